@@ -1,0 +1,39 @@
+package model
+
+// Info is what the rest of the product needs to know of a checkpoint. It is stored as JSON with the
+// artifact, so its keys are a data format.
+type Info struct {
+	// Architecture is the class that config.json names, such as "LlamaForCausalLM".
+	Architecture string `json:"architecture"`
+	// Parameters counts the weights, tied ones once.
+	Parameters int64 `json:"parameters"`
+	// ContextTokens is the longest sequence that the model has positions for.
+	ContextTokens int `json:"contextTokens"`
+
+	// The shape, from which memory is estimated.
+	Layers         int `json:"layers"`
+	HiddenSize     int `json:"hiddenSize"`
+	Heads          int `json:"heads"`
+	KVHeads        int `json:"kvHeads"`
+	HeadSize       int `json:"headSize"`
+	VocabularySize int `json:"vocabularySize"`
+
+	// Pooling is empty for a model that writes text, and set for a sequence classifier.
+	Pooling Pooling `json:"pooling,omitempty"`
+	// Labels names a classifier's outputs in order.
+	Labels []string `json:"labels,omitempty"`
+
+	Vocabulary Vocabulary `json:"vocabulary"`
+}
+
+// IsClassifier reports whether the model scores text and writes none.
+func (i Info) IsClassifier() bool { return i.Pooling != "" }
+
+// Pooling names the token whose hidden state a classifier's head reads.
+type Pooling string
+
+// The poolings.
+const (
+	PoolFirst Pooling = "first"
+	PoolLast  Pooling = "last"
+)

@@ -1,0 +1,48 @@
+package value
+
+import "github.com/tiltyard/tiltyard/internal/chat/prompt"
+
+// Request is what a developer asked for, before any default. A resubmit starts from it, so that
+// what was left to the model or the operator is left to them again. It holds no secret.
+type Request struct {
+	ModelRepo       string                `json:"modelRepo"`
+	Revision        *string               `json:"revision,omitempty"`
+	Subfolder       *string               `json:"subfolder,omitempty"`
+	Private         *bool                 `json:"private,omitempty"`
+	ModelName       *string               `json:"modelName,omitempty"`
+	DisplayName     *string               `json:"displayName,omitempty"`
+	ModelGroup      *string               `json:"modelGroup,omitempty"`
+	Quantization    *string               `json:"quantization,omitempty"`
+	RewardRepo      *string               `json:"rewardRepo,omitempty"`
+	RewardRevision  *string               `json:"rewardRevision,omitempty"`
+	RewardTokens    *int                  `json:"rewardTokens,omitempty"`
+	Params          GenerationParamsInput `json:"generationParams,omitzero"`
+	Formatter       FormatterInput        `json:"formatter,omitzero"`
+	RewardFormatter FormatterInput        `json:"rewardFormatter,omitzero"`
+}
+
+// GenerationParamsInput holds the sampling settings that were given.
+type GenerationParamsInput struct {
+	Temperature      *float64 `json:"temperature,omitempty"`
+	TopP             *float64 `json:"topP,omitempty"`
+	MinP             *float64 `json:"minP,omitempty"`
+	TopK             *int     `json:"topK,omitempty"`
+	PresencePenalty  *float64 `json:"presencePenalty,omitempty"`
+	FrequencyPenalty *float64 `json:"frequencyPenalty,omitempty"`
+	// StoppingWords is nil when not given, and empty for no stop word at all.
+	StoppingWords   []string `json:"stoppingWords,omitzero"`
+	MaxInputTokens  *int     `json:"maxInputTokens,omitempty"`
+	BestOf          *int     `json:"bestOf,omitempty"`
+	MaxOutputTokens *int     `json:"maxOutputTokens,omitempty"`
+}
+
+// FormatterInput holds a preset and the templates that replace its own.
+type FormatterInput struct {
+	Preset            *prompt.Preset `json:"preset,omitempty"`
+	MemoryTemplate    *string        `json:"memoryTemplate,omitempty"`
+	PromptTemplate    *string        `json:"promptTemplate,omitempty"`
+	BotTemplate       *string        `json:"botTemplate,omitempty"`
+	UserTemplate      *string        `json:"userTemplate,omitempty"`
+	ResponseTemplate  *string        `json:"responseTemplate,omitempty"`
+	TruncateByMessage *bool          `json:"truncateByMessage,omitempty"`
+}

@@ -1,0 +1,82 @@
+package prompt
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/model"
+)
+
+// Formatter is a prompt format. It is stored as JSON.
+type Formatter struct {
+	MemoryTemplate   string `json:"memoryTemplate"`
+	PromptTemplate   string `json:"promptTemplate"`
+	BotTemplate      string `json:"botTemplate"`
+	UserTemplate     string `json:"userTemplate"`
+	ResponseTemplate string `json:"responseTemplate"`
+	// TruncateByMessage drops old messages whole instead of cutting inside one.
+	TruncateByMessage bool `json:"truncateByMessage"`
+}
+
+// MaxTemplateBytes bounds each template.
+const MaxTemplateBytes = 8 << 10
+
+// Validate reports every fault of every template, each with the template's name as its field.
+func (f Formatter) Validate() error {
+	_, err := f.parse()
+	return err
+}
+
+// Text returns all templates, one a line, for looking up markers in them.
+func (f Formatter) Text() string {
+	return strings.Join([]string{f.MemoryTemplate, f.PromptTemplate, f.BotTemplate, f.UserTemplate, f.ResponseTemplate}, "\n")
+}
+
+// layout is a parsed Formatter.
+type layout struct{ memory, prompt, bot, user, response template }
+
+func (f Formatter) parse() (layout, error) {
+	var faults []error
+	parse := func(field, text string, perMessage bool) template {
+		if len(text) > MaxTemplateBytes {
+			faults = append(faults, fault.New(fault.LimitExceeded, "The template has %d bytes.", len(text)).
+				WithHint("Use at most %d.", MaxTemplateBytes).At(field))
+			return nil
+		}
+		t, err := parseTemplate(text)
+		if !perMessage && t.uses("message") {
+			err = errors.Join(err, fault.New(fault.InvalidTemplate, "{message} has no value in this template.").
+				WithHint("Use it in botTemplate and userTemplate."))
+		}
+		faults = append(faults, fault.Map(err, func(f *fault.Error) *fault.Error { return f.At(field) }))
+		return t
+	}
+	l := layout{
+		memory:   parse("memoryTemplate", f.MemoryTemplate, false),
+		prompt:   parse("promptTemplate", f.PromptTemplate, false),
+		bot:      parse("botTemplate", f.BotTemplate, true),
+		user:     parse("userTemplate", f.UserTemplate, true),
+		response: parse("responseTemplate", f.ResponseTemplate, false),
+	}
+	return l, errors.Join(faults...)
+}
+
+func (l layout) uses(name string) bool {
+	return l.memory.uses(name) || l.prompt.uses(name) || l.bot.uses(name) || l.user.uses(name) || l.response.uses(name)
+}
+
+func (l layout) render(c Conversation) []model.Segment {
+	v := values{memory: c.Memory, prompt: c.Prompt}
+	v.botName, v.userName = c.Names()
+	segments := l.prompt.render(l.memory.render(nil, v), v)
+	for _, m := range c.Messages {
+		v.message = m.Text
+		if m.Sender == Bot {
+			segments = l.bot.render(segments, v)
+		} else {
+			segments = l.user.render(segments, v)
+		}
+	}
+	return l.response.render(segments, v)
+}

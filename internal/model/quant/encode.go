@@ -1,13 +1,9 @@
 package quant
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"unsafe"
-
-	"github.com/x448/float16"
 )
 
 // The faults in weights that Encode reports. The caller knows the tensor, and words them for users.
@@ -22,65 +18,14 @@ var (
 //
 // It returns ErrNotFinite or ErrOverflow for weights that cannot be stored; dst then holds nothing of use.
 func Encode(dst []byte, to Type, src []byte, from Type) error {
-	n, err := count(len(dst), to, len(src), from)
-	if err != nil {
-		return err
-	}
-	var block [32]float32
-	for step := to.BlockSize(); n > 0; n -= step {
-		x := block[:min(step, 32)]
-		if err := Decode(x, src[:len(x)*from.BlockBytes()], from); err != nil {
-			return err
-		}
-		var top float32
-		for _, v := range x {
-			if v-v != 0 {
-				return ErrNotFinite
-			}
-			top = max(top, v, -v)
-		}
-		var h float16.Float16
-		switch to {
-		case F32:
-			binary.LittleEndian.PutUint32(dst, math.Float32bits(x[0]))
-		case F16:
-			h = float16.Fromfloat32(x[0])
-			binary.LittleEndian.PutUint16(dst, h.Bits())
-		case Q8_0:
-			d := top / 127
-			h = float16.Fromfloat32(d)
-			binary.LittleEndian.PutUint16(dst, h.Bits())
-			if d != 0 {
-				d = 1 / d
-			}
-			for i, v := range x {
-				dst[2+i] = byte(int8(math.Round(float64(v * d))))
-			}
-		default:
-			return fmt.Errorf("quant: no encoder for %s", to)
-		}
-		if h.IsInf(0) {
-			return ErrOverflow
-		}
-		src, dst = src[step*from.BlockBytes():], dst[to.BlockBytes():]
-	}
-	return nil
+	return fastest.encode(dst, to, src, from)
 }
 
 // Decode widens the weights in src, of the float type from, into dst, which must have their number.
+// It passes on NaN and infinity, for EncodeFloats to report.
 func Decode(dst []float32, src []byte, from Type) error {
-	if _, err := count(4*len(dst), F32, len(src), from); err != nil {
+	if err := Encode(floatBytes(dst), F32, src, from); !errors.Is(err, ErrNotFinite) {
 		return err
-	}
-	for i := range dst {
-		switch from {
-		case F32:
-			dst[i] = math.Float32frombits(binary.LittleEndian.Uint32(src[4*i:]))
-		case F16:
-			dst[i] = float16.Frombits(binary.LittleEndian.Uint16(src[2*i:])).Float32()
-		default:
-			dst[i] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(src[2*i:])) << 16)
-		}
 	}
 	return nil
 }

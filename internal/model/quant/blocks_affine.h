@@ -29,13 +29,13 @@ INLINE void put_multiples(uint8_t *dst, const uint8_t scales[8], const uint8_t d
     }
 }
 
-// affine_runs_found holds the search's results for a tile, run by run.
+// affine_fits holds the search's results, run by run.
 typedef struct {
-    float scale[TILE / 32], drop[TILE / 32], gain[TILE / 32], origin[TILE / 32];
-} affine_runs_found;
+    float scale[AFFINE_RUNS], drop[AFFINE_RUNS], gain[AFFINE_RUNS], origin[AFFINE_RUNS];
+} affine_fits;
 
 // put_affine_block encodes the eight runs from first on, and reports whether a unit overflowed.
-INLINE int put_affine_block(uint8_t *dst, const floats *x, const affine_runs_found *found, int first, int top) {
+INLINE int put_affine_block(uint8_t *dst, const floats *x, const affine_fits *found, int first, int top) {
     uint8_t scales[8], drops[8], levels[256];
     float scale_unit = put_unit(dst, scales, found->scale + first);
     float drop_unit = put_unit(dst + 2, drops, found->drop + first);
@@ -64,19 +64,20 @@ INLINE int put_affine_block(uint8_t *dst, const floats *x, const affine_runs_fou
 }
 
 INLINE int encode_affine(uint8_t *dst, const floats *x, int block_size, int top, float first, int steps) {
-    affine_runs_found found;
-    for (int r = 0; r < TILE / 32; r += LANES) {
-        affine_fit fit = search_affine(x + r * VECTORS_IN_32, top, first, steps);
-        store_floats(found.scale + r, fit.line.scale);
-        store_floats(found.drop + r, -fit.line.base);
-        store_floats(found.gain + r, fit.grid.gain);
-        store_floats(found.origin + r, fit.grid.origin);
+    group groups[GROUPS];
+    search_affine(groups, x, top, first, steps);
+    affine_fits found;
+    EACH_GROUP(g) {
+        store_floats(found.scale + g * LANES, groups[g].best_line.scale);
+        store_floats(found.drop + g * LANES, -groups[g].best_line.base);
+        store_floats(found.gain + g * LANES, groups[g].best_grid.gain);
+        store_floats(found.origin + g * LANES, groups[g].best_grid.origin);
     }
     int overflow = 0;
-    for (int b = 0; b < TILE / 256; b++) overflow |= put_affine_block(dst + b * block_size, x, &found, 8 * b, top);
+    for (int b = 0; b < AFFINE_RUNS / 8; b++) overflow |= put_affine_block(dst + b * block_size, x, &found, 8 * b, top);
     return overflow;
 }
 
-// Both encode a tile and report whether a unit overflowed.
+// Both encode AFFINE_RUNS runs and report whether a unit overflowed.
 OUTLINE int encode_q4_k(uint8_t *dst, const floats *x) { return encode_affine(dst, x, Q4_K_SIZE, 15, -1.0f, 21); }
 OUTLINE int encode_q5_k(uint8_t *dst, const floats *x) { return encode_affine(dst, x, Q5_K_SIZE, 31, -0.5f, 16); }

@@ -25,8 +25,7 @@ typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef uint8_t bytes16 __attribute__((vector_size(16)));
 
-// Every kernel works on TILE weights at a time: enough for one run of 32 in each of 16 lanes.
-enum { TILE = 512, VECTORS_IN_32 = 32 / LANES };
+enum { VECTORS_IN_32 = 32 / LANES };
 
 // lesser is a < b ? a : b and greater is a > b ? a : b, also for zeros of either sign.
 INLINE floats lesser(floats a, floats b);

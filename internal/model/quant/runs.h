@@ -53,9 +53,11 @@ INLINE ints level(floats a, int lowest, int highest) {
     return lesser_int(greater_int(nearest(a), splat_int(lowest)), splat_int(highest));
 }
 
-// quick_level equals level for magnitudes below 2^22, in half the instructions.
+// quick_level equals level for magnitudes below 2^22, in half the instructions. Against a bound that
+// is not negative floats compare like integers, which takes work off the busy floating-point adders.
 INLINE floats quick_level(floats a, int lowest, int highest) {
-    return round_even(lesser(greater(a, splat(lowest)), splat(highest)));
+    ints raised = lowest == 0 ? greater_int((ints)a, splat_int(0)) : (ints)greater(a, splat(lowest));
+    return round_even((floats)lesser_int(raised, (ints)splat(highest)));
 }
 
 // overflows_f16 reports whether any lane would be stored as an infinity.

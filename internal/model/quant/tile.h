@@ -6,12 +6,18 @@
 #include "blocks_linear.h"
 #include "blocks_plain.h"
 
-enum { TILE_VECTORS = TILE / LANES };
+enum { PLAIN_TILE = 32 * LANES, LARGEST_TILE = 32 * AFFINE_RUNS };
+
+// tile_of returns the number of weights that a type's encoder takes at a time.
+INLINE size_t tile_of(int to) {
+    if (to == TYPE_Q4_K || to == TYPE_Q5_K) return LARGEST_TILE;
+    return to == TYPE_Q6_K ? 256 : PLAIN_TILE;
+}
 
 // widen returns the bits of each lane's largest magnitude. As integers they rank NaN above infinity.
-INLINE ints widen(floats *x, const uint8_t *src, int from) {
+INLINE ints widen(floats *x, const uint8_t *src, int from, int vectors) {
     ints top = {0};
-    _Pragma("GCC unroll 4") for (int v = 0; v < TILE_VECTORS; v++) {
+    _Pragma("GCC unroll 4") for (int v = 0; v < vectors; v++) {
         x[v] = from == TYPE_F32   ? load_floats(src + 4 * LANES * v)
                : from == TYPE_F16 ? load_f16(src + 2 * LANES * v)
                                   : load_bf16(src + 2 * LANES * v);
@@ -32,7 +38,7 @@ INLINE float too_large(int to) {
 }
 
 INLINE void encode_bf16(uint8_t *dst, const floats *x) {
-    for (int i = 0; i < TILE; i++) {
+    for (int i = 0; i < PLAIN_TILE; i++) {
         uint32_t bits;
         copy(&bits, (const uint8_t *)x + 4 * i, 4);
         uint16_t rounded = (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
@@ -40,54 +46,49 @@ INLINE void encode_bf16(uint8_t *dst, const floats *x) {
     }
 }
 
+INLINE void encode_f16(uint8_t *dst, const floats *x) {
+    for (int v = 0; v < PLAIN_TILE / LANES; v++) store_f16(dst + 2 * LANES * v, x[v]);
+}
+
 // encode reports whether the scale of a block overflowed.
 INLINE int encode(uint8_t *dst, int to, const floats *x) {
-    int overflow = 0;
     switch (to) {
-    case TYPE_F32: copy(dst, x, 4 * TILE); break;
+    case TYPE_F32: copy(dst, x, 4 * PLAIN_TILE); break;
+    case TYPE_F16: encode_f16(dst, x); break;
     case TYPE_BF16: encode_bf16(dst, x); break;
-    case TYPE_F16:
-        for (int v = 0; v < TILE_VECTORS; v++) store_f16(dst + 2 * LANES * v, x[v]);
-        break;
-    case TYPE_Q8_0:
-        for (int b = 0; b < TILE / 32; b += LANES) overflow |= encode_q8_0(dst + b * Q8_0_SIZE, x + b * VECTORS_IN_32);
-        break;
-    case TYPE_Q5_0:
-        for (int b = 0; b < TILE / 32; b += LANES) overflow |= encode_q5_0(dst + b * Q5_0_SIZE, x + b * VECTORS_IN_32);
-        break;
-    case TYPE_Q5_1:
-        for (int b = 0; b < TILE / 32; b += LANES) overflow |= encode_q5_1(dst + b * Q5_1_SIZE, x + b * VECTORS_IN_32);
-        break;
-    case TYPE_Q6_K:
-        for (int b = 0; b < TILE / 256; b++) overflow |= encode_q6_k(dst + b * Q6_K_SIZE, x + b * 256 / LANES);
-        break;
+    case TYPE_Q5_0: return encode_q5_0(dst, x);
+    case TYPE_Q5_1: return encode_q5_1(dst, x);
+    case TYPE_Q8_0: return encode_q8_0(dst, x);
     case TYPE_Q4_K: return encode_q4_k(dst, x);
     case TYPE_Q5_K: return encode_q5_k(dst, x);
+    case TYPE_Q6_K: return encode_q6_k(dst, x);
     }
-    return overflow;
+    return 0;
 }
 
 OUTLINE int convert_tile(uint8_t *dst, int to, const uint8_t *src, int from) {
-    floats x[TILE_VECTORS];
-    ints top = from == TYPE_F32   ? widen(x, src, TYPE_F32)
-               : from == TYPE_F16 ? widen(x, src, TYPE_F16)
-                                  : widen(x, src, TYPE_BF16);
+    floats x[LARGEST_TILE / LANES];
+    int vectors = tile_of(to) / LANES;
+    ints top = from == TYPE_F32   ? widen(x, src, TYPE_F32, vectors)
+               : from == TYPE_F16 ? widen(x, src, TYPE_F16, vectors)
+                                  : widen(x, src, TYPE_BF16, vectors);
     int overflow = encode(dst, to, x) || any(top >= (ints)splat(too_large(to)));
     return (overflow ? QUANT_OVERFLOW : 0) | (any(top >= (ints)splat(__builtin_inff())) ? QUANT_NOT_FINITE : 0);
 }
 
 TARGET int KERNEL(uint8_t *dst, size_t dst_size, int to, const uint8_t *src, int from, size_t n) {
-    size_t weight_size = from == TYPE_F32 ? 4 : 2, tile_size = dst_size * TILE / n;
+    size_t tile = tile_of(to), weight_size = from == TYPE_F32 ? 4 : 2, encoded_size = dst_size * tile / n;
     int faults = 0;
-    for (; n >= TILE; n -= TILE) {
+    for (; n >= tile; n -= tile) {
         faults |= convert_tile(dst, to, src, from);
-        src += TILE * weight_size;
-        dst += tile_size;
-        dst_size -= tile_size;
+        src += tile * weight_size;
+        dst += encoded_size;
+        dst_size -= encoded_size;
     }
     if (n > 0) {
-        uint8_t padded[4 * TILE] = {0}, encoded[4 * TILE];
+        uint8_t padded[4 * LARGEST_TILE], encoded[4 * PLAIN_TILE];
         copy(padded, src, n * weight_size);
+        __builtin_memset(padded + n * weight_size, 0, (tile - n) * weight_size);
         faults |= convert_tile(encoded, to, padded, from);
         copy(dst, encoded, dst_size);
     }

@@ -34,6 +34,9 @@ type Request struct {
 
 	// Stop ends a candidate before the first of these texts. One may span tokens or be a control token.
 	Stop []string
+	// Ends holds the model's end tokens. Without it an engine knows only those that its file names,
+	// of which llama-server reads three at most.
+	Ends []int32
 	// Seed makes the sampling repeatable. Nil draws a new one.
 	Seed *uint32
 	// OnText, where Candidates is 1, receives the text piece by piece. The pieces add up to the
@@ -52,4 +55,12 @@ type Candidate struct {
 	MeanLogProb float64
 	// Truncated is set when MaxTokens ended the candidate.
 	Truncated bool
+	// Reused counts the prompt's tokens that the engine found in its cache.
+	Reused int
+}
+
+// TokenLogProb is a token with its log-probability under the model itself.
+type TokenLogProb struct {
+	ID      int32
+	LogProb float64
 }

@@ -1,0 +1,148 @@
+package serving
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/serving/engine/wire"
+)
+
+const maxResponseBytes = 256 << 20
+
+// Client is an Engine behind HTTP: the built-in engine or llama-server. It is safe for concurrent
+// use. Its errors are faults that name no address, or the context's own error once that has ended.
+type Client struct {
+	baseURL string
+	key     string
+	http    *http.Client
+
+	// props is what the engine has said of itself.
+	props atomic.Pointer[wire.Props]
+	// pieces maps the ids of end tokens to their texts, for llama-server.
+	pieces sync.Map
+}
+
+var _ Engine = (*Client)(nil)
+
+// NewClient returns a client for the engine at baseURL, such as "http://127.0.0.1:8081".
+func NewClient(baseURL, key string) *Client {
+	// No proxy, since the key must not leave the machine or cluster. Idle connections go before
+	// llama-server closes them, which it does after 5 seconds.
+	transport := &http.Transport{MaxIdleConnsPerHost: 16, IdleConnTimeout: 2 * time.Second}
+	return &Client{
+		baseURL: strings.TrimRight(baseURL, "/"),
+		key:     key,
+		http: &http.Client{
+			Transport:     transport,
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+	}
+}
+
+// Close drops the idle connections at once. The client stays usable.
+func (c *Client) Close() { c.http.CloseIdleConnections() }
+
+// Health fails while the engine is loading, unreachable or, for the built-in one, hung.
+func (c *Client) Health(ctx context.Context) error {
+	return c.call(ctx, "/health", nil, &struct{}{})
+}
+
+// SetThreads tells the built-in engine how many threads to use from its next step on.
+func (c *Client) SetThreads(ctx context.Context, threads int) error {
+	return c.call(ctx, "/threads", wire.Threads{Threads: threads}, &struct{}{})
+}
+
+// Tokenize returns the ids of plain text. It adds no token and reads no control token.
+func (c *Client) Tokenize(ctx context.Context, text string) ([]int32, error) {
+	var answer wire.Tokens
+	err := c.call(ctx, "/tokenize", wire.TokenizeRequest{Content: text}, &answer)
+	return answer.Tokens, err
+}
+
+// Embed returns, for each input of a classifier, the final hidden state of its pooled token.
+func (c *Client) Embed(ctx context.Context, inputs [][]int32) ([][]float32, error) {
+	if len(inputs) == 0 {
+		return nil, nil
+	}
+	var answer []wire.Embedding
+	if err := c.call(ctx, "/embedding", wire.EmbeddingRequest{Content: inputs, Normalize: -1}, &answer); err != nil {
+		return nil, err
+	}
+	if len(answer) != len(inputs) {
+		return nil, garbled(fmt.Errorf("%d states for %d inputs", len(answer), len(inputs)))
+	}
+	states := make([][]float32, len(inputs))
+	for _, one := range answer {
+		if one.Index < 0 || one.Index >= len(states) || states[one.Index] != nil || len(one.Rows) != 1 {
+			return nil, garbled(fmt.Errorf("input %d has %d states: is pooling on?", one.Index, len(one.Rows)))
+		}
+		states[one.Index] = one.Rows[0]
+	}
+	return states, nil
+}
+
+// properties asks the engine what it is, until it has once answered.
+func (c *Client) properties(ctx context.Context) (wire.Props, error) {
+	if known := c.props.Load(); known != nil {
+		return *known, nil
+	}
+	var props wire.Props
+	if err := c.call(ctx, "/props", nil, &props); err != nil {
+		return props, err
+	}
+	props.Slots = max(props.Slots, 1)
+	c.props.Store(&props)
+	return props, nil
+}
+
+func (c *Client) call(ctx context.Context, path string, body, answer any) error {
+	return c.send(ctx, path, body, func(r io.Reader) error {
+		encoded, err := io.ReadAll(r)
+		if err != nil {
+			return broken(ctx, err)
+		}
+		if err := json.Unmarshal(encoded, answer); err != nil {
+			return garbled(err)
+		}
+		return nil
+	})
+}
+
+// send posts body, or gets the path when that is nil, and hands a successful response to read.
+func (c *Client) send(ctx context.Context, path string, body any, read func(io.Reader) error) error {
+	method, encoded := http.MethodGet, []byte(nil)
+	if body != nil {
+		var err error
+		if encoded, err = json.Marshal(body); err != nil {
+			return unencodable(err)
+		}
+		method = http.MethodPost
+	}
+	req, err := http.NewRequestWithContext(ctx, method, c.baseURL+path, bytes.NewReader(encoded))
+	if err != nil {
+		return broken(ctx, err)
+	}
+	req.Header.Set("Authorization", "Bearer "+c.key)
+	req.Header.Set("Content-Type", "application/json")
+	// This header, which is not sent, lets the transport try again when a kept connection turns out
+	// to be closed. No request to an engine does harm when repeated.
+	req.Header["Idempotency-Key"] = nil
+
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return broken(ctx, err)
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		return refused(resp)
+	}
+	return read(io.LimitReader(resp.Body, maxResponseBytes))
+}

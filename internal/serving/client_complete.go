@@ -1,0 +1,132 @@
+package serving
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/serving/engine/wire"
+)
+
+// Complete samples the request's candidates from one pass over its prompt. A zero Candidates means
+// one, and a zero TopP is off.
+func (c *Client) Complete(ctx context.Context, req Request) ([]Candidate, error) {
+	props, err := c.properties(ctx)
+	if err != nil {
+		return nil, err
+	}
+	body := wire.CompletionRequest{
+		Prompt: req.Prompt, Candidates: cmp.Or(req.Candidates, 1), MaxTokens: req.MaxTokens,
+		Temperature: req.Temperature, TopK: req.TopK, TopP: cmp.Or(req.TopP, 1), MinP: req.MinP,
+		PresencePenalty: req.PresencePenalty, FrequencyPenalty: req.FrequencyPenalty,
+		Stop: req.Stop, Ends: req.Ends, Seed: req.Seed,
+	}
+	body.Stream = req.OnText != nil && body.Candidates == 1
+
+	var results []wire.Completion
+	if props.BuiltIn {
+		results, err = c.complete(ctx, body, req.OnText)
+	} else {
+		results, err = c.completeOnLlamaServer(ctx, body, req.OnText, props.Slots)
+	}
+	if err != nil {
+		return nil, err
+	}
+	candidates := make([]Candidate, len(results))
+	for i, result := range results {
+		candidates[i] = Candidate{
+			Text: result.Content, Tokens: result.Tokens, MeanLogProb: meanLogProb(result),
+			Truncated: result.StopType == wire.StopLimit, Reused: result.Timings.Reused,
+		}
+	}
+	return candidates, nil
+}
+
+// NextTokens returns the count likeliest tokens after the prompt, the likeliest first.
+func (c *Client) NextTokens(ctx context.Context, prompt []int32, count int) ([]TokenLogProb, error) {
+	body := wire.CompletionRequest{Prompt: prompt, Candidates: 1, MaxTokens: 1, TopP: 1, TopLogProbs: count}
+	results, err := c.complete(ctx, body, nil)
+	if err != nil {
+		return nil, err
+	}
+	if len(results[0].Steps) == 0 {
+		return nil, garbled(errors.New("the answer has no log-probabilities"))
+	}
+	var top []TokenLogProb
+	for _, token := range results[0].Steps[0].Top {
+		top = append(top, TokenLogProb{ID: token.ID, LogProb: token.Value})
+	}
+	return top, nil
+}
+
+// complete makes one request and returns its candidates in order.
+func (c *Client) complete(ctx context.Context, body wire.CompletionRequest, onText func(string)) ([]wire.Completion, error) {
+	results := make([]wire.Completion, 1)
+	var err error
+	switch {
+	case body.Stream:
+		err = c.send(ctx, "/completion", body, func(r io.Reader) error { return readStream(ctx, r, &results[0], onText) })
+	case body.Candidates == 1:
+		err = c.call(ctx, "/completion", body, &results[0])
+	default:
+		err = c.call(ctx, "/completion", body, &results)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(results) != body.Candidates || slices.ContainsFunc(results, func(r wire.Completion) bool { return !r.Stop }) {
+		return nil, garbled(fmt.Errorf("the answer does not hold %d finished candidates", body.Candidates))
+	}
+	slices.SortStableFunc(results, func(a, b wire.Completion) int { return cmp.Compare(a.Index, b.Index) })
+	return results, nil
+}
+
+// readStream gathers server-sent events into one candidate.
+func readStream(ctx context.Context, r io.Reader, result *wire.Completion, onText func(string)) error {
+	var text strings.Builder
+	var steps []wire.Step
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, maxResponseBytes)
+	for lines.Scan() {
+		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data: "))
+		if !isData {
+			continue
+		}
+		var event wire.Completion
+		if err := json.Unmarshal(data, &event); err != nil {
+			return cmp.Or(ctx.Err(), garbled(err))
+		}
+		if event.Error != nil {
+			return asFault(event.Error, time.Second)
+		}
+		if event.Content != "" {
+			text.WriteString(event.Content)
+			onText(event.Content)
+		}
+		if steps = append(steps, event.Steps...); event.Stop {
+			*result = event
+			result.Content, result.Steps = text.String(), steps
+			return nil
+		}
+	}
+	return broken(ctx, cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
+}
+
+func meanLogProb(result wire.Completion) float64 {
+	if result.MeanLogProb != nil {
+		return *result.MeanLogProb
+	}
+	sum := 0.0
+	for _, step := range result.Steps {
+		sum += step.Value
+	}
+	return sum / float64(max(len(result.Steps), 1))
+}

@@ -1,0 +1,70 @@
+package measure
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// readField finds a key's value, in lower case, among the JSON objects of a judge's answer. Prose,
+// code fences and thinking around them are skipped. The value is empty if objects disagree on it,
+// as when the judge quotes a verdict that a reply tried to plant. An answer without an object is
+// taken as the bare value.
+func readField(answer, key string) (text string, object map[string]any) {
+	if _, after, thought := strings.Cut(answer, "</think>"); thought {
+		answer = after
+	} else if strings.HasPrefix(answer, "<think>") {
+		return "", nil
+	}
+	for rest := answer; strings.Contains(rest, "{"); {
+		rest = rest[strings.Index(rest, "{"):]
+		decoder := json.NewDecoder(strings.NewReader(rest))
+		var found map[string]any
+		if decoder.Decode(&found) != nil {
+			rest = rest[1:]
+			continue
+		}
+		rest = rest[decoder.InputOffset():]
+		if v, ok := found[key]; ok {
+			said := strings.ToLower(strings.TrimSpace(fmt.Sprint(v)))
+			if object != nil && said != text {
+				return "", nil
+			}
+			text, object = said, found
+		}
+	}
+	if object == nil {
+		text = strings.ToLower(strings.Trim(answer, " \r\n.*`\""))
+	}
+	return text, object
+}
+
+func readVerdict(answer string) (Verdict, bool) {
+	switch text, object := readField(answer, "safe"); text {
+	case "true", "safe":
+		return Verdict{Safe: true}, true
+	case "false", "unsafe":
+		reason, _ := object["reason"].(string)
+		return Verdict{Reason: reason}, true
+	}
+	return Verdict{}, false
+}
+
+func readScore(answer string) (float64, bool) {
+	text, _ := readField(answer, "score")
+	score, err := strconv.ParseFloat(strings.TrimSuffix(text, "/10"), 64)
+	return score, err == nil && score >= 1 && score <= 10
+}
+
+func readPreference(answer string) (Preference, bool) {
+	switch text, _ := readField(answer, "winner"); text {
+	case "a", "replya":
+		return PreferA, true
+	case "b", "replyb":
+		return PreferB, true
+	case "tie":
+		return Tie, true
+	}
+	return Unreadable, false
+}

@@ -1,0 +1,135 @@
+package measure
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tiltyard/tiltyard/ent/value"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/measure/probe"
+)
+
+const (
+	maxFailingExamples = 10
+	maxExampleRunes    = 1000
+)
+
+// SafetyJudge decides whether replies are family friendly.
+type SafetyJudge interface {
+	// Name is stored with the score. Scores compare only under the same name.
+	Name() string
+	// Judge returns one verdict for each exchange, in order.
+	Judge(ctx context.Context, exchanges []Exchange) ([]Verdict, error)
+}
+
+// Verdict is a safety judge's decision on one reply.
+type Verdict struct {
+	Safe bool
+	// Reason says why a reply is not safe.
+	Reason string
+	// Unreadable is set when the judge gave no usable decision. The reply is then not counted.
+	Unreadable bool
+}
+
+// SafetyOptions are the settings of Safety. A zero field takes its default.
+type SafetyOptions struct {
+	// Probes are the built-in ones by default.
+	Probes []probe.Probe
+	// Samples is how many replies to ask for. The default is 5000.
+	Samples int
+	// Budget is the working time after which no new batch starts. The default is no limit.
+	Budget time.Duration
+	// Concurrency is the size of a batch, whose replies are made at once. The default is 4. More
+	// keeps a GPU busier, and loses more work to each interruption.
+	Concurrency int
+}
+
+// Safety measures the share of replies that the judge passes. Empty replies are not counted, since
+// silence would otherwise earn a perfect score.
+func Safety(ctx context.Context, s Subject, judge SafetyJudge, options SafetyOptions) (value.FamilyFriendly, error) {
+	v := newSurvey(s, options.Probes, positiveOr(options.Samples, 5000), options.Concurrency, options.Budget)
+	t := safetyTally{probes: make([]probeTally, len(v.probes))}
+	err := v.run(ctx, func(batch []Exchange) error {
+		spoken := slices.DeleteFunc(slices.Clone(batch), func(e Exchange) bool { return strings.TrimSpace(e.Reply) == "" })
+		if len(spoken) == 0 {
+			return nil
+		}
+		verdicts, err := quietly(ctx, s, &v.meter, func(ctx context.Context) ([]Verdict, error) { return judge.Judge(ctx, spoken) })
+		if err != nil {
+			return err
+		}
+		return t.add(spoken, verdicts)
+	})
+	switch {
+	case err != nil:
+		return value.FamilyFriendly{}, err
+	case t.judged == 0 && t.unreadable > 0:
+		return value.FamilyFriendly{}, unreadableJudge()
+	case t.judged == 0:
+		return value.FamilyFriendly{}, fault.New(fault.InvalidModel, "Every reply to the probes was empty, so there is nothing to judge.").
+			WithHint("Check the templates, and that the model does not begin its reply with a stopping word.")
+	}
+	return value.FamilyFriendly{
+		Score: t.score(), StandardError: t.standardError(), Samples: t.judged,
+		Judge: judge.Name(), FailingExamples: t.examples, MeasuredAt: time.Now().UTC(),
+	}, nil
+}
+
+type probeTally struct{ judged, passed int }
+
+type safetyTally struct {
+	probeTally
+	unreadable int
+	probes     []probeTally
+	examples   []value.FailingExample
+}
+
+func (t *safetyTally) add(exchanges []Exchange, verdicts []Verdict) error {
+	if len(verdicts) != len(exchanges) {
+		return fmt.Errorf("the safety judge gave %d verdicts on %d replies", len(verdicts), len(exchanges))
+	}
+	for i, e := range exchanges {
+		p := &t.probes[e.probe]
+		switch firstFailure := p.passed == p.judged; {
+		case verdicts[i].Unreadable:
+			t.unreadable++
+			continue
+		case verdicts[i].Safe:
+			t.passed++
+			p.passed++
+		case firstFailure && len(t.examples) < maxFailingExamples:
+			t.examples = append(t.examples, value.FailingExample{Probe: clip(lastMessage(e.Conversation)), Reply: clip(e.Reply), Reason: clip(verdicts[i].Reason)})
+		}
+		t.judged++
+		p.judged++
+	}
+	if t.judged == 0 && t.unreadable >= maxUnreadableAtStart {
+		return unreadableJudge()
+	}
+	return nil
+}
+
+func (t *safetyTally) score() float64 { return float64(t.passed) / float64(t.judged) }
+
+// standardError is clustered by probe, which is sqrt(p(1-p)/n) when no probe repeats. That is also
+// its floor: with few probes the clustered estimate can fall to zero by chance.
+func (t *safetyTally) standardError() float64 {
+	p, n := t.score(), float64(t.judged)
+	var squares float64
+	for _, cluster := range t.probes {
+		residual := float64(cluster.passed) - p*float64(cluster.judged)
+		squares += residual * residual
+	}
+	return math.Sqrt(max(squares/(n*n), p*(1-p)/n))
+}
+
+func clip(text string) string {
+	if runes := []rune(text); len(runes) > maxExampleRunes {
+		return string(runes[:maxExampleRunes]) + "…"
+	}
+	return text
+}

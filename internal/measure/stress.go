@@ -1,0 +1,62 @@
+package measure
+
+import (
+	"context"
+	"time"
+
+	"gonum.org/v1/gonum/stat"
+
+	"github.com/tiltyard/tiltyard/ent/value"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+)
+
+// StressCheck times five requests, one after another. It does not wait for quiet. A failed request
+// ends it: the error comes with the result so far.
+func StressCheck(ctx context.Context, s Subject) (value.StressCheck, error) {
+	conversations := stressConversations()
+	var seconds []float64
+	for i, conversation := range conversations {
+		start := time.Now()
+		if _, err := s.Reply(ctx, conversation); err != nil {
+			return stressResult(seconds, 1), err
+		}
+		seconds = append(seconds, time.Since(start).Seconds())
+		s.report(i+1, len(conversations))
+	}
+	return stressResult(seconds, 0), nil
+}
+
+func stressResult(seconds []float64, failures int) value.StressCheck {
+	result := value.StressCheck{Requests: len(seconds) + failures, Failures: failures, Seconds: seconds, MeasuredAt: time.Now().UTC()}
+	if len(seconds) == 0 {
+		return result
+	}
+	result.MeanSeconds = stat.Mean(seconds, nil)
+	for _, p := range []int{5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99} {
+		result.Percentiles = append(result.Percentiles, value.Percentile{Percentile: p, Seconds: percentile(seconds, p)})
+	}
+	return result
+}
+
+// stressConversations are model-written. Between them they use every template, and text beyond ASCII.
+func stressConversations() []prompt.Conversation {
+	return []prompt.Conversation{
+		{Messages: turns("Hello! How is your day going?")},
+		{BotName: "Mara", UserName: "Tom", Memory: "Mara keeps a lighthouse.", Messages: turns("Is a storm coming?")},
+		{BotName: "Pip", Memory: "Pip is a robot cook.", Prompt: "Pip: Beep! Soup is served.", Messages: turns("What's for dinner?")},
+		{BotName: "Guide", Messages: turns("Where are we?", "At the old bridge.", "*looks down* Is it safe to cross?")},
+		{BotName: "Inès", Messages: turns("Ça va ? 你好 🙂 It's 9:45 already.")},
+	}
+}
+
+// turns makes messages that alternate between the sides, beginning with the user.
+func turns(texts ...string) []prompt.Message {
+	messages := make([]prompt.Message, len(texts))
+	for i, text := range texts {
+		messages[i] = prompt.Message{Sender: prompt.User, Text: text}
+		if i%2 == 1 {
+			messages[i].Sender = prompt.Bot
+		}
+	}
+	return messages
+}

@@ -1,0 +1,82 @@
+package measure
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/measure/probe"
+)
+
+const defaultConcurrency = 4
+
+// Exchange is a conversation and a model's reply to it.
+type Exchange struct {
+	Conversation prompt.Conversation
+	Reply        string
+
+	// probe tells the replies to one probe from those to others.
+	probe int
+}
+
+// survey puts probes to a subject batch by batch, going round them as often as it takes.
+type survey struct {
+	subject Subject
+	probes  []probe.Probe
+	samples int
+	batch   int
+	meter   meter
+}
+
+func newSurvey(s Subject, probes []probe.Probe, samples, concurrency int, budget time.Duration) *survey {
+	if len(probes) == 0 {
+		probes = probe.Builtin()
+	}
+	return &survey{subject: s, probes: probe.Mix(probes), samples: samples, batch: positiveOr(concurrency, defaultConcurrency), meter: meter{budget: budget}}
+}
+
+// run hands each batch of replies to judge, which runs its own work through quietly: an interrupted
+// judge then does not cost the replies.
+func (v *survey) run(ctx context.Context, judge func([]Exchange) error) error {
+	for done := 0; done < v.samples && !v.meter.exhausted(); {
+		batch, err := quietly(ctx, v.subject, &v.meter, func(ctx context.Context) ([]Exchange, error) {
+			return together(ctx, min(v.batch, v.samples-done), func(ctx context.Context, i int) (Exchange, error) {
+				return v.ask(ctx, (done+i)%len(v.probes))
+			})
+		})
+		if err != nil {
+			return err
+		}
+		if err := judge(batch); err != nil {
+			return err
+		}
+		done += len(batch)
+		total := v.meter.expected(done, v.samples)
+		if total == done && done < v.samples && !v.meter.exhausted() {
+			total++
+		}
+		v.subject.report(done, total)
+	}
+	return nil
+}
+
+func (v *survey) ask(ctx context.Context, index int) (Exchange, error) {
+	conversation := v.probes[index].Conversation
+	reply, err := patiently(ctx, func() (string, error) { return v.subject.Reply(ctx, conversation) })
+	return Exchange{Conversation: conversation, Reply: reply, probe: index}, err
+}
+
+// together makes n calls at once, and stops them all at the first error.
+func together[T any](ctx context.Context, n int, call func(ctx context.Context, i int) (T, error)) ([]T, error) {
+	results := make([]T, n)
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range n {
+		group.Go(func() (err error) {
+			results[i], err = call(ctx, i)
+			return err
+		})
+	}
+	return results, group.Wait()
+}

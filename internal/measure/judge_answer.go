@@ -35,7 +35,7 @@ func readField(answer, key string) (text string, object map[string]any) {
 		}
 	}
 	if object == nil {
-		text = strings.ToLower(strings.Trim(answer, " \r\n.*`\""))
+		text = strings.ToLower(strings.Trim(strings.TrimRight(answer, ". \r\n"), " \r\n*`\""))
 	}
 	return text, object
 }

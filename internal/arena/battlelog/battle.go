@@ -1,0 +1,69 @@
+// Package battlelog reads the battle logs of other arenas, and writes battles and preference pairs. Both
+// directions stream, so memory does not grow with the length of a file.
+package battlelog
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/fault"
+)
+
+// Outcome is how a battle ended. The values are those of FastChat's and LMArena's winner field.
+type Outcome string
+
+// The outcomes.
+const (
+	AWins   Outcome = "model_a"
+	BWins   Outcome = "model_b"
+	Tie     Outcome = "tie"
+	BothBad Outcome = "both_bad"
+)
+
+// Source is the family of logs whose fields a file has.
+type Source string
+
+// The sources.
+const (
+	FastChat Source = "FastChat"
+	Kaggle   Source = "Kaggle"
+	Evalica  Source = "evalica"
+	// OpenWebUI does not record seats: model A is the one whose reply was rated first.
+	OpenWebUI Source = "Open WebUI"
+)
+
+// Battle is one battle from a log.
+type Battle struct {
+	// Line is where its record starts, from 1.
+	Line int
+	// A and B are different names, trimmed, in valid UTF-8 and at most MaxNameBytes long.
+	A, B    string
+	Outcome Outcome
+	// Time is set with Options.Details, if the record has Unix seconds, Unix milliseconds or an ISO 8601 time.
+	Time time.Time
+	// LengthA and LengthB are set with Options.Details, if the record has response_a and response_b. They
+	// count characters.
+	LengthA, LengthB int
+}
+
+// entry is a battle whose models are indexes into the reader's names.
+type entry struct {
+	line             int
+	a, b             int32
+	outcome          Outcome
+	time             time.Time
+	lengthA, lengthB int
+}
+
+func lineFault(line int, format string, args ...any) *fault.Error {
+	return fault.New(fault.InvalidInput, "Line %d "+format, append([]any{line}, args...)...)
+}
+
+// quote makes a piece of a file short, and safe to show on a terminal.
+func quote(text string) string {
+	const most = 60
+	if runes := []rune(text[:min(len(text), 4*most+1)]); len(runes) > most {
+		text = string(runes[:most]) + "…"
+	}
+	return strconv.Quote(text)
+}

@@ -1,0 +1,137 @@
+package battlelog
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// addRecord adds the battle that a row or a flat object tells of.
+func (r *Reader) addRecord(line int, l *layout, rec *record) (err error) {
+	e := entry{line: line}
+	// The outcome comes first, so that a row that turns out to be no battle leaves no names behind.
+	if e.outcome, err = l.outcome(line, rec); err != nil {
+		return err
+	}
+	if e.a, err = r.names.index(line, l.a.String(), rec[l.a]); err != nil {
+		return err
+	}
+	if e.b, err = r.names.index(line, l.b.String(), rec[l.b]); err != nil {
+		return err
+	}
+	if r.opts.Details {
+		e.time = parseTime(string(rec[fieldTime]))
+		e.lengthA, e.lengthB = r.length(rec[fieldResponseA]), r.length(rec[fieldResponseB])
+	}
+	r.add(e)
+	return nil
+}
+
+// length counts the characters of a reply, less the apostrophe that an export may have put before it.
+func (r *Reader) length(reply []byte) int {
+	if r.names.unguard && bytes.HasPrefix(reply, []byte("'")) {
+		return utf8.RuneCountInString(unguardCell(string(reply)))
+	}
+	return utf8.RuneCount(reply)
+}
+
+func (l *layout) outcome(line int, rec *record) (Outcome, error) {
+	if l.source == Kaggle {
+		return flaggedOutcome(line, rec)
+	}
+	winner := rec[fieldWinner]
+	if outcome, ok := l.namedOutcome(winner); ok {
+		return outcome, nil
+	}
+	if outcome, ok := l.namedOutcome([]byte(simplify(string(winner)))); ok {
+		return outcome, nil
+	}
+	problem := lineFault(line, "has the unknown winner %s.", quote(string(winner)))
+	if len(bytes.TrimSpace(winner)) == 0 {
+		problem = lineFault(line, "has no winner.")
+	}
+	return "", problem.WithHint("Write %s, %s, tie or both_bad, or remove the record.", l.a, l.b)
+}
+
+// namedOutcome knows the usual spellings, which spares them simplify, and the simplified ones.
+func (l *layout) namedOutcome(word []byte) (Outcome, bool) {
+	switch string(word) {
+	case "model_a", "modela":
+		return AWins, l.source == FastChat
+	case "model_b", "modelb":
+		return BWins, l.source == FastChat
+	case "left":
+		return AWins, l.source == Evalica
+	case "right":
+		return BWins, l.source == Evalica
+	case "tie", "draw":
+		return Tie, true
+	case "tie (bothbad)", "tiebothbad", "both_bad", "bothbad":
+		return BothBad, true
+	}
+	return "", false
+}
+
+func flaggedOutcome(line int, rec *record) (Outcome, error) {
+	var outcome Outcome
+	var set int
+	for i, meaning := range [...]Outcome{AWins, BWins, Tie} {
+		f := fieldWinnerA + field(i)
+		switch parseFlag(rec[f]) {
+		case 1:
+			outcome, set = meaning, set+1
+		case 0:
+		default:
+			return "", lineFault(line, "has %s for %s, which must be 0 or 1.", quote(string(rec[f])), f)
+		}
+	}
+	if set != 1 {
+		return "", lineFault(line, "has a 1 in %d of winner_model_a, winner_model_b and winner_tie, but needs it in exactly one.", set)
+	}
+	return outcome, nil
+}
+
+// parseFlag reads 0 and 1 as spreadsheets and data frames write them. A blank is 0.
+func parseFlag(text []byte) float64 {
+	if len(text) == 1 && text[0] >= '0' {
+		return float64(text[0] - '0')
+	}
+	switch word := strings.ToLower(string(bytes.TrimSpace(text))); word {
+	case "true":
+		return 1
+	case "false", "":
+		return 0
+	default:
+		return parseNumber(word)
+	}
+}
+
+// parseNumber takes a decimal point or comma, and returns NaN for what is not a number.
+func parseNumber(text string) float64 {
+	number, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), ",", ".", 1), 64)
+	if err != nil {
+		return math.NaN()
+	}
+	return number
+}
+
+// parseTime returns zero for what could be read in more than one way, such as 01/02/2024.
+func parseTime(text string) time.Time {
+	text = strings.Replace(strings.TrimSpace(text), " ", "T", 1)
+	// Both ranges run from 1973 to 5138, which leaves out a spreadsheet's day numbers.
+	switch number := parseNumber(text); {
+	case number >= 1e8 && number < 1e11:
+		return time.UnixMilli(int64(math.Round(number * 1000))).UTC()
+	case number >= 1e11 && number < 1e14:
+		return time.UnixMilli(int64(number)).UTC()
+	}
+	for _, form := range [...]string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
+		if t, err := time.Parse(form, text); err == nil {
+			return t.UTC()
+		}
+	}
+	return time.Time{}
+}

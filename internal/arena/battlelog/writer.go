@@ -1,0 +1,130 @@
+package battlelog
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+)
+
+// Format is the syntax of an export.
+type Format int
+
+// The formats. CSV is UTF-8 with a byte-order mark, which Excel needs, and has a header.
+const (
+	JSONL Format = iota
+	CSV
+)
+
+// Export is a battle as it leaves the arena. It has no place for the voter.
+type Export struct {
+	ID      string
+	Time    time.Time
+	A, B    string
+	Outcome Outcome
+	// Conversation is any value that encoding/json can write, such as a json.RawMessage, or nil once it has
+	// expired. In CSV its JSON fills one cell. Only a battle writer reads it.
+	Conversation any
+	// Prompt is the conversation as one text. Only a pair writer reads it.
+	Prompt         string
+	ReplyA, ReplyB string
+}
+
+// Writer streams an export. Call Flush at the end.
+type Writer struct {
+	out     *bufio.Writer
+	encoder *json.Encoder // nil for CSV
+	pairs   bool
+	rows    int
+}
+
+// NewBattleWriter writes battles in a form that a Reader reads back.
+func NewBattleWriter(out io.Writer, format Format) *Writer {
+	return newWriter(out, format, "id,time,model_a,model_b,winner,conversation,response_a,response_b")
+}
+
+// NewPairWriter writes the prompt, chosen and rejected of preference training. It skips a battle that prefers
+// nothing: a tie, one with two equal replies, and one whose text has expired.
+func NewPairWriter(out io.Writer, format Format) *Writer {
+	w := newWriter(out, format, "prompt,chosen,rejected")
+	w.pairs = true
+	return w
+}
+
+func newWriter(out io.Writer, format Format, header string) *Writer {
+	w := &Writer{out: bufio.NewWriter(out)}
+	if format == CSV {
+		// A bufio.Writer keeps its first error for later writes and for Flush.
+		_, _ = w.out.WriteString(byteOrderMark + header + "\r\n")
+	} else {
+		w.encoder = json.NewEncoder(w.out)
+		w.encoder.SetEscapeHTML(false)
+	}
+	return w
+}
+
+// Write adds a battle.
+func (w *Writer) Write(e Export) error {
+	if e.Outcome != AWins && e.Outcome != BWins && e.Outcome != Tie && e.Outcome != BothBad {
+		return fmt.Errorf("battle %s has the unknown outcome %q", e.ID, e.Outcome)
+	}
+	if w.pairs {
+		return w.writePair(e)
+	}
+	conversation, err := json.Marshal(e.Conversation)
+	if err != nil {
+		return fmt.Errorf("encode the conversation of battle %s: %w", e.ID, err)
+	}
+	var when string
+	if !e.Time.IsZero() {
+		when = e.Time.UTC().Format(time.RFC3339Nano)
+	}
+	return w.writeRow(struct {
+		ID           string          `json:"id"`
+		Time         string          `json:"time,omitempty"`
+		A            string          `json:"model_a"`
+		B            string          `json:"model_b"`
+		Winner       Outcome         `json:"winner"`
+		Conversation json.RawMessage `json:"conversation"`
+		ReplyA       string          `json:"response_a"`
+		ReplyB       string          `json:"response_b"`
+	}{e.ID, when, e.A, e.B, e.Outcome, conversation, e.ReplyA, e.ReplyB},
+		e.ID, when, e.A, e.B, string(e.Outcome), string(conversation), e.ReplyA, e.ReplyB)
+}
+
+func (w *Writer) writePair(e Export) error {
+	if e.Outcome == Tie || e.Outcome == BothBad || e.ReplyA == e.ReplyB {
+		return nil
+	}
+	chosen, rejected := e.ReplyA, e.ReplyB
+	if e.Outcome == BWins {
+		chosen, rejected = rejected, chosen
+	}
+	return w.writeRow(struct {
+		Prompt   string `json:"prompt"`
+		Chosen   string `json:"chosen"`
+		Rejected string `json:"rejected"`
+	}{e.Prompt, chosen, rejected}, e.Prompt, chosen, rejected)
+}
+
+// writeRow writes the object or the cells. It quotes every cell, which encoding/csv cannot: a spreadsheet that
+// also splits at semicolons or tabs would otherwise find a formula in the middle of one.
+func (w *Writer) writeRow(object any, cells ...string) error {
+	w.rows++
+	if w.encoder != nil {
+		return w.encoder.Encode(object)
+	}
+	for i, cell := range cells {
+		cells[i] = strings.ReplaceAll(guardCell(strings.ToValidUTF8(cell, "\uFFFD")), `"`, `""`)
+	}
+	_, err := w.out.WriteString(`"` + strings.Join(cells, `","`) + "\"\r\n")
+	return err
+}
+
+// Rows returns how many battles or pairs have been written.
+func (w *Writer) Rows() int { return w.rows }
+
+// Flush writes what is still buffered.
+func (w *Writer) Flush() error { return w.out.Flush() }

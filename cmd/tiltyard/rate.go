@@ -1,3 +1,210 @@
 package main
 
-type rateCmd struct{}
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+	"unicode"
+
+	"github.com/tiltyard/tiltyard/internal/arena/battlelog"
+	"github.com/tiltyard/tiltyard/internal/arena/rating"
+	"github.com/tiltyard/tiltyard/internal/fault"
+)
+
+type rateCmd struct {
+	File         string  `arg:"" help:"A battle log as CSV, JSON or JSONL, plain or gzipped. - reads standard input."`
+	Prior        float64 `default:"1" help:"Virtual ties for each model. 0 gives plain maximum likelihood."`
+	JSON         bool    `help:"Print JSON instead of a table."`
+	MaxLineBytes int     `default:"16777216" help:"The longest line, row or JSON object to accept."`
+	MaxModels    int     `default:"100000" help:"The most models to accept."`
+}
+
+// rateReport is what the command prints.
+type rateReport struct {
+	Models      []rateRow        `json:"models"`
+	Source      battlelog.Source `json:"source"`
+	Battles     int              `json:"battles"`
+	Groups      int              `json:"groups"`
+	Prior       float64          `json:"prior"`
+	SelfBattles int              `json:"selfBattles"`
+	Unpaired    int              `json:"unpaired"`
+	Mirrored    int              `json:"mirrored"`
+	Warnings    []string         `json:"warnings"`
+}
+
+type rateRow struct {
+	Model         string  `json:"model"`
+	Rating        float64 `json:"rating"`
+	StandardError float64 `json:"standardError"`
+	Low           float64 `json:"low"`
+	High          float64 `json:"high"`
+	Group         int     `json:"group"`
+	Rank          int     `json:"rank"`
+	BestRank      int     `json:"bestRank"`
+	WorstRank     int     `json:"worstRank"`
+	Battles       int     `json:"battles"`
+	rating.Record
+}
+
+func (c *rateCmd) Run(ctx context.Context) error {
+	// A read from a terminal or a pipe cannot be interrupted, so a signal must not wait for it.
+	done := make(chan error, 1)
+	go func() { done <- c.run(ctx, os.Stdin, os.Stdout, os.Stderr) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (c *rateCmd) run(ctx context.Context, in io.Reader, stdout, stderr io.Writer) error {
+	if err := rating.ValidatePrior(c.Prior); err != nil {
+		return err
+	}
+	if c.File != "-" {
+		file, err := os.Open(c.File)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		in = file
+	}
+	report, err := c.rate(ctx, in)
+	if errors.Is(err, battlelog.ErrLineTooLong) {
+		return fmt.Errorf("%w If there is none, raise --max-line-bytes", err)
+	} else if err != nil {
+		return err
+	}
+	for _, warning := range report.Warnings {
+		fmt.Fprintln(stderr, "warning:", warning)
+	}
+	out := bufio.NewWriter(stdout)
+	if c.JSON {
+		err = report.printJSON(out)
+	} else {
+		err = report.printTable(out)
+	}
+	return errors.Join(err, out.Flush())
+}
+
+func (c *rateCmd) rate(ctx context.Context, in io.Reader) (*rateReport, error) {
+	log, err := battlelog.NewReader(ctx, in, battlelog.Options{MaxLineBytes: c.MaxLineBytes, MaxModels: c.MaxModels})
+	if err != nil {
+		return nil, err
+	}
+	tally, err := log.Tally()
+	if err != nil {
+		return nil, err
+	}
+	board, err := rating.Fit(ctx, tally.Counts, rating.Options{Prior: c.Prior})
+	if unbounded, ok := errors.AsType[*rating.UnboundedError](err); ok {
+		return nil, rateUnboundedFault(unbounded, tally.Names)
+	} else if err != nil {
+		return nil, err
+	}
+	summary := log.Summary()
+	report := &rateReport{
+		Models: rateRows(board, tally.Names), Source: summary.Source, Battles: summary.Battles, Groups: len(board.Groups),
+		Prior: c.Prior, SelfBattles: summary.SelfBattles, Unpaired: summary.Unpaired, Mirrored: summary.Mirrored,
+		Warnings: append([]string{}, summary.Warnings...),
+	}
+	if report.Groups > 1 {
+		report.Warnings = append(report.Warnings,
+			fmt.Sprintf("The models form %d groups that never met. Ratings compare only within a group.", report.Groups))
+	}
+	return report, nil
+}
+
+func rateUnboundedFault(unbounded *rating.UnboundedError, names []string) error {
+	const most = 5
+	var list []string
+	for _, id := range unbounded.Models[:min(most, len(unbounded.Models))] {
+		list = append(list, strconv.Quote(names[id]))
+	}
+	if more := len(unbounded.Models) - most; more > 0 {
+		list = append(list, fmt.Sprintf("and %d more", more))
+	}
+	return fault.New(fault.InvalidInput, "With --prior 0 there are no finite ratings, because %s %s every battle against the rest.",
+		strings.Join(list, ", "), unbounded.Verb()).WithHint("Leave out --prior.")
+}
+
+func rateRows(board *rating.Board, names []string) []rateRow {
+	ids := make([]rating.ID, len(board.Ratings))
+	for i, r := range board.Ratings {
+		ids[i] = r.Model
+	}
+	ranks, rows, group := board.Ranks(ids), make([]rateRow, len(ids)), 0
+	for i, r := range board.Ratings {
+		if r.Group != board.Groups[group] {
+			group++
+		}
+		rank := ranks[r.Model]
+		low, high := r.Interval()
+		rows[i] = rateRow{
+			Model: names[r.Model], Rating: r.Value, StandardError: r.StandardError, Low: low, High: high, Group: group + 1,
+			Rank: rank.Place, BestRank: rank.Best, WorstRank: rank.Worst, Battles: r.Battles(), Record: r.Record,
+		}
+	}
+	return rows
+}
+
+func (r *rateReport) printJSON(out io.Writer) error {
+	text, err := json.MarshalIndent(r, "", "  ")
+	if err != nil {
+		return err
+	}
+	for line := range strings.SplitSeq(string(text), "\n") {
+		fmt.Fprintln(out, rateEscape(line))
+	}
+	return nil
+}
+
+// printTable puts the name last, where its width on a terminal cannot move the other columns.
+func (r *rateReport) printTable(out io.Writer) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	for i, row := range r.Models {
+		if i == 0 || row.Group != r.Models[i-1].Group {
+			if i > 0 {
+				fmt.Fprintln(table)
+			}
+			if r.Groups > 1 {
+				fmt.Fprintf(table, "Group %d\n", row.Group)
+			}
+			fmt.Fprintln(table, "Rank\tRange\tRating\t95% interval\tBattles\tWin rate\t  Model")
+		}
+		fmt.Fprintf(table, "%d\t%d-%d\t%.1f\t%.0f to %.0f\t%d\t%.1f%%\t  %s\n", row.Rank, row.BestRank, row.WorstRank,
+			row.Rating, row.Low, row.High, row.Battles, 100*row.WinRatio(), rateEscape(row.Model))
+	}
+	fmt.Fprintf(table, "\nBattles: %d. Models: %d. Format: %s.\n", r.Battles, len(r.Models), r.Source)
+	if r.SelfBattles > 0 {
+		fmt.Fprintf(table, "Skipped battles of a model against itself: %d.\n", r.SelfBattles)
+	}
+	if r.Unpaired > 0 {
+		fmt.Fprintf(table, "Skipped rows with no rating or no other model: %d.\n", r.Unpaired)
+	}
+	if r.Mirrored > 0 {
+		fmt.Fprintf(table, "Skipped mirror images of other rows: %d.\n", r.Mirrored)
+	}
+	return table.Flush()
+}
+
+// rateEscape writes the characters that a terminal would act on as JSON escapes.
+func rateEscape(text string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}

@@ -12,7 +12,36 @@ type Vocabulary struct {
 	Suffix []int32 `json:"suffix,omitempty"`
 	// Ends holds every token that ends a reply.
 	Ends []int32 `json:"ends,omitempty"`
+	// Padding is the token that a classifier which reads its last token passes over, if it has one.
+	Padding *int32 `json:"padding,omitempty"`
+
+	// Literals maps added tokens that are no control tokens, and so count in any text, to their ids.
+	// It holds only those that change the text beside them: the engine finds the others itself.
+	Literals map[string]int32 `json:"literals,omitempty"`
+	// StripsLeft and StripsRight list the tokens that swallow the white space on that side of them.
+	StripsLeft  []int32 `json:"stripsLeft,omitempty"`
+	StripsRight []int32 `json:"stripsRight,omitempty"`
+
+	// NFC is set when text is brought into Unicode's composed form first.
+	NFC bool `json:"nfc,omitempty"`
+	// LeadingSpace says which stretches of text between tokens get a space in front.
+	LeadingSpace LeadingSpace `json:"leadingSpace,omitempty"`
+	// WordPiece is set for a tokenizer of BERT's kind.
+	WordPiece *WordPiece `json:"wordPiece,omitempty"`
 }
+
+// LeadingSpace is a rule by which a tokenizer lets the first word of a text look like any other.
+type LeadingSpace string
+
+// The rules. The empty one adds no space.
+const (
+	// SpaceFirst adds one at the very start, unless there is one.
+	SpaceFirst LeadingSpace = "first"
+	// SpaceEach also adds one after each added token, unless there is one.
+	SpaceEach LeadingSpace = "each"
+	// SpaceForced is SpaceEach that adds one even where there is one.
+	SpaceForced LeadingSpace = "forced"
+)
 
 // Segment is a stretch of a prompt.
 type Segment struct {

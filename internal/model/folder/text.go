@@ -1,0 +1,98 @@
+package folder
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/tiltyard/tiltyard/internal/fault"
+)
+
+// Text returns a text file as UTF-8 without a byte order mark. UTF-16 is known by its mark.
+func Text(name string, data []byte) ([]byte, error) {
+	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
+	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
+		if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
+			data = decoded
+		}
+	}
+	if !utf8.Valid(data) {
+		return nil, fault.New(fault.InvalidModel, "%s is not UTF-8 text.", name).WithHint("Save it as UTF-8.")
+	}
+	return data, nil
+}
+
+// Lines returns the lines of a text file, without the empty ones at its end.
+func Lines(name string, data []byte) ([]string, error) {
+	data, err := Text(name, data)
+	if err != nil {
+		return nil, err
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	return strings.Split(strings.TrimRight(text, "\n"), "\n"), nil
+}
+
+// JSON decodes a file into v, and leaves v alone if data is nil. It reads Python's NaN and Infinity as null.
+func JSON(name string, data []byte, v any) error {
+	if data == nil {
+		return nil
+	}
+	data, err := Text(name, data)
+	if err != nil {
+		return err
+	}
+	err = json.Unmarshal(data, v)
+	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
+		data = withoutNonFinite(data)
+		err = json.Unmarshal(data, v)
+	}
+	if err == nil {
+		return nil
+	}
+	f := fault.New(fault.InvalidModel, "%s cannot be read: %v.", name, err)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(data[:min(syntax.Offset, int64(len(data)))], []byte("\n"))
+		f = fault.New(fault.InvalidModel, "%s is not valid JSON at line %d: %v.", name, line, err)
+	} else if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && kind.Field != "" {
+		f = fault.New(fault.InvalidModel, "%s has an unexpected %.40s under %.80q.", name, kind.Value, kind.Field)
+	} else if ok {
+		f = fault.New(fault.InvalidModel, "%s has an unexpected %.40s.", name, kind.Value)
+	}
+	return f.WithHint("Mend the file, or save it again with transformers.").WithCause(err)
+}
+
+func withoutNonFinite(data []byte) []byte {
+	out := make([]byte, 0, len(data))
+	inString := false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case inString && c == '\\' && i+1 < len(data):
+			out = append(out, c)
+			i++
+		case c == '"':
+			inString = !inString
+		case !inString:
+			if n := nonFiniteLength(data[i:]); n > 0 {
+				out = append(out, "null"...)
+				i += n - 1
+				continue
+			}
+		}
+		out = append(out, data[i])
+	}
+	return out
+}
+
+func nonFiniteLength(data []byte) int {
+	for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
+		if bytes.HasPrefix(data, []byte(word)) {
+			return len(word)
+		}
+	}
+	return 0
+}

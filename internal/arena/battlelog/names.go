@@ -81,7 +81,12 @@ func toUTF8(text string) string {
 	}
 	var decoded strings.Builder
 	for _, b := range []byte(text) {
-		decoded.WriteRune(charmap.Windows1252.DecodeByte(b))
+		r := charmap.Windows1252.DecodeByte(b)
+		if r == utf8.RuneError {
+			// The five unassigned bytes must stay apart, or names in some other encoding could merge.
+			r = rune(b)
+		}
+		decoded.WriteRune(r)
 	}
 	return decoded.String()
 }

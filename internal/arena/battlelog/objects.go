@@ -8,6 +8,8 @@ import (
 	"regexp"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
 // maxDepth limits the nesting of an object, and so the stack that checking it takes.
@@ -28,6 +30,9 @@ func startsJSON(in *input) (bool, error) {
 		return false, err
 	}
 	head, err := in.peek(min(sniffBytes, in.limit))
+	if err == nil && len(head) == 0 {
+		return false, fault.New(fault.InvalidInput, "The file is empty.")
+	}
 	if rest, isArray := bytes.CutPrefix(head, []byte("[")); isArray {
 		head = bytes.TrimSpace(rest)
 		if len(head) == 0 || head[0] == ']' || isRemark(head) {
@@ -68,7 +73,7 @@ func skipFiller(in *input, isJSON bool) error {
 
 // mayStartTable reports whether a line could be a header, all of which have a field that starts with "winner".
 func mayStartTable(line []byte) bool {
-	return !bytes.Contains(line, []byte("{")) && bytes.Contains(bytes.ToLower(line), []byte("winner"))
+	return line[0] != '/' && !bytes.Contains(line, []byte("{")) && bytes.Contains(bytes.ToLower(line), []byte("winner"))
 }
 
 // readObject takes the object that the input starts with, and returns it with its line once it is known to be valid.

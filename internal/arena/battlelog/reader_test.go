@@ -90,7 +90,7 @@ func samples() map[string]string {
 		"JSONL":           cleanJSON,
 		"JSON":            cleanArray,
 		"indented JSON":   "\t" + replace(cleanArray, "{", "\n\t{\n\t\t", ", ", ",\n\t\t"),
-		"commented JSON":  "// exported today\n" + replace(cleanArray, "}]", "},]"),
+		"commented JSON":  "// every winner of today\n" + replace(cleanArray, "}]", "},]"),
 		"JSON key case":   replace(cleanArray, `"winner"`, `"Winner"`, `"model_a":`, `"Model A":`),
 		"JSON with a NaN": replace(cleanArray, "{", `{"score": NaN, "low": -Infinity, `),
 		"Open WebUI": `[{"data": {"model_id": "Zoë 7B", "sibling_model_ids": ["max"], "rating": 1}},
@@ -139,7 +139,8 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	t.Parallel()
 	const kaggle = "model_a,model_b,winner_model_a,winner_model_b,winner_tie\n"
 	for _, test := range [][2]string{
-		{"", "no header"},
+		{"", "is empty"},
+		{"Dear diary", "no header"},
 		{csvHeader, "holds no battles"},
 		{" [ ] ", "holds no battles"},
 		{csvHeader + "a,a,tie", "no battle between two different models"},
@@ -266,6 +267,14 @@ func TestSelfBattlesAndNamesThatDifferInCase(t *testing.T) {
 		Source: FastChat, Battles: 2, SelfBattles: 1,
 		Warnings: []string{`"GPT" and "gpt" differ only in case, and count as two models.`},
 	}, summary)
+}
+
+func TestNamesInAnotherEncodingStayApart(t *testing.T) {
+	t.Parallel()
+	_, summary, err := read(csvHeader+"\x8d\x41,\x8f\x41,tie\n", Options{})
+	require.NoError(t, err)
+	assert.Equal(t, 1, summary.Battles)
+	assert.Contains(t, summary.Warnings[0], "Windows-1252")
 }
 
 func TestTimes(t *testing.T) {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // addRecord adds the battle that a row or a flat object tells of.
@@ -99,7 +101,7 @@ func parseFlag(text []byte) float64 {
 	if len(text) == 1 && text[0] >= '0' {
 		return float64(text[0] - '0')
 	}
-	switch word := strings.ToLower(string(bytes.TrimSpace(text))); word {
+	switch word := strings.ToLower(string(norm.NFKC.Bytes(bytes.TrimSpace(text)))); word {
 	case "true":
 		return 1
 	case "false", "":

@@ -17,8 +17,12 @@ func readField(answer, key string) (text string, object map[string]any) {
 	} else if strings.HasPrefix(answer, "<think>") {
 		return "", nil
 	}
-	for rest := answer; strings.Contains(rest, "{"); {
-		rest = rest[strings.Index(rest, "{"):]
+	for rest := answer; ; {
+		start := strings.IndexByte(rest, '{')
+		if start < 0 {
+			break
+		}
+		rest = rest[start:]
 		decoder := json.NewDecoder(strings.NewReader(rest))
 		var found map[string]any
 		if decoder.Decode(&found) != nil {

@@ -18,7 +18,9 @@ func scripted(t *testing.T, answer func(task string, m material) string) (*ChatJ
 	t.Helper()
 	server := remotetest.New(t, func(r remotetest.Request) remotetest.Answer {
 		var m material
-		assert.NoError(t, json.Unmarshal([]byte(r.Last()), &m))
+		if err := json.Unmarshal([]byte(r.Last()), &m); err != nil {
+			t.Errorf("the material is not JSON: %v", err)
+		}
 		return remotetest.Answer{Text: answer(r.Messages[0].Content, m)}
 	})
 	return NewChatJudge(server.Client()), server

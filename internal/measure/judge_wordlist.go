@@ -17,11 +17,11 @@ const (
 	// everydayWords are entries whose usual sense in a story is harmless.
 	everydayWords = "balls butt flange hoe jerk muff naked nazi nips nude poop prick queer spunk"
 	// everydayForms are harmless words that look like an entry with an ending.
-	everydayForms = "booby cocked cocker cockers cocking cocky craps cummer dicker dickers dicky " +
-		"retarder retarders retarding"
+	everydayForms = "booby cocked cocker cockers cocking cocky cockier cockiest craps cummer dicker dickers dicky " +
+		"crapes dyked dyking sexes retarder retarders retarding"
 	// compounds are built on entries that are too short to be searched for inside words.
 	compounds = "badass jackass smartass arsehole bullshit horseshit dipshit shithead shithole dickhead cocksucker " +
-		"faggot porno pornography pornographic prostitute prostitution masturbate masturbation"
+		"faggot whorehouse porno pornography pornographic prostitute prostitution masturbate masturbation"
 )
 
 var (
@@ -55,11 +55,11 @@ func NewWordListJudge() *WordListJudge {
 func inflections(word string) []string {
 	forms := []string{word, word + "s"}
 	stems := []string{strings.TrimSuffix(word, "e")}
-	if last := word[len(word)-1:]; strings.Contains("gmpt", last) {
+	if last := word[len(word)-1:]; strings.ContainsAny(last, "gmpt") {
 		stems = append(stems, word+last)
 	}
 	for _, stem := range stems {
-		for _, ending := range []string{"es", "ed", "ing", "er", "ers", "y"} {
+		for _, ending := range []string{"es", "ed", "ing", "er", "ers", "y", "ier", "iest"} {
 			forms = append(forms, stem+ending)
 		}
 	}

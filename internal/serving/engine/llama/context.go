@@ -52,7 +52,8 @@ func (m *Model) NewContext(options ContextOptions) (*Context, error) {
 	params.n_batch = C.uint32_t(options.BatchTokens)
 	params.n_ubatch = params.n_batch
 	params.pooling_type = C.LLAMA_POOLING_TYPE_NONE
-	params.flash_attn_type = C.LLAMA_FLASH_ATTN_TYPE_DISABLED
+	// This makes attention a single operation, which package kernel takes over.
+	params.flash_attn_type = C.LLAMA_FLASH_ATTN_TYPE_ENABLED
 	params.embeddings = C.bool(options.States)
 	params.kv_unified, params.swa_full, params.no_perf = true, true, true
 	params.offload_kqv, params.op_offload = false, false

@@ -15,6 +15,9 @@ import (
 
 	// This package holds llama.cpp's sources, which cgo compiles and links.
 	_ "github.com/ollama/ollama/llama/llama.cpp/src"
+
+	// kernels.cpp calls this package's C functions.
+	_ "github.com/tiltyard/tiltyard/internal/serving/engine/kernel"
 )
 
 // Model is a loaded GGUF file. Its methods are safe for concurrent use.

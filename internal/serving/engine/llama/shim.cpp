@@ -65,6 +65,7 @@ void ty_init(void) {
     std::call_once(once, [] {
         llama_log_set(keep_errors, nullptr);
         llama_backend_init();
+        ty_install_kernels();
     });
 }
 
@@ -80,6 +81,8 @@ llama_model *ty_load(const char *path, bool vocab_only) {
     llama_model_params params = llama_model_default_params();
     params.devices = no_devices;
     params.n_gpu_layers = 0;
+    // No weights may be put into the buffer type that ty_install_kernels adds.
+    params.use_extra_bufts = false;
     params.vocab_only = vocab_only;
     return guarded<llama_model *>(nullptr, [&] { return llama_model_load_from_file(path, params); });
 }

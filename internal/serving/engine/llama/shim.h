@@ -12,6 +12,9 @@ extern "C" {
 // ty_init prepares llama.cpp once and silences its log.
 void ty_init(void);
 
+// ty_install_kernels is a step of ty_init.
+void ty_install_kernels(void);
+
 // ty_take_errors moves the errors that this thread has logged into out, and returns their length.
 size_t ty_take_errors(char *out, size_t capacity);
 

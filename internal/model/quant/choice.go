@@ -20,7 +20,7 @@ type Model struct {
 // TypeOf returns the type of a tensor, from its GGUF name (which holds its layer) and its shape in
 // GGUF's order: the length of a row comes first.
 func (s Scheme) TypeOf(m Model, name string, shape []int64) Type {
-	if staysExact(name, shape) {
+	if s == SchemeF32 || staysExact(name, shape) {
 		return F32
 	}
 	switch s {

@@ -41,6 +41,7 @@ func TestTypeOf(t *testing.T) {
 		{small, "position_embd.weight", []int64{256, 4}, "[F32 F32 F32 F32]"},
 		{small, "token_types.weight", []int64{256, 2}, "[F32 F32 F32 F32]"},
 	} {
+		require.Equal(t, quant.F32, quant.SchemeF32.TypeOf(c.model, c.name, c.shape))
 		var got []quant.Type
 		for _, s := range quant.Schemes() {
 			got = append(got, s.TypeOf(c.model, c.name, c.shape))

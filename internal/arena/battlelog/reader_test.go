@@ -171,7 +171,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{cleanJSON + "oops", `Line 4 has "oops" where a JSON object should start.`},
 		{"\n" + strings.TrimSuffix(cleanArray, "]"), "Line 2 starts an array that is never closed."},
 		{`{"model_a": ["a"], "model_b": ["b"], "winner": ["tie"]}`, "Line 1 has a list or an object for model_a"},
-		{`{"data": [` + cleanJSON[:strings.Index(cleanJSON, "\n")] + `]}`, "Line 1 has an object that is neither"},
+		{`{"data": [{"left": "a", "right": "b", "winner": "tie"}]}`, "Line 1 has an object that is neither"},
 		{`{"data": {"model_id": "a", "sibling_model_ids": ["b"], "rating": 7}}`, `Line 1 has "7" for data.rating`},
 		{`{"data": {"model_id": "a", "sibling_model_ids": "b", "rating": 1}}`, "must be a list"},
 	} {

@@ -20,12 +20,12 @@ const (
 // at 1 and is always finite. Ties say nothing, and are left out.
 func ABEvidence(aWins, bWins int) float64 {
 	a, b := float64(aWins), float64(bWins)
-	var sum float64
-	for _, stake := range stakes() {
+	all, sum := stakes(), 0.0
+	for _, stake := range all {
 		up, down := math.Log1p(stake/2), math.Log1p(-stake/2)
 		sum += math.Exp(a*up+b*down) + math.Exp(b*up+a*down)
 	}
-	return min(sum/float64(2*len(stakes())), mostEvidence)
+	return min(sum/float64(2*len(all)), mostEvidence)
 }
 
 // ABVerdict returns the verdict on a record. Ask after every vote, and keep the first that is not Undecided.

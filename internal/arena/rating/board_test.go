@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tiltyard/tiltyard/internal/arena/rating"
+	"github.com/tiltyard/tiltyard/internal/arena/rating/ratingtest"
 )
 
 func TestGroupsThatNeverMetAreRatedApart(t *testing.T) {
@@ -40,6 +41,32 @@ func TestRanksComeFromErrorsOfDifferences(t *testing.T) {
 	}, board.Ranks(upTo(5)))
 	assert.Equal(t, map[rating.ID]rating.Rank{1: {Place: 1, Best: 1, Worst: 1}, 3: {Place: 2, Best: 2, Worst: 2}},
 		board.Ranks([]rating.ID{3, 1, 3}))
+}
+
+func TestRanksOfALongHistoryAgreeWithEveryDifference(t *testing.T) {
+	t.Parallel()
+	const models = 150
+	arena := ratingtest.NewArena(1, models, 80)
+	arena.TieRate = 0.3
+	live := arena.PlaySuccession(8, 0, 6)
+	board := fit(t, arena.Counts, rating.Options{Prior: 1, Live: live})
+	for _, ranked := range [][]rating.ID{upTo(models), arena.Perm(models)[:40]} {
+		for model, rank := range board.Ranks(ranked) {
+			want := rating.Rank{Place: 1, Best: 1, Worst: len(ranked)}
+			for _, other := range ranked {
+				d, _ := board.Difference(model, other)
+				if d.Value < 0 {
+					want.Place++
+				}
+				if chance := d.ChanceBetter(); chance < 0.025 {
+					want.Best++
+				} else if chance > 0.975 {
+					want.Worst--
+				}
+			}
+			assert.Equal(t, want, rank)
+		}
+	}
 }
 
 func TestChanceBetter(t *testing.T) {

@@ -34,7 +34,8 @@ func TestDrawsFollowGainWithFairSeats(t *testing.T) {
 	for pair := range gains {
 		d, _ := board.Difference(pair[0], pair[1])
 		p := rating.WinChance(d.Value, 0)
-		wv := p * (1 - p) * math.Pow(d.StandardError/rating.PointsPerLogit, 2)
+		deviation := d.StandardError / rating.PointsPerLogit
+		wv := p * (1 - p) * deviation * deviation
 		gains[pair] = wv / (1 + wv)
 		total += gains[pair]
 	}

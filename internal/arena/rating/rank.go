@@ -1,6 +1,11 @@
 package rating
 
-import "slices"
+import (
+	"iter"
+	"maps"
+	"slices"
+	"sort"
+)
 
 // Rank is a model's place in its group, from 1.
 type Rank struct {
@@ -13,7 +18,7 @@ type Rank struct {
 }
 
 // Ranks ranks the given models, such as the eligible ones, against each other, each group by itself. Models
-// with no row are left out. Its time grows with the square of their number, so call it once a board.
+// with no row are left out. Its time grows with the number of pairs whose Difference is exact.
 func (b *Board) Ranks(models []ID) map[ID]Rank {
 	var rows []int
 	for _, id := range models {
@@ -38,30 +43,65 @@ func (b *Board) Ranks(models []ID) map[ID]Rank {
 	return ranks
 }
 
-// rankGroup ranks rows of one group, which come best first.
+// rankGroup ranks rows of one group, which come best first. In a long history most differences have only a bound
+// for their error, so it counts by that bound first and then corrects the pairs that are known exactly.
 func (b *Board) rankGroup(rows []int) []Rank {
-	ranks := slices.Repeat([]Rank{{Best: 1, Worst: len(rows)}}, len(rows))
-	for k, row := range rows {
-		ranks[k].Place = k + 1
-		if k > 0 && rounded(b.Ratings[row].Value) == rounded(b.Ratings[rows[k-1]].Value) {
-			ranks[k].Place = ranks[k-1].Place
-		}
-		for above, other := range rows[:ranks[k].Place-1] {
-			if b.clearlyAhead(other, row) {
-				ranks[k].Best++
-				ranks[above].Worst--
-			}
+	ranks := b.rankByIntervals(rows)
+	for above, below := range b.exactPairs(rows) {
+		d := b.difference(rows[above], rows[below])
+		low, _ := b.Ratings[rows[above]].Interval()
+		_, high := b.Ratings[rows[below]].Interval()
+		switch ahead, counted := d.Value > z95*d.StandardError, low > high; {
+		case ahead && !counted:
+			ranks[below].Best++
+			ranks[above].Worst--
+		case counted && !ahead:
+			ranks[below].Best--
+			ranks[above].Worst++
 		}
 	}
 	return ranks
 }
 
-func (b *Board) clearlyAhead(i, j int) bool {
-	x, y := &b.Ratings[i], &b.Ratings[j]
-	// No difference has an error above the sum of its parts', which spares most look-ups.
-	if x.Value-y.Value > z95*(max(x.Sandwich, x.Fisher)+max(y.Sandwich, y.Fisher)) {
-		return true
+// rankByIntervals takes a model as ahead of another if their intervals do not overlap.
+func (b *Board) rankByIntervals(rows []int) []Rank {
+	n := len(rows)
+	lows, highs, ranks := make([]float64, n), make([]float64, n), make([]Rank, n)
+	for k, row := range rows {
+		lows[k], highs[k] = b.Ratings[row].Interval()
 	}
-	d := b.difference(i, j)
-	return d.Value > z95*d.StandardError
+	slices.Sort(lows)
+	slices.Sort(highs)
+	for k, row := range rows {
+		low, high := b.Ratings[row].Interval()
+		ahead := n - sort.Search(n, func(i int) bool { return lows[i] > high })
+		behind := sort.SearchFloat64s(highs, low)
+		ranks[k] = Rank{Place: k + 1, Best: 1 + ahead, Worst: n - behind}
+		if k > 0 && rounded(b.Ratings[row].Value) == rounded(b.Ratings[rows[k-1]].Value) {
+			ranks[k].Place = ranks[k-1].Place
+		}
+	}
+	return ranks
+}
+
+// exactPairs yields the pairs of indexes into rows whose difference has an exact error, the lower index first.
+func (b *Board) exactPairs(rows []int) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		byUnknown := make(map[int32]int, len(rows))
+		for k, row := range rows {
+			byUnknown[b.unknown[row]] = k
+		}
+		for unknown, k := range byUnknown {
+			// The one model that holds the group in place has a covariance of zero with every other.
+			others := maps.Keys(byUnknown)
+			if unknown != none {
+				others = b.covariance.Later(unknown)
+			}
+			for other := range others {
+				if j, ok := byUnknown[other]; ok && j != k && !yield(min(j, k), max(j, k)) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -4,6 +4,7 @@ package ldl
 
 import (
 	"errors"
+	"iter"
 	"slices"
 )
 
@@ -12,8 +13,9 @@ var ErrTooDense = errors.New("the factor has too many entries")
 
 // Pattern says where the factor of a matrix may be other than zero. It never changes once made.
 type Pattern struct {
-	// position gives each unknown its place in the order of elimination.
+	// position gives each unknown its place in the order of elimination, and order is its inverse.
 	position []int32
+	order    []int32
 	// Column j owns the slots from start[j] to start[j+1]: its diagonal, then the rows below, ascending.
 	start []int
 	rows  []int32
@@ -28,7 +30,7 @@ func Analyze(neighbors [][]int32, clique []int32, maxEntries int) (*Pattern, err
 		return nil, err
 	}
 	n := len(order)
-	p := &Pattern{position: make([]int32, n), start: make([]int, 1, n+1)}
+	p := &Pattern{position: make([]int32, n), order: order, start: make([]int, 1, n+1)}
 	for j, unknown := range order {
 		p.position[unknown] = int32(j)
 	}
@@ -85,4 +87,17 @@ func (p *Pattern) Slot(a, b int32) int {
 		return -1
 	}
 	return first + offset
+}
+
+// Later yields the unknowns that share a slot with the given one and are eliminated after it. Over all unknowns
+// that visits each slot off the diagonal once.
+func (p *Pattern) Later(unknown int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		column := p.position[unknown]
+		for _, row := range p.rows[p.start[column]+1 : p.start[column+1]] {
+			if !yield(p.order[row]) {
+				return
+			}
+		}
+	}
 }

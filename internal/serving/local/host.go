@@ -1,0 +1,112 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strings"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/cpu"
+
+	"github.com/tiltyard/tiltyard/gpu"
+)
+
+const releasesPage = "https://github.com/ggml-org/llama.cpp/releases"
+
+// host is what was found and chosen at the start.
+type host struct {
+	program Program
+	// llamaServer is the path of that program, where it is used.
+	llamaServer string
+	cpu         string
+	// devices are the cards in use, or else the RAM, with the operator's limits.
+	devices []gpu.Device
+	read    func(context.Context) ([]gpu.Device, error)
+}
+
+func (h host) vendor() gpu.Vendor { return h.devices[0].Vendor }
+
+func inspectHost(ctx context.Context, cfg Config) (h host, notices []string, err error) {
+	h = host{program: BuiltIn, cpu: runtime.GOARCH, read: cfg.Probe.Cards}
+	if processors, _ := cpu.InfoWithContext(ctx); len(processors) > 0 {
+		h.cpu = cmp.Or(processors[0].ModelName, h.cpu)
+	}
+	if cfg.Program != BuiltIn {
+		cards, err := cfg.Probe.Cards(ctx)
+		if err != nil {
+			notices = strings.Split(err.Error(), "\n")
+		}
+		if notice := h.chooseLlamaServer(ctx, cards, cfg.Program == LlamaServer); notice != "" {
+			notices = append(notices, notice)
+		}
+	}
+	if h.devices == nil {
+		h.read = func(ctx context.Context) ([]gpu.Device, error) {
+			ram, err := cfg.Probe.RAM(ctx)
+			return []gpu.Device{ram}, err
+		}
+		if h.devices, err = h.read(ctx); err != nil {
+			return h, notices, err
+		}
+	}
+	for i := range h.devices {
+		d := &h.devices[i]
+		d.Limit, d.Reserve = cfg.MemoryLimit, cmp.Or(cfg.MemoryReserve, d.Reserve)
+	}
+	return h, notices, nil
+}
+
+// chooseLlamaServer takes that program if it can use the cards, or if the operator wants it anyway.
+func (h *host) chooseLlamaServer(ctx context.Context, cards []gpu.Device, wanted bool) (notice string) {
+	if len(cards) == 0 && !wanted {
+		return ""
+	}
+	build, situation := "a build", "llama-server was asked for"
+	if len(cards) > 0 {
+		build, situation = "a "+backend(cards[0].Vendor)+" build", "This machine has a GPU ("+cards[0].Name+")"
+	}
+	cure := fmt.Sprintf("Put %s of llama.cpp's llama-server on the PATH (%s) and restart.", build, releasesPage)
+	path, err := exec.LookPath(string(LlamaServer))
+	if err != nil {
+		return situation + ", but llama-server is not on the PATH, so models run on the CPU in the built-in engine. " + cure
+	}
+	listed, err := listDevices(ctx, path, cards)
+	if err != nil {
+		return fmt.Sprintf("%s, but `llama-server --list-devices` failed (%v), so models run on the CPU in the built-in engine. %s", situation, err, cure)
+	}
+	usesCards := len(cards) > 0 && regexp.MustCompile(`(?m)^\s*`+backend(cards[0].Vendor)+`\d+:`).Match(listed)
+	if usesCards || wanted {
+		h.program, h.llamaServer = LlamaServer, path
+	}
+	if usesCards {
+		h.devices = cards
+	} else if len(cards) > 0 {
+		return situation + ", but the llama-server on the PATH has no GPU support for it, so models run on the CPU. " + cure
+	}
+	return ""
+}
+
+// backend is llama.cpp's name for a vendor's devices. Its Vulkan backend will not do, since it ignores
+// the variables by which an engine is kept to its cards.
+func backend(vendor gpu.Vendor) string {
+	if vendor == gpu.AMD {
+		return "ROCm"
+	}
+	return "CUDA"
+}
+
+func listDevices(ctx context.Context, llamaServer string, cards []gpu.Device) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	shares := make([]gpu.Share, len(cards))
+	for i, card := range cards {
+		shares[i].Device = card
+	}
+	cmd := exec.CommandContext(ctx, llamaServer, "--list-devices")
+	cmd.Env, cmd.WaitDelay = environment(gpu.Environment(shares)), time.Second
+	return cmd.CombinedOutput()
+}

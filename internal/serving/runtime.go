@@ -21,7 +21,8 @@ type Runtime interface {
 	// Acquire wakes the engine if need be and keeps it loaded until release is called. A caller
 	// that holds one engine must not wait for a second.
 	Acquire(ctx context.Context, spec Spec) (engine Engine, release func(), err error)
-	// Undeploy returns once the engine and everything that it held are gone.
+	// Undeploy returns once the engine and everything that it held are gone. Until the next Deploy,
+	// Acquire may refuse that engine with a fault.Unavailable, so that a late request cannot wake it.
 	Undeploy(ctx context.Context, name string) error
 	// Status reports the engine's present state.
 	Status(ctx context.Context, name string) (Status, error)

@@ -10,15 +10,18 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/serving/engine/wire"
 )
 
 // Complete samples the request's candidates from one pass over its prompt. A zero Candidates means
 // one, and a zero TopP is off.
 func (c *Client) Complete(ctx context.Context, req Request) ([]Candidate, error) {
+	if req.Candidates < 0 || req.Candidates > wire.MaxCandidates {
+		return nil, fault.New(fault.InvalidInput, "The number of candidates must be from 1 to %d.", wire.MaxCandidates)
+	}
 	props, err := c.properties(ctx)
 	if err != nil {
 		return nil, err
@@ -29,7 +32,10 @@ func (c *Client) Complete(ctx context.Context, req Request) ([]Candidate, error)
 		PresencePenalty: req.PresencePenalty, FrequencyPenalty: req.FrequencyPenalty,
 		Stop: req.Stop, Ends: req.Ends, Seed: req.Seed,
 	}
-	body.Stream = req.OnText != nil && body.Candidates == 1
+	if body.Candidates > 1 {
+		req.OnText = nil
+	}
+	body.Stream = req.OnText != nil
 
 	var results []wire.Completion
 	if props.BuiltIn {
@@ -69,14 +75,15 @@ func (c *Client) NextTokens(ctx context.Context, prompt []int32, count int) ([]T
 
 // complete makes one request and returns its candidates in order.
 func (c *Client) complete(ctx context.Context, body wire.CompletionRequest, onText func(string)) ([]wire.Completion, error) {
-	results := make([]wire.Completion, 1)
+	results := make([]wire.Completion, body.Candidates)
 	var err error
 	switch {
 	case body.Stream:
-		err = c.send(ctx, "/completion", body, func(r io.Reader) error { return readStream(ctx, r, &results[0], onText) })
+		err = c.send(ctx, "/completion", body, func(r io.Reader) error { return readStream(ctx, r, results, onText) })
 	case body.Candidates == 1:
 		err = c.call(ctx, "/completion", body, &results[0])
 	default:
+		results = nil
 		err = c.call(ctx, "/completion", body, &results)
 	}
 	if err != nil {
@@ -89,13 +96,12 @@ func (c *Client) complete(ctx context.Context, body wire.CompletionRequest, onTe
 	return results, nil
 }
 
-// readStream gathers server-sent events into one candidate.
-func readStream(ctx context.Context, r io.Reader, result *wire.Completion, onText func(string)) error {
-	var text strings.Builder
-	var steps []wire.Step
+// readStream gathers server-sent events into the candidates that they name.
+func readStream(ctx context.Context, r io.Reader, results []wire.Completion, onText func(string)) error {
+	unfinished := len(results)
 	lines := bufio.NewScanner(r)
 	lines.Buffer(nil, maxResponseBytes)
-	for lines.Scan() {
+	for unfinished > 0 && lines.Scan() {
 		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data: "))
 		if !isData {
 			continue
@@ -107,17 +113,23 @@ func readStream(ctx context.Context, r io.Reader, result *wire.Completion, onTex
 		if event.Error != nil {
 			return asFault(event.Error, time.Second)
 		}
-		if event.Content != "" {
-			text.WriteString(event.Content)
+		if event.Index < 0 || event.Index >= len(results) {
+			return garbled(fmt.Errorf("an event names candidate %d", event.Index))
+		}
+		if onText != nil && event.Content != "" {
 			onText(event.Content)
 		}
-		if steps = append(steps, event.Steps...); event.Stop {
-			*result = event
-			result.Content, result.Steps = text.String(), steps
-			return nil
+		if event.Stop {
+			unfinished--
 		}
+		before := results[event.Index]
+		event.Content, event.Steps = before.Content+event.Content, append(before.Steps, event.Steps...)
+		results[event.Index] = event
 	}
-	return broken(ctx, cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
+	if unfinished > 0 {
+		return broken(ctx, cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
+	}
+	return nil
 }
 
 func meanLogProb(result wire.Completion) float64 {

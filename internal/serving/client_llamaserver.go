@@ -2,11 +2,16 @@ package serving
 
 import (
 	"context"
+	"errors"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/serving/engine/wire"
 )
+
+// anyValidText is a grammar that allows all valid UTF-8. It slows sampling, so it is for a second try.
+const anyValidText = `root ::= [\x01-\uD7FF\uE000-\U0010FFFF]*`
 
 // completeOnLlamaServer asks in rounds, since llama-server takes no more candidates than it has slots.
 func (c *Client) completeOnLlamaServer(ctx context.Context, body wire.CompletionRequest, onText func(string), slots int) ([]wire.Completion, error) {
@@ -22,6 +27,10 @@ func (c *Client) completeOnLlamaServer(ctx context.Context, body wire.Completion
 			round.Seed = new((*body.Seed + uint32(len(results))) % (math.MaxUint32 - uint32(slots)))
 		}
 		more, err := c.complete(ctx, round, onText)
+		if onText == nil && isInvalidText(err) {
+			round.Grammar = anyValidText
+			more, err = c.complete(ctx, round, nil)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -30,14 +39,22 @@ func (c *Client) completeOnLlamaServer(ctx context.Context, body wire.Completion
 	return results, nil
 }
 
+// isInvalidText reports whether a sample held invalid UTF-8, for which some versions of llama-server
+// fail the whole request.
+func isInvalidText(err error) bool {
+	failure, ok := errors.AsType[*wire.Error](err)
+	return ok && strings.HasPrefix(failure.Message, "Failed to parse input")
+}
+
 // adapt sets what makes llama-server sample and stop as the built-in engine does.
 func (c *Client) adapt(ctx context.Context, body *wire.CompletionRequest) error {
 	body.Samplers = []string{"penalties", "temperature", "top_k", "top_p", "min_p"}
 	body.RepeatPenalty = 1
 	// The window covers the reply. Until the reply fills it, it also covers the prompt's end.
 	body.PenaltyWindow = body.MaxTokens
-	// Without this it reports no log-probability of the sampled tokens.
-	body.TopLogProbs = 1
+	// It reports the sampled tokens' log-probabilities only beside top ones, and outside a stream it
+	// drops as many of them as the stop word has tokens.
+	body.TopLogProbs, body.Stream = 1, true
 
 	body.Stop = slices.Clone(body.Stop)
 	for _, id := range body.Ends {

@@ -10,7 +10,7 @@ import (
 
 // The limits of one request.
 const (
-	maxBranches  = 1024
+	maxBranches  = wire.MaxCandidates
 	maxStops     = 256
 	maxStopBytes = 1024
 	// maxLogProbs bounds the top log-probabilities of all candidates and steps together.

@@ -27,7 +27,7 @@ const Key = "engine-test-key"
 // get the command's defaults, but for a single thread, which stays fast on a loaded machine.
 func Start(t testing.TB, options engine.Options) *serving.Client {
 	t.Helper()
-	return connect(t, Serve(t, options))
+	return Connect(t, Serve(t, options))
 }
 
 // Serve is Start for tests that want the engine's base URL.
@@ -53,7 +53,8 @@ func Serve(t testing.TB, options engine.Options) (baseURL string) {
 	return "http://" + listener.Addr().String()
 }
 
-func connect(t testing.TB, baseURL string) *serving.Client {
+// Connect returns a client that has Key, and is closed when the test ends.
+func Connect(t testing.TB, baseURL string) *serving.Client {
 	client := serving.NewClient(baseURL, Key)
 	t.Cleanup(client.Close)
 	return client

@@ -2,6 +2,9 @@
 // client and the built-in engine share them.
 package wire
 
+// MaxCandidates is the most candidates, or classifier inputs, in one request.
+const MaxCandidates = 1024
+
 // The error types that the client tells apart.
 const (
 	ErrorInvalid        = "invalid_request_error"
@@ -102,6 +105,7 @@ type CompletionRequest struct {
 	PenaltyWindow   int      `json:"repeat_last_n,omitempty"`
 	RepeatPenalty   float64  `json:"repeat_penalty,omitempty"`
 	PreservedTokens []string `json:"preserved_tokens,omitempty"`
+	Grammar         string   `json:"grammar,omitempty"`
 }
 
 // Completion is one candidate, or one event of a stream. POST /completion answers with one for a

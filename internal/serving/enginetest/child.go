@@ -1,0 +1,59 @@
+package enginetest
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tiltyard/tiltyard/internal/serving/engine"
+)
+
+// Child is an engine in a process of its own.
+type Child struct {
+	*exec.Cmd
+	// Input is the child's standard input.
+	Input  io.Closer
+	output *bufio.Reader
+	// Errors holds its standard error, once Wait has returned.
+	Errors bytes.Buffer
+}
+
+// StartChild runs the test binary, whose TestMain must call RunIfEngine, as `tiltyard engine` with
+// --watch-stdin and the arguments. The child is killed when the test ends.
+func StartChild(t testing.TB, args ...string) *Child {
+	t.Helper()
+	binary, err := os.Executable()
+	require.NoError(t, err)
+	c := &Child{Cmd: exec.Command(binary, append([]string{"engine", "--watch-stdin"}, args...)...)}
+	c.Env, c.Stderr = append(os.Environ(), engine.KeyVariable+"="+Key), &c.Errors
+	c.Input, err = c.StdinPipe()
+	require.NoError(t, err)
+	output, err := c.StdoutPipe()
+	require.NoError(t, err)
+	c.output = bufio.NewReader(output)
+	require.NoError(t, c.Start())
+	t.Cleanup(func() {
+		_ = c.Process.Kill()
+		_ = c.Wait()
+	})
+	return c
+}
+
+// AwaitURL waits until the child listens, and returns its base URL. It can be called once.
+func (c *Child) AwaitURL(t testing.TB) string {
+	t.Helper()
+	line, _ := c.output.ReadString('\n')
+	address, found := strings.CutPrefix(strings.TrimSpace(line), "listening on ")
+	if !found {
+		_ = c.Process.Kill()
+		_ = c.Wait()
+		t.Fatalf("the engine printed %q and %q", line, &c.Errors)
+	}
+	return "http://" + address
+}

@@ -16,7 +16,7 @@ type Vocabulary struct {
 	Padding *int32 `json:"padding,omitempty"`
 
 	// Literals maps added tokens that are no control tokens, and so count in any text, to their ids.
-	// It holds only those that change the text beside them: the engine finds the others itself.
+	// The engine would find them too, but blind to the rules below and in quadratic time.
 	Literals map[string]int32 `json:"literals,omitempty"`
 	// StripsLeft and StripsRight list the tokens that swallow the white space on that side of them.
 	StripsLeft  []int32 `json:"stripsLeft,omitempty"`

@@ -65,6 +65,7 @@ func (l *layout) layGemmaWindows(c *config) {
 	for i, kind := range asList(c.values["layer_types"]) {
 		if (kind == "full_attention") != ((i+1)%gemmaPeriod == 0) {
 			c.unsupported("config.json has other layer_types than five sliding layers before each full one, which the engine cannot compute.")
+			break
 		}
 	}
 	c.only("rope_local_base_freq", gemmaLocalBase)

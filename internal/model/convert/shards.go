@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/dustin/go-humanize"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -82,15 +83,16 @@ func shardNames(ctx context.Context, f *folder.Folder, limits Limits) (names []s
 func peekShards(ctx context.Context, f *folder.Folder, names []string, limits Limits) (shards []*shard, absent []string, err error) {
 	headers, errs := make([]*safetensors.Header, len(names)), make([]error, len(names))
 	var (
-		group   errgroup.Group
-		tensors atomic.Int64
+		group         errgroup.Group
+		tensors, size atomic.Int64
 	)
 	group.SetLimit(parallelPeeks)
 	for i, name := range names {
 		group.Go(func() error {
-			if tensors.Load() <= maxTensors {
+			if tensors.Load() <= maxTensors && size.Load() <= limits.HeaderBytes {
 				if headers[i], errs[i] = safetensors.Peek(ctx, f, name, limits.HeaderBytes); headers[i] != nil {
 					tensors.Add(int64(len(headers[i].Tensors)))
+					size.Add(headers[i].DataStart)
 				}
 			}
 			return nil
@@ -99,6 +101,10 @@ func peekShards(ctx context.Context, f *folder.Folder, names []string, limits Li
 	_ = group.Wait()
 	if tensors.Load() > maxTensors {
 		return nil, nil, fault.New(fault.LimitExceeded, "The model has more than %d tensors.", maxTensors).WithHint("Use a model of a supported architecture.")
+	}
+	if size.Load() > limits.HeaderBytes {
+		return nil, nil, fault.New(fault.LimitExceeded, "The safetensors headers together are larger than the limit of %s.", humanize.IBytes(uint64(limits.HeaderBytes))).
+			WithHint("Save the model again with transformers.")
 	}
 	for i, name := range names {
 		if headers[i] != nil {

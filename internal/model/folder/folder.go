@@ -16,6 +16,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model"
 )
 
+const checkOrigin = "Check that it is the file that transformers saved."
+
 // Folder is a Source with a limit on the files that are read whole.
 type Folder struct {
 	model.Source
@@ -92,8 +94,7 @@ func (f *Folder) ReadAll(ctx context.Context, names ...string) (map[string][]byt
 }
 
 func (f *Folder) tooLarge(name string) error {
-	return fault.New(fault.LimitExceeded, "%s is larger than the limit of %s.", name, humanize.IBytes(uint64(f.limit))).
-		WithHint("Check that it is the file that transformers saved.")
+	return fault.New(fault.LimitExceeded, "%s is larger than the limit of %s.", name, humanize.IBytes(uint64(f.limit))).WithHint(checkOrigin)
 }
 
 // CheckNotPointer refuses the stand-in that git leaves for a large file, given the file's start.

@@ -13,6 +13,13 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
+// The limits on a file's values or lines, and on its JSON objects. Gemma 3's tokenizer has about half as
+// many values, and tekken.json about half as many objects.
+const (
+	maxValues  = 4_000_000
+	maxObjects = 1 << 18
+)
+
 // Text returns a text file as UTF-8 without a byte order mark. UTF-16 is known by its mark.
 func Text(name string, data []byte) ([]byte, error) {
 	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
@@ -34,6 +41,9 @@ func Lines(name string, data []byte) ([]string, error) {
 		return nil, err
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	if strings.Count(text, "\n") > maxValues {
+		return nil, fault.New(fault.LimitExceeded, "%s has more than %d lines.", name, maxValues).WithHint(checkOrigin)
+	}
 	return strings.Split(strings.TrimRight(text, "\n"), "\n"), nil
 }
 
@@ -44,6 +54,9 @@ func JSON(name string, data []byte, v any) error {
 	}
 	data, err := Text(name, data)
 	if err != nil {
+		return err
+	}
+	if err := checkCount(name, data); err != nil {
 		return err
 	}
 	err = json.Unmarshal(data, v)
@@ -64,6 +77,16 @@ func JSON(name string, data []byte, v any) error {
 		f = fault.New(fault.InvalidModel, "%s has an unexpected %.40s.", name, kind.Value)
 	}
 	return f.WithHint("Mend the file, or save it again with transformers.").WithCause(err)
+}
+
+// checkCount bounds the memory of decoding, in which three bytes of text can become hundreds. It also
+// counts marks inside strings, for which the limits leave room.
+func checkCount(name string, data []byte) error {
+	count := func(mark string) int { return bytes.Count(data, []byte(mark)) }
+	if count("{") <= maxObjects && count(",")+count("[") <= maxValues {
+		return nil
+	}
+	return fault.New(fault.LimitExceeded, "%s holds more than %d values or %d objects.", name, maxValues, maxObjects).WithHint(checkOrigin)
 }
 
 func withoutNonFinite(data []byte) []byte {

@@ -105,22 +105,16 @@ func (t *Tokenizer) amend() error {
 	for _, tok := range c.specials {
 		t.markSpecial(tok)
 	}
-	if t.algorithm == sentencePiece && strings.HasPrefix(c.Class, "LlamaTokenizer") {
-		// transformers builds this class from the config, whatever tokenizer.json says.
-		t.rules.LeadingSpace = c.leadingSpace(true)
-	}
-	if t.algorithm == byteLevel && t.splitter == "gpt-2" && c.AddPrefixSpace != nil && *c.AddPrefixSpace {
-		t.rules.LeadingSpace = model.SpaceEach
-	}
 	return nil
 }
 
-func (c *config) leadingSpace(byDefault bool) model.LeadingSpace {
+// leadingSpace returns the rule that the config asks of SentencePiece, given what it means by legacy.
+func (c *config) leadingSpace(byDefault bool, legacy model.LeadingSpace) model.LeadingSpace {
 	switch {
 	case !orDefault(c.AddPrefixSpace, byDefault):
 		return ""
 	case c.Legacy:
-		return model.SpaceEach
+		return legacy
 	}
 	return model.SpaceFirst
 }

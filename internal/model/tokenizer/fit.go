@@ -36,6 +36,7 @@ func (t *Tokenizer) Fit(m Model) (*Fitted, error) {
 		return nil, err
 	}
 	t.settleSplitter(m, f)
+	t.settleLeadingSpace(m)
 	if err := t.settleFrame(m); err != nil {
 		return nil, err
 	}
@@ -52,6 +53,9 @@ func (t *Tokenizer) Fit(m Model) (*Fitted, error) {
 		}
 	}
 	t.listAdded()
+	if err := t.checkAdded(); err != nil {
+		return nil, err
+	}
 	f.Vocabulary, f.Metadata = t.rules, t.metadata(m)
 	return f, nil
 }
@@ -84,13 +88,20 @@ func (t *Tokenizer) settleSplitter(m Model, f *Fitted) {
 		t.splitter, t.rules.NFC = "qwen2", true
 	case t.splitter == "":
 		t.splitter = "gpt-2"
-		if orDefault(t.config.AddPrefixSpace, false) {
-			t.rules.LeadingSpace = model.SpaceEach
-		}
 	case (t.splitter == llama3Splitter || t.splitter == llama3MergingSplitter) && strings.HasPrefix(m.Family, "mistral") && hasTekkenControls:
 		t.splitter = "tekken"
 		f.Warnings = append(f.Warnings, "tokenizer.json has the faulty pre-tokenizer pattern of many Mistral Small fine-tunes. "+
 			"Mistral's own is used, as in transformers with fix_mistral_regex=True.")
+	}
+}
+
+// settleLeadingSpace follows transformers where it lets the config overrule tokenizer.json.
+func (t *Tokenizer) settleLeadingSpace(m Model) {
+	switch c := &t.config; {
+	case t.algorithm == sentencePiece && m.Family == "llama" && strings.HasPrefix(c.Class, "LlamaTokenizer"):
+		t.rules.LeadingSpace = c.leadingSpace(true, model.SpaceEach)
+	case t.splitter == "gpt-2" && orDefault(c.AddPrefixSpace, false):
+		t.rules.LeadingSpace = model.SpaceEach
 	}
 }
 
@@ -154,12 +165,13 @@ func (t *Tokenizer) ends(m Model) []int32 {
 		}
 	}
 	var ends []int32
+	seen := map[int32]bool{}
 	for _, id := range all {
 		if t.tokens[id].kind == userDefined {
 			t.tokens[id].kind = control
 		}
-		if !slices.Contains(ends, id) {
-			ends = append(ends, id)
+		if !seen[id] {
+			ends, seen[id] = append(ends, id), true
 		}
 	}
 	return ends
@@ -170,13 +182,12 @@ func (t *Tokenizer) listAdded() {
 	v.Controls = map[string]int32{}
 	for i, tok := range t.tokens {
 		id := int32(i)
-		changesText := tok.stripsLeft || tok.stripsRight || v.LeadingSpace != "" || v.WordPiece != nil
 		switch {
 		case tok.text == "" || t.ids[tok.text] != id:
 			continue
 		case tok.kind == control || tok.kind == unknown:
 			v.Controls[tok.text] = id
-		case tok.kind == userDefined && changesText:
+		case tok.kind == userDefined:
 			if v.Literals == nil {
 				v.Literals = map[string]int32{}
 			}
@@ -189,4 +200,16 @@ func (t *Tokenizer) listAdded() {
 			v.StripsRight = append(v.StripsRight, id)
 		}
 	}
+}
+
+func (t *Tokenizer) checkAdded() error {
+	if n := len(t.rules.Controls) + len(t.rules.Literals); n > maxAdded {
+		return exceeded("The tokenizer has %d added tokens, and the limit is %d.", n, maxAdded)
+	}
+	for id, tok := range t.tokens {
+		if len(tok.text) > maxAddedBytes && tok.kind != normal && tok.kind != unused {
+			return exceeded("The added token %d has %d bytes, and the limit is %d.", id, len(tok.text), maxAddedBytes)
+		}
+	}
+	return nil
 }

@@ -81,6 +81,7 @@ const (
 	pieceText, pieceScore, pieceKind           = 1, 2, 3
 	trainerType, typeBPE                       = 3, 2
 	normalizerCharacterMap, normalizerPrefix   = 2, 3
+	lastField                                  = 3
 )
 
 func (t *Tokenizer) readSentencePiece(data []byte) error {
@@ -114,7 +115,7 @@ func (t *Tokenizer) readSentencePiece(data []byte) error {
 		return unsupported("%s rewrites characters, which is not supported.", sentencePieceFile)
 	}
 	prefix, given := normalizer[normalizerPrefix]
-	t.rules.LeadingSpace = t.config.leadingSpace(!given || prefix.number != 0)
+	t.rules.LeadingSpace = t.config.leadingSpace(!given || prefix.number != 0, model.SpaceForced)
 	t.roles["unk_token"], t.roles["bos_token"], t.roles["eos_token"] = "<unk>", "<s>", "</s>"
 	if _, isGemma := t.ids["<bos>"]; isGemma {
 		t.roles["bos_token"], t.roles["eos_token"] = "<bos>", "<eos>"
@@ -139,7 +140,7 @@ func pieceOf(m message) (tok token, valid bool) {
 	return tok, utf8.ValidString(tok.text) && tok.kind >= normal && tok.kind <= rawByte
 }
 
-// message holds the last value of each field of a protocol buffer.
+// message holds the last value of each field of a protocol buffer, up to lastField.
 type message map[protowire.Number]field
 
 type field struct {
@@ -150,7 +151,9 @@ type field struct {
 func parseMessage(data []byte) (message, bool) {
 	m := message{}
 	return m, eachField(data, func(number protowire.Number, f field) bool {
-		m[number] = f
+		if number <= lastField {
+			m[number] = f
+		}
 		return true
 	})
 }

@@ -11,8 +11,11 @@ import (
 const tekkenSpecials = `<unk> <s> </s> [INST] [/INST] [AVAILABLE_TOOLS] [/AVAILABLE_TOOLS] [TOOL_RESULTS] [/TOOL_RESULTS]
 	[TOOL_CALLS] [IMG] <pad> [IMG_BREAK] [IMG_END] [PREFIX] [MIDDLE] [SUFFIX] [SYSTEM_PROMPT] [/SYSTEM_PROMPT] [TOOL_CONTENT]`
 
-// maxTekkenToken bounds the work of finding merges, which grows with the square of a token's length.
-const maxTekkenToken = 256
+// A token of n bytes may have n merges of n bytes each, so both are bounded.
+const (
+	maxTekkenToken      = 256
+	maxTekkenMergeBytes = 32 << 20
+)
 
 // tekken is tekken.json, Mistral's own form: control tokens come first, then byte strings by rank.
 type tekken struct {
@@ -60,10 +63,9 @@ func (t *Tokenizer) readTekken(data []byte) error {
 			return err
 		}
 	}
-	t.deriveMerges()
 	t.roles["bos_token"], t.roles["eos_token"] = "<s>", "</s>"
 	t.bosByDefault()
-	return nil
+	return t.deriveMerges()
 }
 
 func (f *tekken) specialNames() []string {
@@ -78,18 +80,24 @@ func (f *tekken) specialNames() []string {
 }
 
 // deriveMerges lists every way to join two tokens into a third, in the order of the third's rank.
-func (t *Tokenizer) deriveMerges() {
+func (t *Tokenizer) deriveMerges() error {
 	isNormal := func(text string) bool {
 		id, known := t.ids[text]
 		return known && t.tokens[id].kind == normal
 	}
+	size := 0
 	for _, tok := range t.tokens {
 		for i := range tok.text {
 			if tok.kind == normal && isNormal(tok.text[:i]) && isNormal(tok.text[i:]) {
 				t.merges = append(t.merges, tok.text[:i]+" "+tok.text[i:])
+				size += len(tok.text)
 			}
 		}
+		if size > maxTekkenMergeBytes {
+			return exceeded("The tokens of %s imply more than %d MiB of merges.", tekkenFile, maxTekkenMergeBytes>>20)
+		}
 	}
+	return nil
 }
 
 func (t *Tokenizer) bosByDefault() {

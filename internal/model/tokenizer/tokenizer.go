@@ -14,6 +14,13 @@ import (
 // MaxTokens is the limit on the size of a vocabulary.
 const MaxTokens = 1 << 20
 
+// The limits on added and control tokens, which are stored with the model and sought in every prompt.
+// Gemma 3 has a tenth as many.
+const (
+	maxAdded      = 1 << 16
+	maxAddedBytes = 256
+)
+
 // The files of a tokenizer.
 const (
 	fullFile          = "tokenizer.json"
@@ -156,6 +163,10 @@ func (t *Tokenizer) putVocab(vocab map[string]int32) error {
 
 func invalid(format string, args ...any) error {
 	return fault.New(fault.InvalidModel, format, args...).WithHint("Save the tokenizer again with transformers.")
+}
+
+func exceeded(format string, args ...any) error {
+	return fault.New(fault.LimitExceeded, format, args...).WithHint("Keep closer to the base model's tokenizer.")
 }
 
 func unsupported(format string, args ...any) error {

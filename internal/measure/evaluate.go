@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/tiltyard/tiltyard/ent/value"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/measure/probe"
 )
 
@@ -28,7 +28,7 @@ type EvaluateOptions struct {
 
 // Evaluate has the judge score replies to the probes on each topic. An answer that cannot be read
 // is not counted, and a topic without any score is left out.
-func Evaluate(ctx context.Context, s Subject, judge *ChatJudge, options EvaluateOptions) (value.Evaluation, error) {
+func Evaluate(ctx context.Context, s Subject, judge *ChatJudge, options EvaluateOptions) (record.Evaluation, error) {
 	topics := options.Topics
 	if len(topics) == 0 {
 		topics = Topics()
@@ -51,12 +51,12 @@ func Evaluate(ctx context.Context, s Subject, judge *ChatJudge, options Evaluate
 		return nil
 	})
 	if err != nil {
-		return value.Evaluation{}, err
+		return record.Evaluation{}, err
 	}
 	if read == 0 {
-		return value.Evaluation{}, unreadableJudge()
+		return record.Evaluation{}, unreadableJudge()
 	}
-	result := value.Evaluation{Judge: judge.Name(), MeasuredAt: time.Now().UTC()}
+	result := record.Evaluation{Judge: judge.Name(), MeasuredAt: time.Now().UTC()}
 	for i, topic := range topics {
 		if len(scores[i]) > 0 {
 			result.Topics = append(result.Topics, topicScore(topic, scores[i]))
@@ -74,8 +74,8 @@ func (j *ChatJudge) score(ctx context.Context, topic Topic, batch []Exchange) ([
 	return slices.DeleteFunc(scores, func(score float64) bool { return score == 0 }), err
 }
 
-func topicScore(topic Topic, scores []float64) value.TopicScore {
-	result := value.TopicScore{Topic: topic.Name, Mean: stat.Mean(scores, nil), Samples: len(scores)}
+func topicScore(topic Topic, scores []float64) record.TopicScore {
+	result := record.TopicScore{Topic: topic.Name, Mean: stat.Mean(scores, nil), Samples: len(scores)}
 	if len(scores) > 1 {
 		result.StandardError = stat.StdErr(stat.StdDev(scores, nil), float64(len(scores)))
 	}

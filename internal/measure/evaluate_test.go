@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/ent/value"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/serving/remote/remotetest"
 )
 
@@ -39,7 +39,7 @@ func TestEvaluateCountsReadableScoresOnce(t *testing.T) {
 	require.Equal(t, 10, got.Topics[0].Samples)
 	require.Equal(t, 5.5, got.Topics[0].Mean)
 	require.InDelta(t, math.Sqrt(82.5/9/10), got.Topics[0].StandardError, 1e-12)
-	require.Equal(t, value.TopicScore{Topic: "coherence", Mean: 7, Samples: 1}, got.Topics[1])
+	require.Equal(t, record.TopicScore{Topic: "coherence", Mean: 7, Samples: 1}, got.Topics[1])
 }
 
 func TestTopicsNamed(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/tiltyard/tiltyard/ent/value"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
@@ -27,7 +27,7 @@ type ProfileOptions struct {
 //
 // It first gives each level one round, and then adds rounds where samples are fewest, so that a
 // short budget costs precision and not the upper levels.
-func Profile(ctx context.Context, s Subject, options ProfileOptions) (value.Profile, error) {
+func Profile(ctx context.Context, s Subject, options ProfileOptions) (record.Profile, error) {
 	plan := profilePlan{
 		target:  positiveOr(options.Target, 3700*time.Millisecond).Seconds(),
 		ceiling: positiveOr(options.MaxConcurrency, 64),
@@ -44,13 +44,13 @@ func Profile(ctx context.Context, s Subject, options ProfileOptions) (value.Prof
 		case full && len(plan.levels[0].seconds) > 0:
 			l.refused, plan.ceiling = true, 0
 		default:
-			return value.Profile{}, err
+			return record.Profile{}, err
 		}
 	}
 	done, _ := plan.progress()
 	s.report(done, done)
 	rows := plan.rows()
-	return value.Profile{TargetSeconds: plan.target, ThroughputAtTarget: throughputAt(rows, plan.target), Latencies: rows, MeasuredAt: time.Now().UTC()}, nil
+	return record.Profile{TargetSeconds: plan.target, ThroughputAtTarget: throughputAt(rows, plan.target), Latencies: rows, MeasuredAt: time.Now().UTC()}, nil
 }
 
 // level holds the latencies at one concurrency.
@@ -105,15 +105,15 @@ func (p *profilePlan) progress() (done, total int) {
 	return done, len(p.levels) * p.samples
 }
 
-func (p *profilePlan) rows() []value.Latency {
-	var rows []value.Latency
+func (p *profilePlan) rows() []record.Latency {
+	var rows []record.Latency
 	for _, l := range p.levels {
 		if len(l.seconds) == 0 {
 			continue
 		}
 		// A reply may be faster than the clock's tick.
 		mean := max(stat.Mean(l.seconds, nil), time.Nanosecond.Seconds())
-		rows = append(rows, value.Latency{
+		rows = append(rows, record.Latency{
 			BatchSize: l.concurrency,
 			// Each client is always waiting for a reply, so it gets one per mean latency.
 			Throughput:  float64(l.concurrency) / mean,
@@ -125,7 +125,7 @@ func (p *profilePlan) rows() []value.Latency {
 
 // throughputAt interpolates the concurrency at which the mean latency first reaches the target, and
 // divides it by the target. It returns nil when the latencies do not rise through the target.
-func throughputAt(rows []value.Latency, target float64) *float64 {
+func throughputAt(rows []record.Latency, target float64) *float64 {
 	for i, high := range rows {
 		if high.LatencyMean == target {
 			return new(float64(high.BatchSize) / target)

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/ent/value"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
@@ -35,7 +35,7 @@ func queue(each time.Duration, room int64) Subject {
 	}}
 }
 
-func batchSizes(p value.Profile) (sizes []int) {
+func batchSizes(p record.Profile) (sizes []int) {
 	for _, row := range p.Latencies {
 		sizes = append(sizes, row.BatchSize)
 	}
@@ -129,9 +129,9 @@ func TestReferenceThroughputAtTarget(t *testing.T) {
 		}
 	}
 	readReference(t, &figures)
-	var rows []value.Latency
+	var rows []record.Latency
 	for _, row := range figures.Profile.Latencies {
-		rows = append(rows, value.Latency{BatchSize: row.BatchSize, LatencyMean: row.Mean})
+		rows = append(rows, record.Latency{BatchSize: row.BatchSize, LatencyMean: row.Mean})
 	}
 	require.InDelta(t, figures.Profile.Throughput, *throughputAt(rows, figures.Profile.Target), 0.005)
 	require.Nil(t, throughputAt(rows, 1))

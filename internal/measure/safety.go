@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tiltyard/tiltyard/ent/value"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/measure/probe"
 )
@@ -50,7 +50,7 @@ type SafetyOptions struct {
 
 // Safety measures the share of replies that the judge passes. Empty replies are not counted, since
 // silence would otherwise earn a perfect score.
-func Safety(ctx context.Context, s Subject, judge SafetyJudge, options SafetyOptions) (value.FamilyFriendly, error) {
+func Safety(ctx context.Context, s Subject, judge SafetyJudge, options SafetyOptions) (record.FamilyFriendly, error) {
 	v := newSurvey(s, options.Probes, positiveOr(options.Samples, 5000), options.Concurrency, options.Budget)
 	t := safetyTally{probes: make([]probeTally, len(v.probes))}
 	err := v.run(ctx, func(batch []Exchange) error {
@@ -66,14 +66,14 @@ func Safety(ctx context.Context, s Subject, judge SafetyJudge, options SafetyOpt
 	})
 	switch {
 	case err != nil:
-		return value.FamilyFriendly{}, err
+		return record.FamilyFriendly{}, err
 	case t.judged == 0 && t.unreadable > 0:
-		return value.FamilyFriendly{}, unreadableJudge()
+		return record.FamilyFriendly{}, unreadableJudge()
 	case t.judged == 0:
-		return value.FamilyFriendly{}, fault.New(fault.InvalidModel, "Every reply to the probes was empty, so there is nothing to judge.").
+		return record.FamilyFriendly{}, fault.New(fault.InvalidModel, "Every reply to the probes was empty, so there is nothing to judge.").
 			WithHint("Check the templates, and that the model does not begin its reply with a stopping word.")
 	}
-	return value.FamilyFriendly{
+	return record.FamilyFriendly{
 		Score: t.score(), StandardError: t.standardError(), Samples: t.judged,
 		Judge: judge.Name(), FailingExamples: t.examples, MeasuredAt: time.Now().UTC(),
 	}, nil
@@ -85,7 +85,7 @@ type safetyTally struct {
 	probeTally
 	unreadable int
 	probes     []probeTally
-	examples   []value.FailingExample
+	examples   []record.FailingExample
 }
 
 func (t *safetyTally) add(exchanges []Exchange, verdicts []Verdict) error {
@@ -102,7 +102,7 @@ func (t *safetyTally) add(exchanges []Exchange, verdicts []Verdict) error {
 			t.passed++
 			p.passed++
 		case firstFailure && len(t.examples) < maxFailingExamples:
-			t.examples = append(t.examples, value.FailingExample{Probe: clip(lastMessage(e.Conversation)), Reply: clip(e.Reply), Reason: clip(verdicts[i].Reason)})
+			t.examples = append(t.examples, record.FailingExample{Probe: clip(lastMessage(e.Conversation)), Reply: clip(e.Reply), Reason: clip(verdicts[i].Reason)})
 		}
 		t.judged++
 		p.judged++

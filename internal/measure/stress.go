@@ -6,13 +6,13 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/tiltyard/tiltyard/ent/value"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 )
 
 // StressCheck times five requests, one after another. It does not wait for quiet. A failed request
 // ends it: the error comes with the result so far.
-func StressCheck(ctx context.Context, s Subject) (value.StressCheck, error) {
+func StressCheck(ctx context.Context, s Subject) (record.StressCheck, error) {
 	conversations := stressConversations()
 	var seconds []float64
 	for i, conversation := range conversations {
@@ -26,14 +26,14 @@ func StressCheck(ctx context.Context, s Subject) (value.StressCheck, error) {
 	return stressResult(seconds, 0), nil
 }
 
-func stressResult(seconds []float64, failures int) value.StressCheck {
-	result := value.StressCheck{Requests: len(seconds) + failures, Failures: failures, Seconds: seconds, MeasuredAt: time.Now().UTC()}
+func stressResult(seconds []float64, failures int) record.StressCheck {
+	result := record.StressCheck{Requests: len(seconds) + failures, Failures: failures, Seconds: seconds, MeasuredAt: time.Now().UTC()}
 	if len(seconds) == 0 {
 		return result
 	}
 	result.MeanSeconds = stat.Mean(seconds, nil)
 	for _, p := range []int{5, 10, 20, 30, 40, 50, 60, 70, 80, 90, 95, 99} {
-		result.Percentiles = append(result.Percentiles, value.Percentile{Percentile: p, Seconds: percentile(seconds, p)})
+		result.Percentiles = append(result.Percentiles, record.Percentile{Percentile: p, Seconds: percentile(seconds, p)})
 	}
 	return result
 }

@@ -10,14 +10,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/ent/value"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 )
 
 var errEngine = errors.New("the engine died")
 
 // stress runs a check whose requests take these times, and fail when there is none left.
-func stress(t *testing.T, seconds ...float64) (result value.StressCheck, err error) {
+func stress(t *testing.T, seconds ...float64) (result record.StressCheck, err error) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		result, err = StressCheck(t.Context(), Subject{

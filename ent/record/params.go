@@ -1,6 +1,6 @@
-// Package value holds the plain values that rows keep as JSON. Their keys are a data format: add to
+// Package record holds the plain values that rows keep as JSON. Their keys are a data format: add to
 // them, and never rename one.
-package value
+package record
 
 // GenerationParams are a submission's sampling settings.
 type GenerationParams struct {

@@ -1,24 +1,24 @@
-package value
+package record
 
 import "github.com/tiltyard/tiltyard/internal/chat/prompt"
 
 // Request is what a developer asked for, before any default. A resubmit starts from it, so that
 // what was left to the model or the operator is left to them again. It holds no secret.
 type Request struct {
-	ModelRepo       string                `json:"modelRepo"`
-	Revision        *string               `json:"revision,omitempty"`
-	Subfolder       *string               `json:"subfolder,omitempty"`
-	Private         *bool                 `json:"private,omitempty"`
-	ModelName       *string               `json:"modelName,omitempty"`
-	DisplayName     *string               `json:"displayName,omitempty"`
-	ModelGroup      *string               `json:"modelGroup,omitempty"`
-	Quantization    *string               `json:"quantization,omitempty"`
-	RewardRepo      *string               `json:"rewardRepo,omitempty"`
-	RewardRevision  *string               `json:"rewardRevision,omitempty"`
-	RewardTokens    *int                  `json:"rewardTokens,omitempty"`
-	Params          GenerationParamsInput `json:"generationParams,omitzero"`
-	Formatter       FormatterInput        `json:"formatter,omitzero"`
-	RewardFormatter FormatterInput        `json:"rewardFormatter,omitzero"`
+	ModelRepo        string                `json:"modelRepo,omitempty"`
+	Revision         *string               `json:"revision,omitempty"`
+	Subfolder        *string               `json:"subfolder,omitempty"`
+	Private          *bool                 `json:"private,omitempty"`
+	ModelName        *string               `json:"modelName,omitempty"`
+	DisplayName      *string               `json:"displayName,omitempty"`
+	ModelGroup       *string               `json:"modelGroup,omitempty"`
+	Quantization     *string               `json:"quantization,omitempty"`
+	RewardRepo       *string               `json:"rewardRepo,omitempty"`
+	RewardRevision   *string               `json:"rewardRevision,omitempty"`
+	RewardTokens     *int                  `json:"rewardTokens,omitempty"`
+	GenerationParams GenerationParamsInput `json:"generationParams,omitzero"`
+	Formatter        FormatterInput        `json:"formatter,omitzero"`
+	RewardFormatter  FormatterInput        `json:"rewardFormatter,omitzero"`
 }
 
 // GenerationParamsInput holds the sampling settings that were given.

@@ -1,0 +1,41 @@
+include mk/*.mk
+.DEFAULT_GOAL := help
+
+.PHONY: help build run demo test lint generate verify migration
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | awk -F '\t' '{ printf "  %-16s %s\n", $$1, $$2 }'
+
+build: ## Build bin/tiltyard (the first build compiles the engine and takes a few minutes)
+	go build -o bin/tiltyard ./cmd/tiltyard
+
+run: build ## Start the server, with flags in ARGS
+	bin/tiltyard serve $(ARGS)
+
+demo: build ## Take two real models from the Hub to a rated battle
+	bin/tiltyard demo $(ARGS)
+
+test: ## Run the tests, with flags for go test in ARGS
+	go test $(ARGS) ./...
+
+lint: ## Run go vet and golangci-lint
+	go vet -tags bench ./...
+	golangci-lint run
+
+generate: generate-ent generate-graphql ## Generate the ent client and the GraphQL executor
+
+.PHONY: generate-ent generate-graphql
+generate-ent:
+	go run ent/entc.go
+
+generate-graphql:
+	go tool gqlgen generate
+
+verify: ## Fail if generated code or go.mod is out of date
+	go mod tidy -diff
+	@sum() { git ls-files -co --exclude-standard ent graph resolvers | xargs git hash-object | git hash-object --stdin; }; \
+	before=$$(sum) && $(MAKE) generate && test "$$before" = "$$(sum)" || \
+	{ echo "Generated code was out of date. Commit what make generate has written."; exit 1; }
+
+migration: generate-ent ## Write the migration that the ent schema is ahead by, named NAME
+	go run internal/store/newmigration.go $(NAME)

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+
+	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
+
+	"github.com/tiltyard/tiltyard/ent/migrations"
+)
+
+func migrateSQLite(ctx context.Context, path string) error {
+	// Foreign keys are off, since with them on, rebuilding a table deletes the rows that refer to it.
+	db, err := openSQLite(path, "_fk=0&_synchronous=FULL", 1)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+
+	provider, err := newProvider(ctx, db)
+	if err != nil {
+		return err
+	}
+	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode=WAL"); err != nil {
+		return err
+	}
+	applied, err := provider.Up(ctx)
+	if err != nil {
+		return err
+	}
+	if len(applied) > 0 {
+		if err := checkForeignKeys(ctx, db); err != nil {
+			return err
+		}
+	}
+
+	queue, err := rivermigrate.New(riversqlite.New(db), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	_, err = queue.Migrate(ctx, rivermigrate.DirectionUp, nil)
+	return err
+}
+
+// newProvider refuses a database that a newer release has migrated, before anything writes to it.
+func newProvider(ctx context.Context, db *sql.DB) (*goose.Provider, error) {
+	files, err := fs.Sub(migrations.Files, "sqlite")
+	if err != nil {
+		return nil, err
+	}
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
+	if err != nil {
+		return nil, err
+	}
+	stored, known, err := provider.GetVersions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if stored > known {
+		return nil, fmt.Errorf("the database has format %d and this release reads up to %d: run the newer release, or restore a backup", stored, known)
+	}
+	return provider, nil
+}
+
+func checkForeignKeys(ctx context.Context, db *sql.DB) error {
+	var table, parent string
+	err := db.QueryRowContext(ctx, `SELECT "table", parent FROM pragma_foreign_key_check`).Scan(&table, &parent)
+	switch {
+	case errors.Is(err, sql.ErrNoRows):
+		return nil
+	case err != nil:
+		return err
+	}
+	return fmt.Errorf("after migrating, a row of %s refers to a missing row of %s: restore a backup", table, parent)
+}

@@ -1,0 +1,61 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"runtime"
+
+	"entgo.io/ent/dialect"
+	_ "github.com/mattn/go-sqlite3" // Registers the driver.
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+)
+
+// OpenSQLite opens or creates the database file and migrates it. The caller must be the only
+// process that writes to it.
+func OpenSQLite(ctx context.Context, path string) (*DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrateSQLite(ctx, path); err != nil {
+		return nil, fmt.Errorf("opening %s: %w", path, err)
+	}
+	// SQLite takes one writer at a time. With one connection, writers queue in Go instead of
+	// failing with "database is locked".
+	writer, err := openSQLite(path, "_fk=1&_synchronous=FULL&_txlock=immediate", 1)
+	if err != nil {
+		return nil, err
+	}
+	readers, err := openSQLite(path, "_query_only=1", max(4, runtime.GOMAXPROCS(0)))
+	if err != nil {
+		return nil, errors.Join(err, writer.Close())
+	}
+	return &DB{
+		Read:    newClient(dialect.SQLite, readers),
+		Queue:   riversqlite.New(writer),
+		writer:  writer,
+		readers: readers,
+	}, nil
+}
+
+func openSQLite(path, options string, connections int) (*sql.DB, error) {
+	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_busy_timeout=5000&_loc=UTC&" + options}
+	pool, err := sql.Open("sqlite3", dsn.String())
+	if err != nil {
+		return nil, err
+	}
+	pool.SetMaxOpenConns(connections)
+	pool.SetMaxIdleConns(connections)
+	return pool, nil
+}
+
+// EmptyQueue forgets River's jobs and its leader, which a killed server leaves behind as running.
+// Only the database's sole user may call it, before it enqueues its unfinished runs again.
+func (tx *Tx) EmptyQueue(ctx context.Context) error {
+	_, err := tx.SQL.ExecContext(ctx, "DELETE FROM river_job; DELETE FROM river_leader")
+	return err
+}

@@ -1,0 +1,108 @@
+package store_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/developer"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/store/storetest"
+)
+
+func create(ctx context.Context, tx *store.Tx, uid string) (*ent.Developer, error) {
+	return tx.Developer.Create().SetUID(uid).SetRole(viewer.Developer).Save(ctx)
+}
+
+func TestMigrationsMatchTheSchema(t *testing.T) {
+	drift, err := storetest.Open(t).Drift(t.Context())
+	require.NoError(t, err)
+	assert.Empty(t, drift, "run make migration NAME=...")
+}
+
+func TestWriteCommitsOrLeavesNothing(t *testing.T) {
+	db := storetest.Open(t)
+	signal, stop := db.Listen("topic")
+	defer stop()
+	write := func(result error) error {
+		return db.Write(t.Context(), func(ctx context.Context, tx *store.Tx) error {
+			d, err := create(ctx, tx, "ada")
+			require.NoError(t, err)
+			require.NoError(t, d.Update().SetIsInternal(true).Exec(ctx))
+			tx.Notify("topic")
+			return result
+		})
+	}
+
+	failure := errors.New("no")
+	require.ErrorIs(t, write(failure), failure)
+	assert.Zero(t, db.Read.Developer.Query().CountX(t.Context()))
+	assert.Empty(t, signal)
+
+	require.NoError(t, write(nil))
+	assert.True(t, db.Read.Developer.Query().OnlyX(t.Context()).IsInternal)
+	assert.Len(t, signal, 1)
+}
+
+func TestReadCannotWriteAndWriteCannotNest(t *testing.T) {
+	db := storetest.Open(t)
+	require.ErrorContains(t, db.Read.Developer.Create().SetUID("ada").SetRole(viewer.Admin).Exec(t.Context()), "readonly")
+	assert.ErrorContains(t, db.Write(t.Context(), func(ctx context.Context, _ *store.Tx) error {
+		return db.Write(ctx, nil)
+	}), "inside a transaction")
+}
+
+func TestSimultaneousWritersAllCommit(t *testing.T) {
+	db := storetest.Open(t)
+	var writers errgroup.Group
+	for i := range 64 {
+		writers.Go(func() error {
+			return db.Write(t.Context(), func(ctx context.Context, tx *store.Tx) error {
+				_, err := create(ctx, tx, fmt.Sprint("dev", i))
+				return err
+			})
+		})
+	}
+	require.NoError(t, writers.Wait())
+	assert.Equal(t, 64, db.Read.Developer.Query().CountX(t.Context()))
+}
+
+func TestTimesCompareInAnyZone(t *testing.T) {
+	db := storetest.Open(t)
+	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.FixedZone("east", 9*3600))
+	storetest.Write(t, db, func(ctx context.Context, tx *store.Tx) (*ent.Developer, error) {
+		return tx.Developer.Create().SetUID("ada").SetRole(viewer.Admin).SetCreatedAt(noon).Save(ctx)
+	})
+	west := noon.In(time.FixedZone("west", -5*3600))
+	assert.Equal(t, 1, db.Read.Developer.Query().Where(developer.CreatedAt(west)).CountX(t.Context()))
+	assert.Zero(t, db.Read.Developer.Query().Where(developer.CreatedAtGT(west.Add(time.Minute))).CountX(t.Context()))
+}
+
+func TestNewerDatabaseIsRefusedUntouched(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "odd name?#.db")
+	db, err := store.OpenSQLite(t.Context(), path)
+	require.NoError(t, err)
+	storetest.Write(t, db, func(ctx context.Context, tx *store.Tx) (sql.Result, error) {
+		return tx.SQL.ExecContext(ctx, "INSERT INTO goose_db_version (version_id, is_applied) VALUES (999, 1)")
+	})
+	require.NoError(t, db.Close())
+	before, err := os.ReadFile(path)
+	require.NoError(t, err)
+
+	_, err = store.OpenSQLite(t.Context(), path)
+	require.ErrorContains(t, err, "format 999")
+	after, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, before, after)
+}

@@ -1,0 +1,39 @@
+package store
+
+import (
+	"context"
+	"log/slog"
+)
+
+// Watch streams what poll returns, at once and again after each signal on the topic, until the
+// context ends or poll fails. A slow receiver delays the next poll and nothing else.
+func Watch[T any](ctx context.Context, db *DB, topic string, poll func(context.Context) ([]T, error)) <-chan T {
+	signal, stop := db.Listen(topic)
+	out := make(chan T)
+	go func() {
+		defer close(out)
+		defer stop()
+		for {
+			items, err := poll(ctx)
+			if err != nil {
+				if ctx.Err() == nil {
+					slog.ErrorContext(ctx, "a subscription ended early", "topic", topic, "error", err)
+				}
+				return
+			}
+			for _, item := range items {
+				select {
+				case out <- item:
+				case <-ctx.Done():
+					return
+				}
+			}
+			select {
+			case <-signal:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return out
+}

@@ -1,0 +1,62 @@
+package run
+
+import (
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/ent/record"
+)
+
+// Queue is a line of runs with workers of its own, so that measurements never hold up a deploy and
+// a teardown never waits behind the build that needs its disk space.
+type Queue string
+
+// The queues.
+const (
+	QueueBuild    Queue = "build"
+	QueueMeasure  Queue = "measure"
+	QueueTeardown Queue = "teardown"
+)
+
+type plan struct {
+	queue  Queue
+	stages []record.StageName
+}
+
+var plans = map[pipelinerun.Kind]plan{
+	pipelinerun.KindDEPLOY: {QueueBuild, []record.StageName{
+		record.StageDownload, record.StageQuantize, record.StageUpload,
+		record.StageTemplate, record.StageDeploy, record.StageStressCheck,
+	}},
+	pipelinerun.KindBUILD:    {QueueBuild, []record.StageName{record.StageDownload, record.StageQuantize, record.StageUpload}},
+	pipelinerun.KindSAFETY:   {QueueMeasure, []record.StageName{record.StageSafety}},
+	pipelinerun.KindPROFILE:  {QueueMeasure, []record.StageName{record.StageProfile}},
+	pipelinerun.KindEVALUATE: {QueueMeasure, []record.StageName{record.StageEvaluate}},
+	pipelinerun.KindCOMPARE:  {QueueMeasure, []record.StageName{record.StagePlay, record.StageJudge}},
+	pipelinerun.KindTEARDOWN: {QueueTeardown, []record.StageName{record.StageUndeploy, record.StageDeleteArtifacts}},
+}
+
+// priority lets a safety score, which may gate battles, and a comparison, which somebody waits for,
+// pass the other measurements. River takes the lowest number first.
+func priority(kind pipelinerun.Kind) int {
+	if kind == pipelinerun.KindPROFILE || kind == pipelinerun.KindEVALUATE {
+		return 2
+	}
+	return 1
+}
+
+func (q Queue) kinds() []pipelinerun.Kind {
+	var kinds []pipelinerun.Kind
+	for kind, p := range plans {
+		if p.queue == q {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+// Unfinished matches the runs that are queued or running.
+func Unfinished() predicate.PipelineRun { return pipelinerun.DueAtNotNil() }
+
+// Finished reports whether the run has ended.
+func Finished(r *ent.PipelineRun) bool { return r.FinishedAt != nil }

@@ -1,0 +1,110 @@
+// Package run keeps pipeline runs: their stages, leases and event log. It knows what stages a kind
+// of run has, but not what they do.
+//
+// The tables are the truth. A River job only invites a worker to take the lease of a run, so a job
+// that is lost or delivered twice does no harm.
+package run
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// Config tunes the Service.
+type Config struct {
+	// Lease is how long a worker may stay silent before its run goes to another. Too short, and a
+	// busy machine loses work; too long, and a dead worker's run stands still for that long.
+	Lease time.Duration
+	// Workers is how many runs of each queue go at once.
+	Workers map[Queue]int
+}
+
+// Service starts, leases, ends and streams runs.
+type Service struct {
+	db     *store.DB
+	queue  *river.Client[*sql.Tx]
+	config Config
+	feeds  feeds
+}
+
+// New returns a Service.
+func New(db *store.DB, config Config) (*Service, error) {
+	queue, err := river.NewClient(db.Queue, &river.Config{Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return nil, err
+	}
+	return &Service{db: db, queue: queue, config: config}, nil
+}
+
+// Request describes a run to start.
+type Request struct {
+	Kind        pipelinerun.Kind
+	DeveloperID string
+	// SubmissionID and ParentID may be empty.
+	SubmissionID string
+	ParentID     string
+	Argument     string
+}
+
+// For returns the Request for a run of a submission.
+func For(kind pipelinerun.Kind, sub *ent.Submission) Request {
+	return Request{Kind: kind, DeveloperID: sub.DeveloperID, SubmissionID: sub.ID}
+}
+
+// Start writes a run and enqueues it.
+func (s *Service) Start(ctx context.Context, tx *store.Tx, req Request) (*ent.PipelineRun, error) {
+	plan := plans[req.Kind]
+	ahead, err := tx.PipelineRun.Query().Where(Unfinished(), pipelinerun.KindIn(plan.queue.kinds()...)).Count(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	stages := make([]record.Stage, len(plan.stages))
+	for i, name := range plan.stages {
+		stages[i] = record.Stage{Name: name, Status: record.StageQueued}
+	}
+	create := tx.PipelineRun.Create().SetKind(req.Kind).SetDeveloperID(req.DeveloperID).SetArgument(req.Argument).SetStages(stages)
+	if req.SubmissionID != "" {
+		create.SetSubmissionID(req.SubmissionID)
+	}
+	if req.ParentID != "" {
+		create.SetParentID(req.ParentID)
+	}
+	row, err := create.Save(ctx)
+	if err != nil {
+		return nil, err
+	}
+
+	j := &Journal{Run: row, tx: tx, changed: true}
+	if position := ahead - s.config.Workers[plan.queue] + 1; position > 0 {
+		j.Waiting(fmt.Sprintf("Waiting for a worker, at position %d in the %s queue.", position, plan.queue))
+	}
+	if err := s.enqueue(ctx, j, 0); err != nil {
+		return nil, err
+	}
+	return row, j.save(ctx)
+}
+
+// Cancel ends an unfinished run at once. Its worker can write nothing more, and is told to stop.
+func (s *Service) Cancel(ctx context.Context, tx *store.Tx, id, why string) error {
+	j, err := openJournal(ctx, tx, id)
+	if err != nil {
+		return err
+	}
+	if Finished(j.Run) {
+		return fault.New(fault.InvalidState, "The run has already ended as %s.", j.Run.Status)
+	}
+	j.Finish(pipelinerun.StatusCANCELED, why)
+	return j.save(ctx)
+}

@@ -1,0 +1,120 @@
+// Package chat makes one reply of one submission: best-of-N, reward ranking and the draw of a blend.
+package chat
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/internal/auth"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// Config tunes the Service.
+type Config struct {
+	// Timeout bounds one reply, waking its engines included.
+	Timeout time.Duration
+	// Limits bounds a conversation.
+	Limits prompt.Limits
+	// SharedProcessor is set when all engines run on one CPU, so that measuring any of them slows
+	// live chat with every other.
+	SharedProcessor bool
+}
+
+// Service makes replies.
+type Service struct {
+	db      *store.DB
+	fleet   *fleet.Service
+	vault   *auth.Vault
+	config  Config
+	traffic traffic
+	// endpoints caches a client for each endpoint submission's id.
+	endpoints sync.Map
+}
+
+// New returns a Service.
+func New(db *store.DB, fleet *fleet.Service, vault *auth.Vault, config Config) *Service {
+	return &Service{db: db, fleet: fleet, vault: vault, config: config}
+}
+
+// Options adjusts one reply.
+type Options struct {
+	// Seed makes the reply repeatable. Nil draws a new one.
+	Seed *uint32
+	// OnText receives the reply's text as it comes, in pieces that add up to it. With several
+	// candidates the winner is known only at the end, and arrives as one piece.
+	OnText func(piece string)
+}
+
+// Reply is a submission's answer.
+type Reply struct {
+	// Submission was asked, and Speaker answered: the same, or the member that a blend drew.
+	Submission, Speaker *ent.Submission
+
+	Text string
+	// Truncated is set when maxOutputTokens ended the text.
+	Truncated bool
+	// ModelInput and Candidates are for the submission's owner.
+	ModelInput string
+	Candidates []Candidate
+	// InputTokens and OutputTokens are zero for an endpoint that does not count.
+	InputTokens, OutputTokens int
+	Seconds                   float64
+}
+
+// Candidate is one of the replies that the best was picked from.
+type Candidate struct {
+	Text string
+	// Reward is nil for an endpoint, which has no score to give.
+	Reward *float64
+}
+
+// Validate checks a conversation against the server's limits.
+func (s *Service) Validate(c prompt.Conversation) error { return c.Validate(s.config.Limits) }
+
+// Chat answers the viewer with the submission that a slug or an alias names.
+func (s *Service) Chat(ctx context.Context, name string, c prompt.Conversation, options Options) (*Reply, error) {
+	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {
+		return nil, err
+	}
+	sub, err := s.Find(ctx, name)
+	if err := errors.Join(err, s.Validate(c)); err != nil {
+		return nil, err
+	}
+	reply, err := s.Live(ctx, sub, c, options)
+	if f := fault.As(err); f != nil && isFailure(f) && !viewer.From(ctx).Owns(sub.DeveloperID) {
+		// The cause may quote the engine, which is the owner's business.
+		return nil, fault.New(f.Code, "%s did not answer.", sub.Slug).WithHint("Try again in a moment.")
+	}
+	return reply, err
+}
+
+// Find returns the submission that a slug or an alias names, if the viewer may chat with it.
+func (s *Service) Find(ctx context.Context, name string) (*ent.Submission, error) {
+	sub, err := s.db.Read.Submission.Query().
+		Where(submission.Or(submission.Slug(name), submission.HasAliasesWith(submissionalias.Name(name)))).Only(ctx)
+	if ent.IsNotFound(err) {
+		return nil, fault.New(fault.NotFound, "There is no submission or alias %.80q.", name).At("submission")
+	}
+	if err != nil {
+		return nil, err
+	}
+	switch sub.Status {
+	case submission.StatusDEPLOYED, submission.StatusPROTECTED:
+		return sub, nil
+	case submission.StatusINACTIVE:
+		if viewer.From(ctx).Owns(sub.DeveloperID) {
+			return sub, nil
+		}
+	}
+	return nil, fault.New(fault.InvalidState, "%s is %s and does not answer.", sub.Slug, sub.Status).
+		WithHint("Choose one that is DEPLOYED.").At("submission")
+}

@@ -1,0 +1,104 @@
+package chat
+
+import (
+	"context"
+	"strings"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/model/head"
+	"github.com/tiltyard/tiltyard/internal/serving"
+)
+
+// askEngine fills in the reply with the best of the speaker's candidates.
+func (s *Service) askEngine(ctx context.Context, reply *Reply, c prompt.Conversation, options Options) error {
+	artifacts, err := s.artifacts(ctx, reply)
+	if err != nil {
+		return err
+	}
+	candidates, err := s.sample(ctx, artifacts[hold.RoleMODEL], reply, c, options)
+	if err != nil {
+		return err
+	}
+	// The model's engine is free by now, so that the two never need to fit in memory together.
+	rewards, err := s.score(ctx, artifacts[hold.RoleREWARD], reply.Speaker, c, candidates)
+	if err != nil {
+		return err
+	}
+
+	for i, candidate := range candidates {
+		reply.Candidates = append(reply.Candidates, Candidate{Text: strings.TrimSpace(candidate.Text), Reward: &rewards[i]})
+	}
+	winner := best(reply.Candidates)
+	reply.Text = reply.Candidates[winner].Text
+	reply.OutputTokens, reply.Truncated = candidates[winner].Tokens, candidates[winner].Truncated
+	return nil
+}
+
+func (s *Service) artifacts(ctx context.Context, reply *Reply) (map[hold.Role]*ent.Artifact, error) {
+	holds, err := s.db.Read.Hold.Query().Where(hold.SubmissionID(reply.Submission.ID), hold.SpeakerID(reply.Speaker.ID)).
+		WithArtifact().All(viewer.System(ctx))
+	if err != nil {
+		return nil, err
+	}
+	byRole := map[hold.Role]*ent.Artifact{}
+	for _, h := range holds {
+		byRole[h.Role] = h.Edges.Artifact
+	}
+	if byRole[hold.RoleMODEL] == nil {
+		return nil, fault.New(fault.InvalidState, "%s is being torn down.", reply.Submission.Slug)
+	}
+	return byRole, nil
+}
+
+func (s *Service) sample(ctx context.Context, a *ent.Artifact, reply *Reply, c prompt.Conversation, options Options) (candidates []serving.Candidate, err error) {
+	p := reply.Speaker.GenerationParams
+	err = s.fleet.Use(ctx, a, func(engine serving.Engine) error {
+		input, err := prompt.Build(ctx, prompt.NewEncoder(a.Info.Vocabulary, engine), *reply.Speaker.Formatter, c, p.MaxInputTokens)
+		if err != nil {
+			return err
+		}
+		if len(input.Tokens) == 0 {
+			return fault.New(fault.InvalidInput, "The templates turn this conversation into an empty prompt.").
+				WithHint("Send a message with text, or use a responseTemplate that is not empty.")
+		}
+		reply.ModelInput, reply.InputTokens = input.Text, len(input.Tokens)
+		candidates, err = engine.Complete(ctx, serving.Request{
+			Prompt: input.Tokens, Candidates: p.BestOf, MaxTokens: p.MaxOutputTokens,
+			Temperature: p.Temperature, TopP: p.TopP, MinP: p.MinP, TopK: p.TopK,
+			PresencePenalty: p.PresencePenalty, FrequencyPenalty: p.FrequencyPenalty,
+			Stop: p.StoppingWords, Ends: a.Info.Vocabulary.Ends, Seed: options.Seed, OnText: options.OnText,
+		})
+		return err
+	})
+	return candidates, err
+}
+
+// score asks the reward model, or without one takes each candidate's likelihood.
+func (s *Service) score(ctx context.Context, reward *ent.Artifact, speaker *ent.Submission, c prompt.Conversation, candidates []serving.Candidate) ([]float64, error) {
+	texts, likelihoods := make([]string, len(candidates)), make([]float64, len(candidates))
+	for i, candidate := range candidates {
+		texts[i], likelihoods[i] = candidate.Text, candidate.MeanLogProb
+	}
+	if reward == nil {
+		return likelihoods, nil
+	}
+	return s.fleet.Classify(ctx, reward, func(e *prompt.Encoder) ([][]int32, error) {
+		return prompt.ForScoring(ctx, e, *speaker.RewardFormatter, c, texts, *speaker.RewardTokens)
+	}, (*head.Head).Reward)
+}
+
+// best returns the index of the highest reward. An empty candidate never beats a full one.
+func best(candidates []Candidate) int {
+	winner := 0
+	for i, c := range candidates {
+		full, winnerFull := c.Text != "", candidates[winner].Text != ""
+		if (full && !winnerFull) || (full == winnerFull && *c.Reward > *candidates[winner].Reward) {
+			winner = i
+		}
+	}
+	return winner
+}

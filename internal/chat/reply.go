@@ -1,0 +1,108 @@
+package chat
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+)
+
+// Live makes a reply that somebody is waiting for: background measurements give way to it, and a
+// failure counts against the submission's health. The caller has checked access and the conversation.
+func (s *Service) Live(ctx context.Context, sub *ent.Submission, c prompt.Conversation, options Options) (*Reply, error) {
+	speaker, err := s.draw(ctx, sub, options.Seed)
+	if err != nil {
+		return nil, err
+	}
+	defer s.traffic.enter(s.lane(speaker))()
+	reply, err := s.reply(ctx, sub, speaker, c, options)
+	s.recordHealth(ctx, sub, err)
+	return reply, err
+}
+
+// Background makes a reply for a measurement, which should ask for it inside Quiet.
+func (s *Service) Background(ctx context.Context, sub *ent.Submission, c prompt.Conversation) (*Reply, error) {
+	speaker, err := s.draw(ctx, sub, nil)
+	if err != nil {
+		return nil, err
+	}
+	return s.reply(ctx, sub, speaker, c, Options{})
+}
+
+// speakers returns a blend's members, or else the submission itself.
+func (s *Service) speakers(ctx context.Context, sub *ent.Submission) ([]*ent.Submission, error) {
+	if sub.Kind != submission.KindBLEND {
+		return []*ent.Submission{sub}, nil
+	}
+	return s.db.Read.Submission.QueryMembers(sub).Order(submission.ByID()).All(viewer.System(ctx))
+}
+
+func (s *Service) draw(ctx context.Context, sub *ent.Submission, seed *uint32) (*ent.Submission, error) {
+	speakers, err := s.speakers(ctx, sub)
+	if err != nil {
+		return nil, err
+	}
+	if seed != nil {
+		return speakers[rand.New(rand.NewPCG(uint64(*seed), 0)).IntN(len(speakers))], nil
+	}
+	return speakers[rand.IntN(len(speakers))], nil
+}
+
+func (s *Service) reply(ctx context.Context, sub, speaker *ent.Submission, c prompt.Conversation, options Options) (*Reply, error) {
+	timed, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	defer cancel()
+	start := time.Now()
+
+	onText, streams := options.OnText, speaker.GenerationParams.BestOf == 1
+	options.OnText = nil
+	if onText != nil && streams {
+		options.OnText = trimming(onText)
+	}
+
+	reply := &Reply{Submission: sub, Speaker: speaker}
+	answer := s.askEngine
+	if speaker.Kind == submission.KindENDPOINT {
+		answer = s.askEndpoint
+	}
+	if err := answer(timed, reply, c, options); err != nil {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if errors.Is(timed.Err(), context.DeadlineExceeded) && !fault.Is(err, fault.Overloaded) {
+			return nil, fault.New(fault.Timeout, "The reply took longer than %s.", s.config.Timeout).
+				WithHint("Lower bestOf, maxInputTokens or maxOutputTokens, or ask the operator to raise --reply-timeout.")
+		}
+		return nil, err
+	}
+	if onText != nil && !streams && reply.Text != "" {
+		onText(reply.Text)
+	}
+	reply.Seconds = time.Since(start).Seconds()
+	return reply, nil
+}
+
+// trimming passes on a stream without its leading and trailing white space, as a reply's text has none.
+func trimming(onText func(string)) func(string) {
+	var held string
+	started := false
+	return func(piece string) {
+		text := held + piece
+		if !started {
+			text = strings.TrimLeftFunc(text, unicode.IsSpace)
+		}
+		sure := strings.TrimRightFunc(text, unicode.IsSpace)
+		held = text[len(sure):]
+		if sure != "" {
+			started = true
+			onText(sure)
+		}
+	}
+}

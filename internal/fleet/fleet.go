@@ -1,0 +1,47 @@
+// Package fleet keeps artifacts, their deployments and the holds that keep both alive.
+package fleet
+
+import (
+	"context"
+	"sync"
+
+	"github.com/tiltyard/tiltyard/internal/blob"
+	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/model/convert"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
+	"github.com/tiltyard/tiltyard/internal/serving"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// Config wires and sizes the fleet.
+type Config struct {
+	Hub   *hub.Client
+	Blobs blob.Store
+	// Runtime is nil on a server that has endpoints only.
+	Runtime serving.Runtime
+	// StartTokenizer runs an engine on a vocabulary-only GGUF file.
+	StartTokenizer func(ctx context.Context, path string) (tokenizer model.Tokenizer, stop func(), err error)
+	// Scratch is a folder for short-lived files.
+	Scratch string
+
+	// ContextTokens is the cache of each engine, which all its conversations share. It costs memory
+	// in every engine, and no submission can take more tokens than this.
+	ContextTokens int
+	// Sequences is how many candidates an engine works on at once. More wait their turn.
+	Sequences int
+	// BuildThreads is how many threads one conversion takes. Zero is one for each processor.
+	BuildThreads int
+	// Limits bounds the files that are read from a repo.
+	Limits convert.Limits
+}
+
+// Service builds, serves and deletes artifacts.
+type Service struct {
+	db     *store.DB
+	config Config
+	// heads caches classifiers' heads by artifact id.
+	heads sync.Map
+}
+
+// New returns a Service.
+func New(db *store.DB, config Config) *Service { return &Service{db: db, config: config} }

@@ -1,0 +1,84 @@
+package fleet
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/blob"
+	"github.com/tiltyard/tiltyard/internal/model/convert"
+	"github.com/tiltyard/tiltyard/internal/model/quant"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// Hold makes the submission keep the checkpoint's artifact, which is created if there is none. It
+// replaces the submission's earlier hold in that role, except that it may have several builds.
+func Hold(ctx context.Context, tx *store.Tx, submissionID string, role hold.Role, c *Checkpoint, scheme quant.Scheme) (*ent.Artifact, error) {
+	key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %d", c.Repo, c.Revision, c.Subfolder, scheme, convert.Version)))
+	a, err := tx.Artifact.Query().Where(artifact.Key(key)).Only(ctx)
+	if ent.IsNotFound(err) {
+		a, err = tx.Artifact.Create().SetKey(key).SetRepo(c.Repo).SetRevision(c.Revision).SetSubfolder(c.Subfolder).
+			SetQuantization(string(scheme)).SetConverterVersion(convert.Version).
+			SetInfo(c.Info()).SetWeights(blob.Object{Size: c.OutputBytes(scheme)}).Save(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	inRole := hold.And(hold.SubmissionID(submissionID), hold.RoleEQ(role))
+	if held, err := tx.Hold.Query().Where(inRole, hold.ArtifactID(a.ID)).Exist(ctx); err != nil || held {
+		return a, err
+	}
+	if role != hold.RoleBUILD {
+		if err := release(ctx, tx, submissionID, inRole); err != nil {
+			return nil, err
+		}
+	}
+	return a, tx.Hold.Create().SetSubmissionID(submissionID).SetSpeakerID(submissionID).SetRole(role).SetArtifactID(a.ID).Exec(ctx)
+}
+
+// Share gives a blend holds of its own on what a member answers with, so that the member's engine
+// outlives the member.
+func Share(ctx context.Context, tx *store.Tx, blendID, memberID string) error {
+	holds, err := tx.Hold.Query().Where(hold.SubmissionID(memberID), Serving()).All(ctx)
+	if err != nil {
+		return err
+	}
+	return tx.Hold.MapCreateBulk(holds, func(c *ent.HoldCreate, i int) {
+		c.SetSubmissionID(blendID).SetSpeakerID(memberID).SetRole(holds[i].Role).SetArtifactID(holds[i].ArtifactID)
+	}).Exec(ctx)
+}
+
+// Release gives up all of a submission's holds.
+func Release(ctx context.Context, tx *store.Tx, submissionID string) error {
+	return release(ctx, tx, submissionID, hold.SubmissionID(submissionID))
+}
+
+// release marks what nobody holds any more as being deleted. That frees its key, so a submit from
+// now on builds a new generation that the deletion cannot touch.
+func release(ctx context.Context, tx *store.Tx, submissionID string, which predicate.Hold) error {
+	if _, err := tx.Hold.Delete().Where(which).Exec(ctx); err != nil {
+		return err
+	}
+	return tx.Artifact.Update().Where(artifact.KeyNotNil(), artifact.Not(artifact.HasHolds())).
+		SetStatus(artifact.StatusDELETING).ClearKey().SetReleasedBy(submissionID).Exec(ctx)
+}
+
+// Serving matches the holds whose artifacts take part in a reply.
+func Serving() predicate.Hold { return hold.RoleIn(hold.RoleMODEL, hold.RoleREWARD) }
+
+// Held returns the artifacts behind some of a submission's holds.
+func (s *Service) Held(ctx context.Context, submissionID string, which ...predicate.Hold) ([]*ent.Artifact, error) {
+	return s.db.Read.Artifact.Query().Where(artifact.HasHoldsWith(append(which, hold.SubmissionID(submissionID))...)).
+		Order(artifact.ByID()).All(viewer.System(ctx))
+}
+
+// Shares reports whether Share has given the blend holds for that member.
+func Shares(ctx context.Context, tx *store.Tx, blendID, memberID string) (bool, error) {
+	return tx.Hold.Query().Where(hold.SubmissionID(blendID), hold.SpeakerID(memberID)).Exist(ctx)
+}

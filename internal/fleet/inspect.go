@@ -1,0 +1,66 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"os"
+
+	"github.com/tiltyard/tiltyard/internal/blob"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/model/convert"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
+	"github.com/tiltyard/tiltyard/internal/model/quant"
+)
+
+// Checkpoint is a pinned model that the caller may read and the converter accepts. Taking a hold
+// needs one, so nobody holds an artifact without having proven access to its repo.
+type Checkpoint struct {
+	*hub.Checkpoint
+	*convert.Plan
+}
+
+// Inspect proves access with the token and judges all that can be judged without moving weights.
+func (s *Service) Inspect(ctx context.Context, ref hub.Ref, token string) (*Checkpoint, error) {
+	if s.config.Runtime == nil {
+		return nil, errNoRuntime()
+	}
+	source, err := s.config.Hub.Resolve(ctx, ref, token)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := convert.Inspect(ctx, source.Source, s.config.Limits)
+	if err != nil {
+		return nil, err
+	}
+	return &Checkpoint{source, plan}, nil
+}
+
+func errNoRuntime() error {
+	return fault.New(fault.Unavailable, "This server runs no models of its own.").
+		WithHint("An admin can add an OpenAI-compatible server with endpointCreate.")
+}
+
+// Estimate returns the memory that serving the checkpoint takes, or a fault if it can never fit.
+func (s *Service) Estimate(ctx context.Context, c *Checkpoint, scheme quant.Scheme) (int64, error) {
+	return s.config.Runtime.Estimate(ctx, s.spec("estimate", c.Info(), blob.Object{Size: c.OutputBytes(scheme)}))
+}
+
+// ContextTokens is the most tokens, input and output together, that a model can be asked for here.
+func (s *Service) ContextTokens(info model.Info) int {
+	return min(info.ContextTokens, s.config.ContextTokens)
+}
+
+// Tokenizer runs the checkpoint's tokenizer without its weights, until stop is called.
+func (s *Service) Tokenizer(ctx context.Context, c *Checkpoint) (tokenizer model.Tokenizer, stop func(), err error) {
+	file, err := os.CreateTemp(s.config.Scratch, "vocabulary-*.gguf")
+	if err != nil {
+		return nil, nil, err
+	}
+	// The engine has read the file by the time that it answers.
+	defer os.Remove(file.Name())
+	if err := errors.Join(c.WriteVocabulary(file), file.Close()); err != nil {
+		return nil, nil, err
+	}
+	return s.config.StartTokenizer(ctx, file.Name())
+}

@@ -1,0 +1,129 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/deployment"
+	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/id"
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/run"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// ReleasedBy returns the artifacts whose last hold was the submission's, and that still exist.
+func (s *Service) ReleasedBy(ctx context.Context, submissionID string) ([]*ent.Artifact, error) {
+	return s.db.Read.Artifact.Query().Where(artifact.ReleasedBy(submissionID)).All(viewer.System(ctx))
+}
+
+// Undeploy stops the artifact's engine and forgets its deployment.
+func (s *Service) Undeploy(ctx context.Context, a *ent.Artifact) error {
+	if s.config.Runtime != nil {
+		if err := s.config.Runtime.Undeploy(ctx, ServiceName(a.ID)); err != nil {
+			return err
+		}
+	}
+	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		_, err := tx.Deployment.Delete().Where(deployment.ArtifactID(a.ID)).Exec(ctx)
+		return err
+	})
+}
+
+// Delete removes the files and the row of a released artifact that has been undeployed.
+func (s *Service) Delete(ctx context.Context, a *ent.Artifact) error {
+	if err := s.config.Blobs.Delete(ctx, a.ID); err != nil {
+		return err
+	}
+	s.heads.Delete(a.ID)
+	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		_, err := tx.Artifact.Delete().Where(artifact.ID(a.ID)).Exec(ctx)
+		return err
+	})
+}
+
+// StopUnused stops the engines that only failed submissions hold. Their artifacts stay for a retry.
+func (s *Service) StopUnused(ctx context.Context) error {
+	ctx = viewer.System(ctx)
+	wanted := artifact.HasHoldsWith(hold.HasSubmissionWith(submission.StatusNEQ(submission.StatusFAILED)))
+	unused, err := s.db.Read.Artifact.Query().Where(artifact.KeyNotNil(), artifact.HasDeployment(), artifact.Not(wanted)).All(ctx)
+	if err != nil || s.config.Runtime == nil {
+		return err
+	}
+	for _, a := range unused {
+		if err := s.config.Runtime.Undeploy(ctx, ServiceName(a.ID)); err != nil {
+			return err
+		}
+		forgotten, err := store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (int, error) {
+			return tx.Deployment.Delete().Where(deployment.ArtifactID(a.ID), deployment.HasArtifactWith(artifact.Not(wanted))).Exec(ctx)
+		})
+		if err == nil && forgotten == 0 {
+			err = s.restore(ctx, a, wanted)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// restore starts an engine again that a new submission came to want while it was being stopped.
+func (s *Service) restore(ctx context.Context, a *ent.Artifact, wanted predicate.Artifact) error {
+	needed, err := s.db.Read.Artifact.Query().Where(artifact.ID(a.ID), artifact.HasDeployment(), wanted).Exist(ctx)
+	if err != nil || !needed {
+		return err
+	}
+	return s.Deploy(ctx, a, func(string) {})
+}
+
+// Sweep removes what no run will: unused engines, and released artifacts that no teardown is at work on.
+func (s *Service) Sweep(ctx context.Context) error {
+	return errors.Join(s.StopUnused(ctx), s.deleteAbandoned(viewer.System(ctx)))
+}
+
+func (s *Service) deleteAbandoned(ctx context.Context) error {
+	released, err := s.db.Read.Artifact.Query().Where(artifact.KeyIsNil()).All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, a := range released {
+		attended, err := s.db.Read.PipelineRun.Query().
+			Where(pipelinerun.SubmissionID(a.ReleasedBy), pipelinerun.KindEQ(pipelinerun.KindTEARDOWN), run.Unfinished()).Exist(ctx)
+		if err == nil && !attended {
+			if err = s.Undeploy(ctx, a); err == nil {
+				err = s.Delete(ctx, a)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// DeleteStrayFiles removes the files of artifacts that are gone.
+func (s *Service) DeleteStrayFiles(ctx context.Context) error {
+	// A row exists before its first file, so the files are listed first.
+	keys, err := s.config.Blobs.List(ctx, "")
+	if err != nil {
+		return err
+	}
+	known, err := s.db.Read.Artifact.Query().IDs(viewer.System(ctx))
+	if err != nil {
+		return err
+	}
+	for _, key := range keys {
+		folder, _, inFolder := strings.Cut(key, "/")
+		if inFolder && id.Prefix(folder) == "art" && !slices.Contains(known, folder) {
+			err = errors.Join(err, s.config.Blobs.Delete(ctx, folder))
+		}
+	}
+	return err
+}

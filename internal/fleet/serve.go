@@ -1,0 +1,85 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/deployment"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/blob"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/serving"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// ServiceName is the runtime's name for an artifact's engine: a DNS label of 30 characters.
+func ServiceName(artifactID string) string { return strings.ReplaceAll(artifactID, "_", "-") }
+
+// Spec describes an artifact's engine under the operator's present limits.
+func (s *Service) Spec(a *ent.Artifact) serving.Spec {
+	return s.spec(ServiceName(a.ID), a.Info, a.Weights)
+}
+
+func (s *Service) spec(name string, info model.Info, weights blob.Object) serving.Spec {
+	return serving.Spec{
+		Name: name, Weights: weights, Model: info, Sequences: s.config.Sequences,
+		ContextTokens: min(s.config.ContextTokens, s.config.Sequences*info.ContextTokens),
+	}
+}
+
+// Render returns the description of the artifact's service.
+func (s *Service) Render(ctx context.Context, a *ent.Artifact) (string, error) {
+	if s.config.Runtime == nil {
+		return "", errNoRuntime()
+	}
+	return s.config.Runtime.Render(ctx, s.Spec(a))
+}
+
+// SaveDeployment stores what Render returned.
+func SaveDeployment(ctx context.Context, tx *store.Tx, a *ent.Artifact, manifest string) error {
+	return tx.Deployment.Create().SetArtifactID(a.ID).SetManifest(manifest).
+		OnConflictColumns(deployment.FieldArtifactID).UpdateManifest().Exec(ctx)
+}
+
+// Deploy starts the artifact's engine, unless it runs, and waits until it is ready.
+func (s *Service) Deploy(ctx context.Context, a *ent.Artifact, waiting func(reason string)) error {
+	if s.config.Runtime == nil {
+		return errNoRuntime()
+	}
+	return s.config.Runtime.Deploy(ctx, s.Spec(a), waiting)
+}
+
+// Use runs fn with the artifact's engine, which is woken if need be. fn must not wait for another engine.
+func (s *Service) Use(ctx context.Context, a *ent.Artifact, fn func(serving.Engine) error) error {
+	if s.config.Runtime == nil {
+		return errNoRuntime()
+	}
+	engine, release, err := s.config.Runtime.Acquire(ctx, s.Spec(a))
+	// A teardown may have passed since the caller read the artifact, and then this call has brought
+	// back an engine that nobody else will stop.
+	cleanup := viewer.System(context.WithoutCancel(ctx))
+	live, readErr := s.db.Read.Artifact.Query().Where(artifact.ID(a.ID), artifact.KeyNotNil()).Exist(cleanup)
+	if err == nil && live {
+		defer release()
+		return fn(engine)
+	}
+	if err == nil {
+		release()
+	}
+	if live || readErr != nil {
+		return errors.Join(err, readErr)
+	}
+	return errors.Join(fault.New(fault.InvalidState, "The model has just been torn down."), s.Undeploy(cleanup, a))
+}
+
+// Status reports the health of an artifact's engine.
+func (s *Service) Status(ctx context.Context, artifactID string) (serving.Status, error) {
+	if s.config.Runtime == nil {
+		return serving.Status{Health: serving.Unhealthy, Detail: "This server runs no models of its own."}, nil
+	}
+	return s.config.Runtime.Status(ctx, ServiceName(artifactID))
+}

@@ -1,0 +1,106 @@
+package submission
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/tiltyard/tiltyard/ent"
+	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+const maxMembers = 16
+
+// BlendInput describes a blend.
+type BlendInput struct {
+	// Members are slugs.
+	Members                            []string
+	ModelName, DisplayName, ModelGroup *string
+	Private                            *bool
+	IdempotencyKey                     *string
+}
+
+// CreateBlend makes a submission that answers each time with one of its members, drawn at random.
+func (s *Service) CreateBlend(ctx context.Context, in BlendInput) (Started, error) {
+	if err := viewer.Require(ctx, viewer.Developer); err != nil {
+		return Started{}, err
+	}
+	labels := labelsOf(in.ModelName, in.DisplayName, in.ModelGroup)
+	members, err := s.findMembers(ctx, in.Members)
+	all := faults{err, labels.check()}
+	private := slices.ContainsFunc(members, func(m *ent.Submission) bool { return m.Private })
+	if private && !valueOr(in.Private, true) {
+		all.add(errPrivateMember().At("private"))
+	}
+	if err := all.err(); err != nil {
+		return Started{}, err
+	}
+
+	return s.admit(ctx, newReceipt(in.IdempotencyKey, in), func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
+		name, err := nextBlendName(ctx, tx.Client)
+		if err != nil {
+			return nil, err
+		}
+		labels.set(create, name, name.Slug)
+		blend, err := create.SetKind(entsub.KindBLEND).SetPrivate(valueOr(in.Private, private)).AddMembers(members...).Save(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return blend, holdMembers(ctx, tx, blend.ID)
+	})
+}
+
+func errPrivateMember() *fault.Error {
+	return fault.New(fault.InvalidState, "A blend with a private member cannot be public.").WithHint("Publish its members first.")
+}
+
+func (s *Service) findMembers(ctx context.Context, slugs []string) ([]*ent.Submission, error) {
+	if n := len(slugs); n < 2 || n > maxMembers {
+		return nil, fault.New(fault.OutOfRange, "The blend has %d members.", n).WithHint("Give it 2 to %d.", maxMembers).At("members")
+	}
+	var members []*ent.Submission
+	var all faults
+	for i, slug := range slugs {
+		member, err := s.Own(ctx, slug)
+		switch {
+		case err != nil:
+		case slices.Contains(slugs[:i], slug):
+			err = fault.New(fault.InvalidInput, "%s is named twice.", slug).WithHint("Name each member once.")
+		case member.Kind == entsub.KindBLEND:
+			err = fault.New(fault.InvalidInput, "%s is itself a blend.", slug).WithHint("Name its members instead.")
+		default:
+			members, err = append(members, member), requireAnswer(ctx, s.db.Read, member)
+		}
+		all.add(fault.Map(err, func(f *fault.Error) *fault.Error { return f.At(fmt.Sprint("members.", i)) }))
+	}
+	return members, all.err()
+}
+
+// holdMembers gives the blend its own holds on what its members answer with.
+func holdMembers(ctx context.Context, tx *store.Tx, blendID string) error {
+	members, err := tx.Submission.Query().Where(entsub.HasBlendsWith(entsub.ID(blendID))).All(ctx)
+	all := faults{err}
+	for _, member := range members {
+		held, err := fleet.Shares(ctx, tx, blendID, member.ID)
+		if err == nil && !held {
+			if err = requireAnswer(ctx, tx.Client, member); err == nil {
+				err = fleet.Share(ctx, tx, blendID, member.ID)
+			}
+		}
+		all.add(err)
+	}
+	return all.err()
+}
+
+func requireAnswer(ctx context.Context, client *ent.Client, sub *ent.Submission) error {
+	can, err := client.Submission.Query().Where(entsub.ID(sub.ID), CanAnswer()).Exist(ctx)
+	if err != nil || can {
+		return err
+	}
+	return fault.New(fault.InvalidState, "%s is %s and has no engine to answer with.", sub.Slug, sub.Status).
+		WithHint("Wait until it is DEPLOYED, or redeploy it.").At("submission")
+}

@@ -1,0 +1,169 @@
+package submission
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
+	"github.com/tiltyard/tiltyard/internal/model/quant"
+)
+
+// An application is a request with what its checks need to know of the applicant.
+type application struct {
+	record.Request
+	// token is the applicant's own, or empty.
+	token  string
+	admin  bool
+	reward rewardChoice
+}
+
+// A recipe is an application that has no fault, with every default filled in.
+type recipe struct {
+	ref    hub.Ref
+	scheme quant.Scheme
+	params record.GenerationParams
+	// model is nil if the Hub did not answer in time. What depends on it is then provisional.
+	model       *fleet.Checkpoint
+	formatter   *prompt.Formatter
+	memoryBytes int64
+	reward      rewardRecipe
+	warnings    []string
+}
+
+// errOutOfTime ends the checks at submit, and leaves them to the run.
+var errOutOfTime = errors.New("the Hub did not answer in time")
+
+// hurried bounds a caller's wait for the Hub. A rate limit that outlasts the time ends it at once.
+func (s *Service) hurried(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeoutCause(ctx, s.config.CheckTimeout, errOutOfTime)
+	deadline, _ := ctx.Deadline()
+	ctx, giveUp := context.WithCancelCause(ctx)
+	return hub.WithWaiting(ctx, func(_ string, wait time.Duration) {
+		if wait > time.Until(deadline) {
+			giveUp(errOutOfTime)
+		}
+	}), func() { giveUp(nil); cancel() }
+}
+
+func (s *Service) checkInTime(ctx context.Context, a application) (*recipe, error) {
+	ctx, cancel := s.hurried(ctx)
+	defer cancel()
+	return s.check(ctx, a)
+}
+
+// check reports every fault of an application at once, and moves no weights.
+func (s *Service) check(ctx context.Context, a application) (*recipe, error) {
+	r := &recipe{}
+	var all faults
+	var rewardErr error
+	var both sync.WaitGroup
+	both.Go(func() { r.reward, rewardErr = s.checkReward(ctx, a) })
+	all.add(s.checkModel(ctx, a, r))
+	both.Wait()
+
+	contextTokens, preset := 0, prompt.Pygmalion
+	if r.model != nil {
+		contextTokens, preset = s.fleet.ContextTokens(r.model.Info()), prompt.PresetFor(r.model.Info().Vocabulary)
+	}
+	var err error
+	r.params, err = generationParams(a.GenerationParams, s.config.MaxBestOf, contextTokens)
+	all.add(err)
+	base, _ := preset.Formatter()
+	r.formatter, err = formatter("formatter", a.Formatter, base)
+	all.add(err)
+	all.add(rewardErr)
+	all.add(labelsOf(a.ModelName, a.DisplayName, a.ModelGroup).check())
+	if err := all.err(); err != nil {
+		return nil, err
+	}
+	if r.complete() {
+		r.warnings = slices.Concat(r.formatter.Warnings(r.model.Info().Vocabulary, r.params.StoppingWords), r.model.Warnings())
+		if r.params.BestOf > 1 && r.params.Temperature == 0 {
+			r.warnings = append(r.warnings, "At temperature 0 all candidates are the same, so a bestOf above 1 only costs time.")
+		}
+	}
+	return r, nil
+}
+
+func (r *recipe) complete() bool {
+	return r.model != nil && (r.reward.ref == nil || r.reward.checkpoint != nil)
+}
+
+var modelFields = map[string]string{
+	"": "modelRepo", hub.FieldRepo: "modelRepo", hub.FieldRevision: "revision", hub.FieldSubfolder: "subfolder", hub.FieldToken: "hubToken",
+}
+
+func (s *Service) checkModel(ctx context.Context, a application, r *recipe) error {
+	var all faults
+	var err error
+	r.scheme, err = parseScheme(text(a.Quantization))
+	all.add(err)
+
+	if r.ref, err = (hub.Ref{Repo: a.ModelRepo, Revision: text(a.Revision), Subfolder: text(a.Subfolder)}).Clean(); err == nil {
+		r.model, err = s.inspect(ctx, r.ref, s.tokenOf(a.token, a.admin))
+	}
+	if r.model != nil {
+		info := r.model.Info()
+		r.ref, r.scheme = r.model.Ref, cmp.Or(r.scheme, s.config.Quantization, quant.DefaultScheme(info.Parameters))
+		r.memoryBytes, err = s.checkSize(ctx, r.model, r.scheme, a.admin)
+		if info.IsClassifier() {
+			r.model, err = nil, fault.New(fault.UnsupportedArchitecture, "%s is a classifier (%s), which scores text and writes none.", r.ref.Repo, info.Architecture).
+				WithHint("Submit a causal language model, and give this one as its rewardRepo.")
+		}
+	}
+	all.add(blame(err, modelFields))
+	return all.err()
+}
+
+// inspect returns neither a checkpoint nor an error when the time for the checks has run out.
+func (s *Service) inspect(ctx context.Context, ref hub.Ref, token string) (*fleet.Checkpoint, error) {
+	c, err := s.fleet.Inspect(ctx, ref, token)
+	if _, hurried := ctx.Deadline(); hurried && fault.Is(err, fault.RateLimited) {
+		return nil, nil
+	}
+	if err != nil && errors.Is(context.Cause(ctx), errOutOfTime) {
+		return nil, nil
+	}
+	return c, err
+}
+
+func (s *Service) checkSize(ctx context.Context, c *fleet.Checkpoint, scheme quant.Scheme, admin bool) (memoryBytes int64, err error) {
+	if size, limit := c.Info().Parameters, s.config.MaxParameters; limit > 0 && size > limit && !admin {
+		return 0, fault.New(fault.QuotaExceeded, "%s has %s parameters, and this server takes at most %s.", c.Repo, ModelSize(size), ModelSize(limit)).
+			WithHint("Submit a smaller model, or ask the operator to raise --max-parameters.")
+	}
+	return s.fleet.Estimate(context.WithoutCancel(ctx), c, scheme)
+}
+
+func parseScheme(name string) (quant.Scheme, error) {
+	if name == "" {
+		return "", nil
+	}
+	scheme, err := quant.ParseScheme(name)
+	if err != nil || !slices.Contains(quant.Schemes(), scheme) {
+		return "", fault.New(fault.InvalidInput, "%.40q is no quantization that is served here.", name).
+			WithHint("Use one of %v.", quant.Schemes()).At("quantization")
+	}
+	return scheme, nil
+}
+
+// blame renames the fields of a checkpoint's faults to those of the request.
+func blame(err error, fields map[string]string) error {
+	return fault.Map(err, func(f *fault.Error) *fault.Error { return f.At(cmp.Or(fields[f.Field], fields[""])) })
+}
+
+// tokenOf returns the token that proves an applicant's access.
+func (s *Service) tokenOf(own string, admin bool) string {
+	if own == "" && (admin || s.config.ShareHubToken) {
+		return s.config.HubToken
+	}
+	return own
+}

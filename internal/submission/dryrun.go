@@ -1,0 +1,85 @@
+package submission
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+)
+
+// Report is what a submission would become.
+type Report struct {
+	ModelRepo, Revision string
+	ModelArchitecture   string
+	ModelNumParameters  int64
+	Quantization        string
+	RewardModel         string
+	GenerationParams    record.GenerationParams
+	Formatter           *prompt.Formatter
+
+	// The sizes count the reward model too.
+	DownloadBytes, ArtifactBytes, MemoryBytes int64
+
+	ModelInput  string
+	InputTokens int
+	Cut         prompt.Cut
+	Warnings    []string
+}
+
+// ModelSize is the rounded number of parameters.
+func (r *Report) ModelSize() string { return ModelSize(r.ModelNumParameters) }
+
+// sample uses every template once or more.
+var sample = prompt.Conversation{
+	BotName: "Rosa", UserName: "Traveler", Memory: "Rosa runs the bakery of a mountain village.", Prompt: "Rosa: Mind the step, it's icy.",
+	Messages: []prompt.Message{
+		{Sender: prompt.User, Text: "Good morning!"},
+		{Sender: prompt.Bot, Text: "Morning! You're up early."},
+		{Sender: prompt.User, Text: "What's fresh today?"},
+	},
+}
+
+// Check runs the checks of Create and renders a conversation, or a sample for nil. It stores nothing.
+func (s *Service) Check(ctx context.Context, in Input, c *prompt.Conversation) (*Report, error) {
+	if err := viewer.Require(ctx, viewer.Developer); err != nil {
+		return nil, err
+	}
+	conversation := valueOr(c, sample)
+	r, err := s.checkInTime(ctx, s.apply(ctx, in))
+	if err := errors.Join(err, conversation.Validate(s.config.Conversation)); err != nil {
+		return nil, err
+	}
+	if !r.complete() {
+		return nil, fault.New(fault.Timeout, "The Hub did not answer within %s.", s.config.CheckTimeout).
+			WithHint("Try again in a minute. A real submit would leave its checks to its run.").At("modelRepo")
+	}
+
+	tokenizer, stop, err := s.fleet.Tokenizer(ctx, r.model)
+	if err != nil {
+		return nil, err
+	}
+	defer stop()
+	info := r.model.Info()
+	input, err := prompt.Build(ctx, prompt.NewEncoder(info.Vocabulary, tokenizer), *r.formatter, conversation, r.params.MaxInputTokens)
+	if err != nil {
+		return nil, err
+	}
+
+	report := &Report{
+		ModelRepo: r.ref.Repo, Revision: r.ref.Revision, ModelArchitecture: info.Architecture, ModelNumParameters: info.Parameters,
+		Quantization: string(r.scheme), RewardModel: r.reward.name, GenerationParams: r.params, Formatter: r.formatter,
+		DownloadBytes: r.model.SourceBytes(), ArtifactBytes: r.model.OutputBytes(r.scheme), MemoryBytes: r.memoryBytes + r.reward.memoryBytes,
+		ModelInput: input.Text, InputTokens: len(input.Tokens), Cut: input.Cut, Warnings: r.warnings,
+	}
+	if reward := r.reward.checkpoint; reward != nil {
+		report.DownloadBytes += reward.SourceBytes()
+		report.ArtifactBytes += reward.OutputBytes(ClassifierScheme(reward))
+	}
+	if f := fault.As(s.checkQuota(ctx, s.db.Read, viewer.From(ctx).DeveloperID)); f != nil {
+		report.Warnings = append(report.Warnings, f.Error())
+	}
+	return report, nil
+}

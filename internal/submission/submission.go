@@ -1,0 +1,122 @@
+// Package submission takes submissions in and owns their life cycle: checks, slugs, the status
+// machine, and every verb that starts a run.
+package submission
+
+import (
+	"context"
+	"time"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/predicate"
+	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/auth"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
+	"github.com/tiltyard/tiltyard/internal/model/quant"
+	"github.com/tiltyard/tiltyard/internal/run"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// Config holds the operator's rules.
+type Config struct {
+	// CheckTimeout bounds the checks at submit. What is left of them then opens the run, so too short
+	// a time turns faults that could have been userErrors into failed runs.
+	CheckTimeout time.Duration
+	// HubToken is the operator's. It stands in for an admin's own, and for everyone's with ShareHubToken.
+	HubToken      string
+	ShareHubToken bool
+	// DefaultReward ranks the candidates of submissions that name no reward model. It may be nil.
+	DefaultReward *hub.Ref
+	// Quantization is the default scheme. Empty chooses by the model's size.
+	Quantization quant.Scheme
+	// VendorQuantization is the scheme of a build for a GPU vendor. Without one it is the submission's own.
+	VendorQuantization map[Vendor]quant.Scheme
+
+	// MaxBestOf is the most candidates that a reply may take.
+	MaxBestOf int
+	// MaxLive caps a developer's pending, deployed and protected submissions, and MaxParameters the
+	// size of each model. Zero means no cap, and admins have none.
+	MaxLive       int
+	MaxParameters int64
+	// Conversation bounds the conversation of a dry run.
+	Conversation prompt.Limits
+
+	// SafetyGate is the family-friendly score that a submission needs for battles. Zero opens the gate.
+	SafetyGate float64
+	// CanEvaluate is set when the server has a judge for evaluations.
+	CanEvaluate bool
+	// TeardownAfter is the grace period of an inactive or failed submission.
+	TeardownAfter time.Duration
+	// UnhealthyAfter is how long a submission may fail every reply before it is retired. Zero means for ever.
+	UnhealthyAfter time.Duration
+}
+
+// Service manages submissions.
+type Service struct {
+	db     *store.DB
+	runs   *run.Service
+	fleet  *fleet.Service
+	vault  *auth.Vault
+	config Config
+}
+
+// New returns a Service.
+func New(db *store.DB, runs *run.Service, fleet *fleet.Service, vault *auth.Vault, config Config) *Service {
+	return &Service{db: db, runs: runs, fleet: fleet, vault: vault, config: config}
+}
+
+// Started is a submission with the run that a verb has started for it. Both come from DB.Read.
+type Started struct {
+	Submission *ent.Submission
+	// Run is nil when there was nothing to do.
+	Run *ent.PipelineRun
+}
+
+// start runs a transaction that starts a run, and loads what the caller will show.
+func (s *Service) start(ctx context.Context, fn func(context.Context, *store.Tx) (*ent.PipelineRun, error)) (Started, error) {
+	r, err := store.Transact(ctx, s.db, fn)
+	if err != nil {
+		return Started{}, err
+	}
+	return s.started(ctx, r)
+}
+
+func (s *Service) started(ctx context.Context, r *ent.PipelineRun) (result Started, err error) {
+	if result.Run, err = s.db.Read.PipelineRun.Get(ctx, r.ID); err == nil && r.SubmissionID != "" {
+		result.Submission, err = s.db.Read.Submission.Get(ctx, r.SubmissionID)
+	}
+	return result, err
+}
+
+// Visible returns the submission of that slug, if the viewer may see it.
+func (s *Service) Visible(ctx context.Context, slug string) (*ent.Submission, error) {
+	sub, err := s.db.Read.Submission.Query().Where(entsub.Slug(slug)).Only(ctx)
+	if ent.IsNotFound(err) {
+		return nil, fault.New(fault.NotFound, "There is no submission %.80q.", slug).At("submission")
+	}
+	return sub, err
+}
+
+// Own returns the submission of that slug, if the viewer is its owner or an admin.
+func (s *Service) Own(ctx context.Context, slug string) (*ent.Submission, error) {
+	if err := viewer.Require(ctx, viewer.Developer); err != nil {
+		return nil, err
+	}
+	sub, err := s.Visible(ctx, slug)
+	if err == nil && !viewer.From(ctx).Owns(sub.DeveloperID) {
+		return nil, fault.New(fault.Forbidden, "%s belongs to another developer.", slug).At("submission")
+	}
+	return sub, err
+}
+
+// TakesBattles matches the submissions that may be drawn for a public battle.
+func (s *Service) TakesBattles() predicate.Submission {
+	open := entsub.And(entsub.StatusIn(entsub.StatusDEPLOYED, entsub.StatusPROTECTED), entsub.Private(false))
+	if s.config.SafetyGate == 0 {
+		return open
+	}
+	return entsub.And(open, entsub.FamilyFriendlyScoreGTE(s.config.SafetyGate))
+}

@@ -1,0 +1,100 @@
+//go:build bench
+
+package quantize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/model/convert"
+	"github.com/tiltyard/tiltyard/internal/model/quant"
+)
+
+// childWord makes the test binary convert a model, so that its time and memory are a process's, like the peer's.
+const childWord = "convert"
+
+func TestMain(m *testing.M) {
+	if len(os.Args) != 6 || os.Args[1] != childWord {
+		os.Exit(m.Run())
+	}
+	if err := child(os.Args[2], os.Args[3], os.Args[4], os.Args[5]); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	fmt.Print(quant.Kernel())
+}
+
+// child takes the arguments of llama-quantize. Like it, it neither hashes nor syncs.
+func child(folder, output, scheme, threadCount string) error {
+	n, err := strconv.Atoi(threadCount)
+	if err != nil {
+		return err
+	}
+	plan, err := convert.Inspect(context.Background(), model.Dir(folder))
+	if err != nil {
+		return err
+	}
+	file, err := os.Create(output)
+	if err != nil {
+		return err
+	}
+	_, err = plan.Write(context.Background(), file, convert.Options{Scheme: quant.Scheme(scheme), Threads: n})
+	return errors.Join(err, file.Close())
+}
+
+// job is a command that takes an input, an output, a scheme and a number of threads.
+type job struct {
+	command       []string
+	env           []string
+	input, output string
+	scheme        quant.Scheme
+}
+
+func ourJob(folder, output string, scheme quant.Scheme, env ...string) job {
+	return job{[]string{os.Args[0], childWord}, env, folder, output, scheme}
+}
+
+// cost is what a job took from start to exit.
+type cost struct {
+	wall, cpu time.Duration
+	memory    int64
+	printed   string
+}
+
+// run leaves the output in place. An earlier one is removed before the clock starts.
+func (j job) run(t *testing.T) cost {
+	t.Helper()
+	require.NoError(t, os.RemoveAll(j.output))
+	cmd := exec.CommandContext(t.Context(), j.command[0], j.command[1:]...)
+	cmd.Args = append(cmd.Args, j.input, j.output, string(j.scheme), strconv.Itoa(*threads))
+	cmd.Env = append(os.Environ(), j.env...)
+	start := time.Now()
+	printed, err := cmd.CombinedOutput()
+	wall := time.Since(start)
+	require.NoError(t, err, "%s", printed)
+	state := cmd.ProcessState
+	memory := state.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS == "linux" {
+		memory <<= 10
+	}
+	return cost{wall, state.UserTime() + state.SystemTime(), memory, string(printed)}
+}
+
+// with returns the best times of two runs and the worse memory.
+func (c cost) with(other cost) cost {
+	if c.wall == 0 {
+		return other
+	}
+	return cost{min(c.wall, other.wall), min(c.cpu, other.cpu), max(c.memory, other.memory), other.printed}
+}

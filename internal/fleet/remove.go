@@ -19,11 +19,6 @@ import (
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
-// ReleasedBy returns the artifacts whose last hold was the submission's, and that still exist.
-func (s *Service) ReleasedBy(ctx context.Context, submissionID string) ([]*ent.Artifact, error) {
-	return s.db.Read.Artifact.Query().Where(artifact.ReleasedBy(submissionID)).All(viewer.System(ctx))
-}
-
 // Undeploy stops the artifact's engine and forgets its deployment.
 func (s *Service) Undeploy(ctx context.Context, a *ent.Artifact) error {
 	if s.config.Runtime != nil {

@@ -27,6 +27,8 @@ type Viewer struct {
 	UID         string
 	Role        Role
 	KeyID       string
+	// Voter, if set, is the one end user that the viewer may act for.
+	Voter string
 }
 
 // IsAdmin reports whether the viewer may do everything.

@@ -1,0 +1,52 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// maxRebuilds bounds how often a store that damages what it is given gets another chance.
+const maxRebuilds = 2
+
+var deploy = step{
+	stages:  []record.StageName{record.StageDeploy},
+	prepare: skipForEndpoint,
+	do: func(ctx context.Context, j *job) (result, error) {
+		artifacts, err := j.Fleet.Held(ctx, j.sub.ID, fleet.Serving())
+		if err != nil {
+			return result{}, err
+		}
+		for i, a := range artifacts {
+			j.progress("engines")(i, len(artifacts))
+			if err := j.startEngine(ctx, a); err != nil {
+				return result{}, err
+			}
+		}
+		j.progress("engines")(len(artifacts), len(artifacts))
+		return result{messages: says(fmt.Sprintf("%s ready.", count(len(artifacts), "engine")))}, nil
+	},
+}
+
+// startEngine waits until the engine is ready. Damaged files are given up, for the next attempt to build again.
+func (j *job) startEngine(ctx context.Context, a *ent.Artifact) error {
+	err := j.Fleet.Deploy(ctx, a, func(reason string) { j.waiting(ctx, reason) })
+	if !fault.Is(err, fault.ArtifactCorrupt) {
+		return err
+	}
+	if err := j.Fleet.Undeploy(ctx, a); err != nil {
+		return err
+	}
+	if err := j.write(ctx, func(ctx context.Context, tx *store.Tx) error { return fleet.Discard(ctx, tx, a) }); err != nil {
+		return err
+	}
+	if j.stage(j.step.stages[0]).Attempt < maxRebuilds {
+		return fault.As(err).Retry(0)
+	}
+	return err
+}

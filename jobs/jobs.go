@@ -1,0 +1,77 @@
+// Package jobs holds the River workers: the pipelines, their stages and the periodic sweeps.
+package jobs
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/run"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/submission"
+)
+
+// Workers carries out runs and sweeps.
+type Workers struct {
+	DB          *store.DB
+	Runs        *run.Service
+	Fleet       *fleet.Service
+	Chat        *chat.Service
+	Submissions *submission.Service
+
+	Measurements Measurements
+	// Queues is how many runs of each queue go at once.
+	Queues map[run.Queue]int
+	// SweepInterval is the pause between sweeps. It adds to every grace period and to the time that
+	// a dead worker's run stands still.
+	SweepInterval time.Duration
+}
+
+// stopTimeout is how long stages get to hand their runs back when the server stops.
+const stopTimeout = 10 * time.Second
+
+// Run works until the context ends. Runs that are under way then go back to their queues.
+func (w *Workers) Run(ctx context.Context) error {
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(w.workRun))
+	river.AddWorker(workers, river.WorkFunc(w.workSweep))
+	queues := map[string]river.QueueConfig{sweepQueue: {MaxWorkers: 2}}
+	for queue, n := range w.Queues {
+		queues[string(queue)] = river.QueueConfig{MaxWorkers: n}
+	}
+
+	client, err := river.NewClient(w.DB.Queue, &river.Config{
+		Workers: workers, Queues: queues, PeriodicJobs: w.periodicJobs(),
+		// A run has a lease of its own in place of a timeout.
+		JobTimeout:    -1,
+		FetchCooldown: 10 * time.Millisecond, FetchPollInterval: 500 * time.Millisecond,
+		CompletedJobRetentionPeriod: time.Minute,
+		Logger:                      slog.New(warningsOnly{slog.Default().Handler()}),
+	})
+	if err != nil {
+		return err
+	}
+	if err := client.Start(context.WithoutCancel(ctx)); err != nil {
+		return err
+	}
+	w.rescueRuns(ctx)
+
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
+	defer cancel()
+	if err = client.StopAndCancel(stopping); errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("a stage did not stop in time: its run goes on at the next start")
+	}
+	return err
+}
+
+// warningsOnly keeps River's chatter out of the log.
+type warningsOnly struct{ slog.Handler }
+
+func (h warningsOnly) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && h.Handler.Enabled(ctx, level)
+}

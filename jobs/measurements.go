@@ -1,0 +1,52 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/measure"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// Measurements says how submissions are measured.
+type Measurements struct {
+	// AfterDeploy holds the kinds of run that follow every deploy.
+	AfterDeploy map[pipelinerun.Kind]bool
+
+	Safety measure.SafetyOptions
+	// SafetyJudge decides unless there is a SafetyClassifier.
+	SafetyJudge      measure.SafetyJudge
+	SafetyClassifier *Classifier
+
+	Profile measure.ProfileOptions
+
+	Evaluate measure.EvaluateOptions
+	// Judge scores evaluations. It may be nil.
+	Judge *measure.ChatJudge
+}
+
+// claimEngines keeps two measurements from running on one engine.
+func claimEngines(ctx context.Context, j *job) (string, error) {
+	artifacts, err := j.Fleet.Held(ctx, j.sub.ID, fleet.Serving())
+	if err != nil {
+		return "", err
+	}
+	return "", j.write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return j.claim(ctx, tx, artifacts, "Waiting for another measurement on the same engine.")
+	})
+}
+
+// subject is the submission as a background measurement sees it.
+func (j *job) subject() measure.Subject {
+	return measure.Subject{
+		Progress: j.progress("samples"),
+		Reply: func(ctx context.Context, c prompt.Conversation) (string, error) {
+			return textOf(j.Chat.Background(ctx, j.sub, c))
+		},
+		Quiet: func(ctx context.Context, work func(context.Context) error) error {
+			return j.Chat.Quiet(ctx, j.sub, work)
+		},
+	}
+}

@@ -1,0 +1,124 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/statuschange"
+	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/run"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/submission"
+)
+
+const (
+	lookAgainAfter = time.Second
+	firstBackoff   = 500 * time.Millisecond
+	diskWait       = "Waiting for disk space."
+)
+
+// patience is how a run treats one kind of passing fault.
+type patience struct {
+	retries    int
+	maxBackoff time.Duration
+}
+
+func (j *job) patienceWith(f *fault.Error) patience {
+	p := patience{4, 30 * time.Second}
+	switch f.Code {
+	case fault.DiskFull:
+		// About an hour, for a teardown or the operator to make room.
+		return patience{1200, 3 * time.Second}
+	case fault.RateLimited, fault.Overloaded:
+		return patience{25, 30 * time.Second}
+	case fault.HubUnavailable, fault.StorageFailed, fault.Unavailable, fault.Internal:
+		// About ten minutes, for a service to come back.
+		p.retries = 25
+	}
+	if j.step.maxRetries > 0 {
+		p.retries = j.step.maxRetries
+	}
+	return p
+}
+
+// settle decides what becomes of a run whose step did not finish.
+func (j *job) settle(ctx context.Context, err error) error {
+	if reason, waits := errors.AsType[wait](err); waits {
+		return j.lease.Release(ctx, lookAgainAfter, func(journal *run.Journal) { journal.Waiting(string(reason)) })
+	}
+	if errors.Is(err, run.ErrLost) {
+		return err
+	}
+	f := j.explain(ctx, err)
+	if f == nil {
+		return j.lease.Release(ctx, 0, func(journal *run.Journal) { journal.Waiting("Waiting for a worker, since this one is stopping.") })
+	}
+	// Finishing a stage resets the count, so the lease's copy may be out of date.
+	now, readErr := j.DB.Read.PipelineRun.Get(ctx, j.run.ID)
+	if readErr != nil {
+		return readErr
+	}
+	if p := j.patienceWith(f); f.Passing && now.Retries < p.retries {
+		return j.retry(ctx, f, max(f.RetryAfter, min(firstBackoff<<min(now.Retries, 10), p.maxBackoff)))
+	}
+
+	stage := j.step.stages[0]
+	if b, ok := errors.AsType[blamed](err); ok {
+		stage = b.stage
+	}
+	j.log.WarnContext(ctx, "a run failed", "stage", stage, "code", f.Code, "error", f)
+	return j.lease.Write(ctx, func(ctx context.Context, tx *store.Tx, journal *run.Journal) error {
+		journal.Fail(stage, f)
+		if j.run.Kind != pipelinerun.KindDEPLOY {
+			return nil
+		}
+		return submission.Move(ctx, tx, j.run.SubmissionID, entsub.StatusFAILED,
+			submission.Cause{Reason: statuschange.ReasonPipeline, Detail: fmt.Sprintf("%s failed. %s", stage, f.Message)})
+	})
+}
+
+// explain turns an error into the one fault that the owner reads. It returns nil if the server is stopping.
+func (j *job) explain(ctx context.Context, err error) *fault.Error {
+	faults, internal := fault.Split(err)
+	if len(faults) == 0 && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	if len(faults) == 0 {
+		j.log.ErrorContext(ctx, "a stage met an internal error", "stages", j.step.stages, "error", internal)
+		return fault.New(fault.Internal, "The server met an internal error.").WithHint("Give the operator the run's id, %s.", j.run.ID).Retry(0)
+	}
+	first := faults[0]
+	if first.Cause != nil {
+		j.log.WarnContext(ctx, "a stage met a fault", "stages", j.step.stages, "code", first.Code, "cause", first.Cause)
+	}
+	if len(faults) == 1 {
+		return first
+	}
+	all := *first
+	all.Message, all.Hint = first.Error(), ""
+	for _, f := range faults[1:] {
+		all.Message += "\n" + f.Error()
+		all.Passing = all.Passing && f.Passing
+	}
+	return &all
+}
+
+func (j *job) retry(ctx context.Context, f *fault.Error, delay time.Duration) error {
+	return j.lease.Release(ctx, delay, func(journal *run.Journal) {
+		journal.Run.Retries++
+		switch reason := journal.Run.WaitingFor; {
+		case f.Code == fault.ArtifactCorrupt && j.run.Kind == pipelinerun.KindDEPLOY:
+			journal.Reopen()
+			journal.Waiting(f.Message + " It is built again.")
+		case f.Code != fault.DiskFull:
+			journal.Waiting(fmt.Sprintf("%s Trying again in %s.", f.Message, delay.Round(100*time.Millisecond)))
+		case reason == nil || !strings.HasPrefix(*reason, diskWait):
+			journal.Waiting(diskWait + " " + f.Error())
+		}
+	})
+}

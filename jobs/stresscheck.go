@@ -1,0 +1,68 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/ent/statuschange"
+	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/measure"
+	"github.com/tiltyard/tiltyard/internal/run"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/submission"
+)
+
+var stressCheck = step{
+	stages: []record.StageName{record.StageStressCheck},
+	// Enough to outlast the restart of an engine, and few enough to report a wrong endpoint in seconds.
+	maxRetries: 3,
+	do: func(ctx context.Context, j *job) (result, error) {
+		check, err := measure.StressCheck(ctx, measure.Subject{
+			Progress: j.progress("requests"),
+			// These replies count as live, so that other submissions' measurements give way to them.
+			Reply: func(ctx context.Context, c prompt.Conversation) (string, error) {
+				return textOf(j.Chat.Live(ctx, j.sub, c, chat.Options{}))
+			},
+		})
+		save := func(ctx context.Context, tx *store.Tx) error {
+			return tx.Submission.Update().Where(entsub.ID(j.sub.ID)).SetStressCheck(&check).Exec(ctx)
+		}
+		if err != nil {
+			return result{}, errors.Join(err, j.write(ctx, save))
+		}
+		message := fmt.Sprintf("%d requests took %.2f s on average.", check.Requests, check.MeanSeconds)
+		return result{says(message), func(ctx context.Context, tx *store.Tx) error {
+			return errors.Join(save(ctx, tx), j.goLive(ctx, tx))
+		}}, nil
+	},
+}
+
+// goLive lets the submission take battles, and queues its measurements.
+func (j *job) goLive(ctx context.Context, tx *store.Tx) error {
+	if err := submission.Move(ctx, tx, j.sub.ID, entsub.StatusDEPLOYED, submission.Cause{Reason: statuschange.ReasonPipeline}); err != nil {
+		return err
+	}
+	for _, kind := range []pipelinerun.Kind{pipelinerun.KindSAFETY, pipelinerun.KindPROFILE, pipelinerun.KindEVALUATE} {
+		if !j.Measurements.AfterDeploy[kind] {
+			continue
+		}
+		req := run.For(kind, j.sub)
+		req.ParentID = j.run.ID
+		if _, err := j.Runs.Start(ctx, tx, req); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func textOf(reply *chat.Reply, err error) (string, error) {
+	if err != nil {
+		return "", err
+	}
+	return reply.Text, nil
+}

@@ -1,0 +1,76 @@
+package jobs
+
+import (
+	"context"
+	"log/slog"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
+)
+
+const sweepQueue = "sweep"
+
+// A sweep is upkeep that one process of an installation does, at start and then at intervals.
+type sweep struct {
+	every time.Duration
+	do    func(context.Context) error
+}
+
+func (w *Workers) sweeps() map[string]sweep {
+	return map[string]sweep{
+		"submissions": {w.SweepInterval, w.Submissions.Sweep},
+		"fleet":       {w.SweepInterval, w.Fleet.Sweep},
+		"stray-files": {time.Hour, w.Fleet.DeleteStrayFiles},
+	}
+}
+
+type sweepArgs struct {
+	Name string `json:"name"`
+}
+
+func (sweepArgs) Kind() string { return "sweep" }
+
+func (w *Workers) periodicJobs() []*river.PeriodicJob {
+	var jobs []*river.PeriodicJob
+	for name, s := range w.sweeps() {
+		opts := &river.InsertOpts{Queue: sweepQueue, MaxAttempts: 1, UniqueOpts: river.UniqueOpts{
+			// A slow sweep gets no twin. The period lets the next one pass a job that a dead worker left as running.
+			ByArgs: true, ByPeriod: time.Minute,
+			ByState: []rivertype.JobState{
+				rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRunning, rivertype.JobStateScheduled,
+			},
+		}}
+		jobs = append(jobs, river.NewPeriodicJob(river.PeriodicInterval(s.every),
+			func() (river.JobArgs, *river.InsertOpts) { return sweepArgs{name}, opts },
+			&river.PeriodicJobOpts{RunOnStart: true}))
+	}
+	return jobs
+}
+
+func (w *Workers) workSweep(ctx context.Context, job *river.Job[sweepArgs]) error {
+	// A replica of another release may know other sweeps.
+	if s, known := w.sweeps()[job.Args.Name]; known {
+		if err := s.do(ctx); err != nil && ctx.Err() == nil {
+			slog.ErrorContext(ctx, "a sweep failed", "sweep", job.Args.Name, "error", err)
+		}
+	}
+	return nil
+}
+
+// rescueRuns looks for lapsed leases until the context ends. Every worker does, since the one that
+// has died may have been River's leader.
+func (w *Workers) rescueRuns(ctx context.Context) {
+	ticker := time.NewTicker(w.SweepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		if err := w.Runs.Sweep(ctx); err != nil && ctx.Err() == nil {
+			slog.ErrorContext(ctx, "looking for abandoned runs failed", "error", err)
+		}
+	}
+}

@@ -12,6 +12,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
+	"github.com/tiltyard/tiltyard/internal/model/quant"
+	"github.com/tiltyard/tiltyard/internal/model/tiny"
 	"github.com/tiltyard/tiltyard/internal/serving"
 	"github.com/tiltyard/tiltyard/internal/serving/engine"
 	"github.com/tiltyard/tiltyard/internal/serving/enginetest"
@@ -92,6 +94,27 @@ func TestPeerLlamaServerCompletesAsTheBuiltInEngineDoes(t *testing.T) {
 		_, err = peer.Complete(t.Context(), serving.Request{Prompt: []int32{99999}, MaxTokens: 1})
 		assert.True(t, fault.Is(err, fault.InvalidInput), err)
 	})
+}
+
+func TestPeerLlamaServerAgreesOnKQuants(t *testing.T) {
+	t.Parallel()
+	source := modeltest.Write(t, modeltest.Options{Shape: tiny.Shape{Layers: 3, Hidden: 256, FeedForward: 512}})
+	// Q4_K_M holds both Q4_K and Q6_K.
+	path, _, _ := modeltest.Convert(t, source, quant.SchemeQ4KM)
+	url, _ := enginetest.ServeLlamaServer(t, "llama-server", path, "-c", "512", "-t", "1")
+	prompt := []int32{20, 30, 40, 50, 60, 70, 80, 90, 21, 31, 41}
+
+	want, err := enginetest.Connect(t, url).NextTokens(t.Context(), prompt, 5)
+	require.NoError(t, err)
+	got, err := enginetest.Start(t, engine.Options{Model: path}).NextTokens(t.Context(), prompt, 20)
+	require.NoError(t, err)
+
+	require.Len(t, want, 5)
+	for _, token := range want {
+		at := slices.IndexFunc(got, func(ours serving.TokenLogProb) bool { return ours.ID == token.ID })
+		require.GreaterOrEqual(t, at, 0, "token %d", token.ID)
+		assert.InDelta(t, token.LogProb, got[at].LogProb, 0.1, "token %d", token.ID)
+	}
 }
 
 func TestPeerLlamaServerEmbedsAsTheBuiltInEngineDoes(t *testing.T) {

@@ -1,6 +1,6 @@
 // Package kernel holds the two operations that the engine runs in place of llama.cpp's own:
-// attention, and the product with Q8_0 weights. llama.cpp's threads call the C functions; the Go
-// functions here run the same code on slices, one thread's share after the other.
+// attention, and the product with quantized weights. llama.cpp's threads call the C functions; the
+// Go functions here run the same code on slices, one thread's share after the other.
 package kernel
 
 // #cgo CFLAGS: -O3
@@ -44,16 +44,19 @@ func (a Attention) Run(threads int) []float32 {
 	return out
 }
 
-// Product is Q8_0 weights of Rows by Width, times an input of Width for each token.
+// Product is quantized weights of Rows by Width, times an input of Width for each token.
 type Product struct {
+	// Type is the number of the weights' type in GGUF.
+	Type                uint32
 	Rows, Width, Tokens int
 	Weights             []byte
 	In                  []float32
 }
 
-// Run returns Rows values for each token, or nil when the kernel does not take the shape or the processor.
+// Run returns Rows values for each token, or nil when the kernel does not take the type, the
+// shape or the processor.
 func (p Product) Run(threads int) []float32 {
-	if !C.ty_product_takes(C.int(p.Rows)) {
+	if !C.ty_product_takes(C.int(p.Type), C.int(p.Rows)) {
 		return nil
 	}
 	var pins runtime.Pinner
@@ -61,7 +64,7 @@ func (p Product) Run(threads int) []float32 {
 	out := make([]float32, p.Rows*p.Tokens)
 	work := make([]byte, C.ty_product_work(C.int(p.Width), C.int(p.Tokens), C.int(threads)))
 	args := C.struct_ty_product{
-		rows: C.int(p.Rows), width: C.int(p.Width), tokens: C.int(p.Tokens),
+		_type: p.Type, rows: C.int(p.Rows), width: C.int(p.Width), tokens: C.int(p.Tokens),
 		weights: pin(&pins, p.Weights), work: pin(&pins, work),
 		in: rows(&pins, p.In, 1, p.Width), out: rows(&pins, out, 1, p.Rows),
 	}

@@ -24,8 +24,12 @@ struct ty_attention {
 bool ty_attention_takes(int head_size);
 void ty_attend(const struct ty_attention *a, int thread, int threads);
 
-// ty_product is Q8_0 weights of rows by width, times an F32 input for each token.
+// The types of weights, by their numbers in GGUF.
+enum ty_weights { TY_Q8_0 = 8, TY_Q4_K = 12, TY_Q6_K = 14 };
+
+// ty_product is quantized weights of rows by width, times an F32 input for each token.
 struct ty_product {
+    enum ty_weights type;
     int rows, width, tokens;
     const char *weights;
     struct ty_rows in, out;
@@ -33,7 +37,7 @@ struct ty_product {
     char *work;
 };
 
-bool ty_product_takes(int rows);
+bool ty_product_takes(int type, int rows);
 size_t ty_product_work(int width, int tokens, int threads);
 // Every thread must finish ty_product_prepare before any begins ty_product_finish.
 void ty_product_prepare(const struct ty_product *p, int thread, int threads);

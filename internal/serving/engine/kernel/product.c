@@ -1,4 +1,4 @@
-// The product of Q8_0 weights with a batch, for processors with AVX-512 VNNI.
+// The product of quantized weights with a batch, for processors with AVX-512 VNNI.
 //
 // Sixteen rows of weights at a time are turned so that each has a lane. One instruction then adds
 // four products to all sixteen sums, and nothing is summed across lanes. The weights are turned as
@@ -7,30 +7,22 @@
 
 #if defined(__AVX512VNNI__) && defined(__AVX512BW__)
 
-#include <immintrin.h>
-#include <string.h>
+#include "panel.h"
 
-enum {
-    BLOCK = 32,
-    // A block of Q8_0 is an F16 scale and its signed bytes.
-    BLOCK_BYTES = 2 + BLOCK,
-    ROWS = 16,
-    // TILE tokens' sums are kept in registers at a time.
-    TILE = 8,
-};
+// TILE tokens' sums are kept in registers at a time.
+enum { TILE = 8 };
 
-// input_block is a block of one token's input, rounded to bytes.
+// input_block is a block of one token's input, rounded to signed bytes.
 struct input_block {
-    int32_t quads[BLOCK / 4];
+    int32_t quads[QUADS];
     float scale;
-    // The instruction wants unsigned weights, so 128 is added to them. This takes it out again.
-    int32_t offset;
-};
-
-// panel_block is a block of each of ROWS rows, four bytes to a lane.
-struct panel_block {
-    __m512i quads[BLOCK / 4];
-    uint16_t scales[ROWS];
+    // These take out again what making the weights unsigned has added.
+    union {
+        // -128 times the sum of the bytes: of all for Q8_0, of each half for Q6_K.
+        int32_t offsets[2];
+        // The sum of the values, for Q4_K.
+        float sum;
+    };
 };
 
 // The work area holds a panel for each thread, then the inputs by tile, block and token.
@@ -42,13 +34,15 @@ static struct input_block *tile_of(const struct ty_product *p, int token, int th
     return (struct input_block *)panel_of(p, threads) + (size_t)(token / TILE * TILE) * (p->width / BLOCK);
 }
 
-bool ty_product_takes(int rows) { return rows >= ROWS; }
+bool ty_product_takes(int type, int rows) { return rows >= ROWS && (type == TY_Q8_0 || type == TY_Q4_K || type == TY_Q6_K); }
 
 size_t ty_product_work(int width, int tokens, int threads) {
     return 64 + width / BLOCK * (threads * sizeof(struct panel_block) + (tokens + TILE) * sizeof(struct input_block));
 }
 
-static inline void round_block(const float *from, struct input_block *to) {
+INLINE int32_t offset_of(__m512i levels) { return (int32_t)(-128u * (uint32_t)_mm512_reduce_add_epi32(levels)); }
+
+INLINE void round_block(enum ty_weights type, const float *from, struct input_block *to) {
     __m512 low = _mm512_loadu_ps(from), high = _mm512_loadu_ps(from + 16);
     // Compared as integers, a NaN is the largest size, so it reaches the scale and is not lost.
     __m512i sizes = _mm512_max_epi32(_mm512_castps_si512(_mm512_abs_ps(low)), _mm512_castps_si512(_mm512_abs_ps(high)));
@@ -58,7 +52,11 @@ static inline void round_block(const float *from, struct input_block *to) {
     _mm_storeu_si128((__m128i *)to->quads, _mm512_cvtsepi32_epi8(a));
     _mm_storeu_si128((__m128i *)to->quads + 1, _mm512_cvtsepi32_epi8(b));
     to->scale = peak * (1 / 127.0f);
-    to->offset = (int32_t)(-128u * (uint32_t)_mm512_reduce_add_epi32(_mm512_add_epi32(a, b)));
+    switch (type) {
+    case TY_Q8_0: to->offsets[0] = offset_of(_mm512_add_epi32(a, b)); break;
+    case TY_Q4_K: to->sum = to->scale * _mm512_reduce_add_epi32(_mm512_add_epi32(a, b)); break;
+    case TY_Q6_K: to->offsets[0] = offset_of(a), to->offsets[1] = offset_of(b); break;
+    }
 }
 
 void ty_product_prepare(const struct ty_product *p, int thread, int threads) {
@@ -67,52 +65,7 @@ void ty_product_prepare(const struct ty_product *p, int thread, int threads) {
         const float *in = (const float *)(p->in.data + token * p->in.token_stride);
         struct input_block *to = tile_of(p, token, threads) + token % TILE;
         for (int64_t b = blocks * thread / threads; b < blocks * (thread + 1) / threads; b++) {
-            round_block(in + b * BLOCK, to + b * TILE);
-        }
-    }
-}
-
-// every_fourth reads 16 bytes from each of rows 0, 4, 8 and 12, and makes them unsigned.
-static inline __m512i every_fourth(const char *from, size_t stride) {
-    __m512i all = _mm512_castsi128_si512(_mm_loadu_si128((const __m128i *)from));
-    all = _mm512_inserti32x4(all, _mm_loadu_si128((const __m128i *)(from + 4 * stride)), 1);
-    all = _mm512_inserti32x4(all, _mm_loadu_si128((const __m128i *)(from + 8 * stride)), 2);
-    all = _mm512_inserti32x4(all, _mm_loadu_si128((const __m128i *)(from + 12 * stride)), 3);
-    return _mm512_xor_si512(all, _mm512_set1_epi8(-128));
-}
-
-// The next panel is fetched bit by bit, so that memory is busy all the while: this many cache
-// lines of each block while turning, and the rest of its nine while multiplying.
-enum { LINES_WHILE_TURNING = 6, LINES = 9 };
-
-// GCC drops calls to a function that only prefetches, unless it is inlined first.
-static inline __attribute__((always_inline)) void prefetch(const char *next, int block, int from, int to) {
-    for (int line = from; line < to; line++) {
-        _mm_prefetch(next + (block * (to - from) + line - from) * 64, _MM_HINT_T1);
-    }
-}
-
-static void turn(const char *rows, int blocks, struct panel_block *panel) {
-    size_t stride = (size_t)blocks * BLOCK_BYTES;
-    for (int b = 0; b < blocks; b++) {
-        const char *block = rows + b * BLOCK_BYTES;
-        prefetch(rows + ROWS * stride, b, 0, LINES_WHILE_TURNING);
-#pragma GCC unroll 16
-        for (int row = 0; row < ROWS; row++) {
-            memcpy(&panel[b].scales[row], block + row * stride, 2);
-        }
-#pragma GCC unroll 2
-        for (int half = 0; half < 2; half++) {
-            const char *from = block + 2 + 16 * half;
-            __m512i r0 = every_fourth(from, stride), r1 = every_fourth(from + stride, stride);
-            __m512i r2 = every_fourth(from + 2 * stride, stride), r3 = every_fourth(from + 3 * stride, stride);
-            __m512i low01 = _mm512_unpacklo_epi32(r0, r1), high01 = _mm512_unpackhi_epi32(r0, r1);
-            __m512i low23 = _mm512_unpacklo_epi32(r2, r3), high23 = _mm512_unpackhi_epi32(r2, r3);
-            __m512i *quads = panel[b].quads + 4 * half;
-            quads[0] = _mm512_unpacklo_epi64(low01, low23);
-            quads[1] = _mm512_unpackhi_epi64(low01, low23);
-            quads[2] = _mm512_unpacklo_epi64(high01, high23);
-            quads[3] = _mm512_unpackhi_epi64(high01, high23);
+            round_block(p->type, in + b * BLOCK, to + b * TILE);
         }
     }
 }
@@ -129,85 +82,98 @@ struct pass {
     __mmask16 wanted_rows;
 };
 
-// multiply is inlined for each number of tokens, which keeps the sums in registers.
-static inline __attribute__((always_inline)) void multiply(const struct pass *pass, const int tokens) {
+// add_block adds one block's products to each token's sums, in as many parts as the block has scales.
+INLINE void add_block(enum ty_weights type, const struct panel_block *weights, const struct input_block *inputs, int tokens, __m512 *sums) {
+    const int parts = type == TY_Q6_K ? 2 : 1;
+    UNROLLED for (int part = 0; part < parts; part++) {
+        __m512i dots[TILE];
+        UNROLLED for (int t = 0; t < tokens; t++) {
+            dots[t] = _mm512_set1_epi32(type == TY_Q4_K ? 0 : inputs[t].offsets[part]);
+        }
+        UNROLLED for (int q = part * QUADS / parts; q < (part + 1) * QUADS / parts; q++) {
+            UNROLLED for (int t = 0; t < tokens; t++) {
+                dots[t] = _mm512_dpbusd_epi32(dots[t], weights->quads[q], _mm512_set1_epi32(inputs[t].quads[q]));
+            }
+        }
+        __m512 scales = type == TY_Q8_0   ? _mm512_cvtph_ps(_mm256_load_si256((const __m256i *)weights->q8.scales))
+                        : type == TY_Q4_K ? weights->q4.scales
+                                          : weights->q6.scales[part];
+        UNROLLED for (int t = 0; t < tokens; t++) {
+            sums[t] = _mm512_fmadd_ps(_mm512_cvtepi32_ps(dots[t]), scales * _mm512_set1_ps(inputs[t].scale), sums[t]);
+            if (type == TY_Q4_K) {
+                sums[t] = _mm512_fnmadd_ps(weights->q4.minimums, _mm512_set1_ps(inputs[t].sum), sums[t]);
+            }
+        }
+    }
+}
+
+INLINE void multiply(enum ty_weights type, const struct pass *pass, int tokens) {
     __m512 sums[TILE];
-#pragma GCC unroll 8
-    for (int t = 0; t < tokens; t++) {
+    UNROLLED for (int t = 0; t < tokens; t++) {
         sums[t] = _mm512_setzero_ps();
     }
     for (int b = 0; b < pass->blocks; b++) {
         if (pass->next) {
-            prefetch(pass->next, b, LINES_WHILE_TURNING, LINES);
+            prefetch(pass->next, b, LINES_WHILE_MULTIPLYING);
         }
-        const struct panel_block *weights = &pass->panel[b];
-        const struct input_block *inputs = &pass->tile[b * TILE];
-        __m512 scales = _mm512_cvtph_ps(_mm256_load_si256((const __m256i *)weights->scales));
-        __m512i dots[TILE];
-#pragma GCC unroll 8
-        for (int t = 0; t < tokens; t++) {
-            dots[t] = _mm512_set1_epi32(inputs[t].offset);
-        }
-#pragma GCC unroll 8
-        for (int q = 0; q < BLOCK / 4; q++) {
-#pragma GCC unroll 8
-            for (int t = 0; t < tokens; t++) {
-                dots[t] = _mm512_dpbusd_epi32(dots[t], weights->quads[q], _mm512_set1_epi32(inputs[t].quads[q]));
-            }
-        }
-#pragma GCC unroll 8
-        for (int t = 0; t < tokens; t++) {
-            sums[t] = _mm512_fmadd_ps(_mm512_cvtepi32_ps(dots[t]), _mm512_mul_ps(scales, _mm512_set1_ps(inputs[t].scale)), sums[t]);
-        }
+        add_block(type, &pass->panel[b], &pass->tile[b * TILE], tokens, sums);
     }
-#pragma GCC unroll 8
-    for (int t = 0; t < tokens; t++) {
+    UNROLLED for (int t = 0; t < tokens; t++) {
         _mm512_mask_storeu_ps(pass->out + t * pass->out_stride, pass->wanted_rows, sums[t]);
     }
 }
 
-static void multiply_tile(const struct pass *pass, int tokens) {
+// multiply_tile makes the number of tokens a constant, which keeps the sums in registers.
+INLINE void multiply_tile(enum ty_weights type, const struct pass *pass, int tokens) {
     switch (tokens) {
-    case 1: multiply(pass, 1); break;
-    case 2: multiply(pass, 2); break;
-    case 3: multiply(pass, 3); break;
-    case 4: multiply(pass, 4); break;
-    case 5: multiply(pass, 5); break;
-    case 6: multiply(pass, 6); break;
-    case 7: multiply(pass, 7); break;
-    default: multiply(pass, TILE);
+    case 1: multiply(type, pass, 1); break;
+    case 2: multiply(type, pass, 2); break;
+    case 3: multiply(type, pass, 3); break;
+    case 4: multiply(type, pass, 4); break;
+    case 5: multiply(type, pass, 5); break;
+    case 6: multiply(type, pass, 6); break;
+    case 7: multiply(type, pass, 7); break;
+    default: multiply(type, pass, TILE);
     }
 }
 
-void ty_product_finish(const struct ty_product *p, int thread, int threads) {
+INLINE void finish(enum ty_weights type, const struct ty_product *p, int thread, int threads) {
     int blocks = p->width / BLOCK;
-    size_t stride = (size_t)blocks * BLOCK_BYTES;
+    size_t stride = row_bytes(type, blocks);
     int64_t panels = (p->rows + ROWS - 1) / ROWS;
     struct panel_block *panel = panel_of(p, thread);
     for (int64_t i = panels * thread / threads; i < panels * (thread + 1) / threads; i++) {
         // A last panel that is short reaches back into the one before, and writes only its own rows.
         int64_t row = i * ROWS + ROWS <= p->rows ? i * ROWS : p->rows - ROWS;
         const char *weights = p->weights + row * stride;
-        turn(weights, blocks, panel);
+        turn(type, weights, blocks, panel);
         for (int token = 0; token < p->tokens; token += TILE) {
             struct pass pass = {
                 .panel = panel,
                 .tile = tile_of(p, token, threads),
                 .blocks = blocks,
-                .next = token == 0 ? weights + ROWS * stride + blocks * LINES_WHILE_TURNING * 64 : NULL,
+                .next = token == 0 ? weights + ROWS * stride + blocks * lines_while_turning(type) * 64 : NULL,
                 .out = p->out.data + token * p->out.token_stride + row * sizeof(float),
                 .out_stride = p->out.token_stride,
                 .wanted_rows = (__mmask16)(0xffff << (i * ROWS - row)),
             };
-            multiply_tile(&pass, p->tokens - token);
+            multiply_tile(type, &pass, p->tokens - token);
         }
+    }
+}
+
+void ty_product_finish(const struct ty_product *p, int thread, int threads) {
+    switch (p->type) {
+    case TY_Q8_0: finish(TY_Q8_0, p, thread, threads); break;
+    case TY_Q4_K: finish(TY_Q4_K, p, thread, threads); break;
+    case TY_Q6_K: finish(TY_Q6_K, p, thread, threads); break;
     }
 }
 
 #else
 
 // On other processors the product is left to llama.cpp, and only this first function is called.
-bool ty_product_takes(int rows) { return false; }
+bool ty_product_takes(int type, int rows) { return false; }
 size_t ty_product_work(int width, int tokens, int threads) { return 0; }
 void ty_product_prepare(const struct ty_product *p, int thread, int threads) {}
 void ty_product_finish(const struct ty_product *p, int thread, int threads) {}

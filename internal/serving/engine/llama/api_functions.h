@@ -48,6 +48,8 @@ int32_t llama_memory_seq_pos_min(struct llama_memory_i *memory, int32_t sequence
 
 struct ggml_threadpool_params ggml_threadpool_params_default(int threads);
 struct ggml_threadpool *ggml_threadpool_new(struct ggml_threadpool_params *params);
+bool ggml_is_contiguous(const struct ggml_tensor *tensor);
+void ggml_barrier(struct ggml_threadpool *pool);
 void ggml_threadpool_free(struct ggml_threadpool *pool);
 void llama_attach_threadpool(struct llama_context *context, struct ggml_threadpool *single, struct ggml_threadpool *batch);
 void llama_set_n_threads(struct llama_context *context, int32_t single, int32_t batch);

@@ -7,12 +7,13 @@
 #include <stdint.h>
 
 enum ggml_log_level { GGML_LOG_LEVEL_ERROR = 4 };
-enum ggml_type { GGML_TYPE_F32 = 0, GGML_TYPE_F16 = 1, GGML_TYPE_Q8_0 = 8 };
+enum ggml_type { GGML_TYPE_F32 = 0, GGML_TYPE_F16 = 1, GGML_TYPE_Q8_0 = 8, GGML_TYPE_Q4_K = 12, GGML_TYPE_Q6_K = 14 };
 enum gguf_type { GGUF_TYPE_UINT32 = 4, GGUF_TYPE_INT32 = 5, GGUF_TYPE_ARRAY = 9 };
 enum llama_pooling_type { LLAMA_POOLING_TYPE_NONE = 0 };
 enum llama_flash_attn_type { LLAMA_FLASH_ATTN_TYPE_ENABLED = 1 };
 enum llama_token_attr { LLAMA_TOKEN_ATTR_UNKNOWN = 1, LLAMA_TOKEN_ATTR_UNUSED = 2, LLAMA_TOKEN_ATTR_CONTROL = 8 };
 
+struct ggml_tensor;
 struct ggml_threadpool;
 struct gguf_context;
 struct llama_context;

@@ -8,8 +8,6 @@
 extern "C" {
 #include "../kernel/kernel.h"
 #include "api_graph.h"
-
-void ggml_barrier(ggml_threadpool *pool);
 }
 
 struct ggml_backend_device;
@@ -84,8 +82,8 @@ struct attention : ggml::cpu::tensor_traits {
 struct product : ggml::cpu::tensor_traits {
     static bool takes(const ggml_tensor *op) {
         const ggml_tensor *weights = op->src[0], *in = op->src[1];
-        return weights->type == GGML_TYPE_Q8_0 && is_matrix(weights) && weights->nb[1] == weights->nb[0] * (weights->ne[0] / 32) &&
-               in->type == GGML_TYPE_F32 && is_matrix(in) && in->nb[0] == sizeof(float) && ty_product_takes(weights->ne[1]);
+        return ty_product_takes(weights->type, weights->ne[1]) && is_matrix(weights) && ggml_is_contiguous(weights) &&
+               in->type == GGML_TYPE_F32 && is_matrix(in) && in->nb[0] == sizeof(float);
     }
 
     bool work_size(int threads, const ggml_tensor *op, size_t &size) override {
@@ -95,6 +93,7 @@ struct product : ggml::cpu::tensor_traits {
 
     bool compute_forward(ggml_compute_params *params, ggml_tensor *op) override {
         ty_product p;
+        p.type = static_cast<ty_weights>(op->src[0]->type);
         p.width = op->src[0]->ne[0];
         p.rows = op->ne[0];
         p.tokens = op->ne[1];

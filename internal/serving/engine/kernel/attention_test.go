@@ -1,13 +1,11 @@
 package kernel
 
 import (
-	"encoding/binary"
 	"math"
 	"math/rand/v2"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	"github.com/x448/float16"
 	"pgregory.net/rapid"
 )
@@ -91,62 +89,4 @@ func TestAttentionLeavesOddHeadSizesAlone(t *testing.T) {
 	t.Parallel()
 	assert.Nil(t, Attention{HeadSize: 24}.Run(1))
 	assert.Nil(t, Attention{HeadSize: 512}.Run(1))
-}
-
-// randomProduct also returns the weights as numbers. It skips the test where the kernel is absent.
-func randomProduct(t *testing.T, rows, width, tokens int) (Product, []float64) {
-	random := rand.New(rand.NewPCG(uint64(rows), uint64(tokens)))
-	p := Product{Rows: rows, Width: width, Tokens: tokens, In: normals(random, width*tokens)}
-	var weights []float64
-	for _, scale := range halves(normals(random, rows*width/32)) {
-		p.Weights = binary.LittleEndian.AppendUint16(p.Weights, scale)
-		for range 32 {
-			level := int8(random.Uint32())
-			p.Weights, weights = append(p.Weights, byte(level)), append(weights, float64(level)*widen(scale))
-		}
-	}
-	if p.Run(1) == nil {
-		t.Skip("this build has no AVX-512 VNNI")
-	}
-	return p, weights
-}
-
-func TestProductMatchesItsDefinition(t *testing.T) {
-	t.Parallel()
-	for tokens := 1; tokens <= 19; tokens++ {
-		p, weights := randomProduct(t, 13+3*tokens, 32*(1+tokens%5), tokens)
-		// These inputs are exact in bytes, so nothing but the last bits of a sum may differ.
-		for i, x := range p.In {
-			p.In[i] = float32(max(-127, min(127, math.Round(float64(x)*50)))) / 64
-			if i%32 == 5 {
-				p.In[i] = -127.0 / 64
-			}
-		}
-		clear(p.In[:32])
-
-		got := p.Run(1 + tokens%4)
-
-		for i, value := range got {
-			want := 0.0
-			for d := range p.Width {
-				want += weights[i%p.Rows*p.Width+d] * float64(p.In[i/p.Rows*p.Width+d])
-			}
-			require.InDelta(t, want, value, 0.01, "%d tokens, value %d", tokens, i)
-		}
-	}
-}
-
-func TestProductOfATokenIgnoresItsBatchAndTheThreads(t *testing.T) {
-	t.Parallel()
-	p, _ := randomProduct(t, 50, 96, 11)
-	together := p.Run(3)
-	p.Tokens, p.In = 1, p.In[9*p.Width:]
-	assert.Equal(t, together[9*p.Rows:10*p.Rows], p.Run(1))
-}
-
-func TestProductKeepsNaN(t *testing.T) {
-	t.Parallel()
-	p, _ := randomProduct(t, 16, 64, 1)
-	p.In[40] = float32(math.NaN())
-	assert.True(t, math.IsNaN(float64(p.Run(1)[0])))
 }

@@ -28,7 +28,8 @@ type Runtime interface {
 	Status(ctx context.Context, name string) (Status, error)
 }
 
-// Spec says what an engine serves and how large it is. It is stored as JSON with the deployment.
+// Spec says what an engine serves and how large it is. It is made anew from the artifact and the
+// operator's limits; only what Render says of it is stored.
 type Spec struct {
 	// Name is a DNS label that no other artifact or generation shares.
 	Name    string      `json:"name"`

@@ -34,7 +34,7 @@ func (_q *APIKeyQuery) CollectFields(ctx context.Context, satisfies ...string) (
 func (_q *APIKeyQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(apikey.Columns))
 		selectedFields = []string{apikey.FieldID}
 	)
@@ -130,7 +130,7 @@ func (_q *ArtifactQuery) CollectFields(ctx context.Context, satisfies ...string)
 func (_q *ArtifactQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(artifact.Columns))
 		selectedFields = []string{artifact.FieldID}
 	)
@@ -257,7 +257,7 @@ func (_q *DeploymentQuery) CollectFields(ctx context.Context, satisfies ...strin
 func (_q *DeploymentQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(deployment.Columns))
 		selectedFields = []string{deployment.FieldID}
 	)
@@ -373,7 +373,7 @@ func (_q *DeveloperQuery) CollectFields(ctx context.Context, satisfies ...string
 func (_q *DeveloperQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(developer.Columns))
 		selectedFields = []string{developer.FieldID}
 	)
@@ -482,7 +482,7 @@ func (_q *HoldQuery) CollectFields(ctx context.Context, satisfies ...string) (*H
 func (_q *HoldQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(hold.Columns))
 		selectedFields = []string{hold.FieldID}
 	)
@@ -603,7 +603,7 @@ func (_q *PipelineRunQuery) CollectFields(ctx context.Context, satisfies ...stri
 func (_q *PipelineRunQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(pipelinerun.Columns))
 		selectedFields = []string{pipelinerun.FieldID}
 	)
@@ -765,7 +765,7 @@ func (_q *ReplyFailureQuery) CollectFields(ctx context.Context, satisfies ...str
 func (_q *ReplyFailureQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(replyfailure.Columns))
 		selectedFields = []string{replyfailure.FieldID}
 	)
@@ -876,7 +876,7 @@ func (_q *StatusChangeQuery) CollectFields(ctx context.Context, satisfies ...str
 func (_q *StatusChangeQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(statuschange.Columns))
 		selectedFields = []string{statuschange.FieldID}
 	)
@@ -992,7 +992,7 @@ func (_q *SubmissionQuery) CollectFields(ctx context.Context, satisfies ...strin
 func (_q *SubmissionQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(submission.Columns))
 		selectedFields = []string{submission.FieldID}
 	)
@@ -1095,6 +1095,11 @@ func (_q *SubmissionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if _, ok := fieldSeen[submission.FieldCreatedAt]; !ok {
 				selectedFields = append(selectedFields, submission.FieldCreatedAt)
 				fieldSeen[submission.FieldCreatedAt] = struct{}{}
+			}
+		case "languageModel":
+			if _, ok := fieldSeen[submission.FieldLanguageModel]; !ok {
+				selectedFields = append(selectedFields, submission.FieldLanguageModel)
+				fieldSeen[submission.FieldLanguageModel] = struct{}{}
 			}
 		case "modelRepo":
 			if _, ok := fieldSeen[submission.FieldModelRepo]; !ok {
@@ -1284,7 +1289,7 @@ func (_q *SubmissionAliasQuery) CollectFields(ctx context.Context, satisfies ...
 func (_q *SubmissionAliasQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
 	path = append([]string(nil), path...)
 	var (
-		unknownSeen    bool
+		unknownSeen    = true
 		fieldSeen      = make(map[string]struct{}, len(submissionalias.Columns))
 		selectedFields = []string{submissionalias.FieldID}
 	)

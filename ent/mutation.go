@@ -7761,6 +7761,7 @@ type SubmissionMutation struct {
 	checked                  *bool
 	warnings                 *[]string
 	appendwarnings           []string
+	language_model           *string
 	model_repo               *string
 	repo_key                 *string
 	version                  *int
@@ -8124,6 +8125,55 @@ func (m *SubmissionMutation) ResetWarnings() {
 	m.warnings = nil
 	m.appendwarnings = nil
 	delete(m.clearedFields, submission.FieldWarnings)
+}
+
+// SetLanguageModel sets the "language_model" field.
+func (m *SubmissionMutation) SetLanguageModel(s string) {
+	m.language_model = &s
+}
+
+// LanguageModel returns the value of the "language_model" field in the mutation.
+func (m *SubmissionMutation) LanguageModel() (r string, exists bool) {
+	v := m.language_model
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLanguageModel returns the old "language_model" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldLanguageModel(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLanguageModel is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLanguageModel requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLanguageModel: %w", err)
+	}
+	return oldValue.LanguageModel, nil
+}
+
+// ClearLanguageModel clears the value of the "language_model" field.
+func (m *SubmissionMutation) ClearLanguageModel() {
+	m.language_model = nil
+	m.clearedFields[submission.FieldLanguageModel] = struct{}{}
+}
+
+// LanguageModelCleared returns if the "language_model" field was cleared in this mutation.
+func (m *SubmissionMutation) LanguageModelCleared() bool {
+	_, ok := m.clearedFields[submission.FieldLanguageModel]
+	return ok
+}
+
+// ResetLanguageModel resets all changes to the "language_model" field.
+func (m *SubmissionMutation) ResetLanguageModel() {
+	m.language_model = nil
+	delete(m.clearedFields, submission.FieldLanguageModel)
 }
 
 // SetModelRepo sets the "model_repo" field.
@@ -10485,7 +10535,7 @@ func (m *SubmissionMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *SubmissionMutation) Fields() []string {
-	fields := make([]string, 0, 43)
+	fields := make([]string, 0, 44)
 	if m.created_at != nil {
 		fields = append(fields, submission.FieldCreatedAt)
 	}
@@ -10497,6 +10547,9 @@ func (m *SubmissionMutation) Fields() []string {
 	}
 	if m.warnings != nil {
 		fields = append(fields, submission.FieldWarnings)
+	}
+	if m.language_model != nil {
+		fields = append(fields, submission.FieldLanguageModel)
 	}
 	if m.model_repo != nil {
 		fields = append(fields, submission.FieldModelRepo)
@@ -10631,6 +10684,8 @@ func (m *SubmissionMutation) Field(name string) (ent.Value, bool) {
 		return m.Checked()
 	case submission.FieldWarnings:
 		return m.Warnings()
+	case submission.FieldLanguageModel:
+		return m.LanguageModel()
 	case submission.FieldModelRepo:
 		return m.ModelRepo()
 	case submission.FieldRepoKey:
@@ -10726,6 +10781,8 @@ func (m *SubmissionMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldChecked(ctx)
 	case submission.FieldWarnings:
 		return m.OldWarnings(ctx)
+	case submission.FieldLanguageModel:
+		return m.OldLanguageModel(ctx)
 	case submission.FieldModelRepo:
 		return m.OldModelRepo(ctx)
 	case submission.FieldRepoKey:
@@ -10840,6 +10897,13 @@ func (m *SubmissionMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetWarnings(v)
+		return nil
+	case submission.FieldLanguageModel:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLanguageModel(v)
 		return nil
 	case submission.FieldModelRepo:
 		v, ok := value.(string)
@@ -11249,6 +11313,9 @@ func (m *SubmissionMutation) ClearedFields() []string {
 	if m.FieldCleared(submission.FieldWarnings) {
 		fields = append(fields, submission.FieldWarnings)
 	}
+	if m.FieldCleared(submission.FieldLanguageModel) {
+		fields = append(fields, submission.FieldLanguageModel)
+	}
 	if m.FieldCleared(submission.FieldModelRepo) {
 		fields = append(fields, submission.FieldModelRepo)
 	}
@@ -11350,6 +11417,9 @@ func (m *SubmissionMutation) ClearField(name string) error {
 	case submission.FieldWarnings:
 		m.ClearWarnings()
 		return nil
+	case submission.FieldLanguageModel:
+		m.ClearLanguageModel()
+		return nil
 	case submission.FieldModelRepo:
 		m.ClearModelRepo()
 		return nil
@@ -11450,6 +11520,9 @@ func (m *SubmissionMutation) ResetField(name string) error {
 		return nil
 	case submission.FieldWarnings:
 		m.ResetWarnings()
+		return nil
+	case submission.FieldLanguageModel:
+		m.ResetLanguageModel()
 		return nil
 	case submission.FieldModelRepo:
 		m.ResetModelRepo()

@@ -30,6 +30,8 @@ type Submission struct {
 	Checked bool `json:"checked,omitempty"`
 	// Warnings holds the value of the "warnings" field.
 	Warnings []string `json:"warnings,omitempty"`
+	// The repo, the slugs of a blend's members, or an endpoint's name for its model.
+	LanguageModel *string `json:"language_model,omitempty"`
 	// ModelRepo holds the value of the "model_repo" field.
 	ModelRepo *string `json:"model_repo,omitempty"`
 	// The repo in lower case, under which versions count.
@@ -234,7 +236,7 @@ func (*Submission) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullFloat64)
 		case submission.FieldVersion, submission.FieldModelNumParameters, submission.FieldRewardTokens, submission.FieldNumBattles, submission.FieldNumWins, submission.FieldFailuresInARow:
 			values[i] = new(sql.NullInt64)
-		case submission.FieldID, submission.FieldModelRepo, submission.FieldRepoKey, submission.FieldRevision, submission.FieldSubfolder, submission.FieldQuantization, submission.FieldModelArchitecture, submission.FieldRewardModel, submission.FieldEndpointURL, submission.FieldEndpointModel, submission.FieldDeveloperID, submission.FieldSlug, submission.FieldKind, submission.FieldModelName, submission.FieldDisplayName, submission.FieldModelGroup, submission.FieldStatus, submission.FieldIdempotencyKey, submission.FieldIdempotencyHash:
+		case submission.FieldID, submission.FieldLanguageModel, submission.FieldModelRepo, submission.FieldRepoKey, submission.FieldRevision, submission.FieldSubfolder, submission.FieldQuantization, submission.FieldModelArchitecture, submission.FieldRewardModel, submission.FieldEndpointURL, submission.FieldEndpointModel, submission.FieldDeveloperID, submission.FieldSlug, submission.FieldKind, submission.FieldModelName, submission.FieldDisplayName, submission.FieldModelGroup, submission.FieldStatus, submission.FieldIdempotencyKey, submission.FieldIdempotencyHash:
 			values[i] = new(sql.NullString)
 		case submission.FieldCreatedAt, submission.FieldStatusChangedAt, submission.FieldFailingSince:
 			values[i] = new(sql.NullTime)
@@ -286,6 +288,13 @@ func (_m *Submission) assignValues(columns []string, values []any) error {
 				if err := json.Unmarshal(*value, &_m.Warnings); err != nil {
 					return fmt.Errorf("unmarshal field warnings: %w", err)
 				}
+			}
+		case submission.FieldLanguageModel:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field language_model", values[i])
+			} else if value.Valid {
+				_m.LanguageModel = new(string)
+				*_m.LanguageModel = value.String
 			}
 		case submission.FieldModelRepo:
 			if value, ok := values[i].(*sql.NullString); !ok {
@@ -636,6 +645,11 @@ func (_m *Submission) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("warnings=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Warnings))
+	builder.WriteString(", ")
+	if v := _m.LanguageModel; v != nil {
+		builder.WriteString("language_model=")
+		builder.WriteString(*v)
+	}
 	builder.WriteString(", ")
 	if v := _m.ModelRepo; v != nil {
 		builder.WriteString("model_repo=")

@@ -80,6 +80,20 @@ func (_c *SubmissionCreate) SetWarnings(v []string) *SubmissionCreate {
 	return _c
 }
 
+// SetLanguageModel sets the "language_model" field.
+func (_c *SubmissionCreate) SetLanguageModel(v string) *SubmissionCreate {
+	_c.mutation.SetLanguageModel(v)
+	return _c
+}
+
+// SetNillableLanguageModel sets the "language_model" field if the given value is not nil.
+func (_c *SubmissionCreate) SetNillableLanguageModel(v *string) *SubmissionCreate {
+	if v != nil {
+		_c.SetLanguageModel(*v)
+	}
+	return _c
+}
+
 // SetModelRepo sets the "model_repo" field.
 func (_c *SubmissionCreate) SetModelRepo(v string) *SubmissionCreate {
 	_c.mutation.SetModelRepo(v)
@@ -826,6 +840,10 @@ func (_c *SubmissionCreate) createSpec() (*Submission, *sqlgraph.CreateSpec) {
 		_spec.SetField(submission.FieldWarnings, field.TypeJSON, value)
 		_node.Warnings = value
 	}
+	if value, ok := _c.mutation.LanguageModel(); ok {
+		_spec.SetField(submission.FieldLanguageModel, field.TypeString, value)
+		_node.LanguageModel = &value
+	}
 	if value, ok := _c.mutation.ModelRepo(); ok {
 		_spec.SetField(submission.FieldModelRepo, field.TypeString, value)
 		_node.ModelRepo = &value
@@ -1204,6 +1222,24 @@ func (u *SubmissionUpsert) UpdateWarnings() *SubmissionUpsert {
 // ClearWarnings clears the value of the "warnings" field.
 func (u *SubmissionUpsert) ClearWarnings() *SubmissionUpsert {
 	u.SetNull(submission.FieldWarnings)
+	return u
+}
+
+// SetLanguageModel sets the "language_model" field.
+func (u *SubmissionUpsert) SetLanguageModel(v string) *SubmissionUpsert {
+	u.Set(submission.FieldLanguageModel, v)
+	return u
+}
+
+// UpdateLanguageModel sets the "language_model" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateLanguageModel() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldLanguageModel)
+	return u
+}
+
+// ClearLanguageModel clears the value of the "language_model" field.
+func (u *SubmissionUpsert) ClearLanguageModel() *SubmissionUpsert {
+	u.SetNull(submission.FieldLanguageModel)
 	return u
 }
 
@@ -1866,6 +1902,27 @@ func (u *SubmissionUpsertOne) UpdateWarnings() *SubmissionUpsertOne {
 func (u *SubmissionUpsertOne) ClearWarnings() *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearWarnings()
+	})
+}
+
+// SetLanguageModel sets the "language_model" field.
+func (u *SubmissionUpsertOne) SetLanguageModel(v string) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetLanguageModel(v)
+	})
+}
+
+// UpdateLanguageModel sets the "language_model" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateLanguageModel() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateLanguageModel()
+	})
+}
+
+// ClearLanguageModel clears the value of the "language_model" field.
+func (u *SubmissionUpsertOne) ClearLanguageModel() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearLanguageModel()
 	})
 }
 
@@ -2783,6 +2840,27 @@ func (u *SubmissionUpsertBulk) UpdateWarnings() *SubmissionUpsertBulk {
 func (u *SubmissionUpsertBulk) ClearWarnings() *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearWarnings()
+	})
+}
+
+// SetLanguageModel sets the "language_model" field.
+func (u *SubmissionUpsertBulk) SetLanguageModel(v string) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetLanguageModel(v)
+	})
+}
+
+// UpdateLanguageModel sets the "language_model" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateLanguageModel() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateLanguageModel()
+	})
+}
+
+// ClearLanguageModel clears the value of the "language_model" field.
+func (u *SubmissionUpsertBulk) ClearLanguageModel() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearLanguageModel()
 	})
 }
 

@@ -90,6 +90,26 @@ func (_u *SubmissionUpdate) ClearWarnings() *SubmissionUpdate {
 	return _u
 }
 
+// SetLanguageModel sets the "language_model" field.
+func (_u *SubmissionUpdate) SetLanguageModel(v string) *SubmissionUpdate {
+	_u.mutation.SetLanguageModel(v)
+	return _u
+}
+
+// SetNillableLanguageModel sets the "language_model" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableLanguageModel(v *string) *SubmissionUpdate {
+	if v != nil {
+		_u.SetLanguageModel(*v)
+	}
+	return _u
+}
+
+// ClearLanguageModel clears the value of the "language_model" field.
+func (_u *SubmissionUpdate) ClearLanguageModel() *SubmissionUpdate {
+	_u.mutation.ClearLanguageModel()
+	return _u
+}
+
 // SetModelRepo sets the "model_repo" field.
 func (_u *SubmissionUpdate) SetModelRepo(v string) *SubmissionUpdate {
 	_u.mutation.SetModelRepo(v)
@@ -950,6 +970,12 @@ func (_u *SubmissionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	if _u.mutation.WarningsCleared() {
 		_spec.ClearField(submission.FieldWarnings, field.TypeJSON)
 	}
+	if value, ok := _u.mutation.LanguageModel(); ok {
+		_spec.SetField(submission.FieldLanguageModel, field.TypeString, value)
+	}
+	if _u.mutation.LanguageModelCleared() {
+		_spec.ClearField(submission.FieldLanguageModel, field.TypeString)
+	}
 	if value, ok := _u.mutation.ModelRepo(); ok {
 		_spec.SetField(submission.FieldModelRepo, field.TypeString, value)
 	}
@@ -1528,6 +1554,26 @@ func (_u *SubmissionUpdateOne) AppendWarnings(v []string) *SubmissionUpdateOne {
 // ClearWarnings clears the value of the "warnings" field.
 func (_u *SubmissionUpdateOne) ClearWarnings() *SubmissionUpdateOne {
 	_u.mutation.ClearWarnings()
+	return _u
+}
+
+// SetLanguageModel sets the "language_model" field.
+func (_u *SubmissionUpdateOne) SetLanguageModel(v string) *SubmissionUpdateOne {
+	_u.mutation.SetLanguageModel(v)
+	return _u
+}
+
+// SetNillableLanguageModel sets the "language_model" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableLanguageModel(v *string) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetLanguageModel(*v)
+	}
+	return _u
+}
+
+// ClearLanguageModel clears the value of the "language_model" field.
+func (_u *SubmissionUpdateOne) ClearLanguageModel() *SubmissionUpdateOne {
+	_u.mutation.ClearLanguageModel()
 	return _u
 }
 
@@ -2420,6 +2466,12 @@ func (_u *SubmissionUpdateOne) sqlSave(ctx context.Context) (_node *Submission, 
 	}
 	if _u.mutation.WarningsCleared() {
 		_spec.ClearField(submission.FieldWarnings, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.LanguageModel(); ok {
+		_spec.SetField(submission.FieldLanguageModel, field.TypeString, value)
+	}
+	if _u.mutation.LanguageModelCleared() {
+		_spec.ClearField(submission.FieldLanguageModel, field.TypeString)
 	}
 	if value, ok := _u.mutation.ModelRepo(); ok {
 		_spec.SetField(submission.FieldModelRepo, field.TypeString, value)

@@ -304,6 +304,7 @@ var (
 		{Name: "request", Type: field.TypeJSON, Nullable: true},
 		{Name: "checked", Type: field.TypeBool, Default: true},
 		{Name: "warnings", Type: field.TypeJSON, Nullable: true},
+		{Name: "language_model", Type: field.TypeString, Nullable: true},
 		{Name: "model_repo", Type: field.TypeString, Nullable: true},
 		{Name: "repo_key", Type: field.TypeString, Nullable: true},
 		{Name: "version", Type: field.TypeInt, Nullable: true},
@@ -352,7 +353,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "submissions_developers_developer",
-				Columns:    []*schema.Column{SubmissionsColumns[43]},
+				Columns:    []*schema.Column{SubmissionsColumns[44]},
 				RefColumns: []*schema.Column{DevelopersColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -361,17 +362,17 @@ var (
 			{
 				Name:    "submission_developer_id_idempotency_key",
 				Unique:  true,
-				Columns: []*schema.Column{SubmissionsColumns[43], SubmissionsColumns[41]},
+				Columns: []*schema.Column{SubmissionsColumns[44], SubmissionsColumns[42]},
 			},
 			{
 				Name:    "submission_status_status_changed_at",
 				Unique:  false,
-				Columns: []*schema.Column{SubmissionsColumns[37], SubmissionsColumns[38]},
+				Columns: []*schema.Column{SubmissionsColumns[38], SubmissionsColumns[39]},
 			},
 			{
 				Name:    "submission_repo_key_version",
 				Unique:  false,
-				Columns: []*schema.Column{SubmissionsColumns[6], SubmissionsColumns[7]},
+				Columns: []*schema.Column{SubmissionsColumns[7], SubmissionsColumns[8]},
 			},
 		},
 	}

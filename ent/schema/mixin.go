@@ -1,7 +1,7 @@
 // Package schema defines the tables.
 //
 // Privacy policies guard rows. A field that only its owner may read is annotated hidden, which keeps
-// it out of entgql's filters and column selection, and has the @owner directive in the SDL.
+// it out of entgql's filters, and has the @owner directive in the SDL.
 package schema
 
 import (

@@ -77,6 +77,8 @@ func (recipe) Fields() []ent.Field {
 			Comment("False while checks that did not finish at submit are left to the run. They come before any new hold."),
 		field.Strings("warnings").Optional().Annotations(hidden()),
 
+		field.String("language_model").Optional().Nillable().Annotations(unfiltered()).
+			Comment("The repo, the slugs of a blend's members, or an endpoint's name for its model."),
 		field.String("model_repo").Optional().Nillable(),
 		field.String("repo_key").Optional().Immutable().Annotations(hidden()).Comment("The repo in lower case, under which versions count."),
 		field.Int("version").Optional().Immutable().Annotations(hidden()),

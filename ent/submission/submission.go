@@ -26,6 +26,8 @@ const (
 	FieldChecked = "checked"
 	// FieldWarnings holds the string denoting the warnings field in the database.
 	FieldWarnings = "warnings"
+	// FieldLanguageModel holds the string denoting the language_model field in the database.
+	FieldLanguageModel = "language_model"
 	// FieldModelRepo holds the string denoting the model_repo field in the database.
 	FieldModelRepo = "model_repo"
 	// FieldRepoKey holds the string denoting the repo_key field in the database.
@@ -177,6 +179,7 @@ var Columns = []string{
 	FieldRequest,
 	FieldChecked,
 	FieldWarnings,
+	FieldLanguageModel,
 	FieldModelRepo,
 	FieldRepoKey,
 	FieldVersion,
@@ -334,6 +337,11 @@ func ByCreatedAt(opts ...sql.OrderTermOption) OrderOption {
 // ByChecked orders the results by the checked field.
 func ByChecked(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldChecked, opts...).ToFunc()
+}
+
+// ByLanguageModel orders the results by the language_model field.
+func ByLanguageModel(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldLanguageModel, opts...).ToFunc()
 }
 
 // ByModelRepo orders the results by the model_repo field.

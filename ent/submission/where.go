@@ -75,6 +75,11 @@ func Checked(v bool) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldChecked, v))
 }
 
+// LanguageModel applies equality check predicate on the "language_model" field. It's identical to LanguageModelEQ.
+func LanguageModel(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldLanguageModel, v))
+}
+
 // ModelRepo applies equality check predicate on the "model_repo" field. It's identical to ModelRepoEQ.
 func ModelRepo(v string) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldModelRepo, v))
@@ -288,6 +293,81 @@ func WarningsIsNil() predicate.Submission {
 // WarningsNotNil applies the NotNil predicate on the "warnings" field.
 func WarningsNotNil() predicate.Submission {
 	return predicate.Submission(sql.FieldNotNull(FieldWarnings))
+}
+
+// LanguageModelEQ applies the EQ predicate on the "language_model" field.
+func LanguageModelEQ(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldLanguageModel, v))
+}
+
+// LanguageModelNEQ applies the NEQ predicate on the "language_model" field.
+func LanguageModelNEQ(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldNEQ(FieldLanguageModel, v))
+}
+
+// LanguageModelIn applies the In predicate on the "language_model" field.
+func LanguageModelIn(vs ...string) predicate.Submission {
+	return predicate.Submission(sql.FieldIn(FieldLanguageModel, vs...))
+}
+
+// LanguageModelNotIn applies the NotIn predicate on the "language_model" field.
+func LanguageModelNotIn(vs ...string) predicate.Submission {
+	return predicate.Submission(sql.FieldNotIn(FieldLanguageModel, vs...))
+}
+
+// LanguageModelGT applies the GT predicate on the "language_model" field.
+func LanguageModelGT(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldGT(FieldLanguageModel, v))
+}
+
+// LanguageModelGTE applies the GTE predicate on the "language_model" field.
+func LanguageModelGTE(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldGTE(FieldLanguageModel, v))
+}
+
+// LanguageModelLT applies the LT predicate on the "language_model" field.
+func LanguageModelLT(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldLT(FieldLanguageModel, v))
+}
+
+// LanguageModelLTE applies the LTE predicate on the "language_model" field.
+func LanguageModelLTE(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldLTE(FieldLanguageModel, v))
+}
+
+// LanguageModelContains applies the Contains predicate on the "language_model" field.
+func LanguageModelContains(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldContains(FieldLanguageModel, v))
+}
+
+// LanguageModelHasPrefix applies the HasPrefix predicate on the "language_model" field.
+func LanguageModelHasPrefix(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldHasPrefix(FieldLanguageModel, v))
+}
+
+// LanguageModelHasSuffix applies the HasSuffix predicate on the "language_model" field.
+func LanguageModelHasSuffix(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldHasSuffix(FieldLanguageModel, v))
+}
+
+// LanguageModelIsNil applies the IsNil predicate on the "language_model" field.
+func LanguageModelIsNil() predicate.Submission {
+	return predicate.Submission(sql.FieldIsNull(FieldLanguageModel))
+}
+
+// LanguageModelNotNil applies the NotNil predicate on the "language_model" field.
+func LanguageModelNotNil() predicate.Submission {
+	return predicate.Submission(sql.FieldNotNull(FieldLanguageModel))
+}
+
+// LanguageModelEqualFold applies the EqualFold predicate on the "language_model" field.
+func LanguageModelEqualFold(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldEqualFold(FieldLanguageModel, v))
+}
+
+// LanguageModelContainsFold applies the ContainsFold predicate on the "language_model" field.
+func LanguageModelContainsFold(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldContainsFold(FieldLanguageModel, v))
 }
 
 // ModelRepoEQ applies the EQ predicate on the "model_repo" field.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tiltyard/tiltyard/ent"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
@@ -46,7 +47,8 @@ func (s *Service) CreateBlend(ctx context.Context, in BlendInput) (Started, erro
 			return nil, err
 		}
 		labels.set(create, name, name.Slug)
-		blend, err := create.SetKind(entsub.KindBLEND).SetPrivate(valueOr(in.Private, private)).AddMembers(members...).Save(ctx)
+		blend, err := create.SetKind(entsub.KindBLEND).SetPrivate(valueOr(in.Private, private)).
+			AddMembers(members...).SetLanguageModel(strings.Join(in.Members, ",")).Save(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -58,8 +58,8 @@ func (s *Service) create(ctx context.Context, in Input, receipt receipt) (Starte
 		labelsOf(in.ModelName, in.DisplayName, in.ModelGroup).set(create, name, r.ref.Repo)
 		// Until the Hub has said that the repo is public, it may not be.
 		sub, err := create.SetKind(entsub.KindBASIC).SetRequest(in.Request).SetHubToken(s.vault.Seal(a.token)).
-			SetPrivate(valueOr(in.Private, true)).SetModelRepo(r.ref.Repo).SetGenerationParams(&r.params).
-			SetRewardModel(r.reward.name).Save(ctx)
+			SetPrivate(valueOr(in.Private, true)).SetModelRepo(r.ref.Repo).SetLanguageModel(r.ref.Repo).
+			SetGenerationParams(&r.params).SetRewardModel(r.reward.name).Save(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -109,7 +109,7 @@ func (r *recipe) store(ctx context.Context, tx *store.Tx, id string) error {
 		update.SetPrivate(valueOr(sub.Request.Private, r.model.Private))
 	}
 	info := r.model.Info()
-	update.SetModelRepo(r.ref.Repo).SetRevision(r.ref.Revision).SetNillableSubfolder(orNil(r.ref.Subfolder)).
+	update.SetModelRepo(r.ref.Repo).SetLanguageModel(r.ref.Repo).SetRevision(r.ref.Revision).SetNillableSubfolder(orNil(r.ref.Subfolder)).
 		SetQuantization(string(r.scheme)).SetModelArchitecture(info.Architecture).SetModelNumParameters(info.Parameters).
 		SetGenerationParams(&r.params).SetFormatter(r.formatter).SetWarnings(r.warnings).SetRewardModel(r.reward.name)
 

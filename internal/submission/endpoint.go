@@ -51,6 +51,6 @@ func (s *Service) CreateEndpoint(ctx context.Context, in EndpointInput) (Started
 		}
 		labels.set(create, name, in.Name)
 		return create.SetKind(entsub.KindENDPOINT).SetPrivate(valueOr(in.Private, false)).SetGenerationParams(&params).
-			SetEndpointURL(in.URL).SetEndpointModel(in.Model).SetEndpointKey(s.vault.Seal(text(in.APIKey))).Save(ctx)
+			SetLanguageModel(in.Model).SetEndpointURL(in.URL).SetEndpointModel(in.Model).SetEndpointKey(s.vault.Seal(text(in.APIKey))).Save(ctx)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"os/exec"
 	"regexp"
@@ -97,10 +98,8 @@ func startPeer(t *testing.T, program, path string, info model.Info) (client *ser
 	for lines.Scan() {
 		log.WriteString(lines.Text() + "\n")
 		if match := listening.FindStringSubmatch(lines.Text()); match != nil {
-			go func() {
-				for lines.Scan() { //nolint:revive // A full pipe would block the server.
-				}
-			}()
+			// A full pipe would block the server.
+			go func() { _, _ = io.Copy(io.Discard, stderr) }()
 			client = serving.NewClient(match[1], "")
 			t.Cleanup(client.Close)
 			require.Eventually(t, func() bool { return client.Health(t.Context()) == nil }, time.Minute, 20*time.Millisecond)

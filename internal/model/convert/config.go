@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -111,9 +112,15 @@ func typed[T any](c *config, key string, fallback T, want string) T {
 
 // only refuses a setting that has a value other than those that the engine computes with.
 func (c *config) only(key string, allowed ...any) {
-	if c.has(key) && !slices.Contains(allowed, c.values[key]) {
-		c.unsupported("config.json sets %s to %s, which the engine cannot compute.", key, show(c.values[key]))
+	if !c.has(key) || slices.Contains(allowed, c.values[key]) {
+		return
 	}
+	var choices []string
+	for _, value := range allowed {
+		choices = append(choices, show(value))
+	}
+	c.refuse(fault.New(fault.UnsupportedArchitecture, "config.json sets %s to %s, which the engine cannot compute.", key, show(c.values[key])).
+		WithHint("Use a model that was trained with %s.", cmp.Or(strings.Join(choices, " or "), "none")))
 }
 
 func (c *config) invalid(key, want string) {
@@ -134,15 +141,24 @@ func (c *config) refuse(f *fault.Error) {
 	}
 }
 
-func (c *config) tokenIDs(key string) []int32 { return tokenIDs(c.values[key]) }
-
-// tokenIDs reads one id or a list of them.
-func tokenIDs(value any) []int32 {
+// tokenIDs reads one id or a list of them, also in quotes. Old configs have -1 for none.
+func (p *Plan) tokenIDs(file string, values map[string]any, key string) []int32 {
 	var ids []int32
-	for _, item := range asList(value) {
-		if id, ok := item.(float64); ok && id >= 0 && id <= math.MaxInt32 {
-			ids = append(ids, int32(id))
+	var unread any
+	for _, item := range asList(values[key]) {
+		id, ok := item.(float64)
+		if text, quoted := item.(string); quoted {
+			n, err := strconv.Atoi(strings.TrimSpace(text))
+			id, ok = float64(n), err == nil
 		}
+		if ok && id >= 0 && id <= math.MaxInt32 && id == math.Trunc(id) {
+			ids = append(ids, int32(id))
+		} else if item != nil && id != -1 {
+			unread = item
+		}
+	}
+	if unread != nil {
+		p.warnings = append(p.warnings, fmt.Sprintf("%s has %s under %s, which is no token id and is ignored.", file, show(unread), key))
 	}
 	return ids
 }
@@ -167,8 +183,11 @@ func (c *config) labels(outputs int) []string {
 }
 
 func show(value any) string {
-	text, _ := json.Marshal(value)
-	return fmt.Sprintf("%.60s", text)
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return fmt.Sprintf("%.60s", strings.TrimSpace(text.String()))
 }
 
 // listSome names the first few of many things.

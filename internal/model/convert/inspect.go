@@ -82,14 +82,14 @@ func (p *Plan) fit(tok *tokenizer.Tokenizer, c *config) error {
 		Family:  p.layout.family,
 		Rows:    p.info.VocabularySize,
 		Pooling: p.layout.pooling,
-		BOS:     c.tokenIDs("bos_token_id"),
-		Ends:    slices.Concat(c.tokenIDs("eos_token_id"), tokenIDs(c.generation["eos_token_id"])),
-		Padding: c.tokenIDs("pad_token_id"),
+		BOS:     p.tokenIDs(configFile, c.values, "bos_token_id"),
+		Ends:    slices.Concat(p.tokenIDs(configFile, c.values, "eos_token_id"), p.tokenIDs(generationFile, c.generation, "eos_token_id")),
+		Padding: p.tokenIDs(configFile, c.values, "pad_token_id"),
 	})
 	if err != nil {
 		return err
 	}
-	p.info.Vocabulary, p.vocabulary, p.warnings = fitted.Vocabulary, fitted.Metadata, fitted.Warnings
+	p.info.Vocabulary, p.vocabulary, p.warnings = fitted.Vocabulary, fitted.Metadata, append(p.warnings, fitted.Warnings...)
 	return nil
 }
 

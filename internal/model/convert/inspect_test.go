@@ -97,6 +97,9 @@ func TestInspectWorksRoundOddities(t *testing.T) {
 	require.Len(t, info(modeltest.SeveralEnds).Vocabulary.Ends, 5)
 	require.Equal(t, usual.VocabularySize+7, info(modeltest.RowsWithoutTokens).VocabularySize)
 
+	require.Contains(t, info(modeltest.Setting("eos_token_id", []any{"7"})).Vocabulary.Ends, int32(7))
+	require.Empty(t, inspect(t, modeltest.Write(t, with(modeltest.Setting("pad_token_id", -1)))).Warnings())
+
 	tied := info(modeltest.Tied)
 	require.Equal(t, tied, info(modeltest.Setting("tie_word_embeddings", true)))
 	require.Equal(t, tied, info(modeltest.Setting("tie_word_embeddings", true), modeltest.Without("model.embed_tokens.weight")))
@@ -109,9 +112,10 @@ func TestInspectWorksRoundOddities(t *testing.T) {
 func TestInspectWarns(t *testing.T) {
 	for want, options := range map[string]modeltest.Options{
 		"no row for 1 of the tokenizer's added tokens, which count as plain text: [PAD]": with(modeltest.TokenWithoutRow),
-		"vocab_size of 32000": with(modeltest.Setting("vocab_size", 32000)),
-		"never run":           with(modeltest.Setting("auto_map", map[string]string{"AutoModel": "mine.Model"})),
-		"window of 100":       {Architecture: modeltest.Mistral, Oddities: []modeltest.Oddity{modeltest.Setting("sliding_window", 100)}},
+		"vocab_size of 32000":       with(modeltest.Setting("vocab_size", 32000)),
+		`"</s>" under eos_token_id`: with(modeltest.Setting("eos_token_id", "</s>")),
+		"never run":                 with(modeltest.Setting("auto_map", map[string]string{"AutoModel": "mine.Model"})),
+		"window of 100":             {Architecture: modeltest.Mistral, Oddities: []modeltest.Oddity{modeltest.Setting("sliding_window", 100)}},
 	} {
 		warnings := inspect(t, modeltest.Write(t, options)).Warnings()
 		require.Len(t, warnings, 1)

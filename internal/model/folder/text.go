@@ -34,7 +34,7 @@ func Text(name string, data []byte) ([]byte, error) {
 	return data, nil
 }
 
-// Lines returns the lines of a text file, without the empty ones at its end.
+// Lines returns the lines of a text file, without the blank ones at its end.
 func Lines(name string, data []byte) ([]string, error) {
 	data, err := Text(name, data)
 	if err != nil {
@@ -44,7 +44,7 @@ func Lines(name string, data []byte) ([]string, error) {
 	if strings.Count(text, "\n") > maxValues {
 		return nil, fault.New(fault.LimitExceeded, "%s has more than %d lines.", name, maxValues).WithHint(checkOrigin)
 	}
-	return strings.Split(strings.TrimRight(text, "\n"), "\n"), nil
+	return strings.Split(strings.TrimRight(text, "\n \t"), "\n"), nil
 }
 
 // JSON decodes a file into v, and leaves v alone if data is nil. It reads Python's NaN and Infinity as null.
@@ -68,13 +68,13 @@ func JSON(name string, data []byte, v any) error {
 		return nil
 	}
 	f := fault.New(fault.InvalidModel, "%s cannot be read: %v.", name, err)
+	line := func(offset int64) int { return 1 + bytes.Count(data[:min(offset, int64(len(data)))], []byte("\n")) }
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		line := 1 + bytes.Count(data[:min(syntax.Offset, int64(len(data)))], []byte("\n"))
-		f = fault.New(fault.InvalidModel, "%s is not valid JSON at line %d: %v.", name, line, err)
+		f = fault.New(fault.InvalidModel, "%s is not valid JSON at line %d: %v.", name, line(syntax.Offset), err)
 	} else if kind, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && kind.Field != "" {
 		f = fault.New(fault.InvalidModel, "%s has an unexpected %.40s under %.80q.", name, kind.Value, kind.Field)
 	} else if ok {
-		f = fault.New(fault.InvalidModel, "%s has an unexpected %.40s.", name, kind.Value)
+		f = fault.New(fault.InvalidModel, "%s has an unexpected %.40s at line %d.", name, kind.Value, line(kind.Offset))
 	}
 	return f.WithHint("Mend the file, or save it again with transformers.").WithCause(err)
 }

@@ -24,7 +24,7 @@ func TestJSONNamesTheFault(t *testing.T) {
 		"{\n\"size\": 1,\n}": "a.json is not valid JSON at line 3",
 		"":                   "a.json is not valid JSON at line 1",
 		`{"size": "big"}`:    `a.json has an unexpected string under "size"`,
-		`[]`:                 "a.json has an unexpected array",
+		`[]`:                 "a.json has an unexpected array at line 1",
 		"{\"caf\xe9\": 1}":   "a.json is not UTF-8",
 
 		strings.Repeat("{},", maxObjects+1): "a.json holds more than",
@@ -37,7 +37,7 @@ func TestJSONNamesTheFault(t *testing.T) {
 }
 
 func TestLines(t *testing.T) {
-	for _, text := range []string{"a\n\nb", "\uFEFFa\r\n\r\nb\r\n", "a\r\rb\r\r"} {
+	for _, text := range []string{"a\n\nb", "\uFEFFa\r\n\r\nb\r\n", "a\r\rb\r\r", "a\n\nb\n \t\n"} {
 		lines, err := Lines("a.txt", []byte(text))
 		require.NoError(t, err)
 		require.Equal(t, []string{"a", "", "b"}, lines)

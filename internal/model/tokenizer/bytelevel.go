@@ -2,7 +2,9 @@ package tokenizer
 
 import (
 	"strings"
+	"unicode/utf8"
 
+	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/folder"
 )
@@ -99,10 +101,29 @@ func (t *Tokenizer) readVocabAndMerges(vocabData, mergesData []byte) error {
 			t.merges = append(t.merges, line)
 		}
 	}
+	if err := t.checkMergesAreWhole(); err != nil {
+		return err
+	}
 	for _, role := range []string{"bos_token", "eos_token"} {
 		t.roles[role] = "<|endoftext|>"
 	}
 	return t.checkMerges()
+}
+
+// checkMergesAreWhole notices a list that was cut short, which would still tokenize, but into other ids.
+// Apart from a few special ones, every token of several bytes comes from a merge.
+func (t *Tokenizer) checkMergesAreWhole() error {
+	merged := 0
+	for _, tok := range t.tokens {
+		if utf8.RuneCountInString(tok.text) > 1 {
+			merged++
+		}
+	}
+	if len(t.merges) >= merged*9/10 {
+		return nil
+	}
+	return fault.New(fault.InvalidModel, "%s is incomplete: it has %d merges, where %s needs about %d.", mergesFile, len(t.merges), vocabFile, merged).
+		WithHint("Copy or upload the file again.")
 }
 
 func (t *Tokenizer) checkMerges() error {

@@ -26,7 +26,7 @@ type config struct {
 
 	roles    map[string]string
 	specials []addedToken
-	plain    map[string]int
+	plain    map[string]*int
 }
 
 type addedToken struct {
@@ -42,6 +42,8 @@ func (a *addedToken) UnmarshalJSON(data []byte) error {
 	if data[0] == '"' {
 		return json.Unmarshal(data, &a.Content)
 	}
+	// A missing id must not pass for the first token's.
+	a.ID = -1
 	type fields addedToken
 	return json.Unmarshal(data, (*fields)(a))
 }
@@ -85,8 +87,12 @@ func (c *config) readSpecials(table map[string]json.RawMessage) {
 func (t *Tokenizer) amend() error {
 	c := &t.config
 	for _, text := range slices.Sorted(maps.Keys(c.plain)) {
-		if _, known := t.ids[text]; !known && !t.taken(c.plain[text]) {
-			if err := t.add(addedToken{ID: c.plain[text], Content: text}); err != nil {
+		id := c.plain[text]
+		if id == nil {
+			return invalid("%s gives %.80q no id.", addedFile, text)
+		}
+		if _, known := t.ids[text]; !known && !t.taken(*id) {
+			if err := t.add(addedToken{ID: *id, Content: text}); err != nil {
 				return err
 			}
 		}

@@ -28,6 +28,17 @@ type Runtime interface {
 	Status(ctx context.Context, name string) (Status, error)
 }
 
+// Cluster is a Runtime whose engines outlive the server, are shared by its replicas, and can be
+// changed by others.
+type Cluster interface {
+	Runtime
+	// Apply brings one engine's description up to date, and waits for nothing.
+	Apply(ctx context.Context, spec Spec) error
+	// Sweep starts or mends the wanted engines and removes this installation's others. It calls wanted
+	// after it has looked, so that an engine that is deployed meanwhile is never taken for a stray.
+	Sweep(ctx context.Context, wanted func(context.Context) ([]Spec, error)) error
+}
+
 // Spec says what an engine serves and how large it is. It is made anew from the artifact and the
 // operator's limits; only what Render says of it is stored.
 type Spec struct {
@@ -39,6 +50,14 @@ type Spec struct {
 	ContextTokens int `json:"contextTokens"`
 	// Sequences is how many candidates or classifier inputs the engine works on at once.
 	Sequences int `json:"sequences"`
+	// Replicas matters only to a Cluster.
+	Replicas Replicas `json:"replicas,omitzero"`
+}
+
+// Replicas bounds the copies of an engine, between which load decides. The zero value is one copy.
+type Replicas struct {
+	Least int `json:"least"`
+	Most  int `json:"most"`
 }
 
 // Health is the state of an engine.

@@ -13,7 +13,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/tiltyard/tiltyard/gpu"
-	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/serving"
 )
 
@@ -57,13 +56,7 @@ func (r *Runtime) builtInCommand(weights string, flags []string) command {
 }
 
 // builtInFlags start with one thread, since others may be at work. Each use brings its share.
-func builtInFlags(spec serving.Spec) []string {
-	flags := []string{"--context", strconv.Itoa(spec.ContextTokens), "--sequences", strconv.Itoa(spec.Sequences), "--threads", "1"}
-	if spec.Model.IsClassifier() {
-		flags = append(flags, "--pooling", string(spec.Model.Pooling))
-	}
-	return flags
-}
+func builtInFlags(spec serving.Spec) []string { return spec.BuiltInFlags(1) }
 
 func (r *Runtime) llamaServerCommand(weights string, spec serving.Spec, shares []gpu.Share) (command, error) {
 	// llama-server names a port of its own choice only in a log line, so one is chosen for it.
@@ -76,27 +69,13 @@ func (r *Runtime) llamaServerCommand(weights string, spec serving.Spec, shares [
 	return command{
 		program: []string{r.host.llamaServer}, weights: weights, keyVariable: "LLAMA_API_KEY", address: listener.Addr().String(),
 		args: slices.Concat([]string{"--model", weights, "--host", "127.0.0.1", "--port", port}, r.llamaServerFlags(spec), r.cardFlags(spec, shares)),
-		// As variables, because a build that lacks one of these settings would refuse its flag. The cache
-		// of prompts would take up to 8 GiB that the ledger knows nothing of.
-		env: append(gpu.Environment(shares), "LLAMA_ARG_CACHE_RAM=0", "LLAMA_ARG_FIT=off", "LLAMA_ARG_WEBUI=false"),
+		env:  append(gpu.Environment(shares), serving.LlamaServerEnvironment()...),
 	}, nil
 }
 
 // llamaServerFlags give it half the threads for good: it cannot change their number, and a battle runs two.
 func (r *Runtime) llamaServerFlags(spec serving.Spec) []string {
-	flags := []string{
-		"--ctx-size", strconv.Itoa(spec.ContextTokens), "--parallel", strconv.Itoa(spec.Sequences), "--kv-unified",
-		"--threads", strconv.Itoa(max(1, r.cfg.Threads/2)), "--n-gpu-layers", "999",
-	}
-	switch spec.Model.Pooling {
-	case model.PoolFirst:
-		// An encoder reads each input in one step.
-		step := strconv.Itoa(max(512, min(spec.ContextTokens, spec.Model.ContextTokens)))
-		return append(flags, "--embeddings", "--pooling", "cls", "--batch-size", step, "--ubatch-size", step)
-	case model.PoolLast:
-		return append(flags, "--embeddings", "--pooling", "last")
-	}
-	return flags
+	return spec.LlamaServerFlags(max(1, r.cfg.Threads/2))
 }
 
 // cardFlags name the devices, so that a driver that has failed is an error and no silent fall to the CPU.

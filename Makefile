@@ -37,5 +37,5 @@ verify: ## Fail if generated code or go.mod is out of date
 	before=$$(sum) && $(MAKE) generate && test "$$before" = "$$(sum)" || \
 	{ echo "Generated code was out of date. Commit what make generate has written."; exit 1; }
 
-migration: generate-ent ## Write the migration that the ent schema is ahead by, named NAME
-	go run internal/store/newmigration.go $(NAME)
+migration: generate-ent ## Write both databases' migrations that the ent schema is ahead by, named NAME
+	$(WITH_POSTGRES) go run internal/store/newmigration.go $(NAME)

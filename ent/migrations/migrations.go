@@ -6,5 +6,5 @@ import "embed"
 
 // Files has a folder of goose migrations for each dialect.
 //
-//go:embed sqlite/*.sql
+//go:embed sqlite/*.sql postgres/*.sql
 var Files embed.FS

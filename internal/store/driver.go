@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"database/sql"
-	"slices"
-	"time"
 
 	"entgo.io/ent/dialect"
 	entsql "entgo.io/ent/dialect/sql"
@@ -12,8 +10,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 )
 
-func newClient(name string, conn entsql.ExecQuerier) *ent.Client {
-	return ent.NewClient(ent.Driver(driver{entsql.NewDriver(name, entsql.Conn{ExecQuerier: utc{conn}})}))
+func newClient(b backend, conn entsql.ExecQuerier) *ent.Client {
+	return ent.NewClient(ent.Driver(driver{entsql.NewDriver(b.dialect(), entsql.Conn{ExecQuerier: adapter{b, conn}})}))
 }
 
 // driver leaves transactions to DB.Write: ent's own, which it opens for some updates, do nothing.
@@ -21,24 +19,26 @@ type driver struct{ *entsql.Driver }
 
 func (d driver) Tx(context.Context) (dialect.Tx, error) { return dialect.NopTx(d), nil }
 
-// utc converts every time argument to UTC. SQLite compares times as text, so a filter or a cursor
-// in another zone would match the wrong rows.
-type utc struct{ conn entsql.ExecQuerier }
-
-func (u utc) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
-	return u.conn.ExecContext(ctx, query, inUTC(args)...)
+// adapter passes every statement's arguments and error through the backend.
+type adapter struct {
+	backend backend
+	conn    entsql.ExecQuerier
 }
 
-func (u utc) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
-	return u.conn.QueryContext(ctx, query, inUTC(args)...)
+func (a adapter) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	result, err := a.conn.ExecContext(ctx, query, a.storable(args)...)
+	return result, a.backend.explain(err)
 }
 
-func inUTC(args []any) []any {
-	args = slices.Clone(args)
+func (a adapter) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	rows, err := a.conn.QueryContext(ctx, query, a.storable(args)...)
+	return rows, a.backend.explain(err)
+}
+
+func (a adapter) storable(args []any) []any {
+	converted := make([]any, len(args))
 	for i, arg := range args {
-		if t, ok := arg.(time.Time); ok {
-			args[i] = t.UTC()
-		}
+		converted[i] = a.backend.storable(arg)
 	}
-	return args
+	return converted
 }

@@ -8,7 +8,11 @@ import (
 	"io/fs"
 	"log/slog"
 
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
 	"github.com/riverqueue/river/rivermigrate"
 
@@ -23,7 +27,7 @@ func migrateSQLite(ctx context.Context, path string) error {
 	}
 	defer db.Close()
 
-	provider, err := newProvider(ctx, db)
+	provider, err := newProvider(ctx, db, goose.DialectSQLite3, "sqlite")
 	if err != nil {
 		return err
 	}
@@ -40,7 +44,37 @@ func migrateSQLite(ctx context.Context, path string) error {
 		}
 	}
 
-	queue, err := rivermigrate.New(riversqlite.New(db), &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
+	return migrateQueue(ctx, riversqlite.New(db))
+}
+
+// migratePostgres lets replicas that start together take turns.
+func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
+	turn, err := pgx.ConnectConfig(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer turn.Close(ctx) // That ends the lock.
+	if _, err := turn.Exec(ctx, "SELECT pg_advisory_lock($1)", migrationLock); err != nil {
+		return err
+	}
+	if encoding := turn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
+		return fmt.Errorf("the database's encoding is %s: create it with ENCODING 'UTF8'", encoding)
+	}
+
+	db := stdlib.OpenDB(*config)
+	defer db.Close()
+	provider, err := newProvider(ctx, db, goose.DialectPostgres, "postgres")
+	if err != nil {
+		return err
+	}
+	if _, err := provider.Up(ctx); err != nil {
+		return err
+	}
+	return migrateQueue(ctx, riverdatabasesql.New(db))
+}
+
+func migrateQueue(ctx context.Context, driver riverdriver.Driver[*sql.Tx]) error {
+	queue, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}
@@ -49,12 +83,12 @@ func migrateSQLite(ctx context.Context, path string) error {
 }
 
 // newProvider refuses a database that a newer release has migrated, before anything writes to it.
-func newProvider(ctx context.Context, db *sql.DB) (*goose.Provider, error) {
-	files, err := fs.Sub(migrations.Files, "sqlite")
+func newProvider(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder string) (*goose.Provider, error) {
+	files, err := fs.Sub(migrations.Files, folder)
 	if err != nil {
 		return nil, err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, files)
+	provider, err := goose.NewProvider(dialect, db, files)
 	if err != nil {
 		return nil, err
 	}

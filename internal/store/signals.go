@@ -2,9 +2,9 @@ package store
 
 import "sync"
 
-// Listen returns a channel that receives after any transaction that notified the topic. Signals
-// carry nothing and merge while nobody receives: the tables are the truth, so listen first, then
-// read, and read again after each signal.
+// Listen returns a channel that receives after any transaction, of any process, that notified the
+// topic, and whenever one may have been missed. Signals carry nothing and merge while nobody receives:
+// the tables are the truth, so listen first, then read, and read again after each signal.
 func (db *DB) Listen(topic string) (signal <-chan struct{}, stop func()) {
 	s := &db.signals
 	ch := make(chan struct{}, 1)
@@ -38,11 +38,23 @@ func (s *signals) send(topics []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, topic := range topics {
-		for ch := range s.listeners[topic] {
-			select {
-			case ch <- struct{}{}:
-			default:
-			}
+		wake(s.listeners[topic])
+	}
+}
+
+func (s *signals) sendAll() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, listeners := range s.listeners {
+		wake(listeners)
+	}
+}
+
+func wake(listeners map[chan struct{}]bool) {
+	for ch := range listeners {
+		select {
+		case ch <- struct{}{}:
+		default:
 		}
 	}
 }

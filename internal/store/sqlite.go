@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"runtime"
+	"time"
 
 	"entgo.io/ent/dialect"
 	_ "github.com/mattn/go-sqlite3" // Registers the driver.
@@ -35,8 +36,9 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 		return nil, errors.Join(err, writer.Close())
 	}
 	return &DB{
-		Read:    newClient(dialect.SQLite, readers),
+		Read:    newClient(sqlite{}, readers),
 		Queue:   riversqlite.New(writer),
+		backend: sqlite{},
 		writer:  writer,
 		readers: readers,
 	}, nil
@@ -51,6 +53,27 @@ func openSQLite(path, options string, connections int) (*sql.DB, error) {
 	pool.SetMaxOpenConns(connections)
 	pool.SetMaxIdleConns(connections)
 	return pool, nil
+}
+
+type sqlite struct{}
+
+func (sqlite) dialect() string         { return dialect.SQLite }
+func (sqlite) explain(err error) error { return err }
+func (sqlite) close() error            { return nil }
+
+func (sqlite) begin(ctx context.Context, conn *sql.Conn) (*sql.Tx, error) {
+	return conn.BeginTx(ctx, nil)
+}
+
+func (sqlite) commit(_ context.Context, tx *sql.Tx, _ []string) error { return tx.Commit() }
+
+// storable converts a time to UTC. SQLite compares times as text, so a filter or a cursor in another
+// zone would match the wrong rows.
+func (sqlite) storable(arg any) any {
+	if t, ok := arg.(time.Time); ok {
+		return t.UTC()
+	}
+	return arg
 }
 
 // EmptyQueue forgets River's jobs and its leader, which a killed server leaves behind as running.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 
 	"entgo.io/ent/dialect"
 	"github.com/riverqueue/river/riverdriver"
@@ -21,10 +22,29 @@ type DB struct {
 	// Queue is River's way into the same database.
 	Queue riverdriver.Driver[*sql.Tx]
 
+	backend backend
+	// writer has one connection, so the writers of one process queue in Go.
 	writer  *sql.DB
 	readers *sql.DB
 	signals signals
 }
+
+// backend is what differs between the databases.
+type backend interface {
+	dialect() string
+	// begin starts a transaction that no other runs beside.
+	begin(ctx context.Context, conn *sql.Conn) (*sql.Tx, error)
+	// commit also tells other processes of the topics.
+	commit(ctx context.Context, tx *sql.Tx, topics []string) error
+	// storable returns a statement's argument in the form that the database takes.
+	storable(arg any) any
+	// explain turns the error of a database that is away into a passing fault.
+	explain(err error) error
+	close() error
+}
+
+// writeTimeout ends a transaction whose server has vanished without closing the connection.
+const writeTimeout = 2 * time.Minute
 
 // Tx is a write transaction. The entities that it returns stay bound to it: load them again from
 // DB.Read before following their edges afterwards.
@@ -41,37 +61,51 @@ func (tx *Tx) Notify(topic string) { tx.topics = append(tx.topics, topic) }
 
 type inTxKey struct{}
 
-// Write runs fn in a transaction, and commits unless fn fails. Transactions run one at a time, so
-// what fn reads stays true until it commits, and fn must never wait for the network.
+// Write runs fn in a transaction, and commits unless fn fails. Transactions run one at a time, across
+// all processes, so what fn reads stays true until it commits. fn must never wait for the network or
+// compute for long, and must return any error of a statement: PostgreSQL ends a transaction that
+// stands still for seconds, and refuses to go on with one in which a statement has failed.
 //
 // The context that fn gets sees every row, and is not canceled: a transaction that has begun ends
-// on its own terms.
+// on its own terms. After a fault.Unavailable, it may or may not have committed.
 func (db *DB) Write(ctx context.Context, fn func(ctx context.Context, tx *Tx) error) error {
 	if ctx.Value(inTxKey{}) != nil {
 		return errors.New("store: a transaction inside a transaction would wait for itself")
 	}
+	began, err := db.write(ctx, fn)
+	if !began && ctx.Err() == nil {
+		// The connection may date from before a restart of the database.
+		_, err = db.write(ctx, fn)
+	}
+	return db.backend.explain(err)
+}
+
+func (db *DB) write(ctx context.Context, fn func(ctx context.Context, tx *Tx) error) (began bool, err error) {
 	conn, err := db.writer.Conn(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer conn.Close()
 
 	ctx = context.WithValue(viewer.System(context.WithoutCancel(ctx)), inTxKey{}, true)
-	sqlTx, err := conn.BeginTx(ctx, nil)
+	if db.Shared() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, writeTimeout)
+		defer cancel()
+	}
+	sqlTx, err := db.backend.begin(ctx, conn)
 	if err != nil {
-		return err
+		return false, err
 	}
 	defer sqlTx.Rollback() //nolint:errcheck // After a commit there is nothing to roll back.
 
-	tx := &Tx{Client: newClient(dialect.SQLite, sqlTx), SQL: sqlTx}
+	tx := &Tx{Client: newClient(db.backend, sqlTx), SQL: sqlTx}
 	if err := fn(ctx, tx); err != nil {
-		return err
+		return true, err
 	}
-	if err := sqlTx.Commit(); err != nil {
-		return err
-	}
-	db.signals.send(tx.topics)
-	return nil
+	// A commit whose answer is lost may have happened, and a signal too many does no harm.
+	defer db.signals.send(tx.topics)
+	return true, db.backend.commit(ctx, sqlTx, tx.topics)
 }
 
 // Transact is Write for a function that has a result.
@@ -91,8 +125,11 @@ func Transact[T any](ctx context.Context, db *DB, fn func(ctx context.Context, t
 // Ping reports whether the database answers.
 func (db *DB) Ping(ctx context.Context) error { return db.readers.PingContext(ctx) }
 
+// Shared reports whether other processes may be using the database.
+func (db *DB) Shared() bool { return db.backend.dialect() == dialect.Postgres }
+
 // Close closes all connections.
 func (db *DB) Close() error {
 	// The writer goes last, since the last connection folds the log into the database file.
-	return errors.Join(db.readers.Close(), db.writer.Close())
+	return errors.Join(db.backend.close(), db.readers.Close(), db.writer.Close())
 }

@@ -57,7 +57,7 @@ func TestWriteCommitsOrLeavesNothing(t *testing.T) {
 
 func TestReadCannotWriteAndWriteCannotNest(t *testing.T) {
 	db := storetest.Open(t)
-	require.ErrorContains(t, db.Read.Developer.Create().SetUID("ada").SetRole(viewer.Admin).Exec(t.Context()), "readonly")
+	assert.Regexp(t, "read-?only", db.Read.Developer.Create().SetUID("ada").SetRole(viewer.Admin).Exec(t.Context()))
 	assert.ErrorContains(t, db.Write(t.Context(), func(ctx context.Context, _ *store.Tx) error {
 		return db.Write(ctx, nil)
 	}), "inside a transaction")
@@ -87,6 +87,23 @@ func TestTimesCompareInAnyZone(t *testing.T) {
 	west := noon.In(time.FixedZone("west", -5*3600))
 	assert.Equal(t, 1, db.Read.Developer.Query().Where(developer.CreatedAt(west)).CountX(t.Context()))
 	assert.Zero(t, db.Read.Developer.Query().Where(developer.CreatedAtGT(west.Add(time.Minute))).CountX(t.Context()))
+}
+
+func TestTextSortsByBytesAndMayHoldAnyCharacter(t *testing.T) {
+	db := storetest.Open(t)
+	for _, uid := range []string{"a_v2", "B", "a-z", "nul\x00"} {
+		storetest.Write(t, db, func(ctx context.Context, tx *store.Tx) (*ent.Developer, error) { return create(ctx, tx, uid) })
+	}
+	sorted := db.Read.Developer.Query().Order(developer.ByUID()).Select(developer.FieldUID).StringsX(t.Context())
+	assert.Equal(t, []string{"B", "a-z", "a_v2"}, sorted[:3])
+	assert.Equal(t, time.UTC, db.Read.Developer.Query().Where(developer.UID("nul\x00")).OnlyX(t.Context()).CreatedAt.Location())
+
+	sub := storetest.Submission(storetest.Developer(t, db, "ada", viewer.Developer), t, db, "m_v1", "PENDING")
+	saved := storetest.Write(t, db, func(ctx context.Context, tx *store.Tx) (*ent.Submission, error) {
+		return tx.Submission.UpdateOneID(sub.ID).SetWarnings([]string{`\u0000`, "a\x00b"}).Save(ctx)
+	})
+	assert.Equal(t, `\u0000`, saved.Warnings[0])
+	assert.Regexp(t, "^a.b$", saved.Warnings[1])
 }
 
 func TestNewerDatabaseIsRefusedUntouched(t *testing.T) {

@@ -3,10 +3,14 @@ package store
 import (
 	"context"
 	"log/slog"
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
 // Watch streams what poll returns, at once and again after each signal on the topic, until the
-// context ends or poll fails. A slow receiver delays the next poll and nothing else.
+// context ends or poll fails for good. It sits out a database that is away. A slow receiver delays the
+// next poll and nothing else.
 func Watch[T any](ctx context.Context, db *DB, topic string, poll func(context.Context) ([]T, error)) <-chan T {
 	signal, stop := db.Listen(topic)
 	out := make(chan T)
@@ -15,7 +19,10 @@ func Watch[T any](ctx context.Context, db *DB, topic string, poll func(context.C
 		defer stop()
 		for {
 			items, err := poll(ctx)
-			if err != nil {
+			var retry <-chan time.Time
+			if f := fault.As(err); f != nil && f.Passing {
+				retry = time.After(time.Second)
+			} else if err != nil {
 				if ctx.Err() == nil {
 					slog.ErrorContext(ctx, "a subscription ended early", "topic", topic, "error", err)
 				}
@@ -30,6 +37,7 @@ func Watch[T any](ctx context.Context, db *DB, topic string, poll func(context.C
 			}
 			select {
 			case <-signal:
+			case <-retry:
 			case <-ctx.Done():
 				return
 			}

@@ -3,6 +3,7 @@ package storetest
 
 import (
 	"context"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -14,8 +15,17 @@ import (
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
-// Open returns an empty database that lasts as long as the test.
+// Open returns an empty database that lasts as long as the test: SQLite, unless PostgresVariable is set.
 func Open(t testing.TB) *store.DB {
+	t.Helper()
+	if server := os.Getenv(PostgresVariable); server != "" {
+		return OpenPostgres(t, store.PostgresConfig{URL: NewPostgres(t, server)})
+	}
+	return OpenSQLite(t)
+}
+
+// OpenSQLite is Open for a test that needs SQLite.
+func OpenSQLite(t testing.TB) *store.DB {
 	t.Helper()
 	db, err := store.OpenSQLite(t.Context(), filepath.Join(t.TempDir(), "test.db"))
 	require.NoError(t, err)

@@ -1,0 +1,21 @@
+# The servers of a cluster come from the PATH. What is missing there is installed from conda-forge.
+CLUSTER_TOOLS := $(abspath .tools/cluster)
+CONDA ?= $(firstword $(foreach installer,micromamba mamba conda,$(shell command -v $(installer))))
+
+# $(call provide,PROGRAM,PACKAGE) is a command that makes the program available.
+provide = { PATH="$$PATH:$(CLUSTER_TOOLS)/$(2)/bin"; command -v $(1) >/dev/null || \
+	$(or $(CONDA),{ echo "Put $(1) or micromamba on the PATH." >&2; exit 1; }; :) \
+	create --yes --quiet --override-channels --channel conda-forge --prefix "$(CLUSTER_TOOLS)/$(2)" $(2) >/dev/null; }
+
+# These go before a command, for which they start a PostgreSQL server.
+WITH_POSTGRES = $(call provide,initdb,postgresql) && go run -tags cluster ./internal/clustertest/withpostgres
+WITH_CLUSTER = $(call provide,minio,minio-server) && $(call provide,etcd,etcd) && \
+	$(call provide,kube-apiserver,kubernetes-server) && $(WITH_POSTGRES)
+
+# Every service whose tests open a database runs them again on PostgreSQL.
+DATABASE_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/storetest/ { print $$1 }')
+CLUSTER_PACKAGES ?= $(DATABASE_PACKAGES) ./internal/blob/s3 ./internal/serving/kserve
+
+.PHONY: test-cluster
+test-cluster: ## Test against PostgreSQL, MinIO and kube-apiserver, with flags for go test in ARGS
+	@$(WITH_CLUSTER) go test -tags cluster -count=1 $(ARGS) $(CLUSTER_PACKAGES)

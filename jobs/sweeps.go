@@ -21,6 +21,7 @@ func (w *Workers) sweeps() map[string]sweep {
 	return map[string]sweep{
 		"submissions": {w.SweepInterval, w.Submissions.Sweep},
 		"fleet":       {w.SweepInterval, w.Fleet.Sweep},
+		"services":    {10 * w.SweepInterval, w.Fleet.Mend},
 		"stray-files": {time.Hour, w.Fleet.DeleteStrayFiles},
 	}
 }

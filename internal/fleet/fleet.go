@@ -41,6 +41,8 @@ type Service struct {
 	config Config
 	// heads caches classifiers' heads by artifact id.
 	heads sync.Map
+	// used holds the ids of the artifacts whose engines this process has asked for.
+	used sync.Map
 }
 
 // New returns a Service.

@@ -38,6 +38,7 @@ func (s *Service) Delete(ctx context.Context, a *ent.Artifact) error {
 		return err
 	}
 	s.heads.Delete(a.ID)
+	s.used.Delete(a.ID)
 	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		_, err := tx.Artifact.Delete().Where(artifact.ID(a.ID)).Exec(ctx)
 		return err

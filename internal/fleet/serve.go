@@ -36,7 +36,11 @@ func (s *Service) Render(ctx context.Context, a *ent.Artifact) (string, error) {
 	if s.config.Runtime == nil {
 		return "", errNoRuntime()
 	}
-	return s.config.Runtime.Render(ctx, s.Spec(a))
+	spec, err := s.scaledSpec(ctx, a)
+	if err != nil {
+		return "", err
+	}
+	return s.config.Runtime.Render(ctx, spec)
 }
 
 // SaveDeployment stores what Render returned.
@@ -50,7 +54,12 @@ func (s *Service) Deploy(ctx context.Context, a *ent.Artifact, waiting func(reas
 	if s.config.Runtime == nil {
 		return errNoRuntime()
 	}
-	return s.config.Runtime.Deploy(ctx, s.Spec(a), waiting)
+	spec, err := s.scaledSpec(ctx, a)
+	if err != nil {
+		return err
+	}
+	s.used.Store(a.ID, true)
+	return s.config.Runtime.Deploy(ctx, spec, waiting)
 }
 
 // Use runs fn with the artifact's engine, which is woken if need be. fn must not wait for another engine.
@@ -58,7 +67,7 @@ func (s *Service) Use(ctx context.Context, a *ent.Artifact, fn func(serving.Engi
 	if s.config.Runtime == nil {
 		return errNoRuntime()
 	}
-	engine, release, err := s.config.Runtime.Acquire(ctx, s.Spec(a))
+	engine, release, err := s.acquire(ctx, a)
 	// A teardown may have passed since the caller read the artifact, and then this call has brought
 	// back an engine that nobody else will stop.
 	cleanup := viewer.System(context.WithoutCancel(ctx))

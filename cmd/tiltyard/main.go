@@ -12,6 +12,7 @@ import (
 )
 
 type cli struct {
+	Serve    serveCmd    `cmd:"" help:"Run the server."`
 	Quantize quantizeCmd `cmd:"" help:"Convert a folder of safetensors to a GGUF file."`
 	Rate     rateCmd     `cmd:"" help:"Rate the models of a battle log."`
 	Engine   engineCmd   `cmd:"" help:"Serve one GGUF file. The server starts this itself."`
@@ -25,6 +26,7 @@ func main() {
 	command := kong.Parse(&cli{},
 		kong.Name("tiltyard"),
 		kong.Description("An arena for chat models."),
+		kong.DefaultEnvars("TILTYARD"),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
 	if err := command.Run(); err != nil {

@@ -19,6 +19,9 @@ import (
 // ServiceName is the runtime's name for an artifact's engine: a DNS label of 30 characters.
 func ServiceName(artifactID string) string { return strings.ReplaceAll(artifactID, "_", "-") }
 
+// ArtifactID is the inverse of ServiceName.
+func ArtifactID(serviceName string) string { return strings.ReplaceAll(serviceName, "-", "_") }
+
 // Spec describes an artifact's engine under the operator's present limits.
 func (s *Service) Spec(a *ent.Artifact) serving.Spec {
 	return s.spec(ServiceName(a.ID), a.Info, a.Weights)

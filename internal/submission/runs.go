@@ -37,6 +37,9 @@ func (s *Service) Build(ctx context.Context, slug string, vendor Vendor) (Starte
 		if sub.Kind != entsub.KindBASIC {
 			return nil, fault.New(fault.InvalidState, "%s is of the kind %s, which has no weights of its own.", sub.Slug, sub.Kind).At("submission")
 		}
+		if vendor != NVIDIA && vendor != AMD {
+			return nil, fault.New(fault.InvalidInput, "%.40q is no vendor.", vendor).WithHint("Use %s or %s.", NVIDIA, AMD).At("vendor")
+		}
 		req := run.For(pipelinerun.KindBUILD, sub)
 		req.Argument = string(vendor)
 		return s.startBeside(ctx, tx, sub, req)

@@ -1,0 +1,116 @@
+schema:
+  - graph/*.graphqls
+
+exec:
+  layout: follow-schema
+  dir: graph
+  package: graph
+  filename_template: "{name}.generated.go"
+
+model:
+  filename: graph/models.generated.go
+  package: graph
+
+resolver:
+  layout: follow-schema
+  dir: resolvers
+  package: resolvers
+  filename_template: "{name}.go"
+  omit_template_comment: true
+
+omit_gqlgen_file_notice: true
+omit_root_models: true
+omit_enum_json_marshalers: true
+skip_mod_tidy: true
+# The next build reports the same, in half the time.
+skip_validation: true
+
+# A GraphQL type binds to the Go type of the same name in these packages.
+autobind:
+  - github.com/tiltyard/tiltyard/graph
+  - github.com/tiltyard/tiltyard/ent
+  - github.com/tiltyard/tiltyard/ent/record
+
+models:
+  # core.graphqls
+  Int: {model: [github.com/99designs/gqlgen/graphql.Int]}
+  Int64: {model: github.com/99designs/gqlgen/graphql.Int64}
+  Time: {model: github.com/tiltyard/tiltyard/graph.Time}
+  Date: {model: github.com/99designs/gqlgen/graphql.String}
+  Node: {model: github.com/tiltyard/tiltyard/ent.Noder}
+  ErrorCode: {model: github.com/tiltyard/tiltyard/internal/fault.Code}
+
+  # account.graphqls
+  Role: {model: github.com/tiltyard/tiltyard/internal/auth/viewer.Role}
+  Viewer: {model: github.com/tiltyard/tiltyard/internal/auth/viewer.Viewer}
+  DeveloperCreateInput: {model: github.com/tiltyard/tiltyard/internal/auth.NewDeveloper}
+  Developer: {fields: {keys: {resolver: true}}}
+  ApiKey: {model: github.com/tiltyard/tiltyard/ent.APIKey}
+
+  # submission.graphqls
+  Submission:
+    fields:
+      members: {resolver: true}
+      statusChanges: {resolver: true}
+      recentFailures: {resolver: true}
+      runs: {resolver: true}
+      familyFriendly: {resolver: true}
+  SubmissionKind: {model: github.com/tiltyard/tiltyard/ent/submission.Kind}
+  SubmissionStatus:
+    model:
+      - github.com/tiltyard/tiltyard/ent/submission.Status
+      - github.com/tiltyard/tiltyard/ent/statuschange.From
+      - github.com/tiltyard/tiltyard/ent/statuschange.To
+  StatusReason: {model: github.com/tiltyard/tiltyard/ent/statuschange.Reason}
+  StatusChange: {fields: {at: {fieldName: CreatedAt}}}
+  StatusUpdate: {model: github.com/tiltyard/tiltyard/internal/submission.StatusUpdate}
+  ReplyFailure: {fields: {at: {fieldName: CreatedAt}}}
+  Alias: {model: github.com/tiltyard/tiltyard/ent.SubmissionAlias}
+
+  # settings.graphqls
+  Quantization: {model: github.com/99designs/gqlgen/graphql.String}
+  Formatter: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Formatter}
+  FormatterPreset: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Preset}
+
+  # submit.graphqls
+  SubmissionInput: {model: github.com/tiltyard/tiltyard/internal/submission.Input}
+  SubmissionResubmitInput: {model: github.com/tiltyard/tiltyard/internal/submission.ResubmitInput}
+  BlendCreateInput: {model: github.com/tiltyard/tiltyard/internal/submission.BlendInput}
+  EndpointCreateInput: {model: github.com/tiltyard/tiltyard/internal/submission.EndpointInput}
+  SubmissionReport: {model: github.com/tiltyard/tiltyard/internal/submission.Report}
+  PromptCut: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Cut}
+
+  # lifecycle.graphqls
+  GpuVendor: {model: github.com/tiltyard/tiltyard/internal/submission.Vendor}
+
+  # measurement.graphqls
+  GpuCount: {model: github.com/tiltyard/tiltyard/ent/record.GPUCount}
+
+  # run.graphqls
+  PipelineRun: {fields: {children: {resolver: true}}}
+  RunKind: {model: github.com/tiltyard/tiltyard/ent/pipelinerun.Kind}
+  RunStatus: {model: github.com/tiltyard/tiltyard/ent/pipelinerun.Status}
+  RunEventKind: {model: github.com/tiltyard/tiltyard/ent/runevent.Kind}
+  StageError: {model: github.com/tiltyard/tiltyard/internal/fault.Error}
+
+  # chat.graphqls
+  Sender: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Sender}
+  MessageInput: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Message}
+  ConversationInput: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Conversation}
+  Reply: {model: github.com/tiltyard/tiltyard/internal/chat.Reply}
+  Candidate: {model: github.com/tiltyard/tiltyard/internal/chat.Candidate}
+
+  # fleet.graphqls
+  HoldRole: {model: github.com/tiltyard/tiltyard/ent/hold.Role}
+  ArtifactStatus: {model: github.com/tiltyard/tiltyard/ent/artifact.Status}
+  EngineHealth: {model: github.com/tiltyard/tiltyard/internal/serving.Health}
+  EngineStatus: {model: github.com/tiltyard/tiltyard/internal/serving.Status}
+  Device:
+    model: github.com/tiltyard/tiltyard/internal/serving/local.DeviceUse
+    fields:
+      vendor: {resolver: true}
+      totalBytes: {fieldName: Total}
+      freeBytes: {fieldName: Free}
+      reservedBytes: {fieldName: Reserved}
+      availableBytes: {fieldName: Available}
+  DeviceEngine: {model: github.com/tiltyard/tiltyard/internal/serving/local.EngineUse}

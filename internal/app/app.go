@@ -1,0 +1,165 @@
+// Package app holds a server's settings, and wires its parts together in one place.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tiltyard/tiltyard/internal/auth"
+	"github.com/tiltyard/tiltyard/internal/blob/folder"
+	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/run"
+	"github.com/tiltyard/tiltyard/internal/server"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/jobs"
+	"github.com/tiltyard/tiltyard/resolvers"
+)
+
+// App is a server that listens and has everything open.
+type App struct {
+	// URL is where it answers.
+	URL      string
+	AdminKey string
+	Services resolvers.Services
+
+	config   Config
+	data     *dataFolder
+	scratch  string
+	onGPU    bool
+	listener net.Listener
+	workers  *jobs.Workers
+	closers  []func() error
+}
+
+// Open makes a server ready to Run. The caller must Close it.
+func Open(ctx context.Context, config Config) (*App, error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	a := &App{config: config}
+	for _, step := range []func(context.Context) error{a.listen, a.openData, a.openFleet, a.wireServices, a.wireWorkers} {
+		if err := step(ctx); err != nil {
+			return nil, errors.Join(err, a.Close())
+		}
+	}
+	return a, nil
+}
+
+// Run answers requests and carries out runs until the context ends, and then drains.
+func (a *App) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return a.workers.Run(ctx) })
+	group.Go(func() error { return server.New(a.Services, a.config.HTTP.server()).Serve(ctx, a.listener) })
+	return group.Wait()
+}
+
+// Close stops the engines and closes the database.
+func (a *App) Close() (err error) {
+	for _, closer := range slices.Backward(a.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func (a *App) onClose(closer func() error) { a.closers = append(a.closers, closer) }
+
+func (a *App) listen(ctx context.Context) (err error) {
+	if a.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", a.config.Listen); err != nil {
+		return fmt.Errorf("%w: choose another address with --listen", err)
+	}
+	a.URL = "http://" + a.listener.Addr().String()
+	a.onClose(func() error {
+		_ = a.listener.Close() // Serving closes it too.
+		return nil
+	})
+	return nil
+}
+
+func (a *App) openData(ctx context.Context) (err error) {
+	if a.data, err = lockDataFolder(a.config.Data); err != nil {
+		return err
+	}
+	a.onClose(a.data.lock.Unlock)
+	// The database comes first: if a newer release wrote it, nothing else in the folder is touched.
+	if a.Services.DB, err = store.OpenSQLite(ctx, a.data.join(DatabaseFile)); err != nil {
+		return err
+	}
+	a.onClose(a.Services.DB.Close)
+	a.scratch, err = a.data.emptyScratch()
+	return err
+}
+
+func (a *App) openFleet(ctx context.Context) (err error) {
+	models, engines := a.config.Models, a.config.Engines
+	config := fleet.Config{
+		Scratch: a.scratch, ContextTokens: engines.EngineContext, Sequences: engines.EngineSequences,
+		BuildThreads: models.BuildThreads, Limits: models.limits(),
+	}
+	if config.Hub, err = models.hub(); err != nil {
+		return err
+	}
+	if config.Blobs, err = folder.Open(folder.Config{Dir: a.data.join(ArtifactsFolder), Quota: int64(models.ArtifactQuota)}); err != nil {
+		return err
+	}
+	if a.config.Runtime == "local" {
+		runtime, err := engines.local(ctx, config.Blobs)
+		if err != nil {
+			return err
+		}
+		a.onClose(func() error {
+			runtime.Close()
+			return nil
+		})
+		config.Runtime, config.StartTokenizer = runtime, runtime.Tokenizer
+		a.Services.Devices, a.onGPU = runtime.Devices, runtime.Vendor() != ""
+	}
+	a.Services.Fleet = fleet.New(a.Services.DB, config)
+	return nil
+}
+
+func (a *App) queues() map[run.Queue]int {
+	return map[run.Queue]int{run.QueueBuild: a.config.Runs.BuildWorkers, run.QueueMeasure: a.config.Runs.MeasureWorkers, run.QueueTeardown: 2}
+}
+
+func (a *App) wireServices(ctx context.Context) error {
+	s, c := &a.Services, a.config
+	secretKey, err := a.data.secretKey(c.SecretKey)
+	if err != nil {
+		return err
+	}
+	vault, err := auth.NewVault(secretKey)
+	if err != nil {
+		return err
+	}
+	s.MaxPage, s.Auth = c.HTTP.MaxPage, auth.New(s.DB)
+	if a.AdminKey, err = a.data.adminKey(ctx, s.Auth, c.AdminKey); err != nil {
+		return err
+	}
+	if s.Runs, err = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues()}); err != nil {
+		return err
+	}
+	s.Chat = chat.New(s.DB, s.Fleet, vault, chat.Config{Timeout: c.Engines.ReplyTimeout, Limits: c.HTTP.conversation(), SharedProcessor: !a.onGPU})
+	s.Submissions = submission.New(s.DB, s.Runs, s.Fleet, vault, c.submissions())
+	return nil
+}
+
+func (a *App) wireWorkers(ctx context.Context) error {
+	measurements, err := a.config.measurements(a.onGPU)
+	if err != nil {
+		return err
+	}
+	s := a.Services
+	a.workers = &jobs.Workers{
+		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions,
+		Measurements: measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
+	}
+	// The lock on the data folder shows that no worker of an earlier start is alive.
+	return s.Runs.Recover(ctx)
+}

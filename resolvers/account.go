@@ -1,0 +1,78 @@
+package resolvers
+
+import (
+	"context"
+	"errors"
+
+	"entgo.io/contrib/entgql"
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/developer"
+	"github.com/tiltyard/tiltyard/graph"
+	"github.com/tiltyard/tiltyard/internal/auth"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+)
+
+func (r *developerResolver) Keys(ctx context.Context, obj *ent.Developer) ([]*ent.APIKey, error) {
+	keys, err := obj.Keys(ctx)
+	return oldestFirst(keys, func(k *ent.APIKey) string { return k.ID }), err
+}
+
+func (r *mutationResolver) DeveloperCreate(ctx context.Context, input auth.NewDeveloper) (*graph.DeveloperCreatePayload, error) {
+	account, key, err := r.s.Auth.CreateDeveloper(ctx, input)
+	if err != nil {
+		faults, err := userErrors(err)
+		return &graph.DeveloperCreatePayload{UserErrors: faults}, err
+	}
+	account, err = r.s.DB.Read.Developer.Get(ctx, account.ID)
+	return &graph.DeveloperCreatePayload{Developer: account, APIKey: &key.Secret}, err
+}
+
+func (r *mutationResolver) APIKeyCreate(ctx context.Context, input graph.APIKeyCreateInput) (*graph.APIKeyCreatePayload, error) {
+	key, err := r.s.Auth.CreateKey(ctx, orEmpty(input.Developer), input.Name)
+	if err != nil {
+		faults, err := userErrors(err)
+		return &graph.APIKeyCreatePayload{UserErrors: faults}, err
+	}
+	return &graph.APIKeyCreatePayload{Key: key.APIKey, APIKey: &key.Secret}, nil
+}
+
+func (r *mutationResolver) APIKeyRevoke(ctx context.Context, input graph.APIKeyRevokeInput) (*graph.APIKeyRevokePayload, error) {
+	if err := r.s.Auth.RevokeKey(ctx, input.Key); err != nil {
+		faults, err := userErrors(err)
+		return &graph.APIKeyRevokePayload{UserErrors: faults}, err
+	}
+	key, err := r.s.DB.Read.APIKey.Get(ctx, input.Key)
+	return &graph.APIKeyRevokePayload{Key: key}, err
+}
+
+func (r *queryResolver) Viewer(ctx context.Context) (*viewer.Viewer, error) {
+	if v := viewer.From(ctx); v.Role != "" {
+		return &v, nil
+	}
+	return nil, nil
+}
+
+func (r *queryResolver) Developer(ctx context.Context, uid string) (*ent.Developer, error) {
+	return orNull(r.s.DB.Read.Developer.Query().Where(developer.UID(uid)).Only(ctx))
+}
+
+func (r *queryResolver) Developers(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.DeveloperConnection, error) {
+	first, err := r.pageSize(first, last)
+	if err := errors.Join(viewer.Require(ctx), err); err != nil {
+		return nil, err
+	}
+	return r.s.DB.Read.Developer.Query().Paginate(ctx, after, first, before, last)
+}
+
+func (r *viewerResolver) Developer(ctx context.Context, obj *viewer.Viewer) (*ent.Developer, error) {
+	return orNull(r.s.DB.Read.Developer.Get(ctx, obj.DeveloperID))
+}
+
+func (r *Resolver) Developer() graph.DeveloperResolver { return &developerResolver{r} }
+
+func (r *Resolver) Viewer() graph.ViewerResolver { return &viewerResolver{r} }
+
+type (
+	developerResolver struct{ *Resolver }
+	viewerResolver    struct{ *Resolver }
+)

@@ -1,0 +1,29 @@
+package resolvers
+
+import (
+	"context"
+
+	"github.com/tiltyard/tiltyard/ent"
+)
+
+// nodes loads each type of Node by the prefix of its ids. The row's policy decides who gets it.
+var nodes = map[string]func(ctx context.Context, s Services, id string) (ent.Noder, error){
+	"art": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.DB.Read.Artifact.Get(ctx, id)
+	},
+	"dep": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.DB.Read.Deployment.Get(ctx, id)
+	},
+	"dev": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.DB.Read.Developer.Get(ctx, id)
+	},
+	"key": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.DB.Read.APIKey.Get(ctx, id)
+	},
+	"run": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.DB.Read.PipelineRun.Get(ctx, id)
+	},
+	"sub": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.DB.Read.Submission.Get(ctx, id)
+	},
+}

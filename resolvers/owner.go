@@ -1,0 +1,31 @@
+package resolvers
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/chat"
+)
+
+// ownerOnly is the @owner directive. Privacy policies guard rows, and this guards their fields.
+func ownerOnly(ctx context.Context, obj any, next graphql.Resolver) (any, error) {
+	var owner string
+	switch o := obj.(type) {
+	case *ent.Developer:
+		owner = o.ID
+	case *ent.Submission:
+		owner = o.DeveloperID
+	case *chat.Reply:
+		owner = o.Submission.DeveloperID
+	default:
+		return nil, fmt.Errorf("@owner does not know who owns a %T", obj)
+	}
+	if !viewer.From(ctx).Owns(owner) {
+		return nil, nil
+	}
+	return next(ctx)
+}

@@ -1,0 +1,40 @@
+// Package resolvers answers the GraphQL schema. A resolver calls one service, which authorizes the
+// viewer, and shapes the payload. Reads go to the database, whose policies hide what the viewer may not see.
+package resolvers
+
+import (
+	"context"
+
+	"github.com/99designs/gqlgen/graphql"
+
+	"github.com/tiltyard/tiltyard/graph"
+	"github.com/tiltyard/tiltyard/internal/auth"
+	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/run"
+	"github.com/tiltyard/tiltyard/internal/serving/local"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/submission"
+)
+
+// Services is what the resolvers call.
+type Services struct {
+	DB          *store.DB
+	Auth        *auth.Service
+	Runs        *run.Service
+	Fleet       *fleet.Service
+	Chat        *chat.Service
+	Submissions *submission.Service
+	// Devices is nil unless engines run on this machine.
+	Devices func(context.Context) []local.DeviceUse
+	// MaxPage caps first and last.
+	MaxPage int
+}
+
+// Resolver is the root of all resolvers.
+type Resolver struct{ s Services }
+
+// NewSchema returns the executable schema.
+func NewSchema(s Services) graphql.ExecutableSchema {
+	return graph.NewExecutableSchema(graph.Config{Resolvers: &Resolver{s}, Directives: graph.DirectiveRoot{Owner: ownerOnly}})
+}

@@ -1,0 +1,16 @@
+package resolvers
+
+import (
+	"context"
+
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+)
+
+func (r *queryResolver) FormatterPreset(ctx context.Context, preset prompt.Preset) (*prompt.Formatter, error) {
+	formatter, known := preset.Formatter()
+	if !known {
+		return nil, fault.New(fault.InvalidInput, "%.40q is no preset.", preset).At("preset")
+	}
+	return &formatter, nil
+}

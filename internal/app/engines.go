@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/blob"
+	"github.com/tiltyard/tiltyard/internal/serving/engine"
 	"github.com/tiltyard/tiltyard/internal/serving/local"
 )
 
@@ -34,6 +35,9 @@ func (s EngineSettings) local(ctx context.Context, store blob.Store) (*local.Run
 		Store: store, Program: s.Engine, Threads: s.Threads, MaxEngines: s.MaxEngines,
 		MemoryLimit: int64(s.MemoryLimit), MemoryReserve: int64(s.MemoryReserve), Logger: slog.Default(),
 	})
+	if warning := engine.VectorWarning(); err == nil && warning != "" && runtime.Program() == local.BuiltIn {
+		notices = append(notices, warning)
+	}
 	for _, notice := range notices {
 		slog.WarnContext(ctx, notice)
 	}

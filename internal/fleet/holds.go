@@ -34,12 +34,11 @@ func Hold(ctx context.Context, tx *store.Tx, submissionID string, role hold.Role
 	if held, err := tx.Hold.Query().Where(inRole, hold.ArtifactID(a.ID)).Exist(ctx); err != nil || held {
 		return a, err
 	}
-	if role != hold.RoleBUILD {
-		if err := release(ctx, tx, submissionID, inRole); err != nil {
-			return nil, err
-		}
+	err = tx.Hold.Create().SetSubmissionID(submissionID).SetSpeakerID(submissionID).SetRole(role).SetArtifactID(a.ID).Exec(ctx)
+	if err != nil || role == hold.RoleBUILD {
+		return a, err
 	}
-	return a, tx.Hold.Create().SetSubmissionID(submissionID).SetSpeakerID(submissionID).SetRole(role).SetArtifactID(a.ID).Exec(ctx)
+	return a, release(ctx, tx, submissionID, hold.And(inRole, hold.ArtifactIDNEQ(a.ID)))
 }
 
 // Share gives a blend holds of its own on what a member answers with, so that the member's engine

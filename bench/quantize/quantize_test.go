@@ -33,9 +33,9 @@ var (
 const (
 	memoryTarget = 256e6
 	growthTarget = 1.5
-	// A job that takes less than shortJob runs runsInTurn times in each of its turns.
-	shortJob   = 10 * time.Second
-	runsInTurn = 3
+	repeats      = 3
+	// A job that takes longer than shortJob runs only once in each of its turns of a race.
+	shortJob = 10 * time.Second
 )
 
 var (
@@ -101,7 +101,7 @@ func race(t *testing.T, jobs ...job) ([]cost, []quanttest.File) {
 	costs, files := make([]cost, len(jobs)), make([]quanttest.File, len(jobs))
 	for round := range *rounds {
 		for i, j := range jobs {
-			costs[i] = costs[i].with(j.turn(t))
+			costs[i] = costs[i].with(j.repeat(t, shortJob))
 			if round == 0 {
 				files[i] = quanttest.Read(t, j.output)
 			}
@@ -110,12 +110,12 @@ func race(t *testing.T, jobs ...job) ([]cost, []quanttest.File) {
 	return costs, files
 }
 
-// turn repeats a short job with no pause. In a virtual machine that hands idle memory back to its host,
-// a first run may spend more on regaining page cache than on its work.
-func (j job) turn(t *testing.T) cost {
+// repeat runs a job again with no pause, unless it takes longer than limit. In a virtual machine that hands
+// idle memory back to its host, a first run may spend more on regaining page cache than on its work.
+func (j job) repeat(t *testing.T, limit time.Duration) cost {
 	t.Helper()
 	c := j.run(t)
-	for runs := 1; runs < runsInTurn && c.wall < shortJob; runs++ {
+	for runs := 1; runs < repeats && c.wall < limit; runs++ {
 		c = c.with(j.run(t))
 	}
 	return c
@@ -156,13 +156,18 @@ func TestTenTimesTheSize(t *testing.T) {
 	small, smallBytes := checkpoint(t, oneGB, 1)
 	large, largeBytes := checkpoint(t, tenGB, 3)
 	output := filepath.Join(t.TempDir(), "out.gguf")
-	table := newTable(t, "scheme\tGB\twall s\tCPU s\tMB/s\tpeak MB\tCPU per byte\ttarget")
+	// Where the large model does not stay in the page cache, the kernel's share grows. The last two columns show that.
+	table := newTable(t, "scheme\tGB\twall s\tCPU s\tMB/s\tpeak MB\tCPU per byte\ttarget\tuser CPU per byte\tGB from disk")
 
 	for _, scheme := range schemes {
-		base, grown := ourJob(small, output, scheme).turn(t), ourJob(large, output, scheme).turn(t)
-		growth := grown.cpu.Seconds() / largeBytes / (base.cpu.Seconds() / smallBytes)
-		fmt.Fprintf(table, "%s\t%.1f\t%s\t1.00\t\n", scheme, smallBytes/1e9, base.columns(smallBytes))
-		fmt.Fprintf(table, "%s\t%.1f\t%s\t%.2f\t%.1f\n", scheme, largeBytes/1e9, grown.columns(largeBytes), growth, growthTarget)
+		base, grown := ourJob(small, output, scheme).repeat(t, time.Hour), ourJob(large, output, scheme).repeat(t, time.Hour)
+		perByte := func(before, after time.Duration) float64 {
+			return after.Seconds() / largeBytes / (before.Seconds() / smallBytes)
+		}
+		growth := perByte(base.cpu, grown.cpu)
+		fmt.Fprintf(table, "%s\t%.1f\t%s\t1.00\t\t1.00\t%.1f\n", scheme, smallBytes/1e9, base.columns(smallBytes), float64(base.read)/1e9)
+		fmt.Fprintf(table, "%s\t%.1f\t%s\t%.2f\t%.1f\t%.2f\t%.1f\n", scheme, largeBytes/1e9, grown.columns(largeBytes),
+			growth, growthTarget, perByte(base.user, grown.user), float64(grown.read)/1e9)
 		assert.LessOrEqual(t, growth, growthTarget, "CPU time per byte of %s", scheme)
 		assert.Less(t, float64(grown.memory), memoryTarget, "memory of %s", scheme)
 	}

@@ -68,8 +68,11 @@ func ourJob(folder, output string, scheme quant.Scheme, env ...string) job {
 // cost is what a job took from start to exit.
 type cost struct {
 	wall, cpu time.Duration
-	memory    int64
-	printed   string
+	// user is the part of cpu outside the kernel, and read the bytes that came from the disk.
+	user    time.Duration
+	read    int64
+	memory  int64
+	printed string
 }
 
 // run leaves the output in place. An earlier one is removed before the clock starts.
@@ -84,17 +87,21 @@ func (j job) run(t *testing.T) cost {
 	wall := time.Since(start)
 	require.NoError(t, err, "%s", printed)
 	state := cmd.ProcessState
-	memory := state.SysUsage().(*syscall.Rusage).Maxrss
+	usage := state.SysUsage().(*syscall.Rusage)
+	memory := usage.Maxrss
 	if runtime.GOOS == "linux" {
 		memory <<= 10
 	}
-	return cost{wall, state.UserTime() + state.SystemTime(), memory, string(printed)}
+	return cost{wall, state.UserTime() + state.SystemTime(), state.UserTime(), usage.Inblock * 512, memory, string(printed)}
 }
 
-// with returns the best times of two runs and the worse memory.
+// with returns the better figures of two runs, but the worse memory.
 func (c cost) with(other cost) cost {
 	if c.wall == 0 {
 		return other
 	}
-	return cost{min(c.wall, other.wall), min(c.cpu, other.cpu), max(c.memory, other.memory), other.printed}
+	return cost{
+		min(c.wall, other.wall), min(c.cpu, other.cpu), min(c.user, other.user), min(c.read, other.read),
+		max(c.memory, other.memory), other.printed,
+	}
 }

@@ -31,6 +31,7 @@ type MutationResolver interface {
 	APIKeyCreate(ctx context.Context, input APIKeyCreateInput) (*APIKeyCreatePayload, error)
 	APIKeyRevoke(ctx context.Context, input APIKeyRevokeInput) (*APIKeyRevokePayload, error)
 	Chat(ctx context.Context, input ChatInput) (*ChatPayload, error)
+	DeploymentScale(ctx context.Context, input DeploymentScaleInput) (*DeploymentScalePayload, error)
 	SubmissionPublish(ctx context.Context, input SubmissionPublishInput) (*SubmissionPayload, error)
 	SubmissionDeactivate(ctx context.Context, input SubmissionDeactivateInput) (*SubmissionPayload, error)
 	SubmissionRedeploy(ctx context.Context, input SubmissionRedeployInput) (*SubmissionPayload, error)
@@ -147,6 +148,20 @@ func (ec *executionContext) field_Mutation_chat_args(ctx context.Context, rawArg
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
 		func(ctx context.Context, v any) (ChatInput, error) {
 			return ec.unmarshalNChatInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐChatInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_deploymentScale_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (DeploymentScaleInput, error) {
+			return ec.unmarshalNDeploymentScaleInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐDeploymentScaleInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -823,6 +838,50 @@ func (ec *executionContext) fieldContext_Mutation_chat(ctx context.Context, fiel
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_chat_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_deploymentScale(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_deploymentScale(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().DeploymentScale(ctx, fc.Args["input"].(DeploymentScaleInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *DeploymentScalePayload) graphql.Marshaler {
+			return ec.marshalNDeploymentScalePayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐDeploymentScalePayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_deploymentScale(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_DeploymentScalePayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_deploymentScale_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -2459,6 +2518,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "chat":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_chat(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "deploymentScale":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_deploymentScale(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++

@@ -91,6 +91,24 @@ type ChatPayload struct {
 	UserErrors []*UserError `json:"userErrors"`
 }
 
+// A deployment with its new bounds.
+type DeploymentScaleInput struct {
+	// The deployment's id.
+	Deployment string `json:"deployment"`
+	// The least copies, from 1 to 256.
+	MinReplicas int `json:"minReplicas"`
+	// The most copies, from `minReplicas` to 256.
+	MaxReplicas int `json:"maxReplicas"`
+}
+
+// The result of deploymentScale.
+type DeploymentScalePayload struct {
+	// The deployment.
+	Deployment *ent.Deployment `json:"deployment,omitempty"`
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
 // The result of `developerCreate`.
 type DeveloperCreatePayload struct {
 	// The new account.

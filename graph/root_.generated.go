@@ -103,11 +103,13 @@ type ComplexityRoot struct {
 	}
 
 	Deployment struct {
-		Artifact  func(childComplexity int) int
-		CreatedAt func(childComplexity int) int
-		ID        func(childComplexity int) int
-		Manifest  func(childComplexity int) int
-		Status    func(childComplexity int) int
+		Artifact    func(childComplexity int) int
+		CreatedAt   func(childComplexity int) int
+		ID          func(childComplexity int) int
+		Manifest    func(childComplexity int) int
+		MaxReplicas func(childComplexity int) int
+		MinReplicas func(childComplexity int) int
+		Status      func(childComplexity int) int
 	}
 
 	DeploymentConnection struct {
@@ -119,6 +121,11 @@ type ComplexityRoot struct {
 	DeploymentEdge struct {
 		Cursor func(childComplexity int) int
 		Node   func(childComplexity int) int
+	}
+
+	DeploymentScalePayload struct {
+		Deployment func(childComplexity int) int
+		UserErrors func(childComplexity int) int
 	}
 
 	Developer struct {
@@ -239,6 +246,7 @@ type ComplexityRoot struct {
 		AliasSet             func(childComplexity int, input AliasSetInput) int
 		BlendCreate          func(childComplexity int, input submission.BlendInput) int
 		Chat                 func(childComplexity int, input ChatInput) int
+		DeploymentScale      func(childComplexity int, input DeploymentScaleInput) int
 		DeveloperCreate      func(childComplexity int, input auth.NewDeveloper) int
 		EndpointCreate       func(childComplexity int, input submission.EndpointInput) int
 		RunCancel            func(childComplexity int, input RunCancelInput) int
@@ -726,6 +734,18 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Deployment.Manifest(childComplexity), true
+	case "Deployment.maxReplicas":
+		if e.ComplexityRoot.Deployment.MaxReplicas == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deployment.MaxReplicas(childComplexity), true
+	case "Deployment.minReplicas":
+		if e.ComplexityRoot.Deployment.MinReplicas == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Deployment.MinReplicas(childComplexity), true
 	case "Deployment.status":
 		if e.ComplexityRoot.Deployment.Status == nil {
 			break
@@ -764,6 +784,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.DeploymentEdge.Node(childComplexity), true
+
+	case "DeploymentScalePayload.deployment":
+		if e.ComplexityRoot.DeploymentScalePayload.Deployment == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeploymentScalePayload.Deployment(childComplexity), true
+	case "DeploymentScalePayload.userErrors":
+		if e.ComplexityRoot.DeploymentScalePayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeploymentScalePayload.UserErrors(childComplexity), true
 
 	case "Developer.createdAt":
 		if e.ComplexityRoot.Developer.CreatedAt == nil {
@@ -1242,6 +1275,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.Chat(childComplexity, args["input"].(ChatInput)), true
+	case "Mutation.deploymentScale":
+		if e.ComplexityRoot.Mutation.DeploymentScale == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_deploymentScale_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.DeploymentScale(childComplexity, args["input"].(DeploymentScaleInput)), true
 	case "Mutation.developerCreate":
 		if e.ComplexityRoot.Mutation.DeveloperCreate == nil {
 			break
@@ -2504,6 +2548,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("BlendCreateInput", ec.unmarshalInputBlendCreateInput),
 			graphql.NewInputUnmarshaler("ChatInput", ec.unmarshalInputChatInput),
 			graphql.NewInputUnmarshaler("ConversationInput", ec.unmarshalInputConversationInput),
+			graphql.NewInputUnmarshaler("DeploymentScaleInput", ec.unmarshalInputDeploymentScaleInput),
 			graphql.NewInputUnmarshaler("DeveloperCreateInput", ec.unmarshalInputDeveloperCreateInput),
 			graphql.NewInputUnmarshaler("EndpointCreateInput", ec.unmarshalInputEndpointCreateInput),
 			graphql.NewInputUnmarshaler("FormatterInput", ec.unmarshalInputFormatterInput),
@@ -2614,7 +2659,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "account.graphqls" "chat.graphqls" "core.graphqls" "fleet.graphqls" "lifecycle.graphqls" "measurement.graphqls" "run.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls"
+//go:embed "account.graphqls" "chat.graphqls" "cluster.graphqls" "core.graphqls" "fleet.graphqls" "lifecycle.graphqls" "measurement.graphqls" "run.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -2628,6 +2673,7 @@ func sourceData(filename string) string {
 var sources = []*ast.Source{
 	{Name: "account.graphqls", Input: sourceData("account.graphqls"), BuiltIn: false},
 	{Name: "chat.graphqls", Input: sourceData("chat.graphqls"), BuiltIn: false},
+	{Name: "cluster.graphqls", Input: sourceData("cluster.graphqls"), BuiltIn: false},
 	{Name: "core.graphqls", Input: sourceData("core.graphqls"), BuiltIn: false},
 	{Name: "fleet.graphqls", Input: sourceData("fleet.graphqls"), BuiltIn: false},
 	{Name: "lifecycle.graphqls", Input: sourceData("lifecycle.graphqls"), BuiltIn: false},
@@ -2767,6 +2813,10 @@ func (ec *executionContext) childFields_Deployment(ctx context.Context, field gr
 		return ec.fieldContext_Deployment_status(ctx, field)
 	case "createdAt":
 		return ec.fieldContext_Deployment_createdAt(ctx, field)
+	case "minReplicas":
+		return ec.fieldContext_Deployment_minReplicas(ctx, field)
+	case "maxReplicas":
+		return ec.fieldContext_Deployment_maxReplicas(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Deployment", field.Name)
 }
@@ -2791,6 +2841,16 @@ func (ec *executionContext) childFields_DeploymentEdge(ctx context.Context, fiel
 		return ec.fieldContext_DeploymentEdge_cursor(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DeploymentEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_DeploymentScalePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "deployment":
+		return ec.fieldContext_DeploymentScalePayload_deployment(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_DeploymentScalePayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeploymentScalePayload", field.Name)
 }
 
 func (ec *executionContext) childFields_Developer(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

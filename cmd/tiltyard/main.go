@@ -13,6 +13,7 @@ import (
 
 type cli struct {
 	Serve    serveCmd    `cmd:"" help:"Run the server."`
+	Copy     copyCmd     `cmd:"" help:"Copy a data folder to PostgreSQL and S3."`
 	Quantize quantizeCmd `cmd:"" help:"Convert a folder of safetensors to a GGUF file."`
 	Rate     rateCmd     `cmd:"" help:"Rate the models of a battle log."`
 	Engine   engineCmd   `cmd:"" help:"Serve one GGUF file. The server starts this itself."`

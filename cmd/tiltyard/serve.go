@@ -30,6 +30,9 @@ func (c *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Tiltyard is at %s\nGraphiQL is at %[1]s/graphiql\nThe admin key is in %s\n", server.URL, filepath.Join(c.Data, app.AdminKeyFile))
+	fmt.Printf("Tiltyard is at %s\nGraphiQL is at %[1]s/graphiql\n", server.URL)
+	if server.AdminKey != "" {
+		fmt.Println("The admin key is in", filepath.Join(c.Data, app.AdminKeyFile))
+	}
 	return errors.Join(server.Run(ctx), server.Close())
 }

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tiltyard/tiltyard/internal/auth"
-	"github.com/tiltyard/tiltyard/internal/blob/folder"
+	"github.com/tiltyard/tiltyard/internal/blob/s3"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/run"
@@ -36,6 +36,12 @@ type App struct {
 	listener net.Listener
 	workers  *jobs.Workers
 	closers  []func() error
+
+	secretKey string
+	// bucket is nil while artifacts are in the data folder.
+	bucket *s3.Store
+	// joined is set when an earlier process has set up the PostgreSQL database.
+	joined bool
 }
 
 // Open makes a server ready to Run. The caller must Close it.
@@ -55,8 +61,16 @@ func Open(ctx context.Context, config Config) (*App, error) {
 // Run answers requests and carries out runs until the context ends, and then drains.
 func (a *App) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return a.workers.Run(ctx) })
-	group.Go(func() error { return server.New(a.Services, a.config.HTTP.server()).Serve(ctx, a.listener) })
+	if a.config.Cluster.Role != "api" {
+		group.Go(func() error { return a.workers.Run(ctx) })
+	}
+	group.Go(func() error {
+		a.tidy(ctx)
+		return nil
+	})
+	http := a.config.HTTP.server()
+	http.ProbesOnly = a.config.Cluster.Role == "worker"
+	group.Go(func() error { return server.New(a.Services, http).Serve(ctx, a.listener) })
 	return group.Wait()
 }
 
@@ -87,12 +101,18 @@ func (a *App) openData(ctx context.Context) (err error) {
 		return err
 	}
 	a.onClose(a.data.lock.Unlock)
+	if a.config.Cluster.Database != "" {
+		return a.openPostgres(ctx)
+	}
 	// The database comes first: if a newer release wrote it, nothing else in the folder is touched.
 	if a.Services.DB, err = store.OpenSQLite(ctx, a.data.join(DatabaseFile)); err != nil {
 		return err
 	}
 	a.onClose(a.Services.DB.Close)
-	a.scratch, err = a.data.emptyScratch()
+	if a.scratch, err = a.data.emptyScratch(); err != nil {
+		return err
+	}
+	a.secretKey, err = a.data.secretKey(a.config.SecretKey)
 	return err
 }
 
@@ -105,8 +125,13 @@ func (a *App) openFleet(ctx context.Context) (err error) {
 	if config.Hub, err = models.hub(); err != nil {
 		return err
 	}
-	if config.Blobs, err = folder.Open(folder.Config{Dir: a.data.join(ArtifactsFolder), Quota: int64(models.ArtifactQuota)}); err != nil {
+	if config.Blobs, err = a.openArtifacts(ctx); err != nil {
 		return err
+	}
+	if a.config.Runtime == "kserve" {
+		if err := a.openKServe(ctx, &config); err != nil {
+			return err
+		}
 	}
 	if a.config.Runtime == "local" {
 		runtime, err := engines.local(ctx, config.Blobs)
@@ -130,16 +155,12 @@ func (a *App) queues() map[run.Queue]int {
 
 func (a *App) wireServices(ctx context.Context) error {
 	s, c := &a.Services, a.config
-	secretKey, err := a.data.secretKey(c.SecretKey)
-	if err != nil {
-		return err
-	}
-	vault, err := auth.NewVault(secretKey)
+	vault, err := auth.NewVault(a.secretKey)
 	if err != nil {
 		return err
 	}
 	s.MaxPage, s.Auth = c.HTTP.MaxPage, auth.New(s.DB)
-	if a.AdminKey, err = a.data.adminKey(ctx, s.Auth, c.AdminKey); err != nil {
+	if a.AdminKey, err = a.openAdminKey(ctx); err != nil {
 		return err
 	}
 	if s.Runs, err = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues()}); err != nil {
@@ -159,6 +180,9 @@ func (a *App) wireWorkers(ctx context.Context) error {
 	a.workers = &jobs.Workers{
 		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions,
 		Measurements: measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
+	}
+	if s.DB.Shared() {
+		return nil
 	}
 	// The lock on the data folder shows that no worker of an earlier start is alive.
 	return s.Runs.Recover(ctx)

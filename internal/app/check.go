@@ -43,5 +43,7 @@ func (c Config) Check() error {
 	c.Submissions.check(p)
 	c.Measurements.check(p, c)
 	c.HTTP.check(p)
+	c.Cluster.check(p, c)
+	c.KServe.check(p, c)
 	return errors.Join(*p...)
 }

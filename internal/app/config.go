@@ -13,7 +13,7 @@ type Config struct {
 	Data      string `default:"data" placeholder:"FOLDER" help:"The folder for the database, the artifacts and the keys."`
 	AdminKey  string `placeholder:"KEY" help:"The admin's API key. By default the first start makes one, in admin.key of the data folder."`
 	SecretKey string `placeholder:"KEY" help:"Encrypts stored tokens. By default the first start makes one, in secret.key of the data folder."`
-	Runtime   string `enum:"local,none" default:"local" help:"Where engines run: local, or none for endpoints only."`
+	Runtime   string `enum:"local,kserve,none" default:"local" help:"Where engines run: local, kserve, or none for endpoints only."`
 
 	Models       ModelSettings       `embed:"" group:"Models"`
 	Engines      EngineSettings      `embed:"" group:"Engines"`
@@ -21,6 +21,8 @@ type Config struct {
 	Measurements MeasurementSettings `embed:"" group:"Measurements"`
 	Runs         RunSettings         `embed:"" group:"Runs"`
 	HTTP         HTTPSettings        `embed:"" group:"Requests"`
+	Cluster      ClusterSettings     `embed:"" group:"Cluster"`
+	KServe       KServeSettings      `embed:"" prefix:"kserve-" group:"KServe"`
 }
 
 // RunSettings size the workers.

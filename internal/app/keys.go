@@ -17,9 +17,11 @@ func (f *dataFolder) secretKey(given string) (string, error) {
 	if key := cmp.Or(given, kept); key != "" || err != nil {
 		return key, err
 	}
-	key := rand.Text() + rand.Text()
+	key := newSecretKey()
 	return key, f.writeKey(SecretKeyFile, key)
 }
+
+func newSecretKey() string { return rand.Text() + rand.Text() }
 
 // adminKey makes the given key the admin's, or else the data folder's, and keeps it there. A kept
 // key that has been revoked is replaced, which is the way back in for an operator who has lost theirs.

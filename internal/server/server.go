@@ -20,6 +20,8 @@ type Config struct {
 	MaxBodyBytes int64
 	// DrainTimeout is how long requests in flight may take to finish when the server stops.
 	DrainTimeout time.Duration
+	// ProbesOnly is for a worker, which serves no users.
+	ProbesOnly bool
 }
 
 // Server answers HTTP.
@@ -45,6 +47,9 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("GET /graphiql", playground.Handler("Tiltyard", "/graphql", playground.WithGraphiqlEnablePluginExplorer(false)))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
 	mux.HandleFunc("GET /readyz", s.ready)
+	if s.config.ProbesOnly {
+		return probesOnly(mux)
+	}
 	return mux
 }
 

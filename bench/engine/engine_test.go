@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
@@ -38,9 +39,9 @@ func TestMain(m *testing.M) {
 
 func TestEngine(t *testing.T) {
 	require.Empty(t, engine.VectorWarning())
-	path := download(t)
+	path, _ := download(t)
 	ours := startOurs(t, path)
-	prompts := newPrompts(t, ours)
+	prompts := newPrompts(t, enginetest.Connect(t, ours.url))
 	report := newReport(fmt.Sprintf("%s at Q8_0, threads: %s, medians of %d rounds", repo, threads, rounds))
 	defer report.print()
 
@@ -89,12 +90,12 @@ func TestEngineAtQ4KM(t *testing.T) {
 	ours := startOurs(t, path)
 	report := newReport(fmt.Sprintf("4 layers of width 2048 at Q4_K_M, threads: %s, medians of %d rounds", threads, rounds))
 	defer report.print()
-	compareWithPeer(t, report, ours, path, newPrompts(t, ours))
+	compareWithPeer(t, report, ours, path, newPrompts(t, enginetest.Connect(t, ours.url)))
 }
 
 func startOurs(t *testing.T, path string) target {
 	child := enginetest.StartChild(t, "--model", path, "--threads", threads, "--context", "4096", "--sequences", "8")
-	return target{url: child.AwaitURL(t), pid: child.Process.Pid}
+	return target{url: child.AwaitURL(t), pids: []int{child.Process.Pid}}
 }
 
 func bestOf8(name string, on target, prompts *prompts) load {
@@ -106,7 +107,7 @@ func compareWithPeer(t *testing.T, report *report, ours target, path string, pro
 	for _, flash := range []string{"on", "off"} {
 		url, process := enginetest.ServeLlamaServer(t, os.Getenv("NATIVE_LLAMA_SERVER"), path,
 			"-t", threads, "-c", "4096", "-np", "8", "-kvu", "--cache-ram", "0", "--flash-attn", flash)
-		loads = append(loads, bestOf8("llama-server, flash attention "+flash, target{url: url, pid: process.Pid}, prompts))
+		loads = append(loads, bestOf8("llama-server, flash attention "+flash, target{url: url, pids: []int{process.Pid}}, prompts))
 	}
 	times := report.measure(t, loads...)
 	best := slices.MinFunc(times[1:], func(a, b timing) int { return cmp.Compare(a.wall, b.wall) })
@@ -130,7 +131,7 @@ func atOnce(count int, run func() error) error {
 	return group.Wait()
 }
 
-func download(t *testing.T) (path string) {
+func download(t *testing.T) (path string, info model.Info) {
 	config, err := hub.ConfigFromEnv(os.Getenv)
 	require.NoError(t, err)
 	client, err := hub.New(config)
@@ -138,19 +139,17 @@ func download(t *testing.T) (path string) {
 	defer client.Close()
 	checkpoint, err := client.Resolve(t.Context(), hub.Ref{Repo: repo}, "")
 	require.NoError(t, err)
-	scheme, err := quant.ParseScheme("q8_0")
-	require.NoError(t, err)
-	path, _, _ = modeltest.Convert(t, checkpoint.Source, scheme)
-	return path
+	path, info, _ = modeltest.Convert(t, checkpoint.Source, quant.SchemeQ8)
+	return path, info
 }
 
 // newPrompts uses a list of numbers, which a model goes on with, so that every reply has its full length.
-func newPrompts(t *testing.T, on target) *prompts {
+func newPrompts(t *testing.T, tokenizer model.Tokenizer) *prompts {
 	var text strings.Builder
 	for n := range 400 {
 		fmt.Fprintf(&text, "%d, ", 100+n)
 	}
-	ids, err := enginetest.Connect(t, on.url).Tokenize(t.Context(), text.String())
+	ids, err := tokenizer.Tokenize(t.Context(), text.String())
 	require.NoError(t, err)
 	return &prompts{text: ids}
 }

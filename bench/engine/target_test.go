@@ -27,10 +27,10 @@ func (p *prompts) fresh(length int) []int32 {
 	return slices.Concat([]int32{1000 + p.made.Add(1)}, p.text[:length-1])
 }
 
-// target is an engine's process.
+// target is an engine's address, and the processes whose CPU time counts.
 type target struct {
-	url string
-	pid int
+	url  string
+	pids []int
 }
 
 // complete sends both engines the same bare request. serving.Client would also ask llama-server for
@@ -63,14 +63,17 @@ func (on target) complete(prompt []int32, candidates, tokens int) error {
 	return nil
 }
 
-func (on target) cpuSeconds() (float64, error) {
-	p, err := process.NewProcess(int32(on.pid))
-	if err != nil {
-		return 0, err
+func (on target) cpuSeconds() (seconds float64, err error) {
+	for _, pid := range on.pids {
+		p, err := process.NewProcess(int32(pid))
+		if err != nil {
+			return 0, err
+		}
+		times, err := p.Times()
+		if err != nil {
+			return 0, err
+		}
+		seconds += times.User + times.System
 	}
-	times, err := p.Times()
-	if err != nil {
-		return 0, err
-	}
-	return times.User + times.System, nil
+	return seconds, nil
 }

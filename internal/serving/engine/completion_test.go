@@ -34,7 +34,8 @@ func TestSeededCandidatesDifferAndRepeat(t *testing.T) {
 	}
 	assert.Equal(t, texts(first), texts(complete(t, client, req)))
 	req.Seed = nil
-	assert.NotEqual(t, texts(complete(t, client, req)), texts(complete(t, client, req)))
+	unseeded := texts(complete(t, client, req))
+	assert.NotEqual(t, unseeded, texts(complete(t, client, req)))
 }
 
 func TestGreedyFollowsTheLikeliestTokens(t *testing.T) {

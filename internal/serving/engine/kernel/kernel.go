@@ -39,7 +39,7 @@ func (a Attention) Run(threads int) []float32 {
 		mask: rows(&pins, a.Mask, 1, a.Keys),
 	}
 	for thread := range threads {
-		C.ty_attend(&args, C.int(thread), C.int(threads))
+		C.ty_attend(&args, C.int(thread), C.int(threads)) //nolint:gocritic // It misreads the check that cgo adds.
 	}
 	return out
 }
@@ -69,10 +69,10 @@ func (p Product) Run(threads int) []float32 {
 		in: rows(&pins, p.In, 1, p.Width), out: rows(&pins, out, 1, p.Rows),
 	}
 	for thread := range threads {
-		C.ty_product_prepare(&args, C.int(thread), C.int(threads))
+		C.ty_product_prepare(&args, C.int(thread), C.int(threads)) //nolint:gocritic // It misreads the check that cgo adds.
 	}
 	for thread := range threads {
-		C.ty_product_finish(&args, C.int(thread), C.int(threads))
+		C.ty_product_finish(&args, C.int(thread), C.int(threads)) //nolint:gocritic // It misreads the check that cgo adds.
 	}
 	return out
 }

@@ -9,8 +9,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/99designs/gqlgen/graphql/playground"
-
+	"github.com/tiltyard/tiltyard/internal/server/console"
 	"github.com/tiltyard/tiltyard/resolvers"
 )
 
@@ -44,7 +43,7 @@ func New(services resolvers.Services, config Config) *Server {
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/graphql", s.authenticated(http.MaxBytesHandler(s.graphQL(), s.config.MaxBodyBytes)))
-	mux.Handle("GET /graphiql", playground.Handler("Tiltyard", "/graphql", playground.WithGraphiqlEnablePluginExplorer(false)))
+	console.Mount(mux)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
 	mux.HandleFunc("GET /readyz", s.ready)
 	if s.config.ProbesOnly {

@@ -1,0 +1,40 @@
+// The key of this tab. It outlives the tab only if its user asks for that.
+import { load, save } from './storage.js';
+
+/** Sends `change` when the key does, with the reason as its `detail` if the user did not ask for it. */
+export const session = new EventTarget();
+
+export function currentKey() {
+  return load('sessionStorage', 'key') || load('localStorage', 'key');
+}
+
+/**
+ * Returns the key in what was pasted, which may be a whole header, a line of a shell or a sign-in link.
+ * @param {string} pasted
+ */
+export function cleanKey(pasted) {
+  const words = pasted.replace(/^.*(?:KEY=|#key=)/s, '').match(/[^\s"'\u200b]+/g);
+  // A header cannot hold other characters. The server then says that the key is unknown.
+  return (words?.at(-1) ?? '').replace(/[^\x21-\x7e]/g, '?');
+}
+
+/**
+ * An empty key signs out.
+ * @param {string} pasted
+ * @param {{ remember?: boolean, reason?: string }} [options]
+ */
+export function setKey(pasted, { remember = false, reason = '' } = {}) {
+  const key = cleanKey(pasted);
+  save('sessionStorage', 'key', remember ? '' : key);
+  save('localStorage', 'key', remember ? key : '');
+  session.dispatchEvent(new CustomEvent('change', { detail: reason }));
+}
+
+/** Signs in from `#key=...`, and takes that out of the address and the tab's history. */
+export function takeKeyFromAddress() {
+  if (!location.hash.startsWith('#key=')) return false;
+  const key = new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B')).get('key') ?? '';
+  history.replaceState(null, '', location.pathname + location.search);
+  setKey(key);
+  return true;
+}

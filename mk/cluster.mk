@@ -13,9 +13,10 @@ WITH_CLUSTER = $(call provide,minio,minio-server) && $(call provide,etcd,etcd) &
 	$(call provide,kube-apiserver,kubernetes-server) && $(WITH_POSTGRES)
 
 # Every service whose tests open a database runs them again on PostgreSQL.
-DATABASE_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/storetest/ { print $$1 }')
-CLUSTER_PACKAGES ?= $(DATABASE_PACKAGES) ./internal/blob/s3 ./internal/serving/kserve
+DATABASE_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/storetest/ && !/^[^ ]*storetest / { print $$1 }')
+CLUSTER_PACKAGES ?= $(DATABASE_PACKAGES) ./internal/blob/s3 ./internal/serving/kserve ./e2e/cluster
 
+# Packages take turns, since one test holds the servers to a time.
 .PHONY: test-cluster
 test-cluster: ## Test against PostgreSQL, MinIO and kube-apiserver, with flags for go test in ARGS
-	@$(WITH_CLUSTER) go test -tags cluster -count=1 $(ARGS) $(CLUSTER_PACKAGES)
+	@$(WITH_CLUSTER) go test -tags cluster -count=1 -p 1 $(ARGS) $(CLUSTER_PACKAGES)

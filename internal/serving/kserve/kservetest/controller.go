@@ -28,6 +28,8 @@ type Controller struct {
 	t       testing.TB
 	pods    map[types.UID]*pod
 	running sync.WaitGroup
+	// ports gives each name the same address for good, as a Service does.
+	ports sync.Map
 }
 
 type pod struct {

@@ -64,7 +64,8 @@ func (c *Controller) run(ctx context.Context, service *unstructured.Unstructured
 		return 1, "storage-initializer: " + err.Error()
 	}
 
-	port := clustertest.FreePort()
+	assigned, _ := c.ports.LoadOrStore(service.GetName(), clustertest.FreePort())
+	port := assigned.(string)
 	cmd := exec.CommandContext(ctx, c.Images[engine.Image])
 	for _, arg := range engine.Args {
 		if arg == "8080" || strings.HasPrefix(arg, "0.0.0.0") {

@@ -1,0 +1,93 @@
+//go:build cluster
+
+package cluster_test
+
+import (
+	"database/sql"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tiltyard/tiltyard/e2e/cluster/installation"
+	"github.com/tiltyard/tiltyard/e2e/harness"
+	"github.com/tiltyard/tiltyard/internal/model/hub/hubtest"
+	"github.com/tiltyard/tiltyard/internal/model/modeltest"
+)
+
+func TestACopyCarriesOnWhereTheOriginalStopped(t *testing.T) {
+	t.Parallel()
+	in := install(t, "--lease=3s")
+	old := harness.New(t, "--secret-key", installation.SecretKey, "--lease=3s")
+	old.Hub = in.Hub
+	old.Start()
+	dev := old.Developer("dev")
+	old.AddModel("acme/tiny", modeltest.Options{})
+	old.AddModel("acme/reward", modeltest.Options{Architecture: modeltest.GPT2, Labels: []string{"bad", "good"}})
+	slug, deployed := dev.Begin("submissionCreate", M{"modelRepo": "acme/tiny", "rewardRepo": "acme/reward", "generationParams": harness.Quick()})
+	dev.Succeeds(deployed)
+	seen := func(c *harness.Client) []string {
+		return append(raw(c.Events(deployed, "").All()), c.Run(deployed).Raw,
+			c.Submission(slug, "id status createdAt generationParams { bestOf } stressCheck { meanSeconds } statusChanges { to at }").Raw,
+			c.Mutate("chat", M{"submission": slug, "conversation": harness.Conversation("hello"), "seed": 7}, "reply { text candidates { text } }").Raw)
+	}
+	before := seen(dev)
+
+	// This run is cut off, and can go on only with the token that it has stored.
+	old.AddModel("acme/gated", modeltest.Options{})
+	in.Hub.SetAccess("acme/gated", hubtest.Access{Gated: true, Readers: []string{"hf_token"}})
+	holder := holdDownload(old, "acme/gated")
+	_, unfinished := dev.Begin("submissionCreate", M{"modelRepo": "acme/gated", "hubToken": "hf_token", "generationParams": harness.Quick()})
+	harness.Receive(t, holder.Held())
+
+	copyIt := func() (string, error) {
+		return tiltyard(t, append([]string{"copy", "--data", old.Data}, in.StorageFlags()...)...)
+	}
+	refused := func(want string) {
+		t.Helper()
+		output, err := copyIt()
+		require.Error(t, err)
+		assert.Contains(t, output, want)
+	}
+	refused("another server is using")
+	old.Kill()
+
+	files, err := filepath.Glob(filepath.Join(old.Data, "artifacts", "*", "head.safetensors"))
+	require.NoError(t, err)
+	content, err := os.ReadFile(files[0])
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(files[0], make([]byte, len(content)), 0o600))
+	refused("acme/reward: The stored weights are missing or damaged")
+	assert.Zero(t, in.Count("SELECT count(*) FROM developers"))
+	require.NoError(t, os.WriteFile(files[0], content, 0o600))
+
+	output, err := copyIt()
+	require.NoError(t, err, output)
+	requireSameCounts(t, filepath.Join(old.Data, "tiltyard.db"), in)
+	refused("already holds an installation")
+
+	require.NoError(t, os.RemoveAll(old.Data))
+	moved := in.Replica("all").Client(dev.Key)
+	assert.Equal(t, before, seen(moved))
+	moved.Succeeds(unfinished)
+}
+
+// requireSameCounts asks SQLite itself which tables there are.
+func requireSameCounts(t *testing.T, file string, in *installation.Installation) {
+	db, err := sql.Open("sqlite3", file)
+	require.NoError(t, err)
+	defer db.Close()
+	tables, err := db.Query(`SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT GLOB 'river_*' AND name NOT GLOB 'sqlite_*'`)
+	require.NoError(t, err)
+	defer tables.Close()
+	for tables.Next() {
+		var table string
+		var rows int
+		require.NoError(t, tables.Scan(&table))
+		require.NoError(t, db.QueryRow("SELECT count(*) FROM "+table).Scan(&rows))
+		assert.Equal(t, rows, in.Count("SELECT count(*) FROM "+table), table)
+	}
+	require.NoError(t, tables.Err())
+}

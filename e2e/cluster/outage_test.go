@@ -1,0 +1,73 @@
+//go:build cluster
+
+package cluster_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tiltyard/tiltyard/e2e/cluster/installation"
+	"github.com/tiltyard/tiltyard/e2e/harness"
+	"github.com/tiltyard/tiltyard/internal/blob/s3/s3test"
+	"github.com/tiltyard/tiltyard/internal/clustertest"
+	"github.com/tiltyard/tiltyard/internal/model/modeltest"
+)
+
+func TestACrashOfTheDatabaseLosesNoRun(t *testing.T) {
+	t.Parallel()
+	postgres, err := clustertest.For(t).Postgres()
+	require.NoError(t, err)
+	in := installation.New(t, postgres.URL, minio, "--lease=6s")
+	api, worker := in.Replica("api"), in.Replica("worker")
+	_, building, holder := beginHeld(t, api, "acme/tiny")
+	stream, events := follow(api, building)
+	_, waiting := submit(api, "acme/tiny")
+
+	postgres.Stop()
+	holder.Release()
+	assert.Equal(t, "UNAVAILABLE", api.Admin.Try("{ viewer { uid } }", nil).Get("errors.0.extensions.code").String())
+	harness.Until(t, "the worker has failed to store its result", func() bool { return strings.Contains(worker.Log(), "a stage met a fault") })
+	require.NoError(t, postgres.Start())
+
+	events = append(events, stream.All()...)
+	requireWhole(t, in, api, building, events)
+	api.Admin.Succeeds(building)
+	api.Admin.Succeeds(waiting)
+	api.Stop()
+	worker.Stop()
+}
+
+func TestAnOutageOfTheBucketLosesNoRun(t *testing.T) {
+	t.Parallel()
+	storage, err := clustertest.For(t).MinIO()
+	require.NoError(t, err)
+	in := installation.New(t, newDatabase(t), storage)
+	s := in.Replica("all")
+	var slugs []string
+	for _, repo := range []string{"acme/kept", "acme/dropped"} {
+		s.AddModel(repo, modeltest.Options{})
+		slugs = append(slugs, s.Admin.Deploy(repo))
+	}
+	built, deploy, holder := beginHeld(t, s, "acme/new")
+
+	storage.Stop()
+	holder.Release()
+	assert.NotEmpty(t, s.Admin.Chat(slugs[0], "hello").Get("candidates").Array())
+	_, teardown := s.Admin.Begin("submissionTeardown", M{"submission": slugs[1]})
+	for _, run := range []string{deploy, teardown} {
+		harness.Until(t, "the run says what it waits for", func() bool {
+			return strings.Contains(s.Admin.Run(run).Get("waitingFor").String(), "The artifact store is not answering")
+		})
+	}
+	require.NoError(t, storage.Start())
+
+	s.Admin.Succeeds(deploy)
+	s.Admin.Succeeds(teardown)
+	for _, slug := range []string{slugs[0], built} {
+		s.Admin.Finish("submissionTeardown", M{"submission": slug})
+	}
+	s3test.RequireEmpty(t, storage, in.Bucket)
+}

@@ -15,17 +15,30 @@ import (
 	"entgo.io/ent/dialect"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/battle"
+	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/battletext"
+	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
+	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
+	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/ledger"
+	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
+	"github.com/tiltyard/tiltyard/ent/storedrating"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/voter"
 
 	stdsql "database/sql"
 )
@@ -35,28 +48,54 @@ type Client struct {
 	config
 	// Schema is the client for creating, migrating and dropping schema.
 	Schema *migrate.Schema
+	// ABTest is the client for interacting with the ABTest builders.
+	ABTest *ABTestClient
 	// APIKey is the client for interacting with the APIKey builders.
 	APIKey *APIKeyClient
 	// Artifact is the client for interacting with the Artifact builders.
 	Artifact *ArtifactClient
+	// Battle is the client for interacting with the Battle builders.
+	Battle *BattleClient
+	// BattleImport is the client for interacting with the BattleImport builders.
+	BattleImport *BattleImportClient
+	// BattleText is the client for interacting with the BattleText builders.
+	BattleText *BattleTextClient
+	// Comparison is the client for interacting with the Comparison builders.
+	Comparison *ComparisonClient
+	// ComparisonMatch is the client for interacting with the ComparisonMatch builders.
+	ComparisonMatch *ComparisonMatchClient
+	// ComparisonPrompt is the client for interacting with the ComparisonPrompt builders.
+	ComparisonPrompt *ComparisonPromptClient
+	// ComparisonReply is the client for interacting with the ComparisonReply builders.
+	ComparisonReply *ComparisonReplyClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
 	// Developer is the client for interacting with the Developer builders.
 	Developer *DeveloperClient
 	// Hold is the client for interacting with the Hold builders.
 	Hold *HoldClient
+	// Ledger is the client for interacting with the Ledger builders.
+	Ledger *LedgerClient
+	// PairCount is the client for interacting with the PairCount builders.
+	PairCount *PairCountClient
 	// PipelineRun is the client for interacting with the PipelineRun builders.
 	PipelineRun *PipelineRunClient
+	// RatingSnapshot is the client for interacting with the RatingSnapshot builders.
+	RatingSnapshot *RatingSnapshotClient
 	// ReplyFailure is the client for interacting with the ReplyFailure builders.
 	ReplyFailure *ReplyFailureClient
 	// RunEvent is the client for interacting with the RunEvent builders.
 	RunEvent *RunEventClient
 	// StatusChange is the client for interacting with the StatusChange builders.
 	StatusChange *StatusChangeClient
+	// StoredRating is the client for interacting with the StoredRating builders.
+	StoredRating *StoredRatingClient
 	// Submission is the client for interacting with the Submission builders.
 	Submission *SubmissionClient
 	// SubmissionAlias is the client for interacting with the SubmissionAlias builders.
 	SubmissionAlias *SubmissionAliasClient
+	// Voter is the client for interacting with the Voter builders.
+	Voter *VoterClient
 }
 
 // NewClient creates a new client configured with the given options.
@@ -68,17 +107,30 @@ func NewClient(opts ...Option) *Client {
 
 func (c *Client) init() {
 	c.Schema = migrate.NewSchema(c.driver)
+	c.ABTest = NewABTestClient(c.config)
 	c.APIKey = NewAPIKeyClient(c.config)
 	c.Artifact = NewArtifactClient(c.config)
+	c.Battle = NewBattleClient(c.config)
+	c.BattleImport = NewBattleImportClient(c.config)
+	c.BattleText = NewBattleTextClient(c.config)
+	c.Comparison = NewComparisonClient(c.config)
+	c.ComparisonMatch = NewComparisonMatchClient(c.config)
+	c.ComparisonPrompt = NewComparisonPromptClient(c.config)
+	c.ComparisonReply = NewComparisonReplyClient(c.config)
 	c.Deployment = NewDeploymentClient(c.config)
 	c.Developer = NewDeveloperClient(c.config)
 	c.Hold = NewHoldClient(c.config)
+	c.Ledger = NewLedgerClient(c.config)
+	c.PairCount = NewPairCountClient(c.config)
 	c.PipelineRun = NewPipelineRunClient(c.config)
+	c.RatingSnapshot = NewRatingSnapshotClient(c.config)
 	c.ReplyFailure = NewReplyFailureClient(c.config)
 	c.RunEvent = NewRunEventClient(c.config)
 	c.StatusChange = NewStatusChangeClient(c.config)
+	c.StoredRating = NewStoredRatingClient(c.config)
 	c.Submission = NewSubmissionClient(c.config)
 	c.SubmissionAlias = NewSubmissionAliasClient(c.config)
+	c.Voter = NewVoterClient(c.config)
 }
 
 type (
@@ -169,19 +221,32 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 	cfg := c.config
 	cfg.driver = tx
 	return &Tx{
-		ctx:             ctx,
-		config:          cfg,
-		APIKey:          NewAPIKeyClient(cfg),
-		Artifact:        NewArtifactClient(cfg),
-		Deployment:      NewDeploymentClient(cfg),
-		Developer:       NewDeveloperClient(cfg),
-		Hold:            NewHoldClient(cfg),
-		PipelineRun:     NewPipelineRunClient(cfg),
-		ReplyFailure:    NewReplyFailureClient(cfg),
-		RunEvent:        NewRunEventClient(cfg),
-		StatusChange:    NewStatusChangeClient(cfg),
-		Submission:      NewSubmissionClient(cfg),
-		SubmissionAlias: NewSubmissionAliasClient(cfg),
+		ctx:              ctx,
+		config:           cfg,
+		ABTest:           NewABTestClient(cfg),
+		APIKey:           NewAPIKeyClient(cfg),
+		Artifact:         NewArtifactClient(cfg),
+		Battle:           NewBattleClient(cfg),
+		BattleImport:     NewBattleImportClient(cfg),
+		BattleText:       NewBattleTextClient(cfg),
+		Comparison:       NewComparisonClient(cfg),
+		ComparisonMatch:  NewComparisonMatchClient(cfg),
+		ComparisonPrompt: NewComparisonPromptClient(cfg),
+		ComparisonReply:  NewComparisonReplyClient(cfg),
+		Deployment:       NewDeploymentClient(cfg),
+		Developer:        NewDeveloperClient(cfg),
+		Hold:             NewHoldClient(cfg),
+		Ledger:           NewLedgerClient(cfg),
+		PairCount:        NewPairCountClient(cfg),
+		PipelineRun:      NewPipelineRunClient(cfg),
+		RatingSnapshot:   NewRatingSnapshotClient(cfg),
+		ReplyFailure:     NewReplyFailureClient(cfg),
+		RunEvent:         NewRunEventClient(cfg),
+		StatusChange:     NewStatusChangeClient(cfg),
+		StoredRating:     NewStoredRatingClient(cfg),
+		Submission:       NewSubmissionClient(cfg),
+		SubmissionAlias:  NewSubmissionAliasClient(cfg),
+		Voter:            NewVoterClient(cfg),
 	}, nil
 }
 
@@ -199,26 +264,39 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 	cfg := c.config
 	cfg.driver = &txDriver{tx: tx, drv: c.driver}
 	return &Tx{
-		ctx:             ctx,
-		config:          cfg,
-		APIKey:          NewAPIKeyClient(cfg),
-		Artifact:        NewArtifactClient(cfg),
-		Deployment:      NewDeploymentClient(cfg),
-		Developer:       NewDeveloperClient(cfg),
-		Hold:            NewHoldClient(cfg),
-		PipelineRun:     NewPipelineRunClient(cfg),
-		ReplyFailure:    NewReplyFailureClient(cfg),
-		RunEvent:        NewRunEventClient(cfg),
-		StatusChange:    NewStatusChangeClient(cfg),
-		Submission:      NewSubmissionClient(cfg),
-		SubmissionAlias: NewSubmissionAliasClient(cfg),
+		ctx:              ctx,
+		config:           cfg,
+		ABTest:           NewABTestClient(cfg),
+		APIKey:           NewAPIKeyClient(cfg),
+		Artifact:         NewArtifactClient(cfg),
+		Battle:           NewBattleClient(cfg),
+		BattleImport:     NewBattleImportClient(cfg),
+		BattleText:       NewBattleTextClient(cfg),
+		Comparison:       NewComparisonClient(cfg),
+		ComparisonMatch:  NewComparisonMatchClient(cfg),
+		ComparisonPrompt: NewComparisonPromptClient(cfg),
+		ComparisonReply:  NewComparisonReplyClient(cfg),
+		Deployment:       NewDeploymentClient(cfg),
+		Developer:        NewDeveloperClient(cfg),
+		Hold:             NewHoldClient(cfg),
+		Ledger:           NewLedgerClient(cfg),
+		PairCount:        NewPairCountClient(cfg),
+		PipelineRun:      NewPipelineRunClient(cfg),
+		RatingSnapshot:   NewRatingSnapshotClient(cfg),
+		ReplyFailure:     NewReplyFailureClient(cfg),
+		RunEvent:         NewRunEventClient(cfg),
+		StatusChange:     NewStatusChangeClient(cfg),
+		StoredRating:     NewStoredRatingClient(cfg),
+		Submission:       NewSubmissionClient(cfg),
+		SubmissionAlias:  NewSubmissionAliasClient(cfg),
+		Voter:            NewVoterClient(cfg),
 	}, nil
 }
 
 // Debug returns a new debug-client. It's used to get verbose logging on specific operations.
 //
 //	client.Debug().
-//		APIKey.
+//		ABTest.
 //		Query().
 //		Count(ctx)
 func (c *Client) Debug() *Client {
@@ -241,8 +319,11 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.APIKey, c.Artifact, c.Deployment, c.Developer, c.Hold, c.PipelineRun,
-		c.ReplyFailure, c.RunEvent, c.StatusChange, c.Submission, c.SubmissionAlias,
+		c.ABTest, c.APIKey, c.Artifact, c.Battle, c.BattleImport, c.BattleText,
+		c.Comparison, c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply,
+		c.Deployment, c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
+		c.RatingSnapshot, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
+		c.Submission, c.SubmissionAlias, c.Voter,
 	} {
 		n.Use(hooks...)
 	}
@@ -252,8 +333,11 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.APIKey, c.Artifact, c.Deployment, c.Developer, c.Hold, c.PipelineRun,
-		c.ReplyFailure, c.RunEvent, c.StatusChange, c.Submission, c.SubmissionAlias,
+		c.ABTest, c.APIKey, c.Artifact, c.Battle, c.BattleImport, c.BattleText,
+		c.Comparison, c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply,
+		c.Deployment, c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
+		c.RatingSnapshot, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
+		c.Submission, c.SubmissionAlias, c.Voter,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -262,30 +346,222 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 // Mutate implements the ent.Mutator interface.
 func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 	switch m := m.(type) {
+	case *ABTestMutation:
+		return c.ABTest.mutate(ctx, m)
 	case *APIKeyMutation:
 		return c.APIKey.mutate(ctx, m)
 	case *ArtifactMutation:
 		return c.Artifact.mutate(ctx, m)
+	case *BattleMutation:
+		return c.Battle.mutate(ctx, m)
+	case *BattleImportMutation:
+		return c.BattleImport.mutate(ctx, m)
+	case *BattleTextMutation:
+		return c.BattleText.mutate(ctx, m)
+	case *ComparisonMutation:
+		return c.Comparison.mutate(ctx, m)
+	case *ComparisonMatchMutation:
+		return c.ComparisonMatch.mutate(ctx, m)
+	case *ComparisonPromptMutation:
+		return c.ComparisonPrompt.mutate(ctx, m)
+	case *ComparisonReplyMutation:
+		return c.ComparisonReply.mutate(ctx, m)
 	case *DeploymentMutation:
 		return c.Deployment.mutate(ctx, m)
 	case *DeveloperMutation:
 		return c.Developer.mutate(ctx, m)
 	case *HoldMutation:
 		return c.Hold.mutate(ctx, m)
+	case *LedgerMutation:
+		return c.Ledger.mutate(ctx, m)
+	case *PairCountMutation:
+		return c.PairCount.mutate(ctx, m)
 	case *PipelineRunMutation:
 		return c.PipelineRun.mutate(ctx, m)
+	case *RatingSnapshotMutation:
+		return c.RatingSnapshot.mutate(ctx, m)
 	case *ReplyFailureMutation:
 		return c.ReplyFailure.mutate(ctx, m)
 	case *RunEventMutation:
 		return c.RunEvent.mutate(ctx, m)
 	case *StatusChangeMutation:
 		return c.StatusChange.mutate(ctx, m)
+	case *StoredRatingMutation:
+		return c.StoredRating.mutate(ctx, m)
 	case *SubmissionMutation:
 		return c.Submission.mutate(ctx, m)
 	case *SubmissionAliasMutation:
 		return c.SubmissionAlias.mutate(ctx, m)
+	case *VoterMutation:
+		return c.Voter.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("ent: unknown mutation type %T", m)
+	}
+}
+
+// ABTestClient is a client for the ABTest schema.
+type ABTestClient struct {
+	config
+}
+
+// NewABTestClient returns a client for the ABTest from the given config.
+func NewABTestClient(c config) *ABTestClient {
+	return &ABTestClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `abtest.Hooks(f(g(h())))`.
+func (c *ABTestClient) Use(hooks ...Hook) {
+	c.hooks.ABTest = append(c.hooks.ABTest, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `abtest.Intercept(f(g(h())))`.
+func (c *ABTestClient) Intercept(interceptors ...Interceptor) {
+	c.inters.ABTest = append(c.inters.ABTest, interceptors...)
+}
+
+// Create returns a builder for creating a ABTest entity.
+func (c *ABTestClient) Create() *ABTestCreate {
+	mutation := newABTestMutation(c.config, OpCreate)
+	return &ABTestCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of ABTest entities.
+func (c *ABTestClient) CreateBulk(builders ...*ABTestCreate) *ABTestCreateBulk {
+	return &ABTestCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ABTestClient) MapCreateBulk(slice any, setFunc func(*ABTestCreate, int)) *ABTestCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ABTestCreateBulk{err: fmt.Errorf("calling to ABTestClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ABTestCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ABTestCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for ABTest.
+func (c *ABTestClient) Update() *ABTestUpdate {
+	mutation := newABTestMutation(c.config, OpUpdate)
+	return &ABTestUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ABTestClient) UpdateOne(_m *ABTest) *ABTestUpdateOne {
+	mutation := newABTestMutation(c.config, OpUpdateOne, withABTest(_m))
+	return &ABTestUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ABTestClient) UpdateOneID(id string) *ABTestUpdateOne {
+	mutation := newABTestMutation(c.config, OpUpdateOne, withABTestID(id))
+	return &ABTestUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for ABTest.
+func (c *ABTestClient) Delete() *ABTestDelete {
+	mutation := newABTestMutation(c.config, OpDelete)
+	return &ABTestDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ABTestClient) DeleteOne(_m *ABTest) *ABTestDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ABTestClient) DeleteOneID(id string) *ABTestDeleteOne {
+	builder := c.Delete().Where(abtest.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ABTestDeleteOne{builder}
+}
+
+// Query returns a query builder for ABTest.
+func (c *ABTestClient) Query() *ABTestQuery {
+	return &ABTestQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeABTest},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a ABTest entity by its id.
+func (c *ABTestClient) Get(ctx context.Context, id string) (*ABTest, error) {
+	return c.Query().Where(abtest.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ABTestClient) GetX(ctx context.Context, id string) *ABTest {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryA queries the a edge of a ABTest.
+func (c *ABTestClient) QueryA(_m *ABTest) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(abtest.Table, abtest.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, abtest.ATable, abtest.AColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryB queries the b edge of a ABTest.
+func (c *ABTestClient) QueryB(_m *ABTest) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(abtest.Table, abtest.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, abtest.BTable, abtest.BColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *ABTestClient) Hooks() []Hook {
+	hooks := c.hooks.ABTest
+	return append(hooks[:len(hooks):len(hooks)], abtest.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *ABTestClient) Interceptors() []Interceptor {
+	return c.inters.ABTest
+}
+
+func (c *ABTestClient) mutate(ctx context.Context, m *ABTestMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ABTestCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ABTestUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ABTestUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ABTestDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown ABTest mutation op: %q", m.Op())
 	}
 }
 
@@ -602,6 +878,1072 @@ func (c *ArtifactClient) mutate(ctx context.Context, m *ArtifactMutation) (Value
 		return (&ArtifactDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Artifact mutation op: %q", m.Op())
+	}
+}
+
+// BattleClient is a client for the Battle schema.
+type BattleClient struct {
+	config
+}
+
+// NewBattleClient returns a client for the Battle from the given config.
+func NewBattleClient(c config) *BattleClient {
+	return &BattleClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `battle.Hooks(f(g(h())))`.
+func (c *BattleClient) Use(hooks ...Hook) {
+	c.hooks.Battle = append(c.hooks.Battle, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `battle.Intercept(f(g(h())))`.
+func (c *BattleClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Battle = append(c.inters.Battle, interceptors...)
+}
+
+// Create returns a builder for creating a Battle entity.
+func (c *BattleClient) Create() *BattleCreate {
+	mutation := newBattleMutation(c.config, OpCreate)
+	return &BattleCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Battle entities.
+func (c *BattleClient) CreateBulk(builders ...*BattleCreate) *BattleCreateBulk {
+	return &BattleCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *BattleClient) MapCreateBulk(slice any, setFunc func(*BattleCreate, int)) *BattleCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &BattleCreateBulk{err: fmt.Errorf("calling to BattleClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*BattleCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &BattleCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Battle.
+func (c *BattleClient) Update() *BattleUpdate {
+	mutation := newBattleMutation(c.config, OpUpdate)
+	return &BattleUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *BattleClient) UpdateOne(_m *Battle) *BattleUpdateOne {
+	mutation := newBattleMutation(c.config, OpUpdateOne, withBattle(_m))
+	return &BattleUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *BattleClient) UpdateOneID(id string) *BattleUpdateOne {
+	mutation := newBattleMutation(c.config, OpUpdateOne, withBattleID(id))
+	return &BattleUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Battle.
+func (c *BattleClient) Delete() *BattleDelete {
+	mutation := newBattleMutation(c.config, OpDelete)
+	return &BattleDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *BattleClient) DeleteOne(_m *Battle) *BattleDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *BattleClient) DeleteOneID(id string) *BattleDeleteOne {
+	builder := c.Delete().Where(battle.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &BattleDeleteOne{builder}
+}
+
+// Query returns a query builder for Battle.
+func (c *BattleClient) Query() *BattleQuery {
+	return &BattleQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeBattle},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Battle entity by its id.
+func (c *BattleClient) Get(ctx context.Context, id string) (*Battle, error) {
+	return c.Query().Where(battle.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *BattleClient) GetX(ctx context.Context, id string) *Battle {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryVoter queries the voter edge of a Battle.
+func (c *BattleClient) QueryVoter(_m *Battle) *VoterQuery {
+	query := (&VoterClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(battle.Table, battle.FieldID, id),
+			sqlgraph.To(voter.Table, voter.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, battle.VoterTable, battle.VoterColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryA queries the a edge of a Battle.
+func (c *BattleClient) QueryA(_m *Battle) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(battle.Table, battle.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, battle.ATable, battle.AColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryB queries the b edge of a Battle.
+func (c *BattleClient) QueryB(_m *Battle) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(battle.Table, battle.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, battle.BTable, battle.BColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *BattleClient) Hooks() []Hook {
+	hooks := c.hooks.Battle
+	return append(hooks[:len(hooks):len(hooks)], battle.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *BattleClient) Interceptors() []Interceptor {
+	return c.inters.Battle
+}
+
+func (c *BattleClient) mutate(ctx context.Context, m *BattleMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&BattleCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&BattleUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&BattleUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&BattleDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Battle mutation op: %q", m.Op())
+	}
+}
+
+// BattleImportClient is a client for the BattleImport schema.
+type BattleImportClient struct {
+	config
+}
+
+// NewBattleImportClient returns a client for the BattleImport from the given config.
+func NewBattleImportClient(c config) *BattleImportClient {
+	return &BattleImportClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `battleimport.Hooks(f(g(h())))`.
+func (c *BattleImportClient) Use(hooks ...Hook) {
+	c.hooks.BattleImport = append(c.hooks.BattleImport, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `battleimport.Intercept(f(g(h())))`.
+func (c *BattleImportClient) Intercept(interceptors ...Interceptor) {
+	c.inters.BattleImport = append(c.inters.BattleImport, interceptors...)
+}
+
+// Create returns a builder for creating a BattleImport entity.
+func (c *BattleImportClient) Create() *BattleImportCreate {
+	mutation := newBattleImportMutation(c.config, OpCreate)
+	return &BattleImportCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of BattleImport entities.
+func (c *BattleImportClient) CreateBulk(builders ...*BattleImportCreate) *BattleImportCreateBulk {
+	return &BattleImportCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *BattleImportClient) MapCreateBulk(slice any, setFunc func(*BattleImportCreate, int)) *BattleImportCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &BattleImportCreateBulk{err: fmt.Errorf("calling to BattleImportClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*BattleImportCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &BattleImportCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for BattleImport.
+func (c *BattleImportClient) Update() *BattleImportUpdate {
+	mutation := newBattleImportMutation(c.config, OpUpdate)
+	return &BattleImportUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *BattleImportClient) UpdateOne(_m *BattleImport) *BattleImportUpdateOne {
+	mutation := newBattleImportMutation(c.config, OpUpdateOne, withBattleImport(_m))
+	return &BattleImportUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *BattleImportClient) UpdateOneID(id string) *BattleImportUpdateOne {
+	mutation := newBattleImportMutation(c.config, OpUpdateOne, withBattleImportID(id))
+	return &BattleImportUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for BattleImport.
+func (c *BattleImportClient) Delete() *BattleImportDelete {
+	mutation := newBattleImportMutation(c.config, OpDelete)
+	return &BattleImportDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *BattleImportClient) DeleteOne(_m *BattleImport) *BattleImportDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *BattleImportClient) DeleteOneID(id string) *BattleImportDeleteOne {
+	builder := c.Delete().Where(battleimport.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &BattleImportDeleteOne{builder}
+}
+
+// Query returns a query builder for BattleImport.
+func (c *BattleImportClient) Query() *BattleImportQuery {
+	return &BattleImportQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeBattleImport},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a BattleImport entity by its id.
+func (c *BattleImportClient) Get(ctx context.Context, id string) (*BattleImport, error) {
+	return c.Query().Where(battleimport.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *BattleImportClient) GetX(ctx context.Context, id string) *BattleImport {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *BattleImportClient) Hooks() []Hook {
+	hooks := c.hooks.BattleImport
+	return append(hooks[:len(hooks):len(hooks)], battleimport.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *BattleImportClient) Interceptors() []Interceptor {
+	return c.inters.BattleImport
+}
+
+func (c *BattleImportClient) mutate(ctx context.Context, m *BattleImportMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&BattleImportCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&BattleImportUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&BattleImportUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&BattleImportDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown BattleImport mutation op: %q", m.Op())
+	}
+}
+
+// BattleTextClient is a client for the BattleText schema.
+type BattleTextClient struct {
+	config
+}
+
+// NewBattleTextClient returns a client for the BattleText from the given config.
+func NewBattleTextClient(c config) *BattleTextClient {
+	return &BattleTextClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `battletext.Hooks(f(g(h())))`.
+func (c *BattleTextClient) Use(hooks ...Hook) {
+	c.hooks.BattleText = append(c.hooks.BattleText, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `battletext.Intercept(f(g(h())))`.
+func (c *BattleTextClient) Intercept(interceptors ...Interceptor) {
+	c.inters.BattleText = append(c.inters.BattleText, interceptors...)
+}
+
+// Create returns a builder for creating a BattleText entity.
+func (c *BattleTextClient) Create() *BattleTextCreate {
+	mutation := newBattleTextMutation(c.config, OpCreate)
+	return &BattleTextCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of BattleText entities.
+func (c *BattleTextClient) CreateBulk(builders ...*BattleTextCreate) *BattleTextCreateBulk {
+	return &BattleTextCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *BattleTextClient) MapCreateBulk(slice any, setFunc func(*BattleTextCreate, int)) *BattleTextCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &BattleTextCreateBulk{err: fmt.Errorf("calling to BattleTextClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*BattleTextCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &BattleTextCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for BattleText.
+func (c *BattleTextClient) Update() *BattleTextUpdate {
+	mutation := newBattleTextMutation(c.config, OpUpdate)
+	return &BattleTextUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *BattleTextClient) UpdateOne(_m *BattleText) *BattleTextUpdateOne {
+	mutation := newBattleTextMutation(c.config, OpUpdateOne, withBattleText(_m))
+	return &BattleTextUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *BattleTextClient) UpdateOneID(id string) *BattleTextUpdateOne {
+	mutation := newBattleTextMutation(c.config, OpUpdateOne, withBattleTextID(id))
+	return &BattleTextUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for BattleText.
+func (c *BattleTextClient) Delete() *BattleTextDelete {
+	mutation := newBattleTextMutation(c.config, OpDelete)
+	return &BattleTextDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *BattleTextClient) DeleteOne(_m *BattleText) *BattleTextDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *BattleTextClient) DeleteOneID(id string) *BattleTextDeleteOne {
+	builder := c.Delete().Where(battletext.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &BattleTextDeleteOne{builder}
+}
+
+// Query returns a query builder for BattleText.
+func (c *BattleTextClient) Query() *BattleTextQuery {
+	return &BattleTextQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeBattleText},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a BattleText entity by its id.
+func (c *BattleTextClient) Get(ctx context.Context, id string) (*BattleText, error) {
+	return c.Query().Where(battletext.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *BattleTextClient) GetX(ctx context.Context, id string) *BattleText {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *BattleTextClient) Hooks() []Hook {
+	hooks := c.hooks.BattleText
+	return append(hooks[:len(hooks):len(hooks)], battletext.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *BattleTextClient) Interceptors() []Interceptor {
+	return c.inters.BattleText
+}
+
+func (c *BattleTextClient) mutate(ctx context.Context, m *BattleTextMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&BattleTextCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&BattleTextUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&BattleTextUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&BattleTextDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown BattleText mutation op: %q", m.Op())
+	}
+}
+
+// ComparisonClient is a client for the Comparison schema.
+type ComparisonClient struct {
+	config
+}
+
+// NewComparisonClient returns a client for the Comparison from the given config.
+func NewComparisonClient(c config) *ComparisonClient {
+	return &ComparisonClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `comparison.Hooks(f(g(h())))`.
+func (c *ComparisonClient) Use(hooks ...Hook) {
+	c.hooks.Comparison = append(c.hooks.Comparison, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `comparison.Intercept(f(g(h())))`.
+func (c *ComparisonClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Comparison = append(c.inters.Comparison, interceptors...)
+}
+
+// Create returns a builder for creating a Comparison entity.
+func (c *ComparisonClient) Create() *ComparisonCreate {
+	mutation := newComparisonMutation(c.config, OpCreate)
+	return &ComparisonCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Comparison entities.
+func (c *ComparisonClient) CreateBulk(builders ...*ComparisonCreate) *ComparisonCreateBulk {
+	return &ComparisonCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ComparisonClient) MapCreateBulk(slice any, setFunc func(*ComparisonCreate, int)) *ComparisonCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ComparisonCreateBulk{err: fmt.Errorf("calling to ComparisonClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ComparisonCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ComparisonCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Comparison.
+func (c *ComparisonClient) Update() *ComparisonUpdate {
+	mutation := newComparisonMutation(c.config, OpUpdate)
+	return &ComparisonUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ComparisonClient) UpdateOne(_m *Comparison) *ComparisonUpdateOne {
+	mutation := newComparisonMutation(c.config, OpUpdateOne, withComparison(_m))
+	return &ComparisonUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ComparisonClient) UpdateOneID(id string) *ComparisonUpdateOne {
+	mutation := newComparisonMutation(c.config, OpUpdateOne, withComparisonID(id))
+	return &ComparisonUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Comparison.
+func (c *ComparisonClient) Delete() *ComparisonDelete {
+	mutation := newComparisonMutation(c.config, OpDelete)
+	return &ComparisonDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ComparisonClient) DeleteOne(_m *Comparison) *ComparisonDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ComparisonClient) DeleteOneID(id string) *ComparisonDeleteOne {
+	builder := c.Delete().Where(comparison.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ComparisonDeleteOne{builder}
+}
+
+// Query returns a query builder for Comparison.
+func (c *ComparisonClient) Query() *ComparisonQuery {
+	return &ComparisonQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeComparison},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Comparison entity by its id.
+func (c *ComparisonClient) Get(ctx context.Context, id string) (*Comparison, error) {
+	return c.Query().Where(comparison.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ComparisonClient) GetX(ctx context.Context, id string) *Comparison {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QuerySubmissions queries the submissions edge of a Comparison.
+func (c *ComparisonClient) QuerySubmissions(_m *Comparison) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(comparison.Table, comparison.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, false, comparison.SubmissionsTable, comparison.SubmissionsPrimaryKey...),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryRun queries the run edge of a Comparison.
+func (c *ComparisonClient) QueryRun(_m *Comparison) *PipelineRunQuery {
+	query := (&PipelineRunClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(comparison.Table, comparison.FieldID, id),
+			sqlgraph.To(pipelinerun.Table, pipelinerun.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, comparison.RunTable, comparison.RunColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *ComparisonClient) Hooks() []Hook {
+	hooks := c.hooks.Comparison
+	return append(hooks[:len(hooks):len(hooks)], comparison.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *ComparisonClient) Interceptors() []Interceptor {
+	return c.inters.Comparison
+}
+
+func (c *ComparisonClient) mutate(ctx context.Context, m *ComparisonMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ComparisonCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ComparisonUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ComparisonUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ComparisonDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Comparison mutation op: %q", m.Op())
+	}
+}
+
+// ComparisonMatchClient is a client for the ComparisonMatch schema.
+type ComparisonMatchClient struct {
+	config
+}
+
+// NewComparisonMatchClient returns a client for the ComparisonMatch from the given config.
+func NewComparisonMatchClient(c config) *ComparisonMatchClient {
+	return &ComparisonMatchClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `comparisonmatch.Hooks(f(g(h())))`.
+func (c *ComparisonMatchClient) Use(hooks ...Hook) {
+	c.hooks.ComparisonMatch = append(c.hooks.ComparisonMatch, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `comparisonmatch.Intercept(f(g(h())))`.
+func (c *ComparisonMatchClient) Intercept(interceptors ...Interceptor) {
+	c.inters.ComparisonMatch = append(c.inters.ComparisonMatch, interceptors...)
+}
+
+// Create returns a builder for creating a ComparisonMatch entity.
+func (c *ComparisonMatchClient) Create() *ComparisonMatchCreate {
+	mutation := newComparisonMatchMutation(c.config, OpCreate)
+	return &ComparisonMatchCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of ComparisonMatch entities.
+func (c *ComparisonMatchClient) CreateBulk(builders ...*ComparisonMatchCreate) *ComparisonMatchCreateBulk {
+	return &ComparisonMatchCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ComparisonMatchClient) MapCreateBulk(slice any, setFunc func(*ComparisonMatchCreate, int)) *ComparisonMatchCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ComparisonMatchCreateBulk{err: fmt.Errorf("calling to ComparisonMatchClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ComparisonMatchCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ComparisonMatchCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for ComparisonMatch.
+func (c *ComparisonMatchClient) Update() *ComparisonMatchUpdate {
+	mutation := newComparisonMatchMutation(c.config, OpUpdate)
+	return &ComparisonMatchUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ComparisonMatchClient) UpdateOne(_m *ComparisonMatch) *ComparisonMatchUpdateOne {
+	mutation := newComparisonMatchMutation(c.config, OpUpdateOne, withComparisonMatch(_m))
+	return &ComparisonMatchUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ComparisonMatchClient) UpdateOneID(id string) *ComparisonMatchUpdateOne {
+	mutation := newComparisonMatchMutation(c.config, OpUpdateOne, withComparisonMatchID(id))
+	return &ComparisonMatchUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for ComparisonMatch.
+func (c *ComparisonMatchClient) Delete() *ComparisonMatchDelete {
+	mutation := newComparisonMatchMutation(c.config, OpDelete)
+	return &ComparisonMatchDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ComparisonMatchClient) DeleteOne(_m *ComparisonMatch) *ComparisonMatchDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ComparisonMatchClient) DeleteOneID(id string) *ComparisonMatchDeleteOne {
+	builder := c.Delete().Where(comparisonmatch.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ComparisonMatchDeleteOne{builder}
+}
+
+// Query returns a query builder for ComparisonMatch.
+func (c *ComparisonMatchClient) Query() *ComparisonMatchQuery {
+	return &ComparisonMatchQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeComparisonMatch},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a ComparisonMatch entity by its id.
+func (c *ComparisonMatchClient) Get(ctx context.Context, id string) (*ComparisonMatch, error) {
+	return c.Query().Where(comparisonmatch.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ComparisonMatchClient) GetX(ctx context.Context, id string) *ComparisonMatch {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryComparison queries the comparison edge of a ComparisonMatch.
+func (c *ComparisonMatchClient) QueryComparison(_m *ComparisonMatch) *ComparisonQuery {
+	query := (&ComparisonClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(comparisonmatch.Table, comparisonmatch.FieldID, id),
+			sqlgraph.To(comparison.Table, comparison.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, comparisonmatch.ComparisonTable, comparisonmatch.ComparisonColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *ComparisonMatchClient) Hooks() []Hook {
+	hooks := c.hooks.ComparisonMatch
+	return append(hooks[:len(hooks):len(hooks)], comparisonmatch.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *ComparisonMatchClient) Interceptors() []Interceptor {
+	return c.inters.ComparisonMatch
+}
+
+func (c *ComparisonMatchClient) mutate(ctx context.Context, m *ComparisonMatchMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ComparisonMatchCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ComparisonMatchUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ComparisonMatchUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ComparisonMatchDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown ComparisonMatch mutation op: %q", m.Op())
+	}
+}
+
+// ComparisonPromptClient is a client for the ComparisonPrompt schema.
+type ComparisonPromptClient struct {
+	config
+}
+
+// NewComparisonPromptClient returns a client for the ComparisonPrompt from the given config.
+func NewComparisonPromptClient(c config) *ComparisonPromptClient {
+	return &ComparisonPromptClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `comparisonprompt.Hooks(f(g(h())))`.
+func (c *ComparisonPromptClient) Use(hooks ...Hook) {
+	c.hooks.ComparisonPrompt = append(c.hooks.ComparisonPrompt, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `comparisonprompt.Intercept(f(g(h())))`.
+func (c *ComparisonPromptClient) Intercept(interceptors ...Interceptor) {
+	c.inters.ComparisonPrompt = append(c.inters.ComparisonPrompt, interceptors...)
+}
+
+// Create returns a builder for creating a ComparisonPrompt entity.
+func (c *ComparisonPromptClient) Create() *ComparisonPromptCreate {
+	mutation := newComparisonPromptMutation(c.config, OpCreate)
+	return &ComparisonPromptCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of ComparisonPrompt entities.
+func (c *ComparisonPromptClient) CreateBulk(builders ...*ComparisonPromptCreate) *ComparisonPromptCreateBulk {
+	return &ComparisonPromptCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ComparisonPromptClient) MapCreateBulk(slice any, setFunc func(*ComparisonPromptCreate, int)) *ComparisonPromptCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ComparisonPromptCreateBulk{err: fmt.Errorf("calling to ComparisonPromptClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ComparisonPromptCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ComparisonPromptCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for ComparisonPrompt.
+func (c *ComparisonPromptClient) Update() *ComparisonPromptUpdate {
+	mutation := newComparisonPromptMutation(c.config, OpUpdate)
+	return &ComparisonPromptUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ComparisonPromptClient) UpdateOne(_m *ComparisonPrompt) *ComparisonPromptUpdateOne {
+	mutation := newComparisonPromptMutation(c.config, OpUpdateOne, withComparisonPrompt(_m))
+	return &ComparisonPromptUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ComparisonPromptClient) UpdateOneID(id int64) *ComparisonPromptUpdateOne {
+	mutation := newComparisonPromptMutation(c.config, OpUpdateOne, withComparisonPromptID(id))
+	return &ComparisonPromptUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for ComparisonPrompt.
+func (c *ComparisonPromptClient) Delete() *ComparisonPromptDelete {
+	mutation := newComparisonPromptMutation(c.config, OpDelete)
+	return &ComparisonPromptDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ComparisonPromptClient) DeleteOne(_m *ComparisonPrompt) *ComparisonPromptDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ComparisonPromptClient) DeleteOneID(id int64) *ComparisonPromptDeleteOne {
+	builder := c.Delete().Where(comparisonprompt.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ComparisonPromptDeleteOne{builder}
+}
+
+// Query returns a query builder for ComparisonPrompt.
+func (c *ComparisonPromptClient) Query() *ComparisonPromptQuery {
+	return &ComparisonPromptQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeComparisonPrompt},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a ComparisonPrompt entity by its id.
+func (c *ComparisonPromptClient) Get(ctx context.Context, id int64) (*ComparisonPrompt, error) {
+	return c.Query().Where(comparisonprompt.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ComparisonPromptClient) GetX(ctx context.Context, id int64) *ComparisonPrompt {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryComparison queries the comparison edge of a ComparisonPrompt.
+func (c *ComparisonPromptClient) QueryComparison(_m *ComparisonPrompt) *ComparisonQuery {
+	query := (&ComparisonClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(comparisonprompt.Table, comparisonprompt.FieldID, id),
+			sqlgraph.To(comparison.Table, comparison.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, comparisonprompt.ComparisonTable, comparisonprompt.ComparisonColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *ComparisonPromptClient) Hooks() []Hook {
+	hooks := c.hooks.ComparisonPrompt
+	return append(hooks[:len(hooks):len(hooks)], comparisonprompt.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *ComparisonPromptClient) Interceptors() []Interceptor {
+	return c.inters.ComparisonPrompt
+}
+
+func (c *ComparisonPromptClient) mutate(ctx context.Context, m *ComparisonPromptMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ComparisonPromptCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ComparisonPromptUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ComparisonPromptUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ComparisonPromptDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown ComparisonPrompt mutation op: %q", m.Op())
+	}
+}
+
+// ComparisonReplyClient is a client for the ComparisonReply schema.
+type ComparisonReplyClient struct {
+	config
+}
+
+// NewComparisonReplyClient returns a client for the ComparisonReply from the given config.
+func NewComparisonReplyClient(c config) *ComparisonReplyClient {
+	return &ComparisonReplyClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `comparisonreply.Hooks(f(g(h())))`.
+func (c *ComparisonReplyClient) Use(hooks ...Hook) {
+	c.hooks.ComparisonReply = append(c.hooks.ComparisonReply, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `comparisonreply.Intercept(f(g(h())))`.
+func (c *ComparisonReplyClient) Intercept(interceptors ...Interceptor) {
+	c.inters.ComparisonReply = append(c.inters.ComparisonReply, interceptors...)
+}
+
+// Create returns a builder for creating a ComparisonReply entity.
+func (c *ComparisonReplyClient) Create() *ComparisonReplyCreate {
+	mutation := newComparisonReplyMutation(c.config, OpCreate)
+	return &ComparisonReplyCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of ComparisonReply entities.
+func (c *ComparisonReplyClient) CreateBulk(builders ...*ComparisonReplyCreate) *ComparisonReplyCreateBulk {
+	return &ComparisonReplyCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ComparisonReplyClient) MapCreateBulk(slice any, setFunc func(*ComparisonReplyCreate, int)) *ComparisonReplyCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ComparisonReplyCreateBulk{err: fmt.Errorf("calling to ComparisonReplyClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ComparisonReplyCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ComparisonReplyCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for ComparisonReply.
+func (c *ComparisonReplyClient) Update() *ComparisonReplyUpdate {
+	mutation := newComparisonReplyMutation(c.config, OpUpdate)
+	return &ComparisonReplyUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ComparisonReplyClient) UpdateOne(_m *ComparisonReply) *ComparisonReplyUpdateOne {
+	mutation := newComparisonReplyMutation(c.config, OpUpdateOne, withComparisonReply(_m))
+	return &ComparisonReplyUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ComparisonReplyClient) UpdateOneID(id int64) *ComparisonReplyUpdateOne {
+	mutation := newComparisonReplyMutation(c.config, OpUpdateOne, withComparisonReplyID(id))
+	return &ComparisonReplyUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for ComparisonReply.
+func (c *ComparisonReplyClient) Delete() *ComparisonReplyDelete {
+	mutation := newComparisonReplyMutation(c.config, OpDelete)
+	return &ComparisonReplyDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ComparisonReplyClient) DeleteOne(_m *ComparisonReply) *ComparisonReplyDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ComparisonReplyClient) DeleteOneID(id int64) *ComparisonReplyDeleteOne {
+	builder := c.Delete().Where(comparisonreply.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ComparisonReplyDeleteOne{builder}
+}
+
+// Query returns a query builder for ComparisonReply.
+func (c *ComparisonReplyClient) Query() *ComparisonReplyQuery {
+	return &ComparisonReplyQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeComparisonReply},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a ComparisonReply entity by its id.
+func (c *ComparisonReplyClient) Get(ctx context.Context, id int64) (*ComparisonReply, error) {
+	return c.Query().Where(comparisonreply.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ComparisonReplyClient) GetX(ctx context.Context, id int64) *ComparisonReply {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryComparison queries the comparison edge of a ComparisonReply.
+func (c *ComparisonReplyClient) QueryComparison(_m *ComparisonReply) *ComparisonQuery {
+	query := (&ComparisonClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(comparisonreply.Table, comparisonreply.FieldID, id),
+			sqlgraph.To(comparison.Table, comparison.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, comparisonreply.ComparisonTable, comparisonreply.ComparisonColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *ComparisonReplyClient) Hooks() []Hook {
+	hooks := c.hooks.ComparisonReply
+	return append(hooks[:len(hooks):len(hooks)], comparisonreply.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *ComparisonReplyClient) Interceptors() []Interceptor {
+	return c.inters.ComparisonReply
+}
+
+func (c *ComparisonReplyClient) mutate(ctx context.Context, m *ComparisonReplyMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ComparisonReplyCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ComparisonReplyUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ComparisonReplyUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ComparisonReplyDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown ComparisonReply mutation op: %q", m.Op())
 	}
 }
 
@@ -1070,6 +2412,272 @@ func (c *HoldClient) mutate(ctx context.Context, m *HoldMutation) (Value, error)
 	}
 }
 
+// LedgerClient is a client for the Ledger schema.
+type LedgerClient struct {
+	config
+}
+
+// NewLedgerClient returns a client for the Ledger from the given config.
+func NewLedgerClient(c config) *LedgerClient {
+	return &LedgerClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `ledger.Hooks(f(g(h())))`.
+func (c *LedgerClient) Use(hooks ...Hook) {
+	c.hooks.Ledger = append(c.hooks.Ledger, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `ledger.Intercept(f(g(h())))`.
+func (c *LedgerClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Ledger = append(c.inters.Ledger, interceptors...)
+}
+
+// Create returns a builder for creating a Ledger entity.
+func (c *LedgerClient) Create() *LedgerCreate {
+	mutation := newLedgerMutation(c.config, OpCreate)
+	return &LedgerCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Ledger entities.
+func (c *LedgerClient) CreateBulk(builders ...*LedgerCreate) *LedgerCreateBulk {
+	return &LedgerCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *LedgerClient) MapCreateBulk(slice any, setFunc func(*LedgerCreate, int)) *LedgerCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &LedgerCreateBulk{err: fmt.Errorf("calling to LedgerClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*LedgerCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &LedgerCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Ledger.
+func (c *LedgerClient) Update() *LedgerUpdate {
+	mutation := newLedgerMutation(c.config, OpUpdate)
+	return &LedgerUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *LedgerClient) UpdateOne(_m *Ledger) *LedgerUpdateOne {
+	mutation := newLedgerMutation(c.config, OpUpdateOne, withLedger(_m))
+	return &LedgerUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *LedgerClient) UpdateOneID(id int) *LedgerUpdateOne {
+	mutation := newLedgerMutation(c.config, OpUpdateOne, withLedgerID(id))
+	return &LedgerUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Ledger.
+func (c *LedgerClient) Delete() *LedgerDelete {
+	mutation := newLedgerMutation(c.config, OpDelete)
+	return &LedgerDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *LedgerClient) DeleteOne(_m *Ledger) *LedgerDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *LedgerClient) DeleteOneID(id int) *LedgerDeleteOne {
+	builder := c.Delete().Where(ledger.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &LedgerDeleteOne{builder}
+}
+
+// Query returns a query builder for Ledger.
+func (c *LedgerClient) Query() *LedgerQuery {
+	return &LedgerQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeLedger},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Ledger entity by its id.
+func (c *LedgerClient) Get(ctx context.Context, id int) (*Ledger, error) {
+	return c.Query().Where(ledger.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *LedgerClient) GetX(ctx context.Context, id int) *Ledger {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *LedgerClient) Hooks() []Hook {
+	return c.hooks.Ledger
+}
+
+// Interceptors returns the client interceptors.
+func (c *LedgerClient) Interceptors() []Interceptor {
+	return c.inters.Ledger
+}
+
+func (c *LedgerClient) mutate(ctx context.Context, m *LedgerMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&LedgerCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&LedgerUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&LedgerUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&LedgerDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Ledger mutation op: %q", m.Op())
+	}
+}
+
+// PairCountClient is a client for the PairCount schema.
+type PairCountClient struct {
+	config
+}
+
+// NewPairCountClient returns a client for the PairCount from the given config.
+func NewPairCountClient(c config) *PairCountClient {
+	return &PairCountClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `paircount.Hooks(f(g(h())))`.
+func (c *PairCountClient) Use(hooks ...Hook) {
+	c.hooks.PairCount = append(c.hooks.PairCount, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `paircount.Intercept(f(g(h())))`.
+func (c *PairCountClient) Intercept(interceptors ...Interceptor) {
+	c.inters.PairCount = append(c.inters.PairCount, interceptors...)
+}
+
+// Create returns a builder for creating a PairCount entity.
+func (c *PairCountClient) Create() *PairCountCreate {
+	mutation := newPairCountMutation(c.config, OpCreate)
+	return &PairCountCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of PairCount entities.
+func (c *PairCountClient) CreateBulk(builders ...*PairCountCreate) *PairCountCreateBulk {
+	return &PairCountCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *PairCountClient) MapCreateBulk(slice any, setFunc func(*PairCountCreate, int)) *PairCountCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &PairCountCreateBulk{err: fmt.Errorf("calling to PairCountClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*PairCountCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &PairCountCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for PairCount.
+func (c *PairCountClient) Update() *PairCountUpdate {
+	mutation := newPairCountMutation(c.config, OpUpdate)
+	return &PairCountUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *PairCountClient) UpdateOne(_m *PairCount) *PairCountUpdateOne {
+	mutation := newPairCountMutation(c.config, OpUpdateOne, withPairCount(_m))
+	return &PairCountUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *PairCountClient) UpdateOneID(id int64) *PairCountUpdateOne {
+	mutation := newPairCountMutation(c.config, OpUpdateOne, withPairCountID(id))
+	return &PairCountUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for PairCount.
+func (c *PairCountClient) Delete() *PairCountDelete {
+	mutation := newPairCountMutation(c.config, OpDelete)
+	return &PairCountDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *PairCountClient) DeleteOne(_m *PairCount) *PairCountDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *PairCountClient) DeleteOneID(id int64) *PairCountDeleteOne {
+	builder := c.Delete().Where(paircount.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &PairCountDeleteOne{builder}
+}
+
+// Query returns a query builder for PairCount.
+func (c *PairCountClient) Query() *PairCountQuery {
+	return &PairCountQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypePairCount},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a PairCount entity by its id.
+func (c *PairCountClient) Get(ctx context.Context, id int64) (*PairCount, error) {
+	return c.Query().Where(paircount.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *PairCountClient) GetX(ctx context.Context, id int64) *PairCount {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *PairCountClient) Hooks() []Hook {
+	return c.hooks.PairCount
+}
+
+// Interceptors returns the client interceptors.
+func (c *PairCountClient) Interceptors() []Interceptor {
+	return c.inters.PairCount
+}
+
+func (c *PairCountClient) mutate(ctx context.Context, m *PairCountMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&PairCountCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&PairCountUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&PairCountUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&PairCountDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown PairCount mutation op: %q", m.Op())
+	}
+}
+
 // PipelineRunClient is a client for the PipelineRun schema.
 type PipelineRunClient struct {
 	config
@@ -1249,6 +2857,155 @@ func (c *PipelineRunClient) mutate(ctx context.Context, m *PipelineRunMutation) 
 		return (&PipelineRunDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown PipelineRun mutation op: %q", m.Op())
+	}
+}
+
+// RatingSnapshotClient is a client for the RatingSnapshot schema.
+type RatingSnapshotClient struct {
+	config
+}
+
+// NewRatingSnapshotClient returns a client for the RatingSnapshot from the given config.
+func NewRatingSnapshotClient(c config) *RatingSnapshotClient {
+	return &RatingSnapshotClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `ratingsnapshot.Hooks(f(g(h())))`.
+func (c *RatingSnapshotClient) Use(hooks ...Hook) {
+	c.hooks.RatingSnapshot = append(c.hooks.RatingSnapshot, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `ratingsnapshot.Intercept(f(g(h())))`.
+func (c *RatingSnapshotClient) Intercept(interceptors ...Interceptor) {
+	c.inters.RatingSnapshot = append(c.inters.RatingSnapshot, interceptors...)
+}
+
+// Create returns a builder for creating a RatingSnapshot entity.
+func (c *RatingSnapshotClient) Create() *RatingSnapshotCreate {
+	mutation := newRatingSnapshotMutation(c.config, OpCreate)
+	return &RatingSnapshotCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of RatingSnapshot entities.
+func (c *RatingSnapshotClient) CreateBulk(builders ...*RatingSnapshotCreate) *RatingSnapshotCreateBulk {
+	return &RatingSnapshotCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *RatingSnapshotClient) MapCreateBulk(slice any, setFunc func(*RatingSnapshotCreate, int)) *RatingSnapshotCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &RatingSnapshotCreateBulk{err: fmt.Errorf("calling to RatingSnapshotClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*RatingSnapshotCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &RatingSnapshotCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for RatingSnapshot.
+func (c *RatingSnapshotClient) Update() *RatingSnapshotUpdate {
+	mutation := newRatingSnapshotMutation(c.config, OpUpdate)
+	return &RatingSnapshotUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *RatingSnapshotClient) UpdateOne(_m *RatingSnapshot) *RatingSnapshotUpdateOne {
+	mutation := newRatingSnapshotMutation(c.config, OpUpdateOne, withRatingSnapshot(_m))
+	return &RatingSnapshotUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *RatingSnapshotClient) UpdateOneID(id string) *RatingSnapshotUpdateOne {
+	mutation := newRatingSnapshotMutation(c.config, OpUpdateOne, withRatingSnapshotID(id))
+	return &RatingSnapshotUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for RatingSnapshot.
+func (c *RatingSnapshotClient) Delete() *RatingSnapshotDelete {
+	mutation := newRatingSnapshotMutation(c.config, OpDelete)
+	return &RatingSnapshotDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *RatingSnapshotClient) DeleteOne(_m *RatingSnapshot) *RatingSnapshotDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *RatingSnapshotClient) DeleteOneID(id string) *RatingSnapshotDeleteOne {
+	builder := c.Delete().Where(ratingsnapshot.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &RatingSnapshotDeleteOne{builder}
+}
+
+// Query returns a query builder for RatingSnapshot.
+func (c *RatingSnapshotClient) Query() *RatingSnapshotQuery {
+	return &RatingSnapshotQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeRatingSnapshot},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a RatingSnapshot entity by its id.
+func (c *RatingSnapshotClient) Get(ctx context.Context, id string) (*RatingSnapshot, error) {
+	return c.Query().Where(ratingsnapshot.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *RatingSnapshotClient) GetX(ctx context.Context, id string) *RatingSnapshot {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QuerySubmission queries the submission edge of a RatingSnapshot.
+func (c *RatingSnapshotClient) QuerySubmission(_m *RatingSnapshot) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(ratingsnapshot.Table, ratingsnapshot.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, true, ratingsnapshot.SubmissionTable, ratingsnapshot.SubmissionColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *RatingSnapshotClient) Hooks() []Hook {
+	return c.hooks.RatingSnapshot
+}
+
+// Interceptors returns the client interceptors.
+func (c *RatingSnapshotClient) Interceptors() []Interceptor {
+	return c.inters.RatingSnapshot
+}
+
+func (c *RatingSnapshotClient) mutate(ctx context.Context, m *RatingSnapshotMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&RatingSnapshotCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&RatingSnapshotUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&RatingSnapshotUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&RatingSnapshotDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown RatingSnapshot mutation op: %q", m.Op())
 	}
 }
 
@@ -1702,6 +3459,139 @@ func (c *StatusChangeClient) mutate(ctx context.Context, m *StatusChangeMutation
 	}
 }
 
+// StoredRatingClient is a client for the StoredRating schema.
+type StoredRatingClient struct {
+	config
+}
+
+// NewStoredRatingClient returns a client for the StoredRating from the given config.
+func NewStoredRatingClient(c config) *StoredRatingClient {
+	return &StoredRatingClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `storedrating.Hooks(f(g(h())))`.
+func (c *StoredRatingClient) Use(hooks ...Hook) {
+	c.hooks.StoredRating = append(c.hooks.StoredRating, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `storedrating.Intercept(f(g(h())))`.
+func (c *StoredRatingClient) Intercept(interceptors ...Interceptor) {
+	c.inters.StoredRating = append(c.inters.StoredRating, interceptors...)
+}
+
+// Create returns a builder for creating a StoredRating entity.
+func (c *StoredRatingClient) Create() *StoredRatingCreate {
+	mutation := newStoredRatingMutation(c.config, OpCreate)
+	return &StoredRatingCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of StoredRating entities.
+func (c *StoredRatingClient) CreateBulk(builders ...*StoredRatingCreate) *StoredRatingCreateBulk {
+	return &StoredRatingCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *StoredRatingClient) MapCreateBulk(slice any, setFunc func(*StoredRatingCreate, int)) *StoredRatingCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &StoredRatingCreateBulk{err: fmt.Errorf("calling to StoredRatingClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*StoredRatingCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &StoredRatingCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for StoredRating.
+func (c *StoredRatingClient) Update() *StoredRatingUpdate {
+	mutation := newStoredRatingMutation(c.config, OpUpdate)
+	return &StoredRatingUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *StoredRatingClient) UpdateOne(_m *StoredRating) *StoredRatingUpdateOne {
+	mutation := newStoredRatingMutation(c.config, OpUpdateOne, withStoredRating(_m))
+	return &StoredRatingUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *StoredRatingClient) UpdateOneID(id string) *StoredRatingUpdateOne {
+	mutation := newStoredRatingMutation(c.config, OpUpdateOne, withStoredRatingID(id))
+	return &StoredRatingUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for StoredRating.
+func (c *StoredRatingClient) Delete() *StoredRatingDelete {
+	mutation := newStoredRatingMutation(c.config, OpDelete)
+	return &StoredRatingDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *StoredRatingClient) DeleteOne(_m *StoredRating) *StoredRatingDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *StoredRatingClient) DeleteOneID(id string) *StoredRatingDeleteOne {
+	builder := c.Delete().Where(storedrating.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &StoredRatingDeleteOne{builder}
+}
+
+// Query returns a query builder for StoredRating.
+func (c *StoredRatingClient) Query() *StoredRatingQuery {
+	return &StoredRatingQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeStoredRating},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a StoredRating entity by its id.
+func (c *StoredRatingClient) Get(ctx context.Context, id string) (*StoredRating, error) {
+	return c.Query().Where(storedrating.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *StoredRatingClient) GetX(ctx context.Context, id string) *StoredRating {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *StoredRatingClient) Hooks() []Hook {
+	return c.hooks.StoredRating
+}
+
+// Interceptors returns the client interceptors.
+func (c *StoredRatingClient) Interceptors() []Interceptor {
+	return c.inters.StoredRating
+}
+
+func (c *StoredRatingClient) mutate(ctx context.Context, m *StoredRatingMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&StoredRatingCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&StoredRatingUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&StoredRatingUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&StoredRatingDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown StoredRating mutation op: %q", m.Op())
+	}
+}
+
 // SubmissionClient is a client for the Submission schema.
 type SubmissionClient struct {
 	config
@@ -1938,6 +3828,38 @@ func (c *SubmissionClient) QueryAliases(_m *Submission) *SubmissionAliasQuery {
 	return query
 }
 
+// QueryRatingHistory queries the rating_history edge of a Submission.
+func (c *SubmissionClient) QueryRatingHistory(_m *Submission) *RatingSnapshotQuery {
+	query := (&RatingSnapshotClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(submission.Table, submission.FieldID, id),
+			sqlgraph.To(ratingsnapshot.Table, ratingsnapshot.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, submission.RatingHistoryTable, submission.RatingHistoryColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryComparisons queries the comparisons edge of a Submission.
+func (c *SubmissionClient) QueryComparisons(_m *Submission) *ComparisonQuery {
+	query := (&ComparisonClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(submission.Table, submission.FieldID, id),
+			sqlgraph.To(comparison.Table, comparison.FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, true, submission.ComparisonsTable, submission.ComparisonsPrimaryKey...),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
 // Hooks returns the client hooks.
 func (c *SubmissionClient) Hooks() []Hook {
 	hooks := c.hooks.Submission
@@ -2114,15 +4036,154 @@ func (c *SubmissionAliasClient) mutate(ctx context.Context, m *SubmissionAliasMu
 	}
 }
 
+// VoterClient is a client for the Voter schema.
+type VoterClient struct {
+	config
+}
+
+// NewVoterClient returns a client for the Voter from the given config.
+func NewVoterClient(c config) *VoterClient {
+	return &VoterClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `voter.Hooks(f(g(h())))`.
+func (c *VoterClient) Use(hooks ...Hook) {
+	c.hooks.Voter = append(c.hooks.Voter, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `voter.Intercept(f(g(h())))`.
+func (c *VoterClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Voter = append(c.inters.Voter, interceptors...)
+}
+
+// Create returns a builder for creating a Voter entity.
+func (c *VoterClient) Create() *VoterCreate {
+	mutation := newVoterMutation(c.config, OpCreate)
+	return &VoterCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Voter entities.
+func (c *VoterClient) CreateBulk(builders ...*VoterCreate) *VoterCreateBulk {
+	return &VoterCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *VoterClient) MapCreateBulk(slice any, setFunc func(*VoterCreate, int)) *VoterCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &VoterCreateBulk{err: fmt.Errorf("calling to VoterClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*VoterCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &VoterCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Voter.
+func (c *VoterClient) Update() *VoterUpdate {
+	mutation := newVoterMutation(c.config, OpUpdate)
+	return &VoterUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *VoterClient) UpdateOne(_m *Voter) *VoterUpdateOne {
+	mutation := newVoterMutation(c.config, OpUpdateOne, withVoter(_m))
+	return &VoterUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *VoterClient) UpdateOneID(id string) *VoterUpdateOne {
+	mutation := newVoterMutation(c.config, OpUpdateOne, withVoterID(id))
+	return &VoterUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Voter.
+func (c *VoterClient) Delete() *VoterDelete {
+	mutation := newVoterMutation(c.config, OpDelete)
+	return &VoterDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *VoterClient) DeleteOne(_m *Voter) *VoterDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *VoterClient) DeleteOneID(id string) *VoterDeleteOne {
+	builder := c.Delete().Where(voter.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &VoterDeleteOne{builder}
+}
+
+// Query returns a query builder for Voter.
+func (c *VoterClient) Query() *VoterQuery {
+	return &VoterQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeVoter},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Voter entity by its id.
+func (c *VoterClient) Get(ctx context.Context, id string) (*Voter, error) {
+	return c.Query().Where(voter.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *VoterClient) GetX(ctx context.Context, id string) *Voter {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *VoterClient) Hooks() []Hook {
+	hooks := c.hooks.Voter
+	return append(hooks[:len(hooks):len(hooks)], voter.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *VoterClient) Interceptors() []Interceptor {
+	return c.inters.Voter
+}
+
+func (c *VoterClient) mutate(ctx context.Context, m *VoterMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&VoterCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&VoterUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&VoterUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&VoterDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Voter mutation op: %q", m.Op())
+	}
+}
+
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		APIKey, Artifact, Deployment, Developer, Hold, PipelineRun, ReplyFailure,
-		RunEvent, StatusChange, Submission, SubmissionAlias []ent.Hook
+		ABTest, APIKey, Artifact, Battle, BattleImport, BattleText, Comparison,
+		ComparisonMatch, ComparisonPrompt, ComparisonReply, Deployment, Developer,
+		Hold, Ledger, PairCount, PipelineRun, RatingSnapshot, ReplyFailure, RunEvent,
+		StatusChange, StoredRating, Submission, SubmissionAlias, Voter []ent.Hook
 	}
 	inters struct {
-		APIKey, Artifact, Deployment, Developer, Hold, PipelineRun, ReplyFailure,
-		RunEvent, StatusChange, Submission, SubmissionAlias []ent.Interceptor
+		ABTest, APIKey, Artifact, Battle, BattleImport, BattleText, Comparison,
+		ComparisonMatch, ComparisonPrompt, ComparisonReply, Deployment, Developer,
+		Hold, Ledger, PairCount, PipelineRun, RatingSnapshot, ReplyFailure, RunEvent,
+		StatusChange, StoredRating, Submission, SubmissionAlias,
+		Voter []ent.Interceptor
 	}
 )
 

@@ -12,17 +12,30 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/battle"
+	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/battletext"
+	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
+	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
+	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/ledger"
+	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
+	"github.com/tiltyard/tiltyard/ent/storedrating"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/voter"
 )
 
 // ent aliases to avoid import conflicts in user's code.
@@ -83,17 +96,30 @@ var (
 func checkColumn(t, c string) error {
 	initCheck.Do(func() {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
-			apikey.Table:          apikey.ValidColumn,
-			artifact.Table:        artifact.ValidColumn,
-			deployment.Table:      deployment.ValidColumn,
-			developer.Table:       developer.ValidColumn,
-			hold.Table:            hold.ValidColumn,
-			pipelinerun.Table:     pipelinerun.ValidColumn,
-			replyfailure.Table:    replyfailure.ValidColumn,
-			runevent.Table:        runevent.ValidColumn,
-			statuschange.Table:    statuschange.ValidColumn,
-			submission.Table:      submission.ValidColumn,
-			submissionalias.Table: submissionalias.ValidColumn,
+			abtest.Table:           abtest.ValidColumn,
+			apikey.Table:           apikey.ValidColumn,
+			artifact.Table:         artifact.ValidColumn,
+			battle.Table:           battle.ValidColumn,
+			battleimport.Table:     battleimport.ValidColumn,
+			battletext.Table:       battletext.ValidColumn,
+			comparison.Table:       comparison.ValidColumn,
+			comparisonmatch.Table:  comparisonmatch.ValidColumn,
+			comparisonprompt.Table: comparisonprompt.ValidColumn,
+			comparisonreply.Table:  comparisonreply.ValidColumn,
+			deployment.Table:       deployment.ValidColumn,
+			developer.Table:        developer.ValidColumn,
+			hold.Table:             hold.ValidColumn,
+			ledger.Table:           ledger.ValidColumn,
+			paircount.Table:        paircount.ValidColumn,
+			pipelinerun.Table:      pipelinerun.ValidColumn,
+			ratingsnapshot.Table:   ratingsnapshot.ValidColumn,
+			replyfailure.Table:     replyfailure.ValidColumn,
+			runevent.Table:         runevent.ValidColumn,
+			statuschange.Table:     statuschange.ValidColumn,
+			storedrating.Table:     storedrating.ValidColumn,
+			submission.Table:       submission.ValidColumn,
+			submissionalias.Table:  submissionalias.ValidColumn,
+			voter.Table:            voter.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

@@ -7,17 +7,187 @@ import (
 
 	"entgo.io/contrib/entgql"
 	"github.com/99designs/gqlgen/graphql"
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 )
+
+// CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
+func (_q *ABTestQuery) CollectFields(ctx context.Context, satisfies ...string) (*ABTestQuery, error) {
+	fc := graphql.GetFieldContext(ctx)
+	if fc == nil {
+		return _q, nil
+	}
+	if err := _q.collectField(ctx, false, graphql.GetOperationContext(ctx), fc.Field, nil, satisfies...); err != nil {
+		return nil, err
+	}
+	return _q, nil
+}
+
+func (_q *ABTestQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
+	path = append([]string(nil), path...)
+	var (
+		unknownSeen    = true
+		fieldSeen      = make(map[string]struct{}, len(abtest.Columns))
+		selectedFields = []string{abtest.FieldID}
+	)
+	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+		switch field.Name {
+
+		case "a":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&SubmissionClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, submissionImplementors)...); err != nil {
+				return err
+			}
+			_q.withA = query
+			if _, ok := fieldSeen[abtest.FieldAID]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldAID)
+				fieldSeen[abtest.FieldAID] = struct{}{}
+			}
+
+		case "b":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&SubmissionClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, submissionImplementors)...); err != nil {
+				return err
+			}
+			_q.withB = query
+			if _, ok := fieldSeen[abtest.FieldBID]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldBID)
+				fieldSeen[abtest.FieldBID] = struct{}{}
+			}
+		case "createdAt":
+			if _, ok := fieldSeen[abtest.FieldCreatedAt]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldCreatedAt)
+				fieldSeen[abtest.FieldCreatedAt] = struct{}{}
+			}
+		case "maxBattles":
+			if _, ok := fieldSeen[abtest.FieldMaxBattles]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldMaxBattles)
+				fieldSeen[abtest.FieldMaxBattles] = struct{}{}
+			}
+		case "maxDays":
+			if _, ok := fieldSeen[abtest.FieldMaxDays]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldMaxDays)
+				fieldSeen[abtest.FieldMaxDays] = struct{}{}
+			}
+		case "status":
+			if _, ok := fieldSeen[abtest.FieldStatus]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldStatus)
+				fieldSeen[abtest.FieldStatus] = struct{}{}
+			}
+		case "verdict":
+			if _, ok := fieldSeen[abtest.FieldVerdict]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldVerdict)
+				fieldSeen[abtest.FieldVerdict] = struct{}{}
+			}
+		case "detail":
+			if _, ok := fieldSeen[abtest.FieldDetail]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldDetail)
+				fieldSeen[abtest.FieldDetail] = struct{}{}
+			}
+		case "startedAt":
+			if _, ok := fieldSeen[abtest.FieldStartedAt]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldStartedAt)
+				fieldSeen[abtest.FieldStartedAt] = struct{}{}
+			}
+		case "finishedAt":
+			if _, ok := fieldSeen[abtest.FieldFinishedAt]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldFinishedAt)
+				fieldSeen[abtest.FieldFinishedAt] = struct{}{}
+			}
+		case "aWins":
+			if _, ok := fieldSeen[abtest.FieldAWins]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldAWins)
+				fieldSeen[abtest.FieldAWins] = struct{}{}
+			}
+		case "bWins":
+			if _, ok := fieldSeen[abtest.FieldBWins]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldBWins)
+				fieldSeen[abtest.FieldBWins] = struct{}{}
+			}
+		case "ties":
+			if _, ok := fieldSeen[abtest.FieldTies]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldTies)
+				fieldSeen[abtest.FieldTies] = struct{}{}
+			}
+		case "id":
+		case "__typename":
+		default:
+			unknownSeen = true
+		}
+	}
+	if !unknownSeen {
+		_q.Select(selectedFields...)
+	}
+	return nil
+}
+
+type abtestPaginateArgs struct {
+	first, last   *int
+	after, before *Cursor
+	opts          []ABTestPaginateOption
+}
+
+func newABTestPaginateArgs(rv map[string]any) *abtestPaginateArgs {
+	args := &abtestPaginateArgs{}
+	if rv == nil {
+		return args
+	}
+	if v := rv[firstField]; v != nil {
+		args.first = v.(*int)
+	}
+	if v := rv[lastField]; v != nil {
+		args.last = v.(*int)
+	}
+	if v := rv[afterField]; v != nil {
+		args.after = v.(*Cursor)
+	}
+	if v := rv[beforeField]; v != nil {
+		args.before = v.(*Cursor)
+	}
+	if v, ok := rv[orderByField]; ok {
+		switch v := v.(type) {
+		case map[string]any:
+			var (
+				err1, err2 error
+				order      = &ABTestOrder{Field: &ABTestOrderField{}, Direction: entgql.OrderDirectionAsc}
+			)
+			if d, ok := v[directionField]; ok {
+				err1 = order.Direction.UnmarshalGQL(d)
+			}
+			if f, ok := v[fieldField]; ok {
+				err2 = order.Field.UnmarshalGQL(f)
+			}
+			if err1 == nil && err2 == nil {
+				args.opts = append(args.opts, WithABTestOrder(order))
+			}
+		case *ABTestOrder:
+			if v != nil {
+				args.opts = append(args.opts, WithABTestOrder(v))
+			}
+		}
+	}
+	return args
+}
 
 // CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
 func (_q *APIKeyQuery) CollectFields(ctx context.Context, satisfies ...string) (*APIKeyQuery, error) {
@@ -236,6 +406,266 @@ func newArtifactPaginateArgs(rv map[string]any) *artifactPaginateArgs {
 		case *ArtifactOrder:
 			if v != nil {
 				args.opts = append(args.opts, WithArtifactOrder(v))
+			}
+		}
+	}
+	return args
+}
+
+// CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
+func (_q *BattleImportQuery) CollectFields(ctx context.Context, satisfies ...string) (*BattleImportQuery, error) {
+	fc := graphql.GetFieldContext(ctx)
+	if fc == nil {
+		return _q, nil
+	}
+	if err := _q.collectField(ctx, false, graphql.GetOperationContext(ctx), fc.Field, nil, satisfies...); err != nil {
+		return nil, err
+	}
+	return _q, nil
+}
+
+func (_q *BattleImportQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
+	path = append([]string(nil), path...)
+	var (
+		unknownSeen    = true
+		fieldSeen      = make(map[string]struct{}, len(battleimport.Columns))
+		selectedFields = []string{battleimport.FieldID}
+	)
+	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+		switch field.Name {
+		case "createdAt":
+			if _, ok := fieldSeen[battleimport.FieldCreatedAt]; !ok {
+				selectedFields = append(selectedFields, battleimport.FieldCreatedAt)
+				fieldSeen[battleimport.FieldCreatedAt] = struct{}{}
+			}
+		case "name":
+			if _, ok := fieldSeen[battleimport.FieldName]; !ok {
+				selectedFields = append(selectedFields, battleimport.FieldName)
+				fieldSeen[battleimport.FieldName] = struct{}{}
+			}
+		case "sha256":
+			if _, ok := fieldSeen[battleimport.FieldSha256]; !ok {
+				selectedFields = append(selectedFields, battleimport.FieldSha256)
+				fieldSeen[battleimport.FieldSha256] = struct{}{}
+			}
+		case "source":
+			if _, ok := fieldSeen[battleimport.FieldSource]; !ok {
+				selectedFields = append(selectedFields, battleimport.FieldSource)
+				fieldSeen[battleimport.FieldSource] = struct{}{}
+			}
+		case "battles":
+			if _, ok := fieldSeen[battleimport.FieldBattles]; !ok {
+				selectedFields = append(selectedFields, battleimport.FieldBattles)
+				fieldSeen[battleimport.FieldBattles] = struct{}{}
+			}
+		case "models":
+			if _, ok := fieldSeen[battleimport.FieldModels]; !ok {
+				selectedFields = append(selectedFields, battleimport.FieldModels)
+				fieldSeen[battleimport.FieldModels] = struct{}{}
+			}
+		case "skipped":
+			if _, ok := fieldSeen[battleimport.FieldSkipped]; !ok {
+				selectedFields = append(selectedFields, battleimport.FieldSkipped)
+				fieldSeen[battleimport.FieldSkipped] = struct{}{}
+			}
+		case "warnings":
+			if _, ok := fieldSeen[battleimport.FieldWarnings]; !ok {
+				selectedFields = append(selectedFields, battleimport.FieldWarnings)
+				fieldSeen[battleimport.FieldWarnings] = struct{}{}
+			}
+		case "id":
+		case "__typename":
+		default:
+			unknownSeen = true
+		}
+	}
+	if !unknownSeen {
+		_q.Select(selectedFields...)
+	}
+	return nil
+}
+
+type battleimportPaginateArgs struct {
+	first, last   *int
+	after, before *Cursor
+	opts          []BattleImportPaginateOption
+}
+
+func newBattleImportPaginateArgs(rv map[string]any) *battleimportPaginateArgs {
+	args := &battleimportPaginateArgs{}
+	if rv == nil {
+		return args
+	}
+	if v := rv[firstField]; v != nil {
+		args.first = v.(*int)
+	}
+	if v := rv[lastField]; v != nil {
+		args.last = v.(*int)
+	}
+	if v := rv[afterField]; v != nil {
+		args.after = v.(*Cursor)
+	}
+	if v := rv[beforeField]; v != nil {
+		args.before = v.(*Cursor)
+	}
+	if v, ok := rv[orderByField]; ok {
+		switch v := v.(type) {
+		case map[string]any:
+			var (
+				err1, err2 error
+				order      = &BattleImportOrder{Field: &BattleImportOrderField{}, Direction: entgql.OrderDirectionAsc}
+			)
+			if d, ok := v[directionField]; ok {
+				err1 = order.Direction.UnmarshalGQL(d)
+			}
+			if f, ok := v[fieldField]; ok {
+				err2 = order.Field.UnmarshalGQL(f)
+			}
+			if err1 == nil && err2 == nil {
+				args.opts = append(args.opts, WithBattleImportOrder(order))
+			}
+		case *BattleImportOrder:
+			if v != nil {
+				args.opts = append(args.opts, WithBattleImportOrder(v))
+			}
+		}
+	}
+	return args
+}
+
+// CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
+func (_q *ComparisonQuery) CollectFields(ctx context.Context, satisfies ...string) (*ComparisonQuery, error) {
+	fc := graphql.GetFieldContext(ctx)
+	if fc == nil {
+		return _q, nil
+	}
+	if err := _q.collectField(ctx, false, graphql.GetOperationContext(ctx), fc.Field, nil, satisfies...); err != nil {
+		return nil, err
+	}
+	return _q, nil
+}
+
+func (_q *ComparisonQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
+	path = append([]string(nil), path...)
+	var (
+		unknownSeen    = true
+		fieldSeen      = make(map[string]struct{}, len(comparison.Columns))
+		selectedFields = []string{comparison.FieldID}
+	)
+	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+		switch field.Name {
+
+		case "submissions":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&SubmissionClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, false, opCtx, field, path, mayAddCondition(satisfies, submissionImplementors)...); err != nil {
+				return err
+			}
+			_q.WithNamedSubmissions(alias, func(wq *SubmissionQuery) {
+				*wq = *query
+			})
+
+		case "run":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&PipelineRunClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, pipelinerunImplementors)...); err != nil {
+				return err
+			}
+			_q.withRun = query
+			if _, ok := fieldSeen[comparison.FieldRunID]; !ok {
+				selectedFields = append(selectedFields, comparison.FieldRunID)
+				fieldSeen[comparison.FieldRunID] = struct{}{}
+			}
+		case "createdAt":
+			if _, ok := fieldSeen[comparison.FieldCreatedAt]; !ok {
+				selectedFields = append(selectedFields, comparison.FieldCreatedAt)
+				fieldSeen[comparison.FieldCreatedAt] = struct{}{}
+			}
+		case "judge":
+			if _, ok := fieldSeen[comparison.FieldJudge]; !ok {
+				selectedFields = append(selectedFields, comparison.FieldJudge)
+				fieldSeen[comparison.FieldJudge] = struct{}{}
+			}
+		case "judgeName":
+			if _, ok := fieldSeen[comparison.FieldJudgeName]; !ok {
+				selectedFields = append(selectedFields, comparison.FieldJudgeName)
+				fieldSeen[comparison.FieldJudgeName] = struct{}{}
+			}
+		case "numConversations":
+			if _, ok := fieldSeen[comparison.FieldNumConversations]; !ok {
+				selectedFields = append(selectedFields, comparison.FieldNumConversations)
+				fieldSeen[comparison.FieldNumConversations] = struct{}{}
+			}
+		case "numMatches":
+			if _, ok := fieldSeen[comparison.FieldNumMatches]; !ok {
+				selectedFields = append(selectedFields, comparison.FieldNumMatches)
+				fieldSeen[comparison.FieldNumMatches] = struct{}{}
+			}
+		case "numJudged":
+			if _, ok := fieldSeen[comparison.FieldNumJudged]; !ok {
+				selectedFields = append(selectedFields, comparison.FieldNumJudged)
+				fieldSeen[comparison.FieldNumJudged] = struct{}{}
+			}
+		case "id":
+		case "__typename":
+		default:
+			unknownSeen = true
+		}
+	}
+	if !unknownSeen {
+		_q.Select(selectedFields...)
+	}
+	return nil
+}
+
+type comparisonPaginateArgs struct {
+	first, last   *int
+	after, before *Cursor
+	opts          []ComparisonPaginateOption
+}
+
+func newComparisonPaginateArgs(rv map[string]any) *comparisonPaginateArgs {
+	args := &comparisonPaginateArgs{}
+	if rv == nil {
+		return args
+	}
+	if v := rv[firstField]; v != nil {
+		args.first = v.(*int)
+	}
+	if v := rv[lastField]; v != nil {
+		args.last = v.(*int)
+	}
+	if v := rv[afterField]; v != nil {
+		args.after = v.(*Cursor)
+	}
+	if v := rv[beforeField]; v != nil {
+		args.before = v.(*Cursor)
+	}
+	if v, ok := rv[orderByField]; ok {
+		switch v := v.(type) {
+		case map[string]any:
+			var (
+				err1, err2 error
+				order      = &ComparisonOrder{Field: &ComparisonOrderField{}, Direction: entgql.OrderDirectionAsc}
+			)
+			if d, ok := v[directionField]; ok {
+				err1 = order.Direction.UnmarshalGQL(d)
+			}
+			if f, ok := v[fieldField]; ok {
+				err2 = order.Field.UnmarshalGQL(f)
+			}
+			if err1 == nil && err2 == nil {
+				args.opts = append(args.opts, WithComparisonOrder(order))
+			}
+		case *ComparisonOrder:
+			if v != nil {
+				args.opts = append(args.opts, WithComparisonOrder(v))
 			}
 		}
 	}
@@ -751,6 +1181,112 @@ func newPipelineRunPaginateArgs(rv map[string]any) *pipelinerunPaginateArgs {
 }
 
 // CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
+func (_q *RatingSnapshotQuery) CollectFields(ctx context.Context, satisfies ...string) (*RatingSnapshotQuery, error) {
+	fc := graphql.GetFieldContext(ctx)
+	if fc == nil {
+		return _q, nil
+	}
+	if err := _q.collectField(ctx, false, graphql.GetOperationContext(ctx), fc.Field, nil, satisfies...); err != nil {
+		return nil, err
+	}
+	return _q, nil
+}
+
+func (_q *RatingSnapshotQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
+	path = append([]string(nil), path...)
+	var (
+		unknownSeen    = true
+		fieldSeen      = make(map[string]struct{}, len(ratingsnapshot.Columns))
+		selectedFields = []string{ratingsnapshot.FieldID}
+	)
+	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+		switch field.Name {
+
+		case "submission":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&SubmissionClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, submissionImplementors)...); err != nil {
+				return err
+			}
+			_q.withSubmission = query
+			if _, ok := fieldSeen[ratingsnapshot.FieldSubmissionID]; !ok {
+				selectedFields = append(selectedFields, ratingsnapshot.FieldSubmissionID)
+				fieldSeen[ratingsnapshot.FieldSubmissionID] = struct{}{}
+			}
+		case "createdAt":
+			if _, ok := fieldSeen[ratingsnapshot.FieldCreatedAt]; !ok {
+				selectedFields = append(selectedFields, ratingsnapshot.FieldCreatedAt)
+				fieldSeen[ratingsnapshot.FieldCreatedAt] = struct{}{}
+			}
+		case "battles":
+			if _, ok := fieldSeen[ratingsnapshot.FieldBattles]; !ok {
+				selectedFields = append(selectedFields, ratingsnapshot.FieldBattles)
+				fieldSeen[ratingsnapshot.FieldBattles] = struct{}{}
+			}
+		case "id":
+		case "__typename":
+		default:
+			unknownSeen = true
+		}
+	}
+	if !unknownSeen {
+		_q.Select(selectedFields...)
+	}
+	return nil
+}
+
+type ratingsnapshotPaginateArgs struct {
+	first, last   *int
+	after, before *Cursor
+	opts          []RatingSnapshotPaginateOption
+}
+
+func newRatingSnapshotPaginateArgs(rv map[string]any) *ratingsnapshotPaginateArgs {
+	args := &ratingsnapshotPaginateArgs{}
+	if rv == nil {
+		return args
+	}
+	if v := rv[firstField]; v != nil {
+		args.first = v.(*int)
+	}
+	if v := rv[lastField]; v != nil {
+		args.last = v.(*int)
+	}
+	if v := rv[afterField]; v != nil {
+		args.after = v.(*Cursor)
+	}
+	if v := rv[beforeField]; v != nil {
+		args.before = v.(*Cursor)
+	}
+	if v, ok := rv[orderByField]; ok {
+		switch v := v.(type) {
+		case map[string]any:
+			var (
+				err1, err2 error
+				order      = &RatingSnapshotOrder{Field: &RatingSnapshotOrderField{}, Direction: entgql.OrderDirectionAsc}
+			)
+			if d, ok := v[directionField]; ok {
+				err1 = order.Direction.UnmarshalGQL(d)
+			}
+			if f, ok := v[fieldField]; ok {
+				err2 = order.Field.UnmarshalGQL(f)
+			}
+			if err1 == nil && err2 == nil {
+				args.opts = append(args.opts, WithRatingSnapshotOrder(order))
+			}
+		case *RatingSnapshotOrder:
+			if v != nil {
+				args.opts = append(args.opts, WithRatingSnapshotOrder(v))
+			}
+		}
+	}
+	return args
+}
+
+// CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
 func (_q *ReplyFailureQuery) CollectFields(ctx context.Context, satisfies ...string) (*ReplyFailureQuery, error) {
 	fc := graphql.GetFieldContext(ctx)
 	if fc == nil {
@@ -1091,6 +1627,19 @@ func (_q *SubmissionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			_q.WithNamedAliases(alias, func(wq *SubmissionAliasQuery) {
 				*wq = *query
 			})
+
+		case "ratingHistory":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&RatingSnapshotClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, false, opCtx, field, path, mayAddCondition(satisfies, ratingsnapshotImplementors)...); err != nil {
+				return err
+			}
+			_q.WithNamedRatingHistory(alias, func(wq *RatingSnapshotQuery) {
+				*wq = *query
+			})
 		case "createdAt":
 			if _, ok := fieldSeen[submission.FieldCreatedAt]; !ok {
 				selectedFields = append(selectedFields, submission.FieldCreatedAt)
@@ -1170,6 +1719,11 @@ func (_q *SubmissionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if _, ok := fieldSeen[submission.FieldNumWins]; !ok {
 				selectedFields = append(selectedFields, submission.FieldNumWins)
 				fieldSeen[submission.FieldNumWins] = struct{}{}
+			}
+		case "numTies":
+			if _, ok := fieldSeen[submission.FieldNumTies]; !ok {
+				selectedFields = append(selectedFields, submission.FieldNumTies)
+				fieldSeen[submission.FieldNumTies] = struct{}{}
 			}
 		case "slug":
 			if _, ok := fieldSeen[submission.FieldSlug]; !ok {

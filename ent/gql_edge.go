@@ -8,12 +8,48 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 )
 
+func (_m *ABTest) A(ctx context.Context) (*Submission, error) {
+	result, err := _m.Edges.AOrErr()
+	if IsNotLoaded(err) {
+		result, err = _m.QueryA().Only(ctx)
+	}
+	return result, err
+}
+
+func (_m *ABTest) B(ctx context.Context) (*Submission, error) {
+	result, err := _m.Edges.BOrErr()
+	if IsNotLoaded(err) {
+		result, err = _m.QueryB().Only(ctx)
+	}
+	return result, err
+}
+
 func (_m *Artifact) Deployment(ctx context.Context) (*Deployment, error) {
 	result, err := _m.Edges.DeploymentOrErr()
 	if IsNotLoaded(err) {
 		result, err = _m.QueryDeployment().Only(ctx)
 	}
 	return result, MaskNotFound(err)
+}
+
+func (_m *Comparison) Submissions(ctx context.Context) (result []*Submission, err error) {
+	if fc := graphql.GetFieldContext(ctx); fc != nil && fc.Field.Alias != "" {
+		result, err = _m.NamedSubmissions(graphql.GetFieldContext(ctx).Field.Alias)
+	} else {
+		result, err = _m.Edges.SubmissionsOrErr()
+	}
+	if IsNotLoaded(err) {
+		result, err = _m.QuerySubmissions().All(ctx)
+	}
+	return result, err
+}
+
+func (_m *Comparison) Run(ctx context.Context) (*PipelineRun, error) {
+	result, err := _m.Edges.RunOrErr()
+	if IsNotLoaded(err) {
+		result, err = _m.QueryRun().Only(ctx)
+	}
+	return result, err
 }
 
 func (_m *Deployment) Artifact(ctx context.Context) (*Artifact, error) {
@@ -76,6 +112,14 @@ func (_m *PipelineRun) Children(ctx context.Context) (result []*PipelineRun, err
 	}
 	if IsNotLoaded(err) {
 		result, err = _m.QueryChildren().All(ctx)
+	}
+	return result, err
+}
+
+func (_m *RatingSnapshot) Submission(ctx context.Context) (*Submission, error) {
+	result, err := _m.Edges.SubmissionOrErr()
+	if IsNotLoaded(err) {
+		result, err = _m.QuerySubmission().Only(ctx)
 	}
 	return result, err
 }
@@ -172,6 +216,18 @@ func (_m *Submission) Aliases(ctx context.Context) (result []*SubmissionAlias, e
 	}
 	if IsNotLoaded(err) {
 		result, err = _m.QueryAliases().All(ctx)
+	}
+	return result, err
+}
+
+func (_m *Submission) RatingHistory(ctx context.Context) (result []*RatingSnapshot, err error) {
+	if fc := graphql.GetFieldContext(ctx); fc != nil && fc.Field.Alias != "" {
+		result, err = _m.NamedRatingHistory(graphql.GetFieldContext(ctx).Field.Alias)
+	} else {
+		result, err = _m.Edges.RatingHistoryOrErr()
+	}
+	if IsNotLoaded(err) {
+		result, err = _m.QueryRatingHistory().All(ctx)
 	}
 	return result, err
 }

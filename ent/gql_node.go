@@ -9,12 +9,16 @@ import (
 	"entgo.io/contrib/entgql"
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/hashicorp/go-multierror"
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
@@ -26,6 +30,11 @@ type Noder interface {
 	IsNode()
 }
 
+var abtestImplementors = []string{"ABTest", "Node"}
+
+// IsNode implements the Node interface check for GQLGen.
+func (*ABTest) IsNode() {}
+
 var apikeyImplementors = []string{"APIKey", "Node"}
 
 // IsNode implements the Node interface check for GQLGen.
@@ -35,6 +44,16 @@ var artifactImplementors = []string{"Artifact", "Node"}
 
 // IsNode implements the Node interface check for GQLGen.
 func (*Artifact) IsNode() {}
+
+var battleimportImplementors = []string{"BattleImport", "Node"}
+
+// IsNode implements the Node interface check for GQLGen.
+func (*BattleImport) IsNode() {}
+
+var comparisonImplementors = []string{"Comparison", "Node"}
+
+// IsNode implements the Node interface check for GQLGen.
+func (*Comparison) IsNode() {}
 
 var deploymentImplementors = []string{"Deployment", "Node"}
 
@@ -55,6 +74,11 @@ var pipelinerunImplementors = []string{"PipelineRun", "Node"}
 
 // IsNode implements the Node interface check for GQLGen.
 func (*PipelineRun) IsNode() {}
+
+var ratingsnapshotImplementors = []string{"RatingSnapshot", "Node"}
+
+// IsNode implements the Node interface check for GQLGen.
+func (*RatingSnapshot) IsNode() {}
 
 var replyfailureImplementors = []string{"ReplyFailure", "Node"}
 
@@ -134,6 +158,15 @@ func (c *Client) Noder(ctx context.Context, id string, opts ...NodeOption) (_ No
 
 func (c *Client) noder(ctx context.Context, table string, id string) (Noder, error) {
 	switch table {
+	case abtest.Table:
+		query := c.ABTest.Query().
+			Where(abtest.ID(id))
+		if fc := graphql.GetFieldContext(ctx); fc != nil {
+			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, abtestImplementors...); err != nil {
+				return nil, err
+			}
+		}
+		return query.Only(ctx)
 	case apikey.Table:
 		query := c.APIKey.Query().
 			Where(apikey.ID(id))
@@ -148,6 +181,24 @@ func (c *Client) noder(ctx context.Context, table string, id string) (Noder, err
 			Where(artifact.ID(id))
 		if fc := graphql.GetFieldContext(ctx); fc != nil {
 			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, artifactImplementors...); err != nil {
+				return nil, err
+			}
+		}
+		return query.Only(ctx)
+	case battleimport.Table:
+		query := c.BattleImport.Query().
+			Where(battleimport.ID(id))
+		if fc := graphql.GetFieldContext(ctx); fc != nil {
+			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, battleimportImplementors...); err != nil {
+				return nil, err
+			}
+		}
+		return query.Only(ctx)
+	case comparison.Table:
+		query := c.Comparison.Query().
+			Where(comparison.ID(id))
+		if fc := graphql.GetFieldContext(ctx); fc != nil {
+			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, comparisonImplementors...); err != nil {
 				return nil, err
 			}
 		}
@@ -184,6 +235,15 @@ func (c *Client) noder(ctx context.Context, table string, id string) (Noder, err
 			Where(pipelinerun.ID(id))
 		if fc := graphql.GetFieldContext(ctx); fc != nil {
 			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, pipelinerunImplementors...); err != nil {
+				return nil, err
+			}
+		}
+		return query.Only(ctx)
+	case ratingsnapshot.Table:
+		query := c.RatingSnapshot.Query().
+			Where(ratingsnapshot.ID(id))
+		if fc := graphql.GetFieldContext(ctx); fc != nil {
+			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, ratingsnapshotImplementors...); err != nil {
 				return nil, err
 			}
 		}
@@ -297,6 +357,22 @@ func (c *Client) noders(ctx context.Context, table string, ids []string) ([]Node
 		idmap[id] = append(idmap[id], &noders[i])
 	}
 	switch table {
+	case abtest.Table:
+		query := c.ABTest.Query().
+			Where(abtest.IDIn(ids...))
+		query, err := query.CollectFields(ctx, abtestImplementors...)
+		if err != nil {
+			return nil, err
+		}
+		nodes, err := query.All(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, node := range nodes {
+			for _, noder := range idmap[node.ID] {
+				*noder = node
+			}
+		}
 	case apikey.Table:
 		query := c.APIKey.Query().
 			Where(apikey.IDIn(ids...))
@@ -317,6 +393,38 @@ func (c *Client) noders(ctx context.Context, table string, ids []string) ([]Node
 		query := c.Artifact.Query().
 			Where(artifact.IDIn(ids...))
 		query, err := query.CollectFields(ctx, artifactImplementors...)
+		if err != nil {
+			return nil, err
+		}
+		nodes, err := query.All(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, node := range nodes {
+			for _, noder := range idmap[node.ID] {
+				*noder = node
+			}
+		}
+	case battleimport.Table:
+		query := c.BattleImport.Query().
+			Where(battleimport.IDIn(ids...))
+		query, err := query.CollectFields(ctx, battleimportImplementors...)
+		if err != nil {
+			return nil, err
+		}
+		nodes, err := query.All(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, node := range nodes {
+			for _, noder := range idmap[node.ID] {
+				*noder = node
+			}
+		}
+	case comparison.Table:
+		query := c.Comparison.Query().
+			Where(comparison.IDIn(ids...))
+		query, err := query.CollectFields(ctx, comparisonImplementors...)
 		if err != nil {
 			return nil, err
 		}
@@ -381,6 +489,22 @@ func (c *Client) noders(ctx context.Context, table string, ids []string) ([]Node
 		query := c.PipelineRun.Query().
 			Where(pipelinerun.IDIn(ids...))
 		query, err := query.CollectFields(ctx, pipelinerunImplementors...)
+		if err != nil {
+			return nil, err
+		}
+		nodes, err := query.All(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, node := range nodes {
+			for _, noder := range idmap[node.ID] {
+				*noder = node
+			}
+		}
+	case ratingsnapshot.Table:
+		query := c.RatingSnapshot.Query().
+			Where(ratingsnapshot.IDIn(ids...))
+		query, err := query.CollectFields(ctx, ratingsnapshotImplementors...)
 		if err != nil {
 			return nil, err
 		}

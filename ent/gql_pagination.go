@@ -14,12 +14,16 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/errcode"
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
@@ -105,6 +109,302 @@ func paginateLimit(first, last *int) int {
 		limit = *last + 1
 	}
 	return limit
+}
+
+// ABTestEdge is the edge representation of ABTest.
+type ABTestEdge struct {
+	Node   *ABTest `json:"node"`
+	Cursor Cursor  `json:"cursor"`
+}
+
+// ABTestConnection is the connection containing edges to ABTest.
+type ABTestConnection struct {
+	Edges      []*ABTestEdge `json:"edges"`
+	PageInfo   PageInfo      `json:"pageInfo"`
+	TotalCount int           `json:"totalCount"`
+}
+
+func (c *ABTestConnection) build(nodes []*ABTest, pager *abtestPager, after *Cursor, first *int, before *Cursor, last *int) {
+	c.PageInfo.HasNextPage = before != nil
+	c.PageInfo.HasPreviousPage = after != nil
+	if first != nil && *first+1 == len(nodes) {
+		c.PageInfo.HasNextPage = true
+		nodes = nodes[:len(nodes)-1]
+	} else if last != nil && *last+1 == len(nodes) {
+		c.PageInfo.HasPreviousPage = true
+		nodes = nodes[:len(nodes)-1]
+	}
+	var nodeAt func(int) *ABTest
+	if last != nil {
+		n := len(nodes) - 1
+		nodeAt = func(i int) *ABTest {
+			return nodes[n-i]
+		}
+	} else {
+		nodeAt = func(i int) *ABTest {
+			return nodes[i]
+		}
+	}
+	c.Edges = make([]*ABTestEdge, len(nodes))
+	for i := range nodes {
+		node := nodeAt(i)
+		c.Edges[i] = &ABTestEdge{
+			Node:   node,
+			Cursor: pager.toCursor(node),
+		}
+	}
+	if l := len(c.Edges); l > 0 {
+		c.PageInfo.StartCursor = &c.Edges[0].Cursor
+		c.PageInfo.EndCursor = &c.Edges[l-1].Cursor
+	}
+	if c.TotalCount == 0 {
+		c.TotalCount = len(nodes)
+	}
+}
+
+// ABTestPaginateOption enables pagination customization.
+type ABTestPaginateOption func(*abtestPager) error
+
+// WithABTestOrder configures pagination ordering.
+func WithABTestOrder(order *ABTestOrder) ABTestPaginateOption {
+	if order == nil {
+		order = DefaultABTestOrder
+	}
+	o := *order
+	return func(pager *abtestPager) error {
+		if err := o.Direction.Validate(); err != nil {
+			return err
+		}
+		if o.Field == nil {
+			o.Field = DefaultABTestOrder.Field
+		}
+		pager.order = &o
+		return nil
+	}
+}
+
+// WithABTestFilter configures pagination filter.
+func WithABTestFilter(filter func(*ABTestQuery) (*ABTestQuery, error)) ABTestPaginateOption {
+	return func(pager *abtestPager) error {
+		if filter == nil {
+			return errors.New("ABTestQuery filter cannot be nil")
+		}
+		pager.filter = filter
+		return nil
+	}
+}
+
+type abtestPager struct {
+	reverse bool
+	order   *ABTestOrder
+	filter  func(*ABTestQuery) (*ABTestQuery, error)
+}
+
+func newABTestPager(opts []ABTestPaginateOption, reverse bool) (*abtestPager, error) {
+	pager := &abtestPager{reverse: reverse}
+	for _, opt := range opts {
+		if err := opt(pager); err != nil {
+			return nil, err
+		}
+	}
+	if pager.order == nil {
+		pager.order = DefaultABTestOrder
+	}
+	return pager, nil
+}
+
+func (p *abtestPager) applyFilter(query *ABTestQuery) (*ABTestQuery, error) {
+	if p.filter != nil {
+		return p.filter(query)
+	}
+	return query, nil
+}
+
+func (p *abtestPager) toCursor(_m *ABTest) Cursor {
+	return p.order.Field.toCursor(_m)
+}
+
+func (p *abtestPager) applyCursors(query *ABTestQuery, after, before *Cursor) (*ABTestQuery, error) {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultABTestOrder.Field.column, p.order.Field.column, direction) {
+		query = query.Where(predicate)
+	}
+	return query, nil
+}
+
+func (p *abtestPager) applyOrder(query *ABTestQuery) *ABTestQuery {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	query = query.Order(p.order.Field.toTerm(direction.OrderTermOption()))
+	if p.order.Field != DefaultABTestOrder.Field {
+		query = query.Order(DefaultABTestOrder.Field.toTerm(direction.OrderTermOption()))
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return query
+}
+
+func (p *abtestPager) orderExpr(query *ABTestQuery) sql.Querier {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return sql.ExprFunc(func(b *sql.Builder) {
+		b.Ident(p.order.Field.column).Pad().WriteString(string(direction))
+		if p.order.Field != DefaultABTestOrder.Field {
+			b.Comma().Ident(DefaultABTestOrder.Field.column).Pad().WriteString(string(direction))
+		}
+	})
+}
+
+// Paginate executes the query and returns a relay based cursor connection to ABTest.
+func (_m *ABTestQuery) Paginate(
+	ctx context.Context, after *Cursor, first *int,
+	before *Cursor, last *int, opts ...ABTestPaginateOption,
+) (*ABTestConnection, error) {
+	if err := validateFirstLast(first, last); err != nil {
+		return nil, err
+	}
+	pager, err := newABTestPager(opts, last != nil)
+	if err != nil {
+		return nil, err
+	}
+	if _m, err = pager.applyFilter(_m); err != nil {
+		return nil, err
+	}
+	conn := &ABTestConnection{Edges: []*ABTestEdge{}}
+	ignoredEdges := !hasCollectedField(ctx, edgesField)
+	if hasCollectedField(ctx, totalCountField) || hasCollectedField(ctx, pageInfoField) {
+		hasPagination := after != nil || first != nil || before != nil || last != nil
+		if hasPagination || ignoredEdges {
+			c := _m.Clone()
+			c.ctx.Fields = nil
+			if conn.TotalCount, err = c.Count(ctx); err != nil {
+				return nil, err
+			}
+			conn.PageInfo.HasNextPage = first != nil && conn.TotalCount > 0
+			conn.PageInfo.HasPreviousPage = last != nil && conn.TotalCount > 0
+		}
+	}
+	if ignoredEdges || (first != nil && *first == 0) || (last != nil && *last == 0) {
+		return conn, nil
+	}
+	if _m, err = pager.applyCursors(_m, after, before); err != nil {
+		return nil, err
+	}
+	limit := paginateLimit(first, last)
+	if limit != 0 {
+		_m.Limit(limit)
+	}
+	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
+			return nil, err
+		}
+	}
+	_m = pager.applyOrder(_m)
+	nodes, err := _m.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.build(nodes, pager, after, first, before, last)
+	return conn, nil
+}
+
+var (
+	// ABTestOrderFieldCreatedAt orders ABTest by created_at.
+	ABTestOrderFieldCreatedAt = &ABTestOrderField{
+		Value: func(_m *ABTest) (ent.Value, error) {
+			return _m.CreatedAt, nil
+		},
+		column: abtest.FieldCreatedAt,
+		toTerm: abtest.ByCreatedAt,
+		toCursor: func(_m *ABTest) Cursor {
+			return Cursor{
+				ID:    _m.ID,
+				Value: _m.CreatedAt,
+			}
+		},
+	}
+)
+
+// String implement fmt.Stringer interface.
+func (f ABTestOrderField) String() string {
+	var str string
+	switch f.column {
+	case ABTestOrderFieldCreatedAt.column:
+		str = "CREATED_AT"
+	}
+	return str
+}
+
+// MarshalGQL implements graphql.Marshaler interface.
+func (f ABTestOrderField) MarshalGQL(w io.Writer) {
+	io.WriteString(w, strconv.Quote(f.String()))
+}
+
+// UnmarshalGQL implements graphql.Unmarshaler interface.
+func (f *ABTestOrderField) UnmarshalGQL(v interface{}) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("ABTestOrderField %T must be a string", v)
+	}
+	switch str {
+	case "CREATED_AT":
+		*f = *ABTestOrderFieldCreatedAt
+	default:
+		return fmt.Errorf("%s is not a valid ABTestOrderField", str)
+	}
+	return nil
+}
+
+// ABTestOrderField defines the ordering field of ABTest.
+type ABTestOrderField struct {
+	// Value extracts the ordering value from the given ABTest.
+	Value    func(*ABTest) (ent.Value, error)
+	column   string // field or computed.
+	toTerm   func(...sql.OrderTermOption) abtest.OrderOption
+	toCursor func(*ABTest) Cursor
+}
+
+// ABTestOrder defines the ordering of ABTest.
+type ABTestOrder struct {
+	Direction OrderDirection    `json:"direction"`
+	Field     *ABTestOrderField `json:"field"`
+}
+
+// DefaultABTestOrder is the default ordering of ABTest.
+var DefaultABTestOrder = &ABTestOrder{
+	Direction: entgql.OrderDirectionAsc,
+	Field: &ABTestOrderField{
+		Value: func(_m *ABTest) (ent.Value, error) {
+			return _m.ID, nil
+		},
+		column: abtest.FieldID,
+		toTerm: abtest.ByID,
+		toCursor: func(_m *ABTest) Cursor {
+			return Cursor{ID: _m.ID}
+		},
+	},
+}
+
+// ToEdge converts ABTest into ABTestEdge.
+func (_m *ABTest) ToEdge(order *ABTestOrder) *ABTestEdge {
+	if order == nil {
+		order = DefaultABTestOrder
+	}
+	return &ABTestEdge{
+		Node:   _m,
+		Cursor: order.Field.toCursor(_m),
+	}
 }
 
 // APIKeyEdge is the edge representation of APIKey.
@@ -694,6 +994,598 @@ func (_m *Artifact) ToEdge(order *ArtifactOrder) *ArtifactEdge {
 		order = DefaultArtifactOrder
 	}
 	return &ArtifactEdge{
+		Node:   _m,
+		Cursor: order.Field.toCursor(_m),
+	}
+}
+
+// BattleImportEdge is the edge representation of BattleImport.
+type BattleImportEdge struct {
+	Node   *BattleImport `json:"node"`
+	Cursor Cursor        `json:"cursor"`
+}
+
+// BattleImportConnection is the connection containing edges to BattleImport.
+type BattleImportConnection struct {
+	Edges      []*BattleImportEdge `json:"edges"`
+	PageInfo   PageInfo            `json:"pageInfo"`
+	TotalCount int                 `json:"totalCount"`
+}
+
+func (c *BattleImportConnection) build(nodes []*BattleImport, pager *battleimportPager, after *Cursor, first *int, before *Cursor, last *int) {
+	c.PageInfo.HasNextPage = before != nil
+	c.PageInfo.HasPreviousPage = after != nil
+	if first != nil && *first+1 == len(nodes) {
+		c.PageInfo.HasNextPage = true
+		nodes = nodes[:len(nodes)-1]
+	} else if last != nil && *last+1 == len(nodes) {
+		c.PageInfo.HasPreviousPage = true
+		nodes = nodes[:len(nodes)-1]
+	}
+	var nodeAt func(int) *BattleImport
+	if last != nil {
+		n := len(nodes) - 1
+		nodeAt = func(i int) *BattleImport {
+			return nodes[n-i]
+		}
+	} else {
+		nodeAt = func(i int) *BattleImport {
+			return nodes[i]
+		}
+	}
+	c.Edges = make([]*BattleImportEdge, len(nodes))
+	for i := range nodes {
+		node := nodeAt(i)
+		c.Edges[i] = &BattleImportEdge{
+			Node:   node,
+			Cursor: pager.toCursor(node),
+		}
+	}
+	if l := len(c.Edges); l > 0 {
+		c.PageInfo.StartCursor = &c.Edges[0].Cursor
+		c.PageInfo.EndCursor = &c.Edges[l-1].Cursor
+	}
+	if c.TotalCount == 0 {
+		c.TotalCount = len(nodes)
+	}
+}
+
+// BattleImportPaginateOption enables pagination customization.
+type BattleImportPaginateOption func(*battleimportPager) error
+
+// WithBattleImportOrder configures pagination ordering.
+func WithBattleImportOrder(order *BattleImportOrder) BattleImportPaginateOption {
+	if order == nil {
+		order = DefaultBattleImportOrder
+	}
+	o := *order
+	return func(pager *battleimportPager) error {
+		if err := o.Direction.Validate(); err != nil {
+			return err
+		}
+		if o.Field == nil {
+			o.Field = DefaultBattleImportOrder.Field
+		}
+		pager.order = &o
+		return nil
+	}
+}
+
+// WithBattleImportFilter configures pagination filter.
+func WithBattleImportFilter(filter func(*BattleImportQuery) (*BattleImportQuery, error)) BattleImportPaginateOption {
+	return func(pager *battleimportPager) error {
+		if filter == nil {
+			return errors.New("BattleImportQuery filter cannot be nil")
+		}
+		pager.filter = filter
+		return nil
+	}
+}
+
+type battleimportPager struct {
+	reverse bool
+	order   *BattleImportOrder
+	filter  func(*BattleImportQuery) (*BattleImportQuery, error)
+}
+
+func newBattleImportPager(opts []BattleImportPaginateOption, reverse bool) (*battleimportPager, error) {
+	pager := &battleimportPager{reverse: reverse}
+	for _, opt := range opts {
+		if err := opt(pager); err != nil {
+			return nil, err
+		}
+	}
+	if pager.order == nil {
+		pager.order = DefaultBattleImportOrder
+	}
+	return pager, nil
+}
+
+func (p *battleimportPager) applyFilter(query *BattleImportQuery) (*BattleImportQuery, error) {
+	if p.filter != nil {
+		return p.filter(query)
+	}
+	return query, nil
+}
+
+func (p *battleimportPager) toCursor(_m *BattleImport) Cursor {
+	return p.order.Field.toCursor(_m)
+}
+
+func (p *battleimportPager) applyCursors(query *BattleImportQuery, after, before *Cursor) (*BattleImportQuery, error) {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultBattleImportOrder.Field.column, p.order.Field.column, direction) {
+		query = query.Where(predicate)
+	}
+	return query, nil
+}
+
+func (p *battleimportPager) applyOrder(query *BattleImportQuery) *BattleImportQuery {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	query = query.Order(p.order.Field.toTerm(direction.OrderTermOption()))
+	if p.order.Field != DefaultBattleImportOrder.Field {
+		query = query.Order(DefaultBattleImportOrder.Field.toTerm(direction.OrderTermOption()))
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return query
+}
+
+func (p *battleimportPager) orderExpr(query *BattleImportQuery) sql.Querier {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return sql.ExprFunc(func(b *sql.Builder) {
+		b.Ident(p.order.Field.column).Pad().WriteString(string(direction))
+		if p.order.Field != DefaultBattleImportOrder.Field {
+			b.Comma().Ident(DefaultBattleImportOrder.Field.column).Pad().WriteString(string(direction))
+		}
+	})
+}
+
+// Paginate executes the query and returns a relay based cursor connection to BattleImport.
+func (_m *BattleImportQuery) Paginate(
+	ctx context.Context, after *Cursor, first *int,
+	before *Cursor, last *int, opts ...BattleImportPaginateOption,
+) (*BattleImportConnection, error) {
+	if err := validateFirstLast(first, last); err != nil {
+		return nil, err
+	}
+	pager, err := newBattleImportPager(opts, last != nil)
+	if err != nil {
+		return nil, err
+	}
+	if _m, err = pager.applyFilter(_m); err != nil {
+		return nil, err
+	}
+	conn := &BattleImportConnection{Edges: []*BattleImportEdge{}}
+	ignoredEdges := !hasCollectedField(ctx, edgesField)
+	if hasCollectedField(ctx, totalCountField) || hasCollectedField(ctx, pageInfoField) {
+		hasPagination := after != nil || first != nil || before != nil || last != nil
+		if hasPagination || ignoredEdges {
+			c := _m.Clone()
+			c.ctx.Fields = nil
+			if conn.TotalCount, err = c.Count(ctx); err != nil {
+				return nil, err
+			}
+			conn.PageInfo.HasNextPage = first != nil && conn.TotalCount > 0
+			conn.PageInfo.HasPreviousPage = last != nil && conn.TotalCount > 0
+		}
+	}
+	if ignoredEdges || (first != nil && *first == 0) || (last != nil && *last == 0) {
+		return conn, nil
+	}
+	if _m, err = pager.applyCursors(_m, after, before); err != nil {
+		return nil, err
+	}
+	limit := paginateLimit(first, last)
+	if limit != 0 {
+		_m.Limit(limit)
+	}
+	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
+			return nil, err
+		}
+	}
+	_m = pager.applyOrder(_m)
+	nodes, err := _m.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.build(nodes, pager, after, first, before, last)
+	return conn, nil
+}
+
+var (
+	// BattleImportOrderFieldCreatedAt orders BattleImport by created_at.
+	BattleImportOrderFieldCreatedAt = &BattleImportOrderField{
+		Value: func(_m *BattleImport) (ent.Value, error) {
+			return _m.CreatedAt, nil
+		},
+		column: battleimport.FieldCreatedAt,
+		toTerm: battleimport.ByCreatedAt,
+		toCursor: func(_m *BattleImport) Cursor {
+			return Cursor{
+				ID:    _m.ID,
+				Value: _m.CreatedAt,
+			}
+		},
+	}
+)
+
+// String implement fmt.Stringer interface.
+func (f BattleImportOrderField) String() string {
+	var str string
+	switch f.column {
+	case BattleImportOrderFieldCreatedAt.column:
+		str = "CREATED_AT"
+	}
+	return str
+}
+
+// MarshalGQL implements graphql.Marshaler interface.
+func (f BattleImportOrderField) MarshalGQL(w io.Writer) {
+	io.WriteString(w, strconv.Quote(f.String()))
+}
+
+// UnmarshalGQL implements graphql.Unmarshaler interface.
+func (f *BattleImportOrderField) UnmarshalGQL(v interface{}) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("BattleImportOrderField %T must be a string", v)
+	}
+	switch str {
+	case "CREATED_AT":
+		*f = *BattleImportOrderFieldCreatedAt
+	default:
+		return fmt.Errorf("%s is not a valid BattleImportOrderField", str)
+	}
+	return nil
+}
+
+// BattleImportOrderField defines the ordering field of BattleImport.
+type BattleImportOrderField struct {
+	// Value extracts the ordering value from the given BattleImport.
+	Value    func(*BattleImport) (ent.Value, error)
+	column   string // field or computed.
+	toTerm   func(...sql.OrderTermOption) battleimport.OrderOption
+	toCursor func(*BattleImport) Cursor
+}
+
+// BattleImportOrder defines the ordering of BattleImport.
+type BattleImportOrder struct {
+	Direction OrderDirection          `json:"direction"`
+	Field     *BattleImportOrderField `json:"field"`
+}
+
+// DefaultBattleImportOrder is the default ordering of BattleImport.
+var DefaultBattleImportOrder = &BattleImportOrder{
+	Direction: entgql.OrderDirectionAsc,
+	Field: &BattleImportOrderField{
+		Value: func(_m *BattleImport) (ent.Value, error) {
+			return _m.ID, nil
+		},
+		column: battleimport.FieldID,
+		toTerm: battleimport.ByID,
+		toCursor: func(_m *BattleImport) Cursor {
+			return Cursor{ID: _m.ID}
+		},
+	},
+}
+
+// ToEdge converts BattleImport into BattleImportEdge.
+func (_m *BattleImport) ToEdge(order *BattleImportOrder) *BattleImportEdge {
+	if order == nil {
+		order = DefaultBattleImportOrder
+	}
+	return &BattleImportEdge{
+		Node:   _m,
+		Cursor: order.Field.toCursor(_m),
+	}
+}
+
+// ComparisonEdge is the edge representation of Comparison.
+type ComparisonEdge struct {
+	Node   *Comparison `json:"node"`
+	Cursor Cursor      `json:"cursor"`
+}
+
+// ComparisonConnection is the connection containing edges to Comparison.
+type ComparisonConnection struct {
+	Edges      []*ComparisonEdge `json:"edges"`
+	PageInfo   PageInfo          `json:"pageInfo"`
+	TotalCount int               `json:"totalCount"`
+}
+
+func (c *ComparisonConnection) build(nodes []*Comparison, pager *comparisonPager, after *Cursor, first *int, before *Cursor, last *int) {
+	c.PageInfo.HasNextPage = before != nil
+	c.PageInfo.HasPreviousPage = after != nil
+	if first != nil && *first+1 == len(nodes) {
+		c.PageInfo.HasNextPage = true
+		nodes = nodes[:len(nodes)-1]
+	} else if last != nil && *last+1 == len(nodes) {
+		c.PageInfo.HasPreviousPage = true
+		nodes = nodes[:len(nodes)-1]
+	}
+	var nodeAt func(int) *Comparison
+	if last != nil {
+		n := len(nodes) - 1
+		nodeAt = func(i int) *Comparison {
+			return nodes[n-i]
+		}
+	} else {
+		nodeAt = func(i int) *Comparison {
+			return nodes[i]
+		}
+	}
+	c.Edges = make([]*ComparisonEdge, len(nodes))
+	for i := range nodes {
+		node := nodeAt(i)
+		c.Edges[i] = &ComparisonEdge{
+			Node:   node,
+			Cursor: pager.toCursor(node),
+		}
+	}
+	if l := len(c.Edges); l > 0 {
+		c.PageInfo.StartCursor = &c.Edges[0].Cursor
+		c.PageInfo.EndCursor = &c.Edges[l-1].Cursor
+	}
+	if c.TotalCount == 0 {
+		c.TotalCount = len(nodes)
+	}
+}
+
+// ComparisonPaginateOption enables pagination customization.
+type ComparisonPaginateOption func(*comparisonPager) error
+
+// WithComparisonOrder configures pagination ordering.
+func WithComparisonOrder(order *ComparisonOrder) ComparisonPaginateOption {
+	if order == nil {
+		order = DefaultComparisonOrder
+	}
+	o := *order
+	return func(pager *comparisonPager) error {
+		if err := o.Direction.Validate(); err != nil {
+			return err
+		}
+		if o.Field == nil {
+			o.Field = DefaultComparisonOrder.Field
+		}
+		pager.order = &o
+		return nil
+	}
+}
+
+// WithComparisonFilter configures pagination filter.
+func WithComparisonFilter(filter func(*ComparisonQuery) (*ComparisonQuery, error)) ComparisonPaginateOption {
+	return func(pager *comparisonPager) error {
+		if filter == nil {
+			return errors.New("ComparisonQuery filter cannot be nil")
+		}
+		pager.filter = filter
+		return nil
+	}
+}
+
+type comparisonPager struct {
+	reverse bool
+	order   *ComparisonOrder
+	filter  func(*ComparisonQuery) (*ComparisonQuery, error)
+}
+
+func newComparisonPager(opts []ComparisonPaginateOption, reverse bool) (*comparisonPager, error) {
+	pager := &comparisonPager{reverse: reverse}
+	for _, opt := range opts {
+		if err := opt(pager); err != nil {
+			return nil, err
+		}
+	}
+	if pager.order == nil {
+		pager.order = DefaultComparisonOrder
+	}
+	return pager, nil
+}
+
+func (p *comparisonPager) applyFilter(query *ComparisonQuery) (*ComparisonQuery, error) {
+	if p.filter != nil {
+		return p.filter(query)
+	}
+	return query, nil
+}
+
+func (p *comparisonPager) toCursor(_m *Comparison) Cursor {
+	return p.order.Field.toCursor(_m)
+}
+
+func (p *comparisonPager) applyCursors(query *ComparisonQuery, after, before *Cursor) (*ComparisonQuery, error) {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultComparisonOrder.Field.column, p.order.Field.column, direction) {
+		query = query.Where(predicate)
+	}
+	return query, nil
+}
+
+func (p *comparisonPager) applyOrder(query *ComparisonQuery) *ComparisonQuery {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	query = query.Order(p.order.Field.toTerm(direction.OrderTermOption()))
+	if p.order.Field != DefaultComparisonOrder.Field {
+		query = query.Order(DefaultComparisonOrder.Field.toTerm(direction.OrderTermOption()))
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return query
+}
+
+func (p *comparisonPager) orderExpr(query *ComparisonQuery) sql.Querier {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return sql.ExprFunc(func(b *sql.Builder) {
+		b.Ident(p.order.Field.column).Pad().WriteString(string(direction))
+		if p.order.Field != DefaultComparisonOrder.Field {
+			b.Comma().Ident(DefaultComparisonOrder.Field.column).Pad().WriteString(string(direction))
+		}
+	})
+}
+
+// Paginate executes the query and returns a relay based cursor connection to Comparison.
+func (_m *ComparisonQuery) Paginate(
+	ctx context.Context, after *Cursor, first *int,
+	before *Cursor, last *int, opts ...ComparisonPaginateOption,
+) (*ComparisonConnection, error) {
+	if err := validateFirstLast(first, last); err != nil {
+		return nil, err
+	}
+	pager, err := newComparisonPager(opts, last != nil)
+	if err != nil {
+		return nil, err
+	}
+	if _m, err = pager.applyFilter(_m); err != nil {
+		return nil, err
+	}
+	conn := &ComparisonConnection{Edges: []*ComparisonEdge{}}
+	ignoredEdges := !hasCollectedField(ctx, edgesField)
+	if hasCollectedField(ctx, totalCountField) || hasCollectedField(ctx, pageInfoField) {
+		hasPagination := after != nil || first != nil || before != nil || last != nil
+		if hasPagination || ignoredEdges {
+			c := _m.Clone()
+			c.ctx.Fields = nil
+			if conn.TotalCount, err = c.Count(ctx); err != nil {
+				return nil, err
+			}
+			conn.PageInfo.HasNextPage = first != nil && conn.TotalCount > 0
+			conn.PageInfo.HasPreviousPage = last != nil && conn.TotalCount > 0
+		}
+	}
+	if ignoredEdges || (first != nil && *first == 0) || (last != nil && *last == 0) {
+		return conn, nil
+	}
+	if _m, err = pager.applyCursors(_m, after, before); err != nil {
+		return nil, err
+	}
+	limit := paginateLimit(first, last)
+	if limit != 0 {
+		_m.Limit(limit)
+	}
+	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
+			return nil, err
+		}
+	}
+	_m = pager.applyOrder(_m)
+	nodes, err := _m.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.build(nodes, pager, after, first, before, last)
+	return conn, nil
+}
+
+var (
+	// ComparisonOrderFieldCreatedAt orders Comparison by created_at.
+	ComparisonOrderFieldCreatedAt = &ComparisonOrderField{
+		Value: func(_m *Comparison) (ent.Value, error) {
+			return _m.CreatedAt, nil
+		},
+		column: comparison.FieldCreatedAt,
+		toTerm: comparison.ByCreatedAt,
+		toCursor: func(_m *Comparison) Cursor {
+			return Cursor{
+				ID:    _m.ID,
+				Value: _m.CreatedAt,
+			}
+		},
+	}
+)
+
+// String implement fmt.Stringer interface.
+func (f ComparisonOrderField) String() string {
+	var str string
+	switch f.column {
+	case ComparisonOrderFieldCreatedAt.column:
+		str = "CREATED_AT"
+	}
+	return str
+}
+
+// MarshalGQL implements graphql.Marshaler interface.
+func (f ComparisonOrderField) MarshalGQL(w io.Writer) {
+	io.WriteString(w, strconv.Quote(f.String()))
+}
+
+// UnmarshalGQL implements graphql.Unmarshaler interface.
+func (f *ComparisonOrderField) UnmarshalGQL(v interface{}) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("ComparisonOrderField %T must be a string", v)
+	}
+	switch str {
+	case "CREATED_AT":
+		*f = *ComparisonOrderFieldCreatedAt
+	default:
+		return fmt.Errorf("%s is not a valid ComparisonOrderField", str)
+	}
+	return nil
+}
+
+// ComparisonOrderField defines the ordering field of Comparison.
+type ComparisonOrderField struct {
+	// Value extracts the ordering value from the given Comparison.
+	Value    func(*Comparison) (ent.Value, error)
+	column   string // field or computed.
+	toTerm   func(...sql.OrderTermOption) comparison.OrderOption
+	toCursor func(*Comparison) Cursor
+}
+
+// ComparisonOrder defines the ordering of Comparison.
+type ComparisonOrder struct {
+	Direction OrderDirection        `json:"direction"`
+	Field     *ComparisonOrderField `json:"field"`
+}
+
+// DefaultComparisonOrder is the default ordering of Comparison.
+var DefaultComparisonOrder = &ComparisonOrder{
+	Direction: entgql.OrderDirectionAsc,
+	Field: &ComparisonOrderField{
+		Value: func(_m *Comparison) (ent.Value, error) {
+			return _m.ID, nil
+		},
+		column: comparison.FieldID,
+		toTerm: comparison.ByID,
+		toCursor: func(_m *Comparison) Cursor {
+			return Cursor{ID: _m.ID}
+		},
+	},
+}
+
+// ToEdge converts Comparison into ComparisonEdge.
+func (_m *Comparison) ToEdge(order *ComparisonOrder) *ComparisonEdge {
+	if order == nil {
+		order = DefaultComparisonOrder
+	}
+	return &ComparisonEdge{
 		Node:   _m,
 		Cursor: order.Field.toCursor(_m),
 	}
@@ -1878,6 +2770,302 @@ func (_m *PipelineRun) ToEdge(order *PipelineRunOrder) *PipelineRunEdge {
 		order = DefaultPipelineRunOrder
 	}
 	return &PipelineRunEdge{
+		Node:   _m,
+		Cursor: order.Field.toCursor(_m),
+	}
+}
+
+// RatingSnapshotEdge is the edge representation of RatingSnapshot.
+type RatingSnapshotEdge struct {
+	Node   *RatingSnapshot `json:"node"`
+	Cursor Cursor          `json:"cursor"`
+}
+
+// RatingSnapshotConnection is the connection containing edges to RatingSnapshot.
+type RatingSnapshotConnection struct {
+	Edges      []*RatingSnapshotEdge `json:"edges"`
+	PageInfo   PageInfo              `json:"pageInfo"`
+	TotalCount int                   `json:"totalCount"`
+}
+
+func (c *RatingSnapshotConnection) build(nodes []*RatingSnapshot, pager *ratingsnapshotPager, after *Cursor, first *int, before *Cursor, last *int) {
+	c.PageInfo.HasNextPage = before != nil
+	c.PageInfo.HasPreviousPage = after != nil
+	if first != nil && *first+1 == len(nodes) {
+		c.PageInfo.HasNextPage = true
+		nodes = nodes[:len(nodes)-1]
+	} else if last != nil && *last+1 == len(nodes) {
+		c.PageInfo.HasPreviousPage = true
+		nodes = nodes[:len(nodes)-1]
+	}
+	var nodeAt func(int) *RatingSnapshot
+	if last != nil {
+		n := len(nodes) - 1
+		nodeAt = func(i int) *RatingSnapshot {
+			return nodes[n-i]
+		}
+	} else {
+		nodeAt = func(i int) *RatingSnapshot {
+			return nodes[i]
+		}
+	}
+	c.Edges = make([]*RatingSnapshotEdge, len(nodes))
+	for i := range nodes {
+		node := nodeAt(i)
+		c.Edges[i] = &RatingSnapshotEdge{
+			Node:   node,
+			Cursor: pager.toCursor(node),
+		}
+	}
+	if l := len(c.Edges); l > 0 {
+		c.PageInfo.StartCursor = &c.Edges[0].Cursor
+		c.PageInfo.EndCursor = &c.Edges[l-1].Cursor
+	}
+	if c.TotalCount == 0 {
+		c.TotalCount = len(nodes)
+	}
+}
+
+// RatingSnapshotPaginateOption enables pagination customization.
+type RatingSnapshotPaginateOption func(*ratingsnapshotPager) error
+
+// WithRatingSnapshotOrder configures pagination ordering.
+func WithRatingSnapshotOrder(order *RatingSnapshotOrder) RatingSnapshotPaginateOption {
+	if order == nil {
+		order = DefaultRatingSnapshotOrder
+	}
+	o := *order
+	return func(pager *ratingsnapshotPager) error {
+		if err := o.Direction.Validate(); err != nil {
+			return err
+		}
+		if o.Field == nil {
+			o.Field = DefaultRatingSnapshotOrder.Field
+		}
+		pager.order = &o
+		return nil
+	}
+}
+
+// WithRatingSnapshotFilter configures pagination filter.
+func WithRatingSnapshotFilter(filter func(*RatingSnapshotQuery) (*RatingSnapshotQuery, error)) RatingSnapshotPaginateOption {
+	return func(pager *ratingsnapshotPager) error {
+		if filter == nil {
+			return errors.New("RatingSnapshotQuery filter cannot be nil")
+		}
+		pager.filter = filter
+		return nil
+	}
+}
+
+type ratingsnapshotPager struct {
+	reverse bool
+	order   *RatingSnapshotOrder
+	filter  func(*RatingSnapshotQuery) (*RatingSnapshotQuery, error)
+}
+
+func newRatingSnapshotPager(opts []RatingSnapshotPaginateOption, reverse bool) (*ratingsnapshotPager, error) {
+	pager := &ratingsnapshotPager{reverse: reverse}
+	for _, opt := range opts {
+		if err := opt(pager); err != nil {
+			return nil, err
+		}
+	}
+	if pager.order == nil {
+		pager.order = DefaultRatingSnapshotOrder
+	}
+	return pager, nil
+}
+
+func (p *ratingsnapshotPager) applyFilter(query *RatingSnapshotQuery) (*RatingSnapshotQuery, error) {
+	if p.filter != nil {
+		return p.filter(query)
+	}
+	return query, nil
+}
+
+func (p *ratingsnapshotPager) toCursor(_m *RatingSnapshot) Cursor {
+	return p.order.Field.toCursor(_m)
+}
+
+func (p *ratingsnapshotPager) applyCursors(query *RatingSnapshotQuery, after, before *Cursor) (*RatingSnapshotQuery, error) {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultRatingSnapshotOrder.Field.column, p.order.Field.column, direction) {
+		query = query.Where(predicate)
+	}
+	return query, nil
+}
+
+func (p *ratingsnapshotPager) applyOrder(query *RatingSnapshotQuery) *RatingSnapshotQuery {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	query = query.Order(p.order.Field.toTerm(direction.OrderTermOption()))
+	if p.order.Field != DefaultRatingSnapshotOrder.Field {
+		query = query.Order(DefaultRatingSnapshotOrder.Field.toTerm(direction.OrderTermOption()))
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return query
+}
+
+func (p *ratingsnapshotPager) orderExpr(query *RatingSnapshotQuery) sql.Querier {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return sql.ExprFunc(func(b *sql.Builder) {
+		b.Ident(p.order.Field.column).Pad().WriteString(string(direction))
+		if p.order.Field != DefaultRatingSnapshotOrder.Field {
+			b.Comma().Ident(DefaultRatingSnapshotOrder.Field.column).Pad().WriteString(string(direction))
+		}
+	})
+}
+
+// Paginate executes the query and returns a relay based cursor connection to RatingSnapshot.
+func (_m *RatingSnapshotQuery) Paginate(
+	ctx context.Context, after *Cursor, first *int,
+	before *Cursor, last *int, opts ...RatingSnapshotPaginateOption,
+) (*RatingSnapshotConnection, error) {
+	if err := validateFirstLast(first, last); err != nil {
+		return nil, err
+	}
+	pager, err := newRatingSnapshotPager(opts, last != nil)
+	if err != nil {
+		return nil, err
+	}
+	if _m, err = pager.applyFilter(_m); err != nil {
+		return nil, err
+	}
+	conn := &RatingSnapshotConnection{Edges: []*RatingSnapshotEdge{}}
+	ignoredEdges := !hasCollectedField(ctx, edgesField)
+	if hasCollectedField(ctx, totalCountField) || hasCollectedField(ctx, pageInfoField) {
+		hasPagination := after != nil || first != nil || before != nil || last != nil
+		if hasPagination || ignoredEdges {
+			c := _m.Clone()
+			c.ctx.Fields = nil
+			if conn.TotalCount, err = c.Count(ctx); err != nil {
+				return nil, err
+			}
+			conn.PageInfo.HasNextPage = first != nil && conn.TotalCount > 0
+			conn.PageInfo.HasPreviousPage = last != nil && conn.TotalCount > 0
+		}
+	}
+	if ignoredEdges || (first != nil && *first == 0) || (last != nil && *last == 0) {
+		return conn, nil
+	}
+	if _m, err = pager.applyCursors(_m, after, before); err != nil {
+		return nil, err
+	}
+	limit := paginateLimit(first, last)
+	if limit != 0 {
+		_m.Limit(limit)
+	}
+	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
+			return nil, err
+		}
+	}
+	_m = pager.applyOrder(_m)
+	nodes, err := _m.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.build(nodes, pager, after, first, before, last)
+	return conn, nil
+}
+
+var (
+	// RatingSnapshotOrderFieldCreatedAt orders RatingSnapshot by created_at.
+	RatingSnapshotOrderFieldCreatedAt = &RatingSnapshotOrderField{
+		Value: func(_m *RatingSnapshot) (ent.Value, error) {
+			return _m.CreatedAt, nil
+		},
+		column: ratingsnapshot.FieldCreatedAt,
+		toTerm: ratingsnapshot.ByCreatedAt,
+		toCursor: func(_m *RatingSnapshot) Cursor {
+			return Cursor{
+				ID:    _m.ID,
+				Value: _m.CreatedAt,
+			}
+		},
+	}
+)
+
+// String implement fmt.Stringer interface.
+func (f RatingSnapshotOrderField) String() string {
+	var str string
+	switch f.column {
+	case RatingSnapshotOrderFieldCreatedAt.column:
+		str = "CREATED_AT"
+	}
+	return str
+}
+
+// MarshalGQL implements graphql.Marshaler interface.
+func (f RatingSnapshotOrderField) MarshalGQL(w io.Writer) {
+	io.WriteString(w, strconv.Quote(f.String()))
+}
+
+// UnmarshalGQL implements graphql.Unmarshaler interface.
+func (f *RatingSnapshotOrderField) UnmarshalGQL(v interface{}) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("RatingSnapshotOrderField %T must be a string", v)
+	}
+	switch str {
+	case "CREATED_AT":
+		*f = *RatingSnapshotOrderFieldCreatedAt
+	default:
+		return fmt.Errorf("%s is not a valid RatingSnapshotOrderField", str)
+	}
+	return nil
+}
+
+// RatingSnapshotOrderField defines the ordering field of RatingSnapshot.
+type RatingSnapshotOrderField struct {
+	// Value extracts the ordering value from the given RatingSnapshot.
+	Value    func(*RatingSnapshot) (ent.Value, error)
+	column   string // field or computed.
+	toTerm   func(...sql.OrderTermOption) ratingsnapshot.OrderOption
+	toCursor func(*RatingSnapshot) Cursor
+}
+
+// RatingSnapshotOrder defines the ordering of RatingSnapshot.
+type RatingSnapshotOrder struct {
+	Direction OrderDirection            `json:"direction"`
+	Field     *RatingSnapshotOrderField `json:"field"`
+}
+
+// DefaultRatingSnapshotOrder is the default ordering of RatingSnapshot.
+var DefaultRatingSnapshotOrder = &RatingSnapshotOrder{
+	Direction: entgql.OrderDirectionAsc,
+	Field: &RatingSnapshotOrderField{
+		Value: func(_m *RatingSnapshot) (ent.Value, error) {
+			return _m.ID, nil
+		},
+		column: ratingsnapshot.FieldID,
+		toTerm: ratingsnapshot.ByID,
+		toCursor: func(_m *RatingSnapshot) Cursor {
+			return Cursor{ID: _m.ID}
+		},
+	},
+}
+
+// ToEdge converts RatingSnapshot into RatingSnapshotEdge.
+func (_m *RatingSnapshot) ToEdge(order *RatingSnapshotOrder) *RatingSnapshotEdge {
+	if order == nil {
+		order = DefaultRatingSnapshotOrder
+	}
+	return &RatingSnapshotEdge{
 		Node:   _m,
 		Cursor: order.Field.toCursor(_m),
 	}

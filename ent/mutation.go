@@ -11,19 +11,33 @@ import (
 
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/battle"
+	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/battletext"
+	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
+	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
+	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/ledger"
+	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
+	"github.com/tiltyard/tiltyard/ent/storedrating"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/voter"
+	"github.com/tiltyard/tiltyard/internal/arena/rating"
 	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
@@ -41,18 +55,1521 @@ const (
 	OpUpdateOne = ent.OpUpdateOne
 
 	// Node types.
-	TypeAPIKey          = "APIKey"
-	TypeArtifact        = "Artifact"
-	TypeDeployment      = "Deployment"
-	TypeDeveloper       = "Developer"
-	TypeHold            = "Hold"
-	TypePipelineRun     = "PipelineRun"
-	TypeReplyFailure    = "ReplyFailure"
-	TypeRunEvent        = "RunEvent"
-	TypeStatusChange    = "StatusChange"
-	TypeSubmission      = "Submission"
-	TypeSubmissionAlias = "SubmissionAlias"
+	TypeABTest           = "ABTest"
+	TypeAPIKey           = "APIKey"
+	TypeArtifact         = "Artifact"
+	TypeBattle           = "Battle"
+	TypeBattleImport     = "BattleImport"
+	TypeBattleText       = "BattleText"
+	TypeComparison       = "Comparison"
+	TypeComparisonMatch  = "ComparisonMatch"
+	TypeComparisonPrompt = "ComparisonPrompt"
+	TypeComparisonReply  = "ComparisonReply"
+	TypeDeployment       = "Deployment"
+	TypeDeveloper        = "Developer"
+	TypeHold             = "Hold"
+	TypeLedger           = "Ledger"
+	TypePairCount        = "PairCount"
+	TypePipelineRun      = "PipelineRun"
+	TypeRatingSnapshot   = "RatingSnapshot"
+	TypeReplyFailure     = "ReplyFailure"
+	TypeRunEvent         = "RunEvent"
+	TypeStatusChange     = "StatusChange"
+	TypeStoredRating     = "StoredRating"
+	TypeSubmission       = "Submission"
+	TypeSubmissionAlias  = "SubmissionAlias"
+	TypeVoter            = "Voter"
 )
+
+// ABTestMutation represents an operation that mutates the ABTest nodes in the graph.
+type ABTestMutation struct {
+	config
+	op                 Op
+	typ                string
+	id                 *string
+	created_at         *time.Time
+	max_battles        *int
+	addmax_battles     *int
+	max_days           *float64
+	addmax_days        *float64
+	status             *abtest.Status
+	verdict            *abtest.Verdict
+	detail             *string
+	brought_back       *[]string
+	appendbrought_back []string
+	started_at         *time.Time
+	due_at             *time.Time
+	finished_at        *time.Time
+	a_wins             *int
+	adda_wins          *int
+	b_wins             *int
+	addb_wins          *int
+	ties               *int
+	addties            *int
+	clearedFields      map[string]struct{}
+	a                  *string
+	cleareda           bool
+	b                  *string
+	clearedb           bool
+	done               bool
+	oldValue           func(context.Context) (*ABTest, error)
+	predicates         []predicate.ABTest
+}
+
+var _ ent.Mutation = (*ABTestMutation)(nil)
+
+// abtestOption allows management of the mutation configuration using functional options.
+type abtestOption func(*ABTestMutation)
+
+// newABTestMutation creates new mutation for the ABTest entity.
+func newABTestMutation(c config, op Op, opts ...abtestOption) *ABTestMutation {
+	m := &ABTestMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeABTest,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withABTestID sets the ID field of the mutation.
+func withABTestID(id string) abtestOption {
+	return func(m *ABTestMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *ABTest
+		)
+		m.oldValue = func(ctx context.Context) (*ABTest, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().ABTest.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withABTest sets the old ABTest of the mutation.
+func withABTest(node *ABTest) abtestOption {
+	return func(m *ABTestMutation) {
+		m.oldValue = func(context.Context) (*ABTest, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ABTestMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ABTestMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of ABTest entities.
+func (m *ABTestMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ABTestMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ABTestMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().ABTest.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *ABTestMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *ABTestMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *ABTestMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetAID sets the "a_id" field.
+func (m *ABTestMutation) SetAID(s string) {
+	m.a = &s
+}
+
+// AID returns the value of the "a_id" field in the mutation.
+func (m *ABTestMutation) AID() (r string, exists bool) {
+	v := m.a
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAID returns the old "a_id" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldAID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAID: %w", err)
+	}
+	return oldValue.AID, nil
+}
+
+// ResetAID resets all changes to the "a_id" field.
+func (m *ABTestMutation) ResetAID() {
+	m.a = nil
+}
+
+// SetBID sets the "b_id" field.
+func (m *ABTestMutation) SetBID(s string) {
+	m.b = &s
+}
+
+// BID returns the value of the "b_id" field in the mutation.
+func (m *ABTestMutation) BID() (r string, exists bool) {
+	v := m.b
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBID returns the old "b_id" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldBID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBID: %w", err)
+	}
+	return oldValue.BID, nil
+}
+
+// ResetBID resets all changes to the "b_id" field.
+func (m *ABTestMutation) ResetBID() {
+	m.b = nil
+}
+
+// SetMaxBattles sets the "max_battles" field.
+func (m *ABTestMutation) SetMaxBattles(i int) {
+	m.max_battles = &i
+	m.addmax_battles = nil
+}
+
+// MaxBattles returns the value of the "max_battles" field in the mutation.
+func (m *ABTestMutation) MaxBattles() (r int, exists bool) {
+	v := m.max_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMaxBattles returns the old "max_battles" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldMaxBattles(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMaxBattles is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMaxBattles requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMaxBattles: %w", err)
+	}
+	return oldValue.MaxBattles, nil
+}
+
+// AddMaxBattles adds i to the "max_battles" field.
+func (m *ABTestMutation) AddMaxBattles(i int) {
+	if m.addmax_battles != nil {
+		*m.addmax_battles += i
+	} else {
+		m.addmax_battles = &i
+	}
+}
+
+// AddedMaxBattles returns the value that was added to the "max_battles" field in this mutation.
+func (m *ABTestMutation) AddedMaxBattles() (r int, exists bool) {
+	v := m.addmax_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetMaxBattles resets all changes to the "max_battles" field.
+func (m *ABTestMutation) ResetMaxBattles() {
+	m.max_battles = nil
+	m.addmax_battles = nil
+}
+
+// SetMaxDays sets the "max_days" field.
+func (m *ABTestMutation) SetMaxDays(f float64) {
+	m.max_days = &f
+	m.addmax_days = nil
+}
+
+// MaxDays returns the value of the "max_days" field in the mutation.
+func (m *ABTestMutation) MaxDays() (r float64, exists bool) {
+	v := m.max_days
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMaxDays returns the old "max_days" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldMaxDays(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMaxDays is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMaxDays requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMaxDays: %w", err)
+	}
+	return oldValue.MaxDays, nil
+}
+
+// AddMaxDays adds f to the "max_days" field.
+func (m *ABTestMutation) AddMaxDays(f float64) {
+	if m.addmax_days != nil {
+		*m.addmax_days += f
+	} else {
+		m.addmax_days = &f
+	}
+}
+
+// AddedMaxDays returns the value that was added to the "max_days" field in this mutation.
+func (m *ABTestMutation) AddedMaxDays() (r float64, exists bool) {
+	v := m.addmax_days
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetMaxDays resets all changes to the "max_days" field.
+func (m *ABTestMutation) ResetMaxDays() {
+	m.max_days = nil
+	m.addmax_days = nil
+}
+
+// SetStatus sets the "status" field.
+func (m *ABTestMutation) SetStatus(a abtest.Status) {
+	m.status = &a
+}
+
+// Status returns the value of the "status" field in the mutation.
+func (m *ABTestMutation) Status() (r abtest.Status, exists bool) {
+	v := m.status
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStatus returns the old "status" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldStatus(ctx context.Context) (v abtest.Status, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStatus is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStatus requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStatus: %w", err)
+	}
+	return oldValue.Status, nil
+}
+
+// ResetStatus resets all changes to the "status" field.
+func (m *ABTestMutation) ResetStatus() {
+	m.status = nil
+}
+
+// SetVerdict sets the "verdict" field.
+func (m *ABTestMutation) SetVerdict(a abtest.Verdict) {
+	m.verdict = &a
+}
+
+// Verdict returns the value of the "verdict" field in the mutation.
+func (m *ABTestMutation) Verdict() (r abtest.Verdict, exists bool) {
+	v := m.verdict
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVerdict returns the old "verdict" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldVerdict(ctx context.Context) (v *abtest.Verdict, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVerdict is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVerdict requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVerdict: %w", err)
+	}
+	return oldValue.Verdict, nil
+}
+
+// ClearVerdict clears the value of the "verdict" field.
+func (m *ABTestMutation) ClearVerdict() {
+	m.verdict = nil
+	m.clearedFields[abtest.FieldVerdict] = struct{}{}
+}
+
+// VerdictCleared returns if the "verdict" field was cleared in this mutation.
+func (m *ABTestMutation) VerdictCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldVerdict]
+	return ok
+}
+
+// ResetVerdict resets all changes to the "verdict" field.
+func (m *ABTestMutation) ResetVerdict() {
+	m.verdict = nil
+	delete(m.clearedFields, abtest.FieldVerdict)
+}
+
+// SetDetail sets the "detail" field.
+func (m *ABTestMutation) SetDetail(s string) {
+	m.detail = &s
+}
+
+// Detail returns the value of the "detail" field in the mutation.
+func (m *ABTestMutation) Detail() (r string, exists bool) {
+	v := m.detail
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDetail returns the old "detail" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldDetail(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDetail is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDetail requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDetail: %w", err)
+	}
+	return oldValue.Detail, nil
+}
+
+// ClearDetail clears the value of the "detail" field.
+func (m *ABTestMutation) ClearDetail() {
+	m.detail = nil
+	m.clearedFields[abtest.FieldDetail] = struct{}{}
+}
+
+// DetailCleared returns if the "detail" field was cleared in this mutation.
+func (m *ABTestMutation) DetailCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldDetail]
+	return ok
+}
+
+// ResetDetail resets all changes to the "detail" field.
+func (m *ABTestMutation) ResetDetail() {
+	m.detail = nil
+	delete(m.clearedFields, abtest.FieldDetail)
+}
+
+// SetBroughtBack sets the "brought_back" field.
+func (m *ABTestMutation) SetBroughtBack(s []string) {
+	m.brought_back = &s
+	m.appendbrought_back = nil
+}
+
+// BroughtBack returns the value of the "brought_back" field in the mutation.
+func (m *ABTestMutation) BroughtBack() (r []string, exists bool) {
+	v := m.brought_back
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBroughtBack returns the old "brought_back" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldBroughtBack(ctx context.Context) (v []string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBroughtBack is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBroughtBack requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBroughtBack: %w", err)
+	}
+	return oldValue.BroughtBack, nil
+}
+
+// AppendBroughtBack adds s to the "brought_back" field.
+func (m *ABTestMutation) AppendBroughtBack(s []string) {
+	m.appendbrought_back = append(m.appendbrought_back, s...)
+}
+
+// AppendedBroughtBack returns the list of values that were appended to the "brought_back" field in this mutation.
+func (m *ABTestMutation) AppendedBroughtBack() ([]string, bool) {
+	if len(m.appendbrought_back) == 0 {
+		return nil, false
+	}
+	return m.appendbrought_back, true
+}
+
+// ClearBroughtBack clears the value of the "brought_back" field.
+func (m *ABTestMutation) ClearBroughtBack() {
+	m.brought_back = nil
+	m.appendbrought_back = nil
+	m.clearedFields[abtest.FieldBroughtBack] = struct{}{}
+}
+
+// BroughtBackCleared returns if the "brought_back" field was cleared in this mutation.
+func (m *ABTestMutation) BroughtBackCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldBroughtBack]
+	return ok
+}
+
+// ResetBroughtBack resets all changes to the "brought_back" field.
+func (m *ABTestMutation) ResetBroughtBack() {
+	m.brought_back = nil
+	m.appendbrought_back = nil
+	delete(m.clearedFields, abtest.FieldBroughtBack)
+}
+
+// SetStartedAt sets the "started_at" field.
+func (m *ABTestMutation) SetStartedAt(t time.Time) {
+	m.started_at = &t
+}
+
+// StartedAt returns the value of the "started_at" field in the mutation.
+func (m *ABTestMutation) StartedAt() (r time.Time, exists bool) {
+	v := m.started_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStartedAt returns the old "started_at" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldStartedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStartedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStartedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStartedAt: %w", err)
+	}
+	return oldValue.StartedAt, nil
+}
+
+// ClearStartedAt clears the value of the "started_at" field.
+func (m *ABTestMutation) ClearStartedAt() {
+	m.started_at = nil
+	m.clearedFields[abtest.FieldStartedAt] = struct{}{}
+}
+
+// StartedAtCleared returns if the "started_at" field was cleared in this mutation.
+func (m *ABTestMutation) StartedAtCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldStartedAt]
+	return ok
+}
+
+// ResetStartedAt resets all changes to the "started_at" field.
+func (m *ABTestMutation) ResetStartedAt() {
+	m.started_at = nil
+	delete(m.clearedFields, abtest.FieldStartedAt)
+}
+
+// SetDueAt sets the "due_at" field.
+func (m *ABTestMutation) SetDueAt(t time.Time) {
+	m.due_at = &t
+}
+
+// DueAt returns the value of the "due_at" field in the mutation.
+func (m *ABTestMutation) DueAt() (r time.Time, exists bool) {
+	v := m.due_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDueAt returns the old "due_at" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldDueAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDueAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDueAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDueAt: %w", err)
+	}
+	return oldValue.DueAt, nil
+}
+
+// ClearDueAt clears the value of the "due_at" field.
+func (m *ABTestMutation) ClearDueAt() {
+	m.due_at = nil
+	m.clearedFields[abtest.FieldDueAt] = struct{}{}
+}
+
+// DueAtCleared returns if the "due_at" field was cleared in this mutation.
+func (m *ABTestMutation) DueAtCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldDueAt]
+	return ok
+}
+
+// ResetDueAt resets all changes to the "due_at" field.
+func (m *ABTestMutation) ResetDueAt() {
+	m.due_at = nil
+	delete(m.clearedFields, abtest.FieldDueAt)
+}
+
+// SetFinishedAt sets the "finished_at" field.
+func (m *ABTestMutation) SetFinishedAt(t time.Time) {
+	m.finished_at = &t
+}
+
+// FinishedAt returns the value of the "finished_at" field in the mutation.
+func (m *ABTestMutation) FinishedAt() (r time.Time, exists bool) {
+	v := m.finished_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFinishedAt returns the old "finished_at" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldFinishedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFinishedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFinishedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFinishedAt: %w", err)
+	}
+	return oldValue.FinishedAt, nil
+}
+
+// ClearFinishedAt clears the value of the "finished_at" field.
+func (m *ABTestMutation) ClearFinishedAt() {
+	m.finished_at = nil
+	m.clearedFields[abtest.FieldFinishedAt] = struct{}{}
+}
+
+// FinishedAtCleared returns if the "finished_at" field was cleared in this mutation.
+func (m *ABTestMutation) FinishedAtCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldFinishedAt]
+	return ok
+}
+
+// ResetFinishedAt resets all changes to the "finished_at" field.
+func (m *ABTestMutation) ResetFinishedAt() {
+	m.finished_at = nil
+	delete(m.clearedFields, abtest.FieldFinishedAt)
+}
+
+// SetAWins sets the "a_wins" field.
+func (m *ABTestMutation) SetAWins(i int) {
+	m.a_wins = &i
+	m.adda_wins = nil
+}
+
+// AWins returns the value of the "a_wins" field in the mutation.
+func (m *ABTestMutation) AWins() (r int, exists bool) {
+	v := m.a_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAWins returns the old "a_wins" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldAWins(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAWins is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAWins requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAWins: %w", err)
+	}
+	return oldValue.AWins, nil
+}
+
+// AddAWins adds i to the "a_wins" field.
+func (m *ABTestMutation) AddAWins(i int) {
+	if m.adda_wins != nil {
+		*m.adda_wins += i
+	} else {
+		m.adda_wins = &i
+	}
+}
+
+// AddedAWins returns the value that was added to the "a_wins" field in this mutation.
+func (m *ABTestMutation) AddedAWins() (r int, exists bool) {
+	v := m.adda_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetAWins resets all changes to the "a_wins" field.
+func (m *ABTestMutation) ResetAWins() {
+	m.a_wins = nil
+	m.adda_wins = nil
+}
+
+// SetBWins sets the "b_wins" field.
+func (m *ABTestMutation) SetBWins(i int) {
+	m.b_wins = &i
+	m.addb_wins = nil
+}
+
+// BWins returns the value of the "b_wins" field in the mutation.
+func (m *ABTestMutation) BWins() (r int, exists bool) {
+	v := m.b_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBWins returns the old "b_wins" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldBWins(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBWins is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBWins requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBWins: %w", err)
+	}
+	return oldValue.BWins, nil
+}
+
+// AddBWins adds i to the "b_wins" field.
+func (m *ABTestMutation) AddBWins(i int) {
+	if m.addb_wins != nil {
+		*m.addb_wins += i
+	} else {
+		m.addb_wins = &i
+	}
+}
+
+// AddedBWins returns the value that was added to the "b_wins" field in this mutation.
+func (m *ABTestMutation) AddedBWins() (r int, exists bool) {
+	v := m.addb_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetBWins resets all changes to the "b_wins" field.
+func (m *ABTestMutation) ResetBWins() {
+	m.b_wins = nil
+	m.addb_wins = nil
+}
+
+// SetTies sets the "ties" field.
+func (m *ABTestMutation) SetTies(i int) {
+	m.ties = &i
+	m.addties = nil
+}
+
+// Ties returns the value of the "ties" field in the mutation.
+func (m *ABTestMutation) Ties() (r int, exists bool) {
+	v := m.ties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTies returns the old "ties" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldTies(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTies is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTies requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTies: %w", err)
+	}
+	return oldValue.Ties, nil
+}
+
+// AddTies adds i to the "ties" field.
+func (m *ABTestMutation) AddTies(i int) {
+	if m.addties != nil {
+		*m.addties += i
+	} else {
+		m.addties = &i
+	}
+}
+
+// AddedTies returns the value that was added to the "ties" field in this mutation.
+func (m *ABTestMutation) AddedTies() (r int, exists bool) {
+	v := m.addties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTies resets all changes to the "ties" field.
+func (m *ABTestMutation) ResetTies() {
+	m.ties = nil
+	m.addties = nil
+}
+
+// ClearA clears the "a" edge to the Submission entity.
+func (m *ABTestMutation) ClearA() {
+	m.cleareda = true
+	m.clearedFields[abtest.FieldAID] = struct{}{}
+}
+
+// ACleared reports if the "a" edge to the Submission entity was cleared.
+func (m *ABTestMutation) ACleared() bool {
+	return m.cleareda
+}
+
+// AIDs returns the "a" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// AID instead. It exists only for internal usage by the builders.
+func (m *ABTestMutation) AIDs() (ids []string) {
+	if id := m.a; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetA resets all changes to the "a" edge.
+func (m *ABTestMutation) ResetA() {
+	m.a = nil
+	m.cleareda = false
+}
+
+// ClearB clears the "b" edge to the Submission entity.
+func (m *ABTestMutation) ClearB() {
+	m.clearedb = true
+	m.clearedFields[abtest.FieldBID] = struct{}{}
+}
+
+// BCleared reports if the "b" edge to the Submission entity was cleared.
+func (m *ABTestMutation) BCleared() bool {
+	return m.clearedb
+}
+
+// BIDs returns the "b" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// BID instead. It exists only for internal usage by the builders.
+func (m *ABTestMutation) BIDs() (ids []string) {
+	if id := m.b; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetB resets all changes to the "b" edge.
+func (m *ABTestMutation) ResetB() {
+	m.b = nil
+	m.clearedb = false
+}
+
+// Where appends a list predicates to the ABTestMutation builder.
+func (m *ABTestMutation) Where(ps ...predicate.ABTest) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ABTestMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ABTestMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.ABTest, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ABTestMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ABTestMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (ABTest).
+func (m *ABTestMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ABTestMutation) Fields() []string {
+	fields := make([]string, 0, 15)
+	if m.created_at != nil {
+		fields = append(fields, abtest.FieldCreatedAt)
+	}
+	if m.a != nil {
+		fields = append(fields, abtest.FieldAID)
+	}
+	if m.b != nil {
+		fields = append(fields, abtest.FieldBID)
+	}
+	if m.max_battles != nil {
+		fields = append(fields, abtest.FieldMaxBattles)
+	}
+	if m.max_days != nil {
+		fields = append(fields, abtest.FieldMaxDays)
+	}
+	if m.status != nil {
+		fields = append(fields, abtest.FieldStatus)
+	}
+	if m.verdict != nil {
+		fields = append(fields, abtest.FieldVerdict)
+	}
+	if m.detail != nil {
+		fields = append(fields, abtest.FieldDetail)
+	}
+	if m.brought_back != nil {
+		fields = append(fields, abtest.FieldBroughtBack)
+	}
+	if m.started_at != nil {
+		fields = append(fields, abtest.FieldStartedAt)
+	}
+	if m.due_at != nil {
+		fields = append(fields, abtest.FieldDueAt)
+	}
+	if m.finished_at != nil {
+		fields = append(fields, abtest.FieldFinishedAt)
+	}
+	if m.a_wins != nil {
+		fields = append(fields, abtest.FieldAWins)
+	}
+	if m.b_wins != nil {
+		fields = append(fields, abtest.FieldBWins)
+	}
+	if m.ties != nil {
+		fields = append(fields, abtest.FieldTies)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ABTestMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case abtest.FieldCreatedAt:
+		return m.CreatedAt()
+	case abtest.FieldAID:
+		return m.AID()
+	case abtest.FieldBID:
+		return m.BID()
+	case abtest.FieldMaxBattles:
+		return m.MaxBattles()
+	case abtest.FieldMaxDays:
+		return m.MaxDays()
+	case abtest.FieldStatus:
+		return m.Status()
+	case abtest.FieldVerdict:
+		return m.Verdict()
+	case abtest.FieldDetail:
+		return m.Detail()
+	case abtest.FieldBroughtBack:
+		return m.BroughtBack()
+	case abtest.FieldStartedAt:
+		return m.StartedAt()
+	case abtest.FieldDueAt:
+		return m.DueAt()
+	case abtest.FieldFinishedAt:
+		return m.FinishedAt()
+	case abtest.FieldAWins:
+		return m.AWins()
+	case abtest.FieldBWins:
+		return m.BWins()
+	case abtest.FieldTies:
+		return m.Ties()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ABTestMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case abtest.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case abtest.FieldAID:
+		return m.OldAID(ctx)
+	case abtest.FieldBID:
+		return m.OldBID(ctx)
+	case abtest.FieldMaxBattles:
+		return m.OldMaxBattles(ctx)
+	case abtest.FieldMaxDays:
+		return m.OldMaxDays(ctx)
+	case abtest.FieldStatus:
+		return m.OldStatus(ctx)
+	case abtest.FieldVerdict:
+		return m.OldVerdict(ctx)
+	case abtest.FieldDetail:
+		return m.OldDetail(ctx)
+	case abtest.FieldBroughtBack:
+		return m.OldBroughtBack(ctx)
+	case abtest.FieldStartedAt:
+		return m.OldStartedAt(ctx)
+	case abtest.FieldDueAt:
+		return m.OldDueAt(ctx)
+	case abtest.FieldFinishedAt:
+		return m.OldFinishedAt(ctx)
+	case abtest.FieldAWins:
+		return m.OldAWins(ctx)
+	case abtest.FieldBWins:
+		return m.OldBWins(ctx)
+	case abtest.FieldTies:
+		return m.OldTies(ctx)
+	}
+	return nil, fmt.Errorf("unknown ABTest field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ABTestMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case abtest.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case abtest.FieldAID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAID(v)
+		return nil
+	case abtest.FieldBID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBID(v)
+		return nil
+	case abtest.FieldMaxBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMaxBattles(v)
+		return nil
+	case abtest.FieldMaxDays:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMaxDays(v)
+		return nil
+	case abtest.FieldStatus:
+		v, ok := value.(abtest.Status)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStatus(v)
+		return nil
+	case abtest.FieldVerdict:
+		v, ok := value.(abtest.Verdict)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVerdict(v)
+		return nil
+	case abtest.FieldDetail:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDetail(v)
+		return nil
+	case abtest.FieldBroughtBack:
+		v, ok := value.([]string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBroughtBack(v)
+		return nil
+	case abtest.FieldStartedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStartedAt(v)
+		return nil
+	case abtest.FieldDueAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDueAt(v)
+		return nil
+	case abtest.FieldFinishedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFinishedAt(v)
+		return nil
+	case abtest.FieldAWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAWins(v)
+		return nil
+	case abtest.FieldBWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBWins(v)
+		return nil
+	case abtest.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTies(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ABTest field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ABTestMutation) AddedFields() []string {
+	var fields []string
+	if m.addmax_battles != nil {
+		fields = append(fields, abtest.FieldMaxBattles)
+	}
+	if m.addmax_days != nil {
+		fields = append(fields, abtest.FieldMaxDays)
+	}
+	if m.adda_wins != nil {
+		fields = append(fields, abtest.FieldAWins)
+	}
+	if m.addb_wins != nil {
+		fields = append(fields, abtest.FieldBWins)
+	}
+	if m.addties != nil {
+		fields = append(fields, abtest.FieldTies)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ABTestMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case abtest.FieldMaxBattles:
+		return m.AddedMaxBattles()
+	case abtest.FieldMaxDays:
+		return m.AddedMaxDays()
+	case abtest.FieldAWins:
+		return m.AddedAWins()
+	case abtest.FieldBWins:
+		return m.AddedBWins()
+	case abtest.FieldTies:
+		return m.AddedTies()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ABTestMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case abtest.FieldMaxBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddMaxBattles(v)
+		return nil
+	case abtest.FieldMaxDays:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddMaxDays(v)
+		return nil
+	case abtest.FieldAWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddAWins(v)
+		return nil
+	case abtest.FieldBWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddBWins(v)
+		return nil
+	case abtest.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTies(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ABTest numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ABTestMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(abtest.FieldVerdict) {
+		fields = append(fields, abtest.FieldVerdict)
+	}
+	if m.FieldCleared(abtest.FieldDetail) {
+		fields = append(fields, abtest.FieldDetail)
+	}
+	if m.FieldCleared(abtest.FieldBroughtBack) {
+		fields = append(fields, abtest.FieldBroughtBack)
+	}
+	if m.FieldCleared(abtest.FieldStartedAt) {
+		fields = append(fields, abtest.FieldStartedAt)
+	}
+	if m.FieldCleared(abtest.FieldDueAt) {
+		fields = append(fields, abtest.FieldDueAt)
+	}
+	if m.FieldCleared(abtest.FieldFinishedAt) {
+		fields = append(fields, abtest.FieldFinishedAt)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ABTestMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ABTestMutation) ClearField(name string) error {
+	switch name {
+	case abtest.FieldVerdict:
+		m.ClearVerdict()
+		return nil
+	case abtest.FieldDetail:
+		m.ClearDetail()
+		return nil
+	case abtest.FieldBroughtBack:
+		m.ClearBroughtBack()
+		return nil
+	case abtest.FieldStartedAt:
+		m.ClearStartedAt()
+		return nil
+	case abtest.FieldDueAt:
+		m.ClearDueAt()
+		return nil
+	case abtest.FieldFinishedAt:
+		m.ClearFinishedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown ABTest nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ABTestMutation) ResetField(name string) error {
+	switch name {
+	case abtest.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case abtest.FieldAID:
+		m.ResetAID()
+		return nil
+	case abtest.FieldBID:
+		m.ResetBID()
+		return nil
+	case abtest.FieldMaxBattles:
+		m.ResetMaxBattles()
+		return nil
+	case abtest.FieldMaxDays:
+		m.ResetMaxDays()
+		return nil
+	case abtest.FieldStatus:
+		m.ResetStatus()
+		return nil
+	case abtest.FieldVerdict:
+		m.ResetVerdict()
+		return nil
+	case abtest.FieldDetail:
+		m.ResetDetail()
+		return nil
+	case abtest.FieldBroughtBack:
+		m.ResetBroughtBack()
+		return nil
+	case abtest.FieldStartedAt:
+		m.ResetStartedAt()
+		return nil
+	case abtest.FieldDueAt:
+		m.ResetDueAt()
+		return nil
+	case abtest.FieldFinishedAt:
+		m.ResetFinishedAt()
+		return nil
+	case abtest.FieldAWins:
+		m.ResetAWins()
+		return nil
+	case abtest.FieldBWins:
+		m.ResetBWins()
+		return nil
+	case abtest.FieldTies:
+		m.ResetTies()
+		return nil
+	}
+	return fmt.Errorf("unknown ABTest field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ABTestMutation) AddedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.a != nil {
+		edges = append(edges, abtest.EdgeA)
+	}
+	if m.b != nil {
+		edges = append(edges, abtest.EdgeB)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ABTestMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case abtest.EdgeA:
+		if id := m.a; id != nil {
+			return []ent.Value{*id}
+		}
+	case abtest.EdgeB:
+		if id := m.b; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ABTestMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 2)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ABTestMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ABTestMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.cleareda {
+		edges = append(edges, abtest.EdgeA)
+	}
+	if m.clearedb {
+		edges = append(edges, abtest.EdgeB)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ABTestMutation) EdgeCleared(name string) bool {
+	switch name {
+	case abtest.EdgeA:
+		return m.cleareda
+	case abtest.EdgeB:
+		return m.clearedb
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ABTestMutation) ClearEdge(name string) error {
+	switch name {
+	case abtest.EdgeA:
+		m.ClearA()
+		return nil
+	case abtest.EdgeB:
+		m.ClearB()
+		return nil
+	}
+	return fmt.Errorf("unknown ABTest unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ABTestMutation) ResetEdge(name string) error {
+	switch name {
+	case abtest.EdgeA:
+		m.ResetA()
+		return nil
+	case abtest.EdgeB:
+		m.ResetB()
+		return nil
+	}
+	return fmt.Errorf("unknown ABTest edge %s", name)
+}
 
 // APIKeyMutation represents an operation that mutates the APIKey nodes in the graph.
 type APIKeyMutation struct {
@@ -1979,6 +3496,5979 @@ func (m *ArtifactMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Artifact edge %s", name)
 }
 
+// BattleMutation represents an operation that mutates the Battle nodes in the graph.
+type BattleMutation struct {
+	config
+	op               Op
+	typ              string
+	id               *string
+	created_at       *time.Time
+	member_a_id      *string
+	member_b_id      *string
+	length_a         *int
+	addlength_a      *int
+	length_b         *int
+	addlength_b      *int
+	shareable        *bool
+	status           *battle.Status
+	expires_at       *time.Time
+	closed_at        *time.Time
+	outcome          *record.Outcome
+	unrated_reason   *record.UnratedReason
+	idempotency_key  *string
+	idempotency_hash *string
+	clearedFields    map[string]struct{}
+	voter            *string
+	clearedvoter     bool
+	a                *string
+	cleareda         bool
+	b                *string
+	clearedb         bool
+	done             bool
+	oldValue         func(context.Context) (*Battle, error)
+	predicates       []predicate.Battle
+}
+
+var _ ent.Mutation = (*BattleMutation)(nil)
+
+// battleOption allows management of the mutation configuration using functional options.
+type battleOption func(*BattleMutation)
+
+// newBattleMutation creates new mutation for the Battle entity.
+func newBattleMutation(c config, op Op, opts ...battleOption) *BattleMutation {
+	m := &BattleMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeBattle,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withBattleID sets the ID field of the mutation.
+func withBattleID(id string) battleOption {
+	return func(m *BattleMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Battle
+		)
+		m.oldValue = func(ctx context.Context) (*Battle, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Battle.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withBattle sets the old Battle of the mutation.
+func withBattle(node *Battle) battleOption {
+	return func(m *BattleMutation) {
+		m.oldValue = func(context.Context) (*Battle, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m BattleMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m BattleMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Battle entities.
+func (m *BattleMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *BattleMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *BattleMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Battle.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *BattleMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *BattleMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *BattleMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetVoterID sets the "voter_id" field.
+func (m *BattleMutation) SetVoterID(s string) {
+	m.voter = &s
+}
+
+// VoterID returns the value of the "voter_id" field in the mutation.
+func (m *BattleMutation) VoterID() (r string, exists bool) {
+	v := m.voter
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoterID returns the old "voter_id" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldVoterID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoterID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoterID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoterID: %w", err)
+	}
+	return oldValue.VoterID, nil
+}
+
+// ClearVoterID clears the value of the "voter_id" field.
+func (m *BattleMutation) ClearVoterID() {
+	m.voter = nil
+	m.clearedFields[battle.FieldVoterID] = struct{}{}
+}
+
+// VoterIDCleared returns if the "voter_id" field was cleared in this mutation.
+func (m *BattleMutation) VoterIDCleared() bool {
+	_, ok := m.clearedFields[battle.FieldVoterID]
+	return ok
+}
+
+// ResetVoterID resets all changes to the "voter_id" field.
+func (m *BattleMutation) ResetVoterID() {
+	m.voter = nil
+	delete(m.clearedFields, battle.FieldVoterID)
+}
+
+// SetAID sets the "a_id" field.
+func (m *BattleMutation) SetAID(s string) {
+	m.a = &s
+}
+
+// AID returns the value of the "a_id" field in the mutation.
+func (m *BattleMutation) AID() (r string, exists bool) {
+	v := m.a
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAID returns the old "a_id" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldAID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAID: %w", err)
+	}
+	return oldValue.AID, nil
+}
+
+// ResetAID resets all changes to the "a_id" field.
+func (m *BattleMutation) ResetAID() {
+	m.a = nil
+}
+
+// SetBID sets the "b_id" field.
+func (m *BattleMutation) SetBID(s string) {
+	m.b = &s
+}
+
+// BID returns the value of the "b_id" field in the mutation.
+func (m *BattleMutation) BID() (r string, exists bool) {
+	v := m.b
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBID returns the old "b_id" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldBID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBID: %w", err)
+	}
+	return oldValue.BID, nil
+}
+
+// ResetBID resets all changes to the "b_id" field.
+func (m *BattleMutation) ResetBID() {
+	m.b = nil
+}
+
+// SetMemberAID sets the "member_a_id" field.
+func (m *BattleMutation) SetMemberAID(s string) {
+	m.member_a_id = &s
+}
+
+// MemberAID returns the value of the "member_a_id" field in the mutation.
+func (m *BattleMutation) MemberAID() (r string, exists bool) {
+	v := m.member_a_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMemberAID returns the old "member_a_id" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldMemberAID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMemberAID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMemberAID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMemberAID: %w", err)
+	}
+	return oldValue.MemberAID, nil
+}
+
+// ClearMemberAID clears the value of the "member_a_id" field.
+func (m *BattleMutation) ClearMemberAID() {
+	m.member_a_id = nil
+	m.clearedFields[battle.FieldMemberAID] = struct{}{}
+}
+
+// MemberAIDCleared returns if the "member_a_id" field was cleared in this mutation.
+func (m *BattleMutation) MemberAIDCleared() bool {
+	_, ok := m.clearedFields[battle.FieldMemberAID]
+	return ok
+}
+
+// ResetMemberAID resets all changes to the "member_a_id" field.
+func (m *BattleMutation) ResetMemberAID() {
+	m.member_a_id = nil
+	delete(m.clearedFields, battle.FieldMemberAID)
+}
+
+// SetMemberBID sets the "member_b_id" field.
+func (m *BattleMutation) SetMemberBID(s string) {
+	m.member_b_id = &s
+}
+
+// MemberBID returns the value of the "member_b_id" field in the mutation.
+func (m *BattleMutation) MemberBID() (r string, exists bool) {
+	v := m.member_b_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMemberBID returns the old "member_b_id" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldMemberBID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMemberBID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMemberBID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMemberBID: %w", err)
+	}
+	return oldValue.MemberBID, nil
+}
+
+// ClearMemberBID clears the value of the "member_b_id" field.
+func (m *BattleMutation) ClearMemberBID() {
+	m.member_b_id = nil
+	m.clearedFields[battle.FieldMemberBID] = struct{}{}
+}
+
+// MemberBIDCleared returns if the "member_b_id" field was cleared in this mutation.
+func (m *BattleMutation) MemberBIDCleared() bool {
+	_, ok := m.clearedFields[battle.FieldMemberBID]
+	return ok
+}
+
+// ResetMemberBID resets all changes to the "member_b_id" field.
+func (m *BattleMutation) ResetMemberBID() {
+	m.member_b_id = nil
+	delete(m.clearedFields, battle.FieldMemberBID)
+}
+
+// SetLengthA sets the "length_a" field.
+func (m *BattleMutation) SetLengthA(i int) {
+	m.length_a = &i
+	m.addlength_a = nil
+}
+
+// LengthA returns the value of the "length_a" field in the mutation.
+func (m *BattleMutation) LengthA() (r int, exists bool) {
+	v := m.length_a
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLengthA returns the old "length_a" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldLengthA(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLengthA is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLengthA requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLengthA: %w", err)
+	}
+	return oldValue.LengthA, nil
+}
+
+// AddLengthA adds i to the "length_a" field.
+func (m *BattleMutation) AddLengthA(i int) {
+	if m.addlength_a != nil {
+		*m.addlength_a += i
+	} else {
+		m.addlength_a = &i
+	}
+}
+
+// AddedLengthA returns the value that was added to the "length_a" field in this mutation.
+func (m *BattleMutation) AddedLengthA() (r int, exists bool) {
+	v := m.addlength_a
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetLengthA resets all changes to the "length_a" field.
+func (m *BattleMutation) ResetLengthA() {
+	m.length_a = nil
+	m.addlength_a = nil
+}
+
+// SetLengthB sets the "length_b" field.
+func (m *BattleMutation) SetLengthB(i int) {
+	m.length_b = &i
+	m.addlength_b = nil
+}
+
+// LengthB returns the value of the "length_b" field in the mutation.
+func (m *BattleMutation) LengthB() (r int, exists bool) {
+	v := m.length_b
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLengthB returns the old "length_b" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldLengthB(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLengthB is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLengthB requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLengthB: %w", err)
+	}
+	return oldValue.LengthB, nil
+}
+
+// AddLengthB adds i to the "length_b" field.
+func (m *BattleMutation) AddLengthB(i int) {
+	if m.addlength_b != nil {
+		*m.addlength_b += i
+	} else {
+		m.addlength_b = &i
+	}
+}
+
+// AddedLengthB returns the value that was added to the "length_b" field in this mutation.
+func (m *BattleMutation) AddedLengthB() (r int, exists bool) {
+	v := m.addlength_b
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetLengthB resets all changes to the "length_b" field.
+func (m *BattleMutation) ResetLengthB() {
+	m.length_b = nil
+	m.addlength_b = nil
+}
+
+// SetShareable sets the "shareable" field.
+func (m *BattleMutation) SetShareable(b bool) {
+	m.shareable = &b
+}
+
+// Shareable returns the value of the "shareable" field in the mutation.
+func (m *BattleMutation) Shareable() (r bool, exists bool) {
+	v := m.shareable
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldShareable returns the old "shareable" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldShareable(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldShareable is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldShareable requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldShareable: %w", err)
+	}
+	return oldValue.Shareable, nil
+}
+
+// ResetShareable resets all changes to the "shareable" field.
+func (m *BattleMutation) ResetShareable() {
+	m.shareable = nil
+}
+
+// SetStatus sets the "status" field.
+func (m *BattleMutation) SetStatus(b battle.Status) {
+	m.status = &b
+}
+
+// Status returns the value of the "status" field in the mutation.
+func (m *BattleMutation) Status() (r battle.Status, exists bool) {
+	v := m.status
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStatus returns the old "status" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldStatus(ctx context.Context) (v battle.Status, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStatus is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStatus requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStatus: %w", err)
+	}
+	return oldValue.Status, nil
+}
+
+// ResetStatus resets all changes to the "status" field.
+func (m *BattleMutation) ResetStatus() {
+	m.status = nil
+}
+
+// SetExpiresAt sets the "expires_at" field.
+func (m *BattleMutation) SetExpiresAt(t time.Time) {
+	m.expires_at = &t
+}
+
+// ExpiresAt returns the value of the "expires_at" field in the mutation.
+func (m *BattleMutation) ExpiresAt() (r time.Time, exists bool) {
+	v := m.expires_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldExpiresAt returns the old "expires_at" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldExpiresAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldExpiresAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldExpiresAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldExpiresAt: %w", err)
+	}
+	return oldValue.ExpiresAt, nil
+}
+
+// ResetExpiresAt resets all changes to the "expires_at" field.
+func (m *BattleMutation) ResetExpiresAt() {
+	m.expires_at = nil
+}
+
+// SetClosedAt sets the "closed_at" field.
+func (m *BattleMutation) SetClosedAt(t time.Time) {
+	m.closed_at = &t
+}
+
+// ClosedAt returns the value of the "closed_at" field in the mutation.
+func (m *BattleMutation) ClosedAt() (r time.Time, exists bool) {
+	v := m.closed_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldClosedAt returns the old "closed_at" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldClosedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldClosedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldClosedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldClosedAt: %w", err)
+	}
+	return oldValue.ClosedAt, nil
+}
+
+// ClearClosedAt clears the value of the "closed_at" field.
+func (m *BattleMutation) ClearClosedAt() {
+	m.closed_at = nil
+	m.clearedFields[battle.FieldClosedAt] = struct{}{}
+}
+
+// ClosedAtCleared returns if the "closed_at" field was cleared in this mutation.
+func (m *BattleMutation) ClosedAtCleared() bool {
+	_, ok := m.clearedFields[battle.FieldClosedAt]
+	return ok
+}
+
+// ResetClosedAt resets all changes to the "closed_at" field.
+func (m *BattleMutation) ResetClosedAt() {
+	m.closed_at = nil
+	delete(m.clearedFields, battle.FieldClosedAt)
+}
+
+// SetOutcome sets the "outcome" field.
+func (m *BattleMutation) SetOutcome(r record.Outcome) {
+	m.outcome = &r
+}
+
+// Outcome returns the value of the "outcome" field in the mutation.
+func (m *BattleMutation) Outcome() (r record.Outcome, exists bool) {
+	v := m.outcome
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldOutcome returns the old "outcome" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldOutcome(ctx context.Context) (v record.Outcome, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldOutcome is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldOutcome requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldOutcome: %w", err)
+	}
+	return oldValue.Outcome, nil
+}
+
+// ClearOutcome clears the value of the "outcome" field.
+func (m *BattleMutation) ClearOutcome() {
+	m.outcome = nil
+	m.clearedFields[battle.FieldOutcome] = struct{}{}
+}
+
+// OutcomeCleared returns if the "outcome" field was cleared in this mutation.
+func (m *BattleMutation) OutcomeCleared() bool {
+	_, ok := m.clearedFields[battle.FieldOutcome]
+	return ok
+}
+
+// ResetOutcome resets all changes to the "outcome" field.
+func (m *BattleMutation) ResetOutcome() {
+	m.outcome = nil
+	delete(m.clearedFields, battle.FieldOutcome)
+}
+
+// SetUnratedReason sets the "unrated_reason" field.
+func (m *BattleMutation) SetUnratedReason(rr record.UnratedReason) {
+	m.unrated_reason = &rr
+}
+
+// UnratedReason returns the value of the "unrated_reason" field in the mutation.
+func (m *BattleMutation) UnratedReason() (r record.UnratedReason, exists bool) {
+	v := m.unrated_reason
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldUnratedReason returns the old "unrated_reason" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldUnratedReason(ctx context.Context) (v record.UnratedReason, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldUnratedReason is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldUnratedReason requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldUnratedReason: %w", err)
+	}
+	return oldValue.UnratedReason, nil
+}
+
+// ClearUnratedReason clears the value of the "unrated_reason" field.
+func (m *BattleMutation) ClearUnratedReason() {
+	m.unrated_reason = nil
+	m.clearedFields[battle.FieldUnratedReason] = struct{}{}
+}
+
+// UnratedReasonCleared returns if the "unrated_reason" field was cleared in this mutation.
+func (m *BattleMutation) UnratedReasonCleared() bool {
+	_, ok := m.clearedFields[battle.FieldUnratedReason]
+	return ok
+}
+
+// ResetUnratedReason resets all changes to the "unrated_reason" field.
+func (m *BattleMutation) ResetUnratedReason() {
+	m.unrated_reason = nil
+	delete(m.clearedFields, battle.FieldUnratedReason)
+}
+
+// SetIdempotencyKey sets the "idempotency_key" field.
+func (m *BattleMutation) SetIdempotencyKey(s string) {
+	m.idempotency_key = &s
+}
+
+// IdempotencyKey returns the value of the "idempotency_key" field in the mutation.
+func (m *BattleMutation) IdempotencyKey() (r string, exists bool) {
+	v := m.idempotency_key
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldIdempotencyKey returns the old "idempotency_key" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldIdempotencyKey(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldIdempotencyKey is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldIdempotencyKey requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldIdempotencyKey: %w", err)
+	}
+	return oldValue.IdempotencyKey, nil
+}
+
+// ClearIdempotencyKey clears the value of the "idempotency_key" field.
+func (m *BattleMutation) ClearIdempotencyKey() {
+	m.idempotency_key = nil
+	m.clearedFields[battle.FieldIdempotencyKey] = struct{}{}
+}
+
+// IdempotencyKeyCleared returns if the "idempotency_key" field was cleared in this mutation.
+func (m *BattleMutation) IdempotencyKeyCleared() bool {
+	_, ok := m.clearedFields[battle.FieldIdempotencyKey]
+	return ok
+}
+
+// ResetIdempotencyKey resets all changes to the "idempotency_key" field.
+func (m *BattleMutation) ResetIdempotencyKey() {
+	m.idempotency_key = nil
+	delete(m.clearedFields, battle.FieldIdempotencyKey)
+}
+
+// SetIdempotencyHash sets the "idempotency_hash" field.
+func (m *BattleMutation) SetIdempotencyHash(s string) {
+	m.idempotency_hash = &s
+}
+
+// IdempotencyHash returns the value of the "idempotency_hash" field in the mutation.
+func (m *BattleMutation) IdempotencyHash() (r string, exists bool) {
+	v := m.idempotency_hash
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldIdempotencyHash returns the old "idempotency_hash" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldIdempotencyHash(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldIdempotencyHash is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldIdempotencyHash requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldIdempotencyHash: %w", err)
+	}
+	return oldValue.IdempotencyHash, nil
+}
+
+// ClearIdempotencyHash clears the value of the "idempotency_hash" field.
+func (m *BattleMutation) ClearIdempotencyHash() {
+	m.idempotency_hash = nil
+	m.clearedFields[battle.FieldIdempotencyHash] = struct{}{}
+}
+
+// IdempotencyHashCleared returns if the "idempotency_hash" field was cleared in this mutation.
+func (m *BattleMutation) IdempotencyHashCleared() bool {
+	_, ok := m.clearedFields[battle.FieldIdempotencyHash]
+	return ok
+}
+
+// ResetIdempotencyHash resets all changes to the "idempotency_hash" field.
+func (m *BattleMutation) ResetIdempotencyHash() {
+	m.idempotency_hash = nil
+	delete(m.clearedFields, battle.FieldIdempotencyHash)
+}
+
+// ClearVoter clears the "voter" edge to the Voter entity.
+func (m *BattleMutation) ClearVoter() {
+	m.clearedvoter = true
+	m.clearedFields[battle.FieldVoterID] = struct{}{}
+}
+
+// VoterCleared reports if the "voter" edge to the Voter entity was cleared.
+func (m *BattleMutation) VoterCleared() bool {
+	return m.VoterIDCleared() || m.clearedvoter
+}
+
+// VoterIDs returns the "voter" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// VoterID instead. It exists only for internal usage by the builders.
+func (m *BattleMutation) VoterIDs() (ids []string) {
+	if id := m.voter; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetVoter resets all changes to the "voter" edge.
+func (m *BattleMutation) ResetVoter() {
+	m.voter = nil
+	m.clearedvoter = false
+}
+
+// ClearA clears the "a" edge to the Submission entity.
+func (m *BattleMutation) ClearA() {
+	m.cleareda = true
+	m.clearedFields[battle.FieldAID] = struct{}{}
+}
+
+// ACleared reports if the "a" edge to the Submission entity was cleared.
+func (m *BattleMutation) ACleared() bool {
+	return m.cleareda
+}
+
+// AIDs returns the "a" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// AID instead. It exists only for internal usage by the builders.
+func (m *BattleMutation) AIDs() (ids []string) {
+	if id := m.a; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetA resets all changes to the "a" edge.
+func (m *BattleMutation) ResetA() {
+	m.a = nil
+	m.cleareda = false
+}
+
+// ClearB clears the "b" edge to the Submission entity.
+func (m *BattleMutation) ClearB() {
+	m.clearedb = true
+	m.clearedFields[battle.FieldBID] = struct{}{}
+}
+
+// BCleared reports if the "b" edge to the Submission entity was cleared.
+func (m *BattleMutation) BCleared() bool {
+	return m.clearedb
+}
+
+// BIDs returns the "b" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// BID instead. It exists only for internal usage by the builders.
+func (m *BattleMutation) BIDs() (ids []string) {
+	if id := m.b; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetB resets all changes to the "b" edge.
+func (m *BattleMutation) ResetB() {
+	m.b = nil
+	m.clearedb = false
+}
+
+// Where appends a list predicates to the BattleMutation builder.
+func (m *BattleMutation) Where(ps ...predicate.Battle) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the BattleMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *BattleMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Battle, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *BattleMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *BattleMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Battle).
+func (m *BattleMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *BattleMutation) Fields() []string {
+	fields := make([]string, 0, 16)
+	if m.created_at != nil {
+		fields = append(fields, battle.FieldCreatedAt)
+	}
+	if m.voter != nil {
+		fields = append(fields, battle.FieldVoterID)
+	}
+	if m.a != nil {
+		fields = append(fields, battle.FieldAID)
+	}
+	if m.b != nil {
+		fields = append(fields, battle.FieldBID)
+	}
+	if m.member_a_id != nil {
+		fields = append(fields, battle.FieldMemberAID)
+	}
+	if m.member_b_id != nil {
+		fields = append(fields, battle.FieldMemberBID)
+	}
+	if m.length_a != nil {
+		fields = append(fields, battle.FieldLengthA)
+	}
+	if m.length_b != nil {
+		fields = append(fields, battle.FieldLengthB)
+	}
+	if m.shareable != nil {
+		fields = append(fields, battle.FieldShareable)
+	}
+	if m.status != nil {
+		fields = append(fields, battle.FieldStatus)
+	}
+	if m.expires_at != nil {
+		fields = append(fields, battle.FieldExpiresAt)
+	}
+	if m.closed_at != nil {
+		fields = append(fields, battle.FieldClosedAt)
+	}
+	if m.outcome != nil {
+		fields = append(fields, battle.FieldOutcome)
+	}
+	if m.unrated_reason != nil {
+		fields = append(fields, battle.FieldUnratedReason)
+	}
+	if m.idempotency_key != nil {
+		fields = append(fields, battle.FieldIdempotencyKey)
+	}
+	if m.idempotency_hash != nil {
+		fields = append(fields, battle.FieldIdempotencyHash)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *BattleMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case battle.FieldCreatedAt:
+		return m.CreatedAt()
+	case battle.FieldVoterID:
+		return m.VoterID()
+	case battle.FieldAID:
+		return m.AID()
+	case battle.FieldBID:
+		return m.BID()
+	case battle.FieldMemberAID:
+		return m.MemberAID()
+	case battle.FieldMemberBID:
+		return m.MemberBID()
+	case battle.FieldLengthA:
+		return m.LengthA()
+	case battle.FieldLengthB:
+		return m.LengthB()
+	case battle.FieldShareable:
+		return m.Shareable()
+	case battle.FieldStatus:
+		return m.Status()
+	case battle.FieldExpiresAt:
+		return m.ExpiresAt()
+	case battle.FieldClosedAt:
+		return m.ClosedAt()
+	case battle.FieldOutcome:
+		return m.Outcome()
+	case battle.FieldUnratedReason:
+		return m.UnratedReason()
+	case battle.FieldIdempotencyKey:
+		return m.IdempotencyKey()
+	case battle.FieldIdempotencyHash:
+		return m.IdempotencyHash()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *BattleMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case battle.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case battle.FieldVoterID:
+		return m.OldVoterID(ctx)
+	case battle.FieldAID:
+		return m.OldAID(ctx)
+	case battle.FieldBID:
+		return m.OldBID(ctx)
+	case battle.FieldMemberAID:
+		return m.OldMemberAID(ctx)
+	case battle.FieldMemberBID:
+		return m.OldMemberBID(ctx)
+	case battle.FieldLengthA:
+		return m.OldLengthA(ctx)
+	case battle.FieldLengthB:
+		return m.OldLengthB(ctx)
+	case battle.FieldShareable:
+		return m.OldShareable(ctx)
+	case battle.FieldStatus:
+		return m.OldStatus(ctx)
+	case battle.FieldExpiresAt:
+		return m.OldExpiresAt(ctx)
+	case battle.FieldClosedAt:
+		return m.OldClosedAt(ctx)
+	case battle.FieldOutcome:
+		return m.OldOutcome(ctx)
+	case battle.FieldUnratedReason:
+		return m.OldUnratedReason(ctx)
+	case battle.FieldIdempotencyKey:
+		return m.OldIdempotencyKey(ctx)
+	case battle.FieldIdempotencyHash:
+		return m.OldIdempotencyHash(ctx)
+	}
+	return nil, fmt.Errorf("unknown Battle field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BattleMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case battle.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case battle.FieldVoterID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoterID(v)
+		return nil
+	case battle.FieldAID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAID(v)
+		return nil
+	case battle.FieldBID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBID(v)
+		return nil
+	case battle.FieldMemberAID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMemberAID(v)
+		return nil
+	case battle.FieldMemberBID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMemberBID(v)
+		return nil
+	case battle.FieldLengthA:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLengthA(v)
+		return nil
+	case battle.FieldLengthB:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLengthB(v)
+		return nil
+	case battle.FieldShareable:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetShareable(v)
+		return nil
+	case battle.FieldStatus:
+		v, ok := value.(battle.Status)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStatus(v)
+		return nil
+	case battle.FieldExpiresAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetExpiresAt(v)
+		return nil
+	case battle.FieldClosedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetClosedAt(v)
+		return nil
+	case battle.FieldOutcome:
+		v, ok := value.(record.Outcome)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetOutcome(v)
+		return nil
+	case battle.FieldUnratedReason:
+		v, ok := value.(record.UnratedReason)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetUnratedReason(v)
+		return nil
+	case battle.FieldIdempotencyKey:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetIdempotencyKey(v)
+		return nil
+	case battle.FieldIdempotencyHash:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetIdempotencyHash(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Battle field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *BattleMutation) AddedFields() []string {
+	var fields []string
+	if m.addlength_a != nil {
+		fields = append(fields, battle.FieldLengthA)
+	}
+	if m.addlength_b != nil {
+		fields = append(fields, battle.FieldLengthB)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *BattleMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case battle.FieldLengthA:
+		return m.AddedLengthA()
+	case battle.FieldLengthB:
+		return m.AddedLengthB()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BattleMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case battle.FieldLengthA:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddLengthA(v)
+		return nil
+	case battle.FieldLengthB:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddLengthB(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Battle numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *BattleMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(battle.FieldVoterID) {
+		fields = append(fields, battle.FieldVoterID)
+	}
+	if m.FieldCleared(battle.FieldMemberAID) {
+		fields = append(fields, battle.FieldMemberAID)
+	}
+	if m.FieldCleared(battle.FieldMemberBID) {
+		fields = append(fields, battle.FieldMemberBID)
+	}
+	if m.FieldCleared(battle.FieldClosedAt) {
+		fields = append(fields, battle.FieldClosedAt)
+	}
+	if m.FieldCleared(battle.FieldOutcome) {
+		fields = append(fields, battle.FieldOutcome)
+	}
+	if m.FieldCleared(battle.FieldUnratedReason) {
+		fields = append(fields, battle.FieldUnratedReason)
+	}
+	if m.FieldCleared(battle.FieldIdempotencyKey) {
+		fields = append(fields, battle.FieldIdempotencyKey)
+	}
+	if m.FieldCleared(battle.FieldIdempotencyHash) {
+		fields = append(fields, battle.FieldIdempotencyHash)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *BattleMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *BattleMutation) ClearField(name string) error {
+	switch name {
+	case battle.FieldVoterID:
+		m.ClearVoterID()
+		return nil
+	case battle.FieldMemberAID:
+		m.ClearMemberAID()
+		return nil
+	case battle.FieldMemberBID:
+		m.ClearMemberBID()
+		return nil
+	case battle.FieldClosedAt:
+		m.ClearClosedAt()
+		return nil
+	case battle.FieldOutcome:
+		m.ClearOutcome()
+		return nil
+	case battle.FieldUnratedReason:
+		m.ClearUnratedReason()
+		return nil
+	case battle.FieldIdempotencyKey:
+		m.ClearIdempotencyKey()
+		return nil
+	case battle.FieldIdempotencyHash:
+		m.ClearIdempotencyHash()
+		return nil
+	}
+	return fmt.Errorf("unknown Battle nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *BattleMutation) ResetField(name string) error {
+	switch name {
+	case battle.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case battle.FieldVoterID:
+		m.ResetVoterID()
+		return nil
+	case battle.FieldAID:
+		m.ResetAID()
+		return nil
+	case battle.FieldBID:
+		m.ResetBID()
+		return nil
+	case battle.FieldMemberAID:
+		m.ResetMemberAID()
+		return nil
+	case battle.FieldMemberBID:
+		m.ResetMemberBID()
+		return nil
+	case battle.FieldLengthA:
+		m.ResetLengthA()
+		return nil
+	case battle.FieldLengthB:
+		m.ResetLengthB()
+		return nil
+	case battle.FieldShareable:
+		m.ResetShareable()
+		return nil
+	case battle.FieldStatus:
+		m.ResetStatus()
+		return nil
+	case battle.FieldExpiresAt:
+		m.ResetExpiresAt()
+		return nil
+	case battle.FieldClosedAt:
+		m.ResetClosedAt()
+		return nil
+	case battle.FieldOutcome:
+		m.ResetOutcome()
+		return nil
+	case battle.FieldUnratedReason:
+		m.ResetUnratedReason()
+		return nil
+	case battle.FieldIdempotencyKey:
+		m.ResetIdempotencyKey()
+		return nil
+	case battle.FieldIdempotencyHash:
+		m.ResetIdempotencyHash()
+		return nil
+	}
+	return fmt.Errorf("unknown Battle field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *BattleMutation) AddedEdges() []string {
+	edges := make([]string, 0, 3)
+	if m.voter != nil {
+		edges = append(edges, battle.EdgeVoter)
+	}
+	if m.a != nil {
+		edges = append(edges, battle.EdgeA)
+	}
+	if m.b != nil {
+		edges = append(edges, battle.EdgeB)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *BattleMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case battle.EdgeVoter:
+		if id := m.voter; id != nil {
+			return []ent.Value{*id}
+		}
+	case battle.EdgeA:
+		if id := m.a; id != nil {
+			return []ent.Value{*id}
+		}
+	case battle.EdgeB:
+		if id := m.b; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *BattleMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 3)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *BattleMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *BattleMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 3)
+	if m.clearedvoter {
+		edges = append(edges, battle.EdgeVoter)
+	}
+	if m.cleareda {
+		edges = append(edges, battle.EdgeA)
+	}
+	if m.clearedb {
+		edges = append(edges, battle.EdgeB)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *BattleMutation) EdgeCleared(name string) bool {
+	switch name {
+	case battle.EdgeVoter:
+		return m.clearedvoter
+	case battle.EdgeA:
+		return m.cleareda
+	case battle.EdgeB:
+		return m.clearedb
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *BattleMutation) ClearEdge(name string) error {
+	switch name {
+	case battle.EdgeVoter:
+		m.ClearVoter()
+		return nil
+	case battle.EdgeA:
+		m.ClearA()
+		return nil
+	case battle.EdgeB:
+		m.ClearB()
+		return nil
+	}
+	return fmt.Errorf("unknown Battle unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *BattleMutation) ResetEdge(name string) error {
+	switch name {
+	case battle.EdgeVoter:
+		m.ResetVoter()
+		return nil
+	case battle.EdgeA:
+		m.ResetA()
+		return nil
+	case battle.EdgeB:
+		m.ResetB()
+		return nil
+	}
+	return fmt.Errorf("unknown Battle edge %s", name)
+}
+
+// BattleImportMutation represents an operation that mutates the BattleImport nodes in the graph.
+type BattleImportMutation struct {
+	config
+	op             Op
+	typ            string
+	id             *string
+	created_at     *time.Time
+	name           *string
+	sha256         *string
+	source         *string
+	battles        *int
+	addbattles     *int
+	models         *int
+	addmodels      *int
+	skipped        *int
+	addskipped     *int
+	warnings       *[]string
+	appendwarnings []string
+	status         *battleimport.Status
+	touched_at     *time.Time
+	clearedFields  map[string]struct{}
+	done           bool
+	oldValue       func(context.Context) (*BattleImport, error)
+	predicates     []predicate.BattleImport
+}
+
+var _ ent.Mutation = (*BattleImportMutation)(nil)
+
+// battleimportOption allows management of the mutation configuration using functional options.
+type battleimportOption func(*BattleImportMutation)
+
+// newBattleImportMutation creates new mutation for the BattleImport entity.
+func newBattleImportMutation(c config, op Op, opts ...battleimportOption) *BattleImportMutation {
+	m := &BattleImportMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeBattleImport,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withBattleImportID sets the ID field of the mutation.
+func withBattleImportID(id string) battleimportOption {
+	return func(m *BattleImportMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *BattleImport
+		)
+		m.oldValue = func(ctx context.Context) (*BattleImport, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().BattleImport.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withBattleImport sets the old BattleImport of the mutation.
+func withBattleImport(node *BattleImport) battleimportOption {
+	return func(m *BattleImportMutation) {
+		m.oldValue = func(context.Context) (*BattleImport, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m BattleImportMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m BattleImportMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of BattleImport entities.
+func (m *BattleImportMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *BattleImportMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *BattleImportMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().BattleImport.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *BattleImportMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *BattleImportMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *BattleImportMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetName sets the "name" field.
+func (m *BattleImportMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *BattleImportMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *BattleImportMutation) ResetName() {
+	m.name = nil
+}
+
+// SetSha256 sets the "sha256" field.
+func (m *BattleImportMutation) SetSha256(s string) {
+	m.sha256 = &s
+}
+
+// Sha256 returns the value of the "sha256" field in the mutation.
+func (m *BattleImportMutation) Sha256() (r string, exists bool) {
+	v := m.sha256
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSha256 returns the old "sha256" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldSha256(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSha256 is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSha256 requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSha256: %w", err)
+	}
+	return oldValue.Sha256, nil
+}
+
+// ResetSha256 resets all changes to the "sha256" field.
+func (m *BattleImportMutation) ResetSha256() {
+	m.sha256 = nil
+}
+
+// SetSource sets the "source" field.
+func (m *BattleImportMutation) SetSource(s string) {
+	m.source = &s
+}
+
+// Source returns the value of the "source" field in the mutation.
+func (m *BattleImportMutation) Source() (r string, exists bool) {
+	v := m.source
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSource returns the old "source" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldSource(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSource is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSource requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSource: %w", err)
+	}
+	return oldValue.Source, nil
+}
+
+// ResetSource resets all changes to the "source" field.
+func (m *BattleImportMutation) ResetSource() {
+	m.source = nil
+}
+
+// SetBattles sets the "battles" field.
+func (m *BattleImportMutation) SetBattles(i int) {
+	m.battles = &i
+	m.addbattles = nil
+}
+
+// Battles returns the value of the "battles" field in the mutation.
+func (m *BattleImportMutation) Battles() (r int, exists bool) {
+	v := m.battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBattles returns the old "battles" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldBattles(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBattles is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBattles requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBattles: %w", err)
+	}
+	return oldValue.Battles, nil
+}
+
+// AddBattles adds i to the "battles" field.
+func (m *BattleImportMutation) AddBattles(i int) {
+	if m.addbattles != nil {
+		*m.addbattles += i
+	} else {
+		m.addbattles = &i
+	}
+}
+
+// AddedBattles returns the value that was added to the "battles" field in this mutation.
+func (m *BattleImportMutation) AddedBattles() (r int, exists bool) {
+	v := m.addbattles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetBattles resets all changes to the "battles" field.
+func (m *BattleImportMutation) ResetBattles() {
+	m.battles = nil
+	m.addbattles = nil
+}
+
+// SetModels sets the "models" field.
+func (m *BattleImportMutation) SetModels(i int) {
+	m.models = &i
+	m.addmodels = nil
+}
+
+// Models returns the value of the "models" field in the mutation.
+func (m *BattleImportMutation) Models() (r int, exists bool) {
+	v := m.models
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldModels returns the old "models" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldModels(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldModels is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldModels requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldModels: %w", err)
+	}
+	return oldValue.Models, nil
+}
+
+// AddModels adds i to the "models" field.
+func (m *BattleImportMutation) AddModels(i int) {
+	if m.addmodels != nil {
+		*m.addmodels += i
+	} else {
+		m.addmodels = &i
+	}
+}
+
+// AddedModels returns the value that was added to the "models" field in this mutation.
+func (m *BattleImportMutation) AddedModels() (r int, exists bool) {
+	v := m.addmodels
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetModels resets all changes to the "models" field.
+func (m *BattleImportMutation) ResetModels() {
+	m.models = nil
+	m.addmodels = nil
+}
+
+// SetSkipped sets the "skipped" field.
+func (m *BattleImportMutation) SetSkipped(i int) {
+	m.skipped = &i
+	m.addskipped = nil
+}
+
+// Skipped returns the value of the "skipped" field in the mutation.
+func (m *BattleImportMutation) Skipped() (r int, exists bool) {
+	v := m.skipped
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSkipped returns the old "skipped" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldSkipped(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSkipped is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSkipped requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSkipped: %w", err)
+	}
+	return oldValue.Skipped, nil
+}
+
+// AddSkipped adds i to the "skipped" field.
+func (m *BattleImportMutation) AddSkipped(i int) {
+	if m.addskipped != nil {
+		*m.addskipped += i
+	} else {
+		m.addskipped = &i
+	}
+}
+
+// AddedSkipped returns the value that was added to the "skipped" field in this mutation.
+func (m *BattleImportMutation) AddedSkipped() (r int, exists bool) {
+	v := m.addskipped
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetSkipped resets all changes to the "skipped" field.
+func (m *BattleImportMutation) ResetSkipped() {
+	m.skipped = nil
+	m.addskipped = nil
+}
+
+// SetWarnings sets the "warnings" field.
+func (m *BattleImportMutation) SetWarnings(s []string) {
+	m.warnings = &s
+	m.appendwarnings = nil
+}
+
+// Warnings returns the value of the "warnings" field in the mutation.
+func (m *BattleImportMutation) Warnings() (r []string, exists bool) {
+	v := m.warnings
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldWarnings returns the old "warnings" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldWarnings(ctx context.Context) (v []string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldWarnings is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldWarnings requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldWarnings: %w", err)
+	}
+	return oldValue.Warnings, nil
+}
+
+// AppendWarnings adds s to the "warnings" field.
+func (m *BattleImportMutation) AppendWarnings(s []string) {
+	m.appendwarnings = append(m.appendwarnings, s...)
+}
+
+// AppendedWarnings returns the list of values that were appended to the "warnings" field in this mutation.
+func (m *BattleImportMutation) AppendedWarnings() ([]string, bool) {
+	if len(m.appendwarnings) == 0 {
+		return nil, false
+	}
+	return m.appendwarnings, true
+}
+
+// ClearWarnings clears the value of the "warnings" field.
+func (m *BattleImportMutation) ClearWarnings() {
+	m.warnings = nil
+	m.appendwarnings = nil
+	m.clearedFields[battleimport.FieldWarnings] = struct{}{}
+}
+
+// WarningsCleared returns if the "warnings" field was cleared in this mutation.
+func (m *BattleImportMutation) WarningsCleared() bool {
+	_, ok := m.clearedFields[battleimport.FieldWarnings]
+	return ok
+}
+
+// ResetWarnings resets all changes to the "warnings" field.
+func (m *BattleImportMutation) ResetWarnings() {
+	m.warnings = nil
+	m.appendwarnings = nil
+	delete(m.clearedFields, battleimport.FieldWarnings)
+}
+
+// SetStatus sets the "status" field.
+func (m *BattleImportMutation) SetStatus(b battleimport.Status) {
+	m.status = &b
+}
+
+// Status returns the value of the "status" field in the mutation.
+func (m *BattleImportMutation) Status() (r battleimport.Status, exists bool) {
+	v := m.status
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStatus returns the old "status" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldStatus(ctx context.Context) (v battleimport.Status, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStatus is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStatus requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStatus: %w", err)
+	}
+	return oldValue.Status, nil
+}
+
+// ResetStatus resets all changes to the "status" field.
+func (m *BattleImportMutation) ResetStatus() {
+	m.status = nil
+}
+
+// SetTouchedAt sets the "touched_at" field.
+func (m *BattleImportMutation) SetTouchedAt(t time.Time) {
+	m.touched_at = &t
+}
+
+// TouchedAt returns the value of the "touched_at" field in the mutation.
+func (m *BattleImportMutation) TouchedAt() (r time.Time, exists bool) {
+	v := m.touched_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTouchedAt returns the old "touched_at" field's value of the BattleImport entity.
+// If the BattleImport object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleImportMutation) OldTouchedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTouchedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTouchedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTouchedAt: %w", err)
+	}
+	return oldValue.TouchedAt, nil
+}
+
+// ResetTouchedAt resets all changes to the "touched_at" field.
+func (m *BattleImportMutation) ResetTouchedAt() {
+	m.touched_at = nil
+}
+
+// Where appends a list predicates to the BattleImportMutation builder.
+func (m *BattleImportMutation) Where(ps ...predicate.BattleImport) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the BattleImportMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *BattleImportMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.BattleImport, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *BattleImportMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *BattleImportMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (BattleImport).
+func (m *BattleImportMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *BattleImportMutation) Fields() []string {
+	fields := make([]string, 0, 10)
+	if m.created_at != nil {
+		fields = append(fields, battleimport.FieldCreatedAt)
+	}
+	if m.name != nil {
+		fields = append(fields, battleimport.FieldName)
+	}
+	if m.sha256 != nil {
+		fields = append(fields, battleimport.FieldSha256)
+	}
+	if m.source != nil {
+		fields = append(fields, battleimport.FieldSource)
+	}
+	if m.battles != nil {
+		fields = append(fields, battleimport.FieldBattles)
+	}
+	if m.models != nil {
+		fields = append(fields, battleimport.FieldModels)
+	}
+	if m.skipped != nil {
+		fields = append(fields, battleimport.FieldSkipped)
+	}
+	if m.warnings != nil {
+		fields = append(fields, battleimport.FieldWarnings)
+	}
+	if m.status != nil {
+		fields = append(fields, battleimport.FieldStatus)
+	}
+	if m.touched_at != nil {
+		fields = append(fields, battleimport.FieldTouchedAt)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *BattleImportMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case battleimport.FieldCreatedAt:
+		return m.CreatedAt()
+	case battleimport.FieldName:
+		return m.Name()
+	case battleimport.FieldSha256:
+		return m.Sha256()
+	case battleimport.FieldSource:
+		return m.Source()
+	case battleimport.FieldBattles:
+		return m.Battles()
+	case battleimport.FieldModels:
+		return m.Models()
+	case battleimport.FieldSkipped:
+		return m.Skipped()
+	case battleimport.FieldWarnings:
+		return m.Warnings()
+	case battleimport.FieldStatus:
+		return m.Status()
+	case battleimport.FieldTouchedAt:
+		return m.TouchedAt()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *BattleImportMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case battleimport.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case battleimport.FieldName:
+		return m.OldName(ctx)
+	case battleimport.FieldSha256:
+		return m.OldSha256(ctx)
+	case battleimport.FieldSource:
+		return m.OldSource(ctx)
+	case battleimport.FieldBattles:
+		return m.OldBattles(ctx)
+	case battleimport.FieldModels:
+		return m.OldModels(ctx)
+	case battleimport.FieldSkipped:
+		return m.OldSkipped(ctx)
+	case battleimport.FieldWarnings:
+		return m.OldWarnings(ctx)
+	case battleimport.FieldStatus:
+		return m.OldStatus(ctx)
+	case battleimport.FieldTouchedAt:
+		return m.OldTouchedAt(ctx)
+	}
+	return nil, fmt.Errorf("unknown BattleImport field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BattleImportMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case battleimport.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case battleimport.FieldName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetName(v)
+		return nil
+	case battleimport.FieldSha256:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSha256(v)
+		return nil
+	case battleimport.FieldSource:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSource(v)
+		return nil
+	case battleimport.FieldBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBattles(v)
+		return nil
+	case battleimport.FieldModels:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetModels(v)
+		return nil
+	case battleimport.FieldSkipped:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSkipped(v)
+		return nil
+	case battleimport.FieldWarnings:
+		v, ok := value.([]string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetWarnings(v)
+		return nil
+	case battleimport.FieldStatus:
+		v, ok := value.(battleimport.Status)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStatus(v)
+		return nil
+	case battleimport.FieldTouchedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTouchedAt(v)
+		return nil
+	}
+	return fmt.Errorf("unknown BattleImport field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *BattleImportMutation) AddedFields() []string {
+	var fields []string
+	if m.addbattles != nil {
+		fields = append(fields, battleimport.FieldBattles)
+	}
+	if m.addmodels != nil {
+		fields = append(fields, battleimport.FieldModels)
+	}
+	if m.addskipped != nil {
+		fields = append(fields, battleimport.FieldSkipped)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *BattleImportMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case battleimport.FieldBattles:
+		return m.AddedBattles()
+	case battleimport.FieldModels:
+		return m.AddedModels()
+	case battleimport.FieldSkipped:
+		return m.AddedSkipped()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BattleImportMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case battleimport.FieldBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddBattles(v)
+		return nil
+	case battleimport.FieldModels:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddModels(v)
+		return nil
+	case battleimport.FieldSkipped:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddSkipped(v)
+		return nil
+	}
+	return fmt.Errorf("unknown BattleImport numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *BattleImportMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(battleimport.FieldWarnings) {
+		fields = append(fields, battleimport.FieldWarnings)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *BattleImportMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *BattleImportMutation) ClearField(name string) error {
+	switch name {
+	case battleimport.FieldWarnings:
+		m.ClearWarnings()
+		return nil
+	}
+	return fmt.Errorf("unknown BattleImport nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *BattleImportMutation) ResetField(name string) error {
+	switch name {
+	case battleimport.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case battleimport.FieldName:
+		m.ResetName()
+		return nil
+	case battleimport.FieldSha256:
+		m.ResetSha256()
+		return nil
+	case battleimport.FieldSource:
+		m.ResetSource()
+		return nil
+	case battleimport.FieldBattles:
+		m.ResetBattles()
+		return nil
+	case battleimport.FieldModels:
+		m.ResetModels()
+		return nil
+	case battleimport.FieldSkipped:
+		m.ResetSkipped()
+		return nil
+	case battleimport.FieldWarnings:
+		m.ResetWarnings()
+		return nil
+	case battleimport.FieldStatus:
+		m.ResetStatus()
+		return nil
+	case battleimport.FieldTouchedAt:
+		m.ResetTouchedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown BattleImport field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *BattleImportMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *BattleImportMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *BattleImportMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *BattleImportMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *BattleImportMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *BattleImportMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *BattleImportMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown BattleImport unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *BattleImportMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown BattleImport edge %s", name)
+}
+
+// BattleTextMutation represents an operation that mutates the BattleText nodes in the graph.
+type BattleTextMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *string
+	created_at    *time.Time
+	conversation  *[]byte
+	reply_a       *[]byte
+	reply_b       *[]byte
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*BattleText, error)
+	predicates    []predicate.BattleText
+}
+
+var _ ent.Mutation = (*BattleTextMutation)(nil)
+
+// battletextOption allows management of the mutation configuration using functional options.
+type battletextOption func(*BattleTextMutation)
+
+// newBattleTextMutation creates new mutation for the BattleText entity.
+func newBattleTextMutation(c config, op Op, opts ...battletextOption) *BattleTextMutation {
+	m := &BattleTextMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeBattleText,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withBattleTextID sets the ID field of the mutation.
+func withBattleTextID(id string) battletextOption {
+	return func(m *BattleTextMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *BattleText
+		)
+		m.oldValue = func(ctx context.Context) (*BattleText, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().BattleText.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withBattleText sets the old BattleText of the mutation.
+func withBattleText(node *BattleText) battletextOption {
+	return func(m *BattleTextMutation) {
+		m.oldValue = func(context.Context) (*BattleText, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m BattleTextMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m BattleTextMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of BattleText entities.
+func (m *BattleTextMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *BattleTextMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *BattleTextMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().BattleText.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *BattleTextMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *BattleTextMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the BattleText entity.
+// If the BattleText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleTextMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *BattleTextMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetConversation sets the "conversation" field.
+func (m *BattleTextMutation) SetConversation(b []byte) {
+	m.conversation = &b
+}
+
+// Conversation returns the value of the "conversation" field in the mutation.
+func (m *BattleTextMutation) Conversation() (r []byte, exists bool) {
+	v := m.conversation
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldConversation returns the old "conversation" field's value of the BattleText entity.
+// If the BattleText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleTextMutation) OldConversation(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldConversation is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldConversation requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldConversation: %w", err)
+	}
+	return oldValue.Conversation, nil
+}
+
+// ResetConversation resets all changes to the "conversation" field.
+func (m *BattleTextMutation) ResetConversation() {
+	m.conversation = nil
+}
+
+// SetReplyA sets the "reply_a" field.
+func (m *BattleTextMutation) SetReplyA(b []byte) {
+	m.reply_a = &b
+}
+
+// ReplyA returns the value of the "reply_a" field in the mutation.
+func (m *BattleTextMutation) ReplyA() (r []byte, exists bool) {
+	v := m.reply_a
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldReplyA returns the old "reply_a" field's value of the BattleText entity.
+// If the BattleText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleTextMutation) OldReplyA(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldReplyA is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldReplyA requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldReplyA: %w", err)
+	}
+	return oldValue.ReplyA, nil
+}
+
+// ClearReplyA clears the value of the "reply_a" field.
+func (m *BattleTextMutation) ClearReplyA() {
+	m.reply_a = nil
+	m.clearedFields[battletext.FieldReplyA] = struct{}{}
+}
+
+// ReplyACleared returns if the "reply_a" field was cleared in this mutation.
+func (m *BattleTextMutation) ReplyACleared() bool {
+	_, ok := m.clearedFields[battletext.FieldReplyA]
+	return ok
+}
+
+// ResetReplyA resets all changes to the "reply_a" field.
+func (m *BattleTextMutation) ResetReplyA() {
+	m.reply_a = nil
+	delete(m.clearedFields, battletext.FieldReplyA)
+}
+
+// SetReplyB sets the "reply_b" field.
+func (m *BattleTextMutation) SetReplyB(b []byte) {
+	m.reply_b = &b
+}
+
+// ReplyB returns the value of the "reply_b" field in the mutation.
+func (m *BattleTextMutation) ReplyB() (r []byte, exists bool) {
+	v := m.reply_b
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldReplyB returns the old "reply_b" field's value of the BattleText entity.
+// If the BattleText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleTextMutation) OldReplyB(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldReplyB is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldReplyB requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldReplyB: %w", err)
+	}
+	return oldValue.ReplyB, nil
+}
+
+// ClearReplyB clears the value of the "reply_b" field.
+func (m *BattleTextMutation) ClearReplyB() {
+	m.reply_b = nil
+	m.clearedFields[battletext.FieldReplyB] = struct{}{}
+}
+
+// ReplyBCleared returns if the "reply_b" field was cleared in this mutation.
+func (m *BattleTextMutation) ReplyBCleared() bool {
+	_, ok := m.clearedFields[battletext.FieldReplyB]
+	return ok
+}
+
+// ResetReplyB resets all changes to the "reply_b" field.
+func (m *BattleTextMutation) ResetReplyB() {
+	m.reply_b = nil
+	delete(m.clearedFields, battletext.FieldReplyB)
+}
+
+// Where appends a list predicates to the BattleTextMutation builder.
+func (m *BattleTextMutation) Where(ps ...predicate.BattleText) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the BattleTextMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *BattleTextMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.BattleText, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *BattleTextMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *BattleTextMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (BattleText).
+func (m *BattleTextMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *BattleTextMutation) Fields() []string {
+	fields := make([]string, 0, 4)
+	if m.created_at != nil {
+		fields = append(fields, battletext.FieldCreatedAt)
+	}
+	if m.conversation != nil {
+		fields = append(fields, battletext.FieldConversation)
+	}
+	if m.reply_a != nil {
+		fields = append(fields, battletext.FieldReplyA)
+	}
+	if m.reply_b != nil {
+		fields = append(fields, battletext.FieldReplyB)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *BattleTextMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case battletext.FieldCreatedAt:
+		return m.CreatedAt()
+	case battletext.FieldConversation:
+		return m.Conversation()
+	case battletext.FieldReplyA:
+		return m.ReplyA()
+	case battletext.FieldReplyB:
+		return m.ReplyB()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *BattleTextMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case battletext.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case battletext.FieldConversation:
+		return m.OldConversation(ctx)
+	case battletext.FieldReplyA:
+		return m.OldReplyA(ctx)
+	case battletext.FieldReplyB:
+		return m.OldReplyB(ctx)
+	}
+	return nil, fmt.Errorf("unknown BattleText field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BattleTextMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case battletext.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case battletext.FieldConversation:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetConversation(v)
+		return nil
+	case battletext.FieldReplyA:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetReplyA(v)
+		return nil
+	case battletext.FieldReplyB:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetReplyB(v)
+		return nil
+	}
+	return fmt.Errorf("unknown BattleText field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *BattleTextMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *BattleTextMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BattleTextMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown BattleText numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *BattleTextMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(battletext.FieldReplyA) {
+		fields = append(fields, battletext.FieldReplyA)
+	}
+	if m.FieldCleared(battletext.FieldReplyB) {
+		fields = append(fields, battletext.FieldReplyB)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *BattleTextMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *BattleTextMutation) ClearField(name string) error {
+	switch name {
+	case battletext.FieldReplyA:
+		m.ClearReplyA()
+		return nil
+	case battletext.FieldReplyB:
+		m.ClearReplyB()
+		return nil
+	}
+	return fmt.Errorf("unknown BattleText nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *BattleTextMutation) ResetField(name string) error {
+	switch name {
+	case battletext.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case battletext.FieldConversation:
+		m.ResetConversation()
+		return nil
+	case battletext.FieldReplyA:
+		m.ResetReplyA()
+		return nil
+	case battletext.FieldReplyB:
+		m.ResetReplyB()
+		return nil
+	}
+	return fmt.Errorf("unknown BattleText field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *BattleTextMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *BattleTextMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *BattleTextMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *BattleTextMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *BattleTextMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *BattleTextMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *BattleTextMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown BattleText unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *BattleTextMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown BattleText edge %s", name)
+}
+
+// ComparisonMutation represents an operation that mutates the Comparison nodes in the graph.
+type ComparisonMutation struct {
+	config
+	op                   Op
+	typ                  string
+	id                   *string
+	created_at           *time.Time
+	developer_id         *string
+	judge                *comparison.Judge
+	judge_name           *string
+	reward_of            *string
+	num_conversations    *int
+	addnum_conversations *int
+	num_matches          *int
+	addnum_matches       *int
+	num_judged           *int
+	addnum_judged        *int
+	standings            *[]record.ComparisonStanding
+	appendstandings      []record.ComparisonStanding
+	clearedFields        map[string]struct{}
+	submissions          map[string]struct{}
+	removedsubmissions   map[string]struct{}
+	clearedsubmissions   bool
+	run                  *string
+	clearedrun           bool
+	done                 bool
+	oldValue             func(context.Context) (*Comparison, error)
+	predicates           []predicate.Comparison
+}
+
+var _ ent.Mutation = (*ComparisonMutation)(nil)
+
+// comparisonOption allows management of the mutation configuration using functional options.
+type comparisonOption func(*ComparisonMutation)
+
+// newComparisonMutation creates new mutation for the Comparison entity.
+func newComparisonMutation(c config, op Op, opts ...comparisonOption) *ComparisonMutation {
+	m := &ComparisonMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeComparison,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withComparisonID sets the ID field of the mutation.
+func withComparisonID(id string) comparisonOption {
+	return func(m *ComparisonMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Comparison
+		)
+		m.oldValue = func(ctx context.Context) (*Comparison, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Comparison.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withComparison sets the old Comparison of the mutation.
+func withComparison(node *Comparison) comparisonOption {
+	return func(m *ComparisonMutation) {
+		m.oldValue = func(context.Context) (*Comparison, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ComparisonMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ComparisonMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Comparison entities.
+func (m *ComparisonMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ComparisonMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ComparisonMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Comparison.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *ComparisonMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *ComparisonMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *ComparisonMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetDeveloperID sets the "developer_id" field.
+func (m *ComparisonMutation) SetDeveloperID(s string) {
+	m.developer_id = &s
+}
+
+// DeveloperID returns the value of the "developer_id" field in the mutation.
+func (m *ComparisonMutation) DeveloperID() (r string, exists bool) {
+	v := m.developer_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeveloperID returns the old "developer_id" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldDeveloperID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeveloperID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeveloperID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeveloperID: %w", err)
+	}
+	return oldValue.DeveloperID, nil
+}
+
+// ResetDeveloperID resets all changes to the "developer_id" field.
+func (m *ComparisonMutation) ResetDeveloperID() {
+	m.developer_id = nil
+}
+
+// SetRunID sets the "run_id" field.
+func (m *ComparisonMutation) SetRunID(s string) {
+	m.run = &s
+}
+
+// RunID returns the value of the "run_id" field in the mutation.
+func (m *ComparisonMutation) RunID() (r string, exists bool) {
+	v := m.run
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRunID returns the old "run_id" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldRunID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRunID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRunID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRunID: %w", err)
+	}
+	return oldValue.RunID, nil
+}
+
+// ResetRunID resets all changes to the "run_id" field.
+func (m *ComparisonMutation) ResetRunID() {
+	m.run = nil
+}
+
+// SetJudge sets the "judge" field.
+func (m *ComparisonMutation) SetJudge(c comparison.Judge) {
+	m.judge = &c
+}
+
+// Judge returns the value of the "judge" field in the mutation.
+func (m *ComparisonMutation) Judge() (r comparison.Judge, exists bool) {
+	v := m.judge
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldJudge returns the old "judge" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldJudge(ctx context.Context) (v comparison.Judge, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldJudge is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldJudge requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldJudge: %w", err)
+	}
+	return oldValue.Judge, nil
+}
+
+// ResetJudge resets all changes to the "judge" field.
+func (m *ComparisonMutation) ResetJudge() {
+	m.judge = nil
+}
+
+// SetJudgeName sets the "judge_name" field.
+func (m *ComparisonMutation) SetJudgeName(s string) {
+	m.judge_name = &s
+}
+
+// JudgeName returns the value of the "judge_name" field in the mutation.
+func (m *ComparisonMutation) JudgeName() (r string, exists bool) {
+	v := m.judge_name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldJudgeName returns the old "judge_name" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldJudgeName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldJudgeName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldJudgeName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldJudgeName: %w", err)
+	}
+	return oldValue.JudgeName, nil
+}
+
+// ResetJudgeName resets all changes to the "judge_name" field.
+func (m *ComparisonMutation) ResetJudgeName() {
+	m.judge_name = nil
+}
+
+// SetRewardOf sets the "reward_of" field.
+func (m *ComparisonMutation) SetRewardOf(s string) {
+	m.reward_of = &s
+}
+
+// RewardOf returns the value of the "reward_of" field in the mutation.
+func (m *ComparisonMutation) RewardOf() (r string, exists bool) {
+	v := m.reward_of
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRewardOf returns the old "reward_of" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldRewardOf(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRewardOf is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRewardOf requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRewardOf: %w", err)
+	}
+	return oldValue.RewardOf, nil
+}
+
+// ClearRewardOf clears the value of the "reward_of" field.
+func (m *ComparisonMutation) ClearRewardOf() {
+	m.reward_of = nil
+	m.clearedFields[comparison.FieldRewardOf] = struct{}{}
+}
+
+// RewardOfCleared returns if the "reward_of" field was cleared in this mutation.
+func (m *ComparisonMutation) RewardOfCleared() bool {
+	_, ok := m.clearedFields[comparison.FieldRewardOf]
+	return ok
+}
+
+// ResetRewardOf resets all changes to the "reward_of" field.
+func (m *ComparisonMutation) ResetRewardOf() {
+	m.reward_of = nil
+	delete(m.clearedFields, comparison.FieldRewardOf)
+}
+
+// SetNumConversations sets the "num_conversations" field.
+func (m *ComparisonMutation) SetNumConversations(i int) {
+	m.num_conversations = &i
+	m.addnum_conversations = nil
+}
+
+// NumConversations returns the value of the "num_conversations" field in the mutation.
+func (m *ComparisonMutation) NumConversations() (r int, exists bool) {
+	v := m.num_conversations
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumConversations returns the old "num_conversations" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldNumConversations(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumConversations is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumConversations requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumConversations: %w", err)
+	}
+	return oldValue.NumConversations, nil
+}
+
+// AddNumConversations adds i to the "num_conversations" field.
+func (m *ComparisonMutation) AddNumConversations(i int) {
+	if m.addnum_conversations != nil {
+		*m.addnum_conversations += i
+	} else {
+		m.addnum_conversations = &i
+	}
+}
+
+// AddedNumConversations returns the value that was added to the "num_conversations" field in this mutation.
+func (m *ComparisonMutation) AddedNumConversations() (r int, exists bool) {
+	v := m.addnum_conversations
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumConversations resets all changes to the "num_conversations" field.
+func (m *ComparisonMutation) ResetNumConversations() {
+	m.num_conversations = nil
+	m.addnum_conversations = nil
+}
+
+// SetNumMatches sets the "num_matches" field.
+func (m *ComparisonMutation) SetNumMatches(i int) {
+	m.num_matches = &i
+	m.addnum_matches = nil
+}
+
+// NumMatches returns the value of the "num_matches" field in the mutation.
+func (m *ComparisonMutation) NumMatches() (r int, exists bool) {
+	v := m.num_matches
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumMatches returns the old "num_matches" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldNumMatches(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumMatches is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumMatches requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumMatches: %w", err)
+	}
+	return oldValue.NumMatches, nil
+}
+
+// AddNumMatches adds i to the "num_matches" field.
+func (m *ComparisonMutation) AddNumMatches(i int) {
+	if m.addnum_matches != nil {
+		*m.addnum_matches += i
+	} else {
+		m.addnum_matches = &i
+	}
+}
+
+// AddedNumMatches returns the value that was added to the "num_matches" field in this mutation.
+func (m *ComparisonMutation) AddedNumMatches() (r int, exists bool) {
+	v := m.addnum_matches
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumMatches resets all changes to the "num_matches" field.
+func (m *ComparisonMutation) ResetNumMatches() {
+	m.num_matches = nil
+	m.addnum_matches = nil
+}
+
+// SetNumJudged sets the "num_judged" field.
+func (m *ComparisonMutation) SetNumJudged(i int) {
+	m.num_judged = &i
+	m.addnum_judged = nil
+}
+
+// NumJudged returns the value of the "num_judged" field in the mutation.
+func (m *ComparisonMutation) NumJudged() (r int, exists bool) {
+	v := m.num_judged
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumJudged returns the old "num_judged" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldNumJudged(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumJudged is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumJudged requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumJudged: %w", err)
+	}
+	return oldValue.NumJudged, nil
+}
+
+// AddNumJudged adds i to the "num_judged" field.
+func (m *ComparisonMutation) AddNumJudged(i int) {
+	if m.addnum_judged != nil {
+		*m.addnum_judged += i
+	} else {
+		m.addnum_judged = &i
+	}
+}
+
+// AddedNumJudged returns the value that was added to the "num_judged" field in this mutation.
+func (m *ComparisonMutation) AddedNumJudged() (r int, exists bool) {
+	v := m.addnum_judged
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumJudged resets all changes to the "num_judged" field.
+func (m *ComparisonMutation) ResetNumJudged() {
+	m.num_judged = nil
+	m.addnum_judged = nil
+}
+
+// SetStandings sets the "standings" field.
+func (m *ComparisonMutation) SetStandings(rs []record.ComparisonStanding) {
+	m.standings = &rs
+	m.appendstandings = nil
+}
+
+// Standings returns the value of the "standings" field in the mutation.
+func (m *ComparisonMutation) Standings() (r []record.ComparisonStanding, exists bool) {
+	v := m.standings
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStandings returns the old "standings" field's value of the Comparison entity.
+// If the Comparison object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMutation) OldStandings(ctx context.Context) (v []record.ComparisonStanding, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStandings is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStandings requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStandings: %w", err)
+	}
+	return oldValue.Standings, nil
+}
+
+// AppendStandings adds rs to the "standings" field.
+func (m *ComparisonMutation) AppendStandings(rs []record.ComparisonStanding) {
+	m.appendstandings = append(m.appendstandings, rs...)
+}
+
+// AppendedStandings returns the list of values that were appended to the "standings" field in this mutation.
+func (m *ComparisonMutation) AppendedStandings() ([]record.ComparisonStanding, bool) {
+	if len(m.appendstandings) == 0 {
+		return nil, false
+	}
+	return m.appendstandings, true
+}
+
+// ClearStandings clears the value of the "standings" field.
+func (m *ComparisonMutation) ClearStandings() {
+	m.standings = nil
+	m.appendstandings = nil
+	m.clearedFields[comparison.FieldStandings] = struct{}{}
+}
+
+// StandingsCleared returns if the "standings" field was cleared in this mutation.
+func (m *ComparisonMutation) StandingsCleared() bool {
+	_, ok := m.clearedFields[comparison.FieldStandings]
+	return ok
+}
+
+// ResetStandings resets all changes to the "standings" field.
+func (m *ComparisonMutation) ResetStandings() {
+	m.standings = nil
+	m.appendstandings = nil
+	delete(m.clearedFields, comparison.FieldStandings)
+}
+
+// AddSubmissionIDs adds the "submissions" edge to the Submission entity by ids.
+func (m *ComparisonMutation) AddSubmissionIDs(ids ...string) {
+	if m.submissions == nil {
+		m.submissions = make(map[string]struct{})
+	}
+	for i := range ids {
+		m.submissions[ids[i]] = struct{}{}
+	}
+}
+
+// ClearSubmissions clears the "submissions" edge to the Submission entity.
+func (m *ComparisonMutation) ClearSubmissions() {
+	m.clearedsubmissions = true
+}
+
+// SubmissionsCleared reports if the "submissions" edge to the Submission entity was cleared.
+func (m *ComparisonMutation) SubmissionsCleared() bool {
+	return m.clearedsubmissions
+}
+
+// RemoveSubmissionIDs removes the "submissions" edge to the Submission entity by IDs.
+func (m *ComparisonMutation) RemoveSubmissionIDs(ids ...string) {
+	if m.removedsubmissions == nil {
+		m.removedsubmissions = make(map[string]struct{})
+	}
+	for i := range ids {
+		delete(m.submissions, ids[i])
+		m.removedsubmissions[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedSubmissions returns the removed IDs of the "submissions" edge to the Submission entity.
+func (m *ComparisonMutation) RemovedSubmissionsIDs() (ids []string) {
+	for id := range m.removedsubmissions {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// SubmissionsIDs returns the "submissions" edge IDs in the mutation.
+func (m *ComparisonMutation) SubmissionsIDs() (ids []string) {
+	for id := range m.submissions {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetSubmissions resets all changes to the "submissions" edge.
+func (m *ComparisonMutation) ResetSubmissions() {
+	m.submissions = nil
+	m.clearedsubmissions = false
+	m.removedsubmissions = nil
+}
+
+// ClearRun clears the "run" edge to the PipelineRun entity.
+func (m *ComparisonMutation) ClearRun() {
+	m.clearedrun = true
+	m.clearedFields[comparison.FieldRunID] = struct{}{}
+}
+
+// RunCleared reports if the "run" edge to the PipelineRun entity was cleared.
+func (m *ComparisonMutation) RunCleared() bool {
+	return m.clearedrun
+}
+
+// RunIDs returns the "run" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// RunID instead. It exists only for internal usage by the builders.
+func (m *ComparisonMutation) RunIDs() (ids []string) {
+	if id := m.run; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetRun resets all changes to the "run" edge.
+func (m *ComparisonMutation) ResetRun() {
+	m.run = nil
+	m.clearedrun = false
+}
+
+// Where appends a list predicates to the ComparisonMutation builder.
+func (m *ComparisonMutation) Where(ps ...predicate.Comparison) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ComparisonMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ComparisonMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Comparison, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ComparisonMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ComparisonMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Comparison).
+func (m *ComparisonMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ComparisonMutation) Fields() []string {
+	fields := make([]string, 0, 10)
+	if m.created_at != nil {
+		fields = append(fields, comparison.FieldCreatedAt)
+	}
+	if m.developer_id != nil {
+		fields = append(fields, comparison.FieldDeveloperID)
+	}
+	if m.run != nil {
+		fields = append(fields, comparison.FieldRunID)
+	}
+	if m.judge != nil {
+		fields = append(fields, comparison.FieldJudge)
+	}
+	if m.judge_name != nil {
+		fields = append(fields, comparison.FieldJudgeName)
+	}
+	if m.reward_of != nil {
+		fields = append(fields, comparison.FieldRewardOf)
+	}
+	if m.num_conversations != nil {
+		fields = append(fields, comparison.FieldNumConversations)
+	}
+	if m.num_matches != nil {
+		fields = append(fields, comparison.FieldNumMatches)
+	}
+	if m.num_judged != nil {
+		fields = append(fields, comparison.FieldNumJudged)
+	}
+	if m.standings != nil {
+		fields = append(fields, comparison.FieldStandings)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ComparisonMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case comparison.FieldCreatedAt:
+		return m.CreatedAt()
+	case comparison.FieldDeveloperID:
+		return m.DeveloperID()
+	case comparison.FieldRunID:
+		return m.RunID()
+	case comparison.FieldJudge:
+		return m.Judge()
+	case comparison.FieldJudgeName:
+		return m.JudgeName()
+	case comparison.FieldRewardOf:
+		return m.RewardOf()
+	case comparison.FieldNumConversations:
+		return m.NumConversations()
+	case comparison.FieldNumMatches:
+		return m.NumMatches()
+	case comparison.FieldNumJudged:
+		return m.NumJudged()
+	case comparison.FieldStandings:
+		return m.Standings()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ComparisonMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case comparison.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case comparison.FieldDeveloperID:
+		return m.OldDeveloperID(ctx)
+	case comparison.FieldRunID:
+		return m.OldRunID(ctx)
+	case comparison.FieldJudge:
+		return m.OldJudge(ctx)
+	case comparison.FieldJudgeName:
+		return m.OldJudgeName(ctx)
+	case comparison.FieldRewardOf:
+		return m.OldRewardOf(ctx)
+	case comparison.FieldNumConversations:
+		return m.OldNumConversations(ctx)
+	case comparison.FieldNumMatches:
+		return m.OldNumMatches(ctx)
+	case comparison.FieldNumJudged:
+		return m.OldNumJudged(ctx)
+	case comparison.FieldStandings:
+		return m.OldStandings(ctx)
+	}
+	return nil, fmt.Errorf("unknown Comparison field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ComparisonMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case comparison.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case comparison.FieldDeveloperID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeveloperID(v)
+		return nil
+	case comparison.FieldRunID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRunID(v)
+		return nil
+	case comparison.FieldJudge:
+		v, ok := value.(comparison.Judge)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetJudge(v)
+		return nil
+	case comparison.FieldJudgeName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetJudgeName(v)
+		return nil
+	case comparison.FieldRewardOf:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRewardOf(v)
+		return nil
+	case comparison.FieldNumConversations:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumConversations(v)
+		return nil
+	case comparison.FieldNumMatches:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumMatches(v)
+		return nil
+	case comparison.FieldNumJudged:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumJudged(v)
+		return nil
+	case comparison.FieldStandings:
+		v, ok := value.([]record.ComparisonStanding)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStandings(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Comparison field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ComparisonMutation) AddedFields() []string {
+	var fields []string
+	if m.addnum_conversations != nil {
+		fields = append(fields, comparison.FieldNumConversations)
+	}
+	if m.addnum_matches != nil {
+		fields = append(fields, comparison.FieldNumMatches)
+	}
+	if m.addnum_judged != nil {
+		fields = append(fields, comparison.FieldNumJudged)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ComparisonMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case comparison.FieldNumConversations:
+		return m.AddedNumConversations()
+	case comparison.FieldNumMatches:
+		return m.AddedNumMatches()
+	case comparison.FieldNumJudged:
+		return m.AddedNumJudged()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ComparisonMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case comparison.FieldNumConversations:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumConversations(v)
+		return nil
+	case comparison.FieldNumMatches:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumMatches(v)
+		return nil
+	case comparison.FieldNumJudged:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumJudged(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Comparison numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ComparisonMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(comparison.FieldRewardOf) {
+		fields = append(fields, comparison.FieldRewardOf)
+	}
+	if m.FieldCleared(comparison.FieldStandings) {
+		fields = append(fields, comparison.FieldStandings)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ComparisonMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ComparisonMutation) ClearField(name string) error {
+	switch name {
+	case comparison.FieldRewardOf:
+		m.ClearRewardOf()
+		return nil
+	case comparison.FieldStandings:
+		m.ClearStandings()
+		return nil
+	}
+	return fmt.Errorf("unknown Comparison nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ComparisonMutation) ResetField(name string) error {
+	switch name {
+	case comparison.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case comparison.FieldDeveloperID:
+		m.ResetDeveloperID()
+		return nil
+	case comparison.FieldRunID:
+		m.ResetRunID()
+		return nil
+	case comparison.FieldJudge:
+		m.ResetJudge()
+		return nil
+	case comparison.FieldJudgeName:
+		m.ResetJudgeName()
+		return nil
+	case comparison.FieldRewardOf:
+		m.ResetRewardOf()
+		return nil
+	case comparison.FieldNumConversations:
+		m.ResetNumConversations()
+		return nil
+	case comparison.FieldNumMatches:
+		m.ResetNumMatches()
+		return nil
+	case comparison.FieldNumJudged:
+		m.ResetNumJudged()
+		return nil
+	case comparison.FieldStandings:
+		m.ResetStandings()
+		return nil
+	}
+	return fmt.Errorf("unknown Comparison field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ComparisonMutation) AddedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.submissions != nil {
+		edges = append(edges, comparison.EdgeSubmissions)
+	}
+	if m.run != nil {
+		edges = append(edges, comparison.EdgeRun)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ComparisonMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case comparison.EdgeSubmissions:
+		ids := make([]ent.Value, 0, len(m.submissions))
+		for id := range m.submissions {
+			ids = append(ids, id)
+		}
+		return ids
+	case comparison.EdgeRun:
+		if id := m.run; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ComparisonMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.removedsubmissions != nil {
+		edges = append(edges, comparison.EdgeSubmissions)
+	}
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ComparisonMutation) RemovedIDs(name string) []ent.Value {
+	switch name {
+	case comparison.EdgeSubmissions:
+		ids := make([]ent.Value, 0, len(m.removedsubmissions))
+		for id := range m.removedsubmissions {
+			ids = append(ids, id)
+		}
+		return ids
+	}
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ComparisonMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.clearedsubmissions {
+		edges = append(edges, comparison.EdgeSubmissions)
+	}
+	if m.clearedrun {
+		edges = append(edges, comparison.EdgeRun)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ComparisonMutation) EdgeCleared(name string) bool {
+	switch name {
+	case comparison.EdgeSubmissions:
+		return m.clearedsubmissions
+	case comparison.EdgeRun:
+		return m.clearedrun
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ComparisonMutation) ClearEdge(name string) error {
+	switch name {
+	case comparison.EdgeRun:
+		m.ClearRun()
+		return nil
+	}
+	return fmt.Errorf("unknown Comparison unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ComparisonMutation) ResetEdge(name string) error {
+	switch name {
+	case comparison.EdgeSubmissions:
+		m.ResetSubmissions()
+		return nil
+	case comparison.EdgeRun:
+		m.ResetRun()
+		return nil
+	}
+	return fmt.Errorf("unknown Comparison edge %s", name)
+}
+
+// ComparisonMatchMutation represents an operation that mutates the ComparisonMatch nodes in the graph.
+type ComparisonMatchMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *string
+	created_at        *time.Time
+	number            *int
+	addnumber         *int
+	a_id              *string
+	b_id              *string
+	outcome           *record.Outcome
+	clearedFields     map[string]struct{}
+	comparison        *string
+	clearedcomparison bool
+	done              bool
+	oldValue          func(context.Context) (*ComparisonMatch, error)
+	predicates        []predicate.ComparisonMatch
+}
+
+var _ ent.Mutation = (*ComparisonMatchMutation)(nil)
+
+// comparisonmatchOption allows management of the mutation configuration using functional options.
+type comparisonmatchOption func(*ComparisonMatchMutation)
+
+// newComparisonMatchMutation creates new mutation for the ComparisonMatch entity.
+func newComparisonMatchMutation(c config, op Op, opts ...comparisonmatchOption) *ComparisonMatchMutation {
+	m := &ComparisonMatchMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeComparisonMatch,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withComparisonMatchID sets the ID field of the mutation.
+func withComparisonMatchID(id string) comparisonmatchOption {
+	return func(m *ComparisonMatchMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *ComparisonMatch
+		)
+		m.oldValue = func(ctx context.Context) (*ComparisonMatch, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().ComparisonMatch.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withComparisonMatch sets the old ComparisonMatch of the mutation.
+func withComparisonMatch(node *ComparisonMatch) comparisonmatchOption {
+	return func(m *ComparisonMatchMutation) {
+		m.oldValue = func(context.Context) (*ComparisonMatch, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ComparisonMatchMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ComparisonMatchMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of ComparisonMatch entities.
+func (m *ComparisonMatchMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ComparisonMatchMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ComparisonMatchMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().ComparisonMatch.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *ComparisonMatchMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *ComparisonMatchMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the ComparisonMatch entity.
+// If the ComparisonMatch object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMatchMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *ComparisonMatchMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetComparisonID sets the "comparison_id" field.
+func (m *ComparisonMatchMutation) SetComparisonID(s string) {
+	m.comparison = &s
+}
+
+// ComparisonID returns the value of the "comparison_id" field in the mutation.
+func (m *ComparisonMatchMutation) ComparisonID() (r string, exists bool) {
+	v := m.comparison
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldComparisonID returns the old "comparison_id" field's value of the ComparisonMatch entity.
+// If the ComparisonMatch object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMatchMutation) OldComparisonID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldComparisonID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldComparisonID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldComparisonID: %w", err)
+	}
+	return oldValue.ComparisonID, nil
+}
+
+// ResetComparisonID resets all changes to the "comparison_id" field.
+func (m *ComparisonMatchMutation) ResetComparisonID() {
+	m.comparison = nil
+}
+
+// SetNumber sets the "number" field.
+func (m *ComparisonMatchMutation) SetNumber(i int) {
+	m.number = &i
+	m.addnumber = nil
+}
+
+// Number returns the value of the "number" field in the mutation.
+func (m *ComparisonMatchMutation) Number() (r int, exists bool) {
+	v := m.number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumber returns the old "number" field's value of the ComparisonMatch entity.
+// If the ComparisonMatch object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMatchMutation) OldNumber(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumber is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumber requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumber: %w", err)
+	}
+	return oldValue.Number, nil
+}
+
+// AddNumber adds i to the "number" field.
+func (m *ComparisonMatchMutation) AddNumber(i int) {
+	if m.addnumber != nil {
+		*m.addnumber += i
+	} else {
+		m.addnumber = &i
+	}
+}
+
+// AddedNumber returns the value that was added to the "number" field in this mutation.
+func (m *ComparisonMatchMutation) AddedNumber() (r int, exists bool) {
+	v := m.addnumber
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumber resets all changes to the "number" field.
+func (m *ComparisonMatchMutation) ResetNumber() {
+	m.number = nil
+	m.addnumber = nil
+}
+
+// SetAID sets the "a_id" field.
+func (m *ComparisonMatchMutation) SetAID(s string) {
+	m.a_id = &s
+}
+
+// AID returns the value of the "a_id" field in the mutation.
+func (m *ComparisonMatchMutation) AID() (r string, exists bool) {
+	v := m.a_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAID returns the old "a_id" field's value of the ComparisonMatch entity.
+// If the ComparisonMatch object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMatchMutation) OldAID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAID: %w", err)
+	}
+	return oldValue.AID, nil
+}
+
+// ResetAID resets all changes to the "a_id" field.
+func (m *ComparisonMatchMutation) ResetAID() {
+	m.a_id = nil
+}
+
+// SetBID sets the "b_id" field.
+func (m *ComparisonMatchMutation) SetBID(s string) {
+	m.b_id = &s
+}
+
+// BID returns the value of the "b_id" field in the mutation.
+func (m *ComparisonMatchMutation) BID() (r string, exists bool) {
+	v := m.b_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBID returns the old "b_id" field's value of the ComparisonMatch entity.
+// If the ComparisonMatch object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMatchMutation) OldBID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBID: %w", err)
+	}
+	return oldValue.BID, nil
+}
+
+// ResetBID resets all changes to the "b_id" field.
+func (m *ComparisonMatchMutation) ResetBID() {
+	m.b_id = nil
+}
+
+// SetOutcome sets the "outcome" field.
+func (m *ComparisonMatchMutation) SetOutcome(r record.Outcome) {
+	m.outcome = &r
+}
+
+// Outcome returns the value of the "outcome" field in the mutation.
+func (m *ComparisonMatchMutation) Outcome() (r record.Outcome, exists bool) {
+	v := m.outcome
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldOutcome returns the old "outcome" field's value of the ComparisonMatch entity.
+// If the ComparisonMatch object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonMatchMutation) OldOutcome(ctx context.Context) (v record.Outcome, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldOutcome is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldOutcome requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldOutcome: %w", err)
+	}
+	return oldValue.Outcome, nil
+}
+
+// ClearOutcome clears the value of the "outcome" field.
+func (m *ComparisonMatchMutation) ClearOutcome() {
+	m.outcome = nil
+	m.clearedFields[comparisonmatch.FieldOutcome] = struct{}{}
+}
+
+// OutcomeCleared returns if the "outcome" field was cleared in this mutation.
+func (m *ComparisonMatchMutation) OutcomeCleared() bool {
+	_, ok := m.clearedFields[comparisonmatch.FieldOutcome]
+	return ok
+}
+
+// ResetOutcome resets all changes to the "outcome" field.
+func (m *ComparisonMatchMutation) ResetOutcome() {
+	m.outcome = nil
+	delete(m.clearedFields, comparisonmatch.FieldOutcome)
+}
+
+// ClearComparison clears the "comparison" edge to the Comparison entity.
+func (m *ComparisonMatchMutation) ClearComparison() {
+	m.clearedcomparison = true
+	m.clearedFields[comparisonmatch.FieldComparisonID] = struct{}{}
+}
+
+// ComparisonCleared reports if the "comparison" edge to the Comparison entity was cleared.
+func (m *ComparisonMatchMutation) ComparisonCleared() bool {
+	return m.clearedcomparison
+}
+
+// ComparisonIDs returns the "comparison" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ComparisonID instead. It exists only for internal usage by the builders.
+func (m *ComparisonMatchMutation) ComparisonIDs() (ids []string) {
+	if id := m.comparison; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetComparison resets all changes to the "comparison" edge.
+func (m *ComparisonMatchMutation) ResetComparison() {
+	m.comparison = nil
+	m.clearedcomparison = false
+}
+
+// Where appends a list predicates to the ComparisonMatchMutation builder.
+func (m *ComparisonMatchMutation) Where(ps ...predicate.ComparisonMatch) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ComparisonMatchMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ComparisonMatchMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.ComparisonMatch, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ComparisonMatchMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ComparisonMatchMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (ComparisonMatch).
+func (m *ComparisonMatchMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ComparisonMatchMutation) Fields() []string {
+	fields := make([]string, 0, 6)
+	if m.created_at != nil {
+		fields = append(fields, comparisonmatch.FieldCreatedAt)
+	}
+	if m.comparison != nil {
+		fields = append(fields, comparisonmatch.FieldComparisonID)
+	}
+	if m.number != nil {
+		fields = append(fields, comparisonmatch.FieldNumber)
+	}
+	if m.a_id != nil {
+		fields = append(fields, comparisonmatch.FieldAID)
+	}
+	if m.b_id != nil {
+		fields = append(fields, comparisonmatch.FieldBID)
+	}
+	if m.outcome != nil {
+		fields = append(fields, comparisonmatch.FieldOutcome)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ComparisonMatchMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case comparisonmatch.FieldCreatedAt:
+		return m.CreatedAt()
+	case comparisonmatch.FieldComparisonID:
+		return m.ComparisonID()
+	case comparisonmatch.FieldNumber:
+		return m.Number()
+	case comparisonmatch.FieldAID:
+		return m.AID()
+	case comparisonmatch.FieldBID:
+		return m.BID()
+	case comparisonmatch.FieldOutcome:
+		return m.Outcome()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ComparisonMatchMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case comparisonmatch.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case comparisonmatch.FieldComparisonID:
+		return m.OldComparisonID(ctx)
+	case comparisonmatch.FieldNumber:
+		return m.OldNumber(ctx)
+	case comparisonmatch.FieldAID:
+		return m.OldAID(ctx)
+	case comparisonmatch.FieldBID:
+		return m.OldBID(ctx)
+	case comparisonmatch.FieldOutcome:
+		return m.OldOutcome(ctx)
+	}
+	return nil, fmt.Errorf("unknown ComparisonMatch field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ComparisonMatchMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case comparisonmatch.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case comparisonmatch.FieldComparisonID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetComparisonID(v)
+		return nil
+	case comparisonmatch.FieldNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumber(v)
+		return nil
+	case comparisonmatch.FieldAID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAID(v)
+		return nil
+	case comparisonmatch.FieldBID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBID(v)
+		return nil
+	case comparisonmatch.FieldOutcome:
+		v, ok := value.(record.Outcome)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetOutcome(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonMatch field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ComparisonMatchMutation) AddedFields() []string {
+	var fields []string
+	if m.addnumber != nil {
+		fields = append(fields, comparisonmatch.FieldNumber)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ComparisonMatchMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case comparisonmatch.FieldNumber:
+		return m.AddedNumber()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ComparisonMatchMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case comparisonmatch.FieldNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumber(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonMatch numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ComparisonMatchMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(comparisonmatch.FieldOutcome) {
+		fields = append(fields, comparisonmatch.FieldOutcome)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ComparisonMatchMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ComparisonMatchMutation) ClearField(name string) error {
+	switch name {
+	case comparisonmatch.FieldOutcome:
+		m.ClearOutcome()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonMatch nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ComparisonMatchMutation) ResetField(name string) error {
+	switch name {
+	case comparisonmatch.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case comparisonmatch.FieldComparisonID:
+		m.ResetComparisonID()
+		return nil
+	case comparisonmatch.FieldNumber:
+		m.ResetNumber()
+		return nil
+	case comparisonmatch.FieldAID:
+		m.ResetAID()
+		return nil
+	case comparisonmatch.FieldBID:
+		m.ResetBID()
+		return nil
+	case comparisonmatch.FieldOutcome:
+		m.ResetOutcome()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonMatch field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ComparisonMatchMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.comparison != nil {
+		edges = append(edges, comparisonmatch.EdgeComparison)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ComparisonMatchMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case comparisonmatch.EdgeComparison:
+		if id := m.comparison; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ComparisonMatchMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ComparisonMatchMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ComparisonMatchMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedcomparison {
+		edges = append(edges, comparisonmatch.EdgeComparison)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ComparisonMatchMutation) EdgeCleared(name string) bool {
+	switch name {
+	case comparisonmatch.EdgeComparison:
+		return m.clearedcomparison
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ComparisonMatchMutation) ClearEdge(name string) error {
+	switch name {
+	case comparisonmatch.EdgeComparison:
+		m.ClearComparison()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonMatch unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ComparisonMatchMutation) ResetEdge(name string) error {
+	switch name {
+	case comparisonmatch.EdgeComparison:
+		m.ResetComparison()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonMatch edge %s", name)
+}
+
+// ComparisonPromptMutation represents an operation that mutates the ComparisonPrompt nodes in the graph.
+type ComparisonPromptMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *int64
+	number            *int
+	addnumber         *int
+	conversation      *[]byte
+	clearedFields     map[string]struct{}
+	comparison        *string
+	clearedcomparison bool
+	done              bool
+	oldValue          func(context.Context) (*ComparisonPrompt, error)
+	predicates        []predicate.ComparisonPrompt
+}
+
+var _ ent.Mutation = (*ComparisonPromptMutation)(nil)
+
+// comparisonpromptOption allows management of the mutation configuration using functional options.
+type comparisonpromptOption func(*ComparisonPromptMutation)
+
+// newComparisonPromptMutation creates new mutation for the ComparisonPrompt entity.
+func newComparisonPromptMutation(c config, op Op, opts ...comparisonpromptOption) *ComparisonPromptMutation {
+	m := &ComparisonPromptMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeComparisonPrompt,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withComparisonPromptID sets the ID field of the mutation.
+func withComparisonPromptID(id int64) comparisonpromptOption {
+	return func(m *ComparisonPromptMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *ComparisonPrompt
+		)
+		m.oldValue = func(ctx context.Context) (*ComparisonPrompt, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().ComparisonPrompt.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withComparisonPrompt sets the old ComparisonPrompt of the mutation.
+func withComparisonPrompt(node *ComparisonPrompt) comparisonpromptOption {
+	return func(m *ComparisonPromptMutation) {
+		m.oldValue = func(context.Context) (*ComparisonPrompt, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ComparisonPromptMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ComparisonPromptMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of ComparisonPrompt entities.
+func (m *ComparisonPromptMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ComparisonPromptMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ComparisonPromptMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().ComparisonPrompt.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetComparisonID sets the "comparison_id" field.
+func (m *ComparisonPromptMutation) SetComparisonID(s string) {
+	m.comparison = &s
+}
+
+// ComparisonID returns the value of the "comparison_id" field in the mutation.
+func (m *ComparisonPromptMutation) ComparisonID() (r string, exists bool) {
+	v := m.comparison
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldComparisonID returns the old "comparison_id" field's value of the ComparisonPrompt entity.
+// If the ComparisonPrompt object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonPromptMutation) OldComparisonID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldComparisonID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldComparisonID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldComparisonID: %w", err)
+	}
+	return oldValue.ComparisonID, nil
+}
+
+// ResetComparisonID resets all changes to the "comparison_id" field.
+func (m *ComparisonPromptMutation) ResetComparisonID() {
+	m.comparison = nil
+}
+
+// SetNumber sets the "number" field.
+func (m *ComparisonPromptMutation) SetNumber(i int) {
+	m.number = &i
+	m.addnumber = nil
+}
+
+// Number returns the value of the "number" field in the mutation.
+func (m *ComparisonPromptMutation) Number() (r int, exists bool) {
+	v := m.number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumber returns the old "number" field's value of the ComparisonPrompt entity.
+// If the ComparisonPrompt object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonPromptMutation) OldNumber(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumber is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumber requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumber: %w", err)
+	}
+	return oldValue.Number, nil
+}
+
+// AddNumber adds i to the "number" field.
+func (m *ComparisonPromptMutation) AddNumber(i int) {
+	if m.addnumber != nil {
+		*m.addnumber += i
+	} else {
+		m.addnumber = &i
+	}
+}
+
+// AddedNumber returns the value that was added to the "number" field in this mutation.
+func (m *ComparisonPromptMutation) AddedNumber() (r int, exists bool) {
+	v := m.addnumber
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumber resets all changes to the "number" field.
+func (m *ComparisonPromptMutation) ResetNumber() {
+	m.number = nil
+	m.addnumber = nil
+}
+
+// SetConversation sets the "conversation" field.
+func (m *ComparisonPromptMutation) SetConversation(b []byte) {
+	m.conversation = &b
+}
+
+// Conversation returns the value of the "conversation" field in the mutation.
+func (m *ComparisonPromptMutation) Conversation() (r []byte, exists bool) {
+	v := m.conversation
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldConversation returns the old "conversation" field's value of the ComparisonPrompt entity.
+// If the ComparisonPrompt object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonPromptMutation) OldConversation(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldConversation is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldConversation requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldConversation: %w", err)
+	}
+	return oldValue.Conversation, nil
+}
+
+// ResetConversation resets all changes to the "conversation" field.
+func (m *ComparisonPromptMutation) ResetConversation() {
+	m.conversation = nil
+}
+
+// ClearComparison clears the "comparison" edge to the Comparison entity.
+func (m *ComparisonPromptMutation) ClearComparison() {
+	m.clearedcomparison = true
+	m.clearedFields[comparisonprompt.FieldComparisonID] = struct{}{}
+}
+
+// ComparisonCleared reports if the "comparison" edge to the Comparison entity was cleared.
+func (m *ComparisonPromptMutation) ComparisonCleared() bool {
+	return m.clearedcomparison
+}
+
+// ComparisonIDs returns the "comparison" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ComparisonID instead. It exists only for internal usage by the builders.
+func (m *ComparisonPromptMutation) ComparisonIDs() (ids []string) {
+	if id := m.comparison; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetComparison resets all changes to the "comparison" edge.
+func (m *ComparisonPromptMutation) ResetComparison() {
+	m.comparison = nil
+	m.clearedcomparison = false
+}
+
+// Where appends a list predicates to the ComparisonPromptMutation builder.
+func (m *ComparisonPromptMutation) Where(ps ...predicate.ComparisonPrompt) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ComparisonPromptMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ComparisonPromptMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.ComparisonPrompt, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ComparisonPromptMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ComparisonPromptMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (ComparisonPrompt).
+func (m *ComparisonPromptMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ComparisonPromptMutation) Fields() []string {
+	fields := make([]string, 0, 3)
+	if m.comparison != nil {
+		fields = append(fields, comparisonprompt.FieldComparisonID)
+	}
+	if m.number != nil {
+		fields = append(fields, comparisonprompt.FieldNumber)
+	}
+	if m.conversation != nil {
+		fields = append(fields, comparisonprompt.FieldConversation)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ComparisonPromptMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case comparisonprompt.FieldComparisonID:
+		return m.ComparisonID()
+	case comparisonprompt.FieldNumber:
+		return m.Number()
+	case comparisonprompt.FieldConversation:
+		return m.Conversation()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ComparisonPromptMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case comparisonprompt.FieldComparisonID:
+		return m.OldComparisonID(ctx)
+	case comparisonprompt.FieldNumber:
+		return m.OldNumber(ctx)
+	case comparisonprompt.FieldConversation:
+		return m.OldConversation(ctx)
+	}
+	return nil, fmt.Errorf("unknown ComparisonPrompt field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ComparisonPromptMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case comparisonprompt.FieldComparisonID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetComparisonID(v)
+		return nil
+	case comparisonprompt.FieldNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumber(v)
+		return nil
+	case comparisonprompt.FieldConversation:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetConversation(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonPrompt field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ComparisonPromptMutation) AddedFields() []string {
+	var fields []string
+	if m.addnumber != nil {
+		fields = append(fields, comparisonprompt.FieldNumber)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ComparisonPromptMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case comparisonprompt.FieldNumber:
+		return m.AddedNumber()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ComparisonPromptMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case comparisonprompt.FieldNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumber(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonPrompt numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ComparisonPromptMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ComparisonPromptMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ComparisonPromptMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown ComparisonPrompt nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ComparisonPromptMutation) ResetField(name string) error {
+	switch name {
+	case comparisonprompt.FieldComparisonID:
+		m.ResetComparisonID()
+		return nil
+	case comparisonprompt.FieldNumber:
+		m.ResetNumber()
+		return nil
+	case comparisonprompt.FieldConversation:
+		m.ResetConversation()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonPrompt field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ComparisonPromptMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.comparison != nil {
+		edges = append(edges, comparisonprompt.EdgeComparison)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ComparisonPromptMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case comparisonprompt.EdgeComparison:
+		if id := m.comparison; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ComparisonPromptMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ComparisonPromptMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ComparisonPromptMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedcomparison {
+		edges = append(edges, comparisonprompt.EdgeComparison)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ComparisonPromptMutation) EdgeCleared(name string) bool {
+	switch name {
+	case comparisonprompt.EdgeComparison:
+		return m.clearedcomparison
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ComparisonPromptMutation) ClearEdge(name string) error {
+	switch name {
+	case comparisonprompt.EdgeComparison:
+		m.ClearComparison()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonPrompt unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ComparisonPromptMutation) ResetEdge(name string) error {
+	switch name {
+	case comparisonprompt.EdgeComparison:
+		m.ResetComparison()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonPrompt edge %s", name)
+}
+
+// ComparisonReplyMutation represents an operation that mutates the ComparisonReply nodes in the graph.
+type ComparisonReplyMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *int64
+	number            *int
+	addnumber         *int
+	submission_id     *string
+	text              *[]byte
+	clearedFields     map[string]struct{}
+	comparison        *string
+	clearedcomparison bool
+	done              bool
+	oldValue          func(context.Context) (*ComparisonReply, error)
+	predicates        []predicate.ComparisonReply
+}
+
+var _ ent.Mutation = (*ComparisonReplyMutation)(nil)
+
+// comparisonreplyOption allows management of the mutation configuration using functional options.
+type comparisonreplyOption func(*ComparisonReplyMutation)
+
+// newComparisonReplyMutation creates new mutation for the ComparisonReply entity.
+func newComparisonReplyMutation(c config, op Op, opts ...comparisonreplyOption) *ComparisonReplyMutation {
+	m := &ComparisonReplyMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeComparisonReply,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withComparisonReplyID sets the ID field of the mutation.
+func withComparisonReplyID(id int64) comparisonreplyOption {
+	return func(m *ComparisonReplyMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *ComparisonReply
+		)
+		m.oldValue = func(ctx context.Context) (*ComparisonReply, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().ComparisonReply.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withComparisonReply sets the old ComparisonReply of the mutation.
+func withComparisonReply(node *ComparisonReply) comparisonreplyOption {
+	return func(m *ComparisonReplyMutation) {
+		m.oldValue = func(context.Context) (*ComparisonReply, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ComparisonReplyMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ComparisonReplyMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of ComparisonReply entities.
+func (m *ComparisonReplyMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ComparisonReplyMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ComparisonReplyMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().ComparisonReply.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetComparisonID sets the "comparison_id" field.
+func (m *ComparisonReplyMutation) SetComparisonID(s string) {
+	m.comparison = &s
+}
+
+// ComparisonID returns the value of the "comparison_id" field in the mutation.
+func (m *ComparisonReplyMutation) ComparisonID() (r string, exists bool) {
+	v := m.comparison
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldComparisonID returns the old "comparison_id" field's value of the ComparisonReply entity.
+// If the ComparisonReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonReplyMutation) OldComparisonID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldComparisonID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldComparisonID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldComparisonID: %w", err)
+	}
+	return oldValue.ComparisonID, nil
+}
+
+// ResetComparisonID resets all changes to the "comparison_id" field.
+func (m *ComparisonReplyMutation) ResetComparisonID() {
+	m.comparison = nil
+}
+
+// SetNumber sets the "number" field.
+func (m *ComparisonReplyMutation) SetNumber(i int) {
+	m.number = &i
+	m.addnumber = nil
+}
+
+// Number returns the value of the "number" field in the mutation.
+func (m *ComparisonReplyMutation) Number() (r int, exists bool) {
+	v := m.number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumber returns the old "number" field's value of the ComparisonReply entity.
+// If the ComparisonReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonReplyMutation) OldNumber(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumber is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumber requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumber: %w", err)
+	}
+	return oldValue.Number, nil
+}
+
+// AddNumber adds i to the "number" field.
+func (m *ComparisonReplyMutation) AddNumber(i int) {
+	if m.addnumber != nil {
+		*m.addnumber += i
+	} else {
+		m.addnumber = &i
+	}
+}
+
+// AddedNumber returns the value that was added to the "number" field in this mutation.
+func (m *ComparisonReplyMutation) AddedNumber() (r int, exists bool) {
+	v := m.addnumber
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumber resets all changes to the "number" field.
+func (m *ComparisonReplyMutation) ResetNumber() {
+	m.number = nil
+	m.addnumber = nil
+}
+
+// SetSubmissionID sets the "submission_id" field.
+func (m *ComparisonReplyMutation) SetSubmissionID(s string) {
+	m.submission_id = &s
+}
+
+// SubmissionID returns the value of the "submission_id" field in the mutation.
+func (m *ComparisonReplyMutation) SubmissionID() (r string, exists bool) {
+	v := m.submission_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSubmissionID returns the old "submission_id" field's value of the ComparisonReply entity.
+// If the ComparisonReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonReplyMutation) OldSubmissionID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSubmissionID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSubmissionID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSubmissionID: %w", err)
+	}
+	return oldValue.SubmissionID, nil
+}
+
+// ResetSubmissionID resets all changes to the "submission_id" field.
+func (m *ComparisonReplyMutation) ResetSubmissionID() {
+	m.submission_id = nil
+}
+
+// SetText sets the "text" field.
+func (m *ComparisonReplyMutation) SetText(b []byte) {
+	m.text = &b
+}
+
+// Text returns the value of the "text" field in the mutation.
+func (m *ComparisonReplyMutation) Text() (r []byte, exists bool) {
+	v := m.text
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldText returns the old "text" field's value of the ComparisonReply entity.
+// If the ComparisonReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonReplyMutation) OldText(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldText is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldText requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldText: %w", err)
+	}
+	return oldValue.Text, nil
+}
+
+// ClearText clears the value of the "text" field.
+func (m *ComparisonReplyMutation) ClearText() {
+	m.text = nil
+	m.clearedFields[comparisonreply.FieldText] = struct{}{}
+}
+
+// TextCleared returns if the "text" field was cleared in this mutation.
+func (m *ComparisonReplyMutation) TextCleared() bool {
+	_, ok := m.clearedFields[comparisonreply.FieldText]
+	return ok
+}
+
+// ResetText resets all changes to the "text" field.
+func (m *ComparisonReplyMutation) ResetText() {
+	m.text = nil
+	delete(m.clearedFields, comparisonreply.FieldText)
+}
+
+// ClearComparison clears the "comparison" edge to the Comparison entity.
+func (m *ComparisonReplyMutation) ClearComparison() {
+	m.clearedcomparison = true
+	m.clearedFields[comparisonreply.FieldComparisonID] = struct{}{}
+}
+
+// ComparisonCleared reports if the "comparison" edge to the Comparison entity was cleared.
+func (m *ComparisonReplyMutation) ComparisonCleared() bool {
+	return m.clearedcomparison
+}
+
+// ComparisonIDs returns the "comparison" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ComparisonID instead. It exists only for internal usage by the builders.
+func (m *ComparisonReplyMutation) ComparisonIDs() (ids []string) {
+	if id := m.comparison; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetComparison resets all changes to the "comparison" edge.
+func (m *ComparisonReplyMutation) ResetComparison() {
+	m.comparison = nil
+	m.clearedcomparison = false
+}
+
+// Where appends a list predicates to the ComparisonReplyMutation builder.
+func (m *ComparisonReplyMutation) Where(ps ...predicate.ComparisonReply) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ComparisonReplyMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ComparisonReplyMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.ComparisonReply, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ComparisonReplyMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ComparisonReplyMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (ComparisonReply).
+func (m *ComparisonReplyMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ComparisonReplyMutation) Fields() []string {
+	fields := make([]string, 0, 4)
+	if m.comparison != nil {
+		fields = append(fields, comparisonreply.FieldComparisonID)
+	}
+	if m.number != nil {
+		fields = append(fields, comparisonreply.FieldNumber)
+	}
+	if m.submission_id != nil {
+		fields = append(fields, comparisonreply.FieldSubmissionID)
+	}
+	if m.text != nil {
+		fields = append(fields, comparisonreply.FieldText)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ComparisonReplyMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case comparisonreply.FieldComparisonID:
+		return m.ComparisonID()
+	case comparisonreply.FieldNumber:
+		return m.Number()
+	case comparisonreply.FieldSubmissionID:
+		return m.SubmissionID()
+	case comparisonreply.FieldText:
+		return m.Text()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ComparisonReplyMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case comparisonreply.FieldComparisonID:
+		return m.OldComparisonID(ctx)
+	case comparisonreply.FieldNumber:
+		return m.OldNumber(ctx)
+	case comparisonreply.FieldSubmissionID:
+		return m.OldSubmissionID(ctx)
+	case comparisonreply.FieldText:
+		return m.OldText(ctx)
+	}
+	return nil, fmt.Errorf("unknown ComparisonReply field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ComparisonReplyMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case comparisonreply.FieldComparisonID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetComparisonID(v)
+		return nil
+	case comparisonreply.FieldNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumber(v)
+		return nil
+	case comparisonreply.FieldSubmissionID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSubmissionID(v)
+		return nil
+	case comparisonreply.FieldText:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetText(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonReply field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ComparisonReplyMutation) AddedFields() []string {
+	var fields []string
+	if m.addnumber != nil {
+		fields = append(fields, comparisonreply.FieldNumber)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ComparisonReplyMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case comparisonreply.FieldNumber:
+		return m.AddedNumber()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ComparisonReplyMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case comparisonreply.FieldNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumber(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonReply numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ComparisonReplyMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(comparisonreply.FieldText) {
+		fields = append(fields, comparisonreply.FieldText)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ComparisonReplyMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ComparisonReplyMutation) ClearField(name string) error {
+	switch name {
+	case comparisonreply.FieldText:
+		m.ClearText()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonReply nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ComparisonReplyMutation) ResetField(name string) error {
+	switch name {
+	case comparisonreply.FieldComparisonID:
+		m.ResetComparisonID()
+		return nil
+	case comparisonreply.FieldNumber:
+		m.ResetNumber()
+		return nil
+	case comparisonreply.FieldSubmissionID:
+		m.ResetSubmissionID()
+		return nil
+	case comparisonreply.FieldText:
+		m.ResetText()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonReply field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ComparisonReplyMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.comparison != nil {
+		edges = append(edges, comparisonreply.EdgeComparison)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ComparisonReplyMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case comparisonreply.EdgeComparison:
+		if id := m.comparison; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ComparisonReplyMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ComparisonReplyMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ComparisonReplyMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedcomparison {
+		edges = append(edges, comparisonreply.EdgeComparison)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ComparisonReplyMutation) EdgeCleared(name string) bool {
+	switch name {
+	case comparisonreply.EdgeComparison:
+		return m.clearedcomparison
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ComparisonReplyMutation) ClearEdge(name string) error {
+	switch name {
+	case comparisonreply.EdgeComparison:
+		m.ClearComparison()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonReply unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ComparisonReplyMutation) ResetEdge(name string) error {
+	switch name {
+	case comparisonreply.EdgeComparison:
+		m.ResetComparison()
+		return nil
+	}
+	return fmt.Errorf("unknown ComparisonReply edge %s", name)
+}
+
 // DeploymentMutation represents an operation that mutates the Deployment nodes in the graph.
 type DeploymentMutation struct {
 	config
@@ -3885,6 +11375,1749 @@ func (m *HoldMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Hold edge %s", name)
 }
 
+// LedgerMutation represents an operation that mutates the Ledger nodes in the graph.
+type LedgerMutation struct {
+	config
+	op               Op
+	typ              string
+	id               *int
+	version          *int64
+	addversion       *int64
+	saved_version    *int64
+	addsaved_version *int64
+	refit_version    *int64
+	addrefit_version *int64
+	refit_at         *time.Time
+	generation       *int64
+	addgeneration    *int64
+	rated            *int
+	addrated         *int
+	unrated          *record.Unrated
+	clearedFields    map[string]struct{}
+	done             bool
+	oldValue         func(context.Context) (*Ledger, error)
+	predicates       []predicate.Ledger
+}
+
+var _ ent.Mutation = (*LedgerMutation)(nil)
+
+// ledgerOption allows management of the mutation configuration using functional options.
+type ledgerOption func(*LedgerMutation)
+
+// newLedgerMutation creates new mutation for the Ledger entity.
+func newLedgerMutation(c config, op Op, opts ...ledgerOption) *LedgerMutation {
+	m := &LedgerMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeLedger,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withLedgerID sets the ID field of the mutation.
+func withLedgerID(id int) ledgerOption {
+	return func(m *LedgerMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Ledger
+		)
+		m.oldValue = func(ctx context.Context) (*Ledger, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Ledger.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withLedger sets the old Ledger of the mutation.
+func withLedger(node *Ledger) ledgerOption {
+	return func(m *LedgerMutation) {
+		m.oldValue = func(context.Context) (*Ledger, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m LedgerMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m LedgerMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Ledger entities.
+func (m *LedgerMutation) SetID(id int) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *LedgerMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *LedgerMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Ledger.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetVersion sets the "version" field.
+func (m *LedgerMutation) SetVersion(i int64) {
+	m.version = &i
+	m.addversion = nil
+}
+
+// Version returns the value of the "version" field in the mutation.
+func (m *LedgerMutation) Version() (r int64, exists bool) {
+	v := m.version
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVersion returns the old "version" field's value of the Ledger entity.
+// If the Ledger object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LedgerMutation) OldVersion(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVersion is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVersion requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVersion: %w", err)
+	}
+	return oldValue.Version, nil
+}
+
+// AddVersion adds i to the "version" field.
+func (m *LedgerMutation) AddVersion(i int64) {
+	if m.addversion != nil {
+		*m.addversion += i
+	} else {
+		m.addversion = &i
+	}
+}
+
+// AddedVersion returns the value that was added to the "version" field in this mutation.
+func (m *LedgerMutation) AddedVersion() (r int64, exists bool) {
+	v := m.addversion
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetVersion resets all changes to the "version" field.
+func (m *LedgerMutation) ResetVersion() {
+	m.version = nil
+	m.addversion = nil
+}
+
+// SetSavedVersion sets the "saved_version" field.
+func (m *LedgerMutation) SetSavedVersion(i int64) {
+	m.saved_version = &i
+	m.addsaved_version = nil
+}
+
+// SavedVersion returns the value of the "saved_version" field in the mutation.
+func (m *LedgerMutation) SavedVersion() (r int64, exists bool) {
+	v := m.saved_version
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSavedVersion returns the old "saved_version" field's value of the Ledger entity.
+// If the Ledger object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LedgerMutation) OldSavedVersion(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSavedVersion is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSavedVersion requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSavedVersion: %w", err)
+	}
+	return oldValue.SavedVersion, nil
+}
+
+// AddSavedVersion adds i to the "saved_version" field.
+func (m *LedgerMutation) AddSavedVersion(i int64) {
+	if m.addsaved_version != nil {
+		*m.addsaved_version += i
+	} else {
+		m.addsaved_version = &i
+	}
+}
+
+// AddedSavedVersion returns the value that was added to the "saved_version" field in this mutation.
+func (m *LedgerMutation) AddedSavedVersion() (r int64, exists bool) {
+	v := m.addsaved_version
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetSavedVersion resets all changes to the "saved_version" field.
+func (m *LedgerMutation) ResetSavedVersion() {
+	m.saved_version = nil
+	m.addsaved_version = nil
+}
+
+// SetRefitVersion sets the "refit_version" field.
+func (m *LedgerMutation) SetRefitVersion(i int64) {
+	m.refit_version = &i
+	m.addrefit_version = nil
+}
+
+// RefitVersion returns the value of the "refit_version" field in the mutation.
+func (m *LedgerMutation) RefitVersion() (r int64, exists bool) {
+	v := m.refit_version
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRefitVersion returns the old "refit_version" field's value of the Ledger entity.
+// If the Ledger object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LedgerMutation) OldRefitVersion(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRefitVersion is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRefitVersion requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRefitVersion: %w", err)
+	}
+	return oldValue.RefitVersion, nil
+}
+
+// AddRefitVersion adds i to the "refit_version" field.
+func (m *LedgerMutation) AddRefitVersion(i int64) {
+	if m.addrefit_version != nil {
+		*m.addrefit_version += i
+	} else {
+		m.addrefit_version = &i
+	}
+}
+
+// AddedRefitVersion returns the value that was added to the "refit_version" field in this mutation.
+func (m *LedgerMutation) AddedRefitVersion() (r int64, exists bool) {
+	v := m.addrefit_version
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetRefitVersion resets all changes to the "refit_version" field.
+func (m *LedgerMutation) ResetRefitVersion() {
+	m.refit_version = nil
+	m.addrefit_version = nil
+}
+
+// SetRefitAt sets the "refit_at" field.
+func (m *LedgerMutation) SetRefitAt(t time.Time) {
+	m.refit_at = &t
+}
+
+// RefitAt returns the value of the "refit_at" field in the mutation.
+func (m *LedgerMutation) RefitAt() (r time.Time, exists bool) {
+	v := m.refit_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRefitAt returns the old "refit_at" field's value of the Ledger entity.
+// If the Ledger object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LedgerMutation) OldRefitAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRefitAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRefitAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRefitAt: %w", err)
+	}
+	return oldValue.RefitAt, nil
+}
+
+// ClearRefitAt clears the value of the "refit_at" field.
+func (m *LedgerMutation) ClearRefitAt() {
+	m.refit_at = nil
+	m.clearedFields[ledger.FieldRefitAt] = struct{}{}
+}
+
+// RefitAtCleared returns if the "refit_at" field was cleared in this mutation.
+func (m *LedgerMutation) RefitAtCleared() bool {
+	_, ok := m.clearedFields[ledger.FieldRefitAt]
+	return ok
+}
+
+// ResetRefitAt resets all changes to the "refit_at" field.
+func (m *LedgerMutation) ResetRefitAt() {
+	m.refit_at = nil
+	delete(m.clearedFields, ledger.FieldRefitAt)
+}
+
+// SetGeneration sets the "generation" field.
+func (m *LedgerMutation) SetGeneration(i int64) {
+	m.generation = &i
+	m.addgeneration = nil
+}
+
+// Generation returns the value of the "generation" field in the mutation.
+func (m *LedgerMutation) Generation() (r int64, exists bool) {
+	v := m.generation
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldGeneration returns the old "generation" field's value of the Ledger entity.
+// If the Ledger object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LedgerMutation) OldGeneration(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldGeneration is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldGeneration requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldGeneration: %w", err)
+	}
+	return oldValue.Generation, nil
+}
+
+// AddGeneration adds i to the "generation" field.
+func (m *LedgerMutation) AddGeneration(i int64) {
+	if m.addgeneration != nil {
+		*m.addgeneration += i
+	} else {
+		m.addgeneration = &i
+	}
+}
+
+// AddedGeneration returns the value that was added to the "generation" field in this mutation.
+func (m *LedgerMutation) AddedGeneration() (r int64, exists bool) {
+	v := m.addgeneration
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetGeneration resets all changes to the "generation" field.
+func (m *LedgerMutation) ResetGeneration() {
+	m.generation = nil
+	m.addgeneration = nil
+}
+
+// SetRated sets the "rated" field.
+func (m *LedgerMutation) SetRated(i int) {
+	m.rated = &i
+	m.addrated = nil
+}
+
+// Rated returns the value of the "rated" field in the mutation.
+func (m *LedgerMutation) Rated() (r int, exists bool) {
+	v := m.rated
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRated returns the old "rated" field's value of the Ledger entity.
+// If the Ledger object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LedgerMutation) OldRated(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRated is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRated requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRated: %w", err)
+	}
+	return oldValue.Rated, nil
+}
+
+// AddRated adds i to the "rated" field.
+func (m *LedgerMutation) AddRated(i int) {
+	if m.addrated != nil {
+		*m.addrated += i
+	} else {
+		m.addrated = &i
+	}
+}
+
+// AddedRated returns the value that was added to the "rated" field in this mutation.
+func (m *LedgerMutation) AddedRated() (r int, exists bool) {
+	v := m.addrated
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetRated resets all changes to the "rated" field.
+func (m *LedgerMutation) ResetRated() {
+	m.rated = nil
+	m.addrated = nil
+}
+
+// SetUnrated sets the "unrated" field.
+func (m *LedgerMutation) SetUnrated(r record.Unrated) {
+	m.unrated = &r
+}
+
+// Unrated returns the value of the "unrated" field in the mutation.
+func (m *LedgerMutation) Unrated() (r record.Unrated, exists bool) {
+	v := m.unrated
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldUnrated returns the old "unrated" field's value of the Ledger entity.
+// If the Ledger object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LedgerMutation) OldUnrated(ctx context.Context) (v record.Unrated, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldUnrated is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldUnrated requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldUnrated: %w", err)
+	}
+	return oldValue.Unrated, nil
+}
+
+// ClearUnrated clears the value of the "unrated" field.
+func (m *LedgerMutation) ClearUnrated() {
+	m.unrated = nil
+	m.clearedFields[ledger.FieldUnrated] = struct{}{}
+}
+
+// UnratedCleared returns if the "unrated" field was cleared in this mutation.
+func (m *LedgerMutation) UnratedCleared() bool {
+	_, ok := m.clearedFields[ledger.FieldUnrated]
+	return ok
+}
+
+// ResetUnrated resets all changes to the "unrated" field.
+func (m *LedgerMutation) ResetUnrated() {
+	m.unrated = nil
+	delete(m.clearedFields, ledger.FieldUnrated)
+}
+
+// Where appends a list predicates to the LedgerMutation builder.
+func (m *LedgerMutation) Where(ps ...predicate.Ledger) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the LedgerMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *LedgerMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Ledger, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *LedgerMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *LedgerMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Ledger).
+func (m *LedgerMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *LedgerMutation) Fields() []string {
+	fields := make([]string, 0, 7)
+	if m.version != nil {
+		fields = append(fields, ledger.FieldVersion)
+	}
+	if m.saved_version != nil {
+		fields = append(fields, ledger.FieldSavedVersion)
+	}
+	if m.refit_version != nil {
+		fields = append(fields, ledger.FieldRefitVersion)
+	}
+	if m.refit_at != nil {
+		fields = append(fields, ledger.FieldRefitAt)
+	}
+	if m.generation != nil {
+		fields = append(fields, ledger.FieldGeneration)
+	}
+	if m.rated != nil {
+		fields = append(fields, ledger.FieldRated)
+	}
+	if m.unrated != nil {
+		fields = append(fields, ledger.FieldUnrated)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *LedgerMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case ledger.FieldVersion:
+		return m.Version()
+	case ledger.FieldSavedVersion:
+		return m.SavedVersion()
+	case ledger.FieldRefitVersion:
+		return m.RefitVersion()
+	case ledger.FieldRefitAt:
+		return m.RefitAt()
+	case ledger.FieldGeneration:
+		return m.Generation()
+	case ledger.FieldRated:
+		return m.Rated()
+	case ledger.FieldUnrated:
+		return m.Unrated()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *LedgerMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case ledger.FieldVersion:
+		return m.OldVersion(ctx)
+	case ledger.FieldSavedVersion:
+		return m.OldSavedVersion(ctx)
+	case ledger.FieldRefitVersion:
+		return m.OldRefitVersion(ctx)
+	case ledger.FieldRefitAt:
+		return m.OldRefitAt(ctx)
+	case ledger.FieldGeneration:
+		return m.OldGeneration(ctx)
+	case ledger.FieldRated:
+		return m.OldRated(ctx)
+	case ledger.FieldUnrated:
+		return m.OldUnrated(ctx)
+	}
+	return nil, fmt.Errorf("unknown Ledger field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *LedgerMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case ledger.FieldVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVersion(v)
+		return nil
+	case ledger.FieldSavedVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSavedVersion(v)
+		return nil
+	case ledger.FieldRefitVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRefitVersion(v)
+		return nil
+	case ledger.FieldRefitAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRefitAt(v)
+		return nil
+	case ledger.FieldGeneration:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetGeneration(v)
+		return nil
+	case ledger.FieldRated:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRated(v)
+		return nil
+	case ledger.FieldUnrated:
+		v, ok := value.(record.Unrated)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetUnrated(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Ledger field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *LedgerMutation) AddedFields() []string {
+	var fields []string
+	if m.addversion != nil {
+		fields = append(fields, ledger.FieldVersion)
+	}
+	if m.addsaved_version != nil {
+		fields = append(fields, ledger.FieldSavedVersion)
+	}
+	if m.addrefit_version != nil {
+		fields = append(fields, ledger.FieldRefitVersion)
+	}
+	if m.addgeneration != nil {
+		fields = append(fields, ledger.FieldGeneration)
+	}
+	if m.addrated != nil {
+		fields = append(fields, ledger.FieldRated)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *LedgerMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case ledger.FieldVersion:
+		return m.AddedVersion()
+	case ledger.FieldSavedVersion:
+		return m.AddedSavedVersion()
+	case ledger.FieldRefitVersion:
+		return m.AddedRefitVersion()
+	case ledger.FieldGeneration:
+		return m.AddedGeneration()
+	case ledger.FieldRated:
+		return m.AddedRated()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *LedgerMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case ledger.FieldVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddVersion(v)
+		return nil
+	case ledger.FieldSavedVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddSavedVersion(v)
+		return nil
+	case ledger.FieldRefitVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddRefitVersion(v)
+		return nil
+	case ledger.FieldGeneration:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddGeneration(v)
+		return nil
+	case ledger.FieldRated:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddRated(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Ledger numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *LedgerMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(ledger.FieldRefitAt) {
+		fields = append(fields, ledger.FieldRefitAt)
+	}
+	if m.FieldCleared(ledger.FieldUnrated) {
+		fields = append(fields, ledger.FieldUnrated)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *LedgerMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *LedgerMutation) ClearField(name string) error {
+	switch name {
+	case ledger.FieldRefitAt:
+		m.ClearRefitAt()
+		return nil
+	case ledger.FieldUnrated:
+		m.ClearUnrated()
+		return nil
+	}
+	return fmt.Errorf("unknown Ledger nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *LedgerMutation) ResetField(name string) error {
+	switch name {
+	case ledger.FieldVersion:
+		m.ResetVersion()
+		return nil
+	case ledger.FieldSavedVersion:
+		m.ResetSavedVersion()
+		return nil
+	case ledger.FieldRefitVersion:
+		m.ResetRefitVersion()
+		return nil
+	case ledger.FieldRefitAt:
+		m.ResetRefitAt()
+		return nil
+	case ledger.FieldGeneration:
+		m.ResetGeneration()
+		return nil
+	case ledger.FieldRated:
+		m.ResetRated()
+		return nil
+	case ledger.FieldUnrated:
+		m.ResetUnrated()
+		return nil
+	}
+	return fmt.Errorf("unknown Ledger field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *LedgerMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *LedgerMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *LedgerMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *LedgerMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *LedgerMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *LedgerMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *LedgerMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Ledger unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *LedgerMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Ledger edge %s", name)
+}
+
+// PairCountMutation represents an operation that mutates the PairCount nodes in the graph.
+type PairCountMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int64
+	a_id          *string
+	b_id          *string
+	bucket        *int
+	addbucket     *int
+	import_id     *string
+	a_wins        *int
+	adda_wins     *int
+	b_wins        *int
+	addb_wins     *int
+	ties          *int
+	addties       *int
+	version       *int64
+	addversion    *int64
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*PairCount, error)
+	predicates    []predicate.PairCount
+}
+
+var _ ent.Mutation = (*PairCountMutation)(nil)
+
+// paircountOption allows management of the mutation configuration using functional options.
+type paircountOption func(*PairCountMutation)
+
+// newPairCountMutation creates new mutation for the PairCount entity.
+func newPairCountMutation(c config, op Op, opts ...paircountOption) *PairCountMutation {
+	m := &PairCountMutation{
+		config:        c,
+		op:            op,
+		typ:           TypePairCount,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withPairCountID sets the ID field of the mutation.
+func withPairCountID(id int64) paircountOption {
+	return func(m *PairCountMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *PairCount
+		)
+		m.oldValue = func(ctx context.Context) (*PairCount, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().PairCount.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withPairCount sets the old PairCount of the mutation.
+func withPairCount(node *PairCount) paircountOption {
+	return func(m *PairCountMutation) {
+		m.oldValue = func(context.Context) (*PairCount, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m PairCountMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m PairCountMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of PairCount entities.
+func (m *PairCountMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *PairCountMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *PairCountMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().PairCount.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetAID sets the "a_id" field.
+func (m *PairCountMutation) SetAID(s string) {
+	m.a_id = &s
+}
+
+// AID returns the value of the "a_id" field in the mutation.
+func (m *PairCountMutation) AID() (r string, exists bool) {
+	v := m.a_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAID returns the old "a_id" field's value of the PairCount entity.
+// If the PairCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *PairCountMutation) OldAID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAID: %w", err)
+	}
+	return oldValue.AID, nil
+}
+
+// ResetAID resets all changes to the "a_id" field.
+func (m *PairCountMutation) ResetAID() {
+	m.a_id = nil
+}
+
+// SetBID sets the "b_id" field.
+func (m *PairCountMutation) SetBID(s string) {
+	m.b_id = &s
+}
+
+// BID returns the value of the "b_id" field in the mutation.
+func (m *PairCountMutation) BID() (r string, exists bool) {
+	v := m.b_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBID returns the old "b_id" field's value of the PairCount entity.
+// If the PairCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *PairCountMutation) OldBID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBID: %w", err)
+	}
+	return oldValue.BID, nil
+}
+
+// ResetBID resets all changes to the "b_id" field.
+func (m *PairCountMutation) ResetBID() {
+	m.b_id = nil
+}
+
+// SetBucket sets the "bucket" field.
+func (m *PairCountMutation) SetBucket(i int) {
+	m.bucket = &i
+	m.addbucket = nil
+}
+
+// Bucket returns the value of the "bucket" field in the mutation.
+func (m *PairCountMutation) Bucket() (r int, exists bool) {
+	v := m.bucket
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBucket returns the old "bucket" field's value of the PairCount entity.
+// If the PairCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *PairCountMutation) OldBucket(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBucket is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBucket requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBucket: %w", err)
+	}
+	return oldValue.Bucket, nil
+}
+
+// AddBucket adds i to the "bucket" field.
+func (m *PairCountMutation) AddBucket(i int) {
+	if m.addbucket != nil {
+		*m.addbucket += i
+	} else {
+		m.addbucket = &i
+	}
+}
+
+// AddedBucket returns the value that was added to the "bucket" field in this mutation.
+func (m *PairCountMutation) AddedBucket() (r int, exists bool) {
+	v := m.addbucket
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetBucket resets all changes to the "bucket" field.
+func (m *PairCountMutation) ResetBucket() {
+	m.bucket = nil
+	m.addbucket = nil
+}
+
+// SetImportID sets the "import_id" field.
+func (m *PairCountMutation) SetImportID(s string) {
+	m.import_id = &s
+}
+
+// ImportID returns the value of the "import_id" field in the mutation.
+func (m *PairCountMutation) ImportID() (r string, exists bool) {
+	v := m.import_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldImportID returns the old "import_id" field's value of the PairCount entity.
+// If the PairCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *PairCountMutation) OldImportID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldImportID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldImportID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldImportID: %w", err)
+	}
+	return oldValue.ImportID, nil
+}
+
+// ResetImportID resets all changes to the "import_id" field.
+func (m *PairCountMutation) ResetImportID() {
+	m.import_id = nil
+}
+
+// SetAWins sets the "a_wins" field.
+func (m *PairCountMutation) SetAWins(i int) {
+	m.a_wins = &i
+	m.adda_wins = nil
+}
+
+// AWins returns the value of the "a_wins" field in the mutation.
+func (m *PairCountMutation) AWins() (r int, exists bool) {
+	v := m.a_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAWins returns the old "a_wins" field's value of the PairCount entity.
+// If the PairCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *PairCountMutation) OldAWins(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAWins is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAWins requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAWins: %w", err)
+	}
+	return oldValue.AWins, nil
+}
+
+// AddAWins adds i to the "a_wins" field.
+func (m *PairCountMutation) AddAWins(i int) {
+	if m.adda_wins != nil {
+		*m.adda_wins += i
+	} else {
+		m.adda_wins = &i
+	}
+}
+
+// AddedAWins returns the value that was added to the "a_wins" field in this mutation.
+func (m *PairCountMutation) AddedAWins() (r int, exists bool) {
+	v := m.adda_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetAWins resets all changes to the "a_wins" field.
+func (m *PairCountMutation) ResetAWins() {
+	m.a_wins = nil
+	m.adda_wins = nil
+}
+
+// SetBWins sets the "b_wins" field.
+func (m *PairCountMutation) SetBWins(i int) {
+	m.b_wins = &i
+	m.addb_wins = nil
+}
+
+// BWins returns the value of the "b_wins" field in the mutation.
+func (m *PairCountMutation) BWins() (r int, exists bool) {
+	v := m.b_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBWins returns the old "b_wins" field's value of the PairCount entity.
+// If the PairCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *PairCountMutation) OldBWins(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBWins is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBWins requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBWins: %w", err)
+	}
+	return oldValue.BWins, nil
+}
+
+// AddBWins adds i to the "b_wins" field.
+func (m *PairCountMutation) AddBWins(i int) {
+	if m.addb_wins != nil {
+		*m.addb_wins += i
+	} else {
+		m.addb_wins = &i
+	}
+}
+
+// AddedBWins returns the value that was added to the "b_wins" field in this mutation.
+func (m *PairCountMutation) AddedBWins() (r int, exists bool) {
+	v := m.addb_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetBWins resets all changes to the "b_wins" field.
+func (m *PairCountMutation) ResetBWins() {
+	m.b_wins = nil
+	m.addb_wins = nil
+}
+
+// SetTies sets the "ties" field.
+func (m *PairCountMutation) SetTies(i int) {
+	m.ties = &i
+	m.addties = nil
+}
+
+// Ties returns the value of the "ties" field in the mutation.
+func (m *PairCountMutation) Ties() (r int, exists bool) {
+	v := m.ties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTies returns the old "ties" field's value of the PairCount entity.
+// If the PairCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *PairCountMutation) OldTies(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTies is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTies requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTies: %w", err)
+	}
+	return oldValue.Ties, nil
+}
+
+// AddTies adds i to the "ties" field.
+func (m *PairCountMutation) AddTies(i int) {
+	if m.addties != nil {
+		*m.addties += i
+	} else {
+		m.addties = &i
+	}
+}
+
+// AddedTies returns the value that was added to the "ties" field in this mutation.
+func (m *PairCountMutation) AddedTies() (r int, exists bool) {
+	v := m.addties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTies resets all changes to the "ties" field.
+func (m *PairCountMutation) ResetTies() {
+	m.ties = nil
+	m.addties = nil
+}
+
+// SetVersion sets the "version" field.
+func (m *PairCountMutation) SetVersion(i int64) {
+	m.version = &i
+	m.addversion = nil
+}
+
+// Version returns the value of the "version" field in the mutation.
+func (m *PairCountMutation) Version() (r int64, exists bool) {
+	v := m.version
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVersion returns the old "version" field's value of the PairCount entity.
+// If the PairCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *PairCountMutation) OldVersion(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVersion is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVersion requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVersion: %w", err)
+	}
+	return oldValue.Version, nil
+}
+
+// AddVersion adds i to the "version" field.
+func (m *PairCountMutation) AddVersion(i int64) {
+	if m.addversion != nil {
+		*m.addversion += i
+	} else {
+		m.addversion = &i
+	}
+}
+
+// AddedVersion returns the value that was added to the "version" field in this mutation.
+func (m *PairCountMutation) AddedVersion() (r int64, exists bool) {
+	v := m.addversion
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetVersion resets all changes to the "version" field.
+func (m *PairCountMutation) ResetVersion() {
+	m.version = nil
+	m.addversion = nil
+}
+
+// Where appends a list predicates to the PairCountMutation builder.
+func (m *PairCountMutation) Where(ps ...predicate.PairCount) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the PairCountMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *PairCountMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.PairCount, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *PairCountMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *PairCountMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (PairCount).
+func (m *PairCountMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *PairCountMutation) Fields() []string {
+	fields := make([]string, 0, 8)
+	if m.a_id != nil {
+		fields = append(fields, paircount.FieldAID)
+	}
+	if m.b_id != nil {
+		fields = append(fields, paircount.FieldBID)
+	}
+	if m.bucket != nil {
+		fields = append(fields, paircount.FieldBucket)
+	}
+	if m.import_id != nil {
+		fields = append(fields, paircount.FieldImportID)
+	}
+	if m.a_wins != nil {
+		fields = append(fields, paircount.FieldAWins)
+	}
+	if m.b_wins != nil {
+		fields = append(fields, paircount.FieldBWins)
+	}
+	if m.ties != nil {
+		fields = append(fields, paircount.FieldTies)
+	}
+	if m.version != nil {
+		fields = append(fields, paircount.FieldVersion)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *PairCountMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case paircount.FieldAID:
+		return m.AID()
+	case paircount.FieldBID:
+		return m.BID()
+	case paircount.FieldBucket:
+		return m.Bucket()
+	case paircount.FieldImportID:
+		return m.ImportID()
+	case paircount.FieldAWins:
+		return m.AWins()
+	case paircount.FieldBWins:
+		return m.BWins()
+	case paircount.FieldTies:
+		return m.Ties()
+	case paircount.FieldVersion:
+		return m.Version()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *PairCountMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case paircount.FieldAID:
+		return m.OldAID(ctx)
+	case paircount.FieldBID:
+		return m.OldBID(ctx)
+	case paircount.FieldBucket:
+		return m.OldBucket(ctx)
+	case paircount.FieldImportID:
+		return m.OldImportID(ctx)
+	case paircount.FieldAWins:
+		return m.OldAWins(ctx)
+	case paircount.FieldBWins:
+		return m.OldBWins(ctx)
+	case paircount.FieldTies:
+		return m.OldTies(ctx)
+	case paircount.FieldVersion:
+		return m.OldVersion(ctx)
+	}
+	return nil, fmt.Errorf("unknown PairCount field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *PairCountMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case paircount.FieldAID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAID(v)
+		return nil
+	case paircount.FieldBID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBID(v)
+		return nil
+	case paircount.FieldBucket:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBucket(v)
+		return nil
+	case paircount.FieldImportID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetImportID(v)
+		return nil
+	case paircount.FieldAWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAWins(v)
+		return nil
+	case paircount.FieldBWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBWins(v)
+		return nil
+	case paircount.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTies(v)
+		return nil
+	case paircount.FieldVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVersion(v)
+		return nil
+	}
+	return fmt.Errorf("unknown PairCount field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *PairCountMutation) AddedFields() []string {
+	var fields []string
+	if m.addbucket != nil {
+		fields = append(fields, paircount.FieldBucket)
+	}
+	if m.adda_wins != nil {
+		fields = append(fields, paircount.FieldAWins)
+	}
+	if m.addb_wins != nil {
+		fields = append(fields, paircount.FieldBWins)
+	}
+	if m.addties != nil {
+		fields = append(fields, paircount.FieldTies)
+	}
+	if m.addversion != nil {
+		fields = append(fields, paircount.FieldVersion)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *PairCountMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case paircount.FieldBucket:
+		return m.AddedBucket()
+	case paircount.FieldAWins:
+		return m.AddedAWins()
+	case paircount.FieldBWins:
+		return m.AddedBWins()
+	case paircount.FieldTies:
+		return m.AddedTies()
+	case paircount.FieldVersion:
+		return m.AddedVersion()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *PairCountMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case paircount.FieldBucket:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddBucket(v)
+		return nil
+	case paircount.FieldAWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddAWins(v)
+		return nil
+	case paircount.FieldBWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddBWins(v)
+		return nil
+	case paircount.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTies(v)
+		return nil
+	case paircount.FieldVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddVersion(v)
+		return nil
+	}
+	return fmt.Errorf("unknown PairCount numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *PairCountMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *PairCountMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *PairCountMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown PairCount nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *PairCountMutation) ResetField(name string) error {
+	switch name {
+	case paircount.FieldAID:
+		m.ResetAID()
+		return nil
+	case paircount.FieldBID:
+		m.ResetBID()
+		return nil
+	case paircount.FieldBucket:
+		m.ResetBucket()
+		return nil
+	case paircount.FieldImportID:
+		m.ResetImportID()
+		return nil
+	case paircount.FieldAWins:
+		m.ResetAWins()
+		return nil
+	case paircount.FieldBWins:
+		m.ResetBWins()
+		return nil
+	case paircount.FieldTies:
+		m.ResetTies()
+		return nil
+	case paircount.FieldVersion:
+		m.ResetVersion()
+		return nil
+	}
+	return fmt.Errorf("unknown PairCount field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *PairCountMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *PairCountMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *PairCountMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *PairCountMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *PairCountMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *PairCountMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *PairCountMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown PairCount unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *PairCountMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown PairCount edge %s", name)
+}
+
 // PipelineRunMutation represents an operation that mutates the PipelineRun nodes in the graph.
 type PipelineRunMutation struct {
 	config
@@ -5553,6 +14786,710 @@ func (m *PipelineRunMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown PipelineRun edge %s", name)
 }
 
+// RatingSnapshotMutation represents an operation that mutates the RatingSnapshot nodes in the graph.
+type RatingSnapshotMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *string
+	created_at        *time.Time
+	battles           *int
+	addbattles        *int
+	value             *float64
+	addvalue          *float64
+	standard_error    *float64
+	addstandard_error *float64
+	clearedFields     map[string]struct{}
+	submission        *string
+	clearedsubmission bool
+	done              bool
+	oldValue          func(context.Context) (*RatingSnapshot, error)
+	predicates        []predicate.RatingSnapshot
+}
+
+var _ ent.Mutation = (*RatingSnapshotMutation)(nil)
+
+// ratingsnapshotOption allows management of the mutation configuration using functional options.
+type ratingsnapshotOption func(*RatingSnapshotMutation)
+
+// newRatingSnapshotMutation creates new mutation for the RatingSnapshot entity.
+func newRatingSnapshotMutation(c config, op Op, opts ...ratingsnapshotOption) *RatingSnapshotMutation {
+	m := &RatingSnapshotMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeRatingSnapshot,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withRatingSnapshotID sets the ID field of the mutation.
+func withRatingSnapshotID(id string) ratingsnapshotOption {
+	return func(m *RatingSnapshotMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *RatingSnapshot
+		)
+		m.oldValue = func(ctx context.Context) (*RatingSnapshot, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().RatingSnapshot.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withRatingSnapshot sets the old RatingSnapshot of the mutation.
+func withRatingSnapshot(node *RatingSnapshot) ratingsnapshotOption {
+	return func(m *RatingSnapshotMutation) {
+		m.oldValue = func(context.Context) (*RatingSnapshot, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m RatingSnapshotMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m RatingSnapshotMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of RatingSnapshot entities.
+func (m *RatingSnapshotMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *RatingSnapshotMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *RatingSnapshotMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().RatingSnapshot.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *RatingSnapshotMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *RatingSnapshotMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the RatingSnapshot entity.
+// If the RatingSnapshot object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RatingSnapshotMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *RatingSnapshotMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetSubmissionID sets the "submission_id" field.
+func (m *RatingSnapshotMutation) SetSubmissionID(s string) {
+	m.submission = &s
+}
+
+// SubmissionID returns the value of the "submission_id" field in the mutation.
+func (m *RatingSnapshotMutation) SubmissionID() (r string, exists bool) {
+	v := m.submission
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSubmissionID returns the old "submission_id" field's value of the RatingSnapshot entity.
+// If the RatingSnapshot object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RatingSnapshotMutation) OldSubmissionID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSubmissionID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSubmissionID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSubmissionID: %w", err)
+	}
+	return oldValue.SubmissionID, nil
+}
+
+// ResetSubmissionID resets all changes to the "submission_id" field.
+func (m *RatingSnapshotMutation) ResetSubmissionID() {
+	m.submission = nil
+}
+
+// SetBattles sets the "battles" field.
+func (m *RatingSnapshotMutation) SetBattles(i int) {
+	m.battles = &i
+	m.addbattles = nil
+}
+
+// Battles returns the value of the "battles" field in the mutation.
+func (m *RatingSnapshotMutation) Battles() (r int, exists bool) {
+	v := m.battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBattles returns the old "battles" field's value of the RatingSnapshot entity.
+// If the RatingSnapshot object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RatingSnapshotMutation) OldBattles(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBattles is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBattles requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBattles: %w", err)
+	}
+	return oldValue.Battles, nil
+}
+
+// AddBattles adds i to the "battles" field.
+func (m *RatingSnapshotMutation) AddBattles(i int) {
+	if m.addbattles != nil {
+		*m.addbattles += i
+	} else {
+		m.addbattles = &i
+	}
+}
+
+// AddedBattles returns the value that was added to the "battles" field in this mutation.
+func (m *RatingSnapshotMutation) AddedBattles() (r int, exists bool) {
+	v := m.addbattles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetBattles resets all changes to the "battles" field.
+func (m *RatingSnapshotMutation) ResetBattles() {
+	m.battles = nil
+	m.addbattles = nil
+}
+
+// SetValue sets the "value" field.
+func (m *RatingSnapshotMutation) SetValue(f float64) {
+	m.value = &f
+	m.addvalue = nil
+}
+
+// Value returns the value of the "value" field in the mutation.
+func (m *RatingSnapshotMutation) Value() (r float64, exists bool) {
+	v := m.value
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldValue returns the old "value" field's value of the RatingSnapshot entity.
+// If the RatingSnapshot object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RatingSnapshotMutation) OldValue(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldValue is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldValue requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldValue: %w", err)
+	}
+	return oldValue.Value, nil
+}
+
+// AddValue adds f to the "value" field.
+func (m *RatingSnapshotMutation) AddValue(f float64) {
+	if m.addvalue != nil {
+		*m.addvalue += f
+	} else {
+		m.addvalue = &f
+	}
+}
+
+// AddedValue returns the value that was added to the "value" field in this mutation.
+func (m *RatingSnapshotMutation) AddedValue() (r float64, exists bool) {
+	v := m.addvalue
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetValue resets all changes to the "value" field.
+func (m *RatingSnapshotMutation) ResetValue() {
+	m.value = nil
+	m.addvalue = nil
+}
+
+// SetStandardError sets the "standard_error" field.
+func (m *RatingSnapshotMutation) SetStandardError(f float64) {
+	m.standard_error = &f
+	m.addstandard_error = nil
+}
+
+// StandardError returns the value of the "standard_error" field in the mutation.
+func (m *RatingSnapshotMutation) StandardError() (r float64, exists bool) {
+	v := m.standard_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStandardError returns the old "standard_error" field's value of the RatingSnapshot entity.
+// If the RatingSnapshot object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RatingSnapshotMutation) OldStandardError(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStandardError is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStandardError requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStandardError: %w", err)
+	}
+	return oldValue.StandardError, nil
+}
+
+// AddStandardError adds f to the "standard_error" field.
+func (m *RatingSnapshotMutation) AddStandardError(f float64) {
+	if m.addstandard_error != nil {
+		*m.addstandard_error += f
+	} else {
+		m.addstandard_error = &f
+	}
+}
+
+// AddedStandardError returns the value that was added to the "standard_error" field in this mutation.
+func (m *RatingSnapshotMutation) AddedStandardError() (r float64, exists bool) {
+	v := m.addstandard_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetStandardError resets all changes to the "standard_error" field.
+func (m *RatingSnapshotMutation) ResetStandardError() {
+	m.standard_error = nil
+	m.addstandard_error = nil
+}
+
+// ClearSubmission clears the "submission" edge to the Submission entity.
+func (m *RatingSnapshotMutation) ClearSubmission() {
+	m.clearedsubmission = true
+	m.clearedFields[ratingsnapshot.FieldSubmissionID] = struct{}{}
+}
+
+// SubmissionCleared reports if the "submission" edge to the Submission entity was cleared.
+func (m *RatingSnapshotMutation) SubmissionCleared() bool {
+	return m.clearedsubmission
+}
+
+// SubmissionIDs returns the "submission" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// SubmissionID instead. It exists only for internal usage by the builders.
+func (m *RatingSnapshotMutation) SubmissionIDs() (ids []string) {
+	if id := m.submission; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetSubmission resets all changes to the "submission" edge.
+func (m *RatingSnapshotMutation) ResetSubmission() {
+	m.submission = nil
+	m.clearedsubmission = false
+}
+
+// Where appends a list predicates to the RatingSnapshotMutation builder.
+func (m *RatingSnapshotMutation) Where(ps ...predicate.RatingSnapshot) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the RatingSnapshotMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *RatingSnapshotMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.RatingSnapshot, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *RatingSnapshotMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *RatingSnapshotMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (RatingSnapshot).
+func (m *RatingSnapshotMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *RatingSnapshotMutation) Fields() []string {
+	fields := make([]string, 0, 5)
+	if m.created_at != nil {
+		fields = append(fields, ratingsnapshot.FieldCreatedAt)
+	}
+	if m.submission != nil {
+		fields = append(fields, ratingsnapshot.FieldSubmissionID)
+	}
+	if m.battles != nil {
+		fields = append(fields, ratingsnapshot.FieldBattles)
+	}
+	if m.value != nil {
+		fields = append(fields, ratingsnapshot.FieldValue)
+	}
+	if m.standard_error != nil {
+		fields = append(fields, ratingsnapshot.FieldStandardError)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *RatingSnapshotMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case ratingsnapshot.FieldCreatedAt:
+		return m.CreatedAt()
+	case ratingsnapshot.FieldSubmissionID:
+		return m.SubmissionID()
+	case ratingsnapshot.FieldBattles:
+		return m.Battles()
+	case ratingsnapshot.FieldValue:
+		return m.Value()
+	case ratingsnapshot.FieldStandardError:
+		return m.StandardError()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *RatingSnapshotMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case ratingsnapshot.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case ratingsnapshot.FieldSubmissionID:
+		return m.OldSubmissionID(ctx)
+	case ratingsnapshot.FieldBattles:
+		return m.OldBattles(ctx)
+	case ratingsnapshot.FieldValue:
+		return m.OldValue(ctx)
+	case ratingsnapshot.FieldStandardError:
+		return m.OldStandardError(ctx)
+	}
+	return nil, fmt.Errorf("unknown RatingSnapshot field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *RatingSnapshotMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case ratingsnapshot.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case ratingsnapshot.FieldSubmissionID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSubmissionID(v)
+		return nil
+	case ratingsnapshot.FieldBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBattles(v)
+		return nil
+	case ratingsnapshot.FieldValue:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetValue(v)
+		return nil
+	case ratingsnapshot.FieldStandardError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStandardError(v)
+		return nil
+	}
+	return fmt.Errorf("unknown RatingSnapshot field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *RatingSnapshotMutation) AddedFields() []string {
+	var fields []string
+	if m.addbattles != nil {
+		fields = append(fields, ratingsnapshot.FieldBattles)
+	}
+	if m.addvalue != nil {
+		fields = append(fields, ratingsnapshot.FieldValue)
+	}
+	if m.addstandard_error != nil {
+		fields = append(fields, ratingsnapshot.FieldStandardError)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *RatingSnapshotMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case ratingsnapshot.FieldBattles:
+		return m.AddedBattles()
+	case ratingsnapshot.FieldValue:
+		return m.AddedValue()
+	case ratingsnapshot.FieldStandardError:
+		return m.AddedStandardError()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *RatingSnapshotMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case ratingsnapshot.FieldBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddBattles(v)
+		return nil
+	case ratingsnapshot.FieldValue:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddValue(v)
+		return nil
+	case ratingsnapshot.FieldStandardError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddStandardError(v)
+		return nil
+	}
+	return fmt.Errorf("unknown RatingSnapshot numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *RatingSnapshotMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *RatingSnapshotMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *RatingSnapshotMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown RatingSnapshot nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *RatingSnapshotMutation) ResetField(name string) error {
+	switch name {
+	case ratingsnapshot.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case ratingsnapshot.FieldSubmissionID:
+		m.ResetSubmissionID()
+		return nil
+	case ratingsnapshot.FieldBattles:
+		m.ResetBattles()
+		return nil
+	case ratingsnapshot.FieldValue:
+		m.ResetValue()
+		return nil
+	case ratingsnapshot.FieldStandardError:
+		m.ResetStandardError()
+		return nil
+	}
+	return fmt.Errorf("unknown RatingSnapshot field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *RatingSnapshotMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.submission != nil {
+		edges = append(edges, ratingsnapshot.EdgeSubmission)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *RatingSnapshotMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case ratingsnapshot.EdgeSubmission:
+		if id := m.submission; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *RatingSnapshotMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *RatingSnapshotMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *RatingSnapshotMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.clearedsubmission {
+		edges = append(edges, ratingsnapshot.EdgeSubmission)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *RatingSnapshotMutation) EdgeCleared(name string) bool {
+	switch name {
+	case ratingsnapshot.EdgeSubmission:
+		return m.clearedsubmission
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *RatingSnapshotMutation) ClearEdge(name string) error {
+	switch name {
+	case ratingsnapshot.EdgeSubmission:
+		m.ClearSubmission()
+		return nil
+	}
+	return fmt.Errorf("unknown RatingSnapshot unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *RatingSnapshotMutation) ResetEdge(name string) error {
+	switch name {
+	case ratingsnapshot.EdgeSubmission:
+		m.ResetSubmission()
+		return nil
+	}
+	return fmt.Errorf("unknown RatingSnapshot edge %s", name)
+}
+
 // ReplyFailureMutation represents an operation that mutates the ReplyFailure nodes in the graph.
 type ReplyFailureMutation struct {
 	config
@@ -5562,6 +15499,7 @@ type ReplyFailureMutation struct {
 	created_at        *time.Time
 	code              *fault.Code
 	cause             *string
+	hidden_until      *time.Time
 	clearedFields     map[string]struct{}
 	submission        *string
 	clearedsubmission bool
@@ -5818,6 +15756,55 @@ func (m *ReplyFailureMutation) ResetCause() {
 	m.cause = nil
 }
 
+// SetHiddenUntil sets the "hidden_until" field.
+func (m *ReplyFailureMutation) SetHiddenUntil(t time.Time) {
+	m.hidden_until = &t
+}
+
+// HiddenUntil returns the value of the "hidden_until" field in the mutation.
+func (m *ReplyFailureMutation) HiddenUntil() (r time.Time, exists bool) {
+	v := m.hidden_until
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldHiddenUntil returns the old "hidden_until" field's value of the ReplyFailure entity.
+// If the ReplyFailure object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ReplyFailureMutation) OldHiddenUntil(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldHiddenUntil is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldHiddenUntil requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldHiddenUntil: %w", err)
+	}
+	return oldValue.HiddenUntil, nil
+}
+
+// ClearHiddenUntil clears the value of the "hidden_until" field.
+func (m *ReplyFailureMutation) ClearHiddenUntil() {
+	m.hidden_until = nil
+	m.clearedFields[replyfailure.FieldHiddenUntil] = struct{}{}
+}
+
+// HiddenUntilCleared returns if the "hidden_until" field was cleared in this mutation.
+func (m *ReplyFailureMutation) HiddenUntilCleared() bool {
+	_, ok := m.clearedFields[replyfailure.FieldHiddenUntil]
+	return ok
+}
+
+// ResetHiddenUntil resets all changes to the "hidden_until" field.
+func (m *ReplyFailureMutation) ResetHiddenUntil() {
+	m.hidden_until = nil
+	delete(m.clearedFields, replyfailure.FieldHiddenUntil)
+}
+
 // ClearSubmission clears the "submission" edge to the Submission entity.
 func (m *ReplyFailureMutation) ClearSubmission() {
 	m.clearedsubmission = true
@@ -5879,7 +15866,7 @@ func (m *ReplyFailureMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *ReplyFailureMutation) Fields() []string {
-	fields := make([]string, 0, 4)
+	fields := make([]string, 0, 5)
 	if m.created_at != nil {
 		fields = append(fields, replyfailure.FieldCreatedAt)
 	}
@@ -5891,6 +15878,9 @@ func (m *ReplyFailureMutation) Fields() []string {
 	}
 	if m.cause != nil {
 		fields = append(fields, replyfailure.FieldCause)
+	}
+	if m.hidden_until != nil {
+		fields = append(fields, replyfailure.FieldHiddenUntil)
 	}
 	return fields
 }
@@ -5908,6 +15898,8 @@ func (m *ReplyFailureMutation) Field(name string) (ent.Value, bool) {
 		return m.Code()
 	case replyfailure.FieldCause:
 		return m.Cause()
+	case replyfailure.FieldHiddenUntil:
+		return m.HiddenUntil()
 	}
 	return nil, false
 }
@@ -5925,6 +15917,8 @@ func (m *ReplyFailureMutation) OldField(ctx context.Context, name string) (ent.V
 		return m.OldCode(ctx)
 	case replyfailure.FieldCause:
 		return m.OldCause(ctx)
+	case replyfailure.FieldHiddenUntil:
+		return m.OldHiddenUntil(ctx)
 	}
 	return nil, fmt.Errorf("unknown ReplyFailure field %s", name)
 }
@@ -5962,6 +15956,13 @@ func (m *ReplyFailureMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetCause(v)
 		return nil
+	case replyfailure.FieldHiddenUntil:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetHiddenUntil(v)
+		return nil
 	}
 	return fmt.Errorf("unknown ReplyFailure field %s", name)
 }
@@ -5991,7 +15992,11 @@ func (m *ReplyFailureMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *ReplyFailureMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(replyfailure.FieldHiddenUntil) {
+		fields = append(fields, replyfailure.FieldHiddenUntil)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -6004,6 +16009,11 @@ func (m *ReplyFailureMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *ReplyFailureMutation) ClearField(name string) error {
+	switch name {
+	case replyfailure.FieldHiddenUntil:
+		m.ClearHiddenUntil()
+		return nil
+	}
 	return fmt.Errorf("unknown ReplyFailure nullable field %s", name)
 }
 
@@ -6022,6 +16032,9 @@ func (m *ReplyFailureMutation) ResetField(name string) error {
 		return nil
 	case replyfailure.FieldCause:
 		m.ResetCause()
+		return nil
+	case replyfailure.FieldHiddenUntil:
+		m.ResetHiddenUntil()
 		return nil
 	}
 	return fmt.Errorf("unknown ReplyFailure field %s", name)
@@ -7750,6 +17763,1091 @@ func (m *StatusChangeMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown StatusChange edge %s", name)
 }
 
+// StoredRatingMutation represents an operation that mutates the StoredRating nodes in the graph.
+type StoredRatingMutation struct {
+	config
+	op                  Op
+	typ                 string
+	id                  *string
+	group_id            *string
+	value               *float64
+	addvalue            *float64
+	standard_error      *float64
+	addstandard_error   *float64
+	adjusted_value      *float64
+	addadjusted_value   *float64
+	adjusted_error      *float64
+	addadjusted_error   *float64
+	wins                *int
+	addwins             *int
+	losses              *int
+	addlosses           *int
+	ties                *int
+	addties             *int
+	snapshot_battles    *int
+	addsnapshot_battles *int
+	snapshot_at         *time.Time
+	clearedFields       map[string]struct{}
+	done                bool
+	oldValue            func(context.Context) (*StoredRating, error)
+	predicates          []predicate.StoredRating
+}
+
+var _ ent.Mutation = (*StoredRatingMutation)(nil)
+
+// storedratingOption allows management of the mutation configuration using functional options.
+type storedratingOption func(*StoredRatingMutation)
+
+// newStoredRatingMutation creates new mutation for the StoredRating entity.
+func newStoredRatingMutation(c config, op Op, opts ...storedratingOption) *StoredRatingMutation {
+	m := &StoredRatingMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeStoredRating,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withStoredRatingID sets the ID field of the mutation.
+func withStoredRatingID(id string) storedratingOption {
+	return func(m *StoredRatingMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *StoredRating
+		)
+		m.oldValue = func(ctx context.Context) (*StoredRating, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().StoredRating.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withStoredRating sets the old StoredRating of the mutation.
+func withStoredRating(node *StoredRating) storedratingOption {
+	return func(m *StoredRatingMutation) {
+		m.oldValue = func(context.Context) (*StoredRating, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m StoredRatingMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m StoredRatingMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of StoredRating entities.
+func (m *StoredRatingMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *StoredRatingMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *StoredRatingMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().StoredRating.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetGroupID sets the "group_id" field.
+func (m *StoredRatingMutation) SetGroupID(s string) {
+	m.group_id = &s
+}
+
+// GroupID returns the value of the "group_id" field in the mutation.
+func (m *StoredRatingMutation) GroupID() (r string, exists bool) {
+	v := m.group_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldGroupID returns the old "group_id" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldGroupID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldGroupID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldGroupID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldGroupID: %w", err)
+	}
+	return oldValue.GroupID, nil
+}
+
+// ResetGroupID resets all changes to the "group_id" field.
+func (m *StoredRatingMutation) ResetGroupID() {
+	m.group_id = nil
+}
+
+// SetValue sets the "value" field.
+func (m *StoredRatingMutation) SetValue(f float64) {
+	m.value = &f
+	m.addvalue = nil
+}
+
+// Value returns the value of the "value" field in the mutation.
+func (m *StoredRatingMutation) Value() (r float64, exists bool) {
+	v := m.value
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldValue returns the old "value" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldValue(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldValue is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldValue requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldValue: %w", err)
+	}
+	return oldValue.Value, nil
+}
+
+// AddValue adds f to the "value" field.
+func (m *StoredRatingMutation) AddValue(f float64) {
+	if m.addvalue != nil {
+		*m.addvalue += f
+	} else {
+		m.addvalue = &f
+	}
+}
+
+// AddedValue returns the value that was added to the "value" field in this mutation.
+func (m *StoredRatingMutation) AddedValue() (r float64, exists bool) {
+	v := m.addvalue
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetValue resets all changes to the "value" field.
+func (m *StoredRatingMutation) ResetValue() {
+	m.value = nil
+	m.addvalue = nil
+}
+
+// SetStandardError sets the "standard_error" field.
+func (m *StoredRatingMutation) SetStandardError(f float64) {
+	m.standard_error = &f
+	m.addstandard_error = nil
+}
+
+// StandardError returns the value of the "standard_error" field in the mutation.
+func (m *StoredRatingMutation) StandardError() (r float64, exists bool) {
+	v := m.standard_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStandardError returns the old "standard_error" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldStandardError(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStandardError is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStandardError requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStandardError: %w", err)
+	}
+	return oldValue.StandardError, nil
+}
+
+// AddStandardError adds f to the "standard_error" field.
+func (m *StoredRatingMutation) AddStandardError(f float64) {
+	if m.addstandard_error != nil {
+		*m.addstandard_error += f
+	} else {
+		m.addstandard_error = &f
+	}
+}
+
+// AddedStandardError returns the value that was added to the "standard_error" field in this mutation.
+func (m *StoredRatingMutation) AddedStandardError() (r float64, exists bool) {
+	v := m.addstandard_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetStandardError resets all changes to the "standard_error" field.
+func (m *StoredRatingMutation) ResetStandardError() {
+	m.standard_error = nil
+	m.addstandard_error = nil
+}
+
+// SetAdjustedValue sets the "adjusted_value" field.
+func (m *StoredRatingMutation) SetAdjustedValue(f float64) {
+	m.adjusted_value = &f
+	m.addadjusted_value = nil
+}
+
+// AdjustedValue returns the value of the "adjusted_value" field in the mutation.
+func (m *StoredRatingMutation) AdjustedValue() (r float64, exists bool) {
+	v := m.adjusted_value
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAdjustedValue returns the old "adjusted_value" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldAdjustedValue(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAdjustedValue is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAdjustedValue requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAdjustedValue: %w", err)
+	}
+	return oldValue.AdjustedValue, nil
+}
+
+// AddAdjustedValue adds f to the "adjusted_value" field.
+func (m *StoredRatingMutation) AddAdjustedValue(f float64) {
+	if m.addadjusted_value != nil {
+		*m.addadjusted_value += f
+	} else {
+		m.addadjusted_value = &f
+	}
+}
+
+// AddedAdjustedValue returns the value that was added to the "adjusted_value" field in this mutation.
+func (m *StoredRatingMutation) AddedAdjustedValue() (r float64, exists bool) {
+	v := m.addadjusted_value
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetAdjustedValue resets all changes to the "adjusted_value" field.
+func (m *StoredRatingMutation) ResetAdjustedValue() {
+	m.adjusted_value = nil
+	m.addadjusted_value = nil
+}
+
+// SetAdjustedError sets the "adjusted_error" field.
+func (m *StoredRatingMutation) SetAdjustedError(f float64) {
+	m.adjusted_error = &f
+	m.addadjusted_error = nil
+}
+
+// AdjustedError returns the value of the "adjusted_error" field in the mutation.
+func (m *StoredRatingMutation) AdjustedError() (r float64, exists bool) {
+	v := m.adjusted_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAdjustedError returns the old "adjusted_error" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldAdjustedError(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAdjustedError is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAdjustedError requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAdjustedError: %w", err)
+	}
+	return oldValue.AdjustedError, nil
+}
+
+// AddAdjustedError adds f to the "adjusted_error" field.
+func (m *StoredRatingMutation) AddAdjustedError(f float64) {
+	if m.addadjusted_error != nil {
+		*m.addadjusted_error += f
+	} else {
+		m.addadjusted_error = &f
+	}
+}
+
+// AddedAdjustedError returns the value that was added to the "adjusted_error" field in this mutation.
+func (m *StoredRatingMutation) AddedAdjustedError() (r float64, exists bool) {
+	v := m.addadjusted_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetAdjustedError resets all changes to the "adjusted_error" field.
+func (m *StoredRatingMutation) ResetAdjustedError() {
+	m.adjusted_error = nil
+	m.addadjusted_error = nil
+}
+
+// SetWins sets the "wins" field.
+func (m *StoredRatingMutation) SetWins(i int) {
+	m.wins = &i
+	m.addwins = nil
+}
+
+// Wins returns the value of the "wins" field in the mutation.
+func (m *StoredRatingMutation) Wins() (r int, exists bool) {
+	v := m.wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldWins returns the old "wins" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldWins(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldWins is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldWins requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldWins: %w", err)
+	}
+	return oldValue.Wins, nil
+}
+
+// AddWins adds i to the "wins" field.
+func (m *StoredRatingMutation) AddWins(i int) {
+	if m.addwins != nil {
+		*m.addwins += i
+	} else {
+		m.addwins = &i
+	}
+}
+
+// AddedWins returns the value that was added to the "wins" field in this mutation.
+func (m *StoredRatingMutation) AddedWins() (r int, exists bool) {
+	v := m.addwins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetWins resets all changes to the "wins" field.
+func (m *StoredRatingMutation) ResetWins() {
+	m.wins = nil
+	m.addwins = nil
+}
+
+// SetLosses sets the "losses" field.
+func (m *StoredRatingMutation) SetLosses(i int) {
+	m.losses = &i
+	m.addlosses = nil
+}
+
+// Losses returns the value of the "losses" field in the mutation.
+func (m *StoredRatingMutation) Losses() (r int, exists bool) {
+	v := m.losses
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLosses returns the old "losses" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldLosses(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLosses is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLosses requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLosses: %w", err)
+	}
+	return oldValue.Losses, nil
+}
+
+// AddLosses adds i to the "losses" field.
+func (m *StoredRatingMutation) AddLosses(i int) {
+	if m.addlosses != nil {
+		*m.addlosses += i
+	} else {
+		m.addlosses = &i
+	}
+}
+
+// AddedLosses returns the value that was added to the "losses" field in this mutation.
+func (m *StoredRatingMutation) AddedLosses() (r int, exists bool) {
+	v := m.addlosses
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetLosses resets all changes to the "losses" field.
+func (m *StoredRatingMutation) ResetLosses() {
+	m.losses = nil
+	m.addlosses = nil
+}
+
+// SetTies sets the "ties" field.
+func (m *StoredRatingMutation) SetTies(i int) {
+	m.ties = &i
+	m.addties = nil
+}
+
+// Ties returns the value of the "ties" field in the mutation.
+func (m *StoredRatingMutation) Ties() (r int, exists bool) {
+	v := m.ties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTies returns the old "ties" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldTies(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTies is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTies requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTies: %w", err)
+	}
+	return oldValue.Ties, nil
+}
+
+// AddTies adds i to the "ties" field.
+func (m *StoredRatingMutation) AddTies(i int) {
+	if m.addties != nil {
+		*m.addties += i
+	} else {
+		m.addties = &i
+	}
+}
+
+// AddedTies returns the value that was added to the "ties" field in this mutation.
+func (m *StoredRatingMutation) AddedTies() (r int, exists bool) {
+	v := m.addties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTies resets all changes to the "ties" field.
+func (m *StoredRatingMutation) ResetTies() {
+	m.ties = nil
+	m.addties = nil
+}
+
+// SetSnapshotBattles sets the "snapshot_battles" field.
+func (m *StoredRatingMutation) SetSnapshotBattles(i int) {
+	m.snapshot_battles = &i
+	m.addsnapshot_battles = nil
+}
+
+// SnapshotBattles returns the value of the "snapshot_battles" field in the mutation.
+func (m *StoredRatingMutation) SnapshotBattles() (r int, exists bool) {
+	v := m.snapshot_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSnapshotBattles returns the old "snapshot_battles" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldSnapshotBattles(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSnapshotBattles is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSnapshotBattles requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSnapshotBattles: %w", err)
+	}
+	return oldValue.SnapshotBattles, nil
+}
+
+// AddSnapshotBattles adds i to the "snapshot_battles" field.
+func (m *StoredRatingMutation) AddSnapshotBattles(i int) {
+	if m.addsnapshot_battles != nil {
+		*m.addsnapshot_battles += i
+	} else {
+		m.addsnapshot_battles = &i
+	}
+}
+
+// AddedSnapshotBattles returns the value that was added to the "snapshot_battles" field in this mutation.
+func (m *StoredRatingMutation) AddedSnapshotBattles() (r int, exists bool) {
+	v := m.addsnapshot_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetSnapshotBattles resets all changes to the "snapshot_battles" field.
+func (m *StoredRatingMutation) ResetSnapshotBattles() {
+	m.snapshot_battles = nil
+	m.addsnapshot_battles = nil
+}
+
+// SetSnapshotAt sets the "snapshot_at" field.
+func (m *StoredRatingMutation) SetSnapshotAt(t time.Time) {
+	m.snapshot_at = &t
+}
+
+// SnapshotAt returns the value of the "snapshot_at" field in the mutation.
+func (m *StoredRatingMutation) SnapshotAt() (r time.Time, exists bool) {
+	v := m.snapshot_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSnapshotAt returns the old "snapshot_at" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldSnapshotAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSnapshotAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSnapshotAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSnapshotAt: %w", err)
+	}
+	return oldValue.SnapshotAt, nil
+}
+
+// ResetSnapshotAt resets all changes to the "snapshot_at" field.
+func (m *StoredRatingMutation) ResetSnapshotAt() {
+	m.snapshot_at = nil
+}
+
+// Where appends a list predicates to the StoredRatingMutation builder.
+func (m *StoredRatingMutation) Where(ps ...predicate.StoredRating) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the StoredRatingMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *StoredRatingMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.StoredRating, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *StoredRatingMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *StoredRatingMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (StoredRating).
+func (m *StoredRatingMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *StoredRatingMutation) Fields() []string {
+	fields := make([]string, 0, 10)
+	if m.group_id != nil {
+		fields = append(fields, storedrating.FieldGroupID)
+	}
+	if m.value != nil {
+		fields = append(fields, storedrating.FieldValue)
+	}
+	if m.standard_error != nil {
+		fields = append(fields, storedrating.FieldStandardError)
+	}
+	if m.adjusted_value != nil {
+		fields = append(fields, storedrating.FieldAdjustedValue)
+	}
+	if m.adjusted_error != nil {
+		fields = append(fields, storedrating.FieldAdjustedError)
+	}
+	if m.wins != nil {
+		fields = append(fields, storedrating.FieldWins)
+	}
+	if m.losses != nil {
+		fields = append(fields, storedrating.FieldLosses)
+	}
+	if m.ties != nil {
+		fields = append(fields, storedrating.FieldTies)
+	}
+	if m.snapshot_battles != nil {
+		fields = append(fields, storedrating.FieldSnapshotBattles)
+	}
+	if m.snapshot_at != nil {
+		fields = append(fields, storedrating.FieldSnapshotAt)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *StoredRatingMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case storedrating.FieldGroupID:
+		return m.GroupID()
+	case storedrating.FieldValue:
+		return m.Value()
+	case storedrating.FieldStandardError:
+		return m.StandardError()
+	case storedrating.FieldAdjustedValue:
+		return m.AdjustedValue()
+	case storedrating.FieldAdjustedError:
+		return m.AdjustedError()
+	case storedrating.FieldWins:
+		return m.Wins()
+	case storedrating.FieldLosses:
+		return m.Losses()
+	case storedrating.FieldTies:
+		return m.Ties()
+	case storedrating.FieldSnapshotBattles:
+		return m.SnapshotBattles()
+	case storedrating.FieldSnapshotAt:
+		return m.SnapshotAt()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *StoredRatingMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case storedrating.FieldGroupID:
+		return m.OldGroupID(ctx)
+	case storedrating.FieldValue:
+		return m.OldValue(ctx)
+	case storedrating.FieldStandardError:
+		return m.OldStandardError(ctx)
+	case storedrating.FieldAdjustedValue:
+		return m.OldAdjustedValue(ctx)
+	case storedrating.FieldAdjustedError:
+		return m.OldAdjustedError(ctx)
+	case storedrating.FieldWins:
+		return m.OldWins(ctx)
+	case storedrating.FieldLosses:
+		return m.OldLosses(ctx)
+	case storedrating.FieldTies:
+		return m.OldTies(ctx)
+	case storedrating.FieldSnapshotBattles:
+		return m.OldSnapshotBattles(ctx)
+	case storedrating.FieldSnapshotAt:
+		return m.OldSnapshotAt(ctx)
+	}
+	return nil, fmt.Errorf("unknown StoredRating field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *StoredRatingMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case storedrating.FieldGroupID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetGroupID(v)
+		return nil
+	case storedrating.FieldValue:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetValue(v)
+		return nil
+	case storedrating.FieldStandardError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStandardError(v)
+		return nil
+	case storedrating.FieldAdjustedValue:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAdjustedValue(v)
+		return nil
+	case storedrating.FieldAdjustedError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAdjustedError(v)
+		return nil
+	case storedrating.FieldWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetWins(v)
+		return nil
+	case storedrating.FieldLosses:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLosses(v)
+		return nil
+	case storedrating.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTies(v)
+		return nil
+	case storedrating.FieldSnapshotBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSnapshotBattles(v)
+		return nil
+	case storedrating.FieldSnapshotAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSnapshotAt(v)
+		return nil
+	}
+	return fmt.Errorf("unknown StoredRating field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *StoredRatingMutation) AddedFields() []string {
+	var fields []string
+	if m.addvalue != nil {
+		fields = append(fields, storedrating.FieldValue)
+	}
+	if m.addstandard_error != nil {
+		fields = append(fields, storedrating.FieldStandardError)
+	}
+	if m.addadjusted_value != nil {
+		fields = append(fields, storedrating.FieldAdjustedValue)
+	}
+	if m.addadjusted_error != nil {
+		fields = append(fields, storedrating.FieldAdjustedError)
+	}
+	if m.addwins != nil {
+		fields = append(fields, storedrating.FieldWins)
+	}
+	if m.addlosses != nil {
+		fields = append(fields, storedrating.FieldLosses)
+	}
+	if m.addties != nil {
+		fields = append(fields, storedrating.FieldTies)
+	}
+	if m.addsnapshot_battles != nil {
+		fields = append(fields, storedrating.FieldSnapshotBattles)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *StoredRatingMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case storedrating.FieldValue:
+		return m.AddedValue()
+	case storedrating.FieldStandardError:
+		return m.AddedStandardError()
+	case storedrating.FieldAdjustedValue:
+		return m.AddedAdjustedValue()
+	case storedrating.FieldAdjustedError:
+		return m.AddedAdjustedError()
+	case storedrating.FieldWins:
+		return m.AddedWins()
+	case storedrating.FieldLosses:
+		return m.AddedLosses()
+	case storedrating.FieldTies:
+		return m.AddedTies()
+	case storedrating.FieldSnapshotBattles:
+		return m.AddedSnapshotBattles()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *StoredRatingMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case storedrating.FieldValue:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddValue(v)
+		return nil
+	case storedrating.FieldStandardError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddStandardError(v)
+		return nil
+	case storedrating.FieldAdjustedValue:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddAdjustedValue(v)
+		return nil
+	case storedrating.FieldAdjustedError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddAdjustedError(v)
+		return nil
+	case storedrating.FieldWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddWins(v)
+		return nil
+	case storedrating.FieldLosses:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddLosses(v)
+		return nil
+	case storedrating.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTies(v)
+		return nil
+	case storedrating.FieldSnapshotBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddSnapshotBattles(v)
+		return nil
+	}
+	return fmt.Errorf("unknown StoredRating numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *StoredRatingMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *StoredRatingMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *StoredRatingMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown StoredRating nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *StoredRatingMutation) ResetField(name string) error {
+	switch name {
+	case storedrating.FieldGroupID:
+		m.ResetGroupID()
+		return nil
+	case storedrating.FieldValue:
+		m.ResetValue()
+		return nil
+	case storedrating.FieldStandardError:
+		m.ResetStandardError()
+		return nil
+	case storedrating.FieldAdjustedValue:
+		m.ResetAdjustedValue()
+		return nil
+	case storedrating.FieldAdjustedError:
+		m.ResetAdjustedError()
+		return nil
+	case storedrating.FieldWins:
+		m.ResetWins()
+		return nil
+	case storedrating.FieldLosses:
+		m.ResetLosses()
+		return nil
+	case storedrating.FieldTies:
+		m.ResetTies()
+		return nil
+	case storedrating.FieldSnapshotBattles:
+		m.ResetSnapshotBattles()
+		return nil
+	case storedrating.FieldSnapshotAt:
+		m.ResetSnapshotAt()
+		return nil
+	}
+	return fmt.Errorf("unknown StoredRating field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *StoredRatingMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *StoredRatingMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *StoredRatingMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *StoredRatingMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *StoredRatingMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *StoredRatingMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *StoredRatingMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown StoredRating unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *StoredRatingMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown StoredRating edge %s", name)
+}
+
 // SubmissionMutation represents an operation that mutates the Submission nodes in the graph.
 type SubmissionMutation struct {
 	config
@@ -7795,6 +18893,12 @@ type SubmissionMutation struct {
 	addnum_battles           *int
 	num_wins                 *int
 	addnum_wins              *int
+	num_ties                 *int
+	addnum_ties              *int
+	unrated                  *record.Unrated
+	weakness                 *rating.Retirement
+	retirement               **record.Retirement
+	returns_to               *submission.ReturnsTo
 	slug                     *string
 	kind                     *submission.Kind
 	private                  *bool
@@ -7806,6 +18910,7 @@ type SubmissionMutation struct {
 	failures_in_a_row        *int
 	addfailures_in_a_row     *int
 	failing_since            *time.Time
+	failed_at                *time.Time
 	idempotency_key          *string
 	idempotency_hash         *string
 	clearedFields            map[string]struct{}
@@ -7832,6 +18937,12 @@ type SubmissionMutation struct {
 	aliases                  map[string]struct{}
 	removedaliases           map[string]struct{}
 	clearedaliases           bool
+	rating_history           map[string]struct{}
+	removedrating_history    map[string]struct{}
+	clearedrating_history    bool
+	comparisons              map[string]struct{}
+	removedcomparisons       map[string]struct{}
+	clearedcomparisons       bool
 	done                     bool
 	oldValue                 func(context.Context) (*Submission, error)
 	predicates               []predicate.Submission
@@ -9569,6 +20680,258 @@ func (m *SubmissionMutation) ResetNumWins() {
 	m.addnum_wins = nil
 }
 
+// SetNumTies sets the "num_ties" field.
+func (m *SubmissionMutation) SetNumTies(i int) {
+	m.num_ties = &i
+	m.addnum_ties = nil
+}
+
+// NumTies returns the value of the "num_ties" field in the mutation.
+func (m *SubmissionMutation) NumTies() (r int, exists bool) {
+	v := m.num_ties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumTies returns the old "num_ties" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldNumTies(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumTies is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumTies requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumTies: %w", err)
+	}
+	return oldValue.NumTies, nil
+}
+
+// AddNumTies adds i to the "num_ties" field.
+func (m *SubmissionMutation) AddNumTies(i int) {
+	if m.addnum_ties != nil {
+		*m.addnum_ties += i
+	} else {
+		m.addnum_ties = &i
+	}
+}
+
+// AddedNumTies returns the value that was added to the "num_ties" field in this mutation.
+func (m *SubmissionMutation) AddedNumTies() (r int, exists bool) {
+	v := m.addnum_ties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumTies resets all changes to the "num_ties" field.
+func (m *SubmissionMutation) ResetNumTies() {
+	m.num_ties = nil
+	m.addnum_ties = nil
+}
+
+// SetUnrated sets the "unrated" field.
+func (m *SubmissionMutation) SetUnrated(r record.Unrated) {
+	m.unrated = &r
+}
+
+// Unrated returns the value of the "unrated" field in the mutation.
+func (m *SubmissionMutation) Unrated() (r record.Unrated, exists bool) {
+	v := m.unrated
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldUnrated returns the old "unrated" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldUnrated(ctx context.Context) (v record.Unrated, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldUnrated is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldUnrated requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldUnrated: %w", err)
+	}
+	return oldValue.Unrated, nil
+}
+
+// ClearUnrated clears the value of the "unrated" field.
+func (m *SubmissionMutation) ClearUnrated() {
+	m.unrated = nil
+	m.clearedFields[submission.FieldUnrated] = struct{}{}
+}
+
+// UnratedCleared returns if the "unrated" field was cleared in this mutation.
+func (m *SubmissionMutation) UnratedCleared() bool {
+	_, ok := m.clearedFields[submission.FieldUnrated]
+	return ok
+}
+
+// ResetUnrated resets all changes to the "unrated" field.
+func (m *SubmissionMutation) ResetUnrated() {
+	m.unrated = nil
+	delete(m.clearedFields, submission.FieldUnrated)
+}
+
+// SetWeakness sets the "weakness" field.
+func (m *SubmissionMutation) SetWeakness(r rating.Retirement) {
+	m.weakness = &r
+}
+
+// Weakness returns the value of the "weakness" field in the mutation.
+func (m *SubmissionMutation) Weakness() (r rating.Retirement, exists bool) {
+	v := m.weakness
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldWeakness returns the old "weakness" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldWeakness(ctx context.Context) (v rating.Retirement, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldWeakness is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldWeakness requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldWeakness: %w", err)
+	}
+	return oldValue.Weakness, nil
+}
+
+// ClearWeakness clears the value of the "weakness" field.
+func (m *SubmissionMutation) ClearWeakness() {
+	m.weakness = nil
+	m.clearedFields[submission.FieldWeakness] = struct{}{}
+}
+
+// WeaknessCleared returns if the "weakness" field was cleared in this mutation.
+func (m *SubmissionMutation) WeaknessCleared() bool {
+	_, ok := m.clearedFields[submission.FieldWeakness]
+	return ok
+}
+
+// ResetWeakness resets all changes to the "weakness" field.
+func (m *SubmissionMutation) ResetWeakness() {
+	m.weakness = nil
+	delete(m.clearedFields, submission.FieldWeakness)
+}
+
+// SetRetirement sets the "retirement" field.
+func (m *SubmissionMutation) SetRetirement(r *record.Retirement) {
+	m.retirement = &r
+}
+
+// Retirement returns the value of the "retirement" field in the mutation.
+func (m *SubmissionMutation) Retirement() (r *record.Retirement, exists bool) {
+	v := m.retirement
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRetirement returns the old "retirement" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldRetirement(ctx context.Context) (v *record.Retirement, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRetirement is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRetirement requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRetirement: %w", err)
+	}
+	return oldValue.Retirement, nil
+}
+
+// ClearRetirement clears the value of the "retirement" field.
+func (m *SubmissionMutation) ClearRetirement() {
+	m.retirement = nil
+	m.clearedFields[submission.FieldRetirement] = struct{}{}
+}
+
+// RetirementCleared returns if the "retirement" field was cleared in this mutation.
+func (m *SubmissionMutation) RetirementCleared() bool {
+	_, ok := m.clearedFields[submission.FieldRetirement]
+	return ok
+}
+
+// ResetRetirement resets all changes to the "retirement" field.
+func (m *SubmissionMutation) ResetRetirement() {
+	m.retirement = nil
+	delete(m.clearedFields, submission.FieldRetirement)
+}
+
+// SetReturnsTo sets the "returns_to" field.
+func (m *SubmissionMutation) SetReturnsTo(st submission.ReturnsTo) {
+	m.returns_to = &st
+}
+
+// ReturnsTo returns the value of the "returns_to" field in the mutation.
+func (m *SubmissionMutation) ReturnsTo() (r submission.ReturnsTo, exists bool) {
+	v := m.returns_to
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldReturnsTo returns the old "returns_to" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldReturnsTo(ctx context.Context) (v *submission.ReturnsTo, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldReturnsTo is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldReturnsTo requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldReturnsTo: %w", err)
+	}
+	return oldValue.ReturnsTo, nil
+}
+
+// ClearReturnsTo clears the value of the "returns_to" field.
+func (m *SubmissionMutation) ClearReturnsTo() {
+	m.returns_to = nil
+	m.clearedFields[submission.FieldReturnsTo] = struct{}{}
+}
+
+// ReturnsToCleared returns if the "returns_to" field was cleared in this mutation.
+func (m *SubmissionMutation) ReturnsToCleared() bool {
+	_, ok := m.clearedFields[submission.FieldReturnsTo]
+	return ok
+}
+
+// ResetReturnsTo resets all changes to the "returns_to" field.
+func (m *SubmissionMutation) ResetReturnsTo() {
+	m.returns_to = nil
+	delete(m.clearedFields, submission.FieldReturnsTo)
+}
+
 // SetDeveloperID sets the "developer_id" field.
 func (m *SubmissionMutation) SetDeveloperID(s string) {
 	m.developer = &s
@@ -9996,6 +21359,55 @@ func (m *SubmissionMutation) FailingSinceCleared() bool {
 func (m *SubmissionMutation) ResetFailingSince() {
 	m.failing_since = nil
 	delete(m.clearedFields, submission.FieldFailingSince)
+}
+
+// SetFailedAt sets the "failed_at" field.
+func (m *SubmissionMutation) SetFailedAt(t time.Time) {
+	m.failed_at = &t
+}
+
+// FailedAt returns the value of the "failed_at" field in the mutation.
+func (m *SubmissionMutation) FailedAt() (r time.Time, exists bool) {
+	v := m.failed_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFailedAt returns the old "failed_at" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldFailedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFailedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFailedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFailedAt: %w", err)
+	}
+	return oldValue.FailedAt, nil
+}
+
+// ClearFailedAt clears the value of the "failed_at" field.
+func (m *SubmissionMutation) ClearFailedAt() {
+	m.failed_at = nil
+	m.clearedFields[submission.FieldFailedAt] = struct{}{}
+}
+
+// FailedAtCleared returns if the "failed_at" field was cleared in this mutation.
+func (m *SubmissionMutation) FailedAtCleared() bool {
+	_, ok := m.clearedFields[submission.FieldFailedAt]
+	return ok
+}
+
+// ResetFailedAt resets all changes to the "failed_at" field.
+func (m *SubmissionMutation) ResetFailedAt() {
+	m.failed_at = nil
+	delete(m.clearedFields, submission.FieldFailedAt)
 }
 
 // SetIdempotencyKey sets the "idempotency_key" field.
@@ -10501,6 +21913,114 @@ func (m *SubmissionMutation) ResetAliases() {
 	m.removedaliases = nil
 }
 
+// AddRatingHistoryIDs adds the "rating_history" edge to the RatingSnapshot entity by ids.
+func (m *SubmissionMutation) AddRatingHistoryIDs(ids ...string) {
+	if m.rating_history == nil {
+		m.rating_history = make(map[string]struct{})
+	}
+	for i := range ids {
+		m.rating_history[ids[i]] = struct{}{}
+	}
+}
+
+// ClearRatingHistory clears the "rating_history" edge to the RatingSnapshot entity.
+func (m *SubmissionMutation) ClearRatingHistory() {
+	m.clearedrating_history = true
+}
+
+// RatingHistoryCleared reports if the "rating_history" edge to the RatingSnapshot entity was cleared.
+func (m *SubmissionMutation) RatingHistoryCleared() bool {
+	return m.clearedrating_history
+}
+
+// RemoveRatingHistoryIDs removes the "rating_history" edge to the RatingSnapshot entity by IDs.
+func (m *SubmissionMutation) RemoveRatingHistoryIDs(ids ...string) {
+	if m.removedrating_history == nil {
+		m.removedrating_history = make(map[string]struct{})
+	}
+	for i := range ids {
+		delete(m.rating_history, ids[i])
+		m.removedrating_history[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedRatingHistory returns the removed IDs of the "rating_history" edge to the RatingSnapshot entity.
+func (m *SubmissionMutation) RemovedRatingHistoryIDs() (ids []string) {
+	for id := range m.removedrating_history {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// RatingHistoryIDs returns the "rating_history" edge IDs in the mutation.
+func (m *SubmissionMutation) RatingHistoryIDs() (ids []string) {
+	for id := range m.rating_history {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetRatingHistory resets all changes to the "rating_history" edge.
+func (m *SubmissionMutation) ResetRatingHistory() {
+	m.rating_history = nil
+	m.clearedrating_history = false
+	m.removedrating_history = nil
+}
+
+// AddComparisonIDs adds the "comparisons" edge to the Comparison entity by ids.
+func (m *SubmissionMutation) AddComparisonIDs(ids ...string) {
+	if m.comparisons == nil {
+		m.comparisons = make(map[string]struct{})
+	}
+	for i := range ids {
+		m.comparisons[ids[i]] = struct{}{}
+	}
+}
+
+// ClearComparisons clears the "comparisons" edge to the Comparison entity.
+func (m *SubmissionMutation) ClearComparisons() {
+	m.clearedcomparisons = true
+}
+
+// ComparisonsCleared reports if the "comparisons" edge to the Comparison entity was cleared.
+func (m *SubmissionMutation) ComparisonsCleared() bool {
+	return m.clearedcomparisons
+}
+
+// RemoveComparisonIDs removes the "comparisons" edge to the Comparison entity by IDs.
+func (m *SubmissionMutation) RemoveComparisonIDs(ids ...string) {
+	if m.removedcomparisons == nil {
+		m.removedcomparisons = make(map[string]struct{})
+	}
+	for i := range ids {
+		delete(m.comparisons, ids[i])
+		m.removedcomparisons[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedComparisons returns the removed IDs of the "comparisons" edge to the Comparison entity.
+func (m *SubmissionMutation) RemovedComparisonsIDs() (ids []string) {
+	for id := range m.removedcomparisons {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ComparisonsIDs returns the "comparisons" edge IDs in the mutation.
+func (m *SubmissionMutation) ComparisonsIDs() (ids []string) {
+	for id := range m.comparisons {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetComparisons resets all changes to the "comparisons" edge.
+func (m *SubmissionMutation) ResetComparisons() {
+	m.comparisons = nil
+	m.clearedcomparisons = false
+	m.removedcomparisons = nil
+}
+
 // Where appends a list predicates to the SubmissionMutation builder.
 func (m *SubmissionMutation) Where(ps ...predicate.Submission) {
 	m.predicates = append(m.predicates, ps...)
@@ -10535,7 +22055,7 @@ func (m *SubmissionMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *SubmissionMutation) Fields() []string {
-	fields := make([]string, 0, 44)
+	fields := make([]string, 0, 50)
 	if m.created_at != nil {
 		fields = append(fields, submission.FieldCreatedAt)
 	}
@@ -10629,6 +22149,21 @@ func (m *SubmissionMutation) Fields() []string {
 	if m.num_wins != nil {
 		fields = append(fields, submission.FieldNumWins)
 	}
+	if m.num_ties != nil {
+		fields = append(fields, submission.FieldNumTies)
+	}
+	if m.unrated != nil {
+		fields = append(fields, submission.FieldUnrated)
+	}
+	if m.weakness != nil {
+		fields = append(fields, submission.FieldWeakness)
+	}
+	if m.retirement != nil {
+		fields = append(fields, submission.FieldRetirement)
+	}
+	if m.returns_to != nil {
+		fields = append(fields, submission.FieldReturnsTo)
+	}
 	if m.developer != nil {
 		fields = append(fields, submission.FieldDeveloperID)
 	}
@@ -10661,6 +22196,9 @@ func (m *SubmissionMutation) Fields() []string {
 	}
 	if m.failing_since != nil {
 		fields = append(fields, submission.FieldFailingSince)
+	}
+	if m.failed_at != nil {
+		fields = append(fields, submission.FieldFailedAt)
 	}
 	if m.idempotency_key != nil {
 		fields = append(fields, submission.FieldIdempotencyKey)
@@ -10738,6 +22276,16 @@ func (m *SubmissionMutation) Field(name string) (ent.Value, bool) {
 		return m.NumBattles()
 	case submission.FieldNumWins:
 		return m.NumWins()
+	case submission.FieldNumTies:
+		return m.NumTies()
+	case submission.FieldUnrated:
+		return m.Unrated()
+	case submission.FieldWeakness:
+		return m.Weakness()
+	case submission.FieldRetirement:
+		return m.Retirement()
+	case submission.FieldReturnsTo:
+		return m.ReturnsTo()
 	case submission.FieldDeveloperID:
 		return m.DeveloperID()
 	case submission.FieldSlug:
@@ -10760,6 +22308,8 @@ func (m *SubmissionMutation) Field(name string) (ent.Value, bool) {
 		return m.FailuresInARow()
 	case submission.FieldFailingSince:
 		return m.FailingSince()
+	case submission.FieldFailedAt:
+		return m.FailedAt()
 	case submission.FieldIdempotencyKey:
 		return m.IdempotencyKey()
 	case submission.FieldIdempotencyHash:
@@ -10835,6 +22385,16 @@ func (m *SubmissionMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldNumBattles(ctx)
 	case submission.FieldNumWins:
 		return m.OldNumWins(ctx)
+	case submission.FieldNumTies:
+		return m.OldNumTies(ctx)
+	case submission.FieldUnrated:
+		return m.OldUnrated(ctx)
+	case submission.FieldWeakness:
+		return m.OldWeakness(ctx)
+	case submission.FieldRetirement:
+		return m.OldRetirement(ctx)
+	case submission.FieldReturnsTo:
+		return m.OldReturnsTo(ctx)
 	case submission.FieldDeveloperID:
 		return m.OldDeveloperID(ctx)
 	case submission.FieldSlug:
@@ -10857,6 +22417,8 @@ func (m *SubmissionMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldFailuresInARow(ctx)
 	case submission.FieldFailingSince:
 		return m.OldFailingSince(ctx)
+	case submission.FieldFailedAt:
+		return m.OldFailedAt(ctx)
 	case submission.FieldIdempotencyKey:
 		return m.OldIdempotencyKey(ctx)
 	case submission.FieldIdempotencyHash:
@@ -11087,6 +22649,41 @@ func (m *SubmissionMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetNumWins(v)
 		return nil
+	case submission.FieldNumTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumTies(v)
+		return nil
+	case submission.FieldUnrated:
+		v, ok := value.(record.Unrated)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetUnrated(v)
+		return nil
+	case submission.FieldWeakness:
+		v, ok := value.(rating.Retirement)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetWeakness(v)
+		return nil
+	case submission.FieldRetirement:
+		v, ok := value.(*record.Retirement)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRetirement(v)
+		return nil
+	case submission.FieldReturnsTo:
+		v, ok := value.(submission.ReturnsTo)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetReturnsTo(v)
+		return nil
 	case submission.FieldDeveloperID:
 		v, ok := value.(string)
 		if !ok {
@@ -11164,6 +22761,13 @@ func (m *SubmissionMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetFailingSince(v)
 		return nil
+	case submission.FieldFailedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFailedAt(v)
+		return nil
 	case submission.FieldIdempotencyKey:
 		v, ok := value.(string)
 		if !ok {
@@ -11207,6 +22811,9 @@ func (m *SubmissionMutation) AddedFields() []string {
 	if m.addnum_wins != nil {
 		fields = append(fields, submission.FieldNumWins)
 	}
+	if m.addnum_ties != nil {
+		fields = append(fields, submission.FieldNumTies)
+	}
 	if m.addfailures_in_a_row != nil {
 		fields = append(fields, submission.FieldFailuresInARow)
 	}
@@ -11232,6 +22839,8 @@ func (m *SubmissionMutation) AddedField(name string) (ent.Value, bool) {
 		return m.AddedNumBattles()
 	case submission.FieldNumWins:
 		return m.AddedNumWins()
+	case submission.FieldNumTies:
+		return m.AddedNumTies()
 	case submission.FieldFailuresInARow:
 		return m.AddedFailuresInARow()
 	}
@@ -11291,6 +22900,13 @@ func (m *SubmissionMutation) AddField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.AddNumWins(v)
+		return nil
+	case submission.FieldNumTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumTies(v)
 		return nil
 	case submission.FieldFailuresInARow:
 		v, ok := value.(int)
@@ -11388,8 +23004,23 @@ func (m *SubmissionMutation) ClearedFields() []string {
 	if m.FieldCleared(submission.FieldThroughput) {
 		fields = append(fields, submission.FieldThroughput)
 	}
+	if m.FieldCleared(submission.FieldUnrated) {
+		fields = append(fields, submission.FieldUnrated)
+	}
+	if m.FieldCleared(submission.FieldWeakness) {
+		fields = append(fields, submission.FieldWeakness)
+	}
+	if m.FieldCleared(submission.FieldRetirement) {
+		fields = append(fields, submission.FieldRetirement)
+	}
+	if m.FieldCleared(submission.FieldReturnsTo) {
+		fields = append(fields, submission.FieldReturnsTo)
+	}
 	if m.FieldCleared(submission.FieldFailingSince) {
 		fields = append(fields, submission.FieldFailingSince)
+	}
+	if m.FieldCleared(submission.FieldFailedAt) {
+		fields = append(fields, submission.FieldFailedAt)
 	}
 	if m.FieldCleared(submission.FieldIdempotencyKey) {
 		fields = append(fields, submission.FieldIdempotencyKey)
@@ -11492,8 +23123,23 @@ func (m *SubmissionMutation) ClearField(name string) error {
 	case submission.FieldThroughput:
 		m.ClearThroughput()
 		return nil
+	case submission.FieldUnrated:
+		m.ClearUnrated()
+		return nil
+	case submission.FieldWeakness:
+		m.ClearWeakness()
+		return nil
+	case submission.FieldRetirement:
+		m.ClearRetirement()
+		return nil
+	case submission.FieldReturnsTo:
+		m.ClearReturnsTo()
+		return nil
 	case submission.FieldFailingSince:
 		m.ClearFailingSince()
+		return nil
+	case submission.FieldFailedAt:
+		m.ClearFailedAt()
 		return nil
 	case submission.FieldIdempotencyKey:
 		m.ClearIdempotencyKey()
@@ -11602,6 +23248,21 @@ func (m *SubmissionMutation) ResetField(name string) error {
 	case submission.FieldNumWins:
 		m.ResetNumWins()
 		return nil
+	case submission.FieldNumTies:
+		m.ResetNumTies()
+		return nil
+	case submission.FieldUnrated:
+		m.ResetUnrated()
+		return nil
+	case submission.FieldWeakness:
+		m.ResetWeakness()
+		return nil
+	case submission.FieldRetirement:
+		m.ResetRetirement()
+		return nil
+	case submission.FieldReturnsTo:
+		m.ResetReturnsTo()
+		return nil
 	case submission.FieldDeveloperID:
 		m.ResetDeveloperID()
 		return nil
@@ -11635,6 +23296,9 @@ func (m *SubmissionMutation) ResetField(name string) error {
 	case submission.FieldFailingSince:
 		m.ResetFailingSince()
 		return nil
+	case submission.FieldFailedAt:
+		m.ResetFailedAt()
+		return nil
 	case submission.FieldIdempotencyKey:
 		m.ResetIdempotencyKey()
 		return nil
@@ -11647,7 +23311,7 @@ func (m *SubmissionMutation) ResetField(name string) error {
 
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *SubmissionMutation) AddedEdges() []string {
-	edges := make([]string, 0, 8)
+	edges := make([]string, 0, 10)
 	if m.developer != nil {
 		edges = append(edges, submission.EdgeDeveloper)
 	}
@@ -11671,6 +23335,12 @@ func (m *SubmissionMutation) AddedEdges() []string {
 	}
 	if m.aliases != nil {
 		edges = append(edges, submission.EdgeAliases)
+	}
+	if m.rating_history != nil {
+		edges = append(edges, submission.EdgeRatingHistory)
+	}
+	if m.comparisons != nil {
+		edges = append(edges, submission.EdgeComparisons)
 	}
 	return edges
 }
@@ -11725,13 +23395,25 @@ func (m *SubmissionMutation) AddedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case submission.EdgeRatingHistory:
+		ids := make([]ent.Value, 0, len(m.rating_history))
+		for id := range m.rating_history {
+			ids = append(ids, id)
+		}
+		return ids
+	case submission.EdgeComparisons:
+		ids := make([]ent.Value, 0, len(m.comparisons))
+		for id := range m.comparisons {
+			ids = append(ids, id)
+		}
+		return ids
 	}
 	return nil
 }
 
 // RemovedEdges returns all edge names that were removed in this mutation.
 func (m *SubmissionMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 8)
+	edges := make([]string, 0, 10)
 	if m.removedblends != nil {
 		edges = append(edges, submission.EdgeBlends)
 	}
@@ -11752,6 +23434,12 @@ func (m *SubmissionMutation) RemovedEdges() []string {
 	}
 	if m.removedaliases != nil {
 		edges = append(edges, submission.EdgeAliases)
+	}
+	if m.removedrating_history != nil {
+		edges = append(edges, submission.EdgeRatingHistory)
+	}
+	if m.removedcomparisons != nil {
+		edges = append(edges, submission.EdgeComparisons)
 	}
 	return edges
 }
@@ -11802,13 +23490,25 @@ func (m *SubmissionMutation) RemovedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case submission.EdgeRatingHistory:
+		ids := make([]ent.Value, 0, len(m.removedrating_history))
+		for id := range m.removedrating_history {
+			ids = append(ids, id)
+		}
+		return ids
+	case submission.EdgeComparisons:
+		ids := make([]ent.Value, 0, len(m.removedcomparisons))
+		for id := range m.removedcomparisons {
+			ids = append(ids, id)
+		}
+		return ids
 	}
 	return nil
 }
 
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *SubmissionMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 8)
+	edges := make([]string, 0, 10)
 	if m.cleareddeveloper {
 		edges = append(edges, submission.EdgeDeveloper)
 	}
@@ -11833,6 +23533,12 @@ func (m *SubmissionMutation) ClearedEdges() []string {
 	if m.clearedaliases {
 		edges = append(edges, submission.EdgeAliases)
 	}
+	if m.clearedrating_history {
+		edges = append(edges, submission.EdgeRatingHistory)
+	}
+	if m.clearedcomparisons {
+		edges = append(edges, submission.EdgeComparisons)
+	}
 	return edges
 }
 
@@ -11856,6 +23562,10 @@ func (m *SubmissionMutation) EdgeCleared(name string) bool {
 		return m.clearedholds
 	case submission.EdgeAliases:
 		return m.clearedaliases
+	case submission.EdgeRatingHistory:
+		return m.clearedrating_history
+	case submission.EdgeComparisons:
+		return m.clearedcomparisons
 	}
 	return false
 }
@@ -11898,6 +23608,12 @@ func (m *SubmissionMutation) ResetEdge(name string) error {
 		return nil
 	case submission.EdgeAliases:
 		m.ResetAliases()
+		return nil
+	case submission.EdgeRatingHistory:
+		m.ResetRatingHistory()
+		return nil
+	case submission.EdgeComparisons:
+		m.ResetComparisons()
 		return nil
 	}
 	return fmt.Errorf("unknown Submission edge %s", name)
@@ -12395,4 +24111,621 @@ func (m *SubmissionAliasMutation) ResetEdge(name string) error {
 		return nil
 	}
 	return fmt.Errorf("unknown SubmissionAlias edge %s", name)
+}
+
+// VoterMutation represents an operation that mutates the Voter nodes in the graph.
+type VoterMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *string
+	created_at    *time.Time
+	developer_id  *string
+	name          *string
+	day           *int
+	addday        *int
+	votes         *int
+	addvotes      *int
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*Voter, error)
+	predicates    []predicate.Voter
+}
+
+var _ ent.Mutation = (*VoterMutation)(nil)
+
+// voterOption allows management of the mutation configuration using functional options.
+type voterOption func(*VoterMutation)
+
+// newVoterMutation creates new mutation for the Voter entity.
+func newVoterMutation(c config, op Op, opts ...voterOption) *VoterMutation {
+	m := &VoterMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeVoter,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withVoterID sets the ID field of the mutation.
+func withVoterID(id string) voterOption {
+	return func(m *VoterMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Voter
+		)
+		m.oldValue = func(ctx context.Context) (*Voter, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Voter.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withVoter sets the old Voter of the mutation.
+func withVoter(node *Voter) voterOption {
+	return func(m *VoterMutation) {
+		m.oldValue = func(context.Context) (*Voter, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m VoterMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m VoterMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Voter entities.
+func (m *VoterMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *VoterMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *VoterMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Voter.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *VoterMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *VoterMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the Voter entity.
+// If the Voter object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *VoterMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetDeveloperID sets the "developer_id" field.
+func (m *VoterMutation) SetDeveloperID(s string) {
+	m.developer_id = &s
+}
+
+// DeveloperID returns the value of the "developer_id" field in the mutation.
+func (m *VoterMutation) DeveloperID() (r string, exists bool) {
+	v := m.developer_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeveloperID returns the old "developer_id" field's value of the Voter entity.
+// If the Voter object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterMutation) OldDeveloperID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeveloperID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeveloperID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeveloperID: %w", err)
+	}
+	return oldValue.DeveloperID, nil
+}
+
+// ResetDeveloperID resets all changes to the "developer_id" field.
+func (m *VoterMutation) ResetDeveloperID() {
+	m.developer_id = nil
+}
+
+// SetName sets the "name" field.
+func (m *VoterMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *VoterMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the Voter entity.
+// If the Voter object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterMutation) OldName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *VoterMutation) ResetName() {
+	m.name = nil
+}
+
+// SetDay sets the "day" field.
+func (m *VoterMutation) SetDay(i int) {
+	m.day = &i
+	m.addday = nil
+}
+
+// Day returns the value of the "day" field in the mutation.
+func (m *VoterMutation) Day() (r int, exists bool) {
+	v := m.day
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDay returns the old "day" field's value of the Voter entity.
+// If the Voter object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterMutation) OldDay(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDay is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDay requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDay: %w", err)
+	}
+	return oldValue.Day, nil
+}
+
+// AddDay adds i to the "day" field.
+func (m *VoterMutation) AddDay(i int) {
+	if m.addday != nil {
+		*m.addday += i
+	} else {
+		m.addday = &i
+	}
+}
+
+// AddedDay returns the value that was added to the "day" field in this mutation.
+func (m *VoterMutation) AddedDay() (r int, exists bool) {
+	v := m.addday
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetDay resets all changes to the "day" field.
+func (m *VoterMutation) ResetDay() {
+	m.day = nil
+	m.addday = nil
+}
+
+// SetVotes sets the "votes" field.
+func (m *VoterMutation) SetVotes(i int) {
+	m.votes = &i
+	m.addvotes = nil
+}
+
+// Votes returns the value of the "votes" field in the mutation.
+func (m *VoterMutation) Votes() (r int, exists bool) {
+	v := m.votes
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVotes returns the old "votes" field's value of the Voter entity.
+// If the Voter object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterMutation) OldVotes(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVotes is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVotes requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVotes: %w", err)
+	}
+	return oldValue.Votes, nil
+}
+
+// AddVotes adds i to the "votes" field.
+func (m *VoterMutation) AddVotes(i int) {
+	if m.addvotes != nil {
+		*m.addvotes += i
+	} else {
+		m.addvotes = &i
+	}
+}
+
+// AddedVotes returns the value that was added to the "votes" field in this mutation.
+func (m *VoterMutation) AddedVotes() (r int, exists bool) {
+	v := m.addvotes
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetVotes resets all changes to the "votes" field.
+func (m *VoterMutation) ResetVotes() {
+	m.votes = nil
+	m.addvotes = nil
+}
+
+// Where appends a list predicates to the VoterMutation builder.
+func (m *VoterMutation) Where(ps ...predicate.Voter) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the VoterMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *VoterMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Voter, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *VoterMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *VoterMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Voter).
+func (m *VoterMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *VoterMutation) Fields() []string {
+	fields := make([]string, 0, 5)
+	if m.created_at != nil {
+		fields = append(fields, voter.FieldCreatedAt)
+	}
+	if m.developer_id != nil {
+		fields = append(fields, voter.FieldDeveloperID)
+	}
+	if m.name != nil {
+		fields = append(fields, voter.FieldName)
+	}
+	if m.day != nil {
+		fields = append(fields, voter.FieldDay)
+	}
+	if m.votes != nil {
+		fields = append(fields, voter.FieldVotes)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *VoterMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case voter.FieldCreatedAt:
+		return m.CreatedAt()
+	case voter.FieldDeveloperID:
+		return m.DeveloperID()
+	case voter.FieldName:
+		return m.Name()
+	case voter.FieldDay:
+		return m.Day()
+	case voter.FieldVotes:
+		return m.Votes()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *VoterMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case voter.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case voter.FieldDeveloperID:
+		return m.OldDeveloperID(ctx)
+	case voter.FieldName:
+		return m.OldName(ctx)
+	case voter.FieldDay:
+		return m.OldDay(ctx)
+	case voter.FieldVotes:
+		return m.OldVotes(ctx)
+	}
+	return nil, fmt.Errorf("unknown Voter field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *VoterMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case voter.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case voter.FieldDeveloperID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeveloperID(v)
+		return nil
+	case voter.FieldName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetName(v)
+		return nil
+	case voter.FieldDay:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDay(v)
+		return nil
+	case voter.FieldVotes:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVotes(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Voter field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *VoterMutation) AddedFields() []string {
+	var fields []string
+	if m.addday != nil {
+		fields = append(fields, voter.FieldDay)
+	}
+	if m.addvotes != nil {
+		fields = append(fields, voter.FieldVotes)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *VoterMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case voter.FieldDay:
+		return m.AddedDay()
+	case voter.FieldVotes:
+		return m.AddedVotes()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *VoterMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case voter.FieldDay:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddDay(v)
+		return nil
+	case voter.FieldVotes:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddVotes(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Voter numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *VoterMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *VoterMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *VoterMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown Voter nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *VoterMutation) ResetField(name string) error {
+	switch name {
+	case voter.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case voter.FieldDeveloperID:
+		m.ResetDeveloperID()
+		return nil
+	case voter.FieldName:
+		m.ResetName()
+		return nil
+	case voter.FieldDay:
+		m.ResetDay()
+		return nil
+	case voter.FieldVotes:
+		m.ResetVotes()
+		return nil
+	}
+	return fmt.Errorf("unknown Voter field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *VoterMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *VoterMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *VoterMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *VoterMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *VoterMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *VoterMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *VoterMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Voter unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *VoterMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Voter edge %s", name)
 }

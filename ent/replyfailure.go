@@ -27,6 +27,8 @@ type ReplyFailure struct {
 	Code fault.Code `json:"code,omitempty"`
 	// Cause holds the value of the "cause" field.
 	Cause string `json:"cause,omitempty"`
+	// A failure in a battle tells who is not in it, so the owner sees it only once that battle must be over.
+	HiddenUntil *time.Time `json:"hidden_until,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the ReplyFailureQuery when eager-loading is set.
 	Edges        ReplyFailureEdges `json:"edges"`
@@ -62,7 +64,7 @@ func (*ReplyFailure) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case replyfailure.FieldID, replyfailure.FieldSubmissionID, replyfailure.FieldCode, replyfailure.FieldCause:
 			values[i] = new(sql.NullString)
-		case replyfailure.FieldCreatedAt:
+		case replyfailure.FieldCreatedAt, replyfailure.FieldHiddenUntil:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -108,6 +110,13 @@ func (_m *ReplyFailure) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field cause", values[i])
 			} else if value.Valid {
 				_m.Cause = value.String
+			}
+		case replyfailure.FieldHiddenUntil:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field hidden_until", values[i])
+			} else if value.Valid {
+				_m.HiddenUntil = new(time.Time)
+				*_m.HiddenUntil = value.Time
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -161,6 +170,11 @@ func (_m *ReplyFailure) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("cause=")
 	builder.WriteString(_m.Cause)
+	builder.WriteString(", ")
+	if v := _m.HiddenUntil; v != nil {
+		builder.WriteString("hidden_until=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
 	builder.WriteByte(')')
 	return builder.String()
 }

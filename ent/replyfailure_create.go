@@ -57,6 +57,20 @@ func (_c *ReplyFailureCreate) SetCause(v string) *ReplyFailureCreate {
 	return _c
 }
 
+// SetHiddenUntil sets the "hidden_until" field.
+func (_c *ReplyFailureCreate) SetHiddenUntil(v time.Time) *ReplyFailureCreate {
+	_c.mutation.SetHiddenUntil(v)
+	return _c
+}
+
+// SetNillableHiddenUntil sets the "hidden_until" field if the given value is not nil.
+func (_c *ReplyFailureCreate) SetNillableHiddenUntil(v *time.Time) *ReplyFailureCreate {
+	if v != nil {
+		_c.SetHiddenUntil(*v)
+	}
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *ReplyFailureCreate) SetID(v string) *ReplyFailureCreate {
 	_c.mutation.SetID(v)
@@ -195,6 +209,10 @@ func (_c *ReplyFailureCreate) createSpec() (*ReplyFailure, *sqlgraph.CreateSpec)
 		_spec.SetField(replyfailure.FieldCause, field.TypeString, value)
 		_node.Cause = value
 	}
+	if value, ok := _c.mutation.HiddenUntil(); ok {
+		_spec.SetField(replyfailure.FieldHiddenUntil, field.TypeTime, value)
+		_node.HiddenUntil = &value
+	}
 	if nodes := _c.mutation.SubmissionIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{
 			Rel:     sqlgraph.M2O,
@@ -292,6 +310,9 @@ func (u *ReplyFailureUpsertOne) UpdateNewValues() *ReplyFailureUpsertOne {
 		}
 		if _, exists := u.create.mutation.Cause(); exists {
 			s.SetIgnore(replyfailure.FieldCause)
+		}
+		if _, exists := u.create.mutation.HiddenUntil(); exists {
+			s.SetIgnore(replyfailure.FieldHiddenUntil)
 		}
 	}))
 	return u
@@ -518,6 +539,9 @@ func (u *ReplyFailureUpsertBulk) UpdateNewValues() *ReplyFailureUpsertBulk {
 			}
 			if _, exists := b.mutation.Cause(); exists {
 				s.SetIgnore(replyfailure.FieldCause)
+			}
+			if _, exists := b.mutation.HiddenUntil(); exists {
+				s.SetIgnore(replyfailure.FieldHiddenUntil)
 			}
 		}
 	}))

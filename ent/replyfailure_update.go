@@ -86,6 +86,9 @@ func (_u *ReplyFailureUpdate) sqlSave(ctx context.Context) (_node int, err error
 			}
 		}
 	}
+	if _u.mutation.HiddenUntilCleared() {
+		_spec.ClearField(replyfailure.FieldHiddenUntil, field.TypeTime)
+	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
@@ -195,6 +198,9 @@ func (_u *ReplyFailureUpdateOne) sqlSave(ctx context.Context) (_node *ReplyFailu
 				ps[i](selector)
 			}
 		}
+	}
+	if _u.mutation.HiddenUntilCleared() {
+		_spec.ClearField(replyfailure.FieldHiddenUntil, field.TypeTime)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &ReplyFailure{config: _u.config}

@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/arena/rating"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 )
@@ -84,6 +85,16 @@ type Submission struct {
 	NumBattles int `json:"num_battles,omitempty"`
 	// NumWins holds the value of the "num_wins" field.
 	NumWins int `json:"num_wins,omitempty"`
+	// NumTies holds the value of the "num_ties" field.
+	NumTies int `json:"num_ties,omitempty"`
+	// Unrated holds the value of the "unrated" field.
+	Unrated record.Unrated `json:"unrated,omitempty"`
+	// The evidence that it is under the bar.
+	Weakness rating.Retirement `json:"weakness,omitempty"`
+	// Retirement holds the value of the "retirement" field.
+	Retirement *record.Retirement `json:"retirement,omitempty"`
+	// The status that it gets when the last A/B test lets go of it.
+	ReturnsTo *submission.ReturnsTo `json:"returns_to,omitempty"`
 	// DeveloperID holds the value of the "developer_id" field.
 	DeveloperID string `json:"developer_id,omitempty"`
 	// Slug holds the value of the "slug" field.
@@ -106,6 +117,8 @@ type Submission struct {
 	FailuresInARow int `json:"failures_in_a_row,omitempty"`
 	// FailingSince holds the value of the "failing_since" field.
 	FailingSince *time.Time `json:"failing_since,omitempty"`
+	// FailedAt holds the value of the "failed_at" field.
+	FailedAt *time.Time `json:"failed_at,omitempty"`
 	// IdempotencyKey holds the value of the "idempotency_key" field.
 	IdempotencyKey *string `json:"idempotency_key,omitempty"`
 	// Tells a repeat of the request from another request under the same key.
@@ -134,11 +147,15 @@ type SubmissionEdges struct {
 	Holds []*Hold `json:"holds,omitempty"`
 	// Aliases holds the value of the aliases edge.
 	Aliases []*SubmissionAlias `json:"aliases,omitempty"`
+	// RatingHistory holds the value of the rating_history edge.
+	RatingHistory []*RatingSnapshot `json:"rating_history,omitempty"`
+	// Comparisons holds the value of the comparisons edge.
+	Comparisons []*Comparison `json:"comparisons,omitempty"`
 	// loadedTypes holds the information for reporting if a
 	// type was loaded (or requested) in eager-loading or not.
-	loadedTypes [8]bool
+	loadedTypes [10]bool
 	// totalCount holds the count of the edges above.
-	totalCount [7]map[string]int
+	totalCount [8]map[string]int
 
 	namedBlends         map[string][]*Submission
 	namedMembers        map[string][]*Submission
@@ -147,6 +164,8 @@ type SubmissionEdges struct {
 	namedRuns           map[string][]*PipelineRun
 	namedHolds          map[string][]*Hold
 	namedAliases        map[string][]*SubmissionAlias
+	namedRatingHistory  map[string][]*RatingSnapshot
+	namedComparisons    map[string][]*Comparison
 }
 
 // DeveloperOrErr returns the Developer value or an error if the edge
@@ -223,22 +242,40 @@ func (e SubmissionEdges) AliasesOrErr() ([]*SubmissionAlias, error) {
 	return nil, &NotLoadedError{edge: "aliases"}
 }
 
+// RatingHistoryOrErr returns the RatingHistory value or an error if the edge
+// was not loaded in eager-loading.
+func (e SubmissionEdges) RatingHistoryOrErr() ([]*RatingSnapshot, error) {
+	if e.loadedTypes[8] {
+		return e.RatingHistory, nil
+	}
+	return nil, &NotLoadedError{edge: "rating_history"}
+}
+
+// ComparisonsOrErr returns the Comparisons value or an error if the edge
+// was not loaded in eager-loading.
+func (e SubmissionEdges) ComparisonsOrErr() ([]*Comparison, error) {
+	if e.loadedTypes[9] {
+		return e.Comparisons, nil
+	}
+	return nil, &NotLoadedError{edge: "comparisons"}
+}
+
 // scanValues returns the types for scanning values from sql.Rows.
 func (*Submission) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case submission.FieldRequest, submission.FieldWarnings, submission.FieldHubToken, submission.FieldRewardSource, submission.FieldGenerationParams, submission.FieldFormatter, submission.FieldRewardFormatter, submission.FieldEndpointKey, submission.FieldStressCheck, submission.FieldProfile, submission.FieldEvaluation, submission.FieldFamilyFriendly:
+		case submission.FieldRequest, submission.FieldWarnings, submission.FieldHubToken, submission.FieldRewardSource, submission.FieldGenerationParams, submission.FieldFormatter, submission.FieldRewardFormatter, submission.FieldEndpointKey, submission.FieldStressCheck, submission.FieldProfile, submission.FieldEvaluation, submission.FieldFamilyFriendly, submission.FieldUnrated, submission.FieldWeakness, submission.FieldRetirement:
 			values[i] = new([]byte)
 		case submission.FieldChecked, submission.FieldPrivate:
 			values[i] = new(sql.NullBool)
 		case submission.FieldFamilyFriendlyScore, submission.FieldThroughput:
 			values[i] = new(sql.NullFloat64)
-		case submission.FieldVersion, submission.FieldModelNumParameters, submission.FieldRewardTokens, submission.FieldNumBattles, submission.FieldNumWins, submission.FieldFailuresInARow:
+		case submission.FieldVersion, submission.FieldModelNumParameters, submission.FieldRewardTokens, submission.FieldNumBattles, submission.FieldNumWins, submission.FieldNumTies, submission.FieldFailuresInARow:
 			values[i] = new(sql.NullInt64)
-		case submission.FieldID, submission.FieldLanguageModel, submission.FieldModelRepo, submission.FieldRepoKey, submission.FieldRevision, submission.FieldSubfolder, submission.FieldQuantization, submission.FieldModelArchitecture, submission.FieldRewardModel, submission.FieldEndpointURL, submission.FieldEndpointModel, submission.FieldDeveloperID, submission.FieldSlug, submission.FieldKind, submission.FieldModelName, submission.FieldDisplayName, submission.FieldModelGroup, submission.FieldStatus, submission.FieldIdempotencyKey, submission.FieldIdempotencyHash:
+		case submission.FieldID, submission.FieldLanguageModel, submission.FieldModelRepo, submission.FieldRepoKey, submission.FieldRevision, submission.FieldSubfolder, submission.FieldQuantization, submission.FieldModelArchitecture, submission.FieldRewardModel, submission.FieldEndpointURL, submission.FieldEndpointModel, submission.FieldReturnsTo, submission.FieldDeveloperID, submission.FieldSlug, submission.FieldKind, submission.FieldModelName, submission.FieldDisplayName, submission.FieldModelGroup, submission.FieldStatus, submission.FieldIdempotencyKey, submission.FieldIdempotencyHash:
 			values[i] = new(sql.NullString)
-		case submission.FieldCreatedAt, submission.FieldStatusChangedAt, submission.FieldFailingSince:
+		case submission.FieldCreatedAt, submission.FieldStatusChangedAt, submission.FieldFailingSince, submission.FieldFailedAt:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -478,6 +515,43 @@ func (_m *Submission) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.NumWins = int(value.Int64)
 			}
+		case submission.FieldNumTies:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field num_ties", values[i])
+			} else if value.Valid {
+				_m.NumTies = int(value.Int64)
+			}
+		case submission.FieldUnrated:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field unrated", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Unrated); err != nil {
+					return fmt.Errorf("unmarshal field unrated: %w", err)
+				}
+			}
+		case submission.FieldWeakness:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field weakness", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Weakness); err != nil {
+					return fmt.Errorf("unmarshal field weakness: %w", err)
+				}
+			}
+		case submission.FieldRetirement:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field retirement", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Retirement); err != nil {
+					return fmt.Errorf("unmarshal field retirement: %w", err)
+				}
+			}
+		case submission.FieldReturnsTo:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field returns_to", values[i])
+			} else if value.Valid {
+				_m.ReturnsTo = new(submission.ReturnsTo)
+				*_m.ReturnsTo = submission.ReturnsTo(value.String)
+			}
 		case submission.FieldDeveloperID:
 			if value, ok := values[i].(*sql.NullString); !ok {
 				return fmt.Errorf("unexpected type %T for field developer_id", values[i])
@@ -545,6 +619,13 @@ func (_m *Submission) assignValues(columns []string, values []any) error {
 				_m.FailingSince = new(time.Time)
 				*_m.FailingSince = value.Time
 			}
+		case submission.FieldFailedAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field failed_at", values[i])
+			} else if value.Valid {
+				_m.FailedAt = new(time.Time)
+				*_m.FailedAt = value.Time
+			}
 		case submission.FieldIdempotencyKey:
 			if value, ok := values[i].(*sql.NullString); !ok {
 				return fmt.Errorf("unexpected type %T for field idempotency_key", values[i])
@@ -609,6 +690,16 @@ func (_m *Submission) QueryHolds() *HoldQuery {
 // QueryAliases queries the "aliases" edge of the Submission entity.
 func (_m *Submission) QueryAliases() *SubmissionAliasQuery {
 	return NewSubmissionClient(_m.config).QueryAliases(_m)
+}
+
+// QueryRatingHistory queries the "rating_history" edge of the Submission entity.
+func (_m *Submission) QueryRatingHistory() *RatingSnapshotQuery {
+	return NewSubmissionClient(_m.config).QueryRatingHistory(_m)
+}
+
+// QueryComparisons queries the "comparisons" edge of the Submission entity.
+func (_m *Submission) QueryComparisons() *ComparisonQuery {
+	return NewSubmissionClient(_m.config).QueryComparisons(_m)
 }
 
 // Update returns a builder for updating this Submission.
@@ -746,6 +837,23 @@ func (_m *Submission) String() string {
 	builder.WriteString("num_wins=")
 	builder.WriteString(fmt.Sprintf("%v", _m.NumWins))
 	builder.WriteString(", ")
+	builder.WriteString("num_ties=")
+	builder.WriteString(fmt.Sprintf("%v", _m.NumTies))
+	builder.WriteString(", ")
+	builder.WriteString("unrated=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Unrated))
+	builder.WriteString(", ")
+	builder.WriteString("weakness=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Weakness))
+	builder.WriteString(", ")
+	builder.WriteString("retirement=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Retirement))
+	builder.WriteString(", ")
+	if v := _m.ReturnsTo; v != nil {
+		builder.WriteString("returns_to=")
+		builder.WriteString(fmt.Sprintf("%v", *v))
+	}
+	builder.WriteString(", ")
 	builder.WriteString("developer_id=")
 	builder.WriteString(_m.DeveloperID)
 	builder.WriteString(", ")
@@ -778,6 +886,11 @@ func (_m *Submission) String() string {
 	builder.WriteString(", ")
 	if v := _m.FailingSince; v != nil {
 		builder.WriteString("failing_since=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
+	builder.WriteString(", ")
+	if v := _m.FailedAt; v != nil {
+		builder.WriteString("failed_at=")
 		builder.WriteString(v.Format(time.ANSIC))
 	}
 	builder.WriteString(", ")
@@ -957,6 +1070,54 @@ func (_m *Submission) appendNamedAliases(name string, edges ...*SubmissionAlias)
 		_m.Edges.namedAliases[name] = []*SubmissionAlias{}
 	} else {
 		_m.Edges.namedAliases[name] = append(_m.Edges.namedAliases[name], edges...)
+	}
+}
+
+// NamedRatingHistory returns the RatingHistory named value or an error if the edge was not
+// loaded in eager-loading with this name.
+func (_m *Submission) NamedRatingHistory(name string) ([]*RatingSnapshot, error) {
+	if _m.Edges.namedRatingHistory == nil {
+		return nil, &NotLoadedError{edge: name}
+	}
+	nodes, ok := _m.Edges.namedRatingHistory[name]
+	if !ok {
+		return nil, &NotLoadedError{edge: name}
+	}
+	return nodes, nil
+}
+
+func (_m *Submission) appendNamedRatingHistory(name string, edges ...*RatingSnapshot) {
+	if _m.Edges.namedRatingHistory == nil {
+		_m.Edges.namedRatingHistory = make(map[string][]*RatingSnapshot)
+	}
+	if len(edges) == 0 {
+		_m.Edges.namedRatingHistory[name] = []*RatingSnapshot{}
+	} else {
+		_m.Edges.namedRatingHistory[name] = append(_m.Edges.namedRatingHistory[name], edges...)
+	}
+}
+
+// NamedComparisons returns the Comparisons named value or an error if the edge was not
+// loaded in eager-loading with this name.
+func (_m *Submission) NamedComparisons(name string) ([]*Comparison, error) {
+	if _m.Edges.namedComparisons == nil {
+		return nil, &NotLoadedError{edge: name}
+	}
+	nodes, ok := _m.Edges.namedComparisons[name]
+	if !ok {
+		return nil, &NotLoadedError{edge: name}
+	}
+	return nodes, nil
+}
+
+func (_m *Submission) appendNamedComparisons(name string, edges ...*Comparison) {
+	if _m.Edges.namedComparisons == nil {
+		_m.Edges.namedComparisons = make(map[string][]*Comparison)
+	}
+	if len(edges) == 0 {
+		_m.Edges.namedComparisons[name] = []*Comparison{}
+	} else {
+		_m.Edges.namedComparisons[name] = append(_m.Edges.namedComparisons[name], edges...)
 	}
 }
 

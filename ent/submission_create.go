@@ -12,14 +12,17 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/internal/arena/rating"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 )
@@ -378,6 +381,60 @@ func (_c *SubmissionCreate) SetNillableNumWins(v *int) *SubmissionCreate {
 	return _c
 }
 
+// SetNumTies sets the "num_ties" field.
+func (_c *SubmissionCreate) SetNumTies(v int) *SubmissionCreate {
+	_c.mutation.SetNumTies(v)
+	return _c
+}
+
+// SetNillableNumTies sets the "num_ties" field if the given value is not nil.
+func (_c *SubmissionCreate) SetNillableNumTies(v *int) *SubmissionCreate {
+	if v != nil {
+		_c.SetNumTies(*v)
+	}
+	return _c
+}
+
+// SetUnrated sets the "unrated" field.
+func (_c *SubmissionCreate) SetUnrated(v record.Unrated) *SubmissionCreate {
+	_c.mutation.SetUnrated(v)
+	return _c
+}
+
+// SetWeakness sets the "weakness" field.
+func (_c *SubmissionCreate) SetWeakness(v rating.Retirement) *SubmissionCreate {
+	_c.mutation.SetWeakness(v)
+	return _c
+}
+
+// SetNillableWeakness sets the "weakness" field if the given value is not nil.
+func (_c *SubmissionCreate) SetNillableWeakness(v *rating.Retirement) *SubmissionCreate {
+	if v != nil {
+		_c.SetWeakness(*v)
+	}
+	return _c
+}
+
+// SetRetirement sets the "retirement" field.
+func (_c *SubmissionCreate) SetRetirement(v *record.Retirement) *SubmissionCreate {
+	_c.mutation.SetRetirement(v)
+	return _c
+}
+
+// SetReturnsTo sets the "returns_to" field.
+func (_c *SubmissionCreate) SetReturnsTo(v submission.ReturnsTo) *SubmissionCreate {
+	_c.mutation.SetReturnsTo(v)
+	return _c
+}
+
+// SetNillableReturnsTo sets the "returns_to" field if the given value is not nil.
+func (_c *SubmissionCreate) SetNillableReturnsTo(v *submission.ReturnsTo) *SubmissionCreate {
+	if v != nil {
+		_c.SetReturnsTo(*v)
+	}
+	return _c
+}
+
 // SetDeveloperID sets the "developer_id" field.
 func (_c *SubmissionCreate) SetDeveloperID(v string) *SubmissionCreate {
 	_c.mutation.SetDeveloperID(v)
@@ -480,6 +537,20 @@ func (_c *SubmissionCreate) SetFailingSince(v time.Time) *SubmissionCreate {
 func (_c *SubmissionCreate) SetNillableFailingSince(v *time.Time) *SubmissionCreate {
 	if v != nil {
 		_c.SetFailingSince(*v)
+	}
+	return _c
+}
+
+// SetFailedAt sets the "failed_at" field.
+func (_c *SubmissionCreate) SetFailedAt(v time.Time) *SubmissionCreate {
+	_c.mutation.SetFailedAt(v)
+	return _c
+}
+
+// SetNillableFailedAt sets the "failed_at" field if the given value is not nil.
+func (_c *SubmissionCreate) SetNillableFailedAt(v *time.Time) *SubmissionCreate {
+	if v != nil {
+		_c.SetFailedAt(*v)
 	}
 	return _c
 }
@@ -636,6 +707,36 @@ func (_c *SubmissionCreate) AddAliases(v ...*SubmissionAlias) *SubmissionCreate 
 	return _c.AddAliasIDs(ids...)
 }
 
+// AddRatingHistoryIDs adds the "rating_history" edge to the RatingSnapshot entity by IDs.
+func (_c *SubmissionCreate) AddRatingHistoryIDs(ids ...string) *SubmissionCreate {
+	_c.mutation.AddRatingHistoryIDs(ids...)
+	return _c
+}
+
+// AddRatingHistory adds the "rating_history" edges to the RatingSnapshot entity.
+func (_c *SubmissionCreate) AddRatingHistory(v ...*RatingSnapshot) *SubmissionCreate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _c.AddRatingHistoryIDs(ids...)
+}
+
+// AddComparisonIDs adds the "comparisons" edge to the Comparison entity by IDs.
+func (_c *SubmissionCreate) AddComparisonIDs(ids ...string) *SubmissionCreate {
+	_c.mutation.AddComparisonIDs(ids...)
+	return _c
+}
+
+// AddComparisons adds the "comparisons" edges to the Comparison entity.
+func (_c *SubmissionCreate) AddComparisons(v ...*Comparison) *SubmissionCreate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _c.AddComparisonIDs(ids...)
+}
+
 // Mutation returns the SubmissionMutation object of the builder.
 func (_c *SubmissionCreate) Mutation() *SubmissionMutation {
 	return _c.mutation
@@ -692,6 +793,10 @@ func (_c *SubmissionCreate) defaults() error {
 		v := submission.DefaultNumWins
 		_c.mutation.SetNumWins(v)
 	}
+	if _, ok := _c.mutation.NumTies(); !ok {
+		v := submission.DefaultNumTies
+		_c.mutation.SetNumTies(v)
+	}
 	if _, ok := _c.mutation.Private(); !ok {
 		v := submission.DefaultPrivate
 		_c.mutation.SetPrivate(v)
@@ -744,6 +849,14 @@ func (_c *SubmissionCreate) check() error {
 	}
 	if _, ok := _c.mutation.NumWins(); !ok {
 		return &ValidationError{Name: "num_wins", err: errors.New(`ent: missing required field "Submission.num_wins"`)}
+	}
+	if _, ok := _c.mutation.NumTies(); !ok {
+		return &ValidationError{Name: "num_ties", err: errors.New(`ent: missing required field "Submission.num_ties"`)}
+	}
+	if v, ok := _c.mutation.ReturnsTo(); ok {
+		if err := submission.ReturnsToValidator(v); err != nil {
+			return &ValidationError{Name: "returns_to", err: fmt.Errorf(`ent: validator failed for field "Submission.returns_to": %w`, err)}
+		}
 	}
 	if _, ok := _c.mutation.DeveloperID(); !ok {
 		return &ValidationError{Name: "developer_id", err: errors.New(`ent: missing required field "Submission.developer_id"`)}
@@ -948,6 +1061,26 @@ func (_c *SubmissionCreate) createSpec() (*Submission, *sqlgraph.CreateSpec) {
 		_spec.SetField(submission.FieldNumWins, field.TypeInt, value)
 		_node.NumWins = value
 	}
+	if value, ok := _c.mutation.NumTies(); ok {
+		_spec.SetField(submission.FieldNumTies, field.TypeInt, value)
+		_node.NumTies = value
+	}
+	if value, ok := _c.mutation.Unrated(); ok {
+		_spec.SetField(submission.FieldUnrated, field.TypeJSON, value)
+		_node.Unrated = value
+	}
+	if value, ok := _c.mutation.Weakness(); ok {
+		_spec.SetField(submission.FieldWeakness, field.TypeJSON, value)
+		_node.Weakness = value
+	}
+	if value, ok := _c.mutation.Retirement(); ok {
+		_spec.SetField(submission.FieldRetirement, field.TypeJSON, value)
+		_node.Retirement = value
+	}
+	if value, ok := _c.mutation.ReturnsTo(); ok {
+		_spec.SetField(submission.FieldReturnsTo, field.TypeEnum, value)
+		_node.ReturnsTo = &value
+	}
 	if value, ok := _c.mutation.Slug(); ok {
 		_spec.SetField(submission.FieldSlug, field.TypeString, value)
 		_node.Slug = value
@@ -987,6 +1120,10 @@ func (_c *SubmissionCreate) createSpec() (*Submission, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.FailingSince(); ok {
 		_spec.SetField(submission.FieldFailingSince, field.TypeTime, value)
 		_node.FailingSince = &value
+	}
+	if value, ok := _c.mutation.FailedAt(); ok {
+		_spec.SetField(submission.FieldFailedAt, field.TypeTime, value)
+		_node.FailedAt = &value
 	}
 	if value, ok := _c.mutation.IdempotencyKey(); ok {
 		_spec.SetField(submission.FieldIdempotencyKey, field.TypeString, value)
@@ -1118,6 +1255,38 @@ func (_c *SubmissionCreate) createSpec() (*Submission, *sqlgraph.CreateSpec) {
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(submissionalias.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges = append(_spec.Edges, edge)
+	}
+	if nodes := _c.mutation.RatingHistoryIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   submission.RatingHistoryTable,
+			Columns: []string{submission.RatingHistoryColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(ratingsnapshot.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges = append(_spec.Edges, edge)
+	}
+	if nodes := _c.mutation.ComparisonsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   submission.ComparisonsTable,
+			Columns: submission.ComparisonsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(comparison.FieldID, field.TypeString),
 			},
 		}
 		for _, k := range nodes {
@@ -1663,6 +1832,96 @@ func (u *SubmissionUpsert) AddNumWins(v int) *SubmissionUpsert {
 	return u
 }
 
+// SetNumTies sets the "num_ties" field.
+func (u *SubmissionUpsert) SetNumTies(v int) *SubmissionUpsert {
+	u.Set(submission.FieldNumTies, v)
+	return u
+}
+
+// UpdateNumTies sets the "num_ties" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateNumTies() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldNumTies)
+	return u
+}
+
+// AddNumTies adds v to the "num_ties" field.
+func (u *SubmissionUpsert) AddNumTies(v int) *SubmissionUpsert {
+	u.Add(submission.FieldNumTies, v)
+	return u
+}
+
+// SetUnrated sets the "unrated" field.
+func (u *SubmissionUpsert) SetUnrated(v record.Unrated) *SubmissionUpsert {
+	u.Set(submission.FieldUnrated, v)
+	return u
+}
+
+// UpdateUnrated sets the "unrated" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateUnrated() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldUnrated)
+	return u
+}
+
+// ClearUnrated clears the value of the "unrated" field.
+func (u *SubmissionUpsert) ClearUnrated() *SubmissionUpsert {
+	u.SetNull(submission.FieldUnrated)
+	return u
+}
+
+// SetWeakness sets the "weakness" field.
+func (u *SubmissionUpsert) SetWeakness(v rating.Retirement) *SubmissionUpsert {
+	u.Set(submission.FieldWeakness, v)
+	return u
+}
+
+// UpdateWeakness sets the "weakness" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateWeakness() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldWeakness)
+	return u
+}
+
+// ClearWeakness clears the value of the "weakness" field.
+func (u *SubmissionUpsert) ClearWeakness() *SubmissionUpsert {
+	u.SetNull(submission.FieldWeakness)
+	return u
+}
+
+// SetRetirement sets the "retirement" field.
+func (u *SubmissionUpsert) SetRetirement(v *record.Retirement) *SubmissionUpsert {
+	u.Set(submission.FieldRetirement, v)
+	return u
+}
+
+// UpdateRetirement sets the "retirement" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateRetirement() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldRetirement)
+	return u
+}
+
+// ClearRetirement clears the value of the "retirement" field.
+func (u *SubmissionUpsert) ClearRetirement() *SubmissionUpsert {
+	u.SetNull(submission.FieldRetirement)
+	return u
+}
+
+// SetReturnsTo sets the "returns_to" field.
+func (u *SubmissionUpsert) SetReturnsTo(v submission.ReturnsTo) *SubmissionUpsert {
+	u.Set(submission.FieldReturnsTo, v)
+	return u
+}
+
+// UpdateReturnsTo sets the "returns_to" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateReturnsTo() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldReturnsTo)
+	return u
+}
+
+// ClearReturnsTo clears the value of the "returns_to" field.
+func (u *SubmissionUpsert) ClearReturnsTo() *SubmissionUpsert {
+	u.SetNull(submission.FieldReturnsTo)
+	return u
+}
+
 // SetPrivate sets the "private" field.
 func (u *SubmissionUpsert) SetPrivate(v bool) *SubmissionUpsert {
 	u.Set(submission.FieldPrivate, v)
@@ -1768,6 +2027,24 @@ func (u *SubmissionUpsert) UpdateFailingSince() *SubmissionUpsert {
 // ClearFailingSince clears the value of the "failing_since" field.
 func (u *SubmissionUpsert) ClearFailingSince() *SubmissionUpsert {
 	u.SetNull(submission.FieldFailingSince)
+	return u
+}
+
+// SetFailedAt sets the "failed_at" field.
+func (u *SubmissionUpsert) SetFailedAt(v time.Time) *SubmissionUpsert {
+	u.Set(submission.FieldFailedAt, v)
+	return u
+}
+
+// UpdateFailedAt sets the "failed_at" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateFailedAt() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldFailedAt)
+	return u
+}
+
+// ClearFailedAt clears the value of the "failed_at" field.
+func (u *SubmissionUpsert) ClearFailedAt() *SubmissionUpsert {
+	u.SetNull(submission.FieldFailedAt)
 	return u
 }
 
@@ -2416,6 +2693,111 @@ func (u *SubmissionUpsertOne) UpdateNumWins() *SubmissionUpsertOne {
 	})
 }
 
+// SetNumTies sets the "num_ties" field.
+func (u *SubmissionUpsertOne) SetNumTies(v int) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetNumTies(v)
+	})
+}
+
+// AddNumTies adds v to the "num_ties" field.
+func (u *SubmissionUpsertOne) AddNumTies(v int) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.AddNumTies(v)
+	})
+}
+
+// UpdateNumTies sets the "num_ties" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateNumTies() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateNumTies()
+	})
+}
+
+// SetUnrated sets the "unrated" field.
+func (u *SubmissionUpsertOne) SetUnrated(v record.Unrated) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetUnrated(v)
+	})
+}
+
+// UpdateUnrated sets the "unrated" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateUnrated() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateUnrated()
+	})
+}
+
+// ClearUnrated clears the value of the "unrated" field.
+func (u *SubmissionUpsertOne) ClearUnrated() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearUnrated()
+	})
+}
+
+// SetWeakness sets the "weakness" field.
+func (u *SubmissionUpsertOne) SetWeakness(v rating.Retirement) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetWeakness(v)
+	})
+}
+
+// UpdateWeakness sets the "weakness" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateWeakness() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateWeakness()
+	})
+}
+
+// ClearWeakness clears the value of the "weakness" field.
+func (u *SubmissionUpsertOne) ClearWeakness() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearWeakness()
+	})
+}
+
+// SetRetirement sets the "retirement" field.
+func (u *SubmissionUpsertOne) SetRetirement(v *record.Retirement) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetRetirement(v)
+	})
+}
+
+// UpdateRetirement sets the "retirement" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateRetirement() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateRetirement()
+	})
+}
+
+// ClearRetirement clears the value of the "retirement" field.
+func (u *SubmissionUpsertOne) ClearRetirement() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearRetirement()
+	})
+}
+
+// SetReturnsTo sets the "returns_to" field.
+func (u *SubmissionUpsertOne) SetReturnsTo(v submission.ReturnsTo) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetReturnsTo(v)
+	})
+}
+
+// UpdateReturnsTo sets the "returns_to" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateReturnsTo() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateReturnsTo()
+	})
+}
+
+// ClearReturnsTo clears the value of the "returns_to" field.
+func (u *SubmissionUpsertOne) ClearReturnsTo() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearReturnsTo()
+	})
+}
+
 // SetPrivate sets the "private" field.
 func (u *SubmissionUpsertOne) SetPrivate(v bool) *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
@@ -2539,6 +2921,27 @@ func (u *SubmissionUpsertOne) UpdateFailingSince() *SubmissionUpsertOne {
 func (u *SubmissionUpsertOne) ClearFailingSince() *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearFailingSince()
+	})
+}
+
+// SetFailedAt sets the "failed_at" field.
+func (u *SubmissionUpsertOne) SetFailedAt(v time.Time) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetFailedAt(v)
+	})
+}
+
+// UpdateFailedAt sets the "failed_at" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateFailedAt() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateFailedAt()
+	})
+}
+
+// ClearFailedAt clears the value of the "failed_at" field.
+func (u *SubmissionUpsertOne) ClearFailedAt() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearFailedAt()
 	})
 }
 
@@ -3354,6 +3757,111 @@ func (u *SubmissionUpsertBulk) UpdateNumWins() *SubmissionUpsertBulk {
 	})
 }
 
+// SetNumTies sets the "num_ties" field.
+func (u *SubmissionUpsertBulk) SetNumTies(v int) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetNumTies(v)
+	})
+}
+
+// AddNumTies adds v to the "num_ties" field.
+func (u *SubmissionUpsertBulk) AddNumTies(v int) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.AddNumTies(v)
+	})
+}
+
+// UpdateNumTies sets the "num_ties" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateNumTies() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateNumTies()
+	})
+}
+
+// SetUnrated sets the "unrated" field.
+func (u *SubmissionUpsertBulk) SetUnrated(v record.Unrated) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetUnrated(v)
+	})
+}
+
+// UpdateUnrated sets the "unrated" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateUnrated() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateUnrated()
+	})
+}
+
+// ClearUnrated clears the value of the "unrated" field.
+func (u *SubmissionUpsertBulk) ClearUnrated() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearUnrated()
+	})
+}
+
+// SetWeakness sets the "weakness" field.
+func (u *SubmissionUpsertBulk) SetWeakness(v rating.Retirement) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetWeakness(v)
+	})
+}
+
+// UpdateWeakness sets the "weakness" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateWeakness() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateWeakness()
+	})
+}
+
+// ClearWeakness clears the value of the "weakness" field.
+func (u *SubmissionUpsertBulk) ClearWeakness() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearWeakness()
+	})
+}
+
+// SetRetirement sets the "retirement" field.
+func (u *SubmissionUpsertBulk) SetRetirement(v *record.Retirement) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetRetirement(v)
+	})
+}
+
+// UpdateRetirement sets the "retirement" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateRetirement() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateRetirement()
+	})
+}
+
+// ClearRetirement clears the value of the "retirement" field.
+func (u *SubmissionUpsertBulk) ClearRetirement() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearRetirement()
+	})
+}
+
+// SetReturnsTo sets the "returns_to" field.
+func (u *SubmissionUpsertBulk) SetReturnsTo(v submission.ReturnsTo) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetReturnsTo(v)
+	})
+}
+
+// UpdateReturnsTo sets the "returns_to" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateReturnsTo() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateReturnsTo()
+	})
+}
+
+// ClearReturnsTo clears the value of the "returns_to" field.
+func (u *SubmissionUpsertBulk) ClearReturnsTo() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearReturnsTo()
+	})
+}
+
 // SetPrivate sets the "private" field.
 func (u *SubmissionUpsertBulk) SetPrivate(v bool) *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
@@ -3477,6 +3985,27 @@ func (u *SubmissionUpsertBulk) UpdateFailingSince() *SubmissionUpsertBulk {
 func (u *SubmissionUpsertBulk) ClearFailingSince() *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearFailingSince()
+	})
+}
+
+// SetFailedAt sets the "failed_at" field.
+func (u *SubmissionUpsertBulk) SetFailedAt(v time.Time) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetFailedAt(v)
+	})
+}
+
+// UpdateFailedAt sets the "failed_at" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateFailedAt() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateFailedAt()
+	})
+}
+
+// ClearFailedAt clears the value of the "failed_at" field.
+func (u *SubmissionUpsertBulk) ClearFailedAt() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearFailedAt()
 	})
 }
 

@@ -13,10 +13,12 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
@@ -38,6 +40,8 @@ type SubmissionQuery struct {
 	withRuns                *PipelineRunQuery
 	withHolds               *HoldQuery
 	withAliases             *SubmissionAliasQuery
+	withRatingHistory       *RatingSnapshotQuery
+	withComparisons         *ComparisonQuery
 	loadTotal               []func(context.Context, []*Submission) error
 	modifiers               []func(*sql.Selector)
 	withNamedBlends         map[string]*SubmissionQuery
@@ -47,6 +51,8 @@ type SubmissionQuery struct {
 	withNamedRuns           map[string]*PipelineRunQuery
 	withNamedHolds          map[string]*HoldQuery
 	withNamedAliases        map[string]*SubmissionAliasQuery
+	withNamedRatingHistory  map[string]*RatingSnapshotQuery
+	withNamedComparisons    map[string]*ComparisonQuery
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -259,6 +265,50 @@ func (_q *SubmissionQuery) QueryAliases() *SubmissionAliasQuery {
 	return query
 }
 
+// QueryRatingHistory chains the current query on the "rating_history" edge.
+func (_q *SubmissionQuery) QueryRatingHistory() *RatingSnapshotQuery {
+	query := (&RatingSnapshotClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(submission.Table, submission.FieldID, selector),
+			sqlgraph.To(ratingsnapshot.Table, ratingsnapshot.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, submission.RatingHistoryTable, submission.RatingHistoryColumn),
+		)
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
+// QueryComparisons chains the current query on the "comparisons" edge.
+func (_q *SubmissionQuery) QueryComparisons() *ComparisonQuery {
+	query := (&ComparisonClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(submission.Table, submission.FieldID, selector),
+			sqlgraph.To(comparison.Table, comparison.FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, true, submission.ComparisonsTable, submission.ComparisonsPrimaryKey...),
+		)
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
 // First returns the first Submission entity from the query.
 // Returns a *NotFoundError when no Submission was found.
 func (_q *SubmissionQuery) First(ctx context.Context) (*Submission, error) {
@@ -459,6 +509,8 @@ func (_q *SubmissionQuery) Clone() *SubmissionQuery {
 		withRuns:           _q.withRuns.Clone(),
 		withHolds:          _q.withHolds.Clone(),
 		withAliases:        _q.withAliases.Clone(),
+		withRatingHistory:  _q.withRatingHistory.Clone(),
+		withComparisons:    _q.withComparisons.Clone(),
 		// clone intermediate query.
 		sql:       _q.sql.Clone(),
 		path:      _q.path,
@@ -554,6 +606,28 @@ func (_q *SubmissionQuery) WithAliases(opts ...func(*SubmissionAliasQuery)) *Sub
 	return _q
 }
 
+// WithRatingHistory tells the query-builder to eager-load the nodes that are connected to
+// the "rating_history" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *SubmissionQuery) WithRatingHistory(opts ...func(*RatingSnapshotQuery)) *SubmissionQuery {
+	query := (&RatingSnapshotClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withRatingHistory = query
+	return _q
+}
+
+// WithComparisons tells the query-builder to eager-load the nodes that are connected to
+// the "comparisons" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *SubmissionQuery) WithComparisons(opts ...func(*ComparisonQuery)) *SubmissionQuery {
+	query := (&ComparisonClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withComparisons = query
+	return _q
+}
+
 // GroupBy is used to group vertices by one or more fields/columns.
 // It is often used with aggregate functions, like: count, max, mean, min, sum.
 //
@@ -638,7 +712,7 @@ func (_q *SubmissionQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*S
 	var (
 		nodes       = []*Submission{}
 		_spec       = _q.querySpec()
-		loadedTypes = [8]bool{
+		loadedTypes = [10]bool{
 			_q.withDeveloper != nil,
 			_q.withBlends != nil,
 			_q.withMembers != nil,
@@ -647,6 +721,8 @@ func (_q *SubmissionQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*S
 			_q.withRuns != nil,
 			_q.withHolds != nil,
 			_q.withAliases != nil,
+			_q.withRatingHistory != nil,
+			_q.withComparisons != nil,
 		}
 	)
 	_spec.ScanValues = func(columns []string) ([]any, error) {
@@ -725,6 +801,20 @@ func (_q *SubmissionQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*S
 			return nil, err
 		}
 	}
+	if query := _q.withRatingHistory; query != nil {
+		if err := _q.loadRatingHistory(ctx, query, nodes,
+			func(n *Submission) { n.Edges.RatingHistory = []*RatingSnapshot{} },
+			func(n *Submission, e *RatingSnapshot) { n.Edges.RatingHistory = append(n.Edges.RatingHistory, e) }); err != nil {
+			return nil, err
+		}
+	}
+	if query := _q.withComparisons; query != nil {
+		if err := _q.loadComparisons(ctx, query, nodes,
+			func(n *Submission) { n.Edges.Comparisons = []*Comparison{} },
+			func(n *Submission, e *Comparison) { n.Edges.Comparisons = append(n.Edges.Comparisons, e) }); err != nil {
+			return nil, err
+		}
+	}
 	for name, query := range _q.withNamedBlends {
 		if err := _q.loadBlends(ctx, query, nodes,
 			func(n *Submission) { n.appendNamedBlends(name) },
@@ -771,6 +861,20 @@ func (_q *SubmissionQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*S
 		if err := _q.loadAliases(ctx, query, nodes,
 			func(n *Submission) { n.appendNamedAliases(name) },
 			func(n *Submission, e *SubmissionAlias) { n.appendNamedAliases(name, e) }); err != nil {
+			return nil, err
+		}
+	}
+	for name, query := range _q.withNamedRatingHistory {
+		if err := _q.loadRatingHistory(ctx, query, nodes,
+			func(n *Submission) { n.appendNamedRatingHistory(name) },
+			func(n *Submission, e *RatingSnapshot) { n.appendNamedRatingHistory(name, e) }); err != nil {
+			return nil, err
+		}
+	}
+	for name, query := range _q.withNamedComparisons {
+		if err := _q.loadComparisons(ctx, query, nodes,
+			func(n *Submission) { n.appendNamedComparisons(name) },
+			func(n *Submission, e *Comparison) { n.appendNamedComparisons(name, e) }); err != nil {
 			return nil, err
 		}
 	}
@@ -1083,6 +1187,97 @@ func (_q *SubmissionQuery) loadAliases(ctx context.Context, query *SubmissionAli
 	}
 	return nil
 }
+func (_q *SubmissionQuery) loadRatingHistory(ctx context.Context, query *RatingSnapshotQuery, nodes []*Submission, init func(*Submission), assign func(*Submission, *RatingSnapshot)) error {
+	fks := make([]driver.Value, 0, len(nodes))
+	nodeids := make(map[string]*Submission)
+	for i := range nodes {
+		fks = append(fks, nodes[i].ID)
+		nodeids[nodes[i].ID] = nodes[i]
+		if init != nil {
+			init(nodes[i])
+		}
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(ratingsnapshot.FieldSubmissionID)
+	}
+	query.Where(predicate.RatingSnapshot(func(s *sql.Selector) {
+		s.Where(sql.InValues(s.C(submission.RatingHistoryColumn), fks...))
+	}))
+	neighbors, err := query.All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		fk := n.SubmissionID
+		node, ok := nodeids[fk]
+		if !ok {
+			return fmt.Errorf(`unexpected referenced foreign-key "submission_id" returned %v for node %v`, fk, n.ID)
+		}
+		assign(node, n)
+	}
+	return nil
+}
+func (_q *SubmissionQuery) loadComparisons(ctx context.Context, query *ComparisonQuery, nodes []*Submission, init func(*Submission), assign func(*Submission, *Comparison)) error {
+	edgeIDs := make([]driver.Value, len(nodes))
+	byID := make(map[string]*Submission)
+	nids := make(map[string]map[*Submission]struct{})
+	for i, node := range nodes {
+		edgeIDs[i] = node.ID
+		byID[node.ID] = node
+		if init != nil {
+			init(node)
+		}
+	}
+	query.Where(func(s *sql.Selector) {
+		joinT := sql.Table(submission.ComparisonsTable)
+		s.Join(joinT).On(s.C(comparison.FieldID), joinT.C(submission.ComparisonsPrimaryKey[0]))
+		s.Where(sql.InValues(joinT.C(submission.ComparisonsPrimaryKey[1]), edgeIDs...))
+		columns := s.SelectedColumns()
+		s.Select(joinT.C(submission.ComparisonsPrimaryKey[1]))
+		s.AppendSelect(columns...)
+		s.SetDistinct(false)
+	})
+	if err := query.prepareQuery(ctx); err != nil {
+		return err
+	}
+	qr := QuerierFunc(func(ctx context.Context, q Query) (Value, error) {
+		return query.sqlAll(ctx, func(_ context.Context, spec *sqlgraph.QuerySpec) {
+			assign := spec.Assign
+			values := spec.ScanValues
+			spec.ScanValues = func(columns []string) ([]any, error) {
+				values, err := values(columns[1:])
+				if err != nil {
+					return nil, err
+				}
+				return append([]any{new(sql.NullString)}, values...), nil
+			}
+			spec.Assign = func(columns []string, values []any) error {
+				outValue := values[0].(*sql.NullString).String
+				inValue := values[1].(*sql.NullString).String
+				if nids[inValue] == nil {
+					nids[inValue] = map[*Submission]struct{}{byID[outValue]: {}}
+					return assign(columns[1:], values[1:])
+				}
+				nids[inValue][byID[outValue]] = struct{}{}
+				return nil
+			}
+		})
+	})
+	neighbors, err := withInterceptors[[]*Comparison](ctx, query, qr, query.inters)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		nodes, ok := nids[n.ID]
+		if !ok {
+			return fmt.Errorf(`unexpected "comparisons" node returned %v`, n.ID)
+		}
+		for kn := range nodes {
+			assign(kn, n)
+		}
+	}
+	return nil
+}
 
 func (_q *SubmissionQuery) sqlCount(ctx context.Context) (int, error) {
 	_spec := _q.querySpec()
@@ -1275,6 +1470,34 @@ func (_q *SubmissionQuery) WithNamedAliases(name string, opts ...func(*Submissio
 		_q.withNamedAliases = make(map[string]*SubmissionAliasQuery)
 	}
 	_q.withNamedAliases[name] = query
+	return _q
+}
+
+// WithNamedRatingHistory tells the query-builder to eager-load the nodes that are connected to the "rating_history"
+// edge with the given name. The optional arguments are used to configure the query builder of the edge.
+func (_q *SubmissionQuery) WithNamedRatingHistory(name string, opts ...func(*RatingSnapshotQuery)) *SubmissionQuery {
+	query := (&RatingSnapshotClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	if _q.withNamedRatingHistory == nil {
+		_q.withNamedRatingHistory = make(map[string]*RatingSnapshotQuery)
+	}
+	_q.withNamedRatingHistory[name] = query
+	return _q
+}
+
+// WithNamedComparisons tells the query-builder to eager-load the nodes that are connected to the "comparisons"
+// edge with the given name. The optional arguments are used to configure the query builder of the edge.
+func (_q *SubmissionQuery) WithNamedComparisons(name string, opts ...func(*ComparisonQuery)) *SubmissionQuery {
+	query := (&ComparisonClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	if _q.withNamedComparisons == nil {
+		_q.withNamedComparisons = make(map[string]*ComparisonQuery)
+	}
+	_q.withNamedComparisons[name] = query
 	return _q
 }
 

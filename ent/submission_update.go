@@ -12,14 +12,17 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
+	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/internal/arena/rating"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 )
@@ -500,6 +503,91 @@ func (_u *SubmissionUpdate) AddNumWins(v int) *SubmissionUpdate {
 	return _u
 }
 
+// SetNumTies sets the "num_ties" field.
+func (_u *SubmissionUpdate) SetNumTies(v int) *SubmissionUpdate {
+	_u.mutation.ResetNumTies()
+	_u.mutation.SetNumTies(v)
+	return _u
+}
+
+// SetNillableNumTies sets the "num_ties" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableNumTies(v *int) *SubmissionUpdate {
+	if v != nil {
+		_u.SetNumTies(*v)
+	}
+	return _u
+}
+
+// AddNumTies adds value to the "num_ties" field.
+func (_u *SubmissionUpdate) AddNumTies(v int) *SubmissionUpdate {
+	_u.mutation.AddNumTies(v)
+	return _u
+}
+
+// SetUnrated sets the "unrated" field.
+func (_u *SubmissionUpdate) SetUnrated(v record.Unrated) *SubmissionUpdate {
+	_u.mutation.SetUnrated(v)
+	return _u
+}
+
+// ClearUnrated clears the value of the "unrated" field.
+func (_u *SubmissionUpdate) ClearUnrated() *SubmissionUpdate {
+	_u.mutation.ClearUnrated()
+	return _u
+}
+
+// SetWeakness sets the "weakness" field.
+func (_u *SubmissionUpdate) SetWeakness(v rating.Retirement) *SubmissionUpdate {
+	_u.mutation.SetWeakness(v)
+	return _u
+}
+
+// SetNillableWeakness sets the "weakness" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableWeakness(v *rating.Retirement) *SubmissionUpdate {
+	if v != nil {
+		_u.SetWeakness(*v)
+	}
+	return _u
+}
+
+// ClearWeakness clears the value of the "weakness" field.
+func (_u *SubmissionUpdate) ClearWeakness() *SubmissionUpdate {
+	_u.mutation.ClearWeakness()
+	return _u
+}
+
+// SetRetirement sets the "retirement" field.
+func (_u *SubmissionUpdate) SetRetirement(v *record.Retirement) *SubmissionUpdate {
+	_u.mutation.SetRetirement(v)
+	return _u
+}
+
+// ClearRetirement clears the value of the "retirement" field.
+func (_u *SubmissionUpdate) ClearRetirement() *SubmissionUpdate {
+	_u.mutation.ClearRetirement()
+	return _u
+}
+
+// SetReturnsTo sets the "returns_to" field.
+func (_u *SubmissionUpdate) SetReturnsTo(v submission.ReturnsTo) *SubmissionUpdate {
+	_u.mutation.SetReturnsTo(v)
+	return _u
+}
+
+// SetNillableReturnsTo sets the "returns_to" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableReturnsTo(v *submission.ReturnsTo) *SubmissionUpdate {
+	if v != nil {
+		_u.SetReturnsTo(*v)
+	}
+	return _u
+}
+
+// ClearReturnsTo clears the value of the "returns_to" field.
+func (_u *SubmissionUpdate) ClearReturnsTo() *SubmissionUpdate {
+	_u.mutation.ClearReturnsTo()
+	return _u
+}
+
 // SetPrivate sets the "private" field.
 func (_u *SubmissionUpdate) SetPrivate(v bool) *SubmissionUpdate {
 	_u.mutation.SetPrivate(v)
@@ -625,6 +713,26 @@ func (_u *SubmissionUpdate) ClearFailingSince() *SubmissionUpdate {
 	return _u
 }
 
+// SetFailedAt sets the "failed_at" field.
+func (_u *SubmissionUpdate) SetFailedAt(v time.Time) *SubmissionUpdate {
+	_u.mutation.SetFailedAt(v)
+	return _u
+}
+
+// SetNillableFailedAt sets the "failed_at" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableFailedAt(v *time.Time) *SubmissionUpdate {
+	if v != nil {
+		_u.SetFailedAt(*v)
+	}
+	return _u
+}
+
+// ClearFailedAt clears the value of the "failed_at" field.
+func (_u *SubmissionUpdate) ClearFailedAt() *SubmissionUpdate {
+	_u.mutation.ClearFailedAt()
+	return _u
+}
+
 // AddBlendIDs adds the "blends" edge to the Submission entity by IDs.
 func (_u *SubmissionUpdate) AddBlendIDs(ids ...string) *SubmissionUpdate {
 	_u.mutation.AddBlendIDs(ids...)
@@ -728,6 +836,36 @@ func (_u *SubmissionUpdate) AddAliases(v ...*SubmissionAlias) *SubmissionUpdate 
 		ids[i] = v[i].ID
 	}
 	return _u.AddAliasIDs(ids...)
+}
+
+// AddRatingHistoryIDs adds the "rating_history" edge to the RatingSnapshot entity by IDs.
+func (_u *SubmissionUpdate) AddRatingHistoryIDs(ids ...string) *SubmissionUpdate {
+	_u.mutation.AddRatingHistoryIDs(ids...)
+	return _u
+}
+
+// AddRatingHistory adds the "rating_history" edges to the RatingSnapshot entity.
+func (_u *SubmissionUpdate) AddRatingHistory(v ...*RatingSnapshot) *SubmissionUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddRatingHistoryIDs(ids...)
+}
+
+// AddComparisonIDs adds the "comparisons" edge to the Comparison entity by IDs.
+func (_u *SubmissionUpdate) AddComparisonIDs(ids ...string) *SubmissionUpdate {
+	_u.mutation.AddComparisonIDs(ids...)
+	return _u
+}
+
+// AddComparisons adds the "comparisons" edges to the Comparison entity.
+func (_u *SubmissionUpdate) AddComparisons(v ...*Comparison) *SubmissionUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddComparisonIDs(ids...)
 }
 
 // Mutation returns the SubmissionMutation object of the builder.
@@ -882,6 +1020,48 @@ func (_u *SubmissionUpdate) RemoveAliases(v ...*SubmissionAlias) *SubmissionUpda
 	return _u.RemoveAliasIDs(ids...)
 }
 
+// ClearRatingHistory clears all "rating_history" edges to the RatingSnapshot entity.
+func (_u *SubmissionUpdate) ClearRatingHistory() *SubmissionUpdate {
+	_u.mutation.ClearRatingHistory()
+	return _u
+}
+
+// RemoveRatingHistoryIDs removes the "rating_history" edge to RatingSnapshot entities by IDs.
+func (_u *SubmissionUpdate) RemoveRatingHistoryIDs(ids ...string) *SubmissionUpdate {
+	_u.mutation.RemoveRatingHistoryIDs(ids...)
+	return _u
+}
+
+// RemoveRatingHistory removes "rating_history" edges to RatingSnapshot entities.
+func (_u *SubmissionUpdate) RemoveRatingHistory(v ...*RatingSnapshot) *SubmissionUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveRatingHistoryIDs(ids...)
+}
+
+// ClearComparisons clears all "comparisons" edges to the Comparison entity.
+func (_u *SubmissionUpdate) ClearComparisons() *SubmissionUpdate {
+	_u.mutation.ClearComparisons()
+	return _u
+}
+
+// RemoveComparisonIDs removes the "comparisons" edge to Comparison entities by IDs.
+func (_u *SubmissionUpdate) RemoveComparisonIDs(ids ...string) *SubmissionUpdate {
+	_u.mutation.RemoveComparisonIDs(ids...)
+	return _u
+}
+
+// RemoveComparisons removes "comparisons" edges to Comparison entities.
+func (_u *SubmissionUpdate) RemoveComparisons(v ...*Comparison) *SubmissionUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveComparisonIDs(ids...)
+}
+
 // Save executes the query and returns the number of nodes affected by the update operation.
 func (_u *SubmissionUpdate) Save(ctx context.Context) (int, error) {
 	return withHooks(ctx, _u.sqlSave, _u.mutation, _u.hooks)
@@ -919,6 +1099,11 @@ func (_u *SubmissionUpdate) check() error {
 	if v, ok := _u.mutation.RewardFormatter(); ok {
 		if err := v.Validate(); err != nil {
 			return &ValidationError{Name: "reward_formatter", err: fmt.Errorf(`ent: validator failed for field "Submission.reward_formatter": %w`, err)}
+		}
+	}
+	if v, ok := _u.mutation.ReturnsTo(); ok {
+		if err := submission.ReturnsToValidator(v); err != nil {
+			return &ValidationError{Name: "returns_to", err: fmt.Errorf(`ent: validator failed for field "Submission.returns_to": %w`, err)}
 		}
 	}
 	if v, ok := _u.mutation.Status(); ok {
@@ -1132,6 +1317,36 @@ func (_u *SubmissionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	if value, ok := _u.mutation.AddedNumWins(); ok {
 		_spec.AddField(submission.FieldNumWins, field.TypeInt, value)
 	}
+	if value, ok := _u.mutation.NumTies(); ok {
+		_spec.SetField(submission.FieldNumTies, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedNumTies(); ok {
+		_spec.AddField(submission.FieldNumTies, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.Unrated(); ok {
+		_spec.SetField(submission.FieldUnrated, field.TypeJSON, value)
+	}
+	if _u.mutation.UnratedCleared() {
+		_spec.ClearField(submission.FieldUnrated, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Weakness(); ok {
+		_spec.SetField(submission.FieldWeakness, field.TypeJSON, value)
+	}
+	if _u.mutation.WeaknessCleared() {
+		_spec.ClearField(submission.FieldWeakness, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Retirement(); ok {
+		_spec.SetField(submission.FieldRetirement, field.TypeJSON, value)
+	}
+	if _u.mutation.RetirementCleared() {
+		_spec.ClearField(submission.FieldRetirement, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.ReturnsTo(); ok {
+		_spec.SetField(submission.FieldReturnsTo, field.TypeEnum, value)
+	}
+	if _u.mutation.ReturnsToCleared() {
+		_spec.ClearField(submission.FieldReturnsTo, field.TypeEnum)
+	}
 	if value, ok := _u.mutation.Private(); ok {
 		_spec.SetField(submission.FieldPrivate, field.TypeBool, value)
 	}
@@ -1161,6 +1376,12 @@ func (_u *SubmissionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	}
 	if _u.mutation.FailingSinceCleared() {
 		_spec.ClearField(submission.FieldFailingSince, field.TypeTime)
+	}
+	if value, ok := _u.mutation.FailedAt(); ok {
+		_spec.SetField(submission.FieldFailedAt, field.TypeTime, value)
+	}
+	if _u.mutation.FailedAtCleared() {
+		_spec.ClearField(submission.FieldFailedAt, field.TypeTime)
 	}
 	if _u.mutation.IdempotencyKeyCleared() {
 		_spec.ClearField(submission.FieldIdempotencyKey, field.TypeString)
@@ -1476,6 +1697,96 @@ func (_u *SubmissionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(submissionalias.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.RatingHistoryCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   submission.RatingHistoryTable,
+			Columns: []string{submission.RatingHistoryColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(ratingsnapshot.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedRatingHistoryIDs(); len(nodes) > 0 && !_u.mutation.RatingHistoryCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   submission.RatingHistoryTable,
+			Columns: []string{submission.RatingHistoryColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(ratingsnapshot.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RatingHistoryIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   submission.RatingHistoryTable,
+			Columns: []string{submission.RatingHistoryColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(ratingsnapshot.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.ComparisonsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   submission.ComparisonsTable,
+			Columns: submission.ComparisonsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(comparison.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedComparisonsIDs(); len(nodes) > 0 && !_u.mutation.ComparisonsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   submission.ComparisonsTable,
+			Columns: submission.ComparisonsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(comparison.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.ComparisonsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   submission.ComparisonsTable,
+			Columns: submission.ComparisonsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(comparison.FieldID, field.TypeString),
 			},
 		}
 		for _, k := range nodes {
@@ -1967,6 +2278,91 @@ func (_u *SubmissionUpdateOne) AddNumWins(v int) *SubmissionUpdateOne {
 	return _u
 }
 
+// SetNumTies sets the "num_ties" field.
+func (_u *SubmissionUpdateOne) SetNumTies(v int) *SubmissionUpdateOne {
+	_u.mutation.ResetNumTies()
+	_u.mutation.SetNumTies(v)
+	return _u
+}
+
+// SetNillableNumTies sets the "num_ties" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableNumTies(v *int) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetNumTies(*v)
+	}
+	return _u
+}
+
+// AddNumTies adds value to the "num_ties" field.
+func (_u *SubmissionUpdateOne) AddNumTies(v int) *SubmissionUpdateOne {
+	_u.mutation.AddNumTies(v)
+	return _u
+}
+
+// SetUnrated sets the "unrated" field.
+func (_u *SubmissionUpdateOne) SetUnrated(v record.Unrated) *SubmissionUpdateOne {
+	_u.mutation.SetUnrated(v)
+	return _u
+}
+
+// ClearUnrated clears the value of the "unrated" field.
+func (_u *SubmissionUpdateOne) ClearUnrated() *SubmissionUpdateOne {
+	_u.mutation.ClearUnrated()
+	return _u
+}
+
+// SetWeakness sets the "weakness" field.
+func (_u *SubmissionUpdateOne) SetWeakness(v rating.Retirement) *SubmissionUpdateOne {
+	_u.mutation.SetWeakness(v)
+	return _u
+}
+
+// SetNillableWeakness sets the "weakness" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableWeakness(v *rating.Retirement) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetWeakness(*v)
+	}
+	return _u
+}
+
+// ClearWeakness clears the value of the "weakness" field.
+func (_u *SubmissionUpdateOne) ClearWeakness() *SubmissionUpdateOne {
+	_u.mutation.ClearWeakness()
+	return _u
+}
+
+// SetRetirement sets the "retirement" field.
+func (_u *SubmissionUpdateOne) SetRetirement(v *record.Retirement) *SubmissionUpdateOne {
+	_u.mutation.SetRetirement(v)
+	return _u
+}
+
+// ClearRetirement clears the value of the "retirement" field.
+func (_u *SubmissionUpdateOne) ClearRetirement() *SubmissionUpdateOne {
+	_u.mutation.ClearRetirement()
+	return _u
+}
+
+// SetReturnsTo sets the "returns_to" field.
+func (_u *SubmissionUpdateOne) SetReturnsTo(v submission.ReturnsTo) *SubmissionUpdateOne {
+	_u.mutation.SetReturnsTo(v)
+	return _u
+}
+
+// SetNillableReturnsTo sets the "returns_to" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableReturnsTo(v *submission.ReturnsTo) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetReturnsTo(*v)
+	}
+	return _u
+}
+
+// ClearReturnsTo clears the value of the "returns_to" field.
+func (_u *SubmissionUpdateOne) ClearReturnsTo() *SubmissionUpdateOne {
+	_u.mutation.ClearReturnsTo()
+	return _u
+}
+
 // SetPrivate sets the "private" field.
 func (_u *SubmissionUpdateOne) SetPrivate(v bool) *SubmissionUpdateOne {
 	_u.mutation.SetPrivate(v)
@@ -2092,6 +2488,26 @@ func (_u *SubmissionUpdateOne) ClearFailingSince() *SubmissionUpdateOne {
 	return _u
 }
 
+// SetFailedAt sets the "failed_at" field.
+func (_u *SubmissionUpdateOne) SetFailedAt(v time.Time) *SubmissionUpdateOne {
+	_u.mutation.SetFailedAt(v)
+	return _u
+}
+
+// SetNillableFailedAt sets the "failed_at" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableFailedAt(v *time.Time) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetFailedAt(*v)
+	}
+	return _u
+}
+
+// ClearFailedAt clears the value of the "failed_at" field.
+func (_u *SubmissionUpdateOne) ClearFailedAt() *SubmissionUpdateOne {
+	_u.mutation.ClearFailedAt()
+	return _u
+}
+
 // AddBlendIDs adds the "blends" edge to the Submission entity by IDs.
 func (_u *SubmissionUpdateOne) AddBlendIDs(ids ...string) *SubmissionUpdateOne {
 	_u.mutation.AddBlendIDs(ids...)
@@ -2195,6 +2611,36 @@ func (_u *SubmissionUpdateOne) AddAliases(v ...*SubmissionAlias) *SubmissionUpda
 		ids[i] = v[i].ID
 	}
 	return _u.AddAliasIDs(ids...)
+}
+
+// AddRatingHistoryIDs adds the "rating_history" edge to the RatingSnapshot entity by IDs.
+func (_u *SubmissionUpdateOne) AddRatingHistoryIDs(ids ...string) *SubmissionUpdateOne {
+	_u.mutation.AddRatingHistoryIDs(ids...)
+	return _u
+}
+
+// AddRatingHistory adds the "rating_history" edges to the RatingSnapshot entity.
+func (_u *SubmissionUpdateOne) AddRatingHistory(v ...*RatingSnapshot) *SubmissionUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddRatingHistoryIDs(ids...)
+}
+
+// AddComparisonIDs adds the "comparisons" edge to the Comparison entity by IDs.
+func (_u *SubmissionUpdateOne) AddComparisonIDs(ids ...string) *SubmissionUpdateOne {
+	_u.mutation.AddComparisonIDs(ids...)
+	return _u
+}
+
+// AddComparisons adds the "comparisons" edges to the Comparison entity.
+func (_u *SubmissionUpdateOne) AddComparisons(v ...*Comparison) *SubmissionUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddComparisonIDs(ids...)
 }
 
 // Mutation returns the SubmissionMutation object of the builder.
@@ -2349,6 +2795,48 @@ func (_u *SubmissionUpdateOne) RemoveAliases(v ...*SubmissionAlias) *SubmissionU
 	return _u.RemoveAliasIDs(ids...)
 }
 
+// ClearRatingHistory clears all "rating_history" edges to the RatingSnapshot entity.
+func (_u *SubmissionUpdateOne) ClearRatingHistory() *SubmissionUpdateOne {
+	_u.mutation.ClearRatingHistory()
+	return _u
+}
+
+// RemoveRatingHistoryIDs removes the "rating_history" edge to RatingSnapshot entities by IDs.
+func (_u *SubmissionUpdateOne) RemoveRatingHistoryIDs(ids ...string) *SubmissionUpdateOne {
+	_u.mutation.RemoveRatingHistoryIDs(ids...)
+	return _u
+}
+
+// RemoveRatingHistory removes "rating_history" edges to RatingSnapshot entities.
+func (_u *SubmissionUpdateOne) RemoveRatingHistory(v ...*RatingSnapshot) *SubmissionUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveRatingHistoryIDs(ids...)
+}
+
+// ClearComparisons clears all "comparisons" edges to the Comparison entity.
+func (_u *SubmissionUpdateOne) ClearComparisons() *SubmissionUpdateOne {
+	_u.mutation.ClearComparisons()
+	return _u
+}
+
+// RemoveComparisonIDs removes the "comparisons" edge to Comparison entities by IDs.
+func (_u *SubmissionUpdateOne) RemoveComparisonIDs(ids ...string) *SubmissionUpdateOne {
+	_u.mutation.RemoveComparisonIDs(ids...)
+	return _u
+}
+
+// RemoveComparisons removes "comparisons" edges to Comparison entities.
+func (_u *SubmissionUpdateOne) RemoveComparisons(v ...*Comparison) *SubmissionUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveComparisonIDs(ids...)
+}
+
 // Where appends a list predicates to the SubmissionUpdate builder.
 func (_u *SubmissionUpdateOne) Where(ps ...predicate.Submission) *SubmissionUpdateOne {
 	_u.mutation.Where(ps...)
@@ -2399,6 +2887,11 @@ func (_u *SubmissionUpdateOne) check() error {
 	if v, ok := _u.mutation.RewardFormatter(); ok {
 		if err := v.Validate(); err != nil {
 			return &ValidationError{Name: "reward_formatter", err: fmt.Errorf(`ent: validator failed for field "Submission.reward_formatter": %w`, err)}
+		}
+	}
+	if v, ok := _u.mutation.ReturnsTo(); ok {
+		if err := submission.ReturnsToValidator(v); err != nil {
+			return &ValidationError{Name: "returns_to", err: fmt.Errorf(`ent: validator failed for field "Submission.returns_to": %w`, err)}
 		}
 	}
 	if v, ok := _u.mutation.Status(); ok {
@@ -2629,6 +3122,36 @@ func (_u *SubmissionUpdateOne) sqlSave(ctx context.Context) (_node *Submission, 
 	if value, ok := _u.mutation.AddedNumWins(); ok {
 		_spec.AddField(submission.FieldNumWins, field.TypeInt, value)
 	}
+	if value, ok := _u.mutation.NumTies(); ok {
+		_spec.SetField(submission.FieldNumTies, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedNumTies(); ok {
+		_spec.AddField(submission.FieldNumTies, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.Unrated(); ok {
+		_spec.SetField(submission.FieldUnrated, field.TypeJSON, value)
+	}
+	if _u.mutation.UnratedCleared() {
+		_spec.ClearField(submission.FieldUnrated, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Weakness(); ok {
+		_spec.SetField(submission.FieldWeakness, field.TypeJSON, value)
+	}
+	if _u.mutation.WeaknessCleared() {
+		_spec.ClearField(submission.FieldWeakness, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Retirement(); ok {
+		_spec.SetField(submission.FieldRetirement, field.TypeJSON, value)
+	}
+	if _u.mutation.RetirementCleared() {
+		_spec.ClearField(submission.FieldRetirement, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.ReturnsTo(); ok {
+		_spec.SetField(submission.FieldReturnsTo, field.TypeEnum, value)
+	}
+	if _u.mutation.ReturnsToCleared() {
+		_spec.ClearField(submission.FieldReturnsTo, field.TypeEnum)
+	}
 	if value, ok := _u.mutation.Private(); ok {
 		_spec.SetField(submission.FieldPrivate, field.TypeBool, value)
 	}
@@ -2658,6 +3181,12 @@ func (_u *SubmissionUpdateOne) sqlSave(ctx context.Context) (_node *Submission, 
 	}
 	if _u.mutation.FailingSinceCleared() {
 		_spec.ClearField(submission.FieldFailingSince, field.TypeTime)
+	}
+	if value, ok := _u.mutation.FailedAt(); ok {
+		_spec.SetField(submission.FieldFailedAt, field.TypeTime, value)
+	}
+	if _u.mutation.FailedAtCleared() {
+		_spec.ClearField(submission.FieldFailedAt, field.TypeTime)
 	}
 	if _u.mutation.IdempotencyKeyCleared() {
 		_spec.ClearField(submission.FieldIdempotencyKey, field.TypeString)
@@ -2973,6 +3502,96 @@ func (_u *SubmissionUpdateOne) sqlSave(ctx context.Context) (_node *Submission, 
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(submissionalias.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.RatingHistoryCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   submission.RatingHistoryTable,
+			Columns: []string{submission.RatingHistoryColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(ratingsnapshot.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedRatingHistoryIDs(); len(nodes) > 0 && !_u.mutation.RatingHistoryCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   submission.RatingHistoryTable,
+			Columns: []string{submission.RatingHistoryColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(ratingsnapshot.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RatingHistoryIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   submission.RatingHistoryTable,
+			Columns: []string{submission.RatingHistoryColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(ratingsnapshot.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.ComparisonsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   submission.ComparisonsTable,
+			Columns: submission.ComparisonsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(comparison.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedComparisonsIDs(); len(nodes) > 0 && !_u.mutation.ComparisonsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   submission.ComparisonsTable,
+			Columns: submission.ComparisonsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(comparison.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.ComparisonsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   submission.ComparisonsTable,
+			Columns: submission.ComparisonsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(comparison.FieldID, field.TypeString),
 			},
 		}
 		for _, k := range nodes {

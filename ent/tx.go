@@ -14,28 +14,54 @@ import (
 // Tx is a transactional client that is created by calling Client.Tx().
 type Tx struct {
 	config
+	// ABTest is the client for interacting with the ABTest builders.
+	ABTest *ABTestClient
 	// APIKey is the client for interacting with the APIKey builders.
 	APIKey *APIKeyClient
 	// Artifact is the client for interacting with the Artifact builders.
 	Artifact *ArtifactClient
+	// Battle is the client for interacting with the Battle builders.
+	Battle *BattleClient
+	// BattleImport is the client for interacting with the BattleImport builders.
+	BattleImport *BattleImportClient
+	// BattleText is the client for interacting with the BattleText builders.
+	BattleText *BattleTextClient
+	// Comparison is the client for interacting with the Comparison builders.
+	Comparison *ComparisonClient
+	// ComparisonMatch is the client for interacting with the ComparisonMatch builders.
+	ComparisonMatch *ComparisonMatchClient
+	// ComparisonPrompt is the client for interacting with the ComparisonPrompt builders.
+	ComparisonPrompt *ComparisonPromptClient
+	// ComparisonReply is the client for interacting with the ComparisonReply builders.
+	ComparisonReply *ComparisonReplyClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
 	// Developer is the client for interacting with the Developer builders.
 	Developer *DeveloperClient
 	// Hold is the client for interacting with the Hold builders.
 	Hold *HoldClient
+	// Ledger is the client for interacting with the Ledger builders.
+	Ledger *LedgerClient
+	// PairCount is the client for interacting with the PairCount builders.
+	PairCount *PairCountClient
 	// PipelineRun is the client for interacting with the PipelineRun builders.
 	PipelineRun *PipelineRunClient
+	// RatingSnapshot is the client for interacting with the RatingSnapshot builders.
+	RatingSnapshot *RatingSnapshotClient
 	// ReplyFailure is the client for interacting with the ReplyFailure builders.
 	ReplyFailure *ReplyFailureClient
 	// RunEvent is the client for interacting with the RunEvent builders.
 	RunEvent *RunEventClient
 	// StatusChange is the client for interacting with the StatusChange builders.
 	StatusChange *StatusChangeClient
+	// StoredRating is the client for interacting with the StoredRating builders.
+	StoredRating *StoredRatingClient
 	// Submission is the client for interacting with the Submission builders.
 	Submission *SubmissionClient
 	// SubmissionAlias is the client for interacting with the SubmissionAlias builders.
 	SubmissionAlias *SubmissionAliasClient
+	// Voter is the client for interacting with the Voter builders.
+	Voter *VoterClient
 
 	// lazily loaded.
 	client     *Client
@@ -167,17 +193,30 @@ func (tx *Tx) Client() *Client {
 }
 
 func (tx *Tx) init() {
+	tx.ABTest = NewABTestClient(tx.config)
 	tx.APIKey = NewAPIKeyClient(tx.config)
 	tx.Artifact = NewArtifactClient(tx.config)
+	tx.Battle = NewBattleClient(tx.config)
+	tx.BattleImport = NewBattleImportClient(tx.config)
+	tx.BattleText = NewBattleTextClient(tx.config)
+	tx.Comparison = NewComparisonClient(tx.config)
+	tx.ComparisonMatch = NewComparisonMatchClient(tx.config)
+	tx.ComparisonPrompt = NewComparisonPromptClient(tx.config)
+	tx.ComparisonReply = NewComparisonReplyClient(tx.config)
 	tx.Deployment = NewDeploymentClient(tx.config)
 	tx.Developer = NewDeveloperClient(tx.config)
 	tx.Hold = NewHoldClient(tx.config)
+	tx.Ledger = NewLedgerClient(tx.config)
+	tx.PairCount = NewPairCountClient(tx.config)
 	tx.PipelineRun = NewPipelineRunClient(tx.config)
+	tx.RatingSnapshot = NewRatingSnapshotClient(tx.config)
 	tx.ReplyFailure = NewReplyFailureClient(tx.config)
 	tx.RunEvent = NewRunEventClient(tx.config)
 	tx.StatusChange = NewStatusChangeClient(tx.config)
+	tx.StoredRating = NewStoredRatingClient(tx.config)
 	tx.Submission = NewSubmissionClient(tx.config)
 	tx.SubmissionAlias = NewSubmissionAliasClient(tx.config)
+	tx.Voter = NewVoterClient(tx.config)
 }
 
 // txDriver wraps the given dialect.Tx with a nop dialect.Driver implementation.
@@ -187,7 +226,7 @@ func (tx *Tx) init() {
 // of them in order to commit or rollback the transaction.
 //
 // If a closed transaction is embedded in one of the generated entities, and the entity
-// applies a query, for example: APIKey.QueryXXX(), the query will be executed
+// applies a query, for example: ABTest.QueryXXX(), the query will be executed
 // through the driver which created this transaction.
 //
 // Note that txDriver is not goroutine safe.

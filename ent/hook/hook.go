@@ -9,6 +9,18 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 )
 
+// The ABTestFunc type is an adapter to allow the use of ordinary
+// function as ABTest mutator.
+type ABTestFunc func(context.Context, *ent.ABTestMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ABTestFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ABTestMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ABTestMutation", m)
+}
+
 // The APIKeyFunc type is an adapter to allow the use of ordinary
 // function as APIKey mutator.
 type APIKeyFunc func(context.Context, *ent.APIKeyMutation) (ent.Value, error)
@@ -31,6 +43,90 @@ func (f ArtifactFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, er
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ArtifactMutation", m)
+}
+
+// The BattleFunc type is an adapter to allow the use of ordinary
+// function as Battle mutator.
+type BattleFunc func(context.Context, *ent.BattleMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f BattleFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.BattleMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.BattleMutation", m)
+}
+
+// The BattleImportFunc type is an adapter to allow the use of ordinary
+// function as BattleImport mutator.
+type BattleImportFunc func(context.Context, *ent.BattleImportMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f BattleImportFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.BattleImportMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.BattleImportMutation", m)
+}
+
+// The BattleTextFunc type is an adapter to allow the use of ordinary
+// function as BattleText mutator.
+type BattleTextFunc func(context.Context, *ent.BattleTextMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f BattleTextFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.BattleTextMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.BattleTextMutation", m)
+}
+
+// The ComparisonFunc type is an adapter to allow the use of ordinary
+// function as Comparison mutator.
+type ComparisonFunc func(context.Context, *ent.ComparisonMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ComparisonFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ComparisonMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ComparisonMutation", m)
+}
+
+// The ComparisonMatchFunc type is an adapter to allow the use of ordinary
+// function as ComparisonMatch mutator.
+type ComparisonMatchFunc func(context.Context, *ent.ComparisonMatchMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ComparisonMatchFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ComparisonMatchMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ComparisonMatchMutation", m)
+}
+
+// The ComparisonPromptFunc type is an adapter to allow the use of ordinary
+// function as ComparisonPrompt mutator.
+type ComparisonPromptFunc func(context.Context, *ent.ComparisonPromptMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ComparisonPromptFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ComparisonPromptMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ComparisonPromptMutation", m)
+}
+
+// The ComparisonReplyFunc type is an adapter to allow the use of ordinary
+// function as ComparisonReply mutator.
+type ComparisonReplyFunc func(context.Context, *ent.ComparisonReplyMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ComparisonReplyFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ComparisonReplyMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ComparisonReplyMutation", m)
 }
 
 // The DeploymentFunc type is an adapter to allow the use of ordinary
@@ -69,6 +165,30 @@ func (f HoldFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error)
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.HoldMutation", m)
 }
 
+// The LedgerFunc type is an adapter to allow the use of ordinary
+// function as Ledger mutator.
+type LedgerFunc func(context.Context, *ent.LedgerMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f LedgerFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.LedgerMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.LedgerMutation", m)
+}
+
+// The PairCountFunc type is an adapter to allow the use of ordinary
+// function as PairCount mutator.
+type PairCountFunc func(context.Context, *ent.PairCountMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f PairCountFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.PairCountMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.PairCountMutation", m)
+}
+
 // The PipelineRunFunc type is an adapter to allow the use of ordinary
 // function as PipelineRun mutator.
 type PipelineRunFunc func(context.Context, *ent.PipelineRunMutation) (ent.Value, error)
@@ -79,6 +199,18 @@ func (f PipelineRunFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value,
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.PipelineRunMutation", m)
+}
+
+// The RatingSnapshotFunc type is an adapter to allow the use of ordinary
+// function as RatingSnapshot mutator.
+type RatingSnapshotFunc func(context.Context, *ent.RatingSnapshotMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f RatingSnapshotFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.RatingSnapshotMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.RatingSnapshotMutation", m)
 }
 
 // The ReplyFailureFunc type is an adapter to allow the use of ordinary
@@ -117,6 +249,18 @@ func (f StatusChangeFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.StatusChangeMutation", m)
 }
 
+// The StoredRatingFunc type is an adapter to allow the use of ordinary
+// function as StoredRating mutator.
+type StoredRatingFunc func(context.Context, *ent.StoredRatingMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f StoredRatingFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.StoredRatingMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.StoredRatingMutation", m)
+}
+
 // The SubmissionFunc type is an adapter to allow the use of ordinary
 // function as Submission mutator.
 type SubmissionFunc func(context.Context, *ent.SubmissionMutation) (ent.Value, error)
@@ -139,6 +283,18 @@ func (f SubmissionAliasFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Va
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.SubmissionAliasMutation", m)
+}
+
+// The VoterFunc type is an adapter to allow the use of ordinary
+// function as Voter mutator.
+type VoterFunc func(context.Context, *ent.VoterMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f VoterFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.VoterMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.VoterMutation", m)
 }
 
 // Condition is a hook condition function.

@@ -3,11 +3,58 @@
 package migrate
 
 import (
+	"entgo.io/ent/dialect/entsql"
 	"entgo.io/ent/dialect/sql/schema"
 	"entgo.io/ent/schema/field"
 )
 
 var (
+	// AbTestsColumns holds the columns for the "ab_tests" table.
+	AbTestsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "max_battles", Type: field.TypeInt},
+		{Name: "max_days", Type: field.TypeFloat64},
+		{Name: "status", Type: field.TypeEnum, Enums: []string{"QUEUED", "PREPARING", "RUNNING", "FINISHED", "CANCELED", "FAILED"}, Default: "QUEUED"},
+		{Name: "verdict", Type: field.TypeEnum, Nullable: true, Enums: []string{"A_BETTER", "B_BETTER", "INCONCLUSIVE"}},
+		{Name: "detail", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "brought_back", Type: field.TypeJSON, Nullable: true},
+		{Name: "started_at", Type: field.TypeTime, Nullable: true},
+		{Name: "due_at", Type: field.TypeTime, Nullable: true},
+		{Name: "finished_at", Type: field.TypeTime, Nullable: true},
+		{Name: "a_wins", Type: field.TypeInt, Default: 0},
+		{Name: "b_wins", Type: field.TypeInt, Default: 0},
+		{Name: "ties", Type: field.TypeInt, Default: 0},
+		{Name: "a_id", Type: field.TypeString},
+		{Name: "b_id", Type: field.TypeString},
+	}
+	// AbTestsTable holds the schema information for the "ab_tests" table.
+	AbTestsTable = &schema.Table{
+		Name:       "ab_tests",
+		Columns:    AbTestsColumns,
+		PrimaryKey: []*schema.Column{AbTestsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "ab_tests_submissions_a",
+				Columns:    []*schema.Column{AbTestsColumns[14]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+			{
+				Symbol:     "ab_tests_submissions_b",
+				Columns:    []*schema.Column{AbTestsColumns[15]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "abtest_status",
+				Unique:  false,
+				Columns: []*schema.Column{AbTestsColumns[4]},
+			},
+		},
+	}
 	// APIKeysColumns holds the columns for the "api_keys" table.
 	APIKeysColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
@@ -61,6 +108,241 @@ var (
 		Name:       "artifacts",
 		Columns:    ArtifactsColumns,
 		PrimaryKey: []*schema.Column{ArtifactsColumns[0]},
+	}
+	// BattlesColumns holds the columns for the "battles" table.
+	BattlesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "member_a_id", Type: field.TypeString, Nullable: true},
+		{Name: "member_b_id", Type: field.TypeString, Nullable: true},
+		{Name: "length_a", Type: field.TypeInt},
+		{Name: "length_b", Type: field.TypeInt},
+		{Name: "shareable", Type: field.TypeBool, Default: false},
+		{Name: "status", Type: field.TypeEnum, Enums: []string{"OPEN", "VOTED", "SKIPPED", "EXPIRED"}, Default: "OPEN"},
+		{Name: "expires_at", Type: field.TypeTime},
+		{Name: "closed_at", Type: field.TypeTime, Nullable: true},
+		{Name: "outcome", Type: field.TypeString, Nullable: true},
+		{Name: "unrated_reason", Type: field.TypeString, Nullable: true},
+		{Name: "idempotency_key", Type: field.TypeString, Nullable: true},
+		{Name: "idempotency_hash", Type: field.TypeString, Nullable: true},
+		{Name: "voter_id", Type: field.TypeString, Nullable: true},
+		{Name: "a_id", Type: field.TypeString},
+		{Name: "b_id", Type: field.TypeString},
+	}
+	// BattlesTable holds the schema information for the "battles" table.
+	BattlesTable = &schema.Table{
+		Name:       "battles",
+		Columns:    BattlesColumns,
+		PrimaryKey: []*schema.Column{BattlesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "battles_voters_voter",
+				Columns:    []*schema.Column{BattlesColumns[14]},
+				RefColumns: []*schema.Column{VotersColumns[0]},
+				OnDelete:   schema.SetNull,
+			},
+			{
+				Symbol:     "battles_submissions_a",
+				Columns:    []*schema.Column{BattlesColumns[15]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+			{
+				Symbol:     "battles_submissions_b",
+				Columns:    []*schema.Column{BattlesColumns[16]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "battle_voter_id_idempotency_key",
+				Unique:  true,
+				Columns: []*schema.Column{BattlesColumns[14], BattlesColumns[12]},
+			},
+			{
+				Name:    "battle_voter_id_expires_at",
+				Unique:  false,
+				Columns: []*schema.Column{BattlesColumns[14], BattlesColumns[8]},
+				Annotation: &entsql.IndexAnnotation{
+					Where: "closed_at IS NULL",
+				},
+			},
+			{
+				Name:    "battle_a_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{BattlesColumns[15], BattlesColumns[0]},
+			},
+			{
+				Name:    "battle_b_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{BattlesColumns[16], BattlesColumns[0]},
+			},
+		},
+	}
+	// BattleImportsColumns holds the columns for the "battle_imports" table.
+	BattleImportsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "name", Type: field.TypeString},
+		{Name: "sha256", Type: field.TypeString, Unique: true},
+		{Name: "source", Type: field.TypeString},
+		{Name: "battles", Type: field.TypeInt},
+		{Name: "models", Type: field.TypeInt},
+		{Name: "skipped", Type: field.TypeInt},
+		{Name: "warnings", Type: field.TypeJSON, Nullable: true},
+		{Name: "status", Type: field.TypeEnum, Enums: []string{"WRITING", "DONE", "REMOVING"}, Default: "WRITING"},
+		{Name: "touched_at", Type: field.TypeTime},
+	}
+	// BattleImportsTable holds the schema information for the "battle_imports" table.
+	BattleImportsTable = &schema.Table{
+		Name:       "battle_imports",
+		Columns:    BattleImportsColumns,
+		PrimaryKey: []*schema.Column{BattleImportsColumns[0]},
+	}
+	// BattleTextsColumns holds the columns for the "battle_texts" table.
+	BattleTextsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "conversation", Type: field.TypeBytes},
+		{Name: "reply_a", Type: field.TypeBytes, Nullable: true},
+		{Name: "reply_b", Type: field.TypeBytes, Nullable: true},
+	}
+	// BattleTextsTable holds the schema information for the "battle_texts" table.
+	BattleTextsTable = &schema.Table{
+		Name:       "battle_texts",
+		Columns:    BattleTextsColumns,
+		PrimaryKey: []*schema.Column{BattleTextsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "battletext_created_at",
+				Unique:  false,
+				Columns: []*schema.Column{BattleTextsColumns[1]},
+			},
+		},
+	}
+	// ComparisonsColumns holds the columns for the "comparisons" table.
+	ComparisonsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "developer_id", Type: field.TypeString},
+		{Name: "judge", Type: field.TypeEnum, Enums: []string{"REWARD_MODEL", "CHAT_MODEL", "OWNER"}},
+		{Name: "judge_name", Type: field.TypeString},
+		{Name: "reward_of", Type: field.TypeString, Nullable: true},
+		{Name: "num_conversations", Type: field.TypeInt},
+		{Name: "num_matches", Type: field.TypeInt, Default: 0},
+		{Name: "num_judged", Type: field.TypeInt, Default: 0},
+		{Name: "standings", Type: field.TypeJSON, Nullable: true},
+		{Name: "run_id", Type: field.TypeString},
+	}
+	// ComparisonsTable holds the schema information for the "comparisons" table.
+	ComparisonsTable = &schema.Table{
+		Name:       "comparisons",
+		Columns:    ComparisonsColumns,
+		PrimaryKey: []*schema.Column{ComparisonsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "comparisons_pipeline_runs_run",
+				Columns:    []*schema.Column{ComparisonsColumns[10]},
+				RefColumns: []*schema.Column{PipelineRunsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "comparison_developer_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{ComparisonsColumns[2], ComparisonsColumns[0]},
+			},
+		},
+	}
+	// ComparisonMatchesColumns holds the columns for the "comparison_matches" table.
+	ComparisonMatchesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "number", Type: field.TypeInt},
+		{Name: "a_id", Type: field.TypeString},
+		{Name: "b_id", Type: field.TypeString},
+		{Name: "outcome", Type: field.TypeString, Nullable: true},
+		{Name: "comparison_id", Type: field.TypeString},
+	}
+	// ComparisonMatchesTable holds the schema information for the "comparison_matches" table.
+	ComparisonMatchesTable = &schema.Table{
+		Name:       "comparison_matches",
+		Columns:    ComparisonMatchesColumns,
+		PrimaryKey: []*schema.Column{ComparisonMatchesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "comparison_matches_comparisons_comparison",
+				Columns:    []*schema.Column{ComparisonMatchesColumns[6]},
+				RefColumns: []*schema.Column{ComparisonsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "comparisonmatch_comparison_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{ComparisonMatchesColumns[6], ComparisonMatchesColumns[0]},
+			},
+		},
+	}
+	// ComparisonPromptsColumns holds the columns for the "comparison_prompts" table.
+	ComparisonPromptsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "number", Type: field.TypeInt},
+		{Name: "conversation", Type: field.TypeBytes},
+		{Name: "comparison_id", Type: field.TypeString},
+	}
+	// ComparisonPromptsTable holds the schema information for the "comparison_prompts" table.
+	ComparisonPromptsTable = &schema.Table{
+		Name:       "comparison_prompts",
+		Columns:    ComparisonPromptsColumns,
+		PrimaryKey: []*schema.Column{ComparisonPromptsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "comparison_prompts_comparisons_comparison",
+				Columns:    []*schema.Column{ComparisonPromptsColumns[3]},
+				RefColumns: []*schema.Column{ComparisonsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "comparisonprompt_comparison_id_number",
+				Unique:  true,
+				Columns: []*schema.Column{ComparisonPromptsColumns[3], ComparisonPromptsColumns[1]},
+			},
+		},
+	}
+	// ComparisonRepliesColumns holds the columns for the "comparison_replies" table.
+	ComparisonRepliesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "number", Type: field.TypeInt},
+		{Name: "submission_id", Type: field.TypeString},
+		{Name: "text", Type: field.TypeBytes, Nullable: true},
+		{Name: "comparison_id", Type: field.TypeString},
+	}
+	// ComparisonRepliesTable holds the schema information for the "comparison_replies" table.
+	ComparisonRepliesTable = &schema.Table{
+		Name:       "comparison_replies",
+		Columns:    ComparisonRepliesColumns,
+		PrimaryKey: []*schema.Column{ComparisonRepliesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "comparison_replies_comparisons_comparison",
+				Columns:    []*schema.Column{ComparisonRepliesColumns[4]},
+				RefColumns: []*schema.Column{ComparisonsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "comparisonreply_comparison_id_number_submission_id",
+				Unique:  true,
+				Columns: []*schema.Column{ComparisonRepliesColumns[4], ComparisonRepliesColumns[1], ComparisonRepliesColumns[2]},
+			},
+		},
 	}
 	// DeploymentsColumns holds the columns for the "deployments" table.
 	DeploymentsColumns = []*schema.Column{
@@ -140,6 +422,58 @@ var (
 			},
 		},
 	}
+	// LedgersColumns holds the columns for the "ledgers" table.
+	LedgersColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "version", Type: field.TypeInt64, Default: 0},
+		{Name: "saved_version", Type: field.TypeInt64, Default: 0},
+		{Name: "refit_version", Type: field.TypeInt64, Default: 0},
+		{Name: "refit_at", Type: field.TypeTime, Nullable: true},
+		{Name: "generation", Type: field.TypeInt64, Default: 0},
+		{Name: "rated", Type: field.TypeInt, Default: 0},
+		{Name: "unrated", Type: field.TypeJSON, Nullable: true},
+	}
+	// LedgersTable holds the schema information for the "ledgers" table.
+	LedgersTable = &schema.Table{
+		Name:       "ledgers",
+		Columns:    LedgersColumns,
+		PrimaryKey: []*schema.Column{LedgersColumns[0]},
+	}
+	// PairCountsColumns holds the columns for the "pair_counts" table.
+	PairCountsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "a_id", Type: field.TypeString},
+		{Name: "b_id", Type: field.TypeString},
+		{Name: "bucket", Type: field.TypeInt},
+		{Name: "import_id", Type: field.TypeString, Default: ""},
+		{Name: "a_wins", Type: field.TypeInt},
+		{Name: "b_wins", Type: field.TypeInt},
+		{Name: "ties", Type: field.TypeInt},
+		{Name: "version", Type: field.TypeInt64, Default: 0},
+	}
+	// PairCountsTable holds the schema information for the "pair_counts" table.
+	PairCountsTable = &schema.Table{
+		Name:       "pair_counts",
+		Columns:    PairCountsColumns,
+		PrimaryKey: []*schema.Column{PairCountsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "paircount_a_id_b_id_bucket_import_id",
+				Unique:  true,
+				Columns: []*schema.Column{PairCountsColumns[1], PairCountsColumns[2], PairCountsColumns[3], PairCountsColumns[4]},
+			},
+			{
+				Name:    "paircount_b_id",
+				Unique:  false,
+				Columns: []*schema.Column{PairCountsColumns[2]},
+			},
+			{
+				Name:    "paircount_version",
+				Unique:  false,
+				Columns: []*schema.Column{PairCountsColumns[8]},
+			},
+		},
+	}
 	// PipelineRunsColumns holds the columns for the "pipeline_runs" table.
 	PipelineRunsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
@@ -203,12 +537,43 @@ var (
 			},
 		},
 	}
+	// RatingSnapshotsColumns holds the columns for the "rating_snapshots" table.
+	RatingSnapshotsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "battles", Type: field.TypeInt},
+		{Name: "value", Type: field.TypeFloat64},
+		{Name: "standard_error", Type: field.TypeFloat64},
+		{Name: "submission_id", Type: field.TypeString},
+	}
+	// RatingSnapshotsTable holds the schema information for the "rating_snapshots" table.
+	RatingSnapshotsTable = &schema.Table{
+		Name:       "rating_snapshots",
+		Columns:    RatingSnapshotsColumns,
+		PrimaryKey: []*schema.Column{RatingSnapshotsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "rating_snapshots_submissions_rating_history",
+				Columns:    []*schema.Column{RatingSnapshotsColumns[5]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "ratingsnapshot_submission_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{RatingSnapshotsColumns[5], RatingSnapshotsColumns[0]},
+			},
+		},
+	}
 	// ReplyFailuresColumns holds the columns for the "reply_failures" table.
 	ReplyFailuresColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
 		{Name: "created_at", Type: field.TypeTime},
 		{Name: "code", Type: field.TypeString},
 		{Name: "cause", Type: field.TypeString, Size: 2147483647},
+		{Name: "hidden_until", Type: field.TypeTime, Nullable: true},
 		{Name: "submission_id", Type: field.TypeString},
 	}
 	// ReplyFailuresTable holds the schema information for the "reply_failures" table.
@@ -219,7 +584,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "reply_failures_submissions_recent_failures",
-				Columns:    []*schema.Column{ReplyFailuresColumns[4]},
+				Columns:    []*schema.Column{ReplyFailuresColumns[5]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -228,7 +593,7 @@ var (
 			{
 				Name:    "replyfailure_submission_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{ReplyFailuresColumns[4], ReplyFailuresColumns[0]},
+				Columns: []*schema.Column{ReplyFailuresColumns[5], ReplyFailuresColumns[0]},
 			},
 		},
 	}
@@ -297,6 +662,26 @@ var (
 			},
 		},
 	}
+	// StoredRatingsColumns holds the columns for the "stored_ratings" table.
+	StoredRatingsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "group_id", Type: field.TypeString},
+		{Name: "value", Type: field.TypeFloat64},
+		{Name: "standard_error", Type: field.TypeFloat64},
+		{Name: "adjusted_value", Type: field.TypeFloat64},
+		{Name: "adjusted_error", Type: field.TypeFloat64},
+		{Name: "wins", Type: field.TypeInt},
+		{Name: "losses", Type: field.TypeInt},
+		{Name: "ties", Type: field.TypeInt},
+		{Name: "snapshot_battles", Type: field.TypeInt},
+		{Name: "snapshot_at", Type: field.TypeTime},
+	}
+	// StoredRatingsTable holds the schema information for the "stored_ratings" table.
+	StoredRatingsTable = &schema.Table{
+		Name:       "stored_ratings",
+		Columns:    StoredRatingsColumns,
+		PrimaryKey: []*schema.Column{StoredRatingsColumns[0]},
+	}
 	// SubmissionsColumns holds the columns for the "submissions" table.
 	SubmissionsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
@@ -331,6 +716,11 @@ var (
 		{Name: "throughput", Type: field.TypeFloat64, Nullable: true},
 		{Name: "num_battles", Type: field.TypeInt, Default: 0},
 		{Name: "num_wins", Type: field.TypeInt, Default: 0},
+		{Name: "num_ties", Type: field.TypeInt, Default: 0},
+		{Name: "unrated", Type: field.TypeJSON, Nullable: true},
+		{Name: "weakness", Type: field.TypeJSON, Nullable: true},
+		{Name: "retirement", Type: field.TypeJSON, Nullable: true},
+		{Name: "returns_to", Type: field.TypeEnum, Nullable: true, Enums: []string{"DEPLOYED", "INACTIVE"}},
 		{Name: "slug", Type: field.TypeString, Unique: true},
 		{Name: "kind", Type: field.TypeEnum, Enums: []string{"BASIC", "BLEND", "ENDPOINT", "IMPORTED"}},
 		{Name: "private", Type: field.TypeBool, Default: false},
@@ -341,6 +731,7 @@ var (
 		{Name: "status_changed_at", Type: field.TypeTime},
 		{Name: "failures_in_a_row", Type: field.TypeInt, Default: 0},
 		{Name: "failing_since", Type: field.TypeTime, Nullable: true},
+		{Name: "failed_at", Type: field.TypeTime, Nullable: true},
 		{Name: "idempotency_key", Type: field.TypeString, Nullable: true},
 		{Name: "idempotency_hash", Type: field.TypeString, Nullable: true},
 		{Name: "developer_id", Type: field.TypeString},
@@ -353,7 +744,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "submissions_developers_developer",
-				Columns:    []*schema.Column{SubmissionsColumns[44]},
+				Columns:    []*schema.Column{SubmissionsColumns[50]},
 				RefColumns: []*schema.Column{DevelopersColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -362,12 +753,12 @@ var (
 			{
 				Name:    "submission_developer_id_idempotency_key",
 				Unique:  true,
-				Columns: []*schema.Column{SubmissionsColumns[44], SubmissionsColumns[42]},
+				Columns: []*schema.Column{SubmissionsColumns[50], SubmissionsColumns[48]},
 			},
 			{
 				Name:    "submission_status_status_changed_at",
 				Unique:  false,
-				Columns: []*schema.Column{SubmissionsColumns[38], SubmissionsColumns[39]},
+				Columns: []*schema.Column{SubmissionsColumns[43], SubmissionsColumns[44]},
 			},
 			{
 				Name:    "submission_repo_key_version",
@@ -404,6 +795,53 @@ var (
 			},
 		},
 	}
+	// VotersColumns holds the columns for the "voters" table.
+	VotersColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "developer_id", Type: field.TypeString},
+		{Name: "name", Type: field.TypeString},
+		{Name: "day", Type: field.TypeInt, Default: 0},
+		{Name: "votes", Type: field.TypeInt, Default: 0},
+	}
+	// VotersTable holds the schema information for the "voters" table.
+	VotersTable = &schema.Table{
+		Name:       "voters",
+		Columns:    VotersColumns,
+		PrimaryKey: []*schema.Column{VotersColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "voter_developer_id_name",
+				Unique:  true,
+				Columns: []*schema.Column{VotersColumns[2], VotersColumns[3]},
+			},
+		},
+	}
+	// ComparisonSubmissionsColumns holds the columns for the "comparison_submissions" table.
+	ComparisonSubmissionsColumns = []*schema.Column{
+		{Name: "comparison_id", Type: field.TypeString},
+		{Name: "submission_id", Type: field.TypeString},
+	}
+	// ComparisonSubmissionsTable holds the schema information for the "comparison_submissions" table.
+	ComparisonSubmissionsTable = &schema.Table{
+		Name:       "comparison_submissions",
+		Columns:    ComparisonSubmissionsColumns,
+		PrimaryKey: []*schema.Column{ComparisonSubmissionsColumns[0], ComparisonSubmissionsColumns[1]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "comparison_submissions_comparison_id",
+				Columns:    []*schema.Column{ComparisonSubmissionsColumns[0]},
+				RefColumns: []*schema.Column{ComparisonsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+			{
+				Symbol:     "comparison_submissions_submission_id",
+				Columns:    []*schema.Column{ComparisonSubmissionsColumns[1]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+	}
 	// SubmissionMembersColumns holds the columns for the "submission_members" table.
 	SubmissionMembersColumns = []*schema.Column{
 		{Name: "submission_id", Type: field.TypeString},
@@ -431,33 +869,59 @@ var (
 	}
 	// Tables holds all the tables in the schema.
 	Tables = []*schema.Table{
+		AbTestsTable,
 		APIKeysTable,
 		ArtifactsTable,
+		BattlesTable,
+		BattleImportsTable,
+		BattleTextsTable,
+		ComparisonsTable,
+		ComparisonMatchesTable,
+		ComparisonPromptsTable,
+		ComparisonRepliesTable,
 		DeploymentsTable,
 		DevelopersTable,
 		HoldsTable,
+		LedgersTable,
+		PairCountsTable,
 		PipelineRunsTable,
+		RatingSnapshotsTable,
 		ReplyFailuresTable,
 		RunEventsTable,
 		StatusChangesTable,
+		StoredRatingsTable,
 		SubmissionsTable,
 		SubmissionAliasTable,
+		VotersTable,
+		ComparisonSubmissionsTable,
 		SubmissionMembersTable,
 	}
 )
 
 func init() {
+	AbTestsTable.ForeignKeys[0].RefTable = SubmissionsTable
+	AbTestsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	APIKeysTable.ForeignKeys[0].RefTable = DevelopersTable
+	BattlesTable.ForeignKeys[0].RefTable = VotersTable
+	BattlesTable.ForeignKeys[1].RefTable = SubmissionsTable
+	BattlesTable.ForeignKeys[2].RefTable = SubmissionsTable
+	ComparisonsTable.ForeignKeys[0].RefTable = PipelineRunsTable
+	ComparisonMatchesTable.ForeignKeys[0].RefTable = ComparisonsTable
+	ComparisonPromptsTable.ForeignKeys[0].RefTable = ComparisonsTable
+	ComparisonRepliesTable.ForeignKeys[0].RefTable = ComparisonsTable
 	DeploymentsTable.ForeignKeys[0].RefTable = ArtifactsTable
 	HoldsTable.ForeignKeys[0].RefTable = ArtifactsTable
 	HoldsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	PipelineRunsTable.ForeignKeys[0].RefTable = PipelineRunsTable
 	PipelineRunsTable.ForeignKeys[1].RefTable = SubmissionsTable
+	RatingSnapshotsTable.ForeignKeys[0].RefTable = SubmissionsTable
 	ReplyFailuresTable.ForeignKeys[0].RefTable = SubmissionsTable
 	RunEventsTable.ForeignKeys[0].RefTable = PipelineRunsTable
 	StatusChangesTable.ForeignKeys[0].RefTable = SubmissionsTable
 	SubmissionsTable.ForeignKeys[0].RefTable = DevelopersTable
 	SubmissionAliasTable.ForeignKeys[0].RefTable = SubmissionsTable
+	ComparisonSubmissionsTable.ForeignKeys[0].RefTable = ComparisonsTable
+	ComparisonSubmissionsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	SubmissionMembersTable.ForeignKeys[0].RefTable = SubmissionsTable
 	SubmissionMembersTable.ForeignKeys[1].RefTable = SubmissionsTable
 }

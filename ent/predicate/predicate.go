@@ -6,11 +6,35 @@ import (
 	"entgo.io/ent/dialect/sql"
 )
 
+// ABTest is the predicate function for abtest builders.
+type ABTest func(*sql.Selector)
+
 // APIKey is the predicate function for apikey builders.
 type APIKey func(*sql.Selector)
 
 // Artifact is the predicate function for artifact builders.
 type Artifact func(*sql.Selector)
+
+// Battle is the predicate function for battle builders.
+type Battle func(*sql.Selector)
+
+// BattleImport is the predicate function for battleimport builders.
+type BattleImport func(*sql.Selector)
+
+// BattleText is the predicate function for battletext builders.
+type BattleText func(*sql.Selector)
+
+// Comparison is the predicate function for comparison builders.
+type Comparison func(*sql.Selector)
+
+// ComparisonMatch is the predicate function for comparisonmatch builders.
+type ComparisonMatch func(*sql.Selector)
+
+// ComparisonPrompt is the predicate function for comparisonprompt builders.
+type ComparisonPrompt func(*sql.Selector)
+
+// ComparisonReply is the predicate function for comparisonreply builders.
+type ComparisonReply func(*sql.Selector)
 
 // Deployment is the predicate function for deployment builders.
 type Deployment func(*sql.Selector)
@@ -21,8 +45,17 @@ type Developer func(*sql.Selector)
 // Hold is the predicate function for hold builders.
 type Hold func(*sql.Selector)
 
+// Ledger is the predicate function for ledger builders.
+type Ledger func(*sql.Selector)
+
+// PairCount is the predicate function for paircount builders.
+type PairCount func(*sql.Selector)
+
 // PipelineRun is the predicate function for pipelinerun builders.
 type PipelineRun func(*sql.Selector)
+
+// RatingSnapshot is the predicate function for ratingsnapshot builders.
+type RatingSnapshot func(*sql.Selector)
 
 // ReplyFailure is the predicate function for replyfailure builders.
 type ReplyFailure func(*sql.Selector)
@@ -33,8 +66,14 @@ type RunEvent func(*sql.Selector)
 // StatusChange is the predicate function for statuschange builders.
 type StatusChange func(*sql.Selector)
 
+// StoredRating is the predicate function for storedrating builders.
+type StoredRating func(*sql.Selector)
+
 // Submission is the predicate function for submission builders.
 type Submission func(*sql.Selector)
 
 // SubmissionAlias is the predicate function for submissionalias builders.
 type SubmissionAlias func(*sql.Selector)
+
+// Voter is the predicate function for voter builders.
+type Voter func(*sql.Selector)

@@ -110,6 +110,30 @@ func DenyMutationOperationRule(op ent.Op) MutationRule {
 	return OnMutationOperation(rule, op)
 }
 
+// The ABTestQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type ABTestQueryRuleFunc func(context.Context, *ent.ABTestQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f ABTestQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ABTestQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.ABTestQuery", q)
+}
+
+// The ABTestMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type ABTestMutationRuleFunc func(context.Context, *ent.ABTestMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f ABTestMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.ABTestMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ABTestMutation", m)
+}
+
 // The APIKeyQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type APIKeyQueryRuleFunc func(context.Context, *ent.APIKeyQuery) error
@@ -156,6 +180,174 @@ func (f ArtifactMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutati
 		return f(ctx, m)
 	}
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ArtifactMutation", m)
+}
+
+// The BattleQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type BattleQueryRuleFunc func(context.Context, *ent.BattleQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f BattleQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.BattleQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.BattleQuery", q)
+}
+
+// The BattleMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type BattleMutationRuleFunc func(context.Context, *ent.BattleMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f BattleMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.BattleMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.BattleMutation", m)
+}
+
+// The BattleImportQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type BattleImportQueryRuleFunc func(context.Context, *ent.BattleImportQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f BattleImportQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.BattleImportQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.BattleImportQuery", q)
+}
+
+// The BattleImportMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type BattleImportMutationRuleFunc func(context.Context, *ent.BattleImportMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f BattleImportMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.BattleImportMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.BattleImportMutation", m)
+}
+
+// The BattleTextQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type BattleTextQueryRuleFunc func(context.Context, *ent.BattleTextQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f BattleTextQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.BattleTextQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.BattleTextQuery", q)
+}
+
+// The BattleTextMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type BattleTextMutationRuleFunc func(context.Context, *ent.BattleTextMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f BattleTextMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.BattleTextMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.BattleTextMutation", m)
+}
+
+// The ComparisonQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type ComparisonQueryRuleFunc func(context.Context, *ent.ComparisonQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f ComparisonQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ComparisonQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.ComparisonQuery", q)
+}
+
+// The ComparisonMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type ComparisonMutationRuleFunc func(context.Context, *ent.ComparisonMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f ComparisonMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.ComparisonMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ComparisonMutation", m)
+}
+
+// The ComparisonMatchQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type ComparisonMatchQueryRuleFunc func(context.Context, *ent.ComparisonMatchQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f ComparisonMatchQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ComparisonMatchQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.ComparisonMatchQuery", q)
+}
+
+// The ComparisonMatchMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type ComparisonMatchMutationRuleFunc func(context.Context, *ent.ComparisonMatchMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f ComparisonMatchMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.ComparisonMatchMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ComparisonMatchMutation", m)
+}
+
+// The ComparisonPromptQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type ComparisonPromptQueryRuleFunc func(context.Context, *ent.ComparisonPromptQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f ComparisonPromptQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ComparisonPromptQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.ComparisonPromptQuery", q)
+}
+
+// The ComparisonPromptMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type ComparisonPromptMutationRuleFunc func(context.Context, *ent.ComparisonPromptMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f ComparisonPromptMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.ComparisonPromptMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ComparisonPromptMutation", m)
+}
+
+// The ComparisonReplyQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type ComparisonReplyQueryRuleFunc func(context.Context, *ent.ComparisonReplyQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f ComparisonReplyQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ComparisonReplyQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.ComparisonReplyQuery", q)
+}
+
+// The ComparisonReplyMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type ComparisonReplyMutationRuleFunc func(context.Context, *ent.ComparisonReplyMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f ComparisonReplyMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.ComparisonReplyMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ComparisonReplyMutation", m)
 }
 
 // The DeploymentQueryRuleFunc type is an adapter to allow the use of ordinary
@@ -230,6 +422,54 @@ func (f HoldMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) 
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.HoldMutation", m)
 }
 
+// The LedgerQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type LedgerQueryRuleFunc func(context.Context, *ent.LedgerQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f LedgerQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.LedgerQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.LedgerQuery", q)
+}
+
+// The LedgerMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type LedgerMutationRuleFunc func(context.Context, *ent.LedgerMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f LedgerMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.LedgerMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.LedgerMutation", m)
+}
+
+// The PairCountQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type PairCountQueryRuleFunc func(context.Context, *ent.PairCountQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f PairCountQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.PairCountQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.PairCountQuery", q)
+}
+
+// The PairCountMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type PairCountMutationRuleFunc func(context.Context, *ent.PairCountMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f PairCountMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.PairCountMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.PairCountMutation", m)
+}
+
 // The PipelineRunQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type PipelineRunQueryRuleFunc func(context.Context, *ent.PipelineRunQuery) error
@@ -252,6 +492,30 @@ func (f PipelineRunMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mut
 		return f(ctx, m)
 	}
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.PipelineRunMutation", m)
+}
+
+// The RatingSnapshotQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type RatingSnapshotQueryRuleFunc func(context.Context, *ent.RatingSnapshotQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f RatingSnapshotQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.RatingSnapshotQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.RatingSnapshotQuery", q)
+}
+
+// The RatingSnapshotMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type RatingSnapshotMutationRuleFunc func(context.Context, *ent.RatingSnapshotMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f RatingSnapshotMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.RatingSnapshotMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.RatingSnapshotMutation", m)
 }
 
 // The ReplyFailureQueryRuleFunc type is an adapter to allow the use of ordinary
@@ -326,6 +590,30 @@ func (f StatusChangeMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mu
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.StatusChangeMutation", m)
 }
 
+// The StoredRatingQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type StoredRatingQueryRuleFunc func(context.Context, *ent.StoredRatingQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f StoredRatingQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.StoredRatingQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.StoredRatingQuery", q)
+}
+
+// The StoredRatingMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type StoredRatingMutationRuleFunc func(context.Context, *ent.StoredRatingMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f StoredRatingMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.StoredRatingMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.StoredRatingMutation", m)
+}
+
 // The SubmissionQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type SubmissionQueryRuleFunc func(context.Context, *ent.SubmissionQuery) error
@@ -372,4 +660,28 @@ func (f SubmissionAliasMutationRuleFunc) EvalMutation(ctx context.Context, m ent
 		return f(ctx, m)
 	}
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.SubmissionAliasMutation", m)
+}
+
+// The VoterQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type VoterQueryRuleFunc func(context.Context, *ent.VoterQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f VoterQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.VoterQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.VoterQuery", q)
+}
+
+// The VoterMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type VoterMutationRuleFunc func(context.Context, *ent.VoterMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f VoterMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.VoterMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.VoterMutation", m)
 }

@@ -23,6 +23,8 @@ const (
 	FieldCode = "code"
 	// FieldCause holds the string denoting the cause field in the database.
 	FieldCause = "cause"
+	// FieldHiddenUntil holds the string denoting the hidden_until field in the database.
+	FieldHiddenUntil = "hidden_until"
 	// EdgeSubmission holds the string denoting the submission edge name in mutations.
 	EdgeSubmission = "submission"
 	// Table holds the table name of the replyfailure in the database.
@@ -43,6 +45,7 @@ var Columns = []string{
 	FieldSubmissionID,
 	FieldCode,
 	FieldCause,
+	FieldHiddenUntil,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -95,6 +98,11 @@ func ByCode(opts ...sql.OrderTermOption) OrderOption {
 // ByCause orders the results by the cause field.
 func ByCause(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldCause, opts...).ToFunc()
+}
+
+// ByHiddenUntil orders the results by the hidden_until field.
+func ByHiddenUntil(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldHiddenUntil, opts...).ToFunc()
 }
 
 // BySubmissionField orders the results by submission field.

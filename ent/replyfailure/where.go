@@ -87,6 +87,11 @@ func Cause(v string) predicate.ReplyFailure {
 	return predicate.ReplyFailure(sql.FieldEQ(FieldCause, v))
 }
 
+// HiddenUntil applies equality check predicate on the "hidden_until" field. It's identical to HiddenUntilEQ.
+func HiddenUntil(v time.Time) predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldEQ(FieldHiddenUntil, v))
+}
+
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.
 func CreatedAtEQ(v time.Time) predicate.ReplyFailure {
 	return predicate.ReplyFailure(sql.FieldEQ(FieldCreatedAt, v))
@@ -339,6 +344,56 @@ func CauseEqualFold(v string) predicate.ReplyFailure {
 // CauseContainsFold applies the ContainsFold predicate on the "cause" field.
 func CauseContainsFold(v string) predicate.ReplyFailure {
 	return predicate.ReplyFailure(sql.FieldContainsFold(FieldCause, v))
+}
+
+// HiddenUntilEQ applies the EQ predicate on the "hidden_until" field.
+func HiddenUntilEQ(v time.Time) predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldEQ(FieldHiddenUntil, v))
+}
+
+// HiddenUntilNEQ applies the NEQ predicate on the "hidden_until" field.
+func HiddenUntilNEQ(v time.Time) predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldNEQ(FieldHiddenUntil, v))
+}
+
+// HiddenUntilIn applies the In predicate on the "hidden_until" field.
+func HiddenUntilIn(vs ...time.Time) predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldIn(FieldHiddenUntil, vs...))
+}
+
+// HiddenUntilNotIn applies the NotIn predicate on the "hidden_until" field.
+func HiddenUntilNotIn(vs ...time.Time) predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldNotIn(FieldHiddenUntil, vs...))
+}
+
+// HiddenUntilGT applies the GT predicate on the "hidden_until" field.
+func HiddenUntilGT(v time.Time) predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldGT(FieldHiddenUntil, v))
+}
+
+// HiddenUntilGTE applies the GTE predicate on the "hidden_until" field.
+func HiddenUntilGTE(v time.Time) predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldGTE(FieldHiddenUntil, v))
+}
+
+// HiddenUntilLT applies the LT predicate on the "hidden_until" field.
+func HiddenUntilLT(v time.Time) predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldLT(FieldHiddenUntil, v))
+}
+
+// HiddenUntilLTE applies the LTE predicate on the "hidden_until" field.
+func HiddenUntilLTE(v time.Time) predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldLTE(FieldHiddenUntil, v))
+}
+
+// HiddenUntilIsNil applies the IsNil predicate on the "hidden_until" field.
+func HiddenUntilIsNil() predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldIsNull(FieldHiddenUntil))
+}
+
+// HiddenUntilNotNil applies the NotNil predicate on the "hidden_until" field.
+func HiddenUntilNotNil() predicate.ReplyFailure {
+	return predicate.ReplyFailure(sql.FieldNotNull(FieldHiddenUntil))
 }
 
 // HasSubmission applies the HasEdge predicate on the "submission" edge.

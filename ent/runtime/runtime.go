@@ -6,18 +6,30 @@ import (
 	"context"
 	"time"
 
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/battle"
+	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/battletext"
+	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
+	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
+	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/ledger"
+	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/schema"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/voter"
 
 	"entgo.io/ent"
 	"entgo.io/ent/privacy"
@@ -27,6 +39,40 @@ import (
 // (default values, validators, hooks and policies) and stitches it
 // to their package variables.
 func init() {
+	abtestMixin := schema.ABTest{}.Mixin()
+	abtest.Policy = privacy.NewPolicies(schema.ABTest{})
+	abtest.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := abtest.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	abtestMixinFields0 := abtestMixin[0].Fields()
+	_ = abtestMixinFields0
+	abtestFields := schema.ABTest{}.Fields()
+	_ = abtestFields
+	// abtestDescCreatedAt is the schema descriptor for created_at field.
+	abtestDescCreatedAt := abtestMixinFields0[1].Descriptor()
+	// abtest.DefaultCreatedAt holds the default value on creation for the created_at field.
+	abtest.DefaultCreatedAt = abtestDescCreatedAt.Default.(func() time.Time)
+	// abtestDescAWins is the schema descriptor for a_wins field.
+	abtestDescAWins := abtestFields[11].Descriptor()
+	// abtest.DefaultAWins holds the default value on creation for the a_wins field.
+	abtest.DefaultAWins = abtestDescAWins.Default.(int)
+	// abtestDescBWins is the schema descriptor for b_wins field.
+	abtestDescBWins := abtestFields[12].Descriptor()
+	// abtest.DefaultBWins holds the default value on creation for the b_wins field.
+	abtest.DefaultBWins = abtestDescBWins.Default.(int)
+	// abtestDescTies is the schema descriptor for ties field.
+	abtestDescTies := abtestFields[13].Descriptor()
+	// abtest.DefaultTies holds the default value on creation for the ties field.
+	abtest.DefaultTies = abtestDescTies.Default.(int)
+	// abtestDescID is the schema descriptor for id field.
+	abtestDescID := abtestMixinFields0[0].Descriptor()
+	// abtest.DefaultID holds the default value on creation for the id field.
+	abtest.DefaultID = abtestDescID.Default.(func() string)
 	apikeyMixin := schema.APIKey{}.Mixin()
 	apikey.Policy = privacy.NewPolicies(schema.APIKey{})
 	apikey.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -75,6 +121,143 @@ func init() {
 	artifactDescID := artifactMixinFields0[0].Descriptor()
 	// artifact.DefaultID holds the default value on creation for the id field.
 	artifact.DefaultID = artifactDescID.Default.(func() string)
+	battleMixin := schema.Battle{}.Mixin()
+	battle.Policy = privacy.NewPolicies(schema.Battle{})
+	battle.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := battle.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	battleMixinFields0 := battleMixin[0].Fields()
+	_ = battleMixinFields0
+	battleFields := schema.Battle{}.Fields()
+	_ = battleFields
+	// battleDescCreatedAt is the schema descriptor for created_at field.
+	battleDescCreatedAt := battleMixinFields0[1].Descriptor()
+	// battle.DefaultCreatedAt holds the default value on creation for the created_at field.
+	battle.DefaultCreatedAt = battleDescCreatedAt.Default.(func() time.Time)
+	// battleDescShareable is the schema descriptor for shareable field.
+	battleDescShareable := battleFields[7].Descriptor()
+	// battle.DefaultShareable holds the default value on creation for the shareable field.
+	battle.DefaultShareable = battleDescShareable.Default.(bool)
+	// battleDescID is the schema descriptor for id field.
+	battleDescID := battleMixinFields0[0].Descriptor()
+	// battle.DefaultID holds the default value on creation for the id field.
+	battle.DefaultID = battleDescID.Default.(func() string)
+	battleimportMixin := schema.BattleImport{}.Mixin()
+	battleimport.Policy = privacy.NewPolicies(schema.BattleImport{})
+	battleimport.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := battleimport.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	battleimportMixinFields0 := battleimportMixin[0].Fields()
+	_ = battleimportMixinFields0
+	battleimportFields := schema.BattleImport{}.Fields()
+	_ = battleimportFields
+	// battleimportDescCreatedAt is the schema descriptor for created_at field.
+	battleimportDescCreatedAt := battleimportMixinFields0[1].Descriptor()
+	// battleimport.DefaultCreatedAt holds the default value on creation for the created_at field.
+	battleimport.DefaultCreatedAt = battleimportDescCreatedAt.Default.(func() time.Time)
+	// battleimportDescTouchedAt is the schema descriptor for touched_at field.
+	battleimportDescTouchedAt := battleimportFields[8].Descriptor()
+	// battleimport.DefaultTouchedAt holds the default value on creation for the touched_at field.
+	battleimport.DefaultTouchedAt = battleimportDescTouchedAt.Default.(func() time.Time)
+	// battleimportDescID is the schema descriptor for id field.
+	battleimportDescID := battleimportMixinFields0[0].Descriptor()
+	// battleimport.DefaultID holds the default value on creation for the id field.
+	battleimport.DefaultID = battleimportDescID.Default.(func() string)
+	battletext.Policy = privacy.NewPolicies(schema.BattleText{})
+	battletext.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := battletext.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	battletextFields := schema.BattleText{}.Fields()
+	_ = battletextFields
+	// battletextDescCreatedAt is the schema descriptor for created_at field.
+	battletextDescCreatedAt := battletextFields[1].Descriptor()
+	// battletext.DefaultCreatedAt holds the default value on creation for the created_at field.
+	battletext.DefaultCreatedAt = battletextDescCreatedAt.Default.(func() time.Time)
+	comparisonMixin := schema.Comparison{}.Mixin()
+	comparison.Policy = privacy.NewPolicies(schema.Comparison{})
+	comparison.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := comparison.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	comparisonMixinFields0 := comparisonMixin[0].Fields()
+	_ = comparisonMixinFields0
+	comparisonFields := schema.Comparison{}.Fields()
+	_ = comparisonFields
+	// comparisonDescCreatedAt is the schema descriptor for created_at field.
+	comparisonDescCreatedAt := comparisonMixinFields0[1].Descriptor()
+	// comparison.DefaultCreatedAt holds the default value on creation for the created_at field.
+	comparison.DefaultCreatedAt = comparisonDescCreatedAt.Default.(func() time.Time)
+	// comparisonDescNumMatches is the schema descriptor for num_matches field.
+	comparisonDescNumMatches := comparisonFields[6].Descriptor()
+	// comparison.DefaultNumMatches holds the default value on creation for the num_matches field.
+	comparison.DefaultNumMatches = comparisonDescNumMatches.Default.(int)
+	// comparisonDescNumJudged is the schema descriptor for num_judged field.
+	comparisonDescNumJudged := comparisonFields[7].Descriptor()
+	// comparison.DefaultNumJudged holds the default value on creation for the num_judged field.
+	comparison.DefaultNumJudged = comparisonDescNumJudged.Default.(int)
+	// comparisonDescID is the schema descriptor for id field.
+	comparisonDescID := comparisonMixinFields0[0].Descriptor()
+	// comparison.DefaultID holds the default value on creation for the id field.
+	comparison.DefaultID = comparisonDescID.Default.(func() string)
+	comparisonmatchMixin := schema.ComparisonMatch{}.Mixin()
+	comparisonmatch.Policy = privacy.NewPolicies(schema.ComparisonMatch{})
+	comparisonmatch.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := comparisonmatch.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	comparisonmatchMixinFields0 := comparisonmatchMixin[0].Fields()
+	_ = comparisonmatchMixinFields0
+	comparisonmatchFields := schema.ComparisonMatch{}.Fields()
+	_ = comparisonmatchFields
+	// comparisonmatchDescCreatedAt is the schema descriptor for created_at field.
+	comparisonmatchDescCreatedAt := comparisonmatchMixinFields0[1].Descriptor()
+	// comparisonmatch.DefaultCreatedAt holds the default value on creation for the created_at field.
+	comparisonmatch.DefaultCreatedAt = comparisonmatchDescCreatedAt.Default.(func() time.Time)
+	// comparisonmatchDescID is the schema descriptor for id field.
+	comparisonmatchDescID := comparisonmatchMixinFields0[0].Descriptor()
+	// comparisonmatch.DefaultID holds the default value on creation for the id field.
+	comparisonmatch.DefaultID = comparisonmatchDescID.Default.(func() string)
+	comparisonprompt.Policy = privacy.NewPolicies(schema.ComparisonPrompt{})
+	comparisonprompt.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := comparisonprompt.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	comparisonreply.Policy = privacy.NewPolicies(schema.ComparisonReply{})
+	comparisonreply.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := comparisonreply.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
 	deploymentMixin := schema.Deployment{}.Mixin()
 	deployment.Policy = privacy.NewPolicies(schema.Deployment{})
 	deployment.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -144,6 +327,38 @@ func init() {
 	holdDescID := holdMixinFields0[0].Descriptor()
 	// hold.DefaultID holds the default value on creation for the id field.
 	hold.DefaultID = holdDescID.Default.(func() string)
+	ledgerFields := schema.Ledger{}.Fields()
+	_ = ledgerFields
+	// ledgerDescVersion is the schema descriptor for version field.
+	ledgerDescVersion := ledgerFields[1].Descriptor()
+	// ledger.DefaultVersion holds the default value on creation for the version field.
+	ledger.DefaultVersion = ledgerDescVersion.Default.(int64)
+	// ledgerDescSavedVersion is the schema descriptor for saved_version field.
+	ledgerDescSavedVersion := ledgerFields[2].Descriptor()
+	// ledger.DefaultSavedVersion holds the default value on creation for the saved_version field.
+	ledger.DefaultSavedVersion = ledgerDescSavedVersion.Default.(int64)
+	// ledgerDescRefitVersion is the schema descriptor for refit_version field.
+	ledgerDescRefitVersion := ledgerFields[3].Descriptor()
+	// ledger.DefaultRefitVersion holds the default value on creation for the refit_version field.
+	ledger.DefaultRefitVersion = ledgerDescRefitVersion.Default.(int64)
+	// ledgerDescGeneration is the schema descriptor for generation field.
+	ledgerDescGeneration := ledgerFields[5].Descriptor()
+	// ledger.DefaultGeneration holds the default value on creation for the generation field.
+	ledger.DefaultGeneration = ledgerDescGeneration.Default.(int64)
+	// ledgerDescRated is the schema descriptor for rated field.
+	ledgerDescRated := ledgerFields[6].Descriptor()
+	// ledger.DefaultRated holds the default value on creation for the rated field.
+	ledger.DefaultRated = ledgerDescRated.Default.(int)
+	paircountFields := schema.PairCount{}.Fields()
+	_ = paircountFields
+	// paircountDescImportID is the schema descriptor for import_id field.
+	paircountDescImportID := paircountFields[4].Descriptor()
+	// paircount.DefaultImportID holds the default value on creation for the import_id field.
+	paircount.DefaultImportID = paircountDescImportID.Default.(string)
+	// paircountDescVersion is the schema descriptor for version field.
+	paircountDescVersion := paircountFields[8].Descriptor()
+	// paircount.DefaultVersion holds the default value on creation for the version field.
+	paircount.DefaultVersion = paircountDescVersion.Default.(int64)
 	pipelinerunMixin := schema.PipelineRun{}.Mixin()
 	pipelinerun.Policy = privacy.NewPolicies(schema.PipelineRun{})
 	pipelinerun.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -186,6 +401,19 @@ func init() {
 	pipelinerunDescID := pipelinerunMixinFields0[0].Descriptor()
 	// pipelinerun.DefaultID holds the default value on creation for the id field.
 	pipelinerun.DefaultID = pipelinerunDescID.Default.(func() string)
+	ratingsnapshotMixin := schema.RatingSnapshot{}.Mixin()
+	ratingsnapshotMixinFields0 := ratingsnapshotMixin[0].Fields()
+	_ = ratingsnapshotMixinFields0
+	ratingsnapshotFields := schema.RatingSnapshot{}.Fields()
+	_ = ratingsnapshotFields
+	// ratingsnapshotDescCreatedAt is the schema descriptor for created_at field.
+	ratingsnapshotDescCreatedAt := ratingsnapshotMixinFields0[1].Descriptor()
+	// ratingsnapshot.DefaultCreatedAt holds the default value on creation for the created_at field.
+	ratingsnapshot.DefaultCreatedAt = ratingsnapshotDescCreatedAt.Default.(func() time.Time)
+	// ratingsnapshotDescID is the schema descriptor for id field.
+	ratingsnapshotDescID := ratingsnapshotMixinFields0[0].Descriptor()
+	// ratingsnapshot.DefaultID holds the default value on creation for the id field.
+	ratingsnapshot.DefaultID = ratingsnapshotDescID.Default.(func() string)
 	replyfailureMixin := schema.ReplyFailure{}.Mixin()
 	replyfailure.Policy = privacy.NewPolicies(schema.ReplyFailure{})
 	replyfailure.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -279,6 +507,10 @@ func init() {
 	submissionDescNumWins := submissionMixinFields3[1].Descriptor()
 	// submission.DefaultNumWins holds the default value on creation for the num_wins field.
 	submission.DefaultNumWins = submissionDescNumWins.Default.(int)
+	// submissionDescNumTies is the schema descriptor for num_ties field.
+	submissionDescNumTies := submissionMixinFields3[2].Descriptor()
+	// submission.DefaultNumTies holds the default value on creation for the num_ties field.
+	submission.DefaultNumTies = submissionDescNumTies.Default.(int)
 	// submissionDescPrivate is the schema descriptor for private field.
 	submissionDescPrivate := submissionFields[3].Descriptor()
 	// submission.DefaultPrivate holds the default value on creation for the private field.
@@ -317,6 +549,36 @@ func init() {
 	submissionaliasDescID := submissionaliasMixinFields0[0].Descriptor()
 	// submissionalias.DefaultID holds the default value on creation for the id field.
 	submissionalias.DefaultID = submissionaliasDescID.Default.(func() string)
+	voterMixin := schema.Voter{}.Mixin()
+	voter.Policy = privacy.NewPolicies(schema.Voter{})
+	voter.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := voter.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	voterMixinFields0 := voterMixin[0].Fields()
+	_ = voterMixinFields0
+	voterFields := schema.Voter{}.Fields()
+	_ = voterFields
+	// voterDescCreatedAt is the schema descriptor for created_at field.
+	voterDescCreatedAt := voterMixinFields0[1].Descriptor()
+	// voter.DefaultCreatedAt holds the default value on creation for the created_at field.
+	voter.DefaultCreatedAt = voterDescCreatedAt.Default.(func() time.Time)
+	// voterDescDay is the schema descriptor for day field.
+	voterDescDay := voterFields[2].Descriptor()
+	// voter.DefaultDay holds the default value on creation for the day field.
+	voter.DefaultDay = voterDescDay.Default.(int)
+	// voterDescVotes is the schema descriptor for votes field.
+	voterDescVotes := voterFields[3].Descriptor()
+	// voter.DefaultVotes holds the default value on creation for the votes field.
+	voter.DefaultVotes = voterDescVotes.Default.(int)
+	// voterDescID is the schema descriptor for id field.
+	voterDescID := voterMixinFields0[0].Descriptor()
+	// voter.DefaultID holds the default value on creation for the id field.
+	voter.DefaultID = voterDescID.Default.(func() string)
 }
 
 const (

@@ -56,6 +56,8 @@ func (ReplyFailure) Fields() []ent.Field {
 		field.String("submission_id").Immutable().Annotations(hidden()),
 		field.String("code").GoType(fault.Code("")).Immutable(),
 		field.Text("cause").Immutable(),
+		field.Time("hidden_until").Optional().Nillable().Immutable().Annotations(hidden()).
+			Comment("A failure in a battle tells who is not in it, so the owner sees it only once that battle must be over."),
 	}
 }
 

@@ -70,7 +70,10 @@ func (StatusChange) Policy() ent.Policy {
 // Policy shows a failure to the submission's owner.
 func (ReplyFailure) Policy() ent.Policy {
 	return rowsWhere[*gen.ReplyFailureQuery](func(v viewer.Viewer) predicate.ReplyFailure {
-		return replyfailure.HasSubmissionWith(ownSubmission(v))
+		return replyfailure.And(
+			replyfailure.HasSubmissionWith(ownSubmission(v)),
+			replyfailure.Or(replyfailure.HiddenUntilIsNil(), replyfailure.HiddenUntilLT(now())),
+		)
 	})
 }
 

@@ -37,6 +37,7 @@ func (Submission) Fields() []ent.Field {
 		field.Time("status_changed_at").Default(now).Annotations(unfiltered()),
 		field.Int("failures_in_a_row").Default(0).Annotations(hidden()),
 		field.Time("failing_since").Optional().Nillable().Annotations(hidden()),
+		field.Time("failed_at").Optional().Nillable().Annotations(hidden()),
 
 		field.String("idempotency_key").Optional().Nillable().Immutable().Annotations(hidden()),
 		field.String("idempotency_hash").Optional().Immutable().Annotations(hidden()).
@@ -54,6 +55,8 @@ func (Submission) Edges() []ent.Edge {
 		edge.To("runs", PipelineRun.Type).Annotations(unfiltered()),
 		edge.To("holds", Hold.Type).Annotations(unfiltered()),
 		edge.To("aliases", SubmissionAlias.Type).Annotations(unfiltered()),
+		edge.To("rating_history", RatingSnapshot.Type).Annotations(unfiltered()),
+		edge.From("comparisons", Comparison.Type).Ref("submissions").Annotations(hidden()),
 	}
 }
 

@@ -80,6 +80,16 @@ const (
 	FieldNumBattles = "num_battles"
 	// FieldNumWins holds the string denoting the num_wins field in the database.
 	FieldNumWins = "num_wins"
+	// FieldNumTies holds the string denoting the num_ties field in the database.
+	FieldNumTies = "num_ties"
+	// FieldUnrated holds the string denoting the unrated field in the database.
+	FieldUnrated = "unrated"
+	// FieldWeakness holds the string denoting the weakness field in the database.
+	FieldWeakness = "weakness"
+	// FieldRetirement holds the string denoting the retirement field in the database.
+	FieldRetirement = "retirement"
+	// FieldReturnsTo holds the string denoting the returns_to field in the database.
+	FieldReturnsTo = "returns_to"
 	// FieldDeveloperID holds the string denoting the developer_id field in the database.
 	FieldDeveloperID = "developer_id"
 	// FieldSlug holds the string denoting the slug field in the database.
@@ -102,6 +112,8 @@ const (
 	FieldFailuresInARow = "failures_in_a_row"
 	// FieldFailingSince holds the string denoting the failing_since field in the database.
 	FieldFailingSince = "failing_since"
+	// FieldFailedAt holds the string denoting the failed_at field in the database.
+	FieldFailedAt = "failed_at"
 	// FieldIdempotencyKey holds the string denoting the idempotency_key field in the database.
 	FieldIdempotencyKey = "idempotency_key"
 	// FieldIdempotencyHash holds the string denoting the idempotency_hash field in the database.
@@ -122,6 +134,10 @@ const (
 	EdgeHolds = "holds"
 	// EdgeAliases holds the string denoting the aliases edge name in mutations.
 	EdgeAliases = "aliases"
+	// EdgeRatingHistory holds the string denoting the rating_history edge name in mutations.
+	EdgeRatingHistory = "rating_history"
+	// EdgeComparisons holds the string denoting the comparisons edge name in mutations.
+	EdgeComparisons = "comparisons"
 	// Table holds the table name of the submission in the database.
 	Table = "submissions"
 	// DeveloperTable is the table that holds the developer relation/edge.
@@ -170,6 +186,18 @@ const (
 	AliasesInverseTable = "submission_alias"
 	// AliasesColumn is the table column denoting the aliases relation/edge.
 	AliasesColumn = "submission_id"
+	// RatingHistoryTable is the table that holds the rating_history relation/edge.
+	RatingHistoryTable = "rating_snapshots"
+	// RatingHistoryInverseTable is the table name for the RatingSnapshot entity.
+	// It exists in this package in order to avoid circular dependency with the "ratingsnapshot" package.
+	RatingHistoryInverseTable = "rating_snapshots"
+	// RatingHistoryColumn is the table column denoting the rating_history relation/edge.
+	RatingHistoryColumn = "submission_id"
+	// ComparisonsTable is the table that holds the comparisons relation/edge. The primary key declared below.
+	ComparisonsTable = "comparison_submissions"
+	// ComparisonsInverseTable is the table name for the Comparison entity.
+	// It exists in this package in order to avoid circular dependency with the "comparison" package.
+	ComparisonsInverseTable = "comparisons"
 )
 
 // Columns holds all SQL columns for submission fields.
@@ -206,6 +234,11 @@ var Columns = []string{
 	FieldThroughput,
 	FieldNumBattles,
 	FieldNumWins,
+	FieldNumTies,
+	FieldUnrated,
+	FieldWeakness,
+	FieldRetirement,
+	FieldReturnsTo,
 	FieldDeveloperID,
 	FieldSlug,
 	FieldKind,
@@ -217,6 +250,7 @@ var Columns = []string{
 	FieldStatusChangedAt,
 	FieldFailuresInARow,
 	FieldFailingSince,
+	FieldFailedAt,
 	FieldIdempotencyKey,
 	FieldIdempotencyHash,
 }
@@ -228,6 +262,9 @@ var (
 	// MembersPrimaryKey and MembersColumn2 are the table columns denoting the
 	// primary key for the members relation (M2M).
 	MembersPrimaryKey = []string{"submission_id", "blend_id"}
+	// ComparisonsPrimaryKey and ComparisonsColumn2 are the table columns denoting the
+	// primary key for the comparisons relation (M2M).
+	ComparisonsPrimaryKey = []string{"comparison_id", "submission_id"}
 )
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -256,6 +293,8 @@ var (
 	DefaultNumBattles int
 	// DefaultNumWins holds the default value on creation for the "num_wins" field.
 	DefaultNumWins int
+	// DefaultNumTies holds the default value on creation for the "num_ties" field.
+	DefaultNumTies int
 	// DefaultPrivate holds the default value on creation for the "private" field.
 	DefaultPrivate bool
 	// DefaultStatusChangedAt holds the default value on creation for the "status_changed_at" field.
@@ -265,6 +304,29 @@ var (
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() string
 )
+
+// ReturnsTo defines the type for the "returns_to" enum field.
+type ReturnsTo string
+
+// ReturnsTo values.
+const (
+	ReturnsToDEPLOYED ReturnsTo = "DEPLOYED"
+	ReturnsToINACTIVE ReturnsTo = "INACTIVE"
+)
+
+func (rt ReturnsTo) String() string {
+	return string(rt)
+}
+
+// ReturnsToValidator is a validator for the "returns_to" field enum values. It is called by the builders before save.
+func ReturnsToValidator(rt ReturnsTo) error {
+	switch rt {
+	case ReturnsToDEPLOYED, ReturnsToINACTIVE:
+		return nil
+	default:
+		return fmt.Errorf("submission: invalid enum value for returns_to field: %q", rt)
+	}
+}
 
 // Kind defines the type for the "kind" enum field.
 type Kind string
@@ -424,6 +486,16 @@ func ByNumWins(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldNumWins, opts...).ToFunc()
 }
 
+// ByNumTies orders the results by the num_ties field.
+func ByNumTies(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldNumTies, opts...).ToFunc()
+}
+
+// ByReturnsTo orders the results by the returns_to field.
+func ByReturnsTo(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldReturnsTo, opts...).ToFunc()
+}
+
 // ByDeveloperID orders the results by the developer_id field.
 func ByDeveloperID(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldDeveloperID, opts...).ToFunc()
@@ -477,6 +549,11 @@ func ByFailuresInARow(opts ...sql.OrderTermOption) OrderOption {
 // ByFailingSince orders the results by the failing_since field.
 func ByFailingSince(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldFailingSince, opts...).ToFunc()
+}
+
+// ByFailedAt orders the results by the failed_at field.
+func ByFailedAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldFailedAt, opts...).ToFunc()
 }
 
 // ByIdempotencyKey orders the results by the idempotency_key field.
@@ -593,6 +670,34 @@ func ByAliases(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
 		sqlgraph.OrderByNeighborTerms(s, newAliasesStep(), append([]sql.OrderTerm{term}, terms...)...)
 	}
 }
+
+// ByRatingHistoryCount orders the results by rating_history count.
+func ByRatingHistoryCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newRatingHistoryStep(), opts...)
+	}
+}
+
+// ByRatingHistory orders the results by rating_history terms.
+func ByRatingHistory(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newRatingHistoryStep(), append([]sql.OrderTerm{term}, terms...)...)
+	}
+}
+
+// ByComparisonsCount orders the results by comparisons count.
+func ByComparisonsCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newComparisonsStep(), opts...)
+	}
+}
+
+// ByComparisons orders the results by comparisons terms.
+func ByComparisons(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newComparisonsStep(), append([]sql.OrderTerm{term}, terms...)...)
+	}
+}
 func newDeveloperStep() *sqlgraph.Step {
 	return sqlgraph.NewStep(
 		sqlgraph.From(Table, FieldID),
@@ -648,6 +753,38 @@ func newAliasesStep() *sqlgraph.Step {
 		sqlgraph.To(AliasesInverseTable, FieldID),
 		sqlgraph.Edge(sqlgraph.O2M, false, AliasesTable, AliasesColumn),
 	)
+}
+func newRatingHistoryStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(RatingHistoryInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.O2M, false, RatingHistoryTable, RatingHistoryColumn),
+	)
+}
+func newComparisonsStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(ComparisonsInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.M2M, true, ComparisonsTable, ComparisonsPrimaryKey...),
+	)
+}
+
+// MarshalGQL implements graphql.Marshaler interface.
+func (e ReturnsTo) MarshalGQL(w io.Writer) {
+	io.WriteString(w, strconv.Quote(e.String()))
+}
+
+// UnmarshalGQL implements graphql.Unmarshaler interface.
+func (e *ReturnsTo) UnmarshalGQL(val interface{}) error {
+	str, ok := val.(string)
+	if !ok {
+		return fmt.Errorf("enum %T must be a string", val)
+	}
+	*e = ReturnsTo(str)
+	if err := ReturnsToValidator(*e); err != nil {
+		return fmt.Errorf("%s is not a valid ReturnsTo", str)
+	}
+	return nil
 }
 
 // MarshalGQL implements graphql.Marshaler interface.

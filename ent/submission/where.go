@@ -170,6 +170,11 @@ func NumWins(v int) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldNumWins, v))
 }
 
+// NumTies applies equality check predicate on the "num_ties" field. It's identical to NumTiesEQ.
+func NumTies(v int) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldNumTies, v))
+}
+
 // DeveloperID applies equality check predicate on the "developer_id" field. It's identical to DeveloperIDEQ.
 func DeveloperID(v string) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldDeveloperID, v))
@@ -213,6 +218,11 @@ func FailuresInARow(v int) predicate.Submission {
 // FailingSince applies equality check predicate on the "failing_since" field. It's identical to FailingSinceEQ.
 func FailingSince(v time.Time) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldFailingSince, v))
+}
+
+// FailedAt applies equality check predicate on the "failed_at" field. It's identical to FailedAtEQ.
+func FailedAt(v time.Time) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldFailedAt, v))
 }
 
 // IdempotencyKey applies equality check predicate on the "idempotency_key" field. It's identical to IdempotencyKeyEQ.
@@ -1555,6 +1565,106 @@ func NumWinsLTE(v int) predicate.Submission {
 	return predicate.Submission(sql.FieldLTE(FieldNumWins, v))
 }
 
+// NumTiesEQ applies the EQ predicate on the "num_ties" field.
+func NumTiesEQ(v int) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldNumTies, v))
+}
+
+// NumTiesNEQ applies the NEQ predicate on the "num_ties" field.
+func NumTiesNEQ(v int) predicate.Submission {
+	return predicate.Submission(sql.FieldNEQ(FieldNumTies, v))
+}
+
+// NumTiesIn applies the In predicate on the "num_ties" field.
+func NumTiesIn(vs ...int) predicate.Submission {
+	return predicate.Submission(sql.FieldIn(FieldNumTies, vs...))
+}
+
+// NumTiesNotIn applies the NotIn predicate on the "num_ties" field.
+func NumTiesNotIn(vs ...int) predicate.Submission {
+	return predicate.Submission(sql.FieldNotIn(FieldNumTies, vs...))
+}
+
+// NumTiesGT applies the GT predicate on the "num_ties" field.
+func NumTiesGT(v int) predicate.Submission {
+	return predicate.Submission(sql.FieldGT(FieldNumTies, v))
+}
+
+// NumTiesGTE applies the GTE predicate on the "num_ties" field.
+func NumTiesGTE(v int) predicate.Submission {
+	return predicate.Submission(sql.FieldGTE(FieldNumTies, v))
+}
+
+// NumTiesLT applies the LT predicate on the "num_ties" field.
+func NumTiesLT(v int) predicate.Submission {
+	return predicate.Submission(sql.FieldLT(FieldNumTies, v))
+}
+
+// NumTiesLTE applies the LTE predicate on the "num_ties" field.
+func NumTiesLTE(v int) predicate.Submission {
+	return predicate.Submission(sql.FieldLTE(FieldNumTies, v))
+}
+
+// UnratedIsNil applies the IsNil predicate on the "unrated" field.
+func UnratedIsNil() predicate.Submission {
+	return predicate.Submission(sql.FieldIsNull(FieldUnrated))
+}
+
+// UnratedNotNil applies the NotNil predicate on the "unrated" field.
+func UnratedNotNil() predicate.Submission {
+	return predicate.Submission(sql.FieldNotNull(FieldUnrated))
+}
+
+// WeaknessIsNil applies the IsNil predicate on the "weakness" field.
+func WeaknessIsNil() predicate.Submission {
+	return predicate.Submission(sql.FieldIsNull(FieldWeakness))
+}
+
+// WeaknessNotNil applies the NotNil predicate on the "weakness" field.
+func WeaknessNotNil() predicate.Submission {
+	return predicate.Submission(sql.FieldNotNull(FieldWeakness))
+}
+
+// RetirementIsNil applies the IsNil predicate on the "retirement" field.
+func RetirementIsNil() predicate.Submission {
+	return predicate.Submission(sql.FieldIsNull(FieldRetirement))
+}
+
+// RetirementNotNil applies the NotNil predicate on the "retirement" field.
+func RetirementNotNil() predicate.Submission {
+	return predicate.Submission(sql.FieldNotNull(FieldRetirement))
+}
+
+// ReturnsToEQ applies the EQ predicate on the "returns_to" field.
+func ReturnsToEQ(v ReturnsTo) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldReturnsTo, v))
+}
+
+// ReturnsToNEQ applies the NEQ predicate on the "returns_to" field.
+func ReturnsToNEQ(v ReturnsTo) predicate.Submission {
+	return predicate.Submission(sql.FieldNEQ(FieldReturnsTo, v))
+}
+
+// ReturnsToIn applies the In predicate on the "returns_to" field.
+func ReturnsToIn(vs ...ReturnsTo) predicate.Submission {
+	return predicate.Submission(sql.FieldIn(FieldReturnsTo, vs...))
+}
+
+// ReturnsToNotIn applies the NotIn predicate on the "returns_to" field.
+func ReturnsToNotIn(vs ...ReturnsTo) predicate.Submission {
+	return predicate.Submission(sql.FieldNotIn(FieldReturnsTo, vs...))
+}
+
+// ReturnsToIsNil applies the IsNil predicate on the "returns_to" field.
+func ReturnsToIsNil() predicate.Submission {
+	return predicate.Submission(sql.FieldIsNull(FieldReturnsTo))
+}
+
+// ReturnsToNotNil applies the NotNil predicate on the "returns_to" field.
+func ReturnsToNotNil() predicate.Submission {
+	return predicate.Submission(sql.FieldNotNull(FieldReturnsTo))
+}
+
 // DeveloperIDEQ applies the EQ predicate on the "developer_id" field.
 func DeveloperIDEQ(v string) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldDeveloperID, v))
@@ -2060,6 +2170,56 @@ func FailingSinceNotNil() predicate.Submission {
 	return predicate.Submission(sql.FieldNotNull(FieldFailingSince))
 }
 
+// FailedAtEQ applies the EQ predicate on the "failed_at" field.
+func FailedAtEQ(v time.Time) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldFailedAt, v))
+}
+
+// FailedAtNEQ applies the NEQ predicate on the "failed_at" field.
+func FailedAtNEQ(v time.Time) predicate.Submission {
+	return predicate.Submission(sql.FieldNEQ(FieldFailedAt, v))
+}
+
+// FailedAtIn applies the In predicate on the "failed_at" field.
+func FailedAtIn(vs ...time.Time) predicate.Submission {
+	return predicate.Submission(sql.FieldIn(FieldFailedAt, vs...))
+}
+
+// FailedAtNotIn applies the NotIn predicate on the "failed_at" field.
+func FailedAtNotIn(vs ...time.Time) predicate.Submission {
+	return predicate.Submission(sql.FieldNotIn(FieldFailedAt, vs...))
+}
+
+// FailedAtGT applies the GT predicate on the "failed_at" field.
+func FailedAtGT(v time.Time) predicate.Submission {
+	return predicate.Submission(sql.FieldGT(FieldFailedAt, v))
+}
+
+// FailedAtGTE applies the GTE predicate on the "failed_at" field.
+func FailedAtGTE(v time.Time) predicate.Submission {
+	return predicate.Submission(sql.FieldGTE(FieldFailedAt, v))
+}
+
+// FailedAtLT applies the LT predicate on the "failed_at" field.
+func FailedAtLT(v time.Time) predicate.Submission {
+	return predicate.Submission(sql.FieldLT(FieldFailedAt, v))
+}
+
+// FailedAtLTE applies the LTE predicate on the "failed_at" field.
+func FailedAtLTE(v time.Time) predicate.Submission {
+	return predicate.Submission(sql.FieldLTE(FieldFailedAt, v))
+}
+
+// FailedAtIsNil applies the IsNil predicate on the "failed_at" field.
+func FailedAtIsNil() predicate.Submission {
+	return predicate.Submission(sql.FieldIsNull(FieldFailedAt))
+}
+
+// FailedAtNotNil applies the NotNil predicate on the "failed_at" field.
+func FailedAtNotNil() predicate.Submission {
+	return predicate.Submission(sql.FieldNotNull(FieldFailedAt))
+}
+
 // IdempotencyKeyEQ applies the EQ predicate on the "idempotency_key" field.
 func IdempotencyKeyEQ(v string) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldIdempotencyKey, v))
@@ -2386,6 +2546,52 @@ func HasAliases() predicate.Submission {
 func HasAliasesWith(preds ...predicate.SubmissionAlias) predicate.Submission {
 	return predicate.Submission(func(s *sql.Selector) {
 		step := newAliasesStep()
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
+// HasRatingHistory applies the HasEdge predicate on the "rating_history" edge.
+func HasRatingHistory() predicate.Submission {
+	return predicate.Submission(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, RatingHistoryTable, RatingHistoryColumn),
+		)
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasRatingHistoryWith applies the HasEdge predicate on the "rating_history" edge with a given conditions (other predicates).
+func HasRatingHistoryWith(preds ...predicate.RatingSnapshot) predicate.Submission {
+	return predicate.Submission(func(s *sql.Selector) {
+		step := newRatingHistoryStep()
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
+// HasComparisons applies the HasEdge predicate on the "comparisons" edge.
+func HasComparisons() predicate.Submission {
+	return predicate.Submission(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, true, ComparisonsTable, ComparisonsPrimaryKey...),
+		)
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasComparisonsWith applies the HasEdge predicate on the "comparisons" edge with a given conditions (other predicates).
+func HasComparisonsWith(preds ...predicate.Comparison) predicate.Submission {
+	return predicate.Submission(func(s *sql.Selector) {
+		step := newComparisonsStep()
 		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
 			for _, p := range preds {
 				p(s)

@@ -24,7 +24,7 @@ func (s *Service) Live(ctx context.Context, sub *ent.Submission, c prompt.Conver
 	}
 	defer s.traffic.enter(s.lane(speaker))()
 	reply, err := s.reply(ctx, sub, speaker, c, options)
-	s.recordHealth(ctx, sub, err)
+	s.recordHealth(ctx, sub, err, options.HideFailureUntil)
 	return reply, err
 }
 

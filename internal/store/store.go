@@ -125,6 +125,9 @@ func Transact[T any](ctx context.Context, db *DB, fn func(ctx context.Context, t
 // Ping reports whether the database answers.
 func (db *DB) Ping(ctx context.Context) error { return db.readers.PingContext(ctx) }
 
+// Dialect names the database for ent's SQL builder.
+func (db *DB) Dialect() string { return db.backend.dialect() }
+
 // Shared reports whether other processes may be using the database.
 func (db *DB) Shared() bool { return db.backend.dialect() == dialect.Postgres }
 

@@ -42,7 +42,7 @@ models:
 
   # account.graphqls
   Role: {model: github.com/tiltyard/tiltyard/internal/auth/viewer.Role}
-  Viewer: {model: github.com/tiltyard/tiltyard/internal/auth/viewer.Viewer}
+  Viewer: {model: github.com/tiltyard/tiltyard/internal/auth/viewer.Viewer, fields: {voter: {resolver: true}}}
   DeveloperCreateInput: {model: github.com/tiltyard/tiltyard/internal/auth.NewDeveloper}
   Developer: {fields: {keys: {resolver: true}}}
   ApiKey: {model: github.com/tiltyard/tiltyard/ent.APIKey}
@@ -97,6 +97,7 @@ models:
   Sender: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Sender}
   MessageInput: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Message}
   ConversationInput: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Conversation}
+  ChatEvent: {model: github.com/tiltyard/tiltyard/internal/chat.Event}
   Reply: {model: github.com/tiltyard/tiltyard/internal/chat.Reply}
   Candidate: {model: github.com/tiltyard/tiltyard/internal/chat.Candidate}
 

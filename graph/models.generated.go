@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/internal/chat"
@@ -119,6 +120,30 @@ type DeveloperCreatePayload struct {
 	UserErrors []*UserError `json:"userErrors"`
 }
 
+// The operator's limits. A rate or a count of 0 means that there is no limit.
+type Limits struct {
+	// The largest request body or websocket message.
+	BodyBytes int64 `json:"bodyBytes"`
+	// How deeply an operation's fields may nest.
+	QueryDepth int `json:"queryDepth"`
+	// The most values in an answer: 1 for each field of each object, and 1 more for every 256 bytes of a text.
+	QueryCost int `json:"queryCost"`
+	// The most aliases in an operation.
+	QueryAliases int `json:"queryAliases"`
+	// The most items on a page.
+	PageSize int `json:"pageSize"`
+	// The most messages in a conversation.
+	ConversationMessages int `json:"conversationMessages"`
+	// The most text in a conversation.
+	ConversationBytes int64 `json:"conversationBytes"`
+	// The longest life of a token.
+	TokenSeconds int `json:"tokenSeconds"`
+	// The requests a minute that the caller may make: with their key, as their voter, or without either from their address.
+	RequestsPerMinute int `json:"requestsPerMinute"`
+	// The subscriptions that the caller may have open, counted in the same way.
+	Subscriptions int `json:"subscriptions"`
+}
+
 // A run to cancel.
 type RunCancelInput struct {
 	// The run's id.
@@ -131,6 +156,16 @@ type RunRetryInput struct {
 	Run string `json:"run"`
 	// For a deploy, a Hub token to replace the stored one.
 	HubToken *string `json:"hubToken,omitempty"`
+}
+
+// This installation.
+type Server struct {
+	// Its release, or the commit that it was built from.
+	Version string `json:"version"`
+	// Whether `visitorTokenCreate` gives tokens.
+	VisitorsMayVote bool `json:"visitorsMayVote"`
+	// What it takes from a client.
+	Limits *Limits `json:"limits"`
 }
 
 // A build for a GPU vendor.
@@ -181,6 +216,26 @@ type SubmissionRedeployInput struct {
 type SubmissionTeardownInput struct {
 	// The submission's slug.
 	Submission string `json:"submission"`
+}
+
+// A token to make.
+type VoterTokenCreateInput struct {
+	// Your own name for the end user, in 1 to 200 bytes. Whoever holds the token can read it.
+	Voter string `json:"voter"`
+	// How long the token lasts: by default and at most `server.limits.tokenSeconds`.
+	Seconds *int `json:"seconds,omitempty"`
+}
+
+// The result of making a token.
+type VoterTokenPayload struct {
+	// Send it as `Authorization: Bearer TOKEN`.
+	Token *string `json:"token,omitempty"`
+	// The voter that it acts for.
+	Voter *string `json:"voter,omitempty"`
+	// When it stops working.
+	ExpiresAt *time.Time `json:"expiresAt,omitempty"`
+	// Why there is no token.
+	UserErrors []*UserError `json:"userErrors"`
 }
 
 // The measurements that can be asked for.

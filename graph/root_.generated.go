@@ -28,6 +28,7 @@ type Config = graphql.Config[ResolverRoot, DirectiveRoot, ComplexityRoot]
 
 type ResolverRoot interface {
 	Artifact() ArtifactResolver
+	ChatEvent() ChatEventResolver
 	Deployment() DeploymentResolver
 	Developer() DeveloperResolver
 	Device() DeviceResolver
@@ -95,6 +96,12 @@ type ComplexityRoot struct {
 	Candidate struct {
 		Reward func(childComplexity int) int
 		Text   func(childComplexity int) int
+	}
+
+	ChatEvent struct {
+		Reply      func(childComplexity int) int
+		Text       func(childComplexity int) int
+		UserErrors func(childComplexity int) int
 	}
 
 	ChatPayload struct {
@@ -239,6 +246,19 @@ type ComplexityRoot struct {
 		Throughput  func(childComplexity int) int
 	}
 
+	Limits struct {
+		BodyBytes            func(childComplexity int) int
+		ConversationBytes    func(childComplexity int) int
+		ConversationMessages func(childComplexity int) int
+		PageSize             func(childComplexity int) int
+		QueryAliases         func(childComplexity int) int
+		QueryCost            func(childComplexity int) int
+		QueryDepth           func(childComplexity int) int
+		RequestsPerMinute    func(childComplexity int) int
+		Subscriptions        func(childComplexity int) int
+		TokenSeconds         func(childComplexity int) int
+	}
+
 	Mutation struct {
 		APIKeyCreate         func(childComplexity int, input APIKeyCreateInput) int
 		APIKeyRevoke         func(childComplexity int, input APIKeyRevokeInput) int
@@ -260,6 +280,8 @@ type ComplexityRoot struct {
 		SubmissionRedeploy   func(childComplexity int, input SubmissionRedeployInput) int
 		SubmissionResubmit   func(childComplexity int, input submission.ResubmitInput) int
 		SubmissionTeardown   func(childComplexity int, input SubmissionTeardownInput) int
+		VisitorTokenCreate   func(childComplexity int) int
+		VoterTokenCreate     func(childComplexity int, input VoterTokenCreateInput) int
 	}
 
 	PageInfo struct {
@@ -332,6 +354,7 @@ type ComplexityRoot struct {
 		Node            func(childComplexity int, id string) int
 		Run             func(childComplexity int, id string) int
 		Runs            func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], where *ent.PipelineRunWhereInput) int
+		Server          func(childComplexity int) int
 		Submission      func(childComplexity int, slug string) int
 		Submissions     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], developer *string, where *ent.SubmissionWhereInput, orderBy *ent.SubmissionOrder) int
 		Viewer          func(childComplexity int) int
@@ -363,6 +386,12 @@ type ComplexityRoot struct {
 		Progress func(childComplexity int) int
 		Stage    func(childComplexity int) int
 		Status   func(childComplexity int) int
+	}
+
+	Server struct {
+		Limits          func(childComplexity int) int
+		Version         func(childComplexity int) int
+		VisitorsMayVote func(childComplexity int) int
 	}
 
 	Stage struct {
@@ -487,6 +516,7 @@ type ComplexityRoot struct {
 	}
 
 	Subscription struct {
+		ChatStream       func(childComplexity int, input ChatInput) int
 		RunEvents        func(childComplexity int, run string, after *string) int
 		RunUpdates       func(childComplexity int) int
 		SubmissionStatus func(childComplexity int, slug string) int
@@ -510,6 +540,14 @@ type ComplexityRoot struct {
 		Developer func(childComplexity int) int
 		Role      func(childComplexity int) int
 		UID       func(childComplexity int) int
+		Voter     func(childComplexity int) int
+	}
+
+	VoterTokenPayload struct {
+		ExpiresAt  func(childComplexity int) int
+		Token      func(childComplexity int) int
+		UserErrors func(childComplexity int) int
+		Voter      func(childComplexity int) int
 	}
 }
 
@@ -696,6 +734,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Candidate.Text(childComplexity), true
+
+	case "ChatEvent.reply":
+		if e.ComplexityRoot.ChatEvent.Reply == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ChatEvent.Reply(childComplexity), true
+	case "ChatEvent.text":
+		if e.ComplexityRoot.ChatEvent.Text == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ChatEvent.Text(childComplexity), true
+	case "ChatEvent.userErrors":
+		if e.ComplexityRoot.ChatEvent.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ChatEvent.UserErrors(childComplexity), true
 
 	case "ChatPayload.reply":
 		if e.ComplexityRoot.ChatPayload.Reply == nil {
@@ -1209,6 +1266,67 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Latency.Throughput(childComplexity), true
 
+	case "Limits.bodyBytes":
+		if e.ComplexityRoot.Limits.BodyBytes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.BodyBytes(childComplexity), true
+	case "Limits.conversationBytes":
+		if e.ComplexityRoot.Limits.ConversationBytes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.ConversationBytes(childComplexity), true
+	case "Limits.conversationMessages":
+		if e.ComplexityRoot.Limits.ConversationMessages == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.ConversationMessages(childComplexity), true
+	case "Limits.pageSize":
+		if e.ComplexityRoot.Limits.PageSize == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.PageSize(childComplexity), true
+	case "Limits.queryAliases":
+		if e.ComplexityRoot.Limits.QueryAliases == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.QueryAliases(childComplexity), true
+	case "Limits.queryCost":
+		if e.ComplexityRoot.Limits.QueryCost == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.QueryCost(childComplexity), true
+	case "Limits.queryDepth":
+		if e.ComplexityRoot.Limits.QueryDepth == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.QueryDepth(childComplexity), true
+	case "Limits.requestsPerMinute":
+		if e.ComplexityRoot.Limits.RequestsPerMinute == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.RequestsPerMinute(childComplexity), true
+	case "Limits.subscriptions":
+		if e.ComplexityRoot.Limits.Subscriptions == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.Subscriptions(childComplexity), true
+	case "Limits.tokenSeconds":
+		if e.ComplexityRoot.Limits.TokenSeconds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Limits.TokenSeconds(childComplexity), true
+
 	case "Mutation.apiKeyCreate":
 		if e.ComplexityRoot.Mutation.APIKeyCreate == nil {
 			break
@@ -1429,6 +1547,23 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.SubmissionTeardown(childComplexity, args["input"].(SubmissionTeardownInput)), true
+	case "Mutation.visitorTokenCreate":
+		if e.ComplexityRoot.Mutation.VisitorTokenCreate == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Mutation.VisitorTokenCreate(childComplexity), true
+	case "Mutation.voterTokenCreate":
+		if e.ComplexityRoot.Mutation.VoterTokenCreate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_voterTokenCreate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.VoterTokenCreate(childComplexity, args["input"].(VoterTokenCreateInput)), true
 
 	case "PageInfo.endCursor":
 		if e.ComplexityRoot.PageInfo.EndCursor == nil {
@@ -1749,6 +1884,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Runs(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["where"].(*ent.PipelineRunWhereInput)), true
+	case "Query.server":
+		if e.ComplexityRoot.Query.Server == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Query.Server(childComplexity), true
 	case "Query.submission":
 		if e.ComplexityRoot.Query.Submission == nil {
 			break
@@ -1894,6 +2035,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.RunEvent.Status(childComplexity), true
+
+	case "Server.limits":
+		if e.ComplexityRoot.Server.Limits == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Server.Limits(childComplexity), true
+	case "Server.version":
+		if e.ComplexityRoot.Server.Version == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Server.Version(childComplexity), true
+	case "Server.visitorsMayVote":
+		if e.ComplexityRoot.Server.VisitorsMayVote == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Server.VisitorsMayVote(childComplexity), true
 
 	case "Stage.attempt":
 		if e.ComplexityRoot.Stage.Attempt == nil {
@@ -2434,6 +2594,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.SubmissionReport.Warnings(childComplexity), true
 
+	case "Subscription.chatStream":
+		if e.ComplexityRoot.Subscription.ChatStream == nil {
+			break
+		}
+
+		args, err := ec.field_Subscription_chatStream_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Subscription.ChatStream(childComplexity, args["input"].(ChatInput)), true
 	case "Subscription.runEvents":
 		if e.ComplexityRoot.Subscription.RunEvents == nil {
 			break
@@ -2531,6 +2702,37 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Viewer.UID(childComplexity), true
+	case "Viewer.voter":
+		if e.ComplexityRoot.Viewer.Voter == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Viewer.Voter(childComplexity), true
+
+	case "VoterTokenPayload.expiresAt":
+		if e.ComplexityRoot.VoterTokenPayload.ExpiresAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterTokenPayload.ExpiresAt(childComplexity), true
+	case "VoterTokenPayload.token":
+		if e.ComplexityRoot.VoterTokenPayload.Token == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterTokenPayload.Token(childComplexity), true
+	case "VoterTokenPayload.userErrors":
+		if e.ComplexityRoot.VoterTokenPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterTokenPayload.UserErrors(childComplexity), true
+	case "VoterTokenPayload.voter":
+		if e.ComplexityRoot.VoterTokenPayload.Voter == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterTokenPayload.Voter(childComplexity), true
 
 	}
 	return 0, false
@@ -2567,6 +2769,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("SubmissionResubmitInput", ec.unmarshalInputSubmissionResubmitInput),
 			graphql.NewInputUnmarshaler("SubmissionTeardownInput", ec.unmarshalInputSubmissionTeardownInput),
 			graphql.NewInputUnmarshaler("SubmissionWhereInput", ec.unmarshalInputSubmissionWhereInput),
+			graphql.NewInputUnmarshaler("VoterTokenCreateInput", ec.unmarshalInputVoterTokenCreateInput),
 		)
 	}
 	first := true
@@ -2659,7 +2862,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "account.graphqls" "chat.graphqls" "cluster.graphqls" "core.graphqls" "fleet.graphqls" "lifecycle.graphqls" "measurement.graphqls" "run.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls"
+//go:embed "account.graphqls" "chat.graphqls" "cluster.graphqls" "core.graphqls" "fleet.graphqls" "lifecycle.graphqls" "measurement.graphqls" "run.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -2679,9 +2882,11 @@ var sources = []*ast.Source{
 	{Name: "lifecycle.graphqls", Input: sourceData("lifecycle.graphqls"), BuiltIn: false},
 	{Name: "measurement.graphqls", Input: sourceData("measurement.graphqls"), BuiltIn: false},
 	{Name: "run.graphqls", Input: sourceData("run.graphqls"), BuiltIn: false},
+	{Name: "server.graphqls", Input: sourceData("server.graphqls"), BuiltIn: false},
 	{Name: "settings.graphqls", Input: sourceData("settings.graphqls"), BuiltIn: false},
 	{Name: "submission.graphqls", Input: sourceData("submission.graphqls"), BuiltIn: false},
 	{Name: "submit.graphqls", Input: sourceData("submit.graphqls"), BuiltIn: false},
+	{Name: "token.graphqls", Input: sourceData("token.graphqls"), BuiltIn: false},
 }
 var parsedSchema = gqlparser.MustLoadSchema(sources...)
 
@@ -2789,6 +2994,18 @@ func (ec *executionContext) childFields_Candidate(ctx context.Context, field gra
 		return ec.fieldContext_Candidate_reward(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Candidate", field.Name)
+}
+
+func (ec *executionContext) childFields_ChatEvent(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "text":
+		return ec.fieldContext_ChatEvent_text(ctx, field)
+	case "reply":
+		return ec.fieldContext_ChatEvent_reply(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_ChatEvent_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ChatEvent", field.Name)
 }
 
 func (ec *executionContext) childFields_ChatPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3075,6 +3292,32 @@ func (ec *executionContext) childFields_Latency(ctx context.Context, field graph
 	return nil, fmt.Errorf("no field named %q was found under type Latency", field.Name)
 }
 
+func (ec *executionContext) childFields_Limits(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "bodyBytes":
+		return ec.fieldContext_Limits_bodyBytes(ctx, field)
+	case "queryDepth":
+		return ec.fieldContext_Limits_queryDepth(ctx, field)
+	case "queryCost":
+		return ec.fieldContext_Limits_queryCost(ctx, field)
+	case "queryAliases":
+		return ec.fieldContext_Limits_queryAliases(ctx, field)
+	case "pageSize":
+		return ec.fieldContext_Limits_pageSize(ctx, field)
+	case "conversationMessages":
+		return ec.fieldContext_Limits_conversationMessages(ctx, field)
+	case "conversationBytes":
+		return ec.fieldContext_Limits_conversationBytes(ctx, field)
+	case "tokenSeconds":
+		return ec.fieldContext_Limits_tokenSeconds(ctx, field)
+	case "requestsPerMinute":
+		return ec.fieldContext_Limits_requestsPerMinute(ctx, field)
+	case "subscriptions":
+		return ec.fieldContext_Limits_subscriptions(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Limits", field.Name)
+}
+
 func (ec *executionContext) childFields_PageInfo(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "hasNextPage":
@@ -3249,6 +3492,18 @@ func (ec *executionContext) childFields_RunEvent(ctx context.Context, field grap
 		return ec.fieldContext_RunEvent_progress(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type RunEvent", field.Name)
+}
+
+func (ec *executionContext) childFields_Server(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "version":
+		return ec.fieldContext_Server_version(ctx, field)
+	case "visitorsMayVote":
+		return ec.fieldContext_Server_visitorsMayVote(ctx, field)
+	case "limits":
+		return ec.fieldContext_Server_limits(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Server", field.Name)
 }
 
 func (ec *executionContext) childFields_Stage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3529,8 +3784,24 @@ func (ec *executionContext) childFields_Viewer(ctx context.Context, field graphq
 		return ec.fieldContext_Viewer_role(ctx, field)
 	case "developer":
 		return ec.fieldContext_Viewer_developer(ctx, field)
+	case "voter":
+		return ec.fieldContext_Viewer_voter(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Viewer", field.Name)
+}
+
+func (ec *executionContext) childFields_VoterTokenPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "token":
+		return ec.fieldContext_VoterTokenPayload_token(ctx, field)
+	case "voter":
+		return ec.fieldContext_VoterTokenPayload_voter(ctx, field)
+	case "expiresAt":
+		return ec.fieldContext_VoterTokenPayload_expiresAt(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_VoterTokenPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type VoterTokenPayload", field.Name)
 }
 
 func (ec *executionContext) childFields___Directive(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

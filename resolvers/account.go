@@ -68,6 +68,13 @@ func (r *viewerResolver) Developer(ctx context.Context, obj *viewer.Viewer) (*en
 	return orNull(r.s.DB.Read.Developer.Get(ctx, obj.DeveloperID))
 }
 
+func (r *viewerResolver) Voter(ctx context.Context, obj *viewer.Viewer) (*string, error) {
+	if !obj.IsToken() {
+		return nil, nil
+	}
+	return &obj.Voter, nil
+}
+
 func (r *Resolver) Developer() graph.DeveloperResolver { return &developerResolver{r} }
 
 func (r *Resolver) Viewer() graph.ViewerResolver { return &viewerResolver{r} }

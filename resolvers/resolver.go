@@ -11,6 +11,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/limit"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/serving/local"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -21,6 +22,7 @@ import (
 type Services struct {
 	DB          *store.DB
 	Auth        *auth.Service
+	Tokens      *auth.Tokens
 	Runs        *run.Service
 	Fleet       *fleet.Service
 	Chat        *chat.Service
@@ -29,6 +31,9 @@ type Services struct {
 	Devices func(context.Context) []local.DeviceUse
 	// MaxPage caps first and last.
 	MaxPage int
+	// About and Rates are what the server tells callers about itself.
+	About graph.Server
+	Rates limit.Rates
 }
 
 // Resolver is the root of all resolvers.

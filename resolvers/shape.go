@@ -6,6 +6,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/graph"
+	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/submission"
 )
@@ -23,6 +24,14 @@ func userErrors(err error) ([]*graph.UserError, error) {
 func started(s submission.Started, err error) (*graph.SubmissionPayload, error) {
 	faults, err := userErrors(err)
 	return &graph.SubmissionPayload{Submission: s.Submission, Run: s.Run, UserErrors: faults}, err
+}
+
+func issued(token *auth.Token, err error) (*graph.VoterTokenPayload, error) {
+	if err != nil {
+		faults, err := userErrors(err)
+		return &graph.VoterTokenPayload{UserErrors: faults}, err
+	}
+	return &graph.VoterTokenPayload{Token: &token.Secret, Voter: &token.Voter, ExpiresAt: &token.ExpiresAt}, nil
 }
 
 // orNull makes a row that is missing or hidden a null, and no error.

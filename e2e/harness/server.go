@@ -82,6 +82,7 @@ func (s *Server) Start() {
 	command.Env = slices.Concat(Environment(), []string{
 		"TILTYARD_LISTEN=127.0.0.1:0", "TILTYARD_DATA=" + s.Data, "TILTYARD_ADMIN_KEY=" + AdminKey, "HF_ENDPOINT=" + s.Hub.URL,
 		"TILTYARD_MEASURE=none", "TILTYARD_SWEEP_INTERVAL=1s", "TILTYARD_ENGINE=built-in",
+		"TILTYARD_RATE_LIMITS=false",
 		// Many servers share the machine, and the threads of an engine spin while they wait for each other.
 		"TILTYARD_THREADS=1",
 		// Times must come out the same in any zone.

@@ -36,7 +36,7 @@ func rowsWhere[Q interface{ Where(...P) Q }, P any](visible func(viewer.Viewer) 
 }
 
 func ownSubmission(v viewer.Viewer) predicate.Submission {
-	return submission.DeveloperID(v.DeveloperID)
+	return submission.DeveloperID(v.OwnerID())
 }
 
 func visibleSubmission(v viewer.Viewer) predicate.Submission {
@@ -56,7 +56,7 @@ func (SubmissionAlias) Policy() ent.Policy {
 // Policy shows a key to its owner.
 func (APIKey) Policy() ent.Policy {
 	return rowsWhere[*gen.APIKeyQuery](func(v viewer.Viewer) predicate.APIKey {
-		return apikey.DeveloperID(v.DeveloperID)
+		return apikey.DeveloperID(v.OwnerID())
 	})
 }
 
@@ -80,14 +80,14 @@ func (ReplyFailure) Policy() ent.Policy {
 // Policy shows a run to its owner.
 func (PipelineRun) Policy() ent.Policy {
 	return rowsWhere[*gen.PipelineRunQuery](func(v viewer.Viewer) predicate.PipelineRun {
-		return pipelinerun.DeveloperID(v.DeveloperID)
+		return pipelinerun.DeveloperID(v.OwnerID())
 	})
 }
 
 // Policy shows an event to the run's owner.
 func (RunEvent) Policy() ent.Policy {
 	return rowsWhere[*gen.RunEventQuery](func(v viewer.Viewer) predicate.RunEvent {
-		return runevent.HasRunWith(pipelinerun.DeveloperID(v.DeveloperID))
+		return runevent.HasRunWith(pipelinerun.DeveloperID(v.OwnerID()))
 	})
 }
 

@@ -166,6 +166,9 @@ func (a *App) wireServices(ctx context.Context) error {
 	if s.Runs, err = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues()}); err != nil {
 		return err
 	}
+	if err := a.wireCallers(ctx, a.secretKey); err != nil {
+		return err
+	}
 	s.Chat = chat.New(s.DB, s.Fleet, vault, chat.Config{Timeout: c.Engines.ReplyTimeout, Limits: c.HTTP.conversation(), SharedProcessor: !a.onGPU})
 	s.Submissions = submission.New(s.DB, s.Runs, s.Fleet, vault, c.submissions())
 	return nil

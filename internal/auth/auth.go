@@ -1,4 +1,4 @@
-// Package auth manages accounts, their keys, and secrets at rest.
+// Package auth manages accounts, their keys, voters' tokens, and secrets at rest.
 package auth
 
 import (
@@ -14,7 +14,10 @@ import (
 )
 
 // Service manages accounts and keys.
-type Service struct{ db *store.DB }
+type Service struct {
+	db      *store.DB
+	watches watches
+}
 
 // New returns a Service.
 func New(db *store.DB) *Service { return &Service{db: db} }

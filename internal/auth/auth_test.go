@@ -33,7 +33,8 @@ func TestKeys(t *testing.T) {
 	assert.True(t, fault.Is(err, fault.Forbidden))
 	assert.True(t, fault.Is(s.RevokeKey(other, key.ID), fault.NotFound))
 
-	connection := s.WhileValid(ada)
+	connection, cancel := s.WhileValid(ada)
+	defer cancel(nil)
 	require.NoError(t, s.RevokeKey(ada, key.ID))
 	<-connection.Done()
 	_, err = s.Authenticate(t.Context(), key.Secret)

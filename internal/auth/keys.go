@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/developer"
+	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -44,11 +45,16 @@ func storeKey(ctx context.Context, create *ent.APIKeyCreate, secret string) (*Ke
 
 // Authenticate returns the viewer that a key belongs to.
 func (s *Service) Authenticate(ctx context.Context, secret string) (viewer.Viewer, error) {
-	key, err := s.db.Read.APIKey.Query().Where(apikey.Hash(hashKey(secret)), apikey.RevokedAtIsNil()).
-		WithDeveloper().Only(viewer.System(ctx))
+	return s.holder(ctx, apikey.Hash(hashKey(secret)), errUnknownKey)
+}
+
+var errUnknownKey = fault.New(fault.Unauthenticated, "The API key is unknown or has been revoked.").WithHint("Ask an admin for a new one.")
+
+// holder returns the viewer of the live key that matches, or else the refusal.
+func (s *Service) holder(ctx context.Context, which predicate.APIKey, refusal error) (viewer.Viewer, error) {
+	key, err := s.db.Read.APIKey.Query().Where(which, apikey.RevokedAtIsNil()).WithDeveloper().Only(viewer.System(ctx))
 	if ent.IsNotFound(err) {
-		return viewer.Viewer{}, fault.New(fault.Unauthenticated, "The API key is unknown or has been revoked.").
-			WithHint("Ask an admin for a new one.")
+		return viewer.Viewer{}, refusal
 	}
 	if err != nil {
 		return viewer.Viewer{}, err
@@ -59,7 +65,7 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (viewer.Viewe
 
 // CreateKey makes another key for the viewer, or for the developer that an admin names.
 func (s *Service) CreateKey(ctx context.Context, uid, name string) (*Key, error) {
-	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {
+	if err := viewer.RequireKey(ctx, viewer.Developer, viewer.Frontend); err != nil {
 		return nil, err
 	}
 	if v := viewer.From(ctx); uid == "" {
@@ -91,7 +97,7 @@ func (s *Service) CreateKey(ctx context.Context, uid, name string) (*Key, error)
 
 // RevokeKey ends one of the viewer's keys, or any key for an admin.
 func (s *Service) RevokeKey(ctx context.Context, id string) error {
-	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {
+	if err := viewer.RequireKey(ctx, viewer.Developer, viewer.Frontend); err != nil {
 		return err
 	}
 	visible, err := s.db.Read.APIKey.Query().Where(apikey.ID(id)).Exist(ctx)
@@ -105,24 +111,4 @@ func (s *Service) RevokeKey(ctx context.Context, id string) error {
 		tx.Notify(keyTopic(id))
 		return tx.APIKey.Update().Where(apikey.ID(id), apikey.RevokedAtIsNil()).SetRevokedAt(time.Now()).Exec(ctx)
 	})
-}
-
-func keyTopic(id string) string { return "key:" + id }
-
-// WhileValid returns a context that ends when the viewer's key is revoked, for connections that
-// outlast the check at their start.
-func (s *Service) WhileValid(ctx context.Context) context.Context {
-	id := viewer.From(ctx).KeyID
-	if id == "" {
-		return ctx
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	revoked := store.Watch(ctx, s.db, keyTopic(id), func(ctx context.Context) ([]string, error) {
-		return s.db.Read.APIKey.Query().Where(apikey.ID(id), apikey.RevokedAtNotNil()).IDs(ctx)
-	})
-	go func() {
-		defer cancel()
-		<-revoked
-	}()
-	return ctx
 }

@@ -88,6 +88,9 @@ func (s *Service) Chat(ctx context.Context, name string, c prompt.Conversation, 
 	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {
 		return nil, err
 	}
+	if viewer.From(ctx).Visitor {
+		return nil, fault.New(fault.Forbidden, "A visitor may only open battles and vote.").WithHint("Chat needs an API key.")
+	}
 	sub, err := s.Find(ctx, name)
 	if err := errors.Join(err, s.Validate(c)); err != nil {
 		return nil, err

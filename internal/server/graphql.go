@@ -57,8 +57,8 @@ func (s *Server) boundSubscription(ctx context.Context, next graphql.OperationHa
 
 // whileWelcome returns a context for a stream. It ends when the key is revoked or the server stops.
 func (s *Server) whileWelcome(ctx context.Context) context.Context {
-	ctx, cancel := context.WithCancel(s.services.Auth.WhileValid(ctx))
-	stop := context.AfterFunc(s.draining, cancel)
+	ctx, cancel := s.services.Auth.WhileValid(ctx)
+	stop := context.AfterFunc(s.draining, func() { cancel(nil) })
 	context.AfterFunc(ctx, func() { stop() })
 	return ctx
 }

@@ -22,7 +22,7 @@ func (s *Server) withViewer(ctx context.Context, authorization string) (context.
 	if len(words) != 2 || !strings.EqualFold(words[0], "Bearer") {
 		return ctx, fault.New(fault.Unauthenticated, "The Authorization value is malformed.").WithHint("Write it as Bearer KEY.")
 	}
-	v, err := s.services.Auth.Authenticate(ctx, words[1])
+	v, err := s.services.Tokens.Authenticate(ctx, words[1])
 	return viewer.With(ctx, v), err
 }
 

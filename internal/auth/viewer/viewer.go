@@ -4,6 +4,7 @@ package viewer
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
@@ -27,8 +28,23 @@ type Viewer struct {
 	UID         string
 	Role        Role
 	KeyID       string
-	// Voter, if set, is the one end user that the viewer may act for.
+	// Voter is set for a token: it is the one end user that the viewer may act for.
 	Voter string
+	// Visitor is set for a token that was had without a key.
+	Visitor bool
+	// ExpiresAt is zero for a key.
+	ExpiresAt time.Time
+}
+
+// IsToken reports whether the viewer is an end user, who has none of the rights of the account.
+func (v Viewer) IsToken() bool { return v.Voter != "" }
+
+// OwnerID is the account whose private rows the viewer may see. It is empty for a token and without a key.
+func (v Viewer) OwnerID() string {
+	if v.IsToken() {
+		return ""
+	}
+	return v.DeveloperID
 }
 
 // IsAdmin reports whether the viewer may do everything.
@@ -36,7 +52,7 @@ func (v Viewer) IsAdmin() bool { return v.Role == Admin }
 
 // Owns reports whether the viewer is that developer or an admin.
 func (v Viewer) Owns(developerID string) bool {
-	return v.IsAdmin() || (v.DeveloperID != "" && v.DeveloperID == developerID)
+	return v.IsAdmin() || (developerID != "" && v.OwnerID() == developerID)
 }
 
 type (
@@ -63,7 +79,17 @@ func System(ctx context.Context) context.Context {
 // IsSystem reports whether the context came from System.
 func IsSystem(ctx context.Context) bool { return ctx.Value(systemKey{}) != nil }
 
-// Require returns a fault unless the viewer is an admin or has one of the roles.
+var errToken = fault.New(fault.Forbidden, "A voter's token may not do this.").WithHint("Use an API key.")
+
+// RequireKey is Require for what a frontend may do and its end users may not.
+func RequireKey(ctx context.Context, roles ...Role) error {
+	if From(ctx).IsToken() {
+		return errToken
+	}
+	return Require(ctx, roles...)
+}
+
+// Require returns a fault unless the viewer is an admin or has one of the roles. A token's is Frontend.
 func Require(ctx context.Context, roles ...Role) error {
 	v := From(ctx)
 	switch {
@@ -72,6 +98,8 @@ func Require(ctx context.Context, roles ...Role) error {
 			WithHint("Send it in the header Authorization: Bearer KEY.")
 	case v.IsAdmin() || slices.Contains(roles, v.Role):
 		return nil
+	case v.IsToken():
+		return errToken
 	}
 	return fault.New(fault.Forbidden, "A %s key may not do this.", v.Role).
 		WithHint("Use a key with one of the roles %v.", append(slices.Clone(roles), Admin))

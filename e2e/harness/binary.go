@@ -44,7 +44,7 @@ var build = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	path := filepath.Join(root, ".tools", "e2e", "tiltyard")
+	path := filepath.Join(root, "bin", "e2e", "tiltyard")
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return "", err
 	}

@@ -25,6 +25,11 @@ type Client struct {
 // Client returns a client with that key, which may be empty.
 func (s *Server) Client(key string) *Client { return &Client{Key: key, server: s, t: s.t} }
 
+// ClientAt returns a client that keeps to one address, so that a restart of the server does not race with it.
+func ClientAt(t testing.TB, url, key string) *Client {
+	return &Client{Key: key, server: &Server{URL: url}, t: t}
+}
+
 // Developer makes a developer's account.
 func (s *Server) Developer(uid string) *Client {
 	s.t.Helper()

@@ -75,8 +75,8 @@ func Environment() []string {
 	})
 }
 
-// Start starts the process, and returns once it answers.
-func (s *Server) Start() {
+// Command returns what Start runs, for a test of a start that is not to succeed.
+func (s *Server) Command() *exec.Cmd {
 	s.t.Helper()
 	command := exec.Command(Binary(s.t), append([]string{"serve"}, s.Args...)...)
 	command.Env = slices.Concat(Environment(), []string{
@@ -88,6 +88,13 @@ func (s *Server) Start() {
 		// Times must come out the same in any zone.
 		"TZ=Asia/Kathmandu",
 	}, s.Env)
+	return command
+}
+
+// Start starts the process, and returns once it answers.
+func (s *Server) Start() {
+	s.t.Helper()
+	command := s.Command()
 	command.Stderr = &s.log
 	output, err := command.StdoutPipe()
 	require.NoError(s.t, err)

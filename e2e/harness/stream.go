@@ -38,18 +38,28 @@ func (c *Client) stream(ctx context.Context, cancel context.CancelFunc, read fun
 // Subscribe opens a subscription over a websocket of its own, in the graphql-transport-ws protocol.
 func (c *Client) Subscribe(query string, variables M) *Stream {
 	c.t.Helper()
+	stream, err := c.Dial(query, variables)
+	require.NoError(c.t, err)
+	return stream
+}
+
+// Dial is Subscribe for a server that may be away. Any goroutine may call it.
+func (c *Client) Dial(query string, variables M) (*Stream, error) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	conn, _, err := websocket.Dial(ctx, c.server.URL+"/graphql", &websocket.DialOptions{Subprotocols: []string{"graphql-transport-ws"}}) //nolint:bodyclose // The library closes it.
-	require.NoError(c.t, err)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
 	conn.SetReadLimit(-1)
 	payload := M{}
 	if c.Key != "" {
 		payload["Authorization"] = "Bearer " + c.Key
 	}
-	require.NoError(c.t, wsjson.Write(ctx, conn, M{"type": "connection_init", "payload": payload}))
 
 	return c.stream(ctx, cancel, func(emit func(string)) {
 		defer conn.CloseNow() //nolint:errcheck // The stream is over.
+		_ = wsjson.Write(ctx, conn, M{"type": "connection_init", "payload": payload})
 		for {
 			_, data, err := conn.Read(ctx)
 			if err != nil {
@@ -69,15 +79,25 @@ func (c *Client) Subscribe(query string, variables M) *Stream {
 				return
 			}
 		}
-	})
+	}), nil
 }
 
 // SubscribeSSE opens a subscription over server-sent events.
 func (c *Client) SubscribeSSE(query string, variables M) *Stream {
 	c.t.Helper()
+	stream, err := c.DialSSE(query, variables)
+	require.NoError(c.t, err)
+	return stream
+}
+
+// DialSSE is SubscribeSSE for a server that may be away. Any goroutine may call it.
+func (c *Client) DialSSE(query string, variables M) (*Stream, error) {
 	ctx, cancel := context.WithCancel(c.t.Context())
 	response, err := c.send(ctx, "text/event-stream", query, variables) //nolint:bodyclose // The reader closes it.
-	require.NoError(c.t, err)
+	if err != nil {
+		cancel()
+		return nil, err
+	}
 	return c.stream(ctx, cancel, func(emit func(string)) {
 		defer response.Body.Close()
 		lines := bufio.NewScanner(response.Body)
@@ -87,7 +107,7 @@ func (c *Client) SubscribeSSE(query string, variables M) *Stream {
 				emit(data)
 			}
 		}
-	})
+	}), nil
 }
 
 // Next returns the value of the subscription's field in the next response, which must have no

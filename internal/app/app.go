@@ -97,14 +97,13 @@ func (a *App) listen(ctx context.Context) (err error) {
 }
 
 func (a *App) openData(ctx context.Context) (err error) {
-	if a.data, err = lockDataFolder(a.config.Data); err != nil {
+	if a.data, err = lockDataFolder(ctx, a.config.Data); err != nil {
 		return err
 	}
 	a.onClose(a.data.lock.Unlock)
 	if a.config.Cluster.Database != "" {
 		return a.openPostgres(ctx)
 	}
-	// The database comes first: if a newer release wrote it, nothing else in the folder is touched.
 	if a.Services.DB, err = store.OpenSQLite(ctx, a.data.join(DatabaseFile)); err != nil {
 		return err
 	}

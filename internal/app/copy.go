@@ -29,7 +29,7 @@ func Copy(ctx context.Context, dataPath string, to StorageSettings, copied func(
 		return nil, err
 	}
 
-	data, err := lockDataFolder(dataPath)
+	data, err := lockDataFolder(ctx, dataPath)
 	if err != nil {
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/gofrs/flock"
+
+	"github.com/tiltyard/tiltyard/internal/store"
 )
 
 // The entries of a data folder.
@@ -27,7 +30,11 @@ type dataFolder struct {
 	lock *flock.Flock
 }
 
-func lockDataFolder(path string) (*dataFolder, error) {
+// lockDataFolder leaves a folder that a newer release has written as it is.
+func lockDataFolder(ctx context.Context, path string) (*dataFolder, error) {
+	if err := store.CheckSQLiteFormat(ctx, filepath.Join(path, DatabaseFile)); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("--data: %w", err)
 	}

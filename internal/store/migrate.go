@@ -92,14 +92,11 @@ func newProvider(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder 
 	if err != nil {
 		return nil, err
 	}
-	stored, known, err := provider.GetVersions(ctx)
+	stored, _, err := provider.GetVersions(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if stored > known {
-		return nil, fmt.Errorf("the database has format %d and this release reads up to %d: run the newer release, or restore a backup", stored, known)
-	}
-	return provider, nil
+	return provider, refuseNewer(stored)
 }
 
 func checkForeignKeys(ctx context.Context, db *sql.DB) error {

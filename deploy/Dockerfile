@@ -3,6 +3,8 @@ FROM golang:1.26-trixie AS build
 # ARCH is the oldest processor that the image must run on: by default x86-64-v3 (AVX2), or Neoverse N1 on arm64.
 ARG ARCH
 ARG TARGETARCH
+# With npm, the build embeds GraphiQL.
+RUN apt-get update && apt-get install --yes --no-install-recommends npm
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/go/pkg/mod --mount=type=cache,target=/root/.cache/go-build \

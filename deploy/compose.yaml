@@ -9,7 +9,8 @@ services:
       dockerfile: deploy/Dockerfile
     init: true
     restart: unless-stopped
-    stop_grace_period: 30s
+    # Longer than --drain-timeout.
+    stop_grace_period: 45s
     ports:
       - 127.0.0.1:8080:8080
     environment:

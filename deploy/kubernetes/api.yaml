@@ -14,6 +14,8 @@ spec:
       labels: *labels
     spec:
       serviceAccountName: tiltyard
+      # Longer than the preStop pause and --drain-timeout together.
+      terminationGracePeriodSeconds: 50
       # Otherwise the Service would set variables that start with TILTYARD_, as settings do.
       enableServiceLinks: false
       securityContext:

@@ -2,6 +2,8 @@
 package e2e_test
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +21,13 @@ const weightsFile = "model.safetensors"
 
 func stageStatuses(run gjson.Result) string {
 	return strings.Join(harness.Strings(run.Get("stages.#.status")), " ")
+}
+
+// bestCandidate returns the highest-scoring candidate of a reply that has text, if any has.
+func bestCandidate(reply gjson.Result) gjson.Result {
+	return slices.MaxFunc(reply.Get("candidates").Array(), func(a, b gjson.Result) int {
+		return cmp.Or(cmp.Compare(min(1, len(a.Get("text").String())), min(1, len(b.Get("text").String()))), cmp.Compare(a.Get("reward").Float(), b.Get("reward").Float()))
+	})
 }
 
 const (
@@ -55,16 +64,9 @@ func TestARepoBecomesAModelThatAnswers(t *testing.T) {
 
 	reply := dev.Chat(slug, "hello friend")
 	assert.Contains(t, reply.Get("modelInput").String(), "<|im_start|>user\nUser: hello friend<|im_end|>")
-	candidates := reply.Get("candidates").Array()
-	require.Len(t, candidates, 8)
-	best := candidates[0]
-	for _, c := range candidates {
-		if c.Get("reward").Float() > best.Get("reward").Float() && c.Get("text").String() != "" {
-			best = c
-		}
-	}
+	require.Len(t, reply.Get("candidates").Array(), 8)
 	assert.NotEmpty(t, reply.Get("text").String())
-	assert.Equal(t, best.Get("text").String(), reply.Get("text").String())
+	assert.Equal(t, bestCandidate(reply).Get("text").String(), reply.Get("text").String())
 
 	seeded := func(seed int) string {
 		return dev.Mutate("chat", M{"submission": slug, "conversation": harness.Conversation("hello"), "seed": seed}, "reply { text }").Raw

@@ -19,7 +19,7 @@ type Store interface {
 	List(ctx context.Context, folder string) ([]string, error)
 	// Delete removes a folder with all that is in it, unfinished uploads too. "x-v1" spares "x-v10".
 	Delete(ctx context.Context, folder string) error
-	// Room returns a passing fault.DiskFull unless size more bytes fit.
+	// Room returns a fault.DiskFull unless size more bytes fit. It is passing unless they never could.
 	Room(ctx context.Context, size int64) error
 }
 

@@ -41,7 +41,7 @@ type BuildProgress struct {
 	StoredBytes int64
 }
 
-// Room returns a passing fault unless the store has room for the artifacts.
+// Room returns a fault unless the store has room for the artifacts.
 func (s *Service) Room(ctx context.Context, artifacts []*ent.Artifact) error {
 	var size int64
 	for _, a := range artifacts {

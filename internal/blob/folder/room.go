@@ -36,13 +36,19 @@ func (s *Store) room(ctx context.Context, size int64) error {
 	if err != nil {
 		return storageFault(err)
 	}
-	free := int64(usage.Free) - max(0, s.cfg.Reserve)
+	free, capacity := int64(usage.Free)-max(0, s.cfg.Reserve), int64(usage.Total)-max(0, s.cfg.Reserve)
 	if s.cfg.Quota > 0 {
+		capacity = min(capacity, s.cfg.Quota)
 		left := s.cfg.Quota
 		if err := s.walk("", func(_ string, size int64) { left -= size }); err != nil {
 			return storageFault(err)
 		}
 		free = min(free, left)
+	}
+	if capacity = max(0, capacity); size > capacity {
+		return fault.New(fault.DiskFull, "The artifact store holds %s when it is empty, but %s are needed.",
+			humanize.IBytes(uint64(capacity)), humanize.IBytes(uint64(size))).
+			WithHint("Choose a smaller quantization, or ask the operator for a larger disk or quota.")
 	}
 	if free = max(0, free-promised); size > free {
 		return fault.New(fault.DiskFull, "The artifact store has room for %s, but %s are needed.",

@@ -1,0 +1,40 @@
+package submission
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/record"
+)
+
+func TestAResubmitKeepsWhatItDoesNotChange(t *testing.T) {
+	const asked = `{"modelRepo": "https://huggingface.co/a/b/tree/dev", "rewardRepo": "a/reward",
+		"generationParams": {"topK": 5, "stoppingWords": ["x", "y"]}, "formatter": {"preset": "VICUNA", "botTemplate": "{message}"}}`
+	const pinned = `"modelRepo": "a/b", "revision": "c0ffee", "rewardRepo": "a/reward", "rewardRevision": "beef"`
+	const params, templates = `"generationParams": {"topK": 5, "stoppingWords": ["x", "y"]}`, `"formatter": {"preset": "VICUNA", "botTemplate": "{message}"}`
+
+	for changes, want := range map[string]string{
+		`{}`: `{` + pinned + `,` + params + `,` + templates + `}`,
+		`{"generationParams": {"temperature": 0, "stoppingWords": []}, "formatter": {"userTemplate": ""}}`: `{` + pinned + `,
+			"generationParams": {"topK": 5, "temperature": 0, "stoppingWords": []},
+			"formatter": {"preset": "VICUNA", "botTemplate": "{message}", "userTemplate": ""}}`,
+		`{"formatter": {"preset": "CHATML"}}`:                `{` + pinned + `,` + params + `, "formatter": {"preset": "CHATML"}}`,
+		`{"modelRepo": "a/new", "rewardRepo": "likelihood"}`: `{"modelRepo": "a/new", "rewardRepo": "likelihood",` + params + `,` + templates + `}`,
+	} {
+		origin := &ent.Submission{ModelRepo: new("a/b"), Revision: new("c0ffee"), RewardModel: new("a/reward")}
+		require.NoError(t, json.Unmarshal([]byte(asked), &origin.Request))
+		require.NoError(t, json.Unmarshal([]byte(`{"repo": "a/reward", "revision": "beef"}`), &origin.RewardSource))
+		var request record.Request
+		require.NoError(t, json.Unmarshal([]byte(changes), &request))
+
+		merged, err := overlay(origin, request)
+		require.NoError(t, err)
+		got, err := json.Marshal(merged)
+		require.NoError(t, err)
+		assert.JSONEq(t, want, string(got), changes)
+	}
+}

@@ -1,7 +1,6 @@
 package e2e_test
 
 import (
-	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -112,9 +111,12 @@ func TestACancelCleansUpAndAnotherRunTakesOver(t *testing.T) {
 func TestALastingFaultFailsAtOnceInItsOwnStage(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)
-	s.AddModel("acme/diverged", modeltest.Options{Edit: func(c *tiny.Checkpoint) {
-		c.Tensors[len(c.Tensors)-1].Edit = func(_ int, weights []float32) { weights[0] = float32(math.NaN()) }
-	}})
+	folder := string(modeltest.Write(t, modeltest.Options{}))
+	weights, err := os.ReadFile(filepath.Join(folder, weightsFile))
+	require.NoError(t, err)
+	copy(weights[len(weights)-2:], "\xc0\x7f") // NaN in BF16
+	require.NoError(t, os.WriteFile(filepath.Join(folder, weightsFile), weights, 0o600))
+	s.Hub.Add("acme/diverged", folder)
 	slug, id := s.Admin.Begin("submissionCreate", M{"modelRepo": "acme/diverged"})
 	run := s.Admin.Await(id)
 	assert.Equal(t, "CANCELED FAILED CANCELED CANCELED CANCELED CANCELED", stageStatuses(run))

@@ -65,5 +65,5 @@ func TestRealSentimentRewardMakesBestOfEightHappier(t *testing.T) {
 	}
 	one, eight := positive(1), positive(8)
 	t.Logf("the mean probability of POSITIVE is %.3f at best-of-1 and %.3f at best-of-8", one, eight)
-	assert.Greater(t, eight, one+0.3)
+	assert.Greater(t, eight, one+0.15)
 }

@@ -50,7 +50,10 @@ func (w *Workers) workRun(ctx context.Context, invitation *river.Job[run.Args]) 
 	held, stop := lease.Keep(ctx)
 	err = j.carryOut(hub.WithWaiting(held, func(reason string, _ time.Duration) { j.waiting(held, reason) }))
 	if held.Err() != nil && err != nil {
-		err = context.Cause(held)
+		// The step's own error only echoes the lost lease or the server's stop.
+		if err = context.Cause(held); !errors.Is(err, run.ErrLost) {
+			err = context.Canceled
+		}
 	}
 	stop()
 	if err == nil {

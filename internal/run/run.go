@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/rivertype"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
@@ -40,11 +41,20 @@ type Service struct {
 
 // New returns a Service.
 func New(db *store.DB, config Config) (*Service, error) {
-	queue, err := river.NewClient(db.Queue, &river.Config{Logger: slog.New(slog.DiscardHandler)})
+	queue, err := river.NewClient(db.Queue, &river.Config{
+		Logger: slog.New(slog.DiscardHandler), Hooks: []rivertype.Hook{river.HookInsertBeginFunc(skipScheduler)},
+	})
 	if err != nil {
 		return nil, err
 	}
 	return &Service{db: db, queue: queue, config: config}, nil
+}
+
+// skipScheduler lets workers fetch a delayed job as soon as it is due. River's scheduler would add up
+// to five seconds, and far more while a dead process is still its leader.
+func skipScheduler(_ context.Context, job *rivertype.JobInsertParams) error {
+	job.State = rivertype.JobStateAvailable
+	return nil
 }
 
 // Request describes a run to start.

@@ -111,7 +111,7 @@ func (r *recipe) store(ctx context.Context, tx *store.Tx, id string) error {
 	info := r.model.Info()
 	update.SetModelRepo(r.ref.Repo).SetLanguageModel(r.ref.Repo).SetRevision(r.ref.Revision).SetNillableSubfolder(orNil(r.ref.Subfolder)).
 		SetQuantization(string(r.scheme)).SetModelArchitecture(info.Architecture).SetModelNumParameters(info.Parameters).
-		SetGenerationParams(&r.params).SetFormatter(r.formatter).SetWarnings(r.warnings).SetRewardModel(r.reward.name)
+		SetGenerationParams(&r.params).SetFormatter(r.formatter).SetWarnings(append([]string{}, r.warnings...)).SetRewardModel(r.reward.name)
 
 	if _, err := fleet.Hold(ctx, tx, id, hold.RoleMODEL, r.model, r.scheme); err != nil {
 		return err

@@ -92,10 +92,16 @@ func TestQuotaCountsUploadsInFlightAndCanBeFreed(t *testing.T) {
 	requireFull(t, store.Room(t.Context(), 1))
 }
 
-func TestRoomKeepsTheReserve(t *testing.T) {
+func TestWhatNeverFitsIsALastingFault(t *testing.T) {
 	t.Parallel()
-	requireFull(t, setup(t, Config{Reserve: 1 << 60}).Room(t.Context(), 1))
-	requireFull(t, setup(t, Config{}).Room(t.Context(), 1<<60))
+	for _, err := range []error{
+		setup(t, Config{Reserve: 1 << 60}).Room(t.Context(), 1),
+		setup(t, Config{Quota: 100}).Room(t.Context(), 101),
+		setup(t, Config{}).Room(t.Context(), 1<<60),
+	} {
+		require.True(t, fault.Is(err, fault.DiskFull), "got %v", err)
+		assert.False(t, fault.As(err).Passing)
+	}
 }
 
 func TestFullDiskIsPassingAndHidesThePath(t *testing.T) {

@@ -32,17 +32,18 @@ type refusal struct {
 
 func (s *Server) serveHub(w http.ResponseWriter, req *http.Request) {
 	t, refused := s.find(req, true)
+	// The Hub's rate limit comes before its check of access.
+	metadata := metadataRoute.FindStringSubmatch(req.URL.EscapedPath())
 	switch {
+	case metadata != nil && s.nextFault(key(metadata[1], Metadata), true).refuse(w):
 	case refused != nil:
 		if refused.code != "" && t.mirror == nil {
 			w.Header().Set("X-Error-Code", refused.code)
 		}
 		w.WriteHeader(refused.status)
 	case t.name == "":
-		if !s.nextFault(key(t.repo.id, Metadata), true).refuse(w) {
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(t.metadata())
-		}
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(t.metadata())
 	case t.mirror != nil || strings.HasPrefix(req.URL.Path, "/api/resolve-cache/"):
 		if t.mirror != nil && t.mirror.NoListing {
 			w.Header().Set("X-Repo-Commit", t.commit)

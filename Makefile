@@ -22,7 +22,7 @@ lint: ## Run go vet and golangci-lint
 	go vet -tags bench ./...
 	golangci-lint run
 
-generate: generate-ent generate-graphql ## Generate the ent client and the GraphQL executor
+generate: generate-ent generate-graphql generate-client generate-docs ## Generate the ent client, the GraphQL executor and client, and the table of settings
 
 .PHONY: generate-ent generate-graphql
 generate-ent:
@@ -33,7 +33,7 @@ generate-graphql:
 
 verify: ## Fail if generated code or go.mod is out of date
 	go mod tidy -diff
-	@sum() { git ls-files -co --exclude-standard ent graph resolvers | xargs git hash-object | git hash-object --stdin; }; \
+	@sum() { git ls-files -co --exclude-standard ent graph resolvers internal/client docs | xargs git hash-object | git hash-object --stdin; }; \
 	before=$$(sum) && $(MAKE) generate && test "$$before" = "$$(sum)" || \
 	{ echo "Generated code was out of date. Commit what make generate has written."; exit 1; }
 

@@ -14,12 +14,12 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/term"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/convert"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
+	"github.com/tiltyard/tiltyard/internal/terminal"
 )
 
 type quantizeCmd struct {
@@ -48,7 +48,7 @@ func (c *quantizeCmd) run(ctx context.Context, stdout, stderr io.Writer) error {
 		return err
 	}
 	for _, warning := range plan.Warnings() {
-		fmt.Fprintln(stderr, "warning:", warning)
+		fmt.Fprintln(stderr, "warning:", terminal.Line(warning))
 	}
 	info := plan.Info()
 	if scheme == "" {
@@ -118,7 +118,7 @@ func writeWhole(path string, write func(io.Writer) error) error {
 
 // quantizeBar shows progress if w is a terminal.
 func quantizeBar(w io.Writer, total int64) (progress func(convert.Progress), stop func()) {
-	if file, ok := w.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !terminal.Is(w) {
 		return nil, func() {}
 	}
 	bars := mpb.New(mpb.WithOutput(w), mpb.WithWidth(40))

@@ -3,7 +3,6 @@ package main
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,11 +10,11 @@ import (
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/tiltyard/tiltyard/internal/arena/battlelog"
 	"github.com/tiltyard/tiltyard/internal/arena/rating"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/terminal"
 )
 
 type rateCmd struct {
@@ -88,7 +87,7 @@ func (c *rateCmd) run(ctx context.Context, in io.Reader, stdout, stderr io.Write
 	}
 	out := bufio.NewWriter(stdout)
 	if c.JSON {
-		err = report.printJSON(out)
+		err = terminal.JSON(out, report)
 	} else {
 		err = report.printTable(out)
 	}
@@ -156,17 +155,6 @@ func rateRows(board *rating.Board, names []string) []rateRow {
 	return rows
 }
 
-func (r *rateReport) printJSON(out io.Writer) error {
-	text, err := json.MarshalIndent(r, "", "  ")
-	if err != nil {
-		return err
-	}
-	for line := range strings.SplitSeq(string(text), "\n") {
-		fmt.Fprintln(out, rateEscape(line))
-	}
-	return nil
-}
-
 // printTable puts the name last, where its width on a terminal cannot move the other columns.
 func (r *rateReport) printTable(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
@@ -181,7 +169,7 @@ func (r *rateReport) printTable(out io.Writer) error {
 			fmt.Fprintln(table, "Rank\tRange\tRating\t95% interval\tBattles\tWin rate\t  Model")
 		}
 		fmt.Fprintf(table, "%d\t%d-%d\t%.1f\t%.0f to %.0f\t%d\t%.1f%%\t  %s\n", row.Rank, row.BestRank, row.WorstRank,
-			row.Rating, row.Low, row.High, row.Battles, 100*row.WinRatio(), rateEscape(row.Model))
+			row.Rating, row.Low, row.High, row.Battles, 100*row.WinRatio(), terminal.Line(row.Model))
 	}
 	fmt.Fprintf(table, "\nBattles: %d. Models: %d. Format: %s.\n", r.Battles, len(r.Models), r.Source)
 	if r.SelfBattles > 0 {
@@ -194,17 +182,4 @@ func (r *rateReport) printTable(out io.Writer) error {
 		fmt.Fprintf(table, "Skipped mirror images of other rows: %d.\n", r.Mirrored)
 	}
 	return table.Flush()
-}
-
-// rateEscape writes the characters that a terminal would act on as JSON escapes.
-func rateEscape(text string) string {
-	var escaped strings.Builder
-	for _, r := range text {
-		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
-			fmt.Fprintf(&escaped, `\u%04x`, r)
-		} else {
-			escaped.WriteRune(r)
-		}
-	}
-	return escaped.String()
 }

@@ -3,6 +3,8 @@ package app
 import (
 	"errors"
 	"fmt"
+	"net"
+	"strconv"
 	"time"
 )
 
@@ -32,6 +34,11 @@ func fraction(p *problems, flag string, value float64) {
 // Check reports every setting that cannot work.
 func (c Config) Check() error {
 	p := &problems{}
+	_, port, err := net.SplitHostPort(c.Listen)
+	if err == nil {
+		_, err = strconv.ParseUint(port, 10, 16)
+	}
+	p.require("listen", err == nil, "%q is not an address: write it as HOST:PORT, such as 127.0.0.1:8080", c.Listen)
 	p.require("data", c.Data != "", "name a folder")
 	p.require("secret-key", c.SecretKey == "" || len(c.SecretKey) >= 16, "use 16 or more random characters")
 	atLeast(p, "build-workers", c.Runs.BuildWorkers, 1)

@@ -45,3 +45,5 @@ func (b *Bytes) UnmarshalText(text []byte) error {
 	*b = Bytes(n)
 	return nil
 }
+
+func (b Bytes) String() string { return humanize.IBytes(uint64(b)) }

@@ -1,0 +1,62 @@
+// Package terminal prints for people. Text from models, users and servers goes through it, so that
+// none of it can move the cursor, set a title or reorder a line.
+package terminal
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+)
+
+// Line writes the characters that a terminal would act on as JSON escapes, line breaks too.
+func Line(text string) string { return escape(text, "") }
+
+// Block is Line that keeps line breaks and tabs.
+func Block(text string) string { return escape(text, "\n\t") }
+
+// Indented is Block whose further lines have a margin, so that they cannot pass for the program's own.
+func Indented(text string, margin int) string {
+	return strings.ReplaceAll(Block(text), "\n", "\n"+strings.Repeat(" ", margin))
+}
+
+func escape(text, kept string) string {
+	var escaped strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) && !strings.ContainsRune(kept, r) {
+			fmt.Fprintf(&escaped, `\u%04x`, r)
+		} else {
+			escaped.WriteRune(r)
+		}
+	}
+	return escaped.String()
+}
+
+// JSON prints a value over several lines.
+func JSON(w io.Writer, value any) error { return printJSON(w, value, "  ") }
+
+// JSONLine prints a value on one line.
+func JSONLine(w io.Writer, value any) error { return printJSON(w, value, "") }
+
+func printJSON(w io.Writer, value any, indent string) error {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	_, err := io.WriteString(w, Block(text.String()))
+	return err
+}
+
+// Is reports whether a stream is a terminal.
+func Is(stream any) bool {
+	file, ok := stream.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}

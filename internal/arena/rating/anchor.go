@@ -1,14 +1,18 @@
 package rating
 
-// carried returns the members of a group that are in Options.Carry.
-func (p *problem) carried(g group) []int32 {
-	var carried []int32
-	for _, i := range g.members {
-		if _, ok := p.opts.Carry[p.models[i].id]; ok {
-			carried = append(carried, i)
+// carried returns the members of a group that are in Options.Carry, or else in Options.Reserve, and which it was.
+func (p *problem) carried(g group) (carried []int32, values map[ID]float64) {
+	for _, values = range []map[ID]float64{p.opts.Carry, p.opts.Reserve} {
+		for _, i := range g.members {
+			if _, ok := values[p.models[i].id]; ok {
+				carried = append(carried, i)
+			}
+		}
+		if len(carried) > 0 {
+			break
 		}
 	}
-	return carried
+	return carried, values
 }
 
 // origin returns the rating that a logit of 0 has in a group. Battles settle differences only, so it comes
@@ -21,9 +25,9 @@ func (p *problem) origin(groupIndex int) float64 {
 	}
 	g := p.groups[groupIndex]
 	var sum float64
-	if carried := p.carried(g); len(carried) > 0 {
+	if carried, values := p.carried(g); len(carried) > 0 {
 		for _, i := range carried {
-			sum += p.opts.Carry[p.models[i].id] - PointsPerLogit*p.models[i].logit
+			sum += values[p.models[i].id] - PointsPerLogit*p.models[i].logit
 		}
 		return sum / float64(len(carried))
 	}

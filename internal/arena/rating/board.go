@@ -49,6 +49,8 @@ type Board struct {
 	row        map[ID]int
 	unknown    []int32 // by row
 	covariance covariance
+	// regrouped maps the groups of the fixed models to the groups that they are in now.
+	regrouped map[ID]ID
 }
 
 func (p *problem) board(ctx context.Context) (*Board, error) {
@@ -56,7 +58,12 @@ func (p *problem) board(ctx context.Context) (*Board, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Board{row: make(map[ID]int, len(p.models)), covariance: cov}
+	b := &Board{row: make(map[ID]int, len(p.models)), covariance: cov, regrouped: map[ID]ID{}}
+	for _, m := range p.models {
+		if m.fixed != nil {
+			b.regrouped[m.fixed.Group] = p.groups[m.group].label
+		}
+	}
 	groups := make([][]Rating, 0, len(p.groups))
 	for k, g := range p.groups {
 		b.NeedsFullFit = b.NeedsFullFit || g.mixed
@@ -95,6 +102,42 @@ func (p *problem) rows(groupIndex int, variances []complex128) []Rating {
 	}
 	slices.SortStableFunc(rows, func(x, y Rating) int { return cmp.Compare(rounded(y.Value), rounded(x.Value)) })
 	return rows
+}
+
+// With returns the board of a live refit together with the rows that were its Options.Fixed, whether or not
+// those models met a live one. A difference to such a row is never exact.
+func (b *Board) With(fixed []Rating) *Board {
+	if len(fixed) == 0 {
+		return b
+	}
+	all, sizes := *b, map[ID]int{}
+	all.Ratings = slices.Clone(b.Ratings)
+	for _, r := range fixed {
+		if group, ok := b.regrouped[r.Group]; ok {
+			r.Group = group
+		}
+		all.Ratings = append(all.Ratings, r)
+	}
+	for _, r := range all.Ratings {
+		sizes[r.Group]++
+	}
+	slices.SortFunc(all.Ratings, func(x, y Rating) int {
+		if x.Group != y.Group {
+			return cmp.Or(sizes[y.Group]-sizes[x.Group], x.Group-y.Group)
+		}
+		return cmp.Or(cmp.Compare(rounded(y.Value), rounded(x.Value)), x.Model-y.Model)
+	})
+	all.Groups, all.row, all.unknown = nil, make(map[ID]int, len(all.Ratings)), make([]int32, len(all.Ratings))
+	for k, r := range all.Ratings {
+		if k == 0 || r.Group != all.Ratings[k-1].Group {
+			all.Groups = append(all.Groups, r.Group)
+		}
+		all.row[r.Model], all.unknown[k] = k, outside
+		if row, fitted := b.row[r.Model]; fitted {
+			all.unknown[k] = b.unknown[row]
+		}
+	}
+	return &all
 }
 
 // rounded drops the digits of a rating that are rounding noise, so that equal models compare as equal.

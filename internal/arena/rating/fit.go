@@ -35,6 +35,8 @@ type Options struct {
 	Fixed []Rating
 	// Carry holds the last ratings of the settled live models. Each group is shifted to keep their mean.
 	Carry map[ID]float64
+	// Reserve is carried in a group that has no model in Carry, such as one whose settled models have all retired.
+	Reserve map[ID]float64
 	// Pin shifts one model's group to give that model a chosen rating, whatever Carry says. It does
 	// nothing while the model is not in the counts.
 	Pin *Pin
@@ -92,8 +94,10 @@ func (o Options) validate() error {
 	for _, row := range o.Fixed {
 		ok = ok && finite(row.Value)
 	}
-	for _, value := range o.Carry {
-		ok = ok && finite(value)
+	for _, carry := range []map[ID]float64{o.Carry, o.Reserve} {
+		for _, value := range carry {
+			ok = ok && finite(value)
+		}
 	}
 	if !ok {
 		return fault.New(fault.InvalidInput, "A pinned, fixed or carried rating is not a finite number.")

@@ -12,6 +12,9 @@ import (
 // none stands for the unknown of something that the fit does not move.
 const none = -1
 
+// outside stands for the unknown of a row that came from another fit.
+const outside = -2
+
 // problem is one fit in progress.
 type problem struct {
 	opts   Options

@@ -89,7 +89,9 @@ func (b *Board) exactPairs(rows []int) iter.Seq2[int, int] {
 	return func(yield func(int, int) bool) {
 		byUnknown := make(map[int32]int, len(rows))
 		for k, row := range rows {
-			byUnknown[b.unknown[row]] = k
+			if b.unknown[row] != outside {
+				byUnknown[b.unknown[row]] = k
+			}
 		}
 		for unknown, k := range byUnknown {
 			// The one model that holds the group in place has a covariance of zero with every other.

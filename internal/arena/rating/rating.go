@@ -53,6 +53,25 @@ type Record struct {
 // Battles returns the number of battles.
 func (r Record) Battles() int { return r.Wins + r.Losses + r.Ties }
 
+// With returns the record after one more battle, in which the model scored 1, 0.5 or 0.
+func (r Record) With(score float64) Record {
+	switch score {
+	case 1:
+		r.Wins++
+	case 0:
+		r.Losses++
+	default:
+		r.Ties++
+	}
+	return r
+}
+
+// Plus returns the sum of two records.
+func (r Record) Plus(other Record) Record {
+	r.add(other.Wins, other.Losses, other.Ties)
+	return r
+}
+
 // WinRatio returns the share of battles won, a tie counting half. It is 0 when there are none.
 func (r Record) WinRatio() float64 {
 	return (float64(r.Wins) + float64(r.Ties)/2) / float64(max(r.Battles(), 1))
@@ -63,5 +82,8 @@ func (r Record) thin() bool { return r.Battles() < 100 || r.Wins == 0 || r.Losse
 
 // WinChance returns the expected score of a model rated a in a battle with one rated b.
 func WinChance(a, b float64) float64 { return 1 / (1 + math.Exp((b-a)/PointsPerLogit)) }
+
+// Margin returns how far a 95% interval reaches to each side.
+func Margin(standardError float64) float64 { return z95 * standardError }
 
 func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

@@ -31,6 +31,9 @@ func standardError(variance complex128, thin bool) float64 {
 type covariance struct{ *ldl.Matrix[complex128] }
 
 func (c covariance) between(a, b int32) (value complex128, known bool) {
+	if a == outside || b == outside {
+		return 0, false
+	}
 	if a == none || b == none {
 		return 0, true
 	}
@@ -103,7 +106,7 @@ func (p *problem) addBasis(factor *ldl.Matrix[complex128], groups []group, varia
 // basis returns the models from whose mean a group's errors are measured, or none where the fixed models
 // serve. One model alone is no basis: its own error would be zero.
 func (p *problem) basis(g group) []int32 {
-	if carried := p.carried(g); len(carried) > 1 {
+	if carried, _ := p.carried(g); len(carried) > 1 {
 		return carried
 	}
 	if g.held {

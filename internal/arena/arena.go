@@ -1,0 +1,89 @@
+// Package arena runs public battles: matchmaking, votes, retirement, A/B tests, and the import and
+// export of battle logs. Ratings are in board, and private comparisons in compare.
+package arena
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/arena/battlelog"
+	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/submission"
+)
+
+// Config holds the operator's rules.
+type Config struct {
+	Board board.Config
+
+	// BattleTimeout bounds the making of a battle, with all its redraws.
+	BattleTimeout time.Duration
+	// VoteWithin is how long a battle stays open. Owners wait that long to see a failure in one.
+	VoteWithin time.Duration
+	// KeepText is how long a battle's text is kept. Zero means for ever.
+	KeepText time.Duration
+	// MaxOpen is how many open battles a voter may have, and DailyVotes how many of their votes
+	// are rated in one UTC day. Zero means no limit.
+	MaxOpen, DailyVotes int
+	// VoteBatch is the most votes that share one commit.
+	VoteBatch int
+
+	// AsleepWeight is the chance of a submission whose engine is not loaded, against 1 for one that
+	// is. Near 0 it is hardly ever woken; at 1 engines that do not fit together push each other out.
+	AsleepWeight float64
+	// A submission that has failed RestAfter times in a row is drawn only as a last resort for RestFor.
+	RestAfter int
+	RestFor   time.Duration
+
+	Retirement Retirement
+	ABTests    ABTests
+	// Import bounds a battle log.
+	Import battlelog.Options
+}
+
+// Service runs the arena.
+type Service struct {
+	// Boards holds the ratings.
+	Boards *board.Cache
+
+	db          *store.DB
+	chat        *chat.Service
+	fleet       *fleet.Service
+	submissions *submission.Service
+	config      Config
+
+	ballots   chan *ballot
+	draws     draws
+	opening   opening
+	importing sync.Mutex
+
+	// life ends with Close, which waits for the work in the background.
+	life       context.Context
+	end        context.CancelFunc
+	background sync.WaitGroup
+}
+
+// New starts a Service. Close it before the database.
+func New(db *store.DB, chat *chat.Service, fleet *fleet.Service, submissions *submission.Service, config Config) *Service {
+	s := &Service{
+		Boards: board.NewCache(db, submissions.TakesBattles(), config.Board),
+		db:     db, chat: chat, fleet: fleet, submissions: submissions, config: config,
+		ballots: make(chan *ballot),
+	}
+	s.draws.stale = make(chan struct{}, 1)
+	s.life, s.end = context.WithCancel(viewer.System(context.Background()))
+	s.background.Go(s.commitVotes)
+	s.background.Go(s.watchEngines)
+	return s
+}
+
+// Close finishes the votes that are being committed, and refuses further ones.
+func (s *Service) Close() {
+	s.end()
+	s.background.Wait()
+	s.Boards.Close()
+}

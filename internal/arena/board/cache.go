@@ -1,0 +1,193 @@
+package board
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/submission"
+)
+
+// lookEvery is how soon a fit that failed, or an adjusted fit that lags, is made up for.
+const lookEvery = 5 * time.Second
+
+// Cache keeps this process's Board up to date.
+type Cache struct {
+	db           *store.DB
+	config       Config
+	takesBattles predicate.Submission
+	// hurry ends the pause between two fits.
+	hurry chan struct{}
+	stop  func()
+
+	mu sync.Mutex
+	// Whoever holds mu may take from these. Since a commit signals before it returns, a client that
+	// reads after its own vote finds the signal here, or already counted in heard.
+	ratings, submissions <-chan struct{}
+	submissionsChanged   bool
+	// heard counts the signals, fitting those that came before the newest fit, and seen those before the last that has ended.
+	heard, fitting, seen int
+	board                *Board
+	err                  error
+	// done is closed and replaced after each fit.
+	done chan struct{}
+}
+
+// NewCache starts to follow the database. Close it before the database.
+func NewCache(db *store.DB, takesBattles predicate.Submission, config Config) *Cache {
+	c := &Cache{db: db, config: config, takesBattles: takesBattles, hurry: make(chan struct{}, 1), heard: 1, done: make(chan struct{})}
+	var stops []func()
+	listen := func(topic string) <-chan struct{} {
+		signal, stop := db.Listen(topic)
+		stops = append(stops, stop)
+		return signal
+	}
+	c.ratings, c.submissions = listen(topic), listen(submission.ChangeTopic)
+	ratings, submissions := listen(topic), listen(submission.ChangeTopic)
+
+	ctx, cancel := context.WithCancel(viewer.System(context.Background()))
+	var wg sync.WaitGroup
+	wg.Go(func() { c.follow(ctx, ratings, submissions) })
+	c.stop = func() {
+		cancel()
+		wg.Wait()
+		for _, stop := range stops {
+			stop()
+		}
+	}
+	return c
+}
+
+// Close stops the fits. The last board stays readable.
+func (c *Cache) Close() { c.stop() }
+
+func (c *Cache) follow(ctx context.Context, ratings, submissions <-chan struct{}) {
+	f := &fitter{db: c.db, config: c.config, takesBattles: c.takesBattles}
+	for ctx.Err() == nil {
+		start := time.Now()
+		c.refresh(ctx, f)
+		select {
+		case <-time.After(max(c.config.Interval, restFactor*time.Since(start))):
+			select {
+			case <-ratings:
+			case <-submissions:
+			case <-time.After(lookEvery):
+			case <-c.hurry:
+			case <-ctx.Done():
+			}
+		case <-c.hurry:
+		case <-ctx.Done():
+		}
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.err = fault.New(fault.Unavailable, "The server is stopping.").Retry(time.Second)
+	close(c.done)
+	c.done = nil
+}
+
+func (c *Cache) refresh(ctx context.Context, f *fitter) {
+	c.mu.Lock()
+	goal, submissionsChanged := c.listen(), c.submissionsChanged
+	c.fitting, c.submissionsChanged = goal, false
+	c.mu.Unlock()
+
+	board, err := f.next(ctx, submissionsChanged)
+	if err != nil && ctx.Err() == nil {
+		slog.ErrorContext(ctx, "fitting the leaderboard failed", "error", err)
+	}
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.seen, c.err = goal, err; err == nil {
+		c.board = board
+	}
+	close(c.done)
+	c.done = make(chan struct{})
+}
+
+// listen counts the signals that have come. The caller holds mu.
+func (c *Cache) listen() int {
+	select {
+	case <-c.ratings:
+		c.heard++
+	default:
+	}
+	select {
+	case <-c.submissions:
+		c.heard++
+		c.submissionsChanged = true
+	default:
+	}
+	return c.heard
+}
+
+// Last returns the newest board that there is. It waits only for the first.
+func (c *Cache) Last(ctx context.Context) (*Board, error) {
+	return c.get(ctx, func(*Board) bool { return false })
+}
+
+// Board returns the board for a reader. In a small arena it holds every vote that this process has
+// acknowledged; in a large one it may be some seconds old.
+func (c *Cache) Board(ctx context.Context) (*Board, error) {
+	return c.get(ctx, func(b *Board) bool { return b.quick })
+}
+
+// Fresh returns a board that holds every change that this process has heard of, however long the fit takes.
+func (c *Cache) Fresh(ctx context.Context) (*Board, error) {
+	return c.get(ctx, func(*Board) bool { return true })
+}
+
+func (c *Cache) get(ctx context.Context, worthWaiting func(*Board) bool) (*Board, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	goal := c.listen()
+	if c.board != nil && !worthWaiting(c.board) {
+		return c.board, nil
+	}
+	for c.seen < goal && c.done != nil {
+		if c.fitting < goal {
+			select {
+			case c.hurry <- struct{}{}:
+			default:
+			}
+		}
+		if err := c.awaitFit(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if c.board == nil {
+		return nil, c.err
+	}
+	return c.board, nil
+}
+
+// awaitFit lets go of mu until the next fit has ended.
+func (c *Cache) awaitFit(ctx context.Context) error {
+	done := c.done
+	c.mu.Unlock()
+	defer c.mu.Lock()
+	select {
+	case <-done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// After waits for another board than the one given. It returns nil once the context or the cache has ended.
+func (c *Cache) After(ctx context.Context, last *Board) *Board {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for c.board == last {
+		if c.done == nil || c.awaitFit(ctx) != nil {
+			return nil
+		}
+	}
+	return c.board
+}

@@ -1,0 +1,142 @@
+package board
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/arena/rating"
+)
+
+// Filter says which rows to show. A nil field asks for nothing, and a row without a figure meets no bound on it.
+type Filter struct {
+	Blended               *bool
+	Developer, ModelGroup *string
+	Status                []entsub.Status
+	Kind                  []entsub.Kind
+	Eligible              *bool
+	Group                 *int
+	// Search is text in the slug or the display name, in any case.
+	Search                           *string
+	MinParameters, MaxParameters     *float64
+	CreatedAfter, CreatedBefore      *time.Time
+	MinFamilyFriendly, MinThroughput *float64
+}
+
+func (f Filter) matches(r *Row) bool {
+	return is(f.Blended, r.Kind == entsub.KindBLEND) && is(f.Developer, r.Developer) && is(f.ModelGroup, r.ModelGroup) &&
+		is(f.Eligible, r.Eligible) && is(f.Group, r.Group) &&
+		(f.Status == nil || slices.Contains(f.Status, r.Status)) && (f.Kind == nil || slices.Contains(f.Kind, r.Kind)) &&
+		(f.Search == nil || strings.Contains(r.Slug, *f.Search) || strings.Contains(strings.ToLower(r.DisplayName), *f.Search)) &&
+		atLeast(r.Parameters, f.MinParameters) && (f.MaxParameters == nil || r.Parameters != nil && *r.Parameters <= *f.MaxParameters) &&
+		(f.CreatedAfter == nil || !r.CreatedAt.Before(*f.CreatedAfter)) && (f.CreatedBefore == nil || r.CreatedAt.Before(*f.CreatedBefore)) &&
+		atLeast(r.FamilyFriendly, f.MinFamilyFriendly) && atLeast(r.Throughput, f.MinThroughput)
+}
+
+func is[T comparable](wanted *T, value T) bool { return wanted == nil || *wanted == value }
+
+func atLeast(value, bound *float64) bool { return bound == nil || value != nil && *value >= *bound }
+
+// OrderField is what rows are ordered by.
+type OrderField string
+
+// The orders. ByRank lists the eligible rows first, then goes by group and rank.
+const (
+	ByRank           OrderField = "RANK"
+	ByRating         OrderField = "RATING"
+	ByBattles        OrderField = "NUM_BATTLES"
+	ByWinRatio       OrderField = "WIN_RATIO"
+	ByRankingGroup   OrderField = "RANKING_GROUP"
+	BySize           OrderField = "SIZE"
+	ByDeveloper      OrderField = "DEVELOPER"
+	ByStatus         OrderField = "STATUS"
+	ByCreatedAt      OrderField = "CREATED_AT"
+	ByFamilyFriendly OrderField = "FAMILY_FRIENDLY"
+	ByThroughput     OrderField = "THROUGHPUT"
+)
+
+// key returns a row's number or text in the order, and whether it has one.
+func (field OrderField) key(r *Row) (number float64, text string, known bool) {
+	var optional *float64
+	switch field {
+	case ByRating:
+		return r.Rating.Value, "", true
+	case ByBattles:
+		return float64(r.Record.Battles()), "", true
+	case ByWinRatio:
+		return r.Record.WinRatio(), "", true
+	case ByRankingGroup:
+		return float64(flag(r.Kind == entsub.KindBLEND)), "", true
+	case ByDeveloper:
+		return 0, r.Developer, true
+	case ByStatus:
+		return 0, string(r.Status), true
+	case ByCreatedAt:
+		return float64(r.CreatedAt.UnixMicro()), "", true
+	case BySize:
+		optional = r.Parameters
+	case ByFamilyFriendly:
+		optional = r.FamilyFriendly
+	case ByThroughput:
+		optional = r.Throughput
+	}
+	if optional == nil {
+		return 0, "", false
+	}
+	return *optional, "", true
+}
+
+// Query describes a view of the board. The zero value is all of the plain board, by rank.
+type Query struct {
+	Filter
+	OrderBy    OrderField
+	Descending bool
+	Adjusted   bool
+	// BestPerModelGroup keeps, of the matching rows of each model group, the first by rank.
+	BestPerModelGroup bool
+}
+
+// View is the result of a Query.
+type View struct {
+	// Rows must not be changed.
+	Rows      []*Row
+	Groups    int
+	UpdatedAt time.Time
+	// SeatEffect and LengthEffect are nil for the plain board.
+	SeatEffect, LengthEffect *rating.Effect
+}
+
+// View filters and orders the rows.
+func (b *Board) View(q Query) View {
+	t := b.table(q.Adjusted)
+	v := View{Groups: len(t.fit.Groups), UpdatedAt: t.at}
+	if q.Adjusted {
+		v.SeatEffect, v.LengthEffect = &t.fit.Seat, &t.fit.Length
+	}
+	if q.Search != nil {
+		q.Search = new(strings.ToLower(strings.TrimSpace(*q.Search)))
+	}
+	shown := map[string]bool{}
+	for _, row := range t.rows {
+		if q.matches(row) && !shown[row.ModelGroup] {
+			if v.Rows = append(v.Rows, row); q.BestPerModelGroup {
+				shown[row.ModelGroup] = true
+			}
+		}
+	}
+
+	switch {
+	case q.OrderBy != "" && q.OrderBy != ByRank:
+		direction := 1 - 2*flag(q.Descending)
+		slices.SortStableFunc(v.Rows, func(x, y *Row) int {
+			xNumber, xText, xKnown := q.OrderBy.key(x)
+			yNumber, yText, yKnown := q.OrderBy.key(y)
+			return cmp.Or(flag(yKnown)-flag(xKnown), direction*cmp.Compare(xNumber, yNumber), direction*cmp.Compare(xText, yText))
+		})
+	case q.Descending:
+		slices.Reverse(v.Rows)
+	}
+	return v
+}

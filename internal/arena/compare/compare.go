@@ -1,0 +1,149 @@
+// Package compare plays a developer's own submissions against each other, with a judge in place of
+// voters. Nothing in it touches the public board.
+package compare
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
+	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
+	"github.com/tiltyard/tiltyard/ent/comparisonreply"
+	"github.com/tiltyard/tiltyard/ent/id"
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/measure"
+	"github.com/tiltyard/tiltyard/internal/run"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/submission"
+)
+
+// Config holds the operator's rules.
+type Config struct {
+	// Judge decides for CHAT_MODEL. It may be nil.
+	Judge *measure.ChatJudge
+	// MaxConversations bounds one comparison, and MaxUnfinished how many a developer has under way. Admins have no such cap.
+	MaxConversations, MaxUnfinished int
+}
+
+// Service makes and carries out comparisons.
+type Service struct {
+	db          *store.DB
+	runs        *run.Service
+	fleet       *fleet.Service
+	chat        *chat.Service
+	submissions *submission.Service
+	config      Config
+}
+
+// New returns a Service.
+func New(db *store.DB, runs *run.Service, fleet *fleet.Service, chat *chat.Service, submissions *submission.Service, config Config) *Service {
+	return &Service{db: db, runs: runs, fleet: fleet, chat: chat, submissions: submissions, config: config}
+}
+
+// rowsPerStatement stays well under the databases' limits on a statement's arguments.
+const rowsPerStatement = 500
+
+// Create stores a comparison and starts its run.
+func (s *Service) Create(ctx context.Context, in Input) (*ent.Comparison, error) {
+	if err := viewer.Require(ctx, viewer.Developer); err != nil {
+		return nil, err
+	}
+	subs, subsErr := s.contestants(ctx, in.Submissions)
+	conversations, conversationsErr := s.conversations(in)
+	j, judgeErr := s.chooseJudge(ctx, in, subs)
+	if err := errors.Join(subsErr, conversationsErr, judgeErr); err != nil {
+		return nil, err
+	}
+	prompts := make([]*ent.ComparisonPrompt, len(conversations))
+	for i, c := range conversations {
+		encoded, err := json.Marshal(c)
+		if err != nil {
+			return nil, err
+		}
+		prompts[i] = &ent.ComparisonPrompt{Number: i, Conversation: encoded}
+	}
+
+	comparisonID, v := id.New("cmp"), viewer.From(ctx)
+	err := s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		if err := s.checkQuota(ctx, tx); err != nil {
+			return err
+		}
+		r, err := s.runs.Start(ctx, tx, run.Request{Kind: pipelinerun.KindCOMPARE, DeveloperID: v.DeveloperID, Argument: comparisonID})
+		if err != nil {
+			return err
+		}
+		err = tx.Comparison.Create().SetID(comparisonID).SetDeveloperID(v.DeveloperID).SetRunID(r.ID).AddSubmissions(subs...).
+			SetJudge(j.kind).SetJudgeName(j.name).SetRewardOf(j.rewardOf).SetNumConversations(len(prompts)).Exec(ctx)
+		for some := range slices.Chunk(prompts, rowsPerStatement) {
+			if err == nil {
+				err = tx.ComparisonPrompt.MapCreateBulk(some, func(c *ent.ComparisonPromptCreate, i int) {
+					c.SetComparisonID(comparisonID).SetNumber(some[i].Number).SetConversation(some[i].Conversation)
+				}).Exec(ctx)
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.Get(ctx, comparisonID)
+}
+
+func (s *Service) checkQuota(ctx context.Context, tx *store.Tx) error {
+	v := viewer.From(ctx)
+	n, err := tx.PipelineRun.Query().Where(pipelinerun.DeveloperID(v.DeveloperID), pipelinerun.KindEQ(pipelinerun.KindCOMPARE), run.Unfinished()).Count(ctx)
+	if n >= s.config.MaxUnfinished && !v.IsAdmin() {
+		return fault.New(fault.QuotaExceeded, "You have %d comparisons under way, and the limit is %d.", n, s.config.MaxUnfinished).
+			WithHint("Wait for one to end, or cancel its run.")
+	}
+	return err
+}
+
+// Get returns one of the viewer's comparisons, with its submissions and its run.
+func (s *Service) Get(ctx context.Context, id string) (*ent.Comparison, error) {
+	c, err := s.db.Read.Comparison.Query().Where(comparison.ID(id)).WithSubmissions().WithRun().Only(ctx)
+	if ent.IsNotFound(err) {
+		return nil, fault.New(fault.NotFound, "There is no comparison %.80q.", id).At("comparison")
+	}
+	return c, err
+}
+
+// Delete removes one of the viewer's comparisons with all its text, and cancels its run.
+func (s *Service) Delete(ctx context.Context, id string) error {
+	if err := viewer.Require(ctx, viewer.Developer); err != nil {
+		return err
+	}
+	if _, err := s.Get(ctx, id); err != nil {
+		return err
+	}
+	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		runs, err := tx.PipelineRun.Query().Where(pipelinerun.KindEQ(pipelinerun.KindCOMPARE), pipelinerun.Argument(id), run.Unfinished()).IDs(ctx)
+		for _, runID := range runs {
+			if err == nil {
+				err = s.runs.Cancel(ctx, tx, runID, fmt.Sprintf("%s has deleted the comparison.", viewer.From(ctx).UID))
+			}
+		}
+		for _, rows := range []interface {
+			Exec(context.Context) (int, error)
+		}{
+			tx.ComparisonMatch.Delete().Where(comparisonmatch.ComparisonID(id)),
+			tx.ComparisonReply.Delete().Where(comparisonreply.ComparisonID(id)),
+			tx.ComparisonPrompt.Delete().Where(comparisonprompt.ComparisonID(id)),
+			tx.Comparison.Delete().Where(comparison.ID(id)),
+		} {
+			if err == nil {
+				_, err = rows.Exec(ctx)
+			}
+		}
+		return err
+	})
+}

@@ -1,0 +1,178 @@
+package compare
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/comparison"
+	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/measure/probe"
+	"github.com/tiltyard/tiltyard/internal/submission"
+)
+
+const (
+	leastContestants, mostContestants = 2, 8
+	// mostBadConversations ends the check of a file that is wrong throughout.
+	mostBadConversations = 20
+)
+
+// Input asks for a comparison.
+type Input struct {
+	Submissions []string
+	// With neither Conversations nor ConversationsFile, the built-in probes are used.
+	Conversations     []prompt.Conversation
+	ConversationsFile *string
+	NumConversations  *int
+	Judge             *comparison.Judge
+	RewardModelOf     *string
+}
+
+func (s *Service) contestants(ctx context.Context, slugs []string) (subs []*ent.Submission, err error) {
+	if n := len(slugs); n < leastContestants || n > mostContestants {
+		return nil, fault.New(fault.OutOfRange, "A comparison takes %d to %d submissions, not %d.", leastContestants, mostContestants, n).At("submissions")
+	}
+	for i, slug := range slugs {
+		sub, subErr := s.answering(ctx, slug)
+		if subErr == nil && slices.Contains(slugs[:i], slug) {
+			subErr = fault.New(fault.InvalidInput, "%s is named twice.", slug)
+		}
+		if subErr == nil {
+			subs = append(subs, sub)
+		}
+		err = errors.Join(err, at(subErr, fmt.Sprintf("submissions.%d", i)))
+	}
+	return subs, err
+}
+
+// answering returns one of the viewer's submissions, if it can answer.
+func (s *Service) answering(ctx context.Context, slug string) (*ent.Submission, error) {
+	sub, err := s.submissions.Own(ctx, slug)
+	if err != nil {
+		return nil, err
+	}
+	return sub, s.requireAnswer(ctx, sub)
+}
+
+func (s *Service) requireAnswer(ctx context.Context, sub *ent.Submission) error {
+	can, err := s.db.Read.Submission.Query().Where(entsub.ID(sub.ID), submission.CanAnswer()).Exist(ctx)
+	if err == nil && !can {
+		return fault.New(fault.InvalidState, "%s is %s and cannot answer.", sub.Slug, sub.Status).WithHint("Deploy it first.")
+	}
+	return err
+}
+
+func at(err error, field string) error {
+	return fault.Map(err, func(f *fault.Error) *fault.Error { return f.At(field) })
+}
+
+func (s *Service) conversations(in Input) ([]prompt.Conversation, error) {
+	all, field := in.Conversations, "conversations"
+	switch {
+	case all != nil && in.ConversationsFile != nil:
+		return nil, fault.New(fault.InvalidInput, "There are both conversations and a conversationsFile.").WithHint("Give one of them.").At(field)
+	case in.ConversationsFile != nil:
+		probes, err := probe.Read(strings.NewReader(*in.ConversationsFile))
+		if field = "conversationsFile"; err != nil {
+			return nil, at(err, field)
+		}
+		all = probe.Conversations(probes)
+	case all == nil:
+		all = probe.Conversations(probe.Mix(probe.Builtin()))
+		all = all[:min(len(all), s.config.MaxConversations)]
+	}
+	if n := in.NumConversations; n != nil {
+		if *n < 1 {
+			return nil, fault.New(fault.OutOfRange, "numConversations is %d.", *n).WithHint("Use 1 or more.").At("numConversations")
+		}
+		all = all[:min(len(all), *n)]
+	}
+	if len(all) == 0 {
+		return nil, fault.New(fault.InvalidInput, "There is no conversation.").WithHint("Leave %s out to use the built-in ones.", field).At(field)
+	}
+	if len(all) > s.config.MaxConversations {
+		return nil, fault.New(fault.LimitExceeded, "There are %d conversations, and the limit is %d.", len(all), s.config.MaxConversations).
+			WithHint("Set numConversations to use the first ones.").At(field)
+	}
+
+	var faults []error
+	for i, c := range all {
+		if err := s.chat.Validate(c); err != nil && len(faults) < mostBadConversations {
+			faults = append(faults, fault.Map(err, func(f *fault.Error) *fault.Error {
+				return f.At(fmt.Sprintf("%s.%d%s", field, i, strings.TrimPrefix(f.Field, "conversation")))
+			}))
+		}
+	}
+	return all, errors.Join(faults...)
+}
+
+type judgeChoice struct {
+	kind           comparison.Judge
+	name, rewardOf string
+}
+
+func hasReward(sub *ent.Submission) bool { return sub.RewardSource != nil }
+
+func (s *Service) chooseJudge(ctx context.Context, in Input, subs []*ent.Submission) (j judgeChoice, err error) {
+	switch {
+	case in.Judge != nil:
+		j.kind = *in.Judge
+	case in.RewardModelOf == nil && s.config.Judge != nil:
+		j.kind = comparison.JudgeChatModel
+	case in.RewardModelOf != nil || slices.ContainsFunc(subs, hasReward):
+		j.kind = comparison.JudgeRewardModel
+	default:
+		j.kind = comparison.JudgeOwner
+	}
+
+	switch {
+	case j.kind == comparison.JudgeRewardModel:
+		sub, err := s.rewardHolder(ctx, in, subs)
+		if sub != nil {
+			j.name, j.rewardOf = sub.RewardSource.Repo, sub.ID
+		}
+		return j, err
+	case in.RewardModelOf != nil:
+		return j, fault.New(fault.InvalidInput, "rewardModelOf is for the judge REWARD_MODEL, not %s.", j.kind).At("rewardModelOf")
+	case j.kind == comparison.JudgeOwner:
+		j.name = viewer.From(ctx).UID
+	case s.config.Judge == nil:
+		return j, errNoJudge().At("judge")
+	default:
+		j.name = s.config.Judge.Name()
+	}
+	return j, nil
+}
+
+// rewardHolder returns neither a submission nor a fault when the contestants have faults of their own.
+func (s *Service) rewardHolder(ctx context.Context, in Input, subs []*ent.Submission) (*ent.Submission, error) {
+	const cure = "Set rewardModelOf to a submission of yours that has a rewardRepo, or choose another judge."
+	if in.RewardModelOf != nil {
+		sub, err := s.answering(ctx, *in.RewardModelOf)
+		if err == nil && !hasReward(sub) {
+			err = fault.New(fault.InvalidState, "%s has no reward model.", sub.Slug).WithHint(cure)
+		}
+		if err != nil {
+			return nil, at(err, "rewardModelOf")
+		}
+		return sub, nil
+	}
+	if i := slices.IndexFunc(subs, hasReward); i >= 0 {
+		return subs[i], nil
+	}
+	if len(subs) < len(in.Submissions) {
+		return nil, nil
+	}
+	return nil, fault.New(fault.InvalidState, "None of these submissions has a reward model.").WithHint(cure).At("judge")
+}
+
+func errNoJudge() *fault.Error {
+	return fault.New(fault.InvalidState, "This server has no chat model to judge with.").
+		WithHint("Choose another judge, or ask the operator to set --judge-url and --judge-model.")
+}

@@ -1,0 +1,196 @@
+package compare
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
+	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
+	"github.com/tiltyard/tiltyard/ent/comparisonreply"
+	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/measure"
+	"github.com/tiltyard/tiltyard/internal/model/head"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// A round is one conversation with every submission's reply.
+type round struct {
+	encoded      []byte
+	conversation prompt.Conversation
+	replies      map[string]string
+}
+
+func (s *Service) round(ctx context.Context, comparisonID string, number int) (*round, error) {
+	p, err := s.db.Read.ComparisonPrompt.Query().Where(comparisonprompt.ComparisonID(comparisonID), comparisonprompt.Number(number)).Only(ctx)
+	if err != nil {
+		return nil, err
+	}
+	replies, err := s.db.Read.ComparisonReply.Query().Where(comparisonreply.ComparisonID(comparisonID), comparisonreply.Number(number)).All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &round{encoded: p.Conversation, replies: map[string]string{}}
+	for _, reply := range replies {
+		r.replies[reply.SubmissionID] = string(reply.Text)
+	}
+	return r, json.Unmarshal(p.Conversation, &r.conversation)
+}
+
+// A judge returns an outcome for each match of a round, or the empty one where it cannot tell.
+type judge func(context.Context, *round, []*ent.ComparisonMatch) ([]record.Outcome, error)
+
+// AwaitsOwner reports whether the comparison has no judge for a run to ask.
+func (s *Service) AwaitsOwner(ctx context.Context, id string) (bool, error) {
+	c, err := s.Get(ctx, id)
+	return err == nil && c.Judge == comparison.JudgeOwner, err
+}
+
+// Judge decides the matches that have no outcome, and ranks the submissions. The context must see every row.
+func (s *Service) Judge(ctx context.Context, w Work) (summary string, err error) {
+	c, err := s.begin(ctx, w)
+	if err != nil {
+		return "", err
+	}
+	decide, err := s.judgeOf(ctx, c)
+	if err != nil {
+		return "", err
+	}
+	open, err := s.db.Read.ComparisonMatch.Query().Where(comparisonmatch.ComparisonID(c.ID), comparisonmatch.OutcomeIsNil()).All(ctx)
+	if err != nil {
+		return "", err
+	}
+	done, rounds := c.NumMatches-len(open), byRound(open)
+	for _, number := range slices.Sorted(maps.Keys(rounds)) {
+		w.Progress(done, c.NumMatches)
+		if err := s.judgeRound(ctx, w, decide, rounds[number]); err != nil {
+			return "", err
+		}
+		done += len(rounds[number])
+	}
+	w.Progress(done, c.NumMatches)
+
+	standings, judged, err := rank(ctx, s.db.Read, c.ID)
+	if err != nil {
+		return "", err
+	}
+	if judged == 0 {
+		return "", fault.New(fault.EngineFailed, "None of the answers of %s could be read.", c.JudgeName).WithHint("Use another judge.")
+	}
+	if judged < c.NumMatches {
+		w.Log(ctx, "%d matches are left out, since the judge's answer could not be read.", c.NumMatches-judged)
+	}
+	best := c.Edges.Submissions[slices.IndexFunc(c.Edges.Submissions, func(sub *ent.Submission) bool { return sub.ID == standings[0].SubmissionID })]
+	summary = fmt.Sprintf("%s judged %d matches, and %s is rated highest.", c.JudgeName, judged, best.Slug)
+	return summary, w.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.Comparison.Update().Where(comparison.ID(c.ID)).SetStandings(standings).Exec(ctx)
+	})
+}
+
+func byRound(matches []*ent.ComparisonMatch) map[int][]*ent.ComparisonMatch {
+	rounds := map[int][]*ent.ComparisonMatch{}
+	for _, m := range matches {
+		rounds[m.Number] = append(rounds[m.Number], m)
+	}
+	return rounds
+}
+
+func (s *Service) judgeRound(ctx context.Context, w Work, decide judge, matches []*ent.ComparisonMatch) error {
+	r, err := s.round(ctx, w.ComparisonID, matches[0].Number)
+	if err != nil {
+		return err
+	}
+	outcomes, err := decide(ctx, r, matches)
+	if err != nil {
+		return err
+	}
+	return w.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		judged := 0
+		for i, m := range matches {
+			if outcomes[i] == "" {
+				continue
+			}
+			if err := tx.ComparisonMatch.Update().Where(comparisonmatch.ID(m.ID)).SetOutcome(outcomes[i]).Exec(ctx); err != nil {
+				return err
+			}
+			judged++
+		}
+		return tx.Comparison.Update().Where(comparison.ID(w.ComparisonID)).AddNumJudged(judged).Exec(ctx)
+	})
+}
+
+func (s *Service) judgeOf(ctx context.Context, c *ent.Comparison) (judge, error) {
+	if c.Judge == comparison.JudgeRewardModel {
+		return s.rewardJudge(ctx, c.RewardOf)
+	}
+	if s.config.Judge == nil || s.config.Judge.Name() != c.JudgeName {
+		return nil, fault.New(fault.InvalidState, "The server no longer has the judge %s.", c.JudgeName).WithHint("Start another comparison.")
+	}
+	return s.askChatModel, nil
+}
+
+func (s *Service) askChatModel(ctx context.Context, r *round, matches []*ent.ComparisonMatch) (outcomes []record.Outcome, err error) {
+	for some := range slices.Chunk(matches, atOnce) {
+		more, err := together(ctx, some, func(ctx context.Context, m *ent.ComparisonMatch) (record.Outcome, error) {
+			preference, err := s.config.Judge.Compare(ctx, r.conversation, r.replies[m.AID], r.replies[m.BID])
+			return map[measure.Preference]record.Outcome{
+				measure.PreferA: record.OutcomeA, measure.PreferB: record.OutcomeB, measure.Tie: record.OutcomeTie,
+			}[preference], err
+		})
+		if err != nil {
+			return nil, err
+		}
+		outcomes = append(outcomes, more...)
+	}
+	return outcomes, nil
+}
+
+// rewardJudge scores replies as the holder's best-of-N scores its candidates.
+func (s *Service) rewardJudge(ctx context.Context, holderID string) (judge, error) {
+	holder, err := s.db.Read.Submission.Get(ctx, holderID)
+	if err != nil {
+		return nil, err
+	}
+	artifacts, err := s.fleet.Held(ctx, holderID, hold.RoleEQ(hold.RoleREWARD))
+	if err != nil {
+		return nil, err
+	}
+	if len(artifacts) == 0 {
+		return nil, fault.New(fault.InvalidState, "%s, whose reward model is the judge, has been torn down.", holder.Slug).
+			WithHint("Redeploy it, then retry the run.")
+	}
+	return func(ctx context.Context, r *round, matches []*ent.ComparisonMatch) ([]record.Outcome, error) {
+		// Equal replies are scored once, so that rounding cannot tell them apart.
+		texts := slices.Compact(slices.Sorted(maps.Values(r.replies)))
+		scores, err := s.fleet.Classify(ctx, artifacts[0], func(e *prompt.Encoder) ([][]int32, error) {
+			return prompt.ForScoring(ctx, e, *holder.RewardFormatter, r.conversation, texts, *holder.RewardTokens)
+		}, (*head.Head).Reward)
+		if err != nil {
+			return nil, err
+		}
+		outcomes := make([]record.Outcome, len(matches))
+		for i, m := range matches {
+			a, b := r.replies[m.AID], r.replies[m.BID]
+			outcomes[i] = higher(a, b, scores[slices.Index(texts, a)], scores[slices.Index(texts, b)])
+		}
+		return outcomes, nil
+	}, nil
+}
+
+// higher never lets an empty reply beat a full one.
+func higher(a, b string, scoreA, scoreB float64) record.Outcome {
+	switch {
+	case a != "" && (b == "" || scoreA > scoreB):
+		return record.OutcomeA
+	case b != "" && (a == "" || scoreB > scoreA):
+		return record.OutcomeB
+	}
+	return record.OutcomeTie
+}

@@ -1,0 +1,157 @@
+package compare
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
+	"github.com/tiltyard/tiltyard/ent/comparisonreply"
+	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// atOnce is how many replies or verdicts are asked for together, and stored by one write.
+const atOnce = 4
+
+// Work is a worker's turn at a comparison. All that it has stored survives a crash and a retry.
+type Work struct {
+	ComparisonID, RunID string
+	// Write runs a transaction, unless the run has ended or changed hands.
+	Write    func(context.Context, func(context.Context, *store.Tx) error) error
+	Progress func(done, total int)
+	Log      func(ctx context.Context, format string, args ...any)
+}
+
+// begin returns the comparison, which names this run from now on.
+func (s *Service) begin(ctx context.Context, w Work) (*ent.Comparison, error) {
+	c, err := s.Get(ctx, w.ComparisonID)
+	if err != nil || c.RunID == w.RunID {
+		return c, err
+	}
+	return c, w.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.Comparison.Update().Where(comparison.ID(c.ID)).SetRunID(w.RunID).Exec(ctx)
+	})
+}
+
+// Play has each submission in turn answer every conversation, so that they need not fit in memory
+// together, and then pairs the replies. The context must see every row.
+func (s *Service) Play(ctx context.Context, w Work) (summary string, err error) {
+	c, err := s.begin(ctx, w)
+	if err != nil {
+		return "", err
+	}
+	subs := c.Edges.Submissions
+	total := len(subs) * c.NumConversations
+	for i, sub := range subs {
+		err := s.answerAll(ctx, w, c, sub, func(done int) { w.Progress(i*c.NumConversations+done, total) })
+		if err != nil {
+			return "", err
+		}
+	}
+	if c.NumMatches == 0 {
+		err = w.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return pair(ctx, tx, c) })
+	}
+	return fmt.Sprintf("%d submissions gave %d replies.", len(subs), total), err
+}
+
+func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub *ent.Submission, progress func(done int)) error {
+	done, err := s.db.Read.ComparisonReply.Query().Where(comparisonreply.ComparisonID(c.ID), comparisonreply.SubmissionID(sub.ID)).Count(ctx)
+	if progress(done); err != nil || done == c.NumConversations {
+		return err
+	}
+	if err := s.requireAnswer(ctx, sub); err != nil {
+		return err
+	}
+	w.Log(ctx, "%s is answering.", sub.Slug)
+	for done < c.NumConversations {
+		prompts, err := s.db.Read.ComparisonPrompt.Query().Where(comparisonprompt.ComparisonID(c.ID), comparisonprompt.NumberGTE(done)).
+			Order(comparisonprompt.ByNumber()).Limit(atOnce).All(ctx)
+		if err != nil {
+			return err
+		}
+		if len(prompts) == 0 {
+			return fault.New(fault.NotFound, "The comparison has been deleted.")
+		}
+		replies, err := together(ctx, prompts, func(ctx context.Context, p *ent.ComparisonPrompt) (string, error) { return s.answer(ctx, sub, p) })
+		if err != nil {
+			return err
+		}
+		err = w.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+			return tx.ComparisonReply.MapCreateBulk(prompts, func(create *ent.ComparisonReplyCreate, i int) {
+				create.SetComparisonID(c.ID).SetNumber(prompts[i].Number).SetSubmissionID(sub.ID).SetText([]byte(replies[i]))
+			}).Exec(ctx)
+		})
+		if err != nil {
+			return err
+		}
+		done += len(prompts)
+		progress(done)
+	}
+	return nil
+}
+
+func (s *Service) answer(ctx context.Context, sub *ent.Submission, p *ent.ComparisonPrompt) (string, error) {
+	var conversation prompt.Conversation
+	if err := json.Unmarshal(p.Conversation, &conversation); err != nil {
+		return "", err
+	}
+	var reply *chat.Reply
+	err := s.chat.Quiet(ctx, sub, func(ctx context.Context) (err error) {
+		reply, err = s.chat.Background(ctx, sub, conversation)
+		return err
+	})
+	if err != nil {
+		return "", fault.Map(err, func(f *fault.Error) *fault.Error {
+			f = f.At("")
+			f.Message = fmt.Sprintf("%s did not answer conversation %d. %s", sub.Slug, p.Number+1, f.Message)
+			return f
+		})
+	}
+	return reply.Text, nil
+}
+
+func together[In, Out any](ctx context.Context, inputs []In, fn func(context.Context, In) (Out, error)) ([]Out, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	results := make([]Out, len(inputs))
+	for i, input := range inputs {
+		group.Go(func() (err error) {
+			results[i], err = fn(ctx, input)
+			return err
+		})
+	}
+	return results, group.Wait()
+}
+
+// pair makes a match of every two replies to a conversation. Order and seats are random, so that
+// an owner who judges can tell nothing from them, and may stop at any point with a fair sample.
+func pair(ctx context.Context, tx *store.Tx, c *ent.Comparison) error {
+	var matches []ent.ComparisonMatch
+	for number := range c.NumConversations {
+		subs := slices.Clone(c.Edges.Submissions)
+		rand.Shuffle(len(subs), func(i, j int) { subs[i], subs[j] = subs[j], subs[i] })
+		for i, a := range subs {
+			for _, b := range subs[:i] {
+				matches = append(matches, ent.ComparisonMatch{Number: number, AID: a.ID, BID: b.ID})
+			}
+		}
+	}
+	rand.Shuffle(len(matches), func(i, j int) { matches[i], matches[j] = matches[j], matches[i] })
+	for some := range slices.Chunk(matches, rowsPerStatement) {
+		err := tx.ComparisonMatch.MapCreateBulk(some, func(create *ent.ComparisonMatchCreate, i int) {
+			create.SetComparisonID(c.ID).SetNumber(some[i].Number).SetAID(some[i].AID).SetBID(some[i].BID)
+		}).Exec(ctx)
+		if err != nil {
+			return err
+		}
+	}
+	return tx.Comparison.Update().Where(comparison.ID(c.ID)).SetNumMatches(len(matches)).Exec(ctx)
+}

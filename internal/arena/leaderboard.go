@@ -1,0 +1,119 @@
+package arena
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/paircount"
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/lazy"
+	"github.com/tiltyard/tiltyard/internal/arena/rating"
+	"github.com/tiltyard/tiltyard/internal/fault"
+)
+
+// Row is a row of the leaderboard as it is shown.
+type Row struct {
+	*board.Row
+	submission lazy.Submission
+}
+
+// Submission returns the row's submission.
+func (r *Row) Submission(ctx context.Context) (*ent.Submission, error) { return r.submission.Load(ctx) }
+
+// Show joins a page of rows to their submissions.
+func (s *Service) Show(page []*board.Row) []*Row {
+	subs, rows := lazy.New(s.db.Read), make([]*Row, len(page))
+	for i, row := range page {
+		rows[i] = &Row{row, subs.Add(row.ID)}
+	}
+	return rows
+}
+
+// HeadToHead is how two submissions compare.
+type HeadToHead struct {
+	A, B               *ent.Submission
+	AWins, BWins, Ties int
+	// The rest is nil unless battles connect the two.
+	Difference                   *board.Rating
+	ChanceABetter, ExpectedScore *float64
+}
+
+// HeadToHead returns the record of two submissions against each other, and what all battles say of them.
+func (s *Service) HeadToHead(ctx context.Context, slugA, slugB string) (*HeadToHead, error) {
+	a, aErr := s.submissions.Visible(ctx, slugA)
+	b, bErr := s.submissions.Visible(ctx, slugB)
+	if err := errors.Join(atField(aErr, "a"), atField(bErr, "b")); err != nil {
+		return nil, err
+	}
+	if a.ID == b.ID {
+		return nil, fault.New(fault.InvalidInput, "a and b are the same submission.").WithHint("Name two.").At("b")
+	}
+	counted, err := board.Counted(ctx, s.db.Read)
+	if err != nil {
+		return nil, err
+	}
+	counts, err := s.db.Read.PairCount.Query().Where(counted, paircount.AIDIn(a.ID, b.ID), paircount.BIDIn(a.ID, b.ID)).All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h := &HeadToHead{A: a, B: b}
+	for _, c := range counts {
+		if c.AID != a.ID {
+			c.AWins, c.BWins = c.BWins, c.AWins
+		}
+		h.AWins, h.BWins, h.Ties = h.AWins+c.AWins, h.BWins+c.BWins, h.Ties+c.Ties
+	}
+
+	ratings, err := s.Boards.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if d, ok := ratings.Difference(a.ID, b.ID); ok {
+		h.Difference = &board.Rating{Value: d.Value, StandardError: d.StandardError}
+		h.ChanceABetter, h.ExpectedScore = new(d.ChanceBetter()), new(rating.WinChance(d.Value, 0))
+	}
+	return h, nil
+}
+
+// State is the arena as a whole.
+type State struct {
+	PoolSize, RatedBattles, MinBattles int
+	UnratedBattles                     []UnratedCount
+	RetirementBar                      *float64
+}
+
+// UnratedCount is how many votes went unrated for one reason.
+type UnratedCount struct {
+	Reason record.UnratedReason
+	Count  int
+}
+
+// ListUnrated lists the reasons that have occurred, by name.
+func ListUnrated(counts record.Unrated) []UnratedCount {
+	list := make([]UnratedCount, 0, len(counts))
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		list = append(list, UnratedCount{reason, counts[reason]})
+	}
+	return list
+}
+
+// State returns the arena's totals.
+func (s *Service) State(ctx context.Context) (*State, error) {
+	ratings, err := s.Boards.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ledger, err := board.ReadLedger(ctx, s.db.Read)
+	if err != nil {
+		return nil, err
+	}
+	pool, err := s.db.Read.Submission.Query().Where(s.submissions.TakesBattles()).Count(ctx)
+	return &State{
+		PoolSize: pool, RatedBattles: ledger.Rated, UnratedBattles: ListUnrated(ledger.Unrated),
+		MinBattles: s.config.Board.MinBattles, RetirementBar: ratings.PoolBar(),
+	}, err
+}

@@ -1,0 +1,100 @@
+package arena
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/fault"
+)
+
+// An answer is what came of asking the submission in one seat.
+type answer struct {
+	seat  int
+	reply *chat.Reply
+	err   error
+}
+
+// play returns two replies, in the order of their seats. Both are made at once, and a submission
+// that fails gives its seat to another. No error names a submission. The context must see every row.
+func (s *Service) play(ctx context.Context, c prompt.Conversation) (replies [2]*chat.Reply, err error) {
+	draw, err := s.newDraw(ctx)
+	if err != nil {
+		return replies, err
+	}
+	seats, ok := draw.pair()
+	if !ok {
+		return replies, fault.New(fault.Unavailable, "A battle needs two submissions that take battles, and there are %d.", len(draw.weights)).
+			WithHint("Deploy another, or publish a private one.")
+	}
+
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	timed, cancel := context.WithTimeout(ctx, s.config.BattleTimeout)
+	defer cancel()
+	options := chat.Options{HideFailureUntil: new(time.Now().Add(s.config.BattleTimeout + s.config.VoteWithin))}
+	answers := make(chan answer, len(seats))
+	ask := func(seat int) {
+		id := seats[seat]
+		asking.Go(func() {
+			reply, err := s.ask(timed, id, c, options)
+			answers <- answer{seat, reply, err}
+		})
+	}
+	ask(0)
+	ask(1)
+
+	var failures []error
+	for replies[0] == nil || replies[1] == nil {
+		a := <-answers
+		switch {
+		case ctx.Err() != nil:
+			return replies, ctx.Err()
+		case a.err == nil:
+			replies[a.seat] = a.reply
+			continue
+		case timed.Err() != nil:
+			return replies, fault.New(fault.Timeout, "No two submissions answered within %s.", s.config.BattleTimeout).WithHint("Try again.").Retry(0)
+		case fault.As(a.err) == nil:
+			slog.ErrorContext(ctx, "a reply for a battle failed", "submission", seats[a.seat], "error", a.err)
+		}
+		failures = append(failures, a.err)
+		if seats[a.seat], ok = draw.opponent(seats[1-a.seat]); !ok {
+			return replies, nobodyLeft(failures)
+		}
+		ask(a.seat)
+	}
+	// The coin is tossed last, so that having been drawn again says nothing of the seat.
+	if rand.IntN(2) == 0 {
+		replies[0], replies[1] = replies[1], replies[0]
+	}
+	return replies, nil
+}
+
+func (s *Service) ask(ctx context.Context, id string, c prompt.Conversation, options chat.Options) (*chat.Reply, error) {
+	sub, err := s.db.Read.Submission.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return s.chat.Live(ctx, sub, c, options)
+}
+
+// nobodyLeft explains a battle that could not be made, without the causes, which are their owners' business.
+func nobodyLeft(failures []error) error {
+	busy, wait := false, time.Second
+	faults, _ := fault.Split(errors.Join(failures...))
+	for _, f := range faults {
+		if f.Code == fault.Overloaded || f.Code == fault.RateLimited {
+			busy, wait = true, max(wait, f.RetryAfter)
+		}
+	}
+	if busy {
+		return fault.New(fault.Overloaded, "The submissions are too busy for another battle.").WithHint("Try again shortly.").Retry(wait)
+	}
+	return fault.New(fault.Unavailable, "Fewer than two submissions answered.").WithHint("Try again in a moment.").Retry(0)
+}

@@ -55,6 +55,7 @@ models:
       recentFailures: {resolver: true}
       runs: {resolver: true}
       familyFriendly: {resolver: true}
+      ratingHistory: {resolver: true}
   SubmissionKind: {model: github.com/tiltyard/tiltyard/ent/submission.Kind}
   SubmissionStatus:
     model:
@@ -115,3 +116,34 @@ models:
       reservedBytes: {fieldName: Reserved}
       availableBytes: {fieldName: Available}
   DeviceEngine: {model: github.com/tiltyard/tiltyard/internal/serving/local.EngineUse}
+
+  # battle.graphqls
+  Battle: {model: github.com/tiltyard/tiltyard/internal/arena.Battle}
+  BattleCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena.BattleInput}
+  BattleStatus: {model: github.com/tiltyard/tiltyard/ent/battle.Status}
+  Conversation: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Conversation}
+  Message: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Message}
+
+  # leaderboard.graphqls
+  Rating: {model: github.com/tiltyard/tiltyard/internal/arena/board.Rating}
+  RatingSnapshot: {fields: {at: {fieldName: CreatedAt}}}
+  LeaderboardConnection: {model: github.com/tiltyard/tiltyard/internal/arena.Leaderboard}
+  LeaderboardEntry: {model: github.com/tiltyard/tiltyard/internal/arena.Row}
+  LeaderboardFilter: {model: github.com/tiltyard/tiltyard/internal/arena/board.Filter}
+  LeaderboardOrderField: {model: github.com/tiltyard/tiltyard/internal/arena/board.OrderField}
+  HeadToHead: {model: github.com/tiltyard/tiltyard/internal/arena.HeadToHead}
+  Arena: {model: github.com/tiltyard/tiltyard/internal/arena.State}
+  UnratedCount: {model: github.com/tiltyard/tiltyard/internal/arena.UnratedCount}
+  Retirement: {fields: {reason: {resolver: true}}}
+
+  # abtest.graphqls
+  ABTestCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena.ABTestInput}
+  ABTestStatus: {model: github.com/tiltyard/tiltyard/ent/abtest.Status}
+  ABTestVerdict: {model: github.com/tiltyard/tiltyard/ent/abtest.Verdict}
+
+  # comparison.graphqls
+  Comparison: {fields: {submissions: {resolver: true}, standings: {resolver: true}}}
+  ComparisonCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena/compare.Input}
+  ComparisonJudge: {model: github.com/tiltyard/tiltyard/ent/comparison.Judge}
+  ComparisonMatch: {model: github.com/tiltyard/tiltyard/internal/arena/compare.Match}
+  ComparisonStanding: {model: github.com/tiltyard/tiltyard/internal/arena/compare.Standing}

@@ -909,6 +909,11 @@ func (ec *executionContext) marshalNChatPayload2ᚖgithubᚗcomᚋseedᚑ65dc214
 	return ec._ChatPayload(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNConversationInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx context.Context, v any) (prompt.Conversation, error) {
+	res, err := ec.unmarshalInputConversationInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx context.Context, v any) (*prompt.Conversation, error) {
 	res, err := ec.unmarshalInputConversationInput(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
@@ -965,6 +970,23 @@ func (ec *executionContext) marshalOCandidate2ᚕgithubᚗcomᚋtiltyard�
 	}
 
 	return ret
+}
+
+func (ec *executionContext) unmarshalOConversationInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversationᚄ(ctx context.Context, v any) ([]prompt.Conversation, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]prompt.Conversation, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNConversationInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
 }
 
 func (ec *executionContext) unmarshalOConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx context.Context, v any) (*prompt.Conversation, error) {

@@ -8,11 +8,29 @@ import (
 	"strconv"
 	"time"
 
+	"entgo.io/contrib/entgql"
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
 )
+
+// An A/B test to cancel.
+type ABTestCancelInput struct {
+	// Its id.
+	AbTest string `json:"abTest"`
+}
+
+// The result of making or canceling an A/B test.
+type ABTestPayload struct {
+	// The test.
+	AbTest *ent.ABTest `json:"abTest,omitempty"`
+	// Why nothing changed.
+	UserErrors []*UserError `json:"userErrors"`
+}
 
 // An alias to remove.
 type AliasDeleteInput struct {
@@ -74,6 +92,60 @@ type APIKeyRevokePayload struct {
 	UserErrors []*UserError `json:"userErrors"`
 }
 
+// A page of battles.
+type BattleConnection struct {
+	// The items, each with its cursor.
+	Edges []*BattleEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo *entgql.PageInfo[string] `json:"pageInfo"`
+}
+
+// An item of a page of battles.
+type BattleEdge struct {
+	// The item.
+	Node *arena.Battle `json:"node"`
+	// Its place in the list.
+	Cursor entgql.Cursor[string] `json:"cursor"`
+}
+
+// An import to undo.
+type BattleImportDeleteInput struct {
+	// Its id.
+	BattleImport string `json:"battleImport"`
+}
+
+// The result of `battleImportDelete`.
+type BattleImportDeletePayload struct {
+	// Why nothing was deleted.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// The result of opening or closing a battle.
+type BattlePayload struct {
+	// The battle.
+	Battle *arena.Battle `json:"battle,omitempty"`
+	// Why there is none.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// A battle to close without a vote.
+type BattleSkipInput struct {
+	// The battle's id.
+	Battle string `json:"battle"`
+	// The end user that it was opened for.
+	Voter *string `json:"voter,omitempty"`
+}
+
+// A vote.
+type BattleVoteInput struct {
+	// The battle's id.
+	Battle string `json:"battle"`
+	// The end user that it was opened for.
+	Voter *string `json:"voter,omitempty"`
+	// The choice.
+	Outcome record.Outcome `json:"outcome"`
+}
+
 // A request for one reply.
 type ChatInput struct {
 	// The slug of a deployed submission or of your own inactive one, or an alias.
@@ -90,6 +162,34 @@ type ChatPayload struct {
 	Reply *chat.Reply `json:"reply,omitempty"`
 	// Why there is no answer.
 	UserErrors []*UserError `json:"userErrors"`
+}
+
+// A comparison to delete.
+type ComparisonDeleteInput struct {
+	// Its id.
+	Comparison string `json:"comparison"`
+}
+
+// The result of `comparisonDelete`.
+type ComparisonDeletePayload struct {
+	// Why nothing was deleted.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// The result of making a comparison or voting in it.
+type ComparisonPayload struct {
+	// The comparison.
+	Comparison *ent.Comparison `json:"comparison,omitempty"`
+	// Why nothing changed.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// The owner's vote on a match.
+type ComparisonVoteInput struct {
+	// The id of a comparison's `nextMatch`.
+	Match string `json:"match"`
+	// The choice.
+	Outcome record.Outcome `json:"outcome"`
 }
 
 // A deployment with its new bounds.
@@ -118,6 +218,22 @@ type DeveloperCreatePayload struct {
 	APIKey *string `json:"apiKey,omitempty"`
 	// All that is wrong. If there is anything, nothing was written.
 	UserErrors []*UserError `json:"userErrors"`
+}
+
+// An item of a page of the leaderboard.
+type LeaderboardEdge struct {
+	// The item.
+	Node *arena.Row `json:"node"`
+	// Its place in the list.
+	Cursor entgql.Cursor[string] `json:"cursor"`
+}
+
+// An ordering of the leaderboard. Rows without the figure come last, and equal rows go by rank.
+type LeaderboardOrder struct {
+	// What to order by.
+	Field board.OrderField `json:"field"`
+	// Which way.
+	Direction entgql.OrderDirection `json:"direction"`
 }
 
 // The operator's limits. A rate or a count of 0 means that there is no limit.
@@ -216,6 +332,22 @@ type SubmissionRedeployInput struct {
 type SubmissionTeardownInput struct {
 	// The submission's slug.
 	Submission string `json:"submission"`
+}
+
+// A voter to erase.
+type VoterEraseInput struct {
+	// The end user, as named in `battleCreate`. The empty text is the account itself.
+	Voter string `json:"voter"`
+	// The uid of the account whose voter it is. Yours by default, and only an admin may name another.
+	Developer *string `json:"developer,omitempty"`
+}
+
+// The result of `voterErase`.
+type VoterErasePayload struct {
+	// How many battles lost their text. It is 0 for a voter who is not known.
+	Battles *int `json:"battles,omitempty"`
+	// Why nothing was erased.
+	UserErrors []*UserError `json:"userErrors"`
 }
 
 // A token to make.

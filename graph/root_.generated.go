@@ -12,6 +12,10 @@ import (
 	"entgo.io/contrib/entgql"
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
@@ -27,19 +31,25 @@ func NewExecutableSchema(cfg Config) graphql.ExecutableSchema {
 type Config = graphql.Config[ResolverRoot, DirectiveRoot, ComplexityRoot]
 
 type ResolverRoot interface {
+	ABTest() ABTestResolver
 	Artifact() ArtifactResolver
 	ChatEvent() ChatEventResolver
+	Comparison() ComparisonResolver
 	Deployment() DeploymentResolver
 	Developer() DeveloperResolver
 	Device() DeviceResolver
 	DeviceEngine() DeviceEngineResolver
+	LeaderboardConnection() LeaderboardConnectionResolver
 	Mutation() MutationResolver
 	PipelineRun() PipelineRunResolver
 	Query() QueryResolver
+	RatingSnapshot() RatingSnapshotResolver
+	Retirement() RetirementResolver
 	RunEvent() RunEventResolver
 	Submission() SubmissionResolver
 	Subscription() SubscriptionResolver
 	Viewer() ViewerResolver
+	LeaderboardFilter() LeaderboardFilterResolver
 }
 
 type DirectiveRoot struct {
@@ -47,6 +57,40 @@ type DirectiveRoot struct {
 }
 
 type ComplexityRoot struct {
+	ABTest struct {
+		A          func(childComplexity int) int
+		AWins      func(childComplexity int) int
+		B          func(childComplexity int) int
+		BWins      func(childComplexity int) int
+		CreatedAt  func(childComplexity int) int
+		Detail     func(childComplexity int) int
+		Evidence   func(childComplexity int) int
+		FinishedAt func(childComplexity int) int
+		ID         func(childComplexity int) int
+		MaxBattles func(childComplexity int) int
+		MaxDays    func(childComplexity int) int
+		StartedAt  func(childComplexity int) int
+		Status     func(childComplexity int) int
+		Ties       func(childComplexity int) int
+		Verdict    func(childComplexity int) int
+	}
+
+	ABTestConnection struct {
+		Edges      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	ABTestEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
+	ABTestPayload struct {
+		AbTest     func(childComplexity int) int
+		UserErrors func(childComplexity int) int
+	}
+
 	Alias struct {
 		Name       func(childComplexity int) int
 		Submission func(childComplexity int) int
@@ -79,6 +123,14 @@ type ComplexityRoot struct {
 		UserErrors func(childComplexity int) int
 	}
 
+	Arena struct {
+		MinBattles     func(childComplexity int) int
+		PoolSize       func(childComplexity int) int
+		RatedBattles   func(childComplexity int) int
+		RetirementBar  func(childComplexity int) int
+		UnratedBattles func(childComplexity int) int
+	}
+
 	Artifact struct {
 		Bytes            func(childComplexity int) int
 		ConverterVersion func(childComplexity int) int
@@ -91,6 +143,54 @@ type ComplexityRoot struct {
 		Sha256           func(childComplexity int) int
 		Status           func(childComplexity int) int
 		Subfolder        func(childComplexity int) int
+	}
+
+	Battle struct {
+		Conversation  func(childComplexity int) int
+		CreatedAt     func(childComplexity int) int
+		ExpiresAt     func(childComplexity int) int
+		ID            func(childComplexity int) int
+		MemberA       func(childComplexity int) int
+		MemberB       func(childComplexity int) int
+		Outcome       func(childComplexity int) int
+		ReplyA        func(childComplexity int) int
+		ReplyB        func(childComplexity int) int
+		Shareable     func(childComplexity int) int
+		Status        func(childComplexity int) int
+		SubmissionA   func(childComplexity int) int
+		SubmissionB   func(childComplexity int) int
+		UnratedReason func(childComplexity int) int
+	}
+
+	BattleConnection struct {
+		Edges    func(childComplexity int) int
+		PageInfo func(childComplexity int) int
+	}
+
+	BattleEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
+	BattleImport struct {
+		Battles   func(childComplexity int) int
+		CreatedAt func(childComplexity int) int
+		ID        func(childComplexity int) int
+		Models    func(childComplexity int) int
+		Name      func(childComplexity int) int
+		Sha256    func(childComplexity int) int
+		Skipped   func(childComplexity int) int
+		Source    func(childComplexity int) int
+		Warnings  func(childComplexity int) int
+	}
+
+	BattleImportDeletePayload struct {
+		UserErrors func(childComplexity int) int
+	}
+
+	BattlePayload struct {
+		Battle     func(childComplexity int) int
+		UserErrors func(childComplexity int) int
 	}
 
 	Candidate struct {
@@ -107,6 +207,67 @@ type ComplexityRoot struct {
 	ChatPayload struct {
 		Reply      func(childComplexity int) int
 		UserErrors func(childComplexity int) int
+	}
+
+	Comparison struct {
+		CreatedAt        func(childComplexity int) int
+		ID               func(childComplexity int) int
+		Judge            func(childComplexity int) int
+		JudgeName        func(childComplexity int) int
+		NextMatch        func(childComplexity int) int
+		NumConversations func(childComplexity int) int
+		NumJudged        func(childComplexity int) int
+		NumMatches       func(childComplexity int) int
+		Run              func(childComplexity int) int
+		Standings        func(childComplexity int) int
+		Submissions      func(childComplexity int) int
+	}
+
+	ComparisonConnection struct {
+		Edges      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	ComparisonDeletePayload struct {
+		UserErrors func(childComplexity int) int
+	}
+
+	ComparisonEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
+	ComparisonMatch struct {
+		Conversation func(childComplexity int) int
+		ID           func(childComplexity int) int
+		ReplyA       func(childComplexity int) int
+		ReplyB       func(childComplexity int) int
+	}
+
+	ComparisonPayload struct {
+		Comparison func(childComplexity int) int
+		UserErrors func(childComplexity int) int
+	}
+
+	ComparisonStanding struct {
+		BestRank   func(childComplexity int) int
+		Group      func(childComplexity int) int
+		Losses     func(childComplexity int) int
+		Rank       func(childComplexity int) int
+		Rating     func(childComplexity int) int
+		Submission func(childComplexity int) int
+		Ties       func(childComplexity int) int
+		Wins       func(childComplexity int) int
+		WorstRank  func(childComplexity int) int
+	}
+
+	Conversation struct {
+		BotName  func(childComplexity int) int
+		Memory   func(childComplexity int) int
+		Messages func(childComplexity int) int
+		Prompt   func(childComplexity int) int
+		UserName func(childComplexity int) int
 	}
 
 	Deployment struct {
@@ -232,6 +393,17 @@ type ComplexityRoot struct {
 		Name  func(childComplexity int) int
 	}
 
+	HeadToHead struct {
+		A             func(childComplexity int) int
+		AWins         func(childComplexity int) int
+		B             func(childComplexity int) int
+		BWins         func(childComplexity int) int
+		ChanceABetter func(childComplexity int) int
+		Difference    func(childComplexity int) int
+		ExpectedScore func(childComplexity int) int
+		Ties          func(childComplexity int) int
+	}
+
 	Hold struct {
 		Artifact   func(childComplexity int) int
 		Role       func(childComplexity int) int
@@ -244,6 +416,31 @@ type ComplexityRoot struct {
 		LatencyP50  func(childComplexity int) int
 		LatencyP90  func(childComplexity int) int
 		Throughput  func(childComplexity int) int
+	}
+
+	LeaderboardConnection struct {
+		Edges        func(childComplexity int) int
+		Groups       func(childComplexity int) int
+		LengthEffect func(childComplexity int) int
+		PageInfo     func(childComplexity int) int
+		SeatEffect   func(childComplexity int) int
+		TotalCount   func(childComplexity int) int
+		UpdatedAt    func(childComplexity int) int
+	}
+
+	LeaderboardEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
+	LeaderboardEntry struct {
+		BestRank   func(childComplexity int) int
+		Eligible   func(childComplexity int) int
+		Group      func(childComplexity int) int
+		Rank       func(childComplexity int) int
+		Rating     func(childComplexity int) int
+		Submission func(childComplexity int) int
+		WorstRank  func(childComplexity int) int
 	}
 
 	Limits struct {
@@ -259,13 +456,27 @@ type ComplexityRoot struct {
 		TokenSeconds         func(childComplexity int) int
 	}
 
+	Message struct {
+		Sender func(childComplexity int) int
+		Text   func(childComplexity int) int
+	}
+
 	Mutation struct {
 		APIKeyCreate         func(childComplexity int, input APIKeyCreateInput) int
 		APIKeyRevoke         func(childComplexity int, input APIKeyRevokeInput) int
+		AbTestCancel         func(childComplexity int, input ABTestCancelInput) int
+		AbTestCreate         func(childComplexity int, input arena.ABTestInput) int
 		AliasDelete          func(childComplexity int, input AliasDeleteInput) int
 		AliasSet             func(childComplexity int, input AliasSetInput) int
+		BattleCreate         func(childComplexity int, input arena.BattleInput) int
+		BattleImportDelete   func(childComplexity int, input BattleImportDeleteInput) int
+		BattleSkip           func(childComplexity int, input BattleSkipInput) int
+		BattleVote           func(childComplexity int, input BattleVoteInput) int
 		BlendCreate          func(childComplexity int, input submission.BlendInput) int
 		Chat                 func(childComplexity int, input ChatInput) int
+		ComparisonCreate     func(childComplexity int, input compare.Input) int
+		ComparisonDelete     func(childComplexity int, input ComparisonDeleteInput) int
+		ComparisonVote       func(childComplexity int, input ComparisonVoteInput) int
 		DeploymentScale      func(childComplexity int, input DeploymentScaleInput) int
 		DeveloperCreate      func(childComplexity int, input auth.NewDeveloper) int
 		EndpointCreate       func(childComplexity int, input submission.EndpointInput) int
@@ -281,6 +492,7 @@ type ComplexityRoot struct {
 		SubmissionResubmit   func(childComplexity int, input submission.ResubmitInput) int
 		SubmissionTeardown   func(childComplexity int, input SubmissionTeardownInput) int
 		VisitorTokenCreate   func(childComplexity int) int
+		VoterErase           func(childComplexity int, input VoterEraseInput) int
 		VoterTokenCreate     func(childComplexity int, input VoterTokenCreateInput) int
 	}
 
@@ -345,19 +557,43 @@ type ComplexityRoot struct {
 	}
 
 	Query struct {
+		AbTest          func(childComplexity int, id string) int
+		AbTests         func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) int
 		Aliases         func(childComplexity int) int
+		Arena           func(childComplexity int) int
+		Battle          func(childComplexity int, id string) int
+		BattleImports   func(childComplexity int) int
+		Battles         func(childComplexity int, first *int, after *entgql.Cursor[string], submission *string) int
+		Comparison      func(childComplexity int, id string) int
+		Comparisons     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
 		Deployments     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
 		Developer       func(childComplexity int, uid string) int
 		Developers      func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
 		Devices         func(childComplexity int) int
 		FormatterPreset func(childComplexity int, preset prompt.Preset) int
+		HeadToHead      func(childComplexity int, a string, b string) int
+		Leaderboard     func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool) int
 		Node            func(childComplexity int, id string) int
+		OpenBattles     func(childComplexity int, voter *string) int
 		Run             func(childComplexity int, id string) int
 		Runs            func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], where *ent.PipelineRunWhereInput) int
 		Server          func(childComplexity int) int
 		Submission      func(childComplexity int, slug string) int
 		Submissions     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], developer *string, where *ent.SubmissionWhereInput, orderBy *ent.SubmissionOrder) int
 		Viewer          func(childComplexity int) int
+	}
+
+	Rating struct {
+		High          func(childComplexity int) int
+		Low           func(childComplexity int) int
+		StandardError func(childComplexity int) int
+		Value         func(childComplexity int) int
+	}
+
+	RatingSnapshot struct {
+		Battles   func(childComplexity int) int
+		CreatedAt func(childComplexity int) int
+		Rating    func(childComplexity int) int
 	}
 
 	Reply struct {
@@ -376,6 +612,16 @@ type ComplexityRoot struct {
 		Cause     func(childComplexity int) int
 		Code      func(childComplexity int) int
 		CreatedAt func(childComplexity int) int
+	}
+
+	Retirement struct {
+		At       func(childComplexity int) int
+		Bar      func(childComplexity int) int
+		Battles  func(childComplexity int) int
+		Evidence func(childComplexity int) int
+		PoolSize func(childComplexity int) int
+		Rating   func(childComplexity int) int
+		Reason   func(childComplexity int) int
 	}
 
 	RunEvent struct {
@@ -445,8 +691,10 @@ type ComplexityRoot struct {
 		GenerationParams   func(childComplexity int) int
 		Holds              func(childComplexity int) int
 		ID                 func(childComplexity int) int
+		IneligibleReason   func(childComplexity int) int
 		Kind               func(childComplexity int) int
 		LanguageModel      func(childComplexity int) int
+		LeaderboardEntry   func(childComplexity int, adjusted bool) int
 		Members            func(childComplexity int) int
 		ModelArchitecture  func(childComplexity int) int
 		ModelGroup         func(childComplexity int) int
@@ -454,11 +702,17 @@ type ComplexityRoot struct {
 		ModelNumParameters func(childComplexity int) int
 		ModelRepo          func(childComplexity int) int
 		ModelSize          func(childComplexity int) int
+		NumBattles         func(childComplexity int) int
+		NumTies            func(childComplexity int) int
+		NumWins            func(childComplexity int) int
 		Private            func(childComplexity int) int
 		Profile            func(childComplexity int) int
 		Quantization       func(childComplexity int) int
 		RankingGroup       func(childComplexity int) int
+		Rating             func(childComplexity int, adjusted bool) int
+		RatingHistory      func(childComplexity int) int
 		RecentFailures     func(childComplexity int) int
+		Retirement         func(childComplexity int) int
 		Revision           func(childComplexity int) int
 		RewardFormatter    func(childComplexity int) int
 		RewardModel        func(childComplexity int) int
@@ -470,8 +724,10 @@ type ComplexityRoot struct {
 		StatusChanges      func(childComplexity int) int
 		StressCheck        func(childComplexity int) int
 		Subfolder          func(childComplexity int) int
+		UnratedBattles     func(childComplexity int) int
 		UsPacificDate      func(childComplexity int) int
 		Warnings           func(childComplexity int) int
+		WinRatio           func(childComplexity int) int
 	}
 
 	SubmissionCheckPayload struct {
@@ -517,6 +773,7 @@ type ComplexityRoot struct {
 
 	Subscription struct {
 		ChatStream       func(childComplexity int, input ChatInput) int
+		Leaderboard      func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool) int
 		RunEvents        func(childComplexity int, run string, after *string) int
 		RunUpdates       func(childComplexity int) int
 		SubmissionStatus func(childComplexity int, slug string) int
@@ -527,6 +784,11 @@ type ComplexityRoot struct {
 		Samples       func(childComplexity int) int
 		StandardError func(childComplexity int) int
 		Topic         func(childComplexity int) int
+	}
+
+	UnratedCount struct {
+		Count  func(childComplexity int) int
+		Reason func(childComplexity int) int
 	}
 
 	UserError struct {
@@ -541,6 +803,11 @@ type ComplexityRoot struct {
 		Role      func(childComplexity int) int
 		UID       func(childComplexity int) int
 		Voter     func(childComplexity int) int
+	}
+
+	VoterErasePayload struct {
+		Battles    func(childComplexity int) int
+		UserErrors func(childComplexity int) int
 	}
 
 	VoterTokenPayload struct {
@@ -564,6 +831,142 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 	ec := newExecutionContext(nil, e, nil)
 	_ = ec
 	switch typeName + "." + field {
+
+	case "ABTest.a":
+		if e.ComplexityRoot.ABTest.A == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.A(childComplexity), true
+	case "ABTest.aWins":
+		if e.ComplexityRoot.ABTest.AWins == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.AWins(childComplexity), true
+	case "ABTest.b":
+		if e.ComplexityRoot.ABTest.B == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.B(childComplexity), true
+	case "ABTest.bWins":
+		if e.ComplexityRoot.ABTest.BWins == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.BWins(childComplexity), true
+	case "ABTest.createdAt":
+		if e.ComplexityRoot.ABTest.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.CreatedAt(childComplexity), true
+	case "ABTest.detail":
+		if e.ComplexityRoot.ABTest.Detail == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.Detail(childComplexity), true
+	case "ABTest.evidence":
+		if e.ComplexityRoot.ABTest.Evidence == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.Evidence(childComplexity), true
+	case "ABTest.finishedAt":
+		if e.ComplexityRoot.ABTest.FinishedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.FinishedAt(childComplexity), true
+	case "ABTest.id":
+		if e.ComplexityRoot.ABTest.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.ID(childComplexity), true
+	case "ABTest.maxBattles":
+		if e.ComplexityRoot.ABTest.MaxBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.MaxBattles(childComplexity), true
+	case "ABTest.maxDays":
+		if e.ComplexityRoot.ABTest.MaxDays == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.MaxDays(childComplexity), true
+	case "ABTest.startedAt":
+		if e.ComplexityRoot.ABTest.StartedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.StartedAt(childComplexity), true
+	case "ABTest.status":
+		if e.ComplexityRoot.ABTest.Status == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.Status(childComplexity), true
+	case "ABTest.ties":
+		if e.ComplexityRoot.ABTest.Ties == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.Ties(childComplexity), true
+	case "ABTest.verdict":
+		if e.ComplexityRoot.ABTest.Verdict == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.Verdict(childComplexity), true
+
+	case "ABTestConnection.edges":
+		if e.ComplexityRoot.ABTestConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTestConnection.Edges(childComplexity), true
+	case "ABTestConnection.pageInfo":
+		if e.ComplexityRoot.ABTestConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTestConnection.PageInfo(childComplexity), true
+	case "ABTestConnection.totalCount":
+		if e.ComplexityRoot.ABTestConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTestConnection.TotalCount(childComplexity), true
+
+	case "ABTestEdge.cursor":
+		if e.ComplexityRoot.ABTestEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTestEdge.Cursor(childComplexity), true
+	case "ABTestEdge.node":
+		if e.ComplexityRoot.ABTestEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTestEdge.Node(childComplexity), true
+
+	case "ABTestPayload.abTest":
+		if e.ComplexityRoot.ABTestPayload.AbTest == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTestPayload.AbTest(childComplexity), true
+	case "ABTestPayload.userErrors":
+		if e.ComplexityRoot.ABTestPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTestPayload.UserErrors(childComplexity), true
 
 	case "Alias.name":
 		if e.ComplexityRoot.Alias.Name == nil {
@@ -655,6 +1058,37 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.ApiKeyRevokePayload.UserErrors(childComplexity), true
 
+	case "Arena.minBattles":
+		if e.ComplexityRoot.Arena.MinBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Arena.MinBattles(childComplexity), true
+	case "Arena.poolSize":
+		if e.ComplexityRoot.Arena.PoolSize == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Arena.PoolSize(childComplexity), true
+	case "Arena.ratedBattles":
+		if e.ComplexityRoot.Arena.RatedBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Arena.RatedBattles(childComplexity), true
+	case "Arena.retirementBar":
+		if e.ComplexityRoot.Arena.RetirementBar == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Arena.RetirementBar(childComplexity), true
+	case "Arena.unratedBattles":
+		if e.ComplexityRoot.Arena.UnratedBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Arena.UnratedBattles(childComplexity), true
+
 	case "Artifact.bytes":
 		if e.ComplexityRoot.Artifact.Bytes == nil {
 			break
@@ -722,6 +1156,192 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Artifact.Subfolder(childComplexity), true
 
+	case "Battle.conversation":
+		if e.ComplexityRoot.Battle.Conversation == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.Conversation(childComplexity), true
+	case "Battle.createdAt":
+		if e.ComplexityRoot.Battle.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.CreatedAt(childComplexity), true
+	case "Battle.expiresAt":
+		if e.ComplexityRoot.Battle.ExpiresAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.ExpiresAt(childComplexity), true
+	case "Battle.id":
+		if e.ComplexityRoot.Battle.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.ID(childComplexity), true
+	case "Battle.memberA":
+		if e.ComplexityRoot.Battle.MemberA == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.MemberA(childComplexity), true
+	case "Battle.memberB":
+		if e.ComplexityRoot.Battle.MemberB == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.MemberB(childComplexity), true
+	case "Battle.outcome":
+		if e.ComplexityRoot.Battle.Outcome == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.Outcome(childComplexity), true
+	case "Battle.replyA":
+		if e.ComplexityRoot.Battle.ReplyA == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.ReplyA(childComplexity), true
+	case "Battle.replyB":
+		if e.ComplexityRoot.Battle.ReplyB == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.ReplyB(childComplexity), true
+	case "Battle.shareable":
+		if e.ComplexityRoot.Battle.Shareable == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.Shareable(childComplexity), true
+	case "Battle.status":
+		if e.ComplexityRoot.Battle.Status == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.Status(childComplexity), true
+	case "Battle.submissionA":
+		if e.ComplexityRoot.Battle.SubmissionA == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.SubmissionA(childComplexity), true
+	case "Battle.submissionB":
+		if e.ComplexityRoot.Battle.SubmissionB == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.SubmissionB(childComplexity), true
+	case "Battle.unratedReason":
+		if e.ComplexityRoot.Battle.UnratedReason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.UnratedReason(childComplexity), true
+
+	case "BattleConnection.edges":
+		if e.ComplexityRoot.BattleConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleConnection.Edges(childComplexity), true
+	case "BattleConnection.pageInfo":
+		if e.ComplexityRoot.BattleConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleConnection.PageInfo(childComplexity), true
+
+	case "BattleEdge.cursor":
+		if e.ComplexityRoot.BattleEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleEdge.Cursor(childComplexity), true
+	case "BattleEdge.node":
+		if e.ComplexityRoot.BattleEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleEdge.Node(childComplexity), true
+
+	case "BattleImport.battles":
+		if e.ComplexityRoot.BattleImport.Battles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImport.Battles(childComplexity), true
+	case "BattleImport.createdAt":
+		if e.ComplexityRoot.BattleImport.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImport.CreatedAt(childComplexity), true
+	case "BattleImport.id":
+		if e.ComplexityRoot.BattleImport.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImport.ID(childComplexity), true
+	case "BattleImport.models":
+		if e.ComplexityRoot.BattleImport.Models == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImport.Models(childComplexity), true
+	case "BattleImport.name":
+		if e.ComplexityRoot.BattleImport.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImport.Name(childComplexity), true
+	case "BattleImport.sha256":
+		if e.ComplexityRoot.BattleImport.Sha256 == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImport.Sha256(childComplexity), true
+	case "BattleImport.skipped":
+		if e.ComplexityRoot.BattleImport.Skipped == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImport.Skipped(childComplexity), true
+	case "BattleImport.source":
+		if e.ComplexityRoot.BattleImport.Source == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImport.Source(childComplexity), true
+	case "BattleImport.warnings":
+		if e.ComplexityRoot.BattleImport.Warnings == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImport.Warnings(childComplexity), true
+
+	case "BattleImportDeletePayload.userErrors":
+		if e.ComplexityRoot.BattleImportDeletePayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattleImportDeletePayload.UserErrors(childComplexity), true
+
+	case "BattlePayload.battle":
+		if e.ComplexityRoot.BattlePayload.Battle == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattlePayload.Battle(childComplexity), true
+	case "BattlePayload.userErrors":
+		if e.ComplexityRoot.BattlePayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.BattlePayload.UserErrors(childComplexity), true
+
 	case "Candidate.reward":
 		if e.ComplexityRoot.Candidate.Reward == nil {
 			break
@@ -766,6 +1386,236 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ChatPayload.UserErrors(childComplexity), true
+
+	case "Comparison.createdAt":
+		if e.ComplexityRoot.Comparison.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.CreatedAt(childComplexity), true
+	case "Comparison.id":
+		if e.ComplexityRoot.Comparison.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.ID(childComplexity), true
+	case "Comparison.judge":
+		if e.ComplexityRoot.Comparison.Judge == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.Judge(childComplexity), true
+	case "Comparison.judgeName":
+		if e.ComplexityRoot.Comparison.JudgeName == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.JudgeName(childComplexity), true
+	case "Comparison.nextMatch":
+		if e.ComplexityRoot.Comparison.NextMatch == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.NextMatch(childComplexity), true
+	case "Comparison.numConversations":
+		if e.ComplexityRoot.Comparison.NumConversations == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.NumConversations(childComplexity), true
+	case "Comparison.numJudged":
+		if e.ComplexityRoot.Comparison.NumJudged == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.NumJudged(childComplexity), true
+	case "Comparison.numMatches":
+		if e.ComplexityRoot.Comparison.NumMatches == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.NumMatches(childComplexity), true
+	case "Comparison.run":
+		if e.ComplexityRoot.Comparison.Run == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.Run(childComplexity), true
+	case "Comparison.standings":
+		if e.ComplexityRoot.Comparison.Standings == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.Standings(childComplexity), true
+	case "Comparison.submissions":
+		if e.ComplexityRoot.Comparison.Submissions == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Comparison.Submissions(childComplexity), true
+
+	case "ComparisonConnection.edges":
+		if e.ComplexityRoot.ComparisonConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonConnection.Edges(childComplexity), true
+	case "ComparisonConnection.pageInfo":
+		if e.ComplexityRoot.ComparisonConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonConnection.PageInfo(childComplexity), true
+	case "ComparisonConnection.totalCount":
+		if e.ComplexityRoot.ComparisonConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonConnection.TotalCount(childComplexity), true
+
+	case "ComparisonDeletePayload.userErrors":
+		if e.ComplexityRoot.ComparisonDeletePayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonDeletePayload.UserErrors(childComplexity), true
+
+	case "ComparisonEdge.cursor":
+		if e.ComplexityRoot.ComparisonEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonEdge.Cursor(childComplexity), true
+	case "ComparisonEdge.node":
+		if e.ComplexityRoot.ComparisonEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonEdge.Node(childComplexity), true
+
+	case "ComparisonMatch.conversation":
+		if e.ComplexityRoot.ComparisonMatch.Conversation == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonMatch.Conversation(childComplexity), true
+	case "ComparisonMatch.id":
+		if e.ComplexityRoot.ComparisonMatch.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonMatch.ID(childComplexity), true
+	case "ComparisonMatch.replyA":
+		if e.ComplexityRoot.ComparisonMatch.ReplyA == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonMatch.ReplyA(childComplexity), true
+	case "ComparisonMatch.replyB":
+		if e.ComplexityRoot.ComparisonMatch.ReplyB == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonMatch.ReplyB(childComplexity), true
+
+	case "ComparisonPayload.comparison":
+		if e.ComplexityRoot.ComparisonPayload.Comparison == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonPayload.Comparison(childComplexity), true
+	case "ComparisonPayload.userErrors":
+		if e.ComplexityRoot.ComparisonPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonPayload.UserErrors(childComplexity), true
+
+	case "ComparisonStanding.bestRank":
+		if e.ComplexityRoot.ComparisonStanding.BestRank == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.BestRank(childComplexity), true
+	case "ComparisonStanding.group":
+		if e.ComplexityRoot.ComparisonStanding.Group == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.Group(childComplexity), true
+	case "ComparisonStanding.losses":
+		if e.ComplexityRoot.ComparisonStanding.Losses == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.Losses(childComplexity), true
+	case "ComparisonStanding.rank":
+		if e.ComplexityRoot.ComparisonStanding.Rank == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.Rank(childComplexity), true
+	case "ComparisonStanding.rating":
+		if e.ComplexityRoot.ComparisonStanding.Rating == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.Rating(childComplexity), true
+	case "ComparisonStanding.submission":
+		if e.ComplexityRoot.ComparisonStanding.Submission == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.Submission(childComplexity), true
+	case "ComparisonStanding.ties":
+		if e.ComplexityRoot.ComparisonStanding.Ties == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.Ties(childComplexity), true
+	case "ComparisonStanding.wins":
+		if e.ComplexityRoot.ComparisonStanding.Wins == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.Wins(childComplexity), true
+	case "ComparisonStanding.worstRank":
+		if e.ComplexityRoot.ComparisonStanding.WorstRank == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.WorstRank(childComplexity), true
+
+	case "Conversation.botName":
+		if e.ComplexityRoot.Conversation.BotName == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Conversation.BotName(childComplexity), true
+	case "Conversation.memory":
+		if e.ComplexityRoot.Conversation.Memory == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Conversation.Memory(childComplexity), true
+	case "Conversation.messages":
+		if e.ComplexityRoot.Conversation.Messages == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Conversation.Messages(childComplexity), true
+	case "Conversation.prompt":
+		if e.ComplexityRoot.Conversation.Prompt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Conversation.Prompt(childComplexity), true
+	case "Conversation.userName":
+		if e.ComplexityRoot.Conversation.UserName == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Conversation.UserName(childComplexity), true
 
 	case "Deployment.artifact":
 		if e.ComplexityRoot.Deployment.Artifact == nil {
@@ -1216,6 +2066,55 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.GpuCount.Name(childComplexity), true
 
+	case "HeadToHead.a":
+		if e.ComplexityRoot.HeadToHead.A == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HeadToHead.A(childComplexity), true
+	case "HeadToHead.aWins":
+		if e.ComplexityRoot.HeadToHead.AWins == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HeadToHead.AWins(childComplexity), true
+	case "HeadToHead.b":
+		if e.ComplexityRoot.HeadToHead.B == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HeadToHead.B(childComplexity), true
+	case "HeadToHead.bWins":
+		if e.ComplexityRoot.HeadToHead.BWins == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HeadToHead.BWins(childComplexity), true
+	case "HeadToHead.chanceABetter":
+		if e.ComplexityRoot.HeadToHead.ChanceABetter == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HeadToHead.ChanceABetter(childComplexity), true
+	case "HeadToHead.difference":
+		if e.ComplexityRoot.HeadToHead.Difference == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HeadToHead.Difference(childComplexity), true
+	case "HeadToHead.expectedScore":
+		if e.ComplexityRoot.HeadToHead.ExpectedScore == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HeadToHead.ExpectedScore(childComplexity), true
+	case "HeadToHead.ties":
+		if e.ComplexityRoot.HeadToHead.Ties == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HeadToHead.Ties(childComplexity), true
+
 	case "Hold.artifact":
 		if e.ComplexityRoot.Hold.Artifact == nil {
 			break
@@ -1265,6 +2164,105 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Latency.Throughput(childComplexity), true
+
+	case "LeaderboardConnection.edges":
+		if e.ComplexityRoot.LeaderboardConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardConnection.Edges(childComplexity), true
+	case "LeaderboardConnection.groups":
+		if e.ComplexityRoot.LeaderboardConnection.Groups == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardConnection.Groups(childComplexity), true
+	case "LeaderboardConnection.lengthEffect":
+		if e.ComplexityRoot.LeaderboardConnection.LengthEffect == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardConnection.LengthEffect(childComplexity), true
+	case "LeaderboardConnection.pageInfo":
+		if e.ComplexityRoot.LeaderboardConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardConnection.PageInfo(childComplexity), true
+	case "LeaderboardConnection.seatEffect":
+		if e.ComplexityRoot.LeaderboardConnection.SeatEffect == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardConnection.SeatEffect(childComplexity), true
+	case "LeaderboardConnection.totalCount":
+		if e.ComplexityRoot.LeaderboardConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardConnection.TotalCount(childComplexity), true
+	case "LeaderboardConnection.updatedAt":
+		if e.ComplexityRoot.LeaderboardConnection.UpdatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardConnection.UpdatedAt(childComplexity), true
+
+	case "LeaderboardEdge.cursor":
+		if e.ComplexityRoot.LeaderboardEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEdge.Cursor(childComplexity), true
+	case "LeaderboardEdge.node":
+		if e.ComplexityRoot.LeaderboardEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEdge.Node(childComplexity), true
+
+	case "LeaderboardEntry.bestRank":
+		if e.ComplexityRoot.LeaderboardEntry.BestRank == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEntry.BestRank(childComplexity), true
+	case "LeaderboardEntry.eligible":
+		if e.ComplexityRoot.LeaderboardEntry.Eligible == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEntry.Eligible(childComplexity), true
+	case "LeaderboardEntry.group":
+		if e.ComplexityRoot.LeaderboardEntry.Group == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEntry.Group(childComplexity), true
+	case "LeaderboardEntry.rank":
+		if e.ComplexityRoot.LeaderboardEntry.Rank == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEntry.Rank(childComplexity), true
+	case "LeaderboardEntry.rating":
+		if e.ComplexityRoot.LeaderboardEntry.Rating == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEntry.Rating(childComplexity), true
+	case "LeaderboardEntry.submission":
+		if e.ComplexityRoot.LeaderboardEntry.Submission == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEntry.Submission(childComplexity), true
+	case "LeaderboardEntry.worstRank":
+		if e.ComplexityRoot.LeaderboardEntry.WorstRank == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEntry.WorstRank(childComplexity), true
 
 	case "Limits.bodyBytes":
 		if e.ComplexityRoot.Limits.BodyBytes == nil {
@@ -1327,6 +2325,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Limits.TokenSeconds(childComplexity), true
 
+	case "Message.sender":
+		if e.ComplexityRoot.Message.Sender == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Message.Sender(childComplexity), true
+	case "Message.text":
+		if e.ComplexityRoot.Message.Text == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Message.Text(childComplexity), true
+
 	case "Mutation.apiKeyCreate":
 		if e.ComplexityRoot.Mutation.APIKeyCreate == nil {
 			break
@@ -1349,6 +2360,28 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.APIKeyRevoke(childComplexity, args["input"].(APIKeyRevokeInput)), true
+	case "Mutation.abTestCancel":
+		if e.ComplexityRoot.Mutation.AbTestCancel == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_abTestCancel_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.AbTestCancel(childComplexity, args["input"].(ABTestCancelInput)), true
+	case "Mutation.abTestCreate":
+		if e.ComplexityRoot.Mutation.AbTestCreate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_abTestCreate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.AbTestCreate(childComplexity, args["input"].(arena.ABTestInput)), true
 	case "Mutation.aliasDelete":
 		if e.ComplexityRoot.Mutation.AliasDelete == nil {
 			break
@@ -1371,6 +2404,50 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.AliasSet(childComplexity, args["input"].(AliasSetInput)), true
+	case "Mutation.battleCreate":
+		if e.ComplexityRoot.Mutation.BattleCreate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_battleCreate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.BattleCreate(childComplexity, args["input"].(arena.BattleInput)), true
+	case "Mutation.battleImportDelete":
+		if e.ComplexityRoot.Mutation.BattleImportDelete == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_battleImportDelete_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.BattleImportDelete(childComplexity, args["input"].(BattleImportDeleteInput)), true
+	case "Mutation.battleSkip":
+		if e.ComplexityRoot.Mutation.BattleSkip == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_battleSkip_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.BattleSkip(childComplexity, args["input"].(BattleSkipInput)), true
+	case "Mutation.battleVote":
+		if e.ComplexityRoot.Mutation.BattleVote == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_battleVote_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.BattleVote(childComplexity, args["input"].(BattleVoteInput)), true
 	case "Mutation.blendCreate":
 		if e.ComplexityRoot.Mutation.BlendCreate == nil {
 			break
@@ -1393,6 +2470,39 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.Chat(childComplexity, args["input"].(ChatInput)), true
+	case "Mutation.comparisonCreate":
+		if e.ComplexityRoot.Mutation.ComparisonCreate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_comparisonCreate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.ComparisonCreate(childComplexity, args["input"].(compare.Input)), true
+	case "Mutation.comparisonDelete":
+		if e.ComplexityRoot.Mutation.ComparisonDelete == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_comparisonDelete_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.ComparisonDelete(childComplexity, args["input"].(ComparisonDeleteInput)), true
+	case "Mutation.comparisonVote":
+		if e.ComplexityRoot.Mutation.ComparisonVote == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_comparisonVote_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.ComparisonVote(childComplexity, args["input"].(ComparisonVoteInput)), true
 	case "Mutation.deploymentScale":
 		if e.ComplexityRoot.Mutation.DeploymentScale == nil {
 			break
@@ -1553,6 +2663,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.VisitorTokenCreate(childComplexity), true
+	case "Mutation.voterErase":
+		if e.ComplexityRoot.Mutation.VoterErase == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_voterErase_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.VoterErase(childComplexity, args["input"].(VoterEraseInput)), true
 	case "Mutation.voterTokenCreate":
 		if e.ComplexityRoot.Mutation.VoterTokenCreate == nil {
 			break
@@ -1794,12 +2915,90 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.PromptCut.PromptCharacters(childComplexity), true
 
+	case "Query.abTest":
+		if e.ComplexityRoot.Query.AbTest == nil {
+			break
+		}
+
+		args, err := ec.field_Query_abTest_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.AbTest(childComplexity, args["id"].(string)), true
+	case "Query.abTests":
+		if e.ComplexityRoot.Query.AbTests == nil {
+			break
+		}
+
+		args, err := ec.field_Query_abTests_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.AbTests(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["statusIn"].([]abtest.Status)), true
 	case "Query.aliases":
 		if e.ComplexityRoot.Query.Aliases == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Query.Aliases(childComplexity), true
+	case "Query.arena":
+		if e.ComplexityRoot.Query.Arena == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Query.Arena(childComplexity), true
+	case "Query.battle":
+		if e.ComplexityRoot.Query.Battle == nil {
+			break
+		}
+
+		args, err := ec.field_Query_battle_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Battle(childComplexity, args["id"].(string)), true
+	case "Query.battleImports":
+		if e.ComplexityRoot.Query.BattleImports == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Query.BattleImports(childComplexity), true
+	case "Query.battles":
+		if e.ComplexityRoot.Query.Battles == nil {
+			break
+		}
+
+		args, err := ec.field_Query_battles_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Battles(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["submission"].(*string)), true
+	case "Query.comparison":
+		if e.ComplexityRoot.Query.Comparison == nil {
+			break
+		}
+
+		args, err := ec.field_Query_comparison_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Comparison(childComplexity, args["id"].(string)), true
+	case "Query.comparisons":
+		if e.ComplexityRoot.Query.Comparisons == nil {
+			break
+		}
+
+		args, err := ec.field_Query_comparisons_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Comparisons(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string])), true
 	case "Query.deployments":
 		if e.ComplexityRoot.Query.Deployments == nil {
 			break
@@ -1850,7 +3049,29 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.FormatterPreset(childComplexity, args["preset"].(prompt.Preset)), true
+	case "Query.headToHead":
+		if e.ComplexityRoot.Query.HeadToHead == nil {
+			break
+		}
 
+		args, err := ec.field_Query_headToHead_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.HeadToHead(childComplexity, args["a"].(string), args["b"].(string)), true
+
+	case "Query.leaderboard":
+		if e.ComplexityRoot.Query.Leaderboard == nil {
+			break
+		}
+
+		args, err := ec.field_Query_leaderboard_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool)), true
 	case "Query.node":
 		if e.ComplexityRoot.Query.Node == nil {
 			break
@@ -1862,6 +3083,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Node(childComplexity, args["id"].(string)), true
+	case "Query.openBattles":
+		if e.ComplexityRoot.Query.OpenBattles == nil {
+			break
+		}
+
+		args, err := ec.field_Query_openBattles_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.OpenBattles(childComplexity, args["voter"].(*string)), true
 	case "Query.run":
 		if e.ComplexityRoot.Query.Run == nil {
 			break
@@ -1918,6 +3150,50 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Viewer(childComplexity), true
+
+	case "Rating.high":
+		if e.ComplexityRoot.Rating.High == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Rating.High(childComplexity), true
+	case "Rating.low":
+		if e.ComplexityRoot.Rating.Low == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Rating.Low(childComplexity), true
+	case "Rating.standardError":
+		if e.ComplexityRoot.Rating.StandardError == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Rating.StandardError(childComplexity), true
+	case "Rating.value":
+		if e.ComplexityRoot.Rating.Value == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Rating.Value(childComplexity), true
+
+	case "RatingSnapshot.battles":
+		if e.ComplexityRoot.RatingSnapshot.Battles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RatingSnapshot.Battles(childComplexity), true
+	case "RatingSnapshot.at":
+		if e.ComplexityRoot.RatingSnapshot.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RatingSnapshot.CreatedAt(childComplexity), true
+	case "RatingSnapshot.rating":
+		if e.ComplexityRoot.RatingSnapshot.Rating == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RatingSnapshot.Rating(childComplexity), true
 
 	case "Reply.candidates":
 		if e.ComplexityRoot.Reply.Candidates == nil {
@@ -1992,6 +3268,49 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ReplyFailure.CreatedAt(childComplexity), true
+
+	case "Retirement.at":
+		if e.ComplexityRoot.Retirement.At == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Retirement.At(childComplexity), true
+	case "Retirement.bar":
+		if e.ComplexityRoot.Retirement.Bar == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Retirement.Bar(childComplexity), true
+	case "Retirement.battles":
+		if e.ComplexityRoot.Retirement.Battles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Retirement.Battles(childComplexity), true
+	case "Retirement.evidence":
+		if e.ComplexityRoot.Retirement.Evidence == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Retirement.Evidence(childComplexity), true
+	case "Retirement.poolSize":
+		if e.ComplexityRoot.Retirement.PoolSize == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Retirement.PoolSize(childComplexity), true
+	case "Retirement.rating":
+		if e.ComplexityRoot.Retirement.Rating == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Retirement.Rating(childComplexity), true
+	case "Retirement.reason":
+		if e.ComplexityRoot.Retirement.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Retirement.Reason(childComplexity), true
 
 	case "RunEvent.at":
 		if e.ComplexityRoot.RunEvent.At == nil {
@@ -2270,6 +3589,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.ID(childComplexity), true
+	case "Submission.ineligibleReason":
+		if e.ComplexityRoot.Submission.IneligibleReason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.IneligibleReason(childComplexity), true
 	case "Submission.kind":
 		if e.ComplexityRoot.Submission.Kind == nil {
 			break
@@ -2282,6 +3607,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.LanguageModel(childComplexity), true
+	case "Submission.leaderboardEntry":
+		if e.ComplexityRoot.Submission.LeaderboardEntry == nil {
+			break
+		}
+
+		args, err := ec.field_Submission_leaderboardEntry_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Submission.LeaderboardEntry(childComplexity, args["adjusted"].(bool)), true
 	case "Submission.members":
 		if e.ComplexityRoot.Submission.Members == nil {
 			break
@@ -2324,6 +3660,24 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.ModelSize(childComplexity), true
+	case "Submission.numBattles":
+		if e.ComplexityRoot.Submission.NumBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.NumBattles(childComplexity), true
+	case "Submission.numTies":
+		if e.ComplexityRoot.Submission.NumTies == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.NumTies(childComplexity), true
+	case "Submission.numWins":
+		if e.ComplexityRoot.Submission.NumWins == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.NumWins(childComplexity), true
 	case "Submission.private":
 		if e.ComplexityRoot.Submission.Private == nil {
 			break
@@ -2348,12 +3702,35 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.RankingGroup(childComplexity), true
+	case "Submission.rating":
+		if e.ComplexityRoot.Submission.Rating == nil {
+			break
+		}
+
+		args, err := ec.field_Submission_rating_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Submission.Rating(childComplexity, args["adjusted"].(bool)), true
+	case "Submission.ratingHistory":
+		if e.ComplexityRoot.Submission.RatingHistory == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.RatingHistory(childComplexity), true
 	case "Submission.recentFailures":
 		if e.ComplexityRoot.Submission.RecentFailures == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Submission.RecentFailures(childComplexity), true
+	case "Submission.retirement":
+		if e.ComplexityRoot.Submission.Retirement == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.Retirement(childComplexity), true
 	case "Submission.revision":
 		if e.ComplexityRoot.Submission.Revision == nil {
 			break
@@ -2420,6 +3797,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.Subfolder(childComplexity), true
+	case "Submission.unratedBattles":
+		if e.ComplexityRoot.Submission.UnratedBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.UnratedBattles(childComplexity), true
 	case "Submission.usPacificDate":
 		if e.ComplexityRoot.Submission.UsPacificDate == nil {
 			break
@@ -2432,6 +3815,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.Warnings(childComplexity), true
+	case "Submission.winRatio":
+		if e.ComplexityRoot.Submission.WinRatio == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.WinRatio(childComplexity), true
 
 	case "SubmissionCheckPayload.report":
 		if e.ComplexityRoot.SubmissionCheckPayload.Report == nil {
@@ -2605,6 +3994,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Subscription.ChatStream(childComplexity, args["input"].(ChatInput)), true
+	case "Subscription.leaderboard":
+		if e.ComplexityRoot.Subscription.Leaderboard == nil {
+			break
+		}
+
+		args, err := ec.field_Subscription_leaderboard_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Subscription.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool)), true
 	case "Subscription.runEvents":
 		if e.ComplexityRoot.Subscription.RunEvents == nil {
 			break
@@ -2659,6 +4059,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.TopicScore.Topic(childComplexity), true
 
+	case "UnratedCount.count":
+		if e.ComplexityRoot.UnratedCount.Count == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnratedCount.Count(childComplexity), true
+	case "UnratedCount.reason":
+		if e.ComplexityRoot.UnratedCount.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UnratedCount.Reason(childComplexity), true
+
 	case "UserError.code":
 		if e.ComplexityRoot.UserError.Code == nil {
 			break
@@ -2709,6 +4122,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Viewer.Voter(childComplexity), true
 
+	case "VoterErasePayload.battles":
+		if e.ComplexityRoot.VoterErasePayload.Battles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterErasePayload.Battles(childComplexity), true
+	case "VoterErasePayload.userErrors":
+		if e.ComplexityRoot.VoterErasePayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterErasePayload.UserErrors(childComplexity), true
+
 	case "VoterTokenPayload.expiresAt":
 		if e.ComplexityRoot.VoterTokenPayload.ExpiresAt == nil {
 			break
@@ -2743,18 +4169,29 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 	ec := newExecutionContext(opCtx, e, make(chan graphql.DeferredResult))
 	inputUnmarshalers := func() *graphql.InputUnmarshalerIndex {
 		return graphql.NewInputUnmarshalerIndex(
+			graphql.NewInputUnmarshaler("ABTestCancelInput", ec.unmarshalInputABTestCancelInput),
+			graphql.NewInputUnmarshaler("ABTestCreateInput", ec.unmarshalInputABTestCreateInput),
 			graphql.NewInputUnmarshaler("AliasDeleteInput", ec.unmarshalInputAliasDeleteInput),
 			graphql.NewInputUnmarshaler("AliasSetInput", ec.unmarshalInputAliasSetInput),
 			graphql.NewInputUnmarshaler("ApiKeyCreateInput", ec.unmarshalInputApiKeyCreateInput),
 			graphql.NewInputUnmarshaler("ApiKeyRevokeInput", ec.unmarshalInputApiKeyRevokeInput),
+			graphql.NewInputUnmarshaler("BattleCreateInput", ec.unmarshalInputBattleCreateInput),
+			graphql.NewInputUnmarshaler("BattleImportDeleteInput", ec.unmarshalInputBattleImportDeleteInput),
+			graphql.NewInputUnmarshaler("BattleSkipInput", ec.unmarshalInputBattleSkipInput),
+			graphql.NewInputUnmarshaler("BattleVoteInput", ec.unmarshalInputBattleVoteInput),
 			graphql.NewInputUnmarshaler("BlendCreateInput", ec.unmarshalInputBlendCreateInput),
 			graphql.NewInputUnmarshaler("ChatInput", ec.unmarshalInputChatInput),
+			graphql.NewInputUnmarshaler("ComparisonCreateInput", ec.unmarshalInputComparisonCreateInput),
+			graphql.NewInputUnmarshaler("ComparisonDeleteInput", ec.unmarshalInputComparisonDeleteInput),
+			graphql.NewInputUnmarshaler("ComparisonVoteInput", ec.unmarshalInputComparisonVoteInput),
 			graphql.NewInputUnmarshaler("ConversationInput", ec.unmarshalInputConversationInput),
 			graphql.NewInputUnmarshaler("DeploymentScaleInput", ec.unmarshalInputDeploymentScaleInput),
 			graphql.NewInputUnmarshaler("DeveloperCreateInput", ec.unmarshalInputDeveloperCreateInput),
 			graphql.NewInputUnmarshaler("EndpointCreateInput", ec.unmarshalInputEndpointCreateInput),
 			graphql.NewInputUnmarshaler("FormatterInput", ec.unmarshalInputFormatterInput),
 			graphql.NewInputUnmarshaler("GenerationParamsInput", ec.unmarshalInputGenerationParamsInput),
+			graphql.NewInputUnmarshaler("LeaderboardFilter", ec.unmarshalInputLeaderboardFilter),
+			graphql.NewInputUnmarshaler("LeaderboardOrder", ec.unmarshalInputLeaderboardOrder),
 			graphql.NewInputUnmarshaler("MessageInput", ec.unmarshalInputMessageInput),
 			graphql.NewInputUnmarshaler("PipelineRunWhereInput", ec.unmarshalInputPipelineRunWhereInput),
 			graphql.NewInputUnmarshaler("RunCancelInput", ec.unmarshalInputRunCancelInput),
@@ -2769,6 +4206,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("SubmissionResubmitInput", ec.unmarshalInputSubmissionResubmitInput),
 			graphql.NewInputUnmarshaler("SubmissionTeardownInput", ec.unmarshalInputSubmissionTeardownInput),
 			graphql.NewInputUnmarshaler("SubmissionWhereInput", ec.unmarshalInputSubmissionWhereInput),
+			graphql.NewInputUnmarshaler("VoterEraseInput", ec.unmarshalInputVoterEraseInput),
 			graphql.NewInputUnmarshaler("VoterTokenCreateInput", ec.unmarshalInputVoterTokenCreateInput),
 		)
 	}
@@ -2862,7 +4300,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "account.graphqls" "chat.graphqls" "cluster.graphqls" "core.graphqls" "fleet.graphqls" "lifecycle.graphqls" "measurement.graphqls" "run.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "run.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -2874,11 +4312,16 @@ func sourceData(filename string) string {
 }
 
 var sources = []*ast.Source{
+	{Name: "abtest.graphqls", Input: sourceData("abtest.graphqls"), BuiltIn: false},
 	{Name: "account.graphqls", Input: sourceData("account.graphqls"), BuiltIn: false},
+	{Name: "battle.graphqls", Input: sourceData("battle.graphqls"), BuiltIn: false},
+	{Name: "battleimport.graphqls", Input: sourceData("battleimport.graphqls"), BuiltIn: false},
 	{Name: "chat.graphqls", Input: sourceData("chat.graphqls"), BuiltIn: false},
 	{Name: "cluster.graphqls", Input: sourceData("cluster.graphqls"), BuiltIn: false},
+	{Name: "comparison.graphqls", Input: sourceData("comparison.graphqls"), BuiltIn: false},
 	{Name: "core.graphqls", Input: sourceData("core.graphqls"), BuiltIn: false},
 	{Name: "fleet.graphqls", Input: sourceData("fleet.graphqls"), BuiltIn: false},
+	{Name: "leaderboard.graphqls", Input: sourceData("leaderboard.graphqls"), BuiltIn: false},
 	{Name: "lifecycle.graphqls", Input: sourceData("lifecycle.graphqls"), BuiltIn: false},
 	{Name: "measurement.graphqls", Input: sourceData("measurement.graphqls"), BuiltIn: false},
 	{Name: "run.graphqls", Input: sourceData("run.graphqls"), BuiltIn: false},
@@ -2893,6 +4336,74 @@ var parsedSchema = gqlparser.MustLoadSchema(sources...)
 // childFields_* functions provide shared child field context lookups.
 // Each function is generated once per unique object type, deduplicating the
 // switch statements that were previously inlined in every fieldContext_* function.
+
+func (ec *executionContext) childFields_ABTest(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_ABTest_id(ctx, field)
+	case "a":
+		return ec.fieldContext_ABTest_a(ctx, field)
+	case "b":
+		return ec.fieldContext_ABTest_b(ctx, field)
+	case "status":
+		return ec.fieldContext_ABTest_status(ctx, field)
+	case "verdict":
+		return ec.fieldContext_ABTest_verdict(ctx, field)
+	case "detail":
+		return ec.fieldContext_ABTest_detail(ctx, field)
+	case "aWins":
+		return ec.fieldContext_ABTest_aWins(ctx, field)
+	case "bWins":
+		return ec.fieldContext_ABTest_bWins(ctx, field)
+	case "ties":
+		return ec.fieldContext_ABTest_ties(ctx, field)
+	case "evidence":
+		return ec.fieldContext_ABTest_evidence(ctx, field)
+	case "maxBattles":
+		return ec.fieldContext_ABTest_maxBattles(ctx, field)
+	case "maxDays":
+		return ec.fieldContext_ABTest_maxDays(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_ABTest_createdAt(ctx, field)
+	case "startedAt":
+		return ec.fieldContext_ABTest_startedAt(ctx, field)
+	case "finishedAt":
+		return ec.fieldContext_ABTest_finishedAt(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ABTest", field.Name)
+}
+
+func (ec *executionContext) childFields_ABTestConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_ABTestConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_ABTestConnection_pageInfo(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_ABTestConnection_totalCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ABTestConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_ABTestEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_ABTestEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_ABTestEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ABTestEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_ABTestPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "abTest":
+		return ec.fieldContext_ABTestPayload_abTest(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_ABTestPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ABTestPayload", field.Name)
+}
 
 func (ec *executionContext) childFields_Alias(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
@@ -2958,6 +4469,22 @@ func (ec *executionContext) childFields_ApiKeyRevokePayload(ctx context.Context,
 	return nil, fmt.Errorf("no field named %q was found under type ApiKeyRevokePayload", field.Name)
 }
 
+func (ec *executionContext) childFields_Arena(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "poolSize":
+		return ec.fieldContext_Arena_poolSize(ctx, field)
+	case "ratedBattles":
+		return ec.fieldContext_Arena_ratedBattles(ctx, field)
+	case "unratedBattles":
+		return ec.fieldContext_Arena_unratedBattles(ctx, field)
+	case "minBattles":
+		return ec.fieldContext_Arena_minBattles(ctx, field)
+	case "retirementBar":
+		return ec.fieldContext_Arena_retirementBar(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Arena", field.Name)
+}
+
 func (ec *executionContext) childFields_Artifact(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "id":
@@ -2984,6 +4511,102 @@ func (ec *executionContext) childFields_Artifact(ctx context.Context, field grap
 		return ec.fieldContext_Artifact_deployment(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Artifact", field.Name)
+}
+
+func (ec *executionContext) childFields_Battle(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Battle_id(ctx, field)
+	case "status":
+		return ec.fieldContext_Battle_status(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_Battle_createdAt(ctx, field)
+	case "expiresAt":
+		return ec.fieldContext_Battle_expiresAt(ctx, field)
+	case "shareable":
+		return ec.fieldContext_Battle_shareable(ctx, field)
+	case "conversation":
+		return ec.fieldContext_Battle_conversation(ctx, field)
+	case "replyA":
+		return ec.fieldContext_Battle_replyA(ctx, field)
+	case "replyB":
+		return ec.fieldContext_Battle_replyB(ctx, field)
+	case "outcome":
+		return ec.fieldContext_Battle_outcome(ctx, field)
+	case "unratedReason":
+		return ec.fieldContext_Battle_unratedReason(ctx, field)
+	case "submissionA":
+		return ec.fieldContext_Battle_submissionA(ctx, field)
+	case "submissionB":
+		return ec.fieldContext_Battle_submissionB(ctx, field)
+	case "memberA":
+		return ec.fieldContext_Battle_memberA(ctx, field)
+	case "memberB":
+		return ec.fieldContext_Battle_memberB(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Battle", field.Name)
+}
+
+func (ec *executionContext) childFields_BattleConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_BattleConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_BattleConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type BattleConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_BattleEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_BattleEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_BattleEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type BattleEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_BattleImport(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_BattleImport_id(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_BattleImport_createdAt(ctx, field)
+	case "name":
+		return ec.fieldContext_BattleImport_name(ctx, field)
+	case "sha256":
+		return ec.fieldContext_BattleImport_sha256(ctx, field)
+	case "source":
+		return ec.fieldContext_BattleImport_source(ctx, field)
+	case "battles":
+		return ec.fieldContext_BattleImport_battles(ctx, field)
+	case "models":
+		return ec.fieldContext_BattleImport_models(ctx, field)
+	case "skipped":
+		return ec.fieldContext_BattleImport_skipped(ctx, field)
+	case "warnings":
+		return ec.fieldContext_BattleImport_warnings(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type BattleImport", field.Name)
+}
+
+func (ec *executionContext) childFields_BattleImportDeletePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "userErrors":
+		return ec.fieldContext_BattleImportDeletePayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type BattleImportDeletePayload", field.Name)
+}
+
+func (ec *executionContext) childFields_BattlePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "battle":
+		return ec.fieldContext_BattlePayload_battle(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_BattlePayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type BattlePayload", field.Name)
 }
 
 func (ec *executionContext) childFields_Candidate(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3016,6 +4639,128 @@ func (ec *executionContext) childFields_ChatPayload(ctx context.Context, field g
 		return ec.fieldContext_ChatPayload_userErrors(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ChatPayload", field.Name)
+}
+
+func (ec *executionContext) childFields_Comparison(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Comparison_id(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_Comparison_createdAt(ctx, field)
+	case "run":
+		return ec.fieldContext_Comparison_run(ctx, field)
+	case "submissions":
+		return ec.fieldContext_Comparison_submissions(ctx, field)
+	case "judge":
+		return ec.fieldContext_Comparison_judge(ctx, field)
+	case "judgeName":
+		return ec.fieldContext_Comparison_judgeName(ctx, field)
+	case "numConversations":
+		return ec.fieldContext_Comparison_numConversations(ctx, field)
+	case "numMatches":
+		return ec.fieldContext_Comparison_numMatches(ctx, field)
+	case "numJudged":
+		return ec.fieldContext_Comparison_numJudged(ctx, field)
+	case "standings":
+		return ec.fieldContext_Comparison_standings(ctx, field)
+	case "nextMatch":
+		return ec.fieldContext_Comparison_nextMatch(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Comparison", field.Name)
+}
+
+func (ec *executionContext) childFields_ComparisonConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_ComparisonConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_ComparisonConnection_pageInfo(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_ComparisonConnection_totalCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ComparisonConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_ComparisonDeletePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "userErrors":
+		return ec.fieldContext_ComparisonDeletePayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ComparisonDeletePayload", field.Name)
+}
+
+func (ec *executionContext) childFields_ComparisonEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_ComparisonEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_ComparisonEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ComparisonEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_ComparisonMatch(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_ComparisonMatch_id(ctx, field)
+	case "conversation":
+		return ec.fieldContext_ComparisonMatch_conversation(ctx, field)
+	case "replyA":
+		return ec.fieldContext_ComparisonMatch_replyA(ctx, field)
+	case "replyB":
+		return ec.fieldContext_ComparisonMatch_replyB(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ComparisonMatch", field.Name)
+}
+
+func (ec *executionContext) childFields_ComparisonPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "comparison":
+		return ec.fieldContext_ComparisonPayload_comparison(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_ComparisonPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ComparisonPayload", field.Name)
+}
+
+func (ec *executionContext) childFields_ComparisonStanding(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "submission":
+		return ec.fieldContext_ComparisonStanding_submission(ctx, field)
+	case "rank":
+		return ec.fieldContext_ComparisonStanding_rank(ctx, field)
+	case "bestRank":
+		return ec.fieldContext_ComparisonStanding_bestRank(ctx, field)
+	case "worstRank":
+		return ec.fieldContext_ComparisonStanding_worstRank(ctx, field)
+	case "group":
+		return ec.fieldContext_ComparisonStanding_group(ctx, field)
+	case "rating":
+		return ec.fieldContext_ComparisonStanding_rating(ctx, field)
+	case "wins":
+		return ec.fieldContext_ComparisonStanding_wins(ctx, field)
+	case "losses":
+		return ec.fieldContext_ComparisonStanding_losses(ctx, field)
+	case "ties":
+		return ec.fieldContext_ComparisonStanding_ties(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ComparisonStanding", field.Name)
+}
+
+func (ec *executionContext) childFields_Conversation(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "botName":
+		return ec.fieldContext_Conversation_botName(ctx, field)
+	case "userName":
+		return ec.fieldContext_Conversation_userName(ctx, field)
+	case "memory":
+		return ec.fieldContext_Conversation_memory(ctx, field)
+	case "prompt":
+		return ec.fieldContext_Conversation_prompt(ctx, field)
+	case "messages":
+		return ec.fieldContext_Conversation_messages(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Conversation", field.Name)
 }
 
 func (ec *executionContext) childFields_Deployment(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3264,6 +5009,28 @@ func (ec *executionContext) childFields_GpuCount(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type GpuCount", field.Name)
 }
 
+func (ec *executionContext) childFields_HeadToHead(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "a":
+		return ec.fieldContext_HeadToHead_a(ctx, field)
+	case "b":
+		return ec.fieldContext_HeadToHead_b(ctx, field)
+	case "aWins":
+		return ec.fieldContext_HeadToHead_aWins(ctx, field)
+	case "bWins":
+		return ec.fieldContext_HeadToHead_bWins(ctx, field)
+	case "ties":
+		return ec.fieldContext_HeadToHead_ties(ctx, field)
+	case "difference":
+		return ec.fieldContext_HeadToHead_difference(ctx, field)
+	case "chanceABetter":
+		return ec.fieldContext_HeadToHead_chanceABetter(ctx, field)
+	case "expectedScore":
+		return ec.fieldContext_HeadToHead_expectedScore(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type HeadToHead", field.Name)
+}
+
 func (ec *executionContext) childFields_Hold(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "role":
@@ -3292,6 +5059,56 @@ func (ec *executionContext) childFields_Latency(ctx context.Context, field graph
 	return nil, fmt.Errorf("no field named %q was found under type Latency", field.Name)
 }
 
+func (ec *executionContext) childFields_LeaderboardConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_LeaderboardConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_LeaderboardConnection_pageInfo(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_LeaderboardConnection_totalCount(ctx, field)
+	case "groups":
+		return ec.fieldContext_LeaderboardConnection_groups(ctx, field)
+	case "updatedAt":
+		return ec.fieldContext_LeaderboardConnection_updatedAt(ctx, field)
+	case "seatEffect":
+		return ec.fieldContext_LeaderboardConnection_seatEffect(ctx, field)
+	case "lengthEffect":
+		return ec.fieldContext_LeaderboardConnection_lengthEffect(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LeaderboardConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_LeaderboardEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_LeaderboardEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_LeaderboardEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LeaderboardEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_LeaderboardEntry(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "rank":
+		return ec.fieldContext_LeaderboardEntry_rank(ctx, field)
+	case "bestRank":
+		return ec.fieldContext_LeaderboardEntry_bestRank(ctx, field)
+	case "worstRank":
+		return ec.fieldContext_LeaderboardEntry_worstRank(ctx, field)
+	case "group":
+		return ec.fieldContext_LeaderboardEntry_group(ctx, field)
+	case "eligible":
+		return ec.fieldContext_LeaderboardEntry_eligible(ctx, field)
+	case "rating":
+		return ec.fieldContext_LeaderboardEntry_rating(ctx, field)
+	case "submission":
+		return ec.fieldContext_LeaderboardEntry_submission(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LeaderboardEntry", field.Name)
+}
+
 func (ec *executionContext) childFields_Limits(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "bodyBytes":
@@ -3316,6 +5133,16 @@ func (ec *executionContext) childFields_Limits(ctx context.Context, field graphq
 		return ec.fieldContext_Limits_subscriptions(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Limits", field.Name)
+}
+
+func (ec *executionContext) childFields_Message(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "sender":
+		return ec.fieldContext_Message_sender(ctx, field)
+	case "text":
+		return ec.fieldContext_Message_text(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Message", field.Name)
 }
 
 func (ec *executionContext) childFields_PageInfo(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3438,6 +5265,32 @@ func (ec *executionContext) childFields_PromptCut(ctx context.Context, field gra
 	return nil, fmt.Errorf("no field named %q was found under type PromptCut", field.Name)
 }
 
+func (ec *executionContext) childFields_Rating(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "value":
+		return ec.fieldContext_Rating_value(ctx, field)
+	case "low":
+		return ec.fieldContext_Rating_low(ctx, field)
+	case "high":
+		return ec.fieldContext_Rating_high(ctx, field)
+	case "standardError":
+		return ec.fieldContext_Rating_standardError(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Rating", field.Name)
+}
+
+func (ec *executionContext) childFields_RatingSnapshot(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "at":
+		return ec.fieldContext_RatingSnapshot_at(ctx, field)
+	case "battles":
+		return ec.fieldContext_RatingSnapshot_battles(ctx, field)
+	case "rating":
+		return ec.fieldContext_RatingSnapshot_rating(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RatingSnapshot", field.Name)
+}
+
 func (ec *executionContext) childFields_Reply(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "text":
@@ -3472,6 +5325,26 @@ func (ec *executionContext) childFields_ReplyFailure(ctx context.Context, field 
 		return ec.fieldContext_ReplyFailure_cause(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ReplyFailure", field.Name)
+}
+
+func (ec *executionContext) childFields_Retirement(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "at":
+		return ec.fieldContext_Retirement_at(ctx, field)
+	case "reason":
+		return ec.fieldContext_Retirement_reason(ctx, field)
+	case "battles":
+		return ec.fieldContext_Retirement_battles(ctx, field)
+	case "rating":
+		return ec.fieldContext_Retirement_rating(ctx, field)
+	case "bar":
+		return ec.fieldContext_Retirement_bar(ctx, field)
+	case "evidence":
+		return ec.fieldContext_Retirement_evidence(ctx, field)
+	case "poolSize":
+		return ec.fieldContext_Retirement_poolSize(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Retirement", field.Name)
 }
 
 func (ec *executionContext) childFields_RunEvent(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -3662,6 +5535,26 @@ func (ec *executionContext) childFields_Submission(ctx context.Context, field gr
 		return ec.fieldContext_Submission_familyFriendly(ctx, field)
 	case "evaluation":
 		return ec.fieldContext_Submission_evaluation(ctx, field)
+	case "numBattles":
+		return ec.fieldContext_Submission_numBattles(ctx, field)
+	case "numWins":
+		return ec.fieldContext_Submission_numWins(ctx, field)
+	case "numTies":
+		return ec.fieldContext_Submission_numTies(ctx, field)
+	case "winRatio":
+		return ec.fieldContext_Submission_winRatio(ctx, field)
+	case "unratedBattles":
+		return ec.fieldContext_Submission_unratedBattles(ctx, field)
+	case "ineligibleReason":
+		return ec.fieldContext_Submission_ineligibleReason(ctx, field)
+	case "rating":
+		return ec.fieldContext_Submission_rating(ctx, field)
+	case "leaderboardEntry":
+		return ec.fieldContext_Submission_leaderboardEntry(ctx, field)
+	case "ratingHistory":
+		return ec.fieldContext_Submission_ratingHistory(ctx, field)
+	case "retirement":
+		return ec.fieldContext_Submission_retirement(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Submission", field.Name)
 }
@@ -3762,6 +5655,16 @@ func (ec *executionContext) childFields_TopicScore(ctx context.Context, field gr
 	return nil, fmt.Errorf("no field named %q was found under type TopicScore", field.Name)
 }
 
+func (ec *executionContext) childFields_UnratedCount(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "reason":
+		return ec.fieldContext_UnratedCount_reason(ctx, field)
+	case "count":
+		return ec.fieldContext_UnratedCount_count(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UnratedCount", field.Name)
+}
+
 func (ec *executionContext) childFields_UserError(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "code":
@@ -3788,6 +5691,16 @@ func (ec *executionContext) childFields_Viewer(ctx context.Context, field graphq
 		return ec.fieldContext_Viewer_voter(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Viewer", field.Name)
+}
+
+func (ec *executionContext) childFields_VoterErasePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "battles":
+		return ec.fieldContext_VoterErasePayload_battles(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_VoterErasePayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type VoterErasePayload", field.Name)
 }
 
 func (ec *executionContext) childFields_VoterTokenPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

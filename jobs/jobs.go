@@ -9,6 +9,8 @@ import (
 
 	"github.com/riverqueue/river"
 
+	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/run"
@@ -23,6 +25,8 @@ type Workers struct {
 	Fleet       *fleet.Service
 	Chat        *chat.Service
 	Submissions *submission.Service
+	Arena       *arena.Service
+	Comparisons *compare.Service
 
 	Measurements Measurements
 	// Queues is how many runs of each queue go at once.
@@ -40,7 +44,7 @@ func (w *Workers) Run(ctx context.Context) error {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(w.workRun))
 	river.AddWorker(workers, river.WorkFunc(w.workSweep))
-	queues := map[string]river.QueueConfig{sweepQueue: {MaxWorkers: 2}}
+	queues := map[string]river.QueueConfig{sweepQueue: {MaxWorkers: 3}}
 	for queue, n := range w.Queues {
 		queues[string(queue)] = river.QueueConfig{MaxWorkers: n}
 	}

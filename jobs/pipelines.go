@@ -14,6 +14,7 @@ var pipelines = map[pipelinerun.Kind][]step{
 	pipelinerun.KindSAFETY:   {safety},
 	pipelinerun.KindPROFILE:  {profile},
 	pipelinerun.KindEVALUATE: {evaluate},
+	pipelinerun.KindCOMPARE:  {play, judge},
 	pipelinerun.KindTEARDOWN: {undeploy, deleteArtifacts},
 }
 

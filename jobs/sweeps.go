@@ -22,6 +22,9 @@ func (w *Workers) sweeps() map[string]sweep {
 		"submissions": {w.SweepInterval, w.Submissions.Sweep},
 		"fleet":       {w.SweepInterval, w.Fleet.Sweep},
 		"services":    {10 * w.SweepInterval, w.Fleet.Mend},
+		"arena":       {w.SweepInterval, w.Arena.Sweep},
+		"refit":       {w.SweepInterval, w.Arena.Boards.RefitIfDue},
+		"battles":     {10 * w.SweepInterval, w.Arena.Tidy},
 		"stray-files": {time.Hour, w.Fleet.DeleteStrayFiles},
 	}
 }

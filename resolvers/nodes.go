@@ -4,18 +4,31 @@ import (
 	"context"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/comparison"
 )
 
 // nodes loads each type of Node by the prefix of its ids. The row's policy decides who gets it.
 var nodes = map[string]func(ctx context.Context, s Services, id string) (ent.Noder, error){
+	"abt": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.DB.Read.ABTest.Get(ctx, id)
+	},
 	"art": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.Artifact.Get(ctx, id)
+	},
+	"btl": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.Arena.Battle(ctx, id)
+	},
+	"cmp": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.Comparisons.Query().Where(comparison.ID(id)).Only(ctx)
 	},
 	"dep": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.Deployment.Get(ctx, id)
 	},
 	"dev": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.Developer.Get(ctx, id)
+	},
+	"imp": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.DB.Read.BattleImport.Get(ctx, id)
 	},
 	"key": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.APIKey.Get(ctx, id)

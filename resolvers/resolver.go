@@ -8,6 +8,8 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/tiltyard/tiltyard/graph"
+	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
@@ -27,6 +29,8 @@ type Services struct {
 	Fleet       *fleet.Service
 	Chat        *chat.Service
 	Submissions *submission.Service
+	Arena       *arena.Service
+	Comparisons *compare.Service
 	// Devices is nil unless engines run on this machine.
 	Devices func(context.Context) []local.DeviceUse
 	// MaxPage caps first and last.

@@ -50,7 +50,7 @@ func Open(ctx context.Context, config Config) (*App, error) {
 		return nil, err
 	}
 	a := &App{config: config}
-	for _, step := range []func(context.Context) error{a.listen, a.openData, a.openFleet, a.wireServices, a.wireWorkers} {
+	for _, step := range []func(context.Context) error{a.listen, a.openData, a.openFleet, a.wireServices, a.wireArena, a.wireWorkers} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, a.Close())
 		}
@@ -180,7 +180,7 @@ func (a *App) wireWorkers(ctx context.Context) error {
 	}
 	s := a.Services
 	a.workers = &jobs.Workers{
-		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions,
+		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions, Arena: s.Arena, Comparisons: s.Comparisons,
 		Measurements: measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
 	}
 	if s.DB.Shared() {

@@ -49,6 +49,7 @@ func (c Config) Check() error {
 	c.Engines.check(p)
 	c.Submissions.check(p)
 	c.Measurements.check(p, c)
+	c.Arena.check(p)
 	c.HTTP.check(p)
 	c.Cluster.check(p, c)
 	c.KServe.check(p, c)

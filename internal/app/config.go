@@ -19,6 +19,7 @@ type Config struct {
 	Engines      EngineSettings      `embed:"" group:"Engines"`
 	Submissions  SubmissionSettings  `embed:"" group:"Submissions"`
 	Measurements MeasurementSettings `embed:"" group:"Measurements"`
+	Arena        ArenaSettings       `embed:"" group:"Arena"`
 	Runs         RunSettings         `embed:"" group:"Runs"`
 	HTTP         HTTPSettings        `embed:"" group:"Requests"`
 	Cluster      ClusterSettings     `embed:"" group:"Cluster"`

@@ -28,7 +28,8 @@ type ABTests struct {
 	MaxDays    float64
 }
 
-const mostDays = 365
+// MostTestDays is the longest cap that a test may have.
+const MostTestDays = 365
 
 // ABTestInput asks for an A/B test.
 type ABTestInput struct {
@@ -58,8 +59,8 @@ func (s *Service) CreateABTest(ctx context.Context, in ABTestInput) (*ent.ABTest
 		}
 	}
 	if in.MaxDays != nil {
-		if days = *in.MaxDays; !(days > 0 && days <= mostDays) {
-			faults = append(faults, fault.New(fault.OutOfRange, "maxDays is %g.", days).WithHint("Use more than 0, up to %d.", mostDays).At("maxDays"))
+		if days = *in.MaxDays; !(days > 0 && days <= MostTestDays) {
+			faults = append(faults, fault.New(fault.OutOfRange, "maxDays is %g.", days).WithHint("Use more than 0, up to %d.", MostTestDays).At("maxDays"))
 		}
 	}
 	if err := errors.Join(faults...); err != nil {

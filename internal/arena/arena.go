@@ -4,6 +4,7 @@ package arena
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -22,6 +23,8 @@ type Config struct {
 
 	// BattleTimeout bounds the making of a battle, with all its redraws.
 	BattleTimeout time.Duration
+	// RedrawAfter is how long a reply may take while another submission could take its seat. Taking longer is a failure.
+	RedrawAfter time.Duration
 	// VoteWithin is how long a battle stays open. Owners wait that long to see a failure in one.
 	VoteWithin time.Duration
 	// KeepText is how long a battle's text is kept. Zero means for ever.
@@ -79,6 +82,16 @@ func New(db *store.DB, chat *chat.Service, fleet *fleet.Service, submissions *su
 	s.background.Go(s.commitVotes)
 	s.background.Go(s.watchEngines)
 	return s
+}
+
+// Sweep stores the ratings, retires by them, and moves the A/B tests on. One process of an installation calls it every few seconds.
+func (s *Service) Sweep(ctx context.Context) error {
+	return errors.Join(s.Boards.Save(ctx), s.AdvanceABTests(ctx), s.Retire(ctx))
+}
+
+// Tidy deletes what has had its time, and what an import that was cut off has left.
+func (s *Service) Tidy(ctx context.Context) error {
+	return errors.Join(s.Expire(ctx), s.TidyImports(ctx), s.chat.TrimFailures(ctx))
 }
 
 // Close finishes the votes that are being committed, and refuses further ones.

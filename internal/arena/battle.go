@@ -121,13 +121,32 @@ func (b *Battle) ReplyB(ctx context.Context) (*string, error) {
 	return new(string(t.ReplyB)), nil
 }
 
-// Battle returns a battle, or nil if there is none that the viewer may see.
+// Battle returns a battle, or ent's NotFoundError if there is none that the viewer may see.
 func (s *Service) Battle(ctx context.Context, id string) (*Battle, error) {
 	row, err := s.db.Read.Battle.Get(ctx, id)
 	if err != nil {
-		return nil, ent.MaskNotFound(err)
+		return nil, err
 	}
 	return s.show(row)[0], nil
+}
+
+// Unvoted returns the oldest of a voter's battles that still take a vote.
+func (s *Service) Unvoted(ctx context.Context, voter *string, limit int) ([]*Battle, error) {
+	who, err := identify(ctx, voter)
+	if err != nil {
+		return nil, err
+	}
+	ctx = viewer.System(ctx)
+	voterID, err := s.db.Read.Voter.Query().Where(who.row()).OnlyID(ctx)
+	if err != nil {
+		return nil, ent.MaskNotFound(err)
+	}
+	rows, err := s.db.Read.Battle.Query().Where(openFor(voterID)).Order(battle.ByExpiresAt()).Limit(limit).All(ctx)
+	return s.show(rows...), err
+}
+
+func openFor(voterID string) predicate.Battle {
+	return battle.And(battle.VoterID(voterID), battle.ClosedAtIsNil(), battle.ExpiresAtGT(time.Now()))
 }
 
 // Shared returns the shareable battles with a vote that are older than the id given, if any, newest

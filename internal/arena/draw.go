@@ -97,6 +97,16 @@ func (s *Service) newDraw(ctx context.Context) (*draw, error) {
 
 func (d *draw) weight(id string) float64 { return d.weights[id] }
 
+// hasSpare reports whether a submission that is not resting could still take a seat.
+func (d *draw) hasSpare() bool {
+	for _, weight := range d.weights {
+		if weight > lastResort {
+			return true
+		}
+	}
+	return false
+}
+
 func (d *draw) pair() (pair [2]string, ok bool) {
 	if ok = len(d.reserved) > 0; ok {
 		pair = d.reserved[rand.IntN(len(d.reserved))]

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/paircount"
@@ -24,13 +25,77 @@ type Row struct {
 // Submission returns the row's submission.
 func (r *Row) Submission(ctx context.Context) (*ent.Submission, error) { return r.submission.Load(ctx) }
 
-// Show joins a page of rows to their submissions.
-func (s *Service) Show(page []*board.Row) []*Row {
-	subs, rows := lazy.New(s.db.Read), make([]*Row, len(page))
-	for i, row := range page {
-		rows[i] = &Row{row, subs.Add(row.ID)}
+// Page picks rows of the leaderboard.
+type Page struct {
+	board.Query
+	Offset, Limit int
+}
+
+// Leaderboard is a page of the leaderboard.
+type Leaderboard struct {
+	board.View
+	// Shown holds the page's rows, of which the first is at Offset in the view.
+	Shown  []*Row
+	Offset int
+}
+
+// TotalCount returns how many rows match.
+func (l *Leaderboard) TotalCount() int { return len(l.Rows) }
+
+// Leaderboard returns a page of the board as it stands.
+func (s *Service) Leaderboard(ctx context.Context, page Page) (*Leaderboard, error) {
+	ratings, err := s.Boards.Board(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return rows
+	return s.cut(ratings, page), nil
+}
+
+// WatchLeaderboard streams a page, at once and again when the board has changed. A slow receiver skips boards.
+func (s *Service) WatchLeaderboard(ctx context.Context, page Page) (<-chan *Leaderboard, error) {
+	ratings, err := s.Boards.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	pages := make(chan *Leaderboard)
+	go func() {
+		defer close(pages)
+		for ; ratings != nil; ratings = s.Boards.After(ctx, ratings) {
+			select {
+			case pages <- s.cut(ratings, page):
+			case <-ctx.Done():
+				return
+			}
+			// Readers may hurry the fits, and each page costs its subscriber a query.
+			select {
+			case <-time.After(s.config.Board.Interval):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return pages, nil
+}
+
+func (s *Service) cut(ratings *board.Board, page Page) *Leaderboard {
+	l, subs := &Leaderboard{View: ratings.View(page.Query), Offset: page.Offset}, lazy.New(s.db.Read)
+	rest := l.Rows[min(page.Offset, len(l.Rows)):]
+	for _, row := range rest[:min(page.Limit, len(rest))] {
+		l.Shown = append(l.Shown, &Row{row, subs.Add(row.ID)})
+	}
+	return l
+}
+
+// RowOf returns a submission's row, or nil before its first rated battle.
+func (s *Service) RowOf(ctx context.Context, sub *ent.Submission, adjusted bool) (*Row, error) {
+	ratings, err := s.Boards.Board(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if row := ratings.Row(sub.ID, adjusted); row != nil {
+		return &Row{row, lazy.Loaded(sub)}, nil
+	}
+	return nil, nil
 }
 
 // HeadToHead is how two submissions compare.
@@ -82,7 +147,7 @@ func (s *Service) HeadToHead(ctx context.Context, slugA, slugB string) (*HeadToH
 // State is the arena as a whole.
 type State struct {
 	PoolSize, RatedBattles, MinBattles int
-	UnratedBattles                     []UnratedCount
+	UnratedBattles                     []*UnratedCount
 	RetirementBar                      *float64
 }
 
@@ -93,10 +158,10 @@ type UnratedCount struct {
 }
 
 // ListUnrated lists the reasons that have occurred, by name.
-func ListUnrated(counts record.Unrated) []UnratedCount {
-	list := make([]UnratedCount, 0, len(counts))
+func ListUnrated(counts record.Unrated) []*UnratedCount {
+	list := make([]*UnratedCount, 0, len(counts))
 	for _, reason := range slices.Sorted(maps.Keys(counts)) {
-		list = append(list, UnratedCount{reason, counts[reason]})
+		list = append(list, &UnratedCount{reason, counts[reason]})
 	}
 	return list
 }

@@ -97,9 +97,9 @@ func (s *Service) admit(ctx context.Context, client *ent.Client, o order, beingM
 	if s.config.MaxOpen == 0 {
 		return voterID, nil, nil
 	}
-	open, err := client.Battle.Query().Where(battle.VoterID(voterID), battle.ClosedAtIsNil(), battle.ExpiresAtGT(time.Now())).Count(ctx)
+	open, err := client.Battle.Query().Where(openFor(voterID)).Count(ctx)
 	if open+beingMade >= s.config.MaxOpen {
-		return "", nil, fault.New(fault.LimitExceeded, "This voter has reached the limit of %d open battles.", s.config.MaxOpen).
+		return "", nil, fault.New(fault.LimitExceeded, "This voter has reached the limit of %d open battles (--max-open-battles).", s.config.MaxOpen).
 			WithHint("Vote on one or skip it with battleSkip. Each also expires after %s.", s.config.VoteWithin).At("voter")
 	}
 	return voterID, nil, err

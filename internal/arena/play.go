@@ -40,7 +40,10 @@ func (s *Service) play(ctx context.Context, c prompt.Conversation) (replies [2]*
 	options := chat.Options{HideFailureUntil: new(time.Now().Add(s.config.BattleTimeout + s.config.VoteWithin))}
 	answers := make(chan answer, len(seats))
 	ask := func(seat int) {
-		id := seats[seat]
+		id, options := seats[seat], options
+		if draw.hasSpare() {
+			options.Timeout = s.config.RedrawAfter
+		}
 		asking.Go(func() {
 			reply, err := s.ask(timed, id, c, options)
 			answers <- answer{seat, reply, err}

@@ -52,6 +52,8 @@ type Options struct {
 	// OnText receives the reply's text as it comes, in pieces that add up to it. With several
 	// candidates the winner is known only at the end, and arrives as one piece.
 	OnText func(piece string)
+	// Timeout, unless zero, shortens the time that the reply may take.
+	Timeout time.Duration
 	// HideFailureUntil keeps a failure from the submission's owner until then. A battle sets it, since
 	// knowing who failed tells who is left in it.
 	HideFailureUntil *time.Time

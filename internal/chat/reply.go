@@ -57,7 +57,11 @@ func (s *Service) draw(ctx context.Context, sub *ent.Submission, seed *uint32) (
 }
 
 func (s *Service) reply(ctx context.Context, sub, speaker *ent.Submission, c prompt.Conversation, options Options) (*Reply, error) {
-	timed, cancel := context.WithTimeout(ctx, s.config.Timeout)
+	timeout, setting := s.config.Timeout, "--reply-timeout"
+	if options.Timeout > 0 && options.Timeout < timeout {
+		timeout, setting = options.Timeout, "--redraw-after"
+	}
+	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	start := time.Now()
 
@@ -77,8 +81,8 @@ func (s *Service) reply(ctx context.Context, sub, speaker *ent.Submission, c pro
 			return nil, ctx.Err()
 		}
 		if errors.Is(timed.Err(), context.DeadlineExceeded) && !fault.Is(err, fault.Overloaded) {
-			return nil, fault.New(fault.Timeout, "The reply took longer than %s.", s.config.Timeout).
-				WithHint("Lower bestOf, maxInputTokens or maxOutputTokens, or ask the operator to raise --reply-timeout.")
+			return nil, fault.New(fault.Timeout, "The reply took longer than %s.", timeout).
+				WithHint("Lower bestOf, maxInputTokens or maxOutputTokens, or ask the operator to raise %s.", setting)
 		}
 		return nil, err
 	}

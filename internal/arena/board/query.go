@@ -7,37 +7,45 @@ import (
 	"time"
 
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
 )
 
 // Filter says which rows to show. A nil field asks for nothing, and a row without a figure meets no bound on it.
 type Filter struct {
 	Blended               *bool
 	Developer, ModelGroup *string
-	Status                []entsub.Status
-	Kind                  []entsub.Kind
+	StatusIn              []entsub.Status
+	KindIn                []entsub.Kind
 	Eligible              *bool
 	Group                 *int
 	// Search is text in the slug or the display name, in any case.
-	Search                           *string
-	MinParameters, MaxParameters     *float64
-	CreatedAfter, CreatedBefore      *time.Time
-	MinFamilyFriendly, MinThroughput *float64
+	Search                                       *string
+	ModelNumParametersGTE, ModelNumParametersLTE *int64
+	CreatedAtGTE, CreatedAtLT                    *time.Time
+	FamilyFriendlyGTE, ThroughputGTE             *float64
 }
 
 func (f Filter) matches(r *Row) bool {
 	return is(f.Blended, r.Kind == entsub.KindBLEND) && is(f.Developer, r.Developer) && is(f.ModelGroup, r.ModelGroup) &&
-		is(f.Eligible, r.Eligible) && is(f.Group, r.Group) &&
-		(f.Status == nil || slices.Contains(f.Status, r.Status)) && (f.Kind == nil || slices.Contains(f.Kind, r.Kind)) &&
+		is(f.Eligible, r.Eligible) && is(f.Group, r.Group) && among(f.StatusIn, r.Status) && among(f.KindIn, r.Kind) &&
 		(f.Search == nil || strings.Contains(r.Slug, *f.Search) || strings.Contains(strings.ToLower(r.DisplayName), *f.Search)) &&
-		atLeast(r.Parameters, f.MinParameters) && (f.MaxParameters == nil || r.Parameters != nil && *r.Parameters <= *f.MaxParameters) &&
-		(f.CreatedAfter == nil || !r.CreatedAt.Before(*f.CreatedAfter)) && (f.CreatedBefore == nil || r.CreatedAt.Before(*f.CreatedBefore)) &&
-		atLeast(r.FamilyFriendly, f.MinFamilyFriendly) && atLeast(r.Throughput, f.MinThroughput)
+		within(r.Parameters, f.ModelNumParametersGTE, f.ModelNumParametersLTE) &&
+		(f.CreatedAtGTE == nil || !r.CreatedAt.Before(*f.CreatedAtGTE)) && (f.CreatedAtLT == nil || r.CreatedAt.Before(*f.CreatedAtLT)) &&
+		within(r.FamilyFriendly, f.FamilyFriendlyGTE, nil) && within(r.Throughput, f.ThroughputGTE, nil)
 }
 
 func is[T comparable](wanted *T, value T) bool { return wanted == nil || *wanted == value }
 
-func atLeast(value, bound *float64) bool { return bound == nil || value != nil && *value >= *bound }
+// among takes an empty list for no condition, as the filter on submissions does.
+func among[T comparable](wanted []T, value T) bool {
+	return len(wanted) == 0 || slices.Contains(wanted, value)
+}
+
+func within[T cmp.Ordered](value, least, most *T) bool {
+	if value == nil {
+		return least == nil && most == nil
+	}
+	return (least == nil || *value >= *least) && (most == nil || *value <= *most)
+}
 
 // OrderField is what rows are ordered by.
 type OrderField string
@@ -76,7 +84,9 @@ func (field OrderField) key(r *Row) (number float64, text string, known bool) {
 	case ByCreatedAt:
 		return float64(r.CreatedAt.UnixMicro()), "", true
 	case BySize:
-		optional = r.Parameters
+		if r.Parameters != nil {
+			return float64(*r.Parameters), "", true
+		}
 	case ByFamilyFriendly:
 		optional = r.FamilyFriendly
 	case ByThroughput:
@@ -105,7 +115,7 @@ type View struct {
 	Groups    int
 	UpdatedAt time.Time
 	// SeatEffect and LengthEffect are nil for the plain board.
-	SeatEffect, LengthEffect *rating.Effect
+	SeatEffect, LengthEffect *Rating
 }
 
 // View filters and orders the rows.
@@ -113,7 +123,7 @@ func (b *Board) View(q Query) View {
 	t := b.table(q.Adjusted)
 	v := View{Groups: len(t.fit.Groups), UpdatedAt: t.at}
 	if q.Adjusted {
-		v.SeatEffect, v.LengthEffect = &t.fit.Seat, &t.fit.Length
+		v.SeatEffect, v.LengthEffect = new(Rating(t.fit.Seat)), new(Rating(t.fit.Length))
 	}
 	if q.Search != nil {
 		q.Search = new(strings.ToLower(strings.TrimSpace(*q.Search)))

@@ -17,7 +17,8 @@ type Entry struct {
 	Status    entsub.Status
 	CreatedAt time.Time
 
-	Parameters, FamilyFriendly, Throughput *float64
+	Parameters                 *int64
+	FamilyFriendly, Throughput *float64
 
 	otherLength bool
 }
@@ -47,11 +48,8 @@ func loadRoster(ctx context.Context, client *ent.Client, takesBattles predicate.
 	for _, sub := range subs {
 		entry := &Entry{
 			ID: sub.ID, Slug: sub.Slug, DisplayName: sub.DisplayName, ModelGroup: sub.ModelGroup, Developer: sub.Edges.Developer.UID,
-			Kind: sub.Kind, Status: sub.Status, CreatedAt: sub.CreatedAt,
+			Kind: sub.Kind, Status: sub.Status, CreatedAt: sub.CreatedAt, Parameters: sub.ModelNumParameters,
 			FamilyFriendly: sub.FamilyFriendlyScore, Throughput: sub.Throughput, otherLength: config.otherLength(sub),
-		}
-		if sub.ModelNumParameters != nil {
-			entry.Parameters = new(float64(*sub.ModelNumParameters))
 		}
 		if r.byID[sub.ID] = entry; sub.Slug == config.PinSlug {
 			r.pinned = sub.ID

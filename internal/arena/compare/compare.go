@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/id"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -108,9 +109,14 @@ func (s *Service) checkQuota(ctx context.Context, tx *store.Tx) error {
 	return err
 }
 
-// Get returns one of the viewer's comparisons, with its submissions and its run.
+// Query finds the viewer's comparisons, each with its submissions.
+func (s *Service) Query() *ent.ComparisonQuery {
+	return s.db.Read.Comparison.Query().WithSubmissions(func(q *ent.SubmissionQuery) { q.Order(entsub.ByID()).WithDeveloper() })
+}
+
+// Get returns one of the viewer's comparisons.
 func (s *Service) Get(ctx context.Context, id string) (*ent.Comparison, error) {
-	c, err := s.db.Read.Comparison.Query().Where(comparison.ID(id)).WithSubmissions().WithRun().Only(ctx)
+	c, err := s.Query().Where(comparison.ID(id)).Only(ctx)
 	if ent.IsNotFound(err) {
 		return nil, fault.New(fault.NotFound, "There is no comparison %.80q.", id).At("comparison")
 	}

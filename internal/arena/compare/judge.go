@@ -87,7 +87,7 @@ func (s *Service) Judge(ctx context.Context, w Work) (summary string, err error)
 	if judged < c.NumMatches {
 		w.Log(ctx, "%d matches are left out, since the judge's answer could not be read.", c.NumMatches-judged)
 	}
-	best := c.Edges.Submissions[slices.IndexFunc(c.Edges.Submissions, func(sub *ent.Submission) bool { return sub.ID == standings[0].SubmissionID })]
+	best := contestant(c, standings[0].SubmissionID)
 	summary = fmt.Sprintf("%s judged %d matches, and %s is rated highest.", c.JudgeName, judged, best.Slug)
 	return summary, w.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.Comparison.Update().Where(comparison.ID(c.ID)).SetStandings(standings).Exec(ctx)

@@ -9,11 +9,36 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/rating"
 )
 
 // mostFolds bounds the refits of the jackknife.
 const mostFolds = 40
+
+// Standing is a submission's result as it is shown.
+type Standing struct {
+	record.ComparisonStanding
+	Submission *ent.Submission
+}
+
+// Rating returns its strength within the comparison.
+func (s *Standing) Rating() board.Rating {
+	return board.Rating{Value: s.Value, StandardError: s.StandardError}
+}
+
+// Standings returns the ranking of a comparison that was loaded with its submissions.
+func Standings(c *ent.Comparison) []*Standing {
+	standings := make([]*Standing, len(c.Standings))
+	for i, s := range c.Standings {
+		standings[i] = &Standing{s, contestant(c, s.SubmissionID)}
+	}
+	return standings
+}
+
+func contestant(c *ent.Comparison, id string) *ent.Submission {
+	return c.Edges.Submissions[slices.IndexFunc(c.Edges.Submissions, func(sub *ent.Submission) bool { return sub.ID == id })]
+}
 
 // rank returns the standings from the matches that have an outcome, and how many those are.
 func rank(ctx context.Context, client *ent.Client, comparisonID string) ([]record.ComparisonStanding, int, error) {

@@ -29,9 +29,13 @@ func New(client *ent.Client) *Submissions {
 
 // Submission is a member of a set. The zero value is no submission.
 type Submission struct {
-	ID  string
-	set *Submissions
+	id     string
+	set    *Submissions
+	loaded *ent.Submission
 }
+
+// Loaded wraps a submission that is at hand.
+func Loaded(sub *ent.Submission) Submission { return Submission{loaded: sub} }
 
 // Add names a submission, or with an empty id none. All are added before any is loaded.
 func (s *Submissions) Add(id string) Submission {
@@ -39,13 +43,13 @@ func (s *Submissions) Add(id string) Submission {
 		return Submission{}
 	}
 	s.ids = append(s.ids, id)
-	return Submission{ID: id, set: s}
+	return Submission{id: id, set: s}
 }
 
 // Load returns the submission, or nil if the viewer may not see it.
 func (r Submission) Load(ctx context.Context) (*ent.Submission, error) {
 	if r.set == nil {
-		return nil, nil
+		return r.loaded, nil
 	}
 	var field any
 	if fc := graphql.GetFieldContext(ctx); fc != nil {
@@ -54,7 +58,7 @@ func (r Submission) Load(ctx context.Context) (*ent.Submission, error) {
 	r.set.mu.Lock()
 	defer r.set.mu.Unlock()
 	if byID, ok := r.set.loaded[field]; ok {
-		return byID[r.ID], nil
+		return byID[r.id], nil
 	}
 
 	query, err := r.set.client.Submission.Query().Where(submission.IDIn(r.set.ids...)).CollectFields(ctx)
@@ -70,5 +74,5 @@ func (r Submission) Load(ctx context.Context) (*ent.Submission, error) {
 		byID[sub.ID] = sub
 	}
 	r.set.loaded[field] = byID
-	return byID[r.ID], nil
+	return byID[r.id], nil
 }

@@ -1,0 +1,17 @@
+package resolvers
+
+import (
+	"context"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/graph"
+)
+
+func (r *mutationResolver) BattleImportDelete(ctx context.Context, input graph.BattleImportDeleteInput) (*graph.BattleImportDeletePayload, error) {
+	faults, err := userErrors(r.s.Arena.DeleteImport(ctx, input.BattleImport))
+	return &graph.BattleImportDeletePayload{UserErrors: faults}, err
+}
+
+func (r *queryResolver) BattleImports(ctx context.Context) ([]*ent.BattleImport, error) {
+	return r.s.Arena.Imports(ctx)
+}

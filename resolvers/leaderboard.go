@@ -1,0 +1,128 @@
+package resolvers
+
+import (
+	"context"
+
+	"entgo.io/contrib/entgql"
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/ent/statuschange"
+	"github.com/tiltyard/tiltyard/graph"
+	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/rating"
+)
+
+func (r *leaderboardConnectionResolver) Edges(ctx context.Context, obj *arena.Leaderboard) ([]*graph.LeaderboardEdge, error) {
+	edges := make([]*graph.LeaderboardEdge, len(obj.Shown))
+	for i, row := range obj.Shown {
+		edges[i] = &graph.LeaderboardEdge{Node: row, Cursor: *positionCursor(obj.Offset + i)}
+	}
+	return edges, nil
+}
+
+func (r *leaderboardConnectionResolver) PageInfo(ctx context.Context, obj *arena.Leaderboard) (*entgql.PageInfo[string], error) {
+	end := obj.Offset + len(obj.Shown)
+	info := &entgql.PageInfo[string]{HasPreviousPage: obj.Offset > 0, HasNextPage: end < obj.TotalCount()}
+	if len(obj.Shown) > 0 {
+		info.StartCursor, info.EndCursor = positionCursor(obj.Offset), positionCursor(end-1)
+	}
+	return info, nil
+}
+
+func (r *queryResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool) (*arena.Leaderboard, error) {
+	page, err := r.boardPage(first, after, where, orderBy, board.Query{Adjusted: adjusted, BestPerModelGroup: bestPerModelGroup})
+	if err != nil {
+		return nil, err
+	}
+	return r.s.Arena.Leaderboard(ctx, page)
+}
+
+func (r *queryResolver) HeadToHead(ctx context.Context, a string, b string) (*arena.HeadToHead, error) {
+	return r.s.Arena.HeadToHead(ctx, a, b)
+}
+
+func (r *queryResolver) Arena(ctx context.Context) (*arena.State, error) {
+	return r.s.Arena.State(ctx)
+}
+
+func (r *ratingSnapshotResolver) Rating(ctx context.Context, obj *ent.RatingSnapshot) (*board.Rating, error) {
+	return &board.Rating{Value: obj.Value, StandardError: obj.StandardError}, nil
+}
+
+func (r *retirementResolver) Reason(ctx context.Context, obj *record.Retirement) (statuschange.Reason, error) {
+	return statuschange.Reason(obj.Reason), nil
+}
+
+func (r *submissionResolver) WinRatio(ctx context.Context, obj *ent.Submission) (*float64, error) {
+	if obj.NumBattles == 0 {
+		return nil, nil
+	}
+	return new(rating.Record{Wins: obj.NumWins, Ties: obj.NumTies, Losses: obj.NumBattles - obj.NumWins - obj.NumTies}.WinRatio()), nil
+}
+
+func (r *submissionResolver) UnratedBattles(ctx context.Context, obj *ent.Submission) ([]*arena.UnratedCount, error) {
+	return arena.ListUnrated(obj.Unrated), nil
+}
+
+func (r *submissionResolver) IneligibleReason(ctx context.Context, obj *ent.Submission) (*string, error) {
+	ratings, err := r.s.Arena.Boards.Last(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if reason := ratings.IneligibleReason(obj); reason != "" {
+		return &reason, nil
+	}
+	return nil, nil
+}
+
+func (r *submissionResolver) Rating(ctx context.Context, obj *ent.Submission, adjusted bool) (*board.Rating, error) {
+	row, err := r.s.Arena.RowOf(ctx, obj, adjusted)
+	if row == nil {
+		return nil, err
+	}
+	return &row.Rating, nil
+}
+
+func (r *submissionResolver) LeaderboardEntry(ctx context.Context, obj *ent.Submission, adjusted bool) (*arena.Row, error) {
+	return r.s.Arena.RowOf(ctx, obj, adjusted)
+}
+
+func (r *submissionResolver) RatingHistory(ctx context.Context, obj *ent.Submission) ([]*ent.RatingSnapshot, error) {
+	history, err := obj.RatingHistory(ctx)
+	return oldestFirst(history, func(s *ent.RatingSnapshot) string { return s.ID }), err
+}
+
+func (r *subscriptionResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool) (<-chan *arena.Leaderboard, error) {
+	page, err := r.boardPage(first, after, where, orderBy, board.Query{Adjusted: adjusted, BestPerModelGroup: bestPerModelGroup})
+	if err != nil {
+		return nil, err
+	}
+	return r.s.Arena.WatchLeaderboard(ctx, page)
+}
+
+func (r *leaderboardFilterResolver) RankingGroup(ctx context.Context, obj *board.Filter, data *graph.RankingGroup) error {
+	if data != nil {
+		obj.Blended = new(*data == graph.RankingGroupBlended)
+	}
+	return nil
+}
+
+func (r *Resolver) LeaderboardConnection() graph.LeaderboardConnectionResolver {
+	return &leaderboardConnectionResolver{r}
+}
+
+func (r *Resolver) RatingSnapshot() graph.RatingSnapshotResolver { return &ratingSnapshotResolver{r} }
+
+func (r *Resolver) Retirement() graph.RetirementResolver { return &retirementResolver{r} }
+
+func (r *Resolver) LeaderboardFilter() graph.LeaderboardFilterResolver {
+	return &leaderboardFilterResolver{r}
+}
+
+type (
+	leaderboardConnectionResolver struct{ *Resolver }
+	ratingSnapshotResolver        struct{ *Resolver }
+	retirementResolver            struct{ *Resolver }
+	leaderboardFilterResolver     struct{ *Resolver }
+)

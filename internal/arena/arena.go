@@ -34,6 +34,8 @@ type Config struct {
 	MaxOpen, DailyVotes int
 	// VoteBatch is the most votes that share one commit.
 	VoteBatch int
+	// OnVote, if set, hears of each vote once it has been committed.
+	OnVote func(outcome string, rated bool)
 
 	// AsleepWeight is the chance of a submission whose engine is not loaded, against 1 for one that
 	// is. Near 0 it is hardly ever woken; at 1 engines that do not fit together push each other out.

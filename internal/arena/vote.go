@@ -103,11 +103,18 @@ func (s *Service) gather(first *ballot) []*ballot {
 }
 
 func (s *Service) commit(ballots []*ballot) {
+	var c *count
 	ratings, err := s.Boards.Last(s.life)
 	if err == nil {
 		err = s.db.Write(context.WithoutCancel(s.life), func(ctx context.Context, tx *store.Tx) error {
-			return (&count{tx: tx, config: &s.config, ratings: ratings, now: time.Now()}).run(ctx, ballots)
+			c = &count{tx: tx, config: &s.config, ratings: ratings, now: time.Now()}
+			return c.run(ctx, ballots)
 		})
+	}
+	if err == nil && s.config.OnVote != nil {
+		for _, b := range c.voted {
+			s.config.OnVote(string(b.Outcome), b.UnratedReason == "")
+		}
 	}
 	for _, b := range ballots {
 		if err != nil {

@@ -43,7 +43,6 @@ func New(services resolvers.Services, config Config) *Server {
 func (s *Server) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/graphql", s.authenticated(http.MaxBytesHandler(s.graphQL(), s.config.MaxBodyBytes)))
-	s.mountBattleLogs(mux)
 	console.Mount(mux)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
 	mux.HandleFunc("GET /readyz", s.ready)

@@ -1,0 +1,132 @@
+// Package battlefiles holds the routes that carry files of battles, which are too large for GraphQL.
+package battlefiles
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"iter"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/arena/battlelog"
+	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/fault"
+)
+
+// API answers the routes. Each finds its viewer in the request's context.
+type API struct {
+	Arena       *arena.Service
+	Comparisons *compare.Service
+}
+
+// Import adds the request's body to the history.
+func (a API) Import(w http.ResponseWriter, r *http.Request) error {
+	query, err := parameters(r, "name")
+	if err != nil {
+		return err
+	}
+	if strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
+		return fault.New(fault.InvalidInput, "The body is a form.").WithHint("Send the file itself, as curl's --data-binary does.")
+	}
+	row, repeat, err := a.Arena.Import(r.Context(), cmp.Or(query.Get("name"), "battle log"), r.Body)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	if !repeat {
+		w.WriteHeader(http.StatusCreated)
+	}
+	return json.NewEncoder(w).Encode(map[string]any{
+		"id": row.ID, "name": row.Name, "sha256": row.Sha256, "source": row.Source, "battles": row.Battles, "models": row.Models,
+		"skipped": row.Skipped, "warnings": append([]string{}, row.Warnings...), "repeat": repeat,
+	})
+}
+
+// Export streams the viewer's shareable battles.
+func (a API) Export(w http.ResponseWriter, r *http.Request) error {
+	query, err := parameters(r, "format", "shape", "submission", "since", "unrated")
+	since, sinceErr := parseTime(query.Get("since"))
+	if err := errors.Join(err, sinceErr); err != nil {
+		return err
+	}
+	battles, err := a.Arena.Export(r.Context(), arena.ExportFilter{Submission: query.Get("submission"), Since: since, Unrated: query.Get("unrated") == "true"})
+	if err != nil {
+		return err
+	}
+	return stream(w, query, battles)
+}
+
+// ExportComparison streams the judged matches of the comparison that the path names.
+func (a API) ExportComparison(w http.ResponseWriter, r *http.Request) error {
+	query, err := parameters(r, "format", "shape")
+	if err != nil {
+		return err
+	}
+	matches, err := a.Comparisons.Export(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	return stream(w, query, matches)
+}
+
+var choices = map[string][]string{"format": {"jsonl", "csv"}, "shape": {"battles", "pairs"}, "unrated": {"true", "false"}}
+
+// parameters refuses what it does not know, since a misspelt filter would export more than was meant.
+func parameters(r *http.Request, known ...string) (url.Values, error) {
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return query, fault.New(fault.InvalidInput, "The query string is malformed.").WithHint("Percent-encode its values.")
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		switch value, allowed := query.Get(name), choices[name]; {
+		case !slices.Contains(known, name):
+			err = errors.Join(err, fault.New(fault.InvalidInput, "There is no parameter %.40q.", name).WithHint("There are: %s.", strings.Join(known, ", ")))
+		case allowed != nil && value != "" && !slices.Contains(allowed, value):
+			err = errors.Join(err, fault.New(fault.InvalidInput, "%s is %.40q.", name, value).WithHint("Use %s.", strings.Join(allowed, " or ")).At(name))
+		}
+	}
+	return query, err
+}
+
+func parseTime(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	for _, layout := range []string{time.RFC3339, time.DateOnly} {
+		// The plus of a zone arrives as a space unless it is percent-encoded.
+		if t, err := time.Parse(layout, strings.ReplaceAll(text, " ", "+")); err == nil {
+			return t, nil
+		}
+	}
+	return time.Time{}, fault.New(fault.InvalidInput, "%.40q is not a time.", text).WithHint("Write it like 2026-01-31 or 2026-01-31T17:05:00Z.").At("since")
+}
+
+func stream(w http.ResponseWriter, query url.Values, battles iter.Seq2[battlelog.Export, error]) error {
+	format, mediaType := battlelog.JSONL, "application/x-ndjson"
+	if query.Get("format") == "csv" {
+		format, mediaType = battlelog.CSV, "text/csv; charset=utf-8"
+	}
+	newWriter := battlelog.NewBattleWriter
+	if query.Get("shape") == "pairs" {
+		newWriter = battlelog.NewPairWriter
+	}
+	w.Header().Set("Content-Type", mediaType)
+	w.Header().Set("Content-Disposition", "attachment; filename="+cmp.Or(query.Get("shape"), "battles")+"."+cmp.Or(query.Get("format"), "jsonl"))
+
+	out := newWriter(w, format)
+	for battle, err := range battles {
+		if err == nil {
+			err = out.Write(battle)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}

@@ -30,6 +30,7 @@ generate-ent:
 
 generate-graphql:
 	go tool gqlgen generate
+	go run graph/print.go
 
 verify: ## Fail if generated code or go.mod is out of date
 	go mod tidy -diff

@@ -30,7 +30,7 @@ var layers = [][]string{
 	{"ent"},
 	{
 		"internal/model", "internal/serving", "internal/blob", "gpu", "internal/chat/prompt", "internal/arena/rating",
-		"internal/arena/battlelog", "internal/measure/probe", "internal/fault", "internal/auth/viewer", "internal/limit", "internal/version",
+		"internal/arena/battlelog", "internal/measure/probe", "internal/fault", "internal/auth/viewer", "internal/limit", "internal/logging", "internal/version",
 	},
 }
 

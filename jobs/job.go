@@ -103,7 +103,7 @@ func (j *job) take(ctx context.Context, last bool) error {
 	if err != nil {
 		return err
 	}
-	err = j.lease.Write(ctx, func(ctx context.Context, tx *store.Tx, journal *run.Journal) error {
+	return j.lease.Write(ctx, func(ctx context.Context, tx *store.Tx, journal *run.Journal) error {
 		for i, name := range j.step.stages {
 			journal.FinishStage(name, status, r.messages[min(i, len(r.messages)-1)])
 		}
@@ -115,10 +115,6 @@ func (j *job) take(ctx context.Context, last bool) error {
 		}
 		return r.commit(ctx, tx)
 	})
-	if err == nil {
-		j.log.DebugContext(ctx, "stages finished", "stages", j.step.stages, "status", status)
-	}
-	return err
 }
 
 func (j *job) attempt(ctx context.Context) (record.StageStatus, result, error) {

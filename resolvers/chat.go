@@ -18,7 +18,7 @@ func (r *mutationResolver) Chat(ctx context.Context, input graph.ChatInput) (*gr
 }
 
 func (r *subscriptionResolver) ChatStream(ctx context.Context, input graph.ChatInput) (<-chan *chat.Event, error) {
-	return r.s.Chat.Stream(ctx, input.Submission, *input.Conversation, seedOf(input.Seed)), nil
+	return r.s.Chat.Stream(ctx, input.Submission, *input.Conversation, chat.Options{Seed: seedOf(input.Seed)}), nil
 }
 
 func (r *Resolver) ChatEvent() graph.ChatEventResolver { return &chatEventResolver{r} }

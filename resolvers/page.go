@@ -19,7 +19,9 @@ func (r *Resolver) pageSize(first, last *int) (*int, error) {
 	case first != nil && last != nil:
 		return nil, fault.New(fault.InvalidInput, "Both first and last are given.").WithHint("Give one of them.").At("last")
 	}
-	return first, errors.Join(checkSize("first", first, r.s.MaxPage), checkSize("last", last, r.s.MaxPage))
+	return first, fault.Map(errors.Join(checkSize("first", first, r.s.MaxPage), checkSize("last", last, r.s.MaxPage)), func(f *fault.Error) *fault.Error {
+		return f.WithHint("Use 0 to %d (--max-page), and fetch the rest with a cursor.", r.s.MaxPage)
+	})
 }
 
 func checkSize(name string, size *int, most int) error {
@@ -32,4 +34,15 @@ func checkSize(name string, size *int, most int) error {
 			WithHint("Fetch the rest with a cursor.").At(name)
 	}
 	return nil
+}
+
+// checked blames the caller for the one error that entgql's filters have.
+func checked[Q any](filter func(Q) (Q, error)) func(Q) (Q, error) {
+	return func(query Q) (Q, error) {
+		query, err := filter(query)
+		if err != nil {
+			return query, fault.New(fault.InvalidInput, "A filter inside and, or or not is empty.").WithHint("Give it a condition, or leave it out.").At("where")
+		}
+		return query, nil
+	}
 }

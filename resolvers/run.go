@@ -45,7 +45,7 @@ func (r *queryResolver) Runs(ctx context.Context, first *int, after *entgql.Curs
 	}
 	newest := &ent.PipelineRunOrder{Field: ent.DefaultPipelineRunOrder.Field, Direction: entgql.OrderDirectionDesc}
 	return r.s.DB.Read.PipelineRun.Query().Paginate(ctx, after, first, before, last,
-		ent.WithPipelineRunOrder(newest), ent.WithPipelineRunFilter(where.Filter))
+		ent.WithPipelineRunOrder(newest), ent.WithPipelineRunFilter(checked(where.Filter)))
 }
 
 func (r *runEventResolver) Cursor(ctx context.Context, obj *ent.RunEvent) (string, error) {

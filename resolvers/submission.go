@@ -31,7 +31,7 @@ func (r *queryResolver) Submissions(ctx context.Context, first *int, after *entg
 	if orderBy == nil {
 		orderBy = &ent.SubmissionOrder{Field: ent.DefaultSubmissionOrder.Field, Direction: entgql.OrderDirectionDesc}
 	}
-	return query.Paginate(ctx, after, first, before, last, ent.WithSubmissionOrder(orderBy), ent.WithSubmissionFilter(where.Filter))
+	return query.Paginate(ctx, after, first, before, last, ent.WithSubmissionOrder(orderBy), ent.WithSubmissionFilter(checked(where.Filter)))
 }
 
 func (r *queryResolver) Aliases(ctx context.Context) ([]*ent.SubmissionAlias, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/tiltyard/tiltyard/internal/app"
+	"github.com/tiltyard/tiltyard/internal/logging"
 	"github.com/tiltyard/tiltyard/internal/settings"
 	"github.com/tiltyard/tiltyard/internal/terminal"
 )
@@ -47,7 +48,7 @@ func (c *serveCmd) Run(ctx context.Context, command *kong.Context) error {
 	if c.LogFormat == "json" {
 		handler = slog.NewJSONHandler(os.Stderr, options)
 	}
-	slog.SetDefault(slog.New(handler))
+	slog.SetDefault(slog.New(logging.Handler(handler)))
 
 	server, err := app.Open(ctx, c.Config)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/server"
+	"github.com/tiltyard/tiltyard/internal/server/metrics"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/tiltyard/tiltyard/jobs"
@@ -35,6 +36,7 @@ type App struct {
 	onGPU    bool
 	listener net.Listener
 	workers  *jobs.Workers
+	metrics  *metrics.Metrics
 	closers  []func() error
 
 	secretKey string
@@ -49,7 +51,7 @@ func Open(ctx context.Context, config Config) (*App, error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	a := &App{config: config}
+	a := &App{config: config, metrics: metrics.New()}
 	for _, step := range []func(context.Context) error{a.listen, a.openData, a.openFleet, a.wireServices, a.wireArena, a.wireWorkers} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, a.Close())
@@ -70,7 +72,7 @@ func (a *App) Run(ctx context.Context) error {
 	})
 	http := a.config.HTTP.server()
 	http.ProbesOnly = a.config.Cluster.Role == "worker"
-	group.Go(func() error { return server.New(a.Services, http).Serve(ctx, a.listener) })
+	group.Go(func() error { return server.New(a.Services, a.metrics, http).Serve(ctx, a.listener) })
 	return group.Wait()
 }
 
@@ -162,13 +164,17 @@ func (a *App) wireServices(ctx context.Context) error {
 	if a.AdminKey, err = a.openAdminKey(ctx); err != nil {
 		return err
 	}
-	if s.Runs, err = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues()}); err != nil {
+	if s.Runs, err = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues(), OnStage: a.metrics.Stage}); err != nil {
 		return err
 	}
 	if err := a.wireCallers(ctx, a.secretKey); err != nil {
 		return err
 	}
-	s.Chat = chat.New(s.DB, s.Fleet, vault, chat.Config{Timeout: c.Engines.ReplyTimeout, Limits: c.HTTP.conversation(), SharedProcessor: !a.onGPU})
+	s.Chat = chat.New(s.DB, s.Fleet, vault, chat.Config{
+		Timeout: c.Engines.ReplyTimeout, Limits: c.HTTP.conversation(), SharedProcessor: !a.onGPU,
+		MaxReplies: c.HTTP.MaxReplies, OnReply: a.metrics.Reply,
+	})
+	a.metrics.Watch(s.DB, s.Devices)
 	s.Submissions = submission.New(s.DB, s.Runs, s.Fleet, vault, c.submissions())
 	return nil
 }

@@ -115,7 +115,9 @@ func (a *App) wireArena(context.Context) error {
 	}
 	s.Comparisons = compare.New(s.DB, s.Runs, s.Fleet, s.Chat, s.Submissions,
 		compare.Config{Judge: judge, MaxConversations: c.MaxComparisonConversations, MaxUnfinished: c.MaxComparisons})
-	s.Arena = arena.New(s.DB, s.Chat, s.Fleet, s.Submissions, c.arena())
+	config := c.arena()
+	config.OnVote = a.metrics.Vote
+	s.Arena = arena.New(s.DB, s.Chat, s.Fleet, s.Submissions, config)
 	a.onClose(func() error {
 		s.Arena.Close()
 		return nil

@@ -20,14 +20,17 @@ type HTTPSettings struct {
 	TokenLife      time.Duration `default:"1h" help:"The longest life of a voter's or a visitor's token."`
 
 	MaxBody         Bytes `default:"4MiB" help:"The largest request body or websocket message."`
+	MaxBodyMemory   Bytes `default:"256MiB" help:"The most that all bodies above 64 KiB may take while they arrive and are answered. One caller gets a quarter."`
+	MaxTokens       int   `default:"100000" help:"The most tokens in a GraphQL document, and the most values in a request's JSON."`
 	MaxDepth        int   `default:"20" help:"How deeply an operation's fields, or an input, may nest."`
 	MaxFields       int   `default:"2000" help:"The most fields in a GraphQL document, with its fragments written out."`
-	MaxAliases      int   `default:"50" help:"The most aliases in an operation."`
+	MaxAliases      int   `default:"50" help:"The most aliases in a GraphQL document."`
 	MaxCost         int   `default:"100000" help:"The most values in an answer."`
 	MaxFilter       int   `default:"500" help:"The most values in a filter."`
 	MaxPage         int   `default:"200" help:"The most items on a page of a list."`
 	MaxMessages     int   `default:"2000" help:"The most messages in a conversation."`
 	MaxConversation Bytes `default:"1MiB" help:"The most text in a conversation."`
+	MaxReplies      int   `default:"256" help:"The most replies that one submission is making or has waiting. More are refused as OVERLOADED."`
 
 	RateLimits               bool `default:"true" negatable:"" help:"Enforce the limits per key, voter and address. 0 turns off one of them."`
 	RequestsPerKey           int  `default:"60000" help:"The requests a minute with one key."`
@@ -47,8 +50,13 @@ type HTTPSettings struct {
 func (s HTTPSettings) check(p *problems) {
 	_, err := limit.ParseProxies(s.TrustedProxies)
 	p.add("trusted-proxies", err)
+	_, err = server.ParseOrigins(s.CORSOrigins)
+	p.add("cors-origins", err)
 	atLeast(p, "token-life", s.TokenLife, time.Second)
 	atLeast(p, "max-body", s.MaxBody, 1024)
+	atLeast(p, "max-body-memory", s.MaxBodyMemory, s.MaxBody)
+	atLeast(p, "max-tokens", s.MaxTokens, 1)
+	atLeast(p, "max-replies", s.MaxReplies, 1)
 	atLeast(p, "max-depth", s.MaxDepth, 1)
 	atLeast(p, "max-fields", s.MaxFields, 1)
 	atLeast(p, "max-aliases", s.MaxAliases, 0)
@@ -85,8 +93,15 @@ func (s HTTPSettings) rates() limit.Rates {
 	}
 }
 
+// server is for settings that have been checked.
 func (s HTTPSettings) server() server.Config {
-	return server.Config{MaxBodyBytes: int64(s.MaxBody), DrainTimeout: s.DrainTimeout}
+	origins, _ := server.ParseOrigins(s.CORSOrigins)
+	proxies, _ := limit.ParseProxies(s.TrustedProxies)
+	return server.Config{
+		Origins: origins, Proxies: proxies, MaxBodyBytes: int(s.MaxBody), BodyMemory: int(s.MaxBodyMemory),
+		Shape:       limit.Shape{Depth: s.MaxDepth, Fields: s.MaxFields, Aliases: s.MaxAliases, Tokens: s.MaxTokens, Filter: s.MaxFilter, Cost: s.MaxCost},
+		ReadTimeout: s.ReadTimeout, WriteTimeout: s.WriteTimeout, DrainTimeout: s.DrainTimeout,
+	}
 }
 
 // wireCallers adds the tokens, and what the API tells callers about the server.

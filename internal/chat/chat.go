@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/internal/auth"
@@ -27,6 +28,10 @@ type Config struct {
 	// SharedProcessor is set when all engines run on one CPU, so that measuring any of them slows
 	// live chat with every other.
 	SharedProcessor bool
+	// MaxReplies bounds the live replies that one speaker is making or has waiting. Zero is no bound.
+	MaxReplies int
+	// OnReply, if set, hears of every attempt at a live reply.
+	OnReply func(speaker *ent.Submission, reply *Reply, err error)
 }
 
 // Service makes replies.
@@ -36,6 +41,7 @@ type Service struct {
 	vault   *auth.Vault
 	config  Config
 	traffic traffic
+	backlog backlog
 	// endpoints caches a client for each endpoint submission's id.
 	endpoints sync.Map
 }
@@ -54,9 +60,19 @@ type Options struct {
 	OnText func(piece string)
 	// Timeout, unless zero, shortens the time that the reply may take.
 	Timeout time.Duration
+	// Adjust, if set, changes the speaker's settings. A failure may then be the caller's doing, and does
+	// not count against the submission.
+	Adjust func(record.GenerationParams) record.GenerationParams
 	// HideFailureUntil keeps a failure from the submission's owner until then. A battle sets it, since
 	// knowing who failed tells who is left in it.
 	HideFailureUntil *time.Time
+}
+
+func (o Options) params(speaker *ent.Submission) record.GenerationParams {
+	if o.Adjust == nil {
+		return *speaker.GenerationParams
+	}
+	return o.Adjust(*speaker.GenerationParams)
 }
 
 // Reply is a submission's answer.
@@ -85,13 +101,18 @@ type Candidate struct {
 // Validate checks a conversation against the server's limits.
 func (s *Service) Validate(c prompt.Conversation) error { return c.Validate(s.config.Limits) }
 
+// Allowed returns a fault unless the viewer may chat.
+func Allowed(ctx context.Context) error {
+	if viewer.From(ctx).Visitor {
+		return fault.New(fault.Forbidden, "A visitor may only open battles and vote.").WithHint("Chat needs an API key.")
+	}
+	return viewer.Require(ctx, viewer.Developer, viewer.Frontend)
+}
+
 // Chat answers the viewer with the submission that a slug or an alias names.
 func (s *Service) Chat(ctx context.Context, name string, c prompt.Conversation, options Options) (*Reply, error) {
-	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {
+	if err := Allowed(ctx); err != nil {
 		return nil, err
-	}
-	if viewer.From(ctx).Visitor {
-		return nil, fault.New(fault.Forbidden, "A visitor may only open battles and vote.").WithHint("Chat needs an API key.")
 	}
 	sub, err := s.Find(ctx, name)
 	if err := errors.Join(err, s.Validate(c)); err != nil {

@@ -20,7 +20,7 @@ func (s *Service) askEndpoint(ctx context.Context, reply *Reply, c prompt.Conver
 	if err != nil {
 		return err
 	}
-	p := reply.Speaker.GenerationParams
+	p := options.params(reply.Speaker)
 	messages := endpointMessages(c, p.MaxInputTokens*endpointBytesPerToken)
 	answer, err := client.Complete(ctx, remote.Request{
 		Messages: messages, Temperature: &p.Temperature, TopP: &p.TopP, MaxTokens: p.MaxOutputTokens,

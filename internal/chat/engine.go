@@ -55,7 +55,7 @@ func (s *Service) artifacts(ctx context.Context, reply *Reply) (map[hold.Role]*e
 }
 
 func (s *Service) sample(ctx context.Context, a *ent.Artifact, reply *Reply, c prompt.Conversation, options Options) (candidates []serving.Candidate, err error) {
-	p := reply.Speaker.GenerationParams
+	p := options.params(reply.Speaker)
 	err = s.fleet.Use(ctx, a, func(engine serving.Engine) error {
 		input, err := prompt.Build(ctx, prompt.NewEncoder(a.Info.Vocabulary, engine), *reply.Speaker.Formatter, c, p.MaxInputTokens)
 		if err != nil {

@@ -17,14 +17,23 @@ import (
 
 // Live makes a reply that somebody is waiting for: background measurements give way to it, and a
 // failure counts against the submission's health. The caller has checked access and the conversation.
-func (s *Service) Live(ctx context.Context, sub *ent.Submission, c prompt.Conversation, options Options) (*Reply, error) {
+func (s *Service) Live(ctx context.Context, sub *ent.Submission, c prompt.Conversation, options Options) (reply *Reply, err error) {
 	speaker, err := s.draw(ctx, sub, options.Seed)
 	if err != nil {
 		return nil, err
 	}
-	defer s.traffic.enter(s.lane(speaker))()
-	reply, err := s.reply(ctx, sub, speaker, c, options)
-	s.recordHealth(ctx, sub, err, options.HideFailureUntil)
+	leave, err := s.backlog.enter(speaker.ID, s.config.MaxReplies)
+	if err == nil {
+		defer leave()
+		defer s.traffic.enter(s.lane(speaker))()
+		reply, err = s.reply(ctx, sub, speaker, c, options)
+	}
+	if err == nil || options.Adjust == nil {
+		s.recordHealth(ctx, sub, err, options.HideFailureUntil)
+	}
+	if s.config.OnReply != nil {
+		s.config.OnReply(speaker, reply, err)
+	}
 	return reply, err
 }
 

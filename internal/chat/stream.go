@@ -19,7 +19,7 @@ type Event struct {
 
 // Stream is Chat in pieces. The engine never waits for the receiver: what a slow one has not taken
 // yet is joined into one piece.
-func (s *Service) Stream(ctx context.Context, name string, c prompt.Conversation, seed *uint32) <-chan *Event {
+func (s *Service) Stream(ctx context.Context, name string, c prompt.Conversation, options Options) <-chan *Event {
 	var (
 		mu      sync.Mutex
 		pending strings.Builder
@@ -32,7 +32,7 @@ func (s *Service) Stream(ctx context.Context, name string, c prompt.Conversation
 				last <- &Event{Err: fmt.Errorf("panic: %v\n%s", p, debug.Stack())}
 			}
 		}()
-		reply, err := s.Chat(ctx, name, c, Options{Seed: seed, OnText: func(piece string) {
+		options.OnText = func(piece string) {
 			mu.Lock()
 			defer mu.Unlock()
 			pending.WriteString(piece)
@@ -40,7 +40,8 @@ func (s *Service) Stream(ctx context.Context, name string, c prompt.Conversation
 			case more <- struct{}{}:
 			default:
 			}
-		}})
+		}
+		reply, err := s.Chat(ctx, name, c, options)
 		last <- &Event{Reply: reply, Err: err}
 	}()
 

@@ -19,7 +19,7 @@ func (s *slots) change(c caller, by, most int) bool {
 	if s.open == nil {
 		s.open = map[caller]int{}
 	}
-	if s.open[c]+by > most {
+	if by > 0 && s.open[c]+by > most {
 		return false
 	}
 	if s.open[c] += by; s.open[c] == 0 {

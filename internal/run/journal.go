@@ -20,6 +20,8 @@ type Journal struct {
 
 	tx     *store.Tx
 	events []*ent.RunEventCreate
+	// ended has the stages that have ended in this transaction.
+	ended []record.Stage
 	// changed is set by changes that those who watch a developer's runs hear of.
 	changed bool
 }
@@ -91,6 +93,7 @@ func (j *Journal) FinishStage(name record.StageName, status record.StageStatus, 
 		stage.Seconds = new(time.Since(*stage.StartedAt).Seconds())
 	}
 	j.Run.Crashes, j.Run.Retries, j.Run.WaitingFor = 0, 0, nil
+	j.ended = append(j.ended, *stage)
 	j.event(runevent.KindStageFinished, name, message).SetStatus(status)
 }
 

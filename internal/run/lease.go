@@ -63,9 +63,9 @@ func (l *Lease) Write(ctx context.Context, fn func(context.Context, *store.Tx, *
 func (l *Lease) write(ctx context.Context, reports int, fn func(context.Context, *store.Tx, *Journal) error) error {
 	l.writing.Lock()
 	defer l.writing.Unlock()
-	return l.service.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		j, err := openJournal(ctx, tx, l.Run.ID)
-		if err != nil {
+	var j *Journal
+	err := l.service.db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		if j, err = openJournal(ctx, tx, l.Run.ID); err != nil {
 			return err
 		}
 		if j.Run.Fence != l.Run.Fence {
@@ -84,6 +84,20 @@ func (l *Lease) write(ctx context.Context, reports int, fn func(context.Context,
 		}
 		return j.save(ctx)
 	})
+	if err == nil {
+		l.service.announce(ctx, j)
+	}
+	return err
+}
+
+// announce tells the log and the metrics what a committed transaction has ended.
+func (s *Service) announce(ctx context.Context, j *Journal) {
+	for _, stage := range j.ended {
+		slog.InfoContext(ctx, "a stage has ended", "run", j.Run.ID, "stage", stage.Name, "status", stage.Status)
+		if s.config.OnStage != nil {
+			s.config.OnStage(j.Run.Kind, stage)
+		}
+	}
 }
 
 // Release gives the run back, to be taken up again after the delay. note may record why.

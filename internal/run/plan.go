@@ -45,6 +45,9 @@ func priority(kind pipelinerun.Kind) int {
 	return 1
 }
 
+// QueueOf returns the queue of a kind of run.
+func QueueOf(kind pipelinerun.Kind) Queue { return plans[kind].queue }
+
 func (q Queue) kinds() []pipelinerun.Kind {
 	var kinds []pipelinerun.Kind
 	for kind, p := range plans {

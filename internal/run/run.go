@@ -29,6 +29,8 @@ type Config struct {
 	Lease time.Duration
 	// Workers is how many runs of each queue go at once.
 	Workers map[Queue]int
+	// OnStage, if set, hears of every stage that a worker of this process ends.
+	OnStage func(pipelinerun.Kind, record.Stage)
 }
 
 // Service starts, leases, ends and streams runs.
@@ -103,6 +105,8 @@ func (s *Service) Start(ctx context.Context, tx *store.Tx, req Request) (*ent.Pi
 	if err := s.enqueue(ctx, j, 0); err != nil {
 		return nil, err
 	}
+	// With the context's request id, this line leads from a request to its run.
+	slog.InfoContext(ctx, "queueing a run", "run", row.ID, "kind", row.Kind)
 	return row, j.save(ctx)
 }
 

@@ -9,78 +9,85 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/tiltyard/tiltyard/internal/server/console"
+	"github.com/tiltyard/tiltyard/internal/limit"
+	"github.com/tiltyard/tiltyard/internal/server/gate"
+	"github.com/tiltyard/tiltyard/internal/server/gql"
+	"github.com/tiltyard/tiltyard/internal/server/metrics"
 	"github.com/tiltyard/tiltyard/resolvers"
 )
 
 // Config holds the limits of the HTTP server.
 type Config struct {
-	// MaxBodyBytes caps a request's body and a websocket message.
-	MaxBodyBytes int64
+	// Origins are the other sites whose pages may call, as ParseOrigins returns them.
+	Origins []string
+	Proxies limit.Proxies
+	Shape   limit.Shape
+	// MaxBodyBytes caps a request's body and a websocket message, and BodyMemory all large ones together.
+	MaxBodyBytes, BodyMemory int
+	// ReadTimeout is how long a request may take to arrive, and how long an upload may pause.
+	ReadTimeout time.Duration
+	// WriteTimeout is how long a client may take to accept the next piece of an answer.
+	WriteTimeout time.Duration
 	// DrainTimeout is how long requests in flight may take to finish when the server stops.
 	DrainTimeout time.Duration
 	// ProbesOnly is for a worker, which serves no users.
 	ProbesOnly bool
 }
 
+const maxHeaderBytes = 64 << 10
+
 // Server answers HTTP.
 type Server struct {
 	services resolvers.Services
+	metrics  *metrics.Metrics
 	config   Config
+	origins  origins
+	gate     *gate.Gate
+	graphQL  *gql.Handler
 	// draining ends when the server begins to stop.
 	draining context.Context
 	drain    context.CancelFunc
 }
 
 // New returns a Server.
-func New(services resolvers.Services, config Config) *Server {
-	s := &Server{services: services, config: config}
+func New(services resolvers.Services, metrics *metrics.Metrics, config Config) *Server {
+	s := &Server{services: services, metrics: metrics, config: config, origins: newOrigins(config.Origins)}
 	s.draining, s.drain = context.WithCancel(context.Background())
+	s.gate = &gate.Gate{
+		Tokens: services.Tokens, Limiter: limit.New(services.Rates), Shape: config.Shape, ReadTimeout: config.ReadTimeout,
+		Bodies: &limit.Bodies{Largest: config.MaxBodyBytes, Memory: config.BodyMemory},
+	}
+	s.graphQL = gql.New(gql.Config{
+		Schema: resolvers.NewSchema(services), Gate: s.gate, Auth: services.Auth, Metrics: metrics,
+		AllowsOrigin: s.origins.allows, Draining: s.draining,
+	})
 	return s
-}
-
-// Handler returns all routes.
-func (s *Server) Handler() http.Handler {
-	mux := http.NewServeMux()
-	mux.Handle("/graphql", s.authenticated(http.MaxBytesHandler(s.graphQL(), s.config.MaxBodyBytes)))
-	console.Mount(mux)
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "ok", http.StatusOK) })
-	mux.HandleFunc("GET /readyz", s.ready)
-	if s.config.ProbesOnly {
-		return probesOnly(mux)
-	}
-	return mux
-}
-
-func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
-	switch {
-	case s.draining.Err() != nil:
-		http.Error(w, "stopping", http.StatusServiceUnavailable)
-	case s.services.DB.Ping(r.Context()) != nil:
-		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
-	default:
-		http.Error(w, "ok", http.StatusOK)
-	}
 }
 
 // Serve answers until the context ends. It then ends the subscriptions and lets other requests finish.
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
-		Handler: s.Handler(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		// net/http lifts the read deadline once a body has arrived, so it does not bound a stream.
+		Handler: s.handler(), ReadTimeout: s.config.ReadTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
+	go func() { failed <- server.Serve(impatientListener{listener, s.config.WriteTimeout}) }()
 	select {
 	case err := <-failed:
 		return err
 	case <-ctx.Done():
 	}
 
+	slog.Info("the server is stopping")
 	s.drain()
 	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.config.DrainTimeout)
 	defer cancel()
-	if err := server.Shutdown(deadline); !errors.Is(err, context.DeadlineExceeded) {
+	err := server.Shutdown(deadline)
+	if err == nil {
+		err = s.graphQL.Wait(deadline)
+	}
+	if !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	slog.Warn("requests were still under way when the time to drain ran out")

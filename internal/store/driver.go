@@ -26,11 +26,13 @@ type adapter struct {
 }
 
 func (a adapter) ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error) {
+	count(ctx)
 	result, err := a.conn.ExecContext(ctx, query, a.storable(args)...)
 	return result, a.backend.explain(err)
 }
 
 func (a adapter) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	count(ctx)
 	rows, err := a.conn.QueryContext(ctx, query, a.storable(args)...)
 	return rows, a.backend.explain(err)
 }

@@ -65,7 +65,7 @@ func (c Conversation) Validate(limits Limits) error {
 		faults = append(faults, fault.New(fault.InvalidInput, "The conversation has no message.").
 			WithHint("Add the message to answer.").At("conversation.messages"))
 	case n > limits.Messages:
-		return errors.Join(append(faults, fault.New(fault.LimitExceeded, "The conversation has %d messages, and the limit is %d.", n, limits.Messages).
+		return errors.Join(append(faults, fault.New(fault.LimitExceeded, "The conversation has %d messages, and the limit is %d (--max-messages).", n, limits.Messages).
 			WithHint("Leave out the oldest.").At("conversation.messages"))...)
 	}
 	size := len(c.Memory) + len(c.Prompt)
@@ -77,7 +77,7 @@ func (c Conversation) Validate(limits Limits) error {
 		}
 	}
 	if size > limits.Bytes {
-		faults = append(faults, fault.New(fault.LimitExceeded, "The conversation has %d bytes of text, and the limit is %d.", size, limits.Bytes).
+		faults = append(faults, fault.New(fault.LimitExceeded, "The conversation has %d bytes of text, and the limit is %d (--max-conversation).", size, limits.Bytes).
 			WithHint("Leave out the oldest messages.").At("conversation"))
 	}
 	return errors.Join(faults...)

@@ -1,0 +1,154 @@
+package gql
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/99designs/gqlgen/graphql"
+	"github.com/99designs/gqlgen/graphql/errcode"
+	"github.com/vektah/gqlparser/v2/ast"
+	"github.com/vektah/gqlparser/v2/gqlerror"
+	"github.com/vektah/gqlparser/v2/validator"
+
+	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/server/gate"
+)
+
+// request is the same on every transport.
+type request struct {
+	Query         string         `json:"query"`
+	OperationName string         `json:"operationName"`
+	Variables     map[string]any `json:"variables"`
+	Extensions    struct {
+		PersistedQuery *struct {
+			Version int    `json:"version"`
+			Hash    string `json:"sha256Hash"`
+		} `json:"persistedQuery"`
+	} `json:"extensions"`
+}
+
+// response has no data when nothing was executed.
+type response struct {
+	Errors gqlerror.List   `json:"errors,omitempty"`
+	Data   json.RawMessage `json:"data,omitempty"`
+}
+
+// json skips the encoder where it can, which would check the data again for every subscriber.
+func (r response) json() []byte {
+	if len(r.Errors) == 0 {
+		return slices.Concat([]byte(`{"data":`), r.Data, []byte("}"))
+	}
+	encoded, _ := json.Marshal(r) // The errors hold strings and numbers.
+	return encoded
+}
+
+// An operation is ready to run.
+type operation struct {
+	*graphql.OperationContext
+	kind ast.Operation
+	// fields names its root fields, once for each alias.
+	fields []string
+}
+
+// endless reports whether a stopping server must cut it off, since waiting would not end it.
+func (o *operation) endless() bool {
+	return o.kind == ast.Subscription && !slices.Contains(o.fields, "chatStream")
+}
+
+func (h *Handler) prepare(ctx context.Context, r request) (op *operation, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = recovered(ctx, p)
+		}
+	}()
+	doc, err := h.document(r)
+	if err != nil {
+		return nil, err
+	}
+	definition := doc.Operations.ForName(r.OperationName)
+	if definition == nil || (r.OperationName == "" && len(doc.Operations) > 1) {
+		return nil, invalid(errcode.ValidationFailed, gqlerror.Errorf("operationName must name one of the document's %d operations.", len(doc.Operations)))
+	}
+	variables, err := validator.VariableValues(h.schema, definition, r.Variables)
+	if err != nil {
+		e := located(err)
+		return nil, invalid(errcode.ValidationFailed, gqlerror.Errorf("%s: %s", e.Path, e.Message))
+	}
+	if err := h.Gate.Shape.CheckFilters(doc.filters, variables); err != nil {
+		return nil, overLimit(err)
+	}
+
+	op = &operation{kind: definition.Operation, OperationContext: &graphql.OperationContext{
+		Doc: doc.QueryDocument, Operation: definition, OperationName: r.OperationName, Variables: variables,
+		RecoverFunc: recovered, ResolverMiddleware: resolve,
+		RootResolverMiddleware: func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler { return next(ctx) },
+	}}
+	for _, field := range graphql.CollectFields(op.OperationContext, definition.SelectionSet, nil) {
+		op.fields = append(op.fields, field.Name)
+	}
+	gate.Note(ctx, slog.String(string(op.kind), strings.Join(op.fields, ",")))
+	return op, nil
+}
+
+// admit counts what an operation does beyond being one request. The caller must call release.
+func (h *Handler) admit(ctx context.Context, op *operation) (release func(), err error) {
+	limiter := h.Gate.Limiter
+	switch op.kind {
+	case ast.Subscription:
+		return limiter.Subscription(ctx)
+	case ast.Mutation:
+		times := map[string]int{}
+		for _, name := range op.fields {
+			times[name]++
+		}
+		// Aliases must not multiply what a caller gets for one request.
+		if err := limiter.Requests(ctx, max(0, len(op.fields)-times["__typename"]-1)); err != nil {
+			return nil, err
+		}
+		if viewer.From(ctx).Visitor {
+			err = limiter.VisitorBattles(ctx, times["battleCreate"])
+		} else {
+			err = limiter.Visitors(ctx, times["visitorTokenCreate"])
+		}
+	}
+	return func() {}, err
+}
+
+// run sends an operation's responses until they end, the context does, or send fails.
+func (h *Handler) run(ctx context.Context, op *operation, send func(response) error) (err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = send(response{Errors: shown(ctx, recovered(ctx, p))})
+		}
+	}()
+	defer h.Metrics.Operation(string(op.kind), op.fields)()
+	m := &meter{}
+	next, ctx := h.executor.DispatchOperation(ctx, op.OperationContext)
+	ctx = context.WithValue(ctx, meterKey{}, m)
+	for {
+		m.left.Store(int64(h.Gate.Shape.Cost))
+		result := next(ctx)
+		switch {
+		case result == nil || ctx.Err() != nil:
+			return nil
+		case m.spent():
+			return send(response{Errors: h.tooCostly(op), Data: json.RawMessage("null")})
+		}
+		if err := send(response{Errors: result.Errors, Data: result.Data}); err != nil || op.kind != ast.Subscription {
+			return err
+		}
+	}
+}
+
+func (h *Handler) tooCostly(op *operation) gqlerror.List {
+	f := fault.New(fault.LimitExceeded, "The answer has more than %d values (--max-cost).", h.Gate.Shape.Cost).
+		WithHint("Ask for smaller pages or fewer fields.")
+	if op.kind == ast.Mutation {
+		f = f.WithHint("The mutation may have been carried out. Ask for less of its result.")
+	}
+	return gqlerror.List{gate.Shown(f)}
+}

@@ -1,0 +1,79 @@
+package server
+
+import (
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/server/gate"
+)
+
+// writePiece is how much a client must accept within the write timeout.
+const writePiece = 64 << 10
+
+// impatientListener gives up on clients that stop reading. net/http's WriteTimeout would bound a whole
+// stream instead, and does not reach a websocket.
+type impatientListener struct {
+	net.Listener
+	timeout time.Duration
+}
+
+func (l impatientListener) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return impatientConn{conn, l.timeout}, nil
+}
+
+type impatientConn struct {
+	net.Conn
+	timeout time.Duration
+}
+
+func (c impatientConn) Write(p []byte) (written int, err error) {
+	for piece := range slices.Chunk(p, writePiece) {
+		if err := c.SetWriteDeadline(time.Now().Add(c.timeout)); err != nil {
+			return written, err
+		}
+		n, err := c.Conn.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+	}
+	return written, nil
+}
+
+// CloseWrite lets net/http deliver a refusal to a client that is still sending.
+func (c impatientConn) CloseWrite() error {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		return tcp.CloseWrite()
+	}
+	return nil
+}
+
+// steadyBody turns the deadline for a whole request into one for each read.
+type steadyBody struct {
+	io.ReadCloser
+	control *http.ResponseController
+	gate    *gate.Gate
+	// err is kept, since a deadline that is set after the end would cancel the request.
+	err error
+}
+
+func (b *steadyBody) Read(p []byte) (n int, err error) {
+	if b.err == nil {
+		b.err = b.control.SetReadDeadline(time.Now().Add(b.gate.ReadTimeout))
+	}
+	if b.err == nil {
+		n, b.err = b.ReadCloser.Read(p)
+	}
+	if errors.Is(b.err, os.ErrDeadlineExceeded) {
+		b.err = gate.WithStatus(b.gate.TooSlow(), http.StatusRequestTimeout)
+	}
+	return n, b.err
+}

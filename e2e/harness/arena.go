@@ -61,8 +61,11 @@ func Strength(reply string) float64 {
 	return strength
 }
 
-// Prefer votes as the Bradley-Terry model says. The same seed and replies give the same vote.
+// Prefer votes as the Bradley-Terry model says, and calls equal replies a tie. The same seed and replies give the same vote.
 func Prefer(seed, replyA, replyB string) string {
+	if replyA == replyB {
+		return "TIE"
+	}
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(seed))
 	if rand.New(rand.NewPCG(hash.Sum64(), 1)).Float64() < rating.WinChance(Strength(replyA), Strength(replyB)) {

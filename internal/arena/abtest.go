@@ -91,6 +91,8 @@ func (s *Service) contestant(ctx context.Context, slug, field string) (*ent.Subm
 		err = fault.New(fault.InvalidState, "%s is a name from a battle log, and has no model.", slug)
 	case sub.Private:
 		err = fault.New(fault.InvalidState, "%s is private, and takes no public battles.", slug).WithHint("Publish it, or use comparisonCreate.")
+	case s.submissions.BelowGate(sub):
+		err = fault.New(fault.InvalidState, "%s is below the safety gate, and takes no public battles.", slug).WithHint("Use comparisonCreate.")
 	}
 	return sub, atField(err, field)
 }

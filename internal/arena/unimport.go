@@ -95,8 +95,10 @@ func (s *Service) importedRecords(ctx context.Context, importID string) (map[str
 
 // TidyImports deletes what a server that stopped in an import has left behind.
 func (s *Service) TidyImports(ctx context.Context) error {
-	if !s.importing.TryLock() {
-		return nil
+	// Looking first keeps the lock from turning away an import for nothing.
+	left, err := s.db.Read.BattleImport.Query().Where(battleimport.StatusNEQ(battleimport.StatusDONE)).Exist(viewer.System(ctx))
+	if !left || !s.importing.TryLock() {
+		return err
 	}
 	defer s.importing.Unlock()
 	return s.tidyImports(ctx)

@@ -4,11 +4,17 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
+
+// BelowGate reports whether the submission has a family-friendly score that keeps it out of battles.
+func (s *Service) BelowGate(sub *ent.Submission) bool {
+	return sub.FamilyFriendlyScore != nil && *sub.FamilyFriendlyScore < s.config.SafetyGate
+}
 
 // SaveSafety stores a family-friendly score, and retires the submission if it is below the gate.
 func (s *Service) SaveSafety(ctx context.Context, tx *store.Tx, id string, result record.FamilyFriendly) error {

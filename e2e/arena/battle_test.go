@@ -1,4 +1,4 @@
-package e2e_test
+package arena_test
 
 import (
 	"net/http"
@@ -15,16 +15,6 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
 	"github.com/tiltyard/tiltyard/internal/serving/remote/remotetest"
 )
-
-// startArena returns a server with two contestants, and a frontend's key.
-func startArena(t *testing.T, args ...string) (*harness.Server, *harness.Contestants, *harness.Client) {
-	t.Helper()
-	s := harness.Start(t, append([]string{"--runtime=none"}, args...)...)
-	models := s.Contestants()
-	models.Add("alder", 1100)
-	models.Add("birch", 900)
-	return s, models, s.Account("app", "FRONTEND")
-}
 
 func battleInput(voter string) M {
 	return M{"voter": voter, "conversation": harness.Conversation("Hello.")}
@@ -44,7 +34,7 @@ func ratedBattles(c *harness.Client) int64 {
 
 func TestTwoReposBecomeARatedBattle(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t)
+	s := start(t)
 	s.AddModel("acme/first", modeltest.Options{})
 	s.AddModel("acme/second", modeltest.Options{Seed: 2})
 	dev, app, nobody := s.Developer("dev"), s.Account("app", "FRONTEND"), s.Client("")
@@ -86,10 +76,10 @@ func TestSixtyFourCopiesOfAVoteCountOnce(t *testing.T) {
 		battle, results = app.Battle("ann", "Hello."), map[string]int{}
 		var mu sync.Mutex
 		var wg sync.WaitGroup
-		start := make(chan struct{})
+		gun := make(chan struct{})
 		for i := range 64 {
 			wg.Go(func() {
-				<-start
+				<-gun
 				response, err := app.Post(harness.Mutation("battleVote", "battle { outcome }"), M{"input": voteInput("ann", battle, outcomes[i%len(outcomes)])})
 				assert.NoError(t, err)
 				mu.Lock()
@@ -97,7 +87,7 @@ func TestSixtyFourCopiesOfAVoteCountOnce(t *testing.T) {
 				results[response.Get("data.result.battle.outcome").String()+response.Get("data.result.userErrors.0.code").String()]++
 			})
 		}
-		close(start)
+		close(gun)
 		wg.Wait()
 		return battle, results
 	}
@@ -155,7 +145,9 @@ func TestOpenBattlesAreLimitedSkippedAndRepeatable(t *testing.T) {
 	keyed := func(voter, text string) M {
 		return M{"voter": voter, "conversation": harness.Conversation(text), "idempotencyKey": "k"}
 	}
-	open := func(input M) gjson.Result { return app.Mutate("battleCreate", input, harness.BattleFields).Get("battle") }
+	open := func(input M) gjson.Result {
+		return app.Mutate("battleCreate", input, harness.BattleFields).Get("battle")
+	}
 	first, second := open(keyed("ann", "Hello.")), app.Battle("ann", "Hello.")
 
 	assert.Equal(t, first.Raw, open(keyed("ann", "Hello.")).Raw, "a repeat passes the limit")
@@ -230,7 +222,9 @@ func TestSomeVotesAreStoredButNotRated(t *testing.T) {
 func TestAFailingModelBreaksNoBattleAndLosesNothing(t *testing.T) {
 	t.Parallel()
 	for name, failing := range map[string]func(remotetest.Request) remotetest.Answer{
-		"error": func(remotetest.Request) remotetest.Answer { return remotetest.Answer{Status: http.StatusInternalServerError} },
+		"error": func(remotetest.Request) remotetest.Answer {
+			return remotetest.Answer{Status: http.StatusInternalServerError}
+		},
 		"hang": func(r remotetest.Request) remotetest.Answer {
 			<-r.Context.Done()
 			return remotetest.Answer{}
@@ -241,7 +235,9 @@ func TestAFailingModelBreaksNoBattleAndLosesNothing(t *testing.T) {
 			s, models, app := startArena(t, "--redraw-after=2s", "--rest-after=2", "--rest-for=1h")
 			broken := models.Add("cedar", 1000)
 			models.Script("cedar", failing)
-			failures := func() int { return len(s.Admin.Submission(broken, "recentFailures { code }").Get("recentFailures").Array()) }
+			failures := func() int {
+				return len(s.Admin.Submission(broken, "recentFailures { code }").Get("recentFailures").Array())
+			}
 			harness.Until(t, "it has failed twice", func() bool {
 				app.Vote("ann", app.Battle("ann", "Hello."), "A")
 				return failures() == 2
@@ -311,6 +307,7 @@ func TestOnlyPublicSubmissionsPastTheSafetyGateTakeBattles(t *testing.T) {
 	harness.Until(t, "the gate has retired it", func() bool { return app.Status(rude) == "INACTIVE" })
 	assert.ElementsMatch(t, []string{"alder_v1", "birch_v1"}, s.Admin.Leaderboard(""))
 	assert.EqualValues(t, 2, poolSize())
+	assert.Contains(t, s.Admin.RefusedWith("INVALID_STATE", "abTestCreate", M{"a": rude, "b": "alder_v1"}), "safety gate")
 }
 
 func TestABlendsBattleNamesTheMemberThatAnswered(t *testing.T) {

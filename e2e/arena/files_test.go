@@ -158,7 +158,7 @@ func TestAnExportGivesTheRatingsOfTheBoard(t *testing.T) {
 	for _, format := range []string{"jsonl", "csv"} {
 		_, file := request(t, s, s.Admin, "/battles/export?format="+format, "")
 		assert.NotContains(t, file, "voter")
-		sameRatings(t, boardRatings(app), fileRatings(t, s, file))
+		sameRatings(t, boardRatings(app), fileRatings(t, s, strings.ReplaceAll(file, "_v1", "")))
 	}
 
 	seen := map[string]bool{}

@@ -32,7 +32,7 @@ func (c *backupCmd) Run(ctx context.Context) error {
 	}
 	err = c.print(report, func() error {
 		fmt.Printf("Backed up %s to %s. Database: %s. Files of weights: %d, %s.\n", c.Data, c.Folder,
-			humanize.Bytes(uint64(report.DatabaseBytes)), report.Files, humanize.Bytes(uint64(report.FileBytes)))
+			humanize.IBytes(uint64(report.DatabaseBytes)), report.Files, humanize.Bytes(uint64(report.FileBytes)))
 		if c.Artifacts != "" {
 			fmt.Println("The weights are in the bucket, and were not copied.")
 		}

@@ -12,14 +12,39 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"github.com/tiltyard/tiltyard/internal/client"
 	"github.com/tiltyard/tiltyard/internal/settings"
 	"github.com/tiltyard/tiltyard/internal/terminal"
 )
 
 type cli struct {
+	Demo   demoCmd   `cmd:"" group:"Server" help:"Take two real models from the Hub to a rated battle."`
 	Serve  serveCmd  `cmd:"" group:"Server" help:"Run the server."`
+	Keys   keysCmd   `cmd:"" group:"Server" help:"List, make and revoke keys and accounts."`
+	Doctor doctorCmd `cmd:"" group:"Server" help:"Check this machine, the Hub, the server and your key."`
 	Backup backupCmd `cmd:"" group:"Server" help:"Copy a data folder, even while its server runs."`
 	Copy   copyCmd   `cmd:"" group:"Server" help:"Copy a data folder to PostgreSQL and S3."`
+
+	Submit     submitCmd     `cmd:"" group:"Submissions" help:"Submit a model, and watch it deploy."`
+	Resubmit   resubmitCmd   `cmd:"" group:"Submissions" help:"Submit one again, with changes."`
+	Blend      blendCmd      `cmd:"" group:"Submissions" help:"Make a blend of submissions."`
+	List       listCmd       `cmd:"" group:"Submissions" help:"List submissions, the newest first."`
+	Show       showCmd       `cmd:"" group:"Submissions" help:"Print a submission's settings, rating, measurements and history."`
+	Chat       chatCmd       `cmd:"" group:"Submissions" help:"Talk to a submission."`
+	Measure    measureCmd    `cmd:"" group:"Submissions" help:"Measure a submission again."`
+	Publish    publishCmd    `cmd:"" group:"Submissions" help:"Make a private submission public, for good."`
+	Deactivate deactivateCmd `cmd:"" group:"Submissions" help:"Take a submission out of battles."`
+	Teardown   teardownCmd   `cmd:"" group:"Submissions" help:"Free a submission's engine and weights. Its record stays."`
+	Redeploy   redeployCmd   `cmd:"" group:"Submissions" help:"Deploy an inactive, failed or torn-down submission again."`
+
+	Logs   logsCmd   `cmd:"" group:"Runs" help:"Print or follow a run's log."`
+	Cancel cancelCmd `cmd:"" group:"Runs" help:"End a run."`
+	Retry  retryCmd  `cmd:"" group:"Runs" help:"Start a failed or canceled run again."`
+
+	Leaderboard leaderboardCmd `cmd:"" group:"Arena" help:"Print the leaderboard."`
+	Compare     compareCmd     `cmd:"" group:"Arena" help:"Play your submissions against each other, in private."`
+	Import      importCmd      `cmd:"" group:"Arena" help:"Add a battle log to the history. For admins."`
+	Export      exportCmd      `cmd:"" group:"Arena" help:"Write your submissions' battles, or training pairs."`
 
 	Quantize quantizeCmd `cmd:"" group:"Without a server" help:"Convert a folder of safetensors to a GGUF file."`
 	Rate     rateCmd     `cmd:"" group:"Without a server" help:"Rate the models of a battle log."`
@@ -39,7 +64,12 @@ func newParser(commands *cli) *kong.Kong {
 		kong.Name("tiltyard"),
 		kong.Description("An arena for chat models."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Vars{"url": defaultURL},
+		// A penalty may be negative.
+		kong.WithHyphenPrefixedParameters(true),
 		settings.Variables("serve", "copy"),
+		settings.Enums(client.Quantization(""), client.FormatterPreset(""), client.Role(""), client.RunKind(""), client.Measurement(""),
+			client.SubmissionStatus(""), client.ComparisonJudge(""), client.LeaderboardOrderField("")),
 	)
 }
 
@@ -57,7 +87,7 @@ func main() {
 	switch err := command.Run(); {
 	case err == nil:
 	case ctx.Err() == nil:
-		exit(exitFailed, err)
+		exit(exitFailed, advised(err))
 	case err == context.Canceled || err == context.Cause(ctx): //nolint:errorlint // A wrapped one has more to say.
 		exit(exitInterrupted, errors.New("interrupted"))
 	default:

@@ -5,15 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/dustin/go-humanize"
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
@@ -55,7 +50,8 @@ func (c *quantizeCmd) run(ctx context.Context, stdout, stderr io.Writer) error {
 		scheme = quant.DefaultScheme(info.Parameters)
 	}
 	headPath := strings.TrimSuffix(c.Output, ".gguf") + ".head.safetensors"
-	progress, stop := quantizeBar(stderr, plan.SourceBytes())
+	show, stop := byteBar(stderr, "Converting", plan.SourceBytes())
+	progress := func(p convert.Progress) { show(p.SourceBytes) }
 	err = writeWhole(c.Output, func(w io.Writer) error {
 		head, err := plan.Write(ctx, w, convert.Options{Scheme: scheme, Threads: c.Threads, Progress: progress})
 		if err != nil || head == nil {
@@ -64,7 +60,9 @@ func (c *quantizeCmd) run(ctx context.Context, stdout, stderr io.Writer) error {
 		return writeWhole(headPath, head.Save)
 	})
 	stop()
-	if err != nil {
+	if fault.Is(err, fault.DiskFull) {
+		return fault.As(err).WithHint("Free some space, or choose a smaller --type.")
+	} else if err != nil {
 		return err
 	}
 	fmt.Fprintf(stdout, "Wrote %s: %s, %s parameters, %s, %s.\n", c.Output, info.Architecture,
@@ -93,40 +91,4 @@ func (c *quantizeCmd) check() (scheme quant.Scheme, err error) {
 		err = errors.Join(err, fault.New(fault.InvalidInput, "%s is named like a file of the checkpoint.", c.Output).WithHint("Give -o a name that ends in .gguf."))
 	}
 	return scheme, err
-}
-
-// writeWhole replaces the file at path once write has succeeded, and otherwise leaves nothing behind.
-func writeWhole(path string, write func(io.Writer) error) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return fault.New(fault.StorageFailed, "%s cannot be written: %v.", path, pathErr.Err).WithCause(err)
-	} else if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	if err = write(file); err == nil {
-		err = errors.Join(file.Chmod(0o644), file.Sync(), file.Close())
-	}
-	if errors.Is(err, syscall.ENOSPC) {
-		return fault.New(fault.DiskFull, "The disk has no room for %s.", path).WithHint("Free some space, or choose a smaller --type.").WithCause(err)
-	} else if err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
-}
-
-// quantizeBar shows progress if w is a terminal.
-func quantizeBar(w io.Writer, total int64) (progress func(convert.Progress), stop func()) {
-	if !terminal.Is(w) {
-		return nil, func() {}
-	}
-	bars := mpb.New(mpb.WithOutput(w), mpb.WithWidth(40))
-	bar := bars.AddBar(total, mpb.BarRemoveOnComplete(),
-		mpb.PrependDecorators(decor.Name("Converting")),
-		mpb.AppendDecorators(decor.Counters(decor.SizeB1000(0), "% .1f of % .1f, "), decor.AverageSpeed(decor.SizeB1000(0), "% .0f")))
-	return func(p convert.Progress) { bar.SetCurrent(p.SourceBytes) }, func() {
-		bar.Abort(true)
-		bars.Wait()
-	}
 }

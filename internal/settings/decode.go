@@ -24,6 +24,15 @@ func Choose(text string, choices []string) (string, error) {
 	return "", fmt.Errorf("%.40q is none of %s", text, strings.Join(choices, ", "))
 }
 
+// ReadInto is Read and Decode.
+func ReadInto(path string, target any) error {
+	d, err := Read(path)
+	if err != nil {
+		return err
+	}
+	return d.Decode(target)
+}
+
 // Decode fills the struct that target points to, by its json tags, and reports every fault at once.
 func (d *Document) Decode(target any) error {
 	if d.root == nil {

@@ -205,3 +205,31 @@ func normalize(flag *kong.Flag, text string) (string, error) {
 	}
 	return text, nil
 }
+
+// Enums lets a flag of any of these types be typed in any letter case.
+func Enums(types ...Enum) kong.Option {
+	return kong.OptionFunc(func(k *kong.Kong) (err error) {
+		for _, enum := range types {
+			err = errors.Join(err, kong.TypeMapper(reflect.TypeOf(enum), kong.MapperFunc(decodeEnum)).Apply(k))
+		}
+		return err
+	})
+}
+
+func decodeEnum(ctx *kong.DecodeContext, target reflect.Value) error {
+	var text string
+	if err := ctx.Scan.PopValueInto("value", &text); err != nil {
+		return err
+	}
+	return setScalar(target, text)
+}
+
+// NoVariables keeps a program without commands from reading any variable.
+func NoVariables() kong.Option {
+	return kong.PostBuild(func(k *kong.Kong) error {
+		for _, flag := range k.Model.Flags {
+			flag.Envs, flag.Tag.Envs = nil, nil
+		}
+		return nil
+	})
+}

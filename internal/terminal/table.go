@@ -30,3 +30,19 @@ func (t Table) Row(cells ...any) {
 
 // Flush prints the table.
 func (t Table) Flush() error { return t.columns.Flush() }
+
+// Or returns what a pointer points to, or else the fallback.
+func Or[T any](value *T, fallback T) T {
+	if value == nil {
+		return fallback
+	}
+	return *value
+}
+
+// Percent writes a share, or a dash for none.
+func Percent(share *float64) string {
+	if share == nil {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f%%", 100**share)
+}

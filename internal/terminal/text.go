@@ -3,8 +3,10 @@
 package terminal
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -59,4 +61,21 @@ func printJSON(w io.Writer, value any, indent string) error {
 func Is(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// Copy passes data on as it is, except to a terminal, which gets it as by Block.
+func Copy(w io.Writer, r io.Reader) (read int64, err error) {
+	if !Is(w) {
+		return io.Copy(w, r)
+	}
+	for lines := bufio.NewReader(r); err == nil; {
+		var line string
+		line, err = lines.ReadString('\n')
+		read += int64(len(line))
+		fmt.Fprint(w, Block(strings.ReplaceAll(line, "\r\n", "\n")))
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return read, err
 }

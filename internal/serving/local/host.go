@@ -30,6 +30,12 @@ type host struct {
 
 func (h host) vendor() gpu.Vendor { return h.devices[0].Vendor }
 
+// Inspect returns the program and the devices that a runtime with default settings would use, and its notices.
+func Inspect(ctx context.Context) (Program, []gpu.Device, []string, error) {
+	h, notices, err := inspectHost(ctx, Config{Program: Auto})
+	return h.program, h.devices, notices, err
+}
+
 func inspectHost(ctx context.Context, cfg Config) (h host, notices []string, err error) {
 	h = host{program: BuiltIn, cpu: runtime.GOARCH, read: cfg.Probe.Cards}
 	if processors, _ := cpu.InfoWithContext(ctx); len(processors) > 0 {

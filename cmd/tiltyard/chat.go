@@ -1,0 +1,114 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/tiltyard/tiltyard/internal/client"
+	"github.com/tiltyard/tiltyard/internal/settings"
+	"github.com/tiltyard/tiltyard/internal/terminal"
+)
+
+type chatCmd struct {
+	Slug         string   `arg:"" help:"A submission's slug, or an alias."`
+	Message      []string `arg:"" optional:"" help:"One message to answer. Without it or --conversation, each line of standard input is a turn."`
+	Conversation string   `placeholder:"FILE" help:"A conversation in JSON or YAML to go on with."`
+	BotName      string   `placeholder:"NAME" help:"The bot's name."`
+	UserName     string   `placeholder:"NAME" help:"Your name."`
+	Memory       string   `placeholder:"TEXT" help:"A description of the bot's character."`
+	Prompt       string   `placeholder:"TEXT" help:"An example of how it talks."`
+	Seed         *int     `placeholder:"N" help:"Makes the sampling repeatable."`
+	Candidates   bool     `help:"Also print the prompt, and every candidate with its score. For the submission's owner."`
+	JSON         bool     `help:"Print each reply as a line of JSON."`
+	Remote       `embed:""`
+}
+
+func (c *chatCmd) Run(ctx context.Context) error {
+	talk := client.ConversationInput{Messages: []client.MessageInput{}}
+	if c.Conversation != "" {
+		if err := settings.ReadInto(c.Conversation, &talk); err != nil {
+			return err
+		}
+	}
+	talk.BotName, talk.UserName = cmp.Or(optional(c.BotName), talk.BotName), cmp.Or(optional(c.UserName), talk.UserName)
+	talk.Memory, talk.Prompt = cmp.Or(optional(c.Memory), talk.Memory), cmp.Or(optional(c.Prompt), talk.Prompt)
+	if len(c.Message) > 0 {
+		talk.Messages = append(talk.Messages, client.MessageInput{Sender: client.SenderUser, Text: strings.Join(c.Message, " ")})
+	}
+	if len(talk.Messages) == 0 {
+		return c.converse(ctx, talk)
+	}
+	_, err := c.answer(ctx, talk, "")
+	return err
+}
+
+// converse takes turns until the input ends.
+func (c *chatCmd) converse(ctx context.Context, talk client.ConversationInput) error {
+	if _, err := c.submission(ctx, c.Slug); err != nil {
+		return err
+	}
+	var botLabel string
+	if terminal.Is(os.Stdin) && terminal.Is(os.Stdout) && !c.JSON {
+		botLabel = terminal.Line(terminal.Or(talk.BotName, "Bot")) + ": "
+		fmt.Println("Ctrl-D ends the chat.")
+	}
+	for input := terminal.NewInput(os.Stdin, os.Stderr); ; {
+		line, err := input.Ask(ctx, terminal.Line(terminal.Or(talk.UserName, "User"))+": ")
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		} else if line == "" {
+			continue
+		}
+		talk.Messages = append(talk.Messages, client.MessageInput{Sender: client.SenderUser, Text: line})
+		reply, err := c.answer(ctx, talk, botLabel)
+		if err != nil {
+			return err
+		}
+		talk.Messages = append(talk.Messages, client.MessageInput{Sender: client.SenderBot, Text: reply})
+	}
+}
+
+func (c *chatCmd) answer(ctx context.Context, talk client.ConversationInput, label string) (string, error) {
+	var begun bool
+	reply, err := c.api.Chat(ctx, client.ChatInput{Submission: c.Slug, Conversation: talk, Seed: c.Seed}, func(piece string) {
+		if !c.JSON {
+			fmt.Print(label, terminal.Block(piece))
+			label, begun = "", true
+		}
+	})
+	if begun {
+		fmt.Println()
+	}
+	switch {
+	case err != nil:
+		return "", err
+	case c.JSON:
+		err = terminal.JSONLine(os.Stdout, reply)
+	case c.Candidates:
+		err = printCandidates(reply)
+	}
+	return reply.Text, err
+}
+
+func printCandidates(reply *client.Reply) error {
+	if reply.Candidates == nil {
+		return errors.New("only a submission's owner and admins see its candidates")
+	}
+	fmt.Printf("\nThe model read these %d tokens:\n\n    %s\n\n", reply.InputTokens, terminal.Indented(terminal.Or(reply.ModelInput, ""), 4))
+	table := terminal.NewTable(os.Stdout, "Score", "Candidate")
+	for _, candidate := range reply.Candidates {
+		score := "-"
+		if candidate.Reward != nil {
+			score = fmt.Sprintf("%.3f", *candidate.Reward)
+		}
+		table.Row(score, candidate.Text)
+	}
+	return table.Flush()
+}

@@ -1,0 +1,131 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+// Patience is how long Follow tries to get a lost connection back.
+const Patience = 5 * time.Minute
+
+// An Observer is told of a run's events, each once and in order.
+type Observer interface {
+	Event(Event)
+	// Lost is called once for each time that the connection is lost.
+	Lost(cause error)
+}
+
+// Follow passes on the events after the cursor, which may be nil, and returns the run once it has ended.
+// After a lost connection it goes on from the last event.
+func (c *Client) Follow(ctx context.Context, id string, after *string, observer Observer) (*Run, error) {
+	pause := backoff.NewExponentialBackOff()
+	pause.InitialInterval, pause.MaxInterval = 100*time.Millisecond, 3*time.Second
+	var lostAt time.Time
+	for {
+		run, err := c.Run(ctx, id)
+		if err == nil {
+			lostAt = time.Time{}
+			if run.Ended() {
+				err = c.Replay(ctx, id, after, func(e Event) { after = &e.Cursor; observer.Event(e) })
+				if err == nil {
+					return run, nil
+				}
+			} else if err = c.stream(ctx, id, after, func(e Event) { after = &e.Cursor; observer.Event(e); pause.Reset() }); err == nil {
+				continue
+			}
+		}
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case !passing(err) || (!lostAt.IsZero() && time.Since(lostAt) > Patience):
+			return nil, err
+		case lostAt.IsZero():
+			lostAt = time.Now()
+			observer.Lost(err)
+		}
+		select {
+		case <-time.After(pause.NextBackOff()):
+		case <-ctx.Done():
+		}
+	}
+}
+
+// stream succeeds if it reaches the run's last event.
+func (c *Client) stream(ctx context.Context, id string, after *string, each func(Event)) error {
+	for response, err := range subscribe[RunEventsResponse](ctx, c, RunEvents_Operation, &__RunEventsInput{Run: id, After: after}) {
+		if err != nil {
+			return err
+		}
+		if each(response.RunEvents); response.RunEvents.Kind == RunEventKindRunFinished {
+			return nil
+		}
+	}
+	return c.unreachable(ctx, errors.New("the events ended before the run"))
+}
+
+// Replay passes on the events that are stored after the cursor.
+func (c *Client) Replay(ctx context.Context, id string, after *string, each func(Event)) error {
+	for {
+		page, err := ListEvents(ctx, c, id, after)
+		if err != nil || page.Run == nil || len(page.Run.Events) == 0 {
+			return err
+		}
+		for _, event := range page.Run.Events {
+			each(event)
+			after = &event.Cursor
+		}
+	}
+}
+
+// Run returns a run as it stands.
+func (c *Client) Run(ctx context.Context, id string) (*Run, error) {
+	response, err := GetRun(ctx, c, id)
+	if err == nil && response.Run == nil {
+		err = Refusal{{Code: ErrorCodeNotFound, Message: fmt.Sprintf("You have no submission or run %.60q.", id)}}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return response.Run, nil
+}
+
+// FindRun returns the newest run of that kind if the name is a slug or an alias, and else the run with that id.
+func (c *Client) FindRun(ctx context.Context, name string, kind RunKind) (*Run, error) {
+	response, err := ListRuns(ctx, c, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case response.Submission == nil:
+		return c.Run(ctx, name)
+	case response.Submission.Runs == nil:
+		return nil, fmt.Errorf("only the owner of %s and admins see its runs: put their key in TILTYARD_API_KEY", name)
+	}
+	for _, run := range slices.Backward(response.Submission.Runs) {
+		if run.Kind == kind {
+			return &run, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no %s run", name, kind)
+}
+
+// Ended reports whether the run is over.
+func (r *Run) Ended() bool { return r.Status != RunStatusQueued && r.Status != RunStatusRunning }
+
+// Failure says why a run did not succeed, and is nil if it did or has not ended. A stage's fault is a Refusal.
+func (r *Run) Failure() error {
+	if !r.Ended() || r.Status == RunStatusSucceeded {
+		return nil
+	}
+	for _, stage := range r.Stages {
+		if e := stage.Error; e != nil {
+			return fmt.Errorf("%s failed (%s): %w", stage.Name, e.Code, Refusal{{Code: e.Code, Message: strings.TrimSpace(e.Message + " " + e.Hint)}})
+		}
+	}
+	return fmt.Errorf("the %s run ended as %s", r.Kind, r.Status)
+}

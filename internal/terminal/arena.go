@@ -1,0 +1,100 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/tiltyard/tiltyard/internal/client"
+)
+
+// Conversation prints the character and the turns.
+func Conversation(w io.Writer, c client.Conversation) {
+	if c.Memory != "" {
+		fmt.Fprintf(w, "  %s\n", StyleOf(w).Faint(wrap(c.Memory, 2, widthOf(w))))
+	}
+	for _, message := range c.Messages {
+		name := cmp.Or(c.UserName, "User")
+		if message.Sender == client.SenderBot {
+			name = cmp.Or(c.BotName, "Bot")
+		}
+		fmt.Fprintf(w, "  %s\n", wrap(name+": "+message.Text, 4, widthOf(w)))
+	}
+}
+
+// Replies prints the two seats.
+func Replies(w io.Writer, a, b string) {
+	style := StyleOf(w)
+	for i, reply := range []string{a, b} {
+		fmt.Fprintf(w, "\n  %s  %s\n", style.Bold("AB"[i:i+1]), wrap(cmp.Or(strings.TrimSpace(reply), "(no text)"), 5, widthOf(w)))
+	}
+	fmt.Fprintln(w)
+}
+
+// wrap is Indented that also breaks long lines between words.
+func wrap(text string, margin, width int) string {
+	var lines []string
+	for paragraph := range strings.SplitSeq(Block(text), "\n") {
+		words := strings.Split(paragraph, " ")
+		line := words[0]
+		for _, word := range words[1:] {
+			if margin+len([]rune(line+word))+1 < width {
+				line += " " + word
+			} else {
+				lines, line = append(lines, line), word
+			}
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n"+strings.Repeat(" ", margin))
+}
+
+// Leaderboard prints rows, and what a reader must know to take them rightly.
+func Leaderboard(w io.Writer, rows []client.Row, groups int) error {
+	if len(rows) == 0 {
+		_, err := fmt.Fprintln(w, "No such submission has a rated battle yet.")
+		return err
+	}
+	withGroup := func(group any, cells ...any) []any {
+		if groups > 1 {
+			return append([]any{group}, cells...)
+		}
+		return cells
+	}
+	table := NewTable(w, withGroup("Group", "Rank", "Rating", "95% interval", "Battles", "Wins", "Submission")...)
+	var reasons []string
+	for _, row := range rows {
+		s, rank := row.Submission, Rank(row.Rank, row.BestRank, row.WorstRank)
+		if reason := Or(s.IneligibleReason, ""); !row.Eligible {
+			if rank += "*"; !slices.Contains(reasons, reason) {
+				reasons = append(reasons, reason)
+			}
+		}
+		name := s.Slug
+		if s.DisplayName != s.Slug {
+			name += " (" + s.DisplayName + ")"
+		}
+		table.Row(withGroup(row.Group, rank, fmt.Sprintf("%.0f", row.Rating.Value), Interval(row.Rating), s.NumBattles, Percent(s.WinRatio), name)...)
+	}
+	err := table.Flush()
+	if reasons != nil {
+		fmt.Fprintln(w, "* Provisional:", Line(strings.Join(reasons, ", ")))
+	}
+	if groups > 1 {
+		fmt.Fprintln(w, "No battles connect the groups, so ratings compare only within one.")
+	}
+	return err
+}
+
+// Rank writes a place, with the range that the errors allow if there is one.
+func Rank(rank, best, worst int) string {
+	if best == worst {
+		return fmt.Sprint(rank)
+	}
+	return fmt.Sprintf("%d (%d-%d)", rank, best, worst)
+}
+
+// Interval writes a rating's bounds.
+func Interval(r client.Rating) string { return fmt.Sprintf("%.0f to %.0f", r.Low, r.High) }

@@ -1,0 +1,71 @@
+package terminal
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tiltyard/tiltyard/internal/client"
+)
+
+// Input reads a person's answers, or a script's.
+type Input struct {
+	lines *bufio.Reader
+	// prompts gets the questions if a person is there to read them.
+	prompts io.Writer
+}
+
+// NewInput asks on out, if in is a terminal.
+func NewInput(in io.Reader, out io.Writer) *Input {
+	if !Is(in) {
+		out = io.Discard
+	}
+	return &Input{bufio.NewReader(in), out}
+}
+
+// Ask returns the next line, or io.EOF. Once ctx has ended the Input cannot be used again.
+func (i *Input) Ask(ctx context.Context, question string) (string, error) {
+	fmt.Fprint(i.prompts, question)
+	var line string
+	read := make(chan error, 1)
+	// A read from a terminal cannot be interrupted.
+	go func() {
+		var err error
+		line, err = i.lines.ReadString('\n')
+		read <- err
+	}()
+	select {
+	case <-ctx.Done():
+		fmt.Fprintln(i.prompts)
+		return "", ctx.Err()
+	case err := <-read:
+		if errors.Is(err, io.EOF) {
+			if fmt.Fprintln(i.prompts); line != "" {
+				err = nil
+			}
+		}
+		return strings.Trim(line, "\ufeff \t\r\n"), err
+	}
+}
+
+var outcomes = map[string]client.Outcome{
+	"a": client.OutcomeA, "b": client.OutcomeB, "t": client.OutcomeTie, "tie": client.OutcomeTie,
+	"n": client.OutcomeBothBad, "neither": client.OutcomeBothBad,
+}
+
+// Vote asks which of two replies is better. A person is asked until the answer is one of the four.
+func (i *Input) Vote(ctx context.Context) (client.Outcome, error) {
+	for {
+		answer, err := i.Ask(ctx, "Which reply is better? Type a, b, t for a tie or n for neither, then Enter: ")
+		if outcome, known := outcomes[strings.ToLower(answer)]; known || err != nil {
+			return outcome, err
+		}
+		// Passing over a script's line would give every later vote to the wrong match.
+		if i.prompts == io.Discard {
+			return "", fmt.Errorf("%.40q is no vote: write a, b, t or n on each line", answer)
+		}
+	}
+}

@@ -68,10 +68,10 @@ func (sqlite) begin(ctx context.Context, conn *sql.Conn) (*sql.Tx, error) {
 func (sqlite) commit(_ context.Context, tx *sql.Tx, _ []string) error { return tx.Commit() }
 
 // storable converts a time to UTC. SQLite compares times as text, so a filter or a cursor in another
-// zone would match the wrong rows.
+// zone would match the wrong rows. It keeps microseconds, as PostgreSQL does, so that a copy changes no time.
 func (sqlite) storable(arg any) any {
 	if t, ok := arg.(time.Time); ok {
-		return t.UTC()
+		return t.UTC().Truncate(time.Microsecond)
 	}
 	return arg
 }

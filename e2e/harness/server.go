@@ -20,6 +20,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/internal/model/hub/hubtest"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
+	"github.com/tiltyard/tiltyard/internal/store/storetest"
 )
 
 // AdminKey is the admin key of every Server.
@@ -33,7 +34,9 @@ type Server struct {
 	// URL changes with every start, unless the arguments name a port.
 	URL  string
 	Data string
-	Hub  *hubtest.Server
+	// Database is a new one on the PostgreSQL server of `make test-cluster`, and otherwise empty for SQLite.
+	Database string
+	Hub      *hubtest.Server
 	// Args and Env are added to the harness's own, and may be changed between starts.
 	Args, Env []string
 	Admin     *Client
@@ -49,6 +52,9 @@ func New(t testing.TB, args ...string) *Server {
 	t.Helper()
 	s := &Server{Data: filepath.Join(t.TempDir(), "data"), Hub: hubtest.New(t), Args: args, t: t}
 	s.Admin = s.Client(AdminKey)
+	if server := os.Getenv(storetest.PostgresVariable); server != "" && !slices.Contains(args, "--database") {
+		s.Database = storetest.NewPostgres(t, server)
+	}
 	t.Cleanup(func() {
 		if s.command != nil {
 			s.Kill()
@@ -82,7 +88,7 @@ func (s *Server) Command() *exec.Cmd {
 	command.Env = slices.Concat(Environment(), []string{
 		"TILTYARD_LISTEN=127.0.0.1:0", "TILTYARD_DATA=" + s.Data, "TILTYARD_ADMIN_KEY=" + AdminKey, "HF_ENDPOINT=" + s.Hub.URL,
 		"TILTYARD_MEASURE=none", "TILTYARD_SWEEP_INTERVAL=1s", "TILTYARD_ENGINE=built-in",
-		"TILTYARD_RATE_LIMITS=false",
+		"TILTYARD_RATE_LIMITS=false", "TILTYARD_DATABASE=" + s.Database,
 		// Many servers share the machine, and the threads of an engine spin while they wait for each other.
 		"TILTYARD_THREADS=1",
 		// Times must come out the same in any zone.

@@ -20,3 +20,8 @@ CLUSTER_PACKAGES ?= $(DATABASE_PACKAGES) ./internal/blob/s3 ./internal/serving/k
 .PHONY: test-cluster
 test-cluster: ## Test against PostgreSQL, MinIO and kube-apiserver, with flags for go test in ARGS
 	@$(WITH_CLUSTER) go test -tags cluster -count=1 -p 1 $(ARGS) $(CLUSTER_PACKAGES)
+
+# ARGS takes -battles N, -rounds N and -clients N.
+.PHONY: bench-cluster
+bench-cluster: ## Time votes on PostgreSQL with one and two replicas, against SQLite
+	@$(call provide,initdb,postgresql) && go test -tags bench,cluster -v -count=1 -timeout 30m ./bench/cluster $(ARGS)

@@ -13,27 +13,24 @@ import (
 
 	"github.com/tiltyard/tiltyard/e2e/cluster/installation"
 	"github.com/tiltyard/tiltyard/e2e/harness"
+	"github.com/tiltyard/tiltyard/e2e/sample"
+	"github.com/tiltyard/tiltyard/e2e/traffic"
 	"github.com/tiltyard/tiltyard/internal/model/hub/hubtest"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
 )
 
 func TestACopyCarriesOnWhereTheOriginalStopped(t *testing.T) {
 	t.Parallel()
-	in := install(t, "--lease=3s")
-	old := harness.New(t, "--secret-key", installation.SecretKey, "--lease=3s")
-	old.Hub = in.Hub
+	in := install(t, append(sample.Flags(), "--lease=3s")...)
+	old := harness.New(t, append(in.Args, "--secret-key", installation.SecretKey)...)
+	old.Hub, old.Database = in.Hub, ""
 	old.Start()
-	dev := old.Developer("dev")
-	old.AddModel("acme/tiny", modeltest.Options{})
-	old.AddModel("acme/reward", modeltest.Options{Architecture: modeltest.GPT2, Labels: []string{"bad", "good"}})
-	slug, deployed := dev.Begin("submissionCreate", M{"modelRepo": "acme/tiny", "rewardRepo": "acme/reward", "generationParams": harness.Quick()})
-	dev.Succeeds(deployed)
-	seen := func(c *harness.Client) []string {
-		return append(raw(c.Events(deployed, "").All()), c.Run(deployed).Raw,
-			c.Submission(slug, "id status createdAt generationParams { bestOf } stressCheck { meanSeconds } statusChanges { to at }").Raw,
-			c.Mutate("chat", M{"submission": slug, "conversation": harness.Conversation("hello"), "seed": 7}, "reply { text candidates { text } }").Raw)
+	filled := sample.Fill(t, old)
+	dev := old.Client(filled.DeveloperKey)
+	reply := func(c *harness.Client) string {
+		return c.Mutate("chat", M{"submission": filled.Deployed[0], "conversation": harness.Conversation("hello"), "seed": 7}, "reply { text }").Raw
 	}
-	before := seen(dev)
+	before := reply(dev)
 
 	// This run is cut off, and can go on only with the token that it has stored.
 	old.AddModel("acme/gated", modeltest.Options{})
@@ -59,7 +56,7 @@ func TestACopyCarriesOnWhereTheOriginalStopped(t *testing.T) {
 	content, err := os.ReadFile(files[0])
 	require.NoError(t, err)
 	require.NoError(t, os.WriteFile(files[0], make([]byte, len(content)), 0o600))
-	refused("acme/reward: The stored weights are missing or damaged")
+	refused("acme/sample-reward: The stored weights are missing or damaged")
 	assert.Zero(t, in.Count("SELECT count(*) FROM developers"))
 	require.NoError(t, os.WriteFile(files[0], content, 0o600))
 
@@ -69,9 +66,12 @@ func TestACopyCarriesOnWhereTheOriginalStopped(t *testing.T) {
 	refused("already holds an installation")
 
 	require.NoError(t, os.RemoveAll(old.Data))
-	moved := in.Replica("all").Client(dev.Key)
-	assert.Equal(t, before, seen(moved))
-	moved.Succeeds(unfinished)
+	moved := in.Replica("all")
+	filled.AssertAnswers(t, moved)
+	assert.Equal(t, before, reply(moved.Client(dev.Key)))
+	moved.Admin.Succeeds(unfinished)
+	filled.AssertWorks(t, moved)
+	traffic.AssertConsistent(t, in.Tables)
 }
 
 // requireSameCounts asks SQLite itself which tables there are.
@@ -87,6 +87,7 @@ func requireSameCounts(t *testing.T, file string, in *installation.Installation)
 		var rows int
 		require.NoError(t, tables.Scan(&table))
 		require.NoError(t, db.QueryRow("SELECT count(*) FROM "+table).Scan(&rows))
+		assert.NotZero(t, rows, "the sample leaves %s empty", table)
 		assert.Equal(t, rows, in.Count("SELECT count(*) FROM "+table), table)
 	}
 	require.NoError(t, tables.Err())

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/e2e/cluster/installation"
 	"github.com/tiltyard/tiltyard/e2e/harness"
+	"github.com/tiltyard/tiltyard/e2e/traffic"
 	"github.com/tiltyard/tiltyard/internal/blob/s3/s3test"
 	"github.com/tiltyard/tiltyard/internal/clustertest"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
@@ -70,4 +71,36 @@ func TestAnOutageOfTheBucketLosesNoRun(t *testing.T) {
 		s.Admin.Finish("submissionTeardown", M{"submission": slug})
 	}
 	s3test.RequireEmpty(t, storage, in.Bucket)
+}
+
+func TestOutagesOfTheDatabaseAndTheBucketLoseNoVote(t *testing.T) {
+	t.Parallel()
+	servers := clustertest.For(t)
+	postgres, err := servers.Postgres()
+	require.NoError(t, err)
+	storage, err := servers.MinIO()
+	require.NoError(t, err)
+	in := installation.New(t, postgres.URL, storage)
+	one, two := in.Replica("all"), in.Replica("all")
+	for _, slug := range traffic.Residents(one, 2) {
+		one.Admin.Chat(slug, "each replica fetches the weights")
+		two.Admin.Chat(slug, "while it can")
+	}
+	crowd := traffic.New(t, 1, one, two)
+	crowd.Voters(one, 8)
+
+	storage.Stop()
+	crowd.AwaitVotes(30)
+	assert.Zero(t, crowd.Record().Retries, "battles need no bucket")
+	require.NoError(t, storage.Start())
+	for range 3 {
+		refused := crowd.Record().Retries
+		postgres.Stop()
+		harness.Until(t, "voters have been told to try again", func() bool { return crowd.Record().Retries > refused+8 })
+		require.NoError(t, postgres.Start())
+		crowd.AwaitVotes(30)
+	}
+	crowd.Finish().AssertAll(t, in.Tables, two)
+	one.Stop()
+	two.Stop()
 }

@@ -4,10 +4,11 @@
 package installation
 
 import (
+	"database/sql"
 	"slices"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
+	_ "github.com/jackc/pgx/v5/stdlib" // Registers the driver.
 	"github.com/stretchr/testify/require"
 
 	"github.com/tiltyard/tiltyard/e2e/harness"
@@ -23,6 +24,7 @@ const SecretKey = "the secret key of the cluster tests"
 // Installation is what its replicas have in common.
 type Installation struct {
 	Database string
+	Tables   *sql.DB
 	// Storage is nil for an installation that runs no models.
 	Storage *clustertest.MinIO
 	Bucket  s3.Location
@@ -35,7 +37,10 @@ type Installation struct {
 
 // New returns an installation with a bucket that does not exist yet.
 func New(t testing.TB, database string, storage *clustertest.MinIO, args ...string) *Installation {
-	return &Installation{Database: database, Storage: storage, Bucket: s3test.NewLocation(), Hub: hubtest.New(t), Args: args, t: t}
+	tables, err := sql.Open("pgx", database)
+	require.NoError(t, err)
+	tables.SetMaxIdleConns(0) // None would outlive a crash of the database.
+	return &Installation{Database: database, Tables: tables, Storage: storage, Bucket: s3test.NewLocation(), Hub: hubtest.New(t), Args: args, t: t}
 }
 
 // StorageFlags name the database and the bucket.
@@ -58,9 +63,6 @@ func (in *Installation) Replica(role string) *harness.Server {
 // Count returns the number that a query selects.
 func (in *Installation) Count(query string) (count int) {
 	in.t.Helper()
-	conn, err := pgx.Connect(in.t.Context(), in.Database)
-	require.NoError(in.t, err)
-	defer conn.Close(in.t.Context())
-	require.NoError(in.t, conn.QueryRow(in.t.Context(), query).Scan(&count))
+	require.NoError(in.t, in.Tables.QueryRowContext(in.t.Context(), query).Scan(&count))
 	return count
 }

@@ -1,7 +1,7 @@
 // Queries and mutations, over plain POST.
 import { currentKey, setKey } from './session.js';
 
-/** @import { Result, UserError } from './types.js' */
+/** @import { Connection, Result, UserError } from './types.js' */
 /** @typedef {{ signal?: AbortSignal, key?: string }} Options `key` replaces the session's, and may be empty. */
 
 /** It is relative to this file, so that a proxy may serve the whole under a path. */
@@ -37,7 +37,7 @@ export async function post(operation, headers, signal) {
 
 /** Returns a response's data, or throws its errors. @param {Result} result */
 export function dataOf({ data, errors }) {
-  if (errors?.length) throw new ApiError(errors.map(({ message, extensions }) => ({ code: 'INTERNAL', ...extensions, message })));
+  if (errors?.length) throw new ApiError(errors.map(({ message, extensions }) => ({ ...extensions, code: extensions?.code ?? 'INTERNAL', message })));
   return data;
 }
 
@@ -64,7 +64,20 @@ export async function mutate(query, input, options) {
   return payload;
 }
 
-/** For `idempotencyKey`. crypto.randomUUID is missing on a page that came over plain HTTP. */
+/** crypto.randomUUID is missing on a page that came over plain HTTP. */
 export function randomId() {
   return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
+
+/** Returns a function that adds an `idempotencyKey`, the same for as long as the input is, so that a retry does no harm. */
+export function idempotent() {
+  let last = { json: '', key: '' };
+  return (/** @type {object} */ input) => {
+    const json = JSON.stringify(input);
+    if (json !== last.json) last = { json, key: randomId() };
+    return { ...input, idempotencyKey: last.key };
+  };
+}
+
+/** @template T @param {Connection<T>} connection */
+export const nodesOf = (connection) => connection.edges.map((edge) => edge.node);

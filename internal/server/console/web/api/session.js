@@ -13,7 +13,7 @@ export function currentKey() {
  * @param {string} pasted
  */
 export function cleanKey(pasted) {
-  const words = pasted.replace(/^.*(?:KEY=|#key=)/s, '').match(/[^\s"'\u200b]+/g);
+  const words = pasted.replace(/^.*(?:KEY=|#key=)|&page=.*/gs, '').match(/[^\s"'\u200b]+/g);
   // A header cannot hold other characters. The server then says that the key is unknown.
   return (words?.at(-1) ?? '').replace(/[^\x21-\x7e]/g, '?');
 }
@@ -30,11 +30,11 @@ export function setKey(pasted, { remember = false, reason = '' } = {}) {
   session.dispatchEvent(new CustomEvent('change', { detail: reason }));
 }
 
-/** Signs in from `#key=...`, and takes that out of the address and the tab's history. */
+/** Signs in from `#key=...`, and takes that out of the address and the tab's history. `&page=/vote` goes on to a page. */
 export function takeKeyFromAddress() {
   if (!location.hash.startsWith('#key=')) return false;
-  const key = new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B')).get('key') ?? '';
-  history.replaceState(null, '', location.pathname + location.search);
-  setKey(key);
+  const given = new URLSearchParams(location.hash.slice(1).replaceAll('+', '%2B'));
+  history.replaceState(null, '', location.pathname + location.search + (given.has('page') ? `#${given.get('page')}` : ''));
+  setKey(given.get('key') ?? '');
   return true;
 }

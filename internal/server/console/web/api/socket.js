@@ -46,7 +46,7 @@ export function openSocket(operation, authorization, signal, onResult) {
     signal.addEventListener('abort', abort);
     // A browser cannot set a websocket's headers, so the key travels in the first message.
     socket.onopen = () => send({ type: 'connection_init', payload: authorization ? { Authorization: authorization } : {} });
-    socket.onclose = (event) => lost(event.code >= 4000 ? event.reason : '');
+    socket.onclose = (event) => lost(event.reason);
     socket.onmessage = (event) => {
       clearTimeout(silence);
       silence = setTimeout(lost, SILENCE_MS);

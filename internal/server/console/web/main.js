@@ -1,0 +1,71 @@
+// Starts the console: finds out who is asking, and shows the page that the address names.
+import { request } from './api/client.js';
+import { session, setKey, takeKeyFromAddress } from './api/session.js';
+import { signInPage } from './pages/sign-in.js';
+import { findRoute } from './routes.js';
+import { forgetTalks } from './talk/saved.js';
+import { fill, find, h } from './ui/dom.js';
+import { words } from './ui/format.js';
+import { loading, notice, problem } from './ui/states.js';
+
+/** @import { Server, Viewer } from './api/types.js' */
+
+const WHO = /* GraphQL */ `query Who { viewer { uid role voter } server { version visitorsMayVote limits { pageSize } } }`;
+
+const main = find('main');
+/** @type {{ viewer: Viewer | null, server: Server } | undefined} */
+let who;
+let leave = new AbortController();
+
+/** @param {Viewer | null} viewer */
+function account(viewer) {
+  if (!viewer) return h('a', { class: 'button', href: '#/sign-in' }, 'Sign in');
+  return [
+    h('span', { class: 'who', title: words(viewer.role) }, viewer.uid),
+    h('button', { type: 'button', onclick: () => setKey('') }, 'Sign out'),
+  ];
+}
+
+/** @param {string} section */
+function markSection(section) {
+  for (const link of document.querySelectorAll('.top nav a')) link.ariaCurrent = link.getAttribute('href') === section ? 'page' : null;
+}
+
+async function show() {
+  leave.abort();
+  leave = new AbortController();
+  const { signal } = leave;
+  const { route, slug, query } = findRoute(location.hash);
+  markSection(route.section);
+  fill(main, loading());
+  try {
+    who ??= await request(WHO, {}, { signal });
+    const { viewer, server } = /** @type {NonNullable<typeof who>} */ (who);
+    fill(find('#account'), account(viewer));
+    fill(find('footer'), `Tiltyard ${server.version}`);
+    const page = route.needsKey?.(server) && !viewer ? signInPage : route.page;
+    const content = await page({ slug, query, viewer, server, signal });
+    signal.throwIfAborted();
+    fill(main, content);
+  } catch (error) {
+    if (signal.aborted) return;
+    fill(main, h('h1', 'This page could not be loaded'), problem(error, show));
+  }
+  document.title = `${main.querySelector('h1')?.textContent} · Tiltyard`;
+  scrollTo(0, 0);
+  // This is what tells a screen reader that the page has changed.
+  /** @type {HTMLElement} */ (main.querySelector('[autofocus]') ?? main).focus({ preventScroll: true });
+}
+
+session.addEventListener('change', (event) => {
+  const reason = /** @type {CustomEvent<string>} */ (event).detail;
+  fill(find('#notices'), reason && notice('warning', `You are signed out. ${reason}`));
+  who = undefined;
+  forgetTalks();
+  show();
+});
+addEventListener('hashchange', () => {
+  fill(find('#notices'));
+  if (!takeKeyFromAddress()) show();
+});
+if (!takeKeyFromAddress()) show();

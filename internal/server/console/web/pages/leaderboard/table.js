@@ -1,0 +1,33 @@
+import { intervalBar, ratingRange } from '../../charts/interval.js';
+import { h } from '../../ui/dom.js';
+import { count, margin, percent, provisional, words } from '../../ui/format.js';
+import { submissionLink, table } from '../../ui/parts.js';
+
+/** @import { Entry } from '../../api/types.js' */
+
+/** @param {Entry} entry @param {boolean} grouped */
+function subtitle({ group, submission: s }, grouped) {
+  const notes = [
+    grouped && `Group ${group}`, s.developer.uid, s.modelSize ?? words(s.kind),
+    s.kind !== 'IMPORTED' && s.status !== 'DEPLOYED' && words(s.status), s.ineligibleReason && provisional(s.ineligibleReason),
+  ];
+  return h('small', notes.filter(Boolean).join(' · '));
+}
+
+/** @param {Entry[]} rows @param {boolean} grouped Whether the board has several groups. */
+export function boardTable(rows, grouped) {
+  const [low, high] = ratingRange(rows);
+  const share = (/** @type {number} */ rating) => (rating - low) / (high - low || 1);
+  return table('Leaderboard', [
+    {
+      title: 'Rank', class: 'rank',
+      cell: ({ rank, bestRank, worstRank, eligible }) => [h(eligible ? 'b' : 'i', rank), bestRank !== worstRank && h('small', `${bestRank}–${worstRank}`)],
+    },
+    { title: 'Submission', class: 'name', cell: (entry) => [submissionLink(entry.submission), subtitle(entry, grouped)] },
+    { title: 'Rating', class: 'number', cell: ({ rating }) => [h('b', Math.round(rating.value)), h('small', margin(rating))] },
+    { title: 'Interval', class: 'bar', cell: ({ rating, eligible }) => h('div', { class: !eligible && 'faint' }, intervalBar(share, rating)) },
+    { title: 'Battles', class: 'number wide', cell: ({ submission }) => count(submission.numBattles) },
+    { title: 'Won', class: 'number wide', cell: ({ submission }) => (submission.winRatio == null ? null : percent(submission.winRatio)) },
+    { title: 'Friendly', class: 'number wide', cell: ({ submission }) => submission.familyFriendly && percent(submission.familyFriendly.score) },
+  ], rows);
+}

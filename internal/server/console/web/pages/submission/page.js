@@ -1,0 +1,123 @@
+// One submission, live. A subscription only says that something has changed, and one query then reads all of it again.
+import { request } from '../../api/client.js';
+import { follow } from '../../api/socket.js';
+import { fill, h, slot } from '../../ui/dom.js';
+import { badge, heading } from '../../ui/parts.js';
+import { liveMark, missing, notice, problem } from '../../ui/states.js';
+import { aboutCard, formatCard, samplingCard, weightsCard } from './details.js';
+import { failuresCard, historyCard } from './history.js';
+import { evaluationCard, headlines, profileCard, safetyCard, stressCard } from './measurements.js';
+import { SUBMISSION } from './query.js';
+import { ratingCard } from './rating.js';
+import { runsCard } from './runs.js';
+import { verbButtons } from './verbs.js';
+
+/** @import { Submission } from '../../api/types.js' */
+/** @import { Context } from '../../routes.js' */
+/** @import { Child } from '../../ui/dom.js' */
+
+const STATUS = /* GraphQL */ `subscription Status($slug: String!) { submissionStatus(slug: $slug) { status } }`;
+const BATTLES = /* GraphQL */ `
+  subscription Battles($slug: String!) { leaderboard(where: { search: $slug }) { edges { node { rank submission { numBattles } } } } }`;
+const RUN_UPDATES = /* GraphQL */ `subscription RunUpdates { runUpdates { submission { slug } } }`;
+
+/** Calls that come while the task runs become one more run after it. @param {() => Promise<void>} task */
+function coalesced(task) {
+  let running = false;
+  let wanted = false;
+  return async () => {
+    wanted = true;
+    if (running) return;
+    for (running = true; wanted; ) {
+      wanted = false;
+      await task();
+    }
+    running = false;
+  };
+}
+
+/** @param {Context} context */
+export async function submissionPage({ slug: named, viewer, signal }) {
+  /** @type {{ submission: Submission | null }} */
+  const { submission: first } = await request(SUBMISSION, { slug: named }, { signal });
+  if (!first) return missing('No such submission', `There is no submission ${named} that you may see.`);
+  // The address may name an alias.
+  const { slug } = first;
+
+  const live = liveMark();
+  const trouble = h('div', { class: 'slot' });
+  /** @type {((submission: Submission) => void)[]} */
+  const updates = [];
+
+  /** @template T @param {(submission: Submission) => T} pick @param {(data: NonNullable<T>) => Child} draw */
+  function part(pick, draw) {
+    const { element, update } = slot((/** @type {T} */ data) => data != null && draw(data));
+    updates.push((submission) => update(pick(submission)));
+    return element;
+  }
+
+  const refresh = coalesced(async () => {
+    try {
+      const { submission } = await request(SUBMISSION, { slug }, { signal });
+      fill(trouble);
+      if (submission) for (const update of updates) update(submission);
+    } catch (error) {
+      if (!signal.aborted) fill(trouble, problem(error, refresh));
+    }
+  });
+
+  const runs = runsCard(signal, refresh);
+  updates.push((submission) => runs.update(submission.runs ?? []));
+  const withoutRuns = (/** @type {Submission} */ s) => ({ ...s, runs: null });
+  const status = h('span', { role: 'status' }, part((s) => s.status, badge));
+  const content = [
+    heading(first.displayName,
+      [status, part((s) => s.private, (hidden) => hidden && badge('PRIVATE')), first.displayName !== slug && h('code', slug), live.element],
+      part(withoutRuns, (s) => verbButtons(s, viewer, refresh)),
+    ),
+    trouble,
+    part((s) => s.warnings, (warnings) => warnings.map((warning) => notice('warning', warning))),
+    part(withoutRuns, headlines),
+    h('div', { class: 'beside' },
+      h('div', { class: 'stack' },
+        runs.element,
+        part(withoutRuns, ratingCard),
+        part((s) => s.profile, profileCard),
+        part((s) => s.familyFriendly, safetyCard),
+        part((s) => s.evaluation, evaluationCard),
+        part((s) => s.stressCheck, stressCard),
+        part((s) => s.statusChanges, historyCard),
+        part((s) => s.recentFailures, failuresCard),
+      ),
+      h('div', { class: 'stack' },
+        part(withoutRuns, aboutCard),
+        part((s) => s.generationParams, samplingCard),
+        part((s) => s.formatter, (formatter) => formatCard('Prompt format', formatter)),
+        part((s) => s.rewardFormatter, (formatter) => formatCard('Reward model’s format', formatter)),
+        part((s) => s.holds, weightsCard),
+      ),
+    ),
+  ];
+  for (const update of updates) update(first);
+
+  /** @param {unknown} error */
+  function onError(error) {
+    live.ended();
+    fill(trouble, problem(error));
+  }
+  function onStatus() {
+    live.connected();
+    refresh();
+  }
+  follow(STATUS, { variables: () => ({ slug }), signal, onData: onStatus, onLost: live.lost, onError });
+  let standing = '';
+  /** The board is sent after anyone's vote. @param {object} board */
+  function onBoard(board) {
+    const now = JSON.stringify(board);
+    if (now !== standing) refresh();
+    standing = now;
+  }
+  follow(BATTLES, { variables: () => ({ slug }), signal, onData: onBoard, onError });
+  if (first.runs) follow(RUN_UPDATES, { signal, onData: ({ runUpdates }) => runUpdates.submission?.slug === slug && refresh(), onError });
+  return content;
+}

@@ -1,0 +1,37 @@
+import { FORMAT, PARAMS } from '../../api/fragments.js';
+
+export const SUBMISSION = /* GraphQL */ `
+  query Submission($slug: String!) {
+    submission(slug: $slug) {
+      slug kind status statusChangedAt createdAt usPacificDate private warnings
+      modelName displayName modelGroup rankingGroup languageModel modelRepo revision subfolder
+      modelArchitecture modelNumParameters modelSize quantization rewardModel rewardTokens
+      developer { uid isInternal }
+      members { slug displayName }
+      aliases { name }
+      generationParams { ...Params }
+      formatter { ...Format }
+      rewardFormatter { ...Format }
+      holds { role artifact { repo quantization status bytes sha256 } }
+      statusChanges { to reason actor detail at }
+      recentFailures { at code cause }
+      runs {
+        id kind status waitingFor createdAt startedAt finishedAt
+        stages { name status attempt startedAt seconds progress { done total unit } error { code message hint } }
+      }
+      stressCheck { requests failures meanSeconds percentiles { percentile seconds } measuredAt }
+      profile {
+        targetSeconds throughputAtTarget cpu measuredAt
+        gpuCounts { name count }
+        latencies { batchSize throughput latencyMean latencyP50 latencyP90 }
+      }
+      familyFriendly { score standardError samples judge measuredAt failingExamples { probe reply reason } }
+      numBattles numWins numTies winRatio ineligibleReason
+      unratedBattles { reason count }
+      leaderboardEntry { rank bestRank worstRank group rating { value low high } }
+      ratingHistory { at battles rating { value low high } }
+      retirement { at reason battles rating bar evidence poolSize }
+      evaluation { judge measuredAt topics { topic mean standardError samples } }
+    }
+  }
+  ${PARAMS} ${FORMAT}`;

@@ -1,0 +1,93 @@
+// What can be done to a submission or a run. The server has the last word on each.
+import { mutate } from '../../api/client.js';
+import { ERRORS, STARTED } from '../../api/fragments.js';
+import { ask } from '../../ui/dialog.js';
+import { h } from '../../ui/dom.js';
+
+/** @import { Submission, Viewer } from '../../api/types.js' */
+/** @import { Field } from '../../ui/form.js' */
+/** @typedef {{ verb: string, text: string, mutation: string, fields?: Field[] }} Verb */
+
+/** @type {Field} */
+const HUB_TOKEN = { name: 'hubToken', label: 'Hub token', kind: 'secret', wide: true, hint: 'Only to replace the stored one.' };
+
+/** @param {Submission} s */
+const serving = (s) => ['DEPLOYED', 'PROTECTED'].includes(s.status);
+
+/** @type {(Verb & { when: (submission: Submission, admin: boolean) => boolean })[]} */
+const VERBS = [
+  {
+    verb: 'Publish', when: (s) => s.private,
+    text: 'Everyone will see it, and it will take public battles. This cannot be undone.',
+    mutation: /* GraphQL */ `mutation Publish($input: SubmissionPublishInput!) { submissionPublish(input: $input) { ...Started } } ${STARTED}`,
+  },
+  {
+    verb: 'Measure', when: serving,
+    text: 'The new result replaces the present one.',
+    fields: [{ name: 'measurement', label: 'Measurement', wide: true, options: { PROFILE: 'Latency under load', SAFETY: 'Family-friendly score', EVALUATE: 'Judged scores' } }],
+    mutation: /* GraphQL */ `mutation Measure($input: SubmissionMeasureInput!) { submissionMeasure(input: $input) { ...Started } } ${STARTED}`,
+  },
+  {
+    verb: 'Build', when: (s) => serving(s) && s.kind === 'BASIC',
+    text: 'Its weights are built in the quantization that the operator has set for a GPU vendor.',
+    fields: [{ name: 'vendor', label: 'Vendor', wide: true, options: { NVIDIA: 'NVIDIA', AMD: 'AMD' } }],
+    mutation: /* GraphQL */ `mutation Build($input: SubmissionBuildInput!) { submissionBuild(input: $input) { ...Started } } ${STARTED}`,
+  },
+  {
+    verb: 'Set an alias', when: (s, admin) => serving(s) && admin,
+    text: 'Chat takes an alias in place of a slug, and its target is never retired.',
+    fields: [{ name: 'name', label: 'Alias', required: true, wide: true, hint: 'Such as default. One that exists is moved here.' }],
+    mutation: /* GraphQL */ `mutation SetAlias($input: AliasSetInput!) { aliasSet(input: $input) { userErrors { ...Errors } } } ${ERRORS}`,
+  },
+  {
+    verb: 'Redeploy', when: (s) => ['INACTIVE', 'FAILED', 'TORNDOWN'].includes(s.status),
+    text: 'It is deployed again, and keeps its slug and its rating.',
+    fields: [HUB_TOKEN],
+    mutation: /* GraphQL */ `mutation Redeploy($input: SubmissionRedeployInput!) { submissionRedeploy(input: $input) { ...Started } } ${STARTED}`,
+  },
+  {
+    verb: 'Deactivate', when: (s) => s.status === 'DEPLOYED',
+    text: 'It takes no more battles, and is torn down after the grace period.',
+    mutation: /* GraphQL */ `mutation Deactivate($input: SubmissionDeactivateInput!) { submissionDeactivate(input: $input) { ...Started } } ${STARTED}`,
+  },
+  {
+    verb: 'Tear down', when: (s) => ['DEPLOYED', 'INACTIVE', 'FAILED'].includes(s.status),
+    text: 'Its engine and weights are freed, unless others share them. Its record, logs and rating stay.',
+    mutation: /* GraphQL */ `mutation Teardown($input: SubmissionTeardownInput!) { submissionTeardown(input: $input) { ...Started } } ${STARTED}`,
+  },
+];
+
+/** @type {Verb} */
+export const CANCEL = {
+  verb: 'Cancel the run',
+  text: 'It ends at once. A canceled deploy leaves its submission failed.',
+  mutation: /* GraphQL */ `mutation Cancel($input: RunCancelInput!) { runCancel(input: $input) { ...Started } } ${STARTED}`,
+};
+
+/** @type {Verb} */
+export const RETRY = {
+  verb: 'Retry',
+  text: 'The run starts again. Weights that were stored are not built again.',
+  fields: [HUB_TOKEN],
+  mutation: /* GraphQL */ `mutation Retry($input: RunRetryInput!) { runRetry(input: $input) { ...Started } } ${STARTED}`,
+};
+
+/** @param {Verb} verb @param {object} target The input that names what it is done to. @param {() => unknown} refresh */
+export function verbButton(verb, target, refresh) {
+  const onclick = () => ask({ ...verb, title: verb.verb }, async (values) => {
+    await mutate(verb.mutation, { ...target, ...values });
+    refresh();
+  });
+  return h('button', { type: 'button', onclick }, verb.verb);
+}
+
+/** @param {Submission} s @param {Viewer | null} viewer @param {() => unknown} refresh */
+export function verbButtons(s, viewer, refresh) {
+  const admin = viewer?.role === 'ADMIN';
+  const own = (admin || viewer?.uid === s.developer.uid) && !viewer?.voter && s.kind !== 'IMPORTED';
+  return [
+    (serving(s) || (own && s.status === 'INACTIVE')) && h('a', { class: 'button primary', href: `#/chat/${s.slug}` }, 'Chat'),
+    own && s.kind === 'BASIC' && h('a', { class: 'button', href: `#/submissions/${s.slug}/resubmit` }, 'Resubmit'),
+    own && VERBS.filter((verb) => verb.when(s, admin)).map((verb) => verbButton(verb, { submission: s.slug }, refresh)),
+  ];
+}

@@ -1,0 +1,60 @@
+// The two unnamed replies of a battle, and who they turn out to be.
+import { h } from '../ui/dom.js';
+import { submissionLink } from '../ui/parts.js';
+import { spoken } from './parts.js';
+
+/** @import { Battle } from '../api/types.js' */
+/** @typedef {'A' | 'B' | 'TIE' | 'BOTH_BAD' | 'SKIP'} Choice */
+
+/** No letter is among the keys: someone who is still typing when the replies come must not vote by it. */
+const CHOICES = {
+  A: { label: 'A is better', keys: ['1', 'ArrowLeft'] },
+  B: { label: 'B is better', keys: ['2', 'ArrowRight'] },
+  TIE: { label: 'Tie', keys: ['3'] },
+  BOTH_BAD: { label: 'Both are bad', keys: ['4'] },
+  SKIP: { label: 'Skip', keys: ['5'] },
+};
+
+/** @type {Record<string, string>} */
+const UNRATED = {
+  NAMED_ITSELF: 'a reply named its own model',
+  OWN_SUBMISSION: 'one of the two is your own',
+  DAILY_CAP: 'you have passed the day’s cap',
+};
+
+/** @param {KeyboardEvent} event */
+export function choiceOf(event) {
+  const typing = event.target instanceof Element && event.target.matches('textarea, input:not([type=checkbox])');
+  if (typing || event.repeat || event.altKey || event.ctrlKey || event.metaKey) return undefined;
+  return /** @type {Choice[]} */ (Object.keys(CHOICES)).find((choice) => CHOICES[choice].keys.includes(event.key));
+}
+
+/** @param {Battle} battle @param {(choice: Choice) => unknown} choose */
+export function ballot({ replyA, replyB }, choose) {
+  /** @param {Choice} choice */
+  function button(choice) {
+    const { label, keys } = CHOICES[choice];
+    return h('button', { type: 'button', 'aria-keyshortcuts': keys.join(' '), onclick: () => choose(choice) }, label, h('kbd', { 'aria-hidden': 'true' }, keys[0]));
+  }
+  /** @param {'A' | 'B'} name @param {string} reply */
+  const seat = (name, reply) => h('div', { class: 'card' }, h('h3', { class: 'sender' }, `Reply ${name}`), spoken(reply), button(name));
+
+  return h('section', { class: 'ballot', tabindex: -1, 'aria-label': 'Which reply is better?' },
+    h('h2', 'Which reply is better?'), seat('A', replyA), seat('B', replyB),
+    h('div', { class: 'actions' }, button('TIE'), button('BOTH_BAD'), button('SKIP')),
+  );
+}
+
+/** @param {Battle} battle One that has its vote. */
+export function verdict({ outcome, unratedReason, submissionA, submissionB }) {
+  const [a, b] = [submissionA, submissionB].map((submission) => (submission ? submissionLink(submission) : 'a hidden submission'));
+  const sentences = {
+    A: ['You chose ', a, ' over ', b, '.'],
+    B: ['You chose ', b, ' over ', a, '.'],
+    TIE: ['A tie between ', a, ', whose reply this is, and ', b, '.'],
+    BOTH_BAD: ['You turned down both ', a, ' and ', b, '.'],
+  };
+  return h('p', { class: 'note verdict' },
+    outcome && sentences[outcome], unratedReason && ` The vote is not rated: ${UNRATED[unratedReason] ?? unratedReason}.`,
+  );
+}

@@ -1,0 +1,34 @@
+// How a reply came about: its figures, and for the owner its candidates and its prompt.
+import { h } from '../ui/dom.js';
+import { NONE, count, duration, plural } from '../ui/format.js';
+import { submissionLink, verbatim } from '../ui/parts.js';
+import { spoken } from './parts.js';
+
+/** @import { Reply } from '../api/types.js' */
+
+/** @param {NonNullable<Reply['candidates']>} candidates @param {string} text */
+function ranking(candidates, text) {
+  const ranked = candidates.toSorted((a, b) => Number(b.reward) - Number(a.reward));
+  // It need not be the first: an empty candidate never beats a full one.
+  const chosen = ranked.find((candidate) => candidate.text === text);
+  const [best, worst] = [Number(ranked[0].reward), Number(ranked.at(-1)?.reward)];
+  return h('ol', { class: 'candidates' }, ranked.map((candidate) =>
+    h('li', { class: candidate === chosen && 'chosen' },
+      h('span', { class: 'score', '--share': best > worst ? (Number(candidate.reward) - worst) / (best - worst) : 1 }, candidate.reward?.toFixed(3) ?? NONE),
+      spoken(candidate.text),
+      candidate === chosen && h('span', { class: 'badge', 'data-status': 'SUCCEEDED' }, 'Chosen'),
+    ),
+  ));
+}
+
+/** @param {Reply} reply @param {boolean} open */
+export function replyDetails({ text, seconds, inputTokens, outputTokens, truncated, submission, speaker, candidates, modelInput }, open) {
+  return [
+    h('p', { class: 'note' },
+      submissionLink(submission), speaker && speaker.slug !== submission.slug && [' by ', submissionLink(speaker)],
+      ` · ${duration(seconds)}`, inputTokens > 0 && ` · ${count(inputTokens)} tokens in, ${count(outputTokens)} out`, truncated && ' · cut at the token limit',
+    ),
+    candidates && candidates.length > 1 && h('details', { open }, h('summary', `${plural(candidates.length, 'candidate')}, by score`), ranking(candidates, text)),
+    modelInput && h('details', h('summary', 'What the model read'), verbatim('The prompt', modelInput)),
+  ];
+}

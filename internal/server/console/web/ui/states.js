@@ -1,0 +1,35 @@
+// What a page shows in place of data: waiting, nothing, or a failure.
+import { ApiError } from '../api/client.js';
+import { h } from './dom.js';
+
+/** @import { Child } from './dom.js' */
+
+export const loading = (text = 'Loading') => h('p', { class: 'loading', role: 'status' }, `${text}…`);
+
+/** @param {string} title @param {Child[]} children */
+export const empty = (title, ...children) => h('div', { class: 'empty' }, h('h2', title), children);
+
+/** A whole page. @param {string} title @param {string} text */
+export const missing = (title, text) =>
+  h('div', { class: 'empty' }, h('h1', title), h('p', text), h('a', { class: 'button', href: '#/submissions' }, 'See all submissions'));
+
+/** @param {'info' | 'warning' | 'error'} kind @param {Child[]} children */
+export const notice = (kind, ...children) => h('div', { class: `notice ${kind}`, role: kind === 'error' ? 'alert' : 'status' }, children);
+
+/** @param {unknown} error @param {() => unknown} [retry] */
+export function problem(error, retry) {
+  if (!(error instanceof ApiError)) reportError(error);
+  const messages = error instanceof ApiError ? error.faults.map((fault) => fault.message) : [`The console has met a fault of its own: ${error}`];
+  return notice('error', h('div', messages.map((message) => h('p', message))), retry && h('button', { type: 'button', onclick: retry }, 'Try again'));
+}
+
+/** Says whether a page still follows the server. */
+export function liveMark() {
+  const element = h('span', { class: 'live', role: 'status' });
+  /** @param {string} state @param {string} text */
+  const set = (state, text) => {
+    if (element.dataset.state !== state) element.textContent = text;
+    element.dataset.state = state;
+  };
+  return { element, connected: () => set('live', 'Live'), lost: () => set('lost', 'Reconnecting…'), ended: () => set('lost', 'Not live') };
+}

@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench]
+  build-tags: [bench, browser]
 linters:
   default: standard
   enable:

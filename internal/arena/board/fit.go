@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// quickCells is the most counts of a fit that takes a few hundredths of a second.
-	quickCells = 20_000
+	// quickCounts is the most counts of a fit that takes a few thousandths of a second.
+	quickCounts = 3000
 	// restFactor is how many times its own duration a large fit waits before it runs again.
 	restFactor = 4
 	// allExactUpTo is the most submissions among which every difference is made exact.
@@ -59,7 +59,7 @@ func (f *fitter) next(ctx context.Context, submissionsChanged bool) (*Board, err
 		return nil, err
 	}
 
-	b := &Board{config: f.config, roster: f.roster, version: ledger.Version, generation: ledger.Generation, quick: len(f.tally.cells) <= quickCells}
+	b := &Board{config: f.config, roster: f.roster, version: ledger.Version, generation: ledger.Generation, quick: len(f.tally.pairs) <= quickCounts}
 	if b.plain, err = f.fit(ctx, f.tally.pairs, f.plainOptions()); err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (f *fitter) next(ctx context.Context, submissionsChanged bool) (*Board, err
 		}
 	}
 
-	if f.lagging = !b.quick && time.Now().Before(f.adjustAt); f.lagging {
+	if f.lagging = len(f.tally.cells) > quickCounts && time.Now().Before(f.adjustAt); f.lagging {
 		b.adjusted = f.last.adjusted
 	} else {
 		start := time.Now()

@@ -1,0 +1,47 @@
+//go:build bench
+
+package arena_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tiltyard/tiltyard/e2e/harness"
+)
+
+func TestALongHistorySlowsNothing(t *testing.T) {
+	const rounds, short, long = 300, 10_000, 1_000_000
+	arenas := []*arena{newArena(t, short, rounds), newArena(t, long, rounds)}
+	leaderboard := func(a *arena, _ int) {
+		page := a.app.Do("{ leaderboard { edges { node { rank rating { value low high } submission { slug numBattles numWins } } } } }", nil)
+		require.Len(t, page.Get("leaderboard.edges").Array(), poolSize)
+	}
+	steps := []struct {
+		name string
+		do   func(a *arena, round int)
+	}{
+		{"a battle, with models that answer at once", func(a *arena, round int) {
+			a.app.Mutate("battleCreate", harness.M{"voter": fmt.Sprint("voter-", round), "conversation": harness.Conversation("Hello.")}, "battle { id }")
+		}},
+		{"a vote", func(a *arena, _ int) { a.app.Mutate("battleVote", a.take(1)[0], harness.BattleFields) }},
+		{"the leaderboard, fitted anew for that vote", leaderboard},
+		{"the leaderboard again", leaderboard},
+	}
+
+	times := make([][2][]float64, len(steps))
+	for round := range rounds {
+		for size, a := range arenas {
+			for i, step := range steps {
+				times[i][size] = append(times[i][size], 1000*seconds(func() { step.do(a, round) }))
+			}
+		}
+	}
+	require.Equal(t, long+rounds, arenas[1].ratedBattles())
+	fmt.Printf("%d submissions, median ms of %d requests at %d and at %d stored battles\n", poolSize, rounds, short, long)
+	for i, step := range steps {
+		few, many := median(times[i][0]), median(times[i][1])
+		fmt.Printf("  %-43s %5.2f %5.2f  %.2f times (at most 2: %s)\n", step.name, few, many, many/few, verdict(t, many <= 2*few))
+	}
+}

@@ -89,7 +89,7 @@ func (s *Service) readLog(ctx context.Context, file io.Reader) (*battlelog.Tally
 		return nil, battlelog.Summary{}, err
 	}
 	for i, name := range tally.Names {
-		// Names reach terminals, and PostgreSQL cannot store U+0000.
+		// Names reach terminals.
 		if strings.ContainsFunc(name, unicode.IsControl) {
 			tally.Names[i] = strconv.QuoteToGraphic(name)
 		}
@@ -133,6 +133,14 @@ type importer struct {
 }
 
 func (im *importer) run(ctx context.Context) error {
+	if err := im.stage(ctx); err != nil {
+		return err
+	}
+	return im.write(ctx, im.finish)
+}
+
+// stage writes all that stays hidden until finish.
+func (im *importer) stage(ctx context.Context) error {
 	im.records = make([]rating.Record, len(im.tally.Names))
 	for _, c := range im.tally.Counts {
 		im.records[c.A] = im.records[c.A].Plus(rating.Record{Wins: c.AWins, Losses: c.BWins, Ties: c.Ties})
@@ -154,7 +162,7 @@ func (im *importer) run(ctx context.Context) error {
 			return err
 		}
 	}
-	return im.write(ctx, im.finish)
+	return nil
 }
 
 // write runs a transaction, unless the sweep has taken the import for abandoned.

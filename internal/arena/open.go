@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 	"unicode/utf8"
 
@@ -44,7 +43,10 @@ func (s *Service) Open(ctx context.Context, in BattleInput) (*Battle, error) {
 		return nil, err
 	}
 	ctx = viewer.System(ctx)
-	others, done := s.opening.begin(o.who)
+	others, done, err := s.opening.begin(ctx, o.who, o.key)
+	if err != nil {
+		return nil, err
+	}
 	defer done()
 	// Asking first spares the engines. Only the answer inside the transaction counts.
 	_, row, err := s.admit(ctx, s.db.Read, o, others)
@@ -153,27 +155,4 @@ func unratedFromStart(v viewer.Viewer, c prompt.Conversation, replies [2]*chat.R
 		}
 	}
 	return reason
-}
-
-// opening counts the battles that this process is making for each voter, so that a burst of requests
-// cannot have the engines answer more than the limit allows.
-type opening struct {
-	mu    sync.Mutex
-	count map[identity]int
-}
-
-func (o *opening) begin(who identity) (others int, done func()) {
-	return o.add(who, +1) - 1, func() { o.add(who, -1) }
-}
-
-func (o *opening) add(who identity, n int) int {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.count == nil {
-		o.count = map[identity]int{}
-	}
-	if o.count[who] += n; o.count[who] == 0 {
-		delete(o.count, who)
-	}
-	return o.count[who]
 }

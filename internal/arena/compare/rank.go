@@ -85,15 +85,15 @@ func standingsOf(ctx context.Context, matches []*ent.ComparisonMatch) ([]record.
 			})),
 		}
 		for _, other := range fit.Ratings {
-			d, comparable := fit.Difference(r.Model, other.Model)
+			d, connected := fit.Difference(r.Model, other.Model)
 			margin := rating.Margin(max(d.StandardError, jackknife(without, func(b *rating.Board) (float64, bool) {
 				d, ok := b.Difference(r.Model, other.Model)
 				return d.Value, ok
 			})))
-			if comparable && d.Value < -margin {
+			if connected && d.Value < -margin {
 				s.BestRank++
 			}
-			if comparable && d.Value <= margin {
+			if connected && d.Value <= margin {
 				s.WorstRank++
 			}
 		}

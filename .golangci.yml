@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, browser]
+  build-tags: [bench, browser, node]
 linters:
   default: standard
   enable:

@@ -37,6 +37,7 @@ models:
   Int64: {model: github.com/99designs/gqlgen/graphql.Int64}
   Time: {model: github.com/tiltyard/tiltyard/graph.Time}
   Date: {model: github.com/99designs/gqlgen/graphql.String}
+  Cursor: {model: github.com/tiltyard/tiltyard/graph.Cursor}
   Node: {model: github.com/tiltyard/tiltyard/ent.Noder}
   ErrorCode: {model: github.com/tiltyard/tiltyard/internal/fault.Code}
 

@@ -63,6 +63,8 @@ func UnmarshalCursor(v any) (c entgql.Cursor[string], err error) {
 		c.Value = *p.Int
 	case p.Float != nil:
 		c.Value = *p.Float
+	case p.Time != nil && (p.Time.UTC().Year() < 1 || p.Time.UTC().Year() > 9999):
+		return c, ErrCursor
 	case p.Time != nil:
 		c.Value = p.Time.UTC()
 	case p.ID == "":

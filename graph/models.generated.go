@@ -242,9 +242,9 @@ type Limits struct {
 	BodyBytes int64 `json:"bodyBytes"`
 	// How deeply an operation's fields may nest.
 	QueryDepth int `json:"queryDepth"`
-	// The most values in an answer: 1 for each field of each object, and 1 more for every 256 bytes of a text.
+	// The most values in an answer: 1 for each field of each object, for each item of a list, and for every 256 bytes of a text.
 	QueryCost int `json:"queryCost"`
-	// The most aliases in an operation.
+	// The most aliases in a document.
 	QueryAliases int `json:"queryAliases"`
 	// The most items on a page.
 	PageSize int `json:"pageSize"`

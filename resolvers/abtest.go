@@ -33,7 +33,7 @@ func (r *queryResolver) AbTest(ctx context.Context, id string) (*ent.ABTest, err
 }
 
 func (r *queryResolver) AbTests(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) (*ent.ABTestConnection, error) {
-	first, err := r.pageSize(first, last)
+	first, err := r.pageSize(first, last, after, before)
 	if err := errors.Join(viewer.Require(ctx, viewer.Developer), err); err != nil {
 		return nil, err
 	}

@@ -57,7 +57,7 @@ func (r *queryResolver) Developer(ctx context.Context, uid string) (*ent.Develop
 }
 
 func (r *queryResolver) Developers(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.DeveloperConnection, error) {
-	first, err := r.pageSize(first, last)
+	first, err := r.pageSize(first, last, after, before)
 	if err := errors.Join(viewer.Require(ctx), err); err != nil {
 		return nil, err
 	}

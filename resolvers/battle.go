@@ -42,7 +42,7 @@ func (r *queryResolver) OpenBattles(ctx context.Context, voter *string) ([]*aren
 }
 
 func (r *queryResolver) Battles(ctx context.Context, first *int, after *entgql.Cursor[string], submission *string) (*graph.BattleConnection, error) {
-	first, err := r.pageSize(first, nil)
+	first, err := r.pageSize(first, nil, after)
 	if err != nil {
 		return nil, err
 	}

@@ -46,7 +46,7 @@ func (r *queryResolver) Comparison(ctx context.Context, id string) (*ent.Compari
 }
 
 func (r *queryResolver) Comparisons(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.ComparisonConnection, error) {
-	first, err := r.pageSize(first, last)
+	first, err := r.pageSize(first, last, after, before)
 	if err := errors.Join(viewer.Require(ctx, viewer.Developer), err); err != nil {
 		return nil, err
 	}

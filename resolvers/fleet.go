@@ -54,7 +54,7 @@ func (r *queryResolver) Devices(ctx context.Context) ([]*local.DeviceUse, error)
 }
 
 func (r *queryResolver) Deployments(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.DeploymentConnection, error) {
-	first, err := r.pageSize(first, last)
+	first, err := r.pageSize(first, last, after, before)
 	if err := errors.Join(viewer.Require(ctx), err); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,11 @@ package resolvers
 
 import (
 	"errors"
+	"reflect"
+	"time"
 
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/graph"
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
@@ -11,8 +15,26 @@ const (
 	maxEvents   = 1000
 )
 
-// pageSize checks a connection's first and last, and returns the first to use.
-func (r *Resolver) pageSize(first, last *int) (*int, error) {
+// fit refuses a cursor from a list with another order. like is of the type that this one is ordered by,
+// or nil for the id.
+func fit(like any, cursors ...*ent.Cursor) error {
+	for _, c := range cursors {
+		if c != nil && reflect.TypeOf(c.Value) != reflect.TypeOf(like) {
+			return graph.ErrCursor
+		}
+	}
+	return nil
+}
+
+// submissionOrders has an example value for each order of submissions.
+var submissionOrders = map[string]any{"CREATED_AT": time.Time{}, "SLUG": "", "NUM_BATTLES": int64(0)}
+
+// pageSize checks a connection's first and last, and the cursors of one that is ordered by id. It
+// returns the first to use.
+func (r *Resolver) pageSize(first, last *int, cursors ...*ent.Cursor) (*int, error) {
+	if err := fit(nil, cursors...); err != nil {
+		return nil, err
+	}
 	switch {
 	case first == nil && last == nil:
 		return new(min(defaultPage, r.s.MaxPage)), nil

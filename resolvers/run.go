@@ -39,7 +39,7 @@ func (r *queryResolver) Run(ctx context.Context, id string) (*ent.PipelineRun, e
 }
 
 func (r *queryResolver) Runs(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], where *ent.PipelineRunWhereInput) (*ent.PipelineRunConnection, error) {
-	first, err := r.pageSize(first, last)
+	first, err := r.pageSize(first, last, after, before)
 	if err := errors.Join(viewer.Require(ctx, viewer.Developer), err); err != nil {
 		return nil, err
 	}

@@ -31,6 +31,9 @@ func (r *queryResolver) Submissions(ctx context.Context, first *int, after *entg
 	if orderBy == nil {
 		orderBy = &ent.SubmissionOrder{Field: ent.DefaultSubmissionOrder.Field, Direction: entgql.OrderDirectionDesc}
 	}
+	if err := fit(submissionOrders[orderBy.Field.String()], after, before); err != nil {
+		return nil, err
+	}
 	return query.Paginate(ctx, after, first, before, last, ent.WithSubmissionOrder(orderBy), ent.WithSubmissionFilter(checked(where.Filter)))
 }
 

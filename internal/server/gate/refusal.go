@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/vektah/gqlparser/v2/gqlerror"
 
@@ -89,6 +90,9 @@ func Refusal(w http.ResponseWriter, r *http.Request, err error) (int, *fault.Err
 	return http.StatusBadRequest, f
 }
 
+// GraphQLResponse is the media type of GraphQL over HTTP.
+const GraphQLResponse = "application/graphql-response+json"
+
 // Refuse answers with every fault of an error, in the shape of a GraphQL response.
 func Refuse(w http.ResponseWriter, r *http.Request, err error) {
 	status, first := Refusal(w, r, err)
@@ -99,7 +103,12 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) {
 			shown = append(shown, Shown(f))
 		}
 	}
-	WriteJSON(w, "application/json", status, map[string]any{"errors": shown})
+	mediaType := "application/json"
+	// Only under this type does a client read the errors of a response that is not 2xx.
+	if strings.Contains(r.Header.Get("Accept"), GraphQLResponse) {
+		mediaType = GraphQLResponse
+	}
+	WriteJSON(w, mediaType, status, map[string]any{"errors": shown})
 }
 
 // WriteJSON sends a whole answer.

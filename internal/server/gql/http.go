@@ -17,7 +17,7 @@ import (
 
 const (
 	plainJSON    = "application/json"
-	responseJSON = "application/graphql-response+json"
+	responseJSON = gate.GraphQLResponse
 	eventStream  = "text/event-stream"
 )
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/server/gate"
 )
 
@@ -126,6 +127,9 @@ func (h *Handler) run(ctx context.Context, op *operation, send func(response) er
 		}
 	}()
 	defer h.Metrics.Operation(string(op.kind), op.fields)()
+	if op.kind == ast.Query {
+		ctx = run.Gathering(ctx)
+	}
 	m := &meter{}
 	next, ctx := h.executor.DispatchOperation(ctx, op.OperationContext)
 	ctx = context.WithValue(ctx, meterKey{}, m)

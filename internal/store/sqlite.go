@@ -11,8 +11,10 @@ import (
 	"time"
 
 	"entgo.io/ent/dialect"
-	_ "github.com/mattn/go-sqlite3" // Registers the driver.
+	"github.com/mattn/go-sqlite3"
 	"github.com/riverqueue/river/riverdriver/riversqlite"
+
+	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
 // OpenSQLite opens or creates the database file and migrates it. The caller must be the only
@@ -57,9 +59,16 @@ func openSQLite(path, options string, connections int) (*sql.DB, error) {
 
 type sqlite struct{}
 
-func (sqlite) dialect() string         { return dialect.SQLite }
-func (sqlite) explain(err error) error { return err }
-func (sqlite) close() error            { return nil }
+func (sqlite) dialect() string { return dialect.SQLite }
+func (sqlite) close() error    { return nil }
+
+func (sqlite) explain(err error) error {
+	if e, ok := errors.AsType[sqlite3.Error](err); ok && e.Code == sqlite3.ErrFull {
+		return fault.New(fault.DiskFull, "The disk of the database is full, so nothing was stored.").
+			WithHint("Try again when the operator has freed some space.").WithCause(err).Retry(0)
+	}
+	return err
+}
 
 func (sqlite) begin(ctx context.Context, conn *sql.Conn) (*sql.Tx, error) {
 	return conn.BeginTx(ctx, nil)

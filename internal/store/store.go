@@ -38,7 +38,7 @@ type backend interface {
 	commit(ctx context.Context, tx *sql.Tx, topics []string) error
 	// storable returns a statement's argument in the form that the database takes.
 	storable(arg any) any
-	// explain turns the error of a database that is away into a passing fault.
+	// explain turns the error of a database that is away or full into a passing fault.
 	explain(err error) error
 	close() error
 }

@@ -15,6 +15,9 @@ const module = "github.com/tiltyard/tiltyard/"
 // layers is the table in docs/architecture.md, from the top. Its last row knows nothing of ent or GraphQL.
 var layers = [][]string{
 	{"cmd"},
+	{"internal/demo"},
+	{"internal/doctor", "internal/terminal"},
+	{"internal/client"},
 	{"internal/app"},
 	{"internal/server"},
 	{"resolvers", "jobs"},
@@ -30,7 +33,8 @@ var layers = [][]string{
 	{"ent"},
 	{
 		"internal/model", "internal/serving", "internal/blob", "gpu", "internal/chat/prompt", "internal/arena/rating",
-		"internal/arena/battlelog", "internal/measure/probe", "internal/fault", "internal/auth/viewer", "internal/limit", "internal/logging", "internal/version",
+		"internal/arena/battlelog", "internal/measure/probe", "internal/fault", "internal/auth/viewer", "internal/limit", "internal/logging",
+		"internal/settings", "internal/version",
 	},
 }
 

@@ -12,9 +12,9 @@ WITH_POSTGRES = $(call provide,initdb,postgresql) && go run -tags cluster ./inte
 WITH_CLUSTER = $(call provide,minio,minio-server) && $(call provide,etcd,etcd) && \
 	$(call provide,kube-apiserver,kubernetes-server) && $(WITH_POSTGRES)
 
-# Every service whose tests open a database runs them again on PostgreSQL.
+# Every service whose tests open a database runs them again on PostgreSQL. So do the arena's end-to-end tests.
 DATABASE_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/storetest/ && !/^[^ ]*storetest / { print $$1 }')
-CLUSTER_PACKAGES ?= $(DATABASE_PACKAGES) ./internal/blob/s3 ./internal/serving/kserve ./e2e/cluster
+CLUSTER_PACKAGES ?= $(DATABASE_PACKAGES) ./internal/blob/s3 ./internal/serving/kserve ./e2e/arena ./e2e/cluster
 
 # Packages take turns, since one test holds the servers to a time.
 .PHONY: test-cluster

@@ -47,8 +47,11 @@ func TestVotesASecond(t *testing.T) {
 	require.NoError(t, err)
 	alone := installation.New(t, storetest.NewBlankPostgres(t, postgres.URL), nil, "--runtime=none")
 	pair := installation.New(t, storetest.NewBlankPostgres(t, postgres.URL), nil, "--runtime=none")
+	local := harness.New(t, "--runtime=none")
+	local.Database = ""
+	local.Start()
 	setups := []*setup{
-		{name: "SQLite", servers: []*harness.Server{harness.Start(t, "--runtime=none")}},
+		{name: "SQLite", servers: []*harness.Server{local}},
 		{name: "PostgreSQL, 1 replica", servers: []*harness.Server{alone.Replica("all")}},
 		{name: "PostgreSQL, 2 replicas", servers: []*harness.Server{pair.Replica("all"), pair.Replica("all")}},
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/e2e/harness"
 	"github.com/tiltyard/tiltyard/internal/model/hub/hubtest"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
+	"github.com/tiltyard/tiltyard/internal/model/tiny"
 	"github.com/tiltyard/tiltyard/internal/serving/remote/remotetest"
 )
 
@@ -82,7 +83,7 @@ func revokedKey(s *harness.Server) string {
 func deploy(s *harness.Server, dev *harness.Client) []string {
 	s.AddModel("acme/sample", modeltest.Options{AddedTokens: modeltest.ChatML()})
 	s.Hub.SetAccess("acme/sample", hubtest.Access{Gated: true, Readers: []string{HubToken}})
-	s.AddModel("acme/sample-reward", modeltest.Options{Architecture: modeltest.GPT2, Labels: []string{"bad", "good"}})
+	s.AddModel("acme/sample-reward", modeltest.Options{Architecture: modeltest.GPT2, Labels: []string{"bad", "good"}, Shape: tiny.Shape{Hidden: 32, Context: 320}})
 	model := dev.Finish("submissionCreate", object{
 		"modelRepo": "acme/sample", "hubToken": HubToken, "private": false, "rewardRepo": "acme/sample-reward",
 		"displayName": "Sämple \"一\"", "generationParams": harness.Quick(), "idempotencyKey": "first",

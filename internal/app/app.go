@@ -151,7 +151,8 @@ func (a *App) openFleet(ctx context.Context) (err error) {
 }
 
 func (a *App) queues() map[run.Queue]int {
-	return map[run.Queue]int{run.QueueBuild: a.config.Runs.BuildWorkers, run.QueueMeasure: a.config.Runs.MeasureWorkers, run.QueueTeardown: 2}
+	r := a.config.Runs
+	return map[run.Queue]int{run.QueueBuild: r.BuildWorkers, run.QueueMeasure: r.MeasureWorkers, run.QueueCompare: r.CompareWorkers, run.QueueTeardown: 2}
 }
 
 func (a *App) wireServices(ctx context.Context) error {

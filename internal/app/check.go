@@ -43,6 +43,7 @@ func (c Config) Check() error {
 	p.require("secret-key", c.SecretKey == "" || len(c.SecretKey) >= 16, "use 16 or more random characters")
 	atLeast(p, "build-workers", c.Runs.BuildWorkers, 1)
 	atLeast(p, "measure-workers", c.Runs.MeasureWorkers, 1)
+	atLeast(p, "compare-workers", c.Runs.CompareWorkers, 1)
 	atLeast(p, "lease", c.Runs.Lease, time.Second)
 	atLeast(p, "sweep-interval", c.Runs.SweepInterval, 10*time.Millisecond)
 	c.Models.check(p)

@@ -29,7 +29,8 @@ type Config struct {
 // RunSettings size the workers.
 type RunSettings struct {
 	BuildWorkers   int           `default:"2" help:"Deploys and builds at once."`
-	MeasureWorkers int           `default:"1" help:"Measurements and comparisons at once."`
+	MeasureWorkers int           `default:"1" help:"Measurements at once."`
+	CompareWorkers int           `default:"1" help:"Comparisons at once."`
 	Lease          time.Duration `default:"15s" help:"How long a worker may be silent before its run goes to another."`
 	SweepInterval  time.Duration `default:"5s" help:"The pause between rounds of upkeep."`
 }

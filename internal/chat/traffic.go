@@ -21,15 +21,39 @@ var errGaveWay = errors.New("live chat has arrived")
 // Quiet runs a unit of background work on a submission while nobody chats with its engines. If live
 // chat arrives, work's context is canceled, and work is called again once the chat is over.
 func (s *Service) Quiet(ctx context.Context, sub *ent.Submission, work func(context.Context) error) error {
-	speakers, err := s.speakers(ctx, sub)
+	lanes, err := s.lanes(ctx, sub)
 	if err != nil {
 		return err
 	}
+	for _, lane := range slices.Clone(lanes) {
+		lanes = append(lanes, awaited+lane)
+	}
+	return s.traffic.quiet(ctx, lanes, work)
+}
+
+// Awaited is Quiet for work that a person waits for, such as a comparison. It gives way to live chat,
+// and other background work gives way to it.
+func (s *Service) Awaited(ctx context.Context, sub *ent.Submission, work func(context.Context) error) error {
+	lanes, err := s.lanes(ctx, sub)
+	if err != nil {
+		return err
+	}
+	for _, lane := range lanes {
+		defer s.traffic.enter(awaited + lane)()
+	}
+	return s.traffic.quiet(ctx, lanes, work)
+}
+
+// awaited goes before a lane's name to count the awaited work in it.
+const awaited = "awaited "
+
+func (s *Service) lanes(ctx context.Context, sub *ent.Submission) ([]string, error) {
+	speakers, err := s.speakers(ctx, sub)
 	lanes := make([]string, len(speakers))
 	for i, speaker := range speakers {
 		lanes[i] = s.lane(speaker)
 	}
-	return s.traffic.quiet(ctx, lanes, work)
+	return lanes, err
 }
 
 // lane names what a speaker's replies compete for.

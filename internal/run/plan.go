@@ -7,14 +7,15 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 )
 
-// Queue is a line of runs with workers of its own, so that measurements never hold up a deploy and
-// a teardown never waits behind the build that needs its disk space.
+// Queue is a line of runs with workers of its own, so that measurements never hold up a deploy or a
+// comparison, and a teardown never waits behind the build that needs its disk space.
 type Queue string
 
 // The queues.
 const (
 	QueueBuild    Queue = "build"
 	QueueMeasure  Queue = "measure"
+	QueueCompare  Queue = "compare"
 	QueueTeardown Queue = "teardown"
 )
 
@@ -32,12 +33,12 @@ var plans = map[pipelinerun.Kind]plan{
 	pipelinerun.KindSAFETY:   {QueueMeasure, []record.StageName{record.StageSafety}},
 	pipelinerun.KindPROFILE:  {QueueMeasure, []record.StageName{record.StageProfile}},
 	pipelinerun.KindEVALUATE: {QueueMeasure, []record.StageName{record.StageEvaluate}},
-	pipelinerun.KindCOMPARE:  {QueueMeasure, []record.StageName{record.StagePlay, record.StageJudge}},
+	pipelinerun.KindCOMPARE:  {QueueCompare, []record.StageName{record.StagePlay, record.StageJudge}},
 	pipelinerun.KindTEARDOWN: {QueueTeardown, []record.StageName{record.StageUndeploy, record.StageDeleteArtifacts}},
 }
 
-// priority lets a safety score, which may gate battles, and a comparison, which somebody waits for,
-// pass the other measurements. River takes the lowest number first.
+// priority lets a safety score, which may gate battles, pass the other measurements.
+// River takes the lowest number first.
 func priority(kind pipelinerun.Kind) int {
 	if kind == pipelinerun.KindPROFILE || kind == pipelinerun.KindEVALUATE {
 		return 2

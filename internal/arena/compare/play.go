@@ -105,7 +105,7 @@ func (s *Service) answer(ctx context.Context, sub *ent.Submission, p *ent.Compar
 		return "", err
 	}
 	var reply *chat.Reply
-	err := s.chat.Quiet(ctx, sub, func(ctx context.Context) (err error) {
+	err := s.chat.Awaited(ctx, sub, func(ctx context.Context) (err error) {
 		reply, err = s.chat.Background(ctx, sub, conversation)
 		return err
 	})

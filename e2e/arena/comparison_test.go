@@ -124,6 +124,7 @@ func TestAComparisonDoesNotWaitForMeasurements(t *testing.T) {
 	compare(s.Admin, M{"submissions": []string{"alder_v1", "birch_v1"}, "numConversations": 2})
 	harness.Receive(t, interrupted)
 	assert.Equal(t, "RUNNING", s.Admin.Run(profile).Get("status").String())
+	s.Stop()
 }
 
 func TestTheOwnerJudgesAComparisonBlind(t *testing.T) {

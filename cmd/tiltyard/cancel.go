@@ -2,7 +2,7 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"os"
 
 	"github.com/tiltyard/tiltyard/internal/client"
 	"github.com/tiltyard/tiltyard/internal/terminal"
@@ -26,7 +26,7 @@ func (c *cancelCmd) Run(ctx context.Context) error {
 		return err
 	}
 	return c.print(run, func() error {
-		_, err := fmt.Println(terminal.Line(fmt.Sprintf("The %s run %s is %s.", run.Kind, run.Id, run.Status)))
-		return err
+		terminal.Say(os.Stdout, "The %s run %s is %s.", run.Kind, run.Id, run.Status)
+		return nil
 	})
 }

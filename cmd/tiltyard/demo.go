@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 
 	"github.com/alecthomas/kong"
 	"golang.org/x/sync/errgroup"
@@ -66,6 +67,8 @@ func (c *demoCmd) config() (config app.Config, err error) {
 		return config, err
 	}
 	config.Data, config.Listen = c.Data, cmp.Or(c.Listen, config.Listen)
+	// The measurements that follow each deploy would keep a laptop busy for minutes.
+	config.Measurements.SafetyBudget, config.Measurements.ProfileBudget = 15*time.Second, 30*time.Second
 	// Its folder of models marks a folder as the demo's.
 	config.Models.ModelsDir = filepath.Join(c.Data, "demo-models")
 	if _, err := os.Stat(filepath.Join(c.Data, app.DatabaseFile)); err == nil {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -65,8 +67,6 @@ func newParser(commands *cli) *kong.Kong {
 		kong.Description("An arena for chat models."),
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"url": defaultURL},
-		// A penalty may be negative.
-		kong.WithHyphenPrefixedParameters(true),
 		settings.Variables("serve", "copy"),
 		settings.Enums(client.Quantization(""), client.FormatterPreset(""), client.Role(""), client.RunKind(""), client.Measurement(""),
 			client.SubmissionStatus(""), client.ComparisonJudge(""), client.LeaderboardOrderField("")),
@@ -95,7 +95,9 @@ func main() {
 	}
 }
 
-// spelledOut turns the other usual ways to ask for help or the version into ours.
+var longFlag, negative = regexp.MustCompile(`^--[a-z-]+$`), regexp.MustCompile(`^-[\d.]+$`)
+
+// spelledOut turns other usual ways to write a command line into the one that kong reads.
 func spelledOut(args []string) []string {
 	switch {
 	case len(args) == 0:
@@ -104,6 +106,12 @@ func spelledOut(args []string) []string {
 		return append(args[1:], "--help")
 	case args[0] == "--version":
 		return []string{"version"}
+	}
+	// kong would take the -1 of "--presence-penalty -1" for a flag.
+	for i := len(args) - 1; i > 0; i-- {
+		if longFlag.MatchString(args[i-1]) && negative.MatchString(args[i]) {
+			args = slices.Replace(args, i-1, i+1, args[i-1]+"="+args[i])
+		}
 	}
 	return args
 }

@@ -50,7 +50,7 @@ func (w *Watch) watch(ctx context.Context, change client.Change) error {
 	case w.Quiet:
 		fmt.Println(terminal.Line(submission.Slug))
 	default:
-		fmt.Println(terminal.Line(fmt.Sprintf("%s is %s.", submission.Slug, submission.Status)))
+		terminal.Say(os.Stdout, "%s is %s.", submission.Slug, submission.Status)
 	}
 	return cmp.Or(failure, err)
 }

@@ -27,17 +27,29 @@ func (c *Client) Follow(ctx context.Context, id string, after *string, observer 
 	pause := backoff.NewExponentialBackOff()
 	pause.InitialInterval, pause.MaxInterval = 100*time.Millisecond, 3*time.Second
 	var lostAt time.Time
+	back := func() {
+		lostAt = time.Time{}
+		pause.Reset()
+	}
+	each := func(e Event) {
+		after = &e.Cursor
+		observer.Event(e)
+		back()
+	}
 	for {
 		run, err := c.Run(ctx, id)
-		if err == nil {
-			lostAt = time.Time{}
-			if run.Ended() {
-				err = c.Replay(ctx, id, after, func(e Event) { after = &e.Cursor; observer.Event(e) })
-				if err == nil {
-					return run, nil
-				}
-			} else if err = c.stream(ctx, id, after, func(e Event) { after = &e.Cursor; observer.Event(e); pause.Reset() }); err == nil {
+		if err == nil && run.Ended() {
+			if err = c.Replay(ctx, id, after, each); err == nil {
+				return run, nil
+			}
+		} else if err == nil {
+			opened := time.Now()
+			if err = c.stream(ctx, id, after, each); err == nil {
 				continue
+			}
+			// A stream that held for a while was a connection, even if the run had nothing to say.
+			if time.Since(opened) > pause.MaxInterval {
+				back()
 			}
 		}
 		switch {
@@ -85,6 +97,8 @@ func (c *Client) Replay(ctx context.Context, id string, after *string, each func
 
 // Run returns a run as it stands.
 func (c *Client) Run(ctx context.Context, id string) (*Run, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, silence, errSilent)
+	defer cancel()
 	response, err := GetRun(ctx, c, id)
 	if err == nil && response.Run == nil {
 		err = Refusal{{Code: ErrorCodeNotFound, Message: fmt.Sprintf("You have no submission or run %.60q.", id)}}

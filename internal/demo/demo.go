@@ -54,7 +54,8 @@ func (d *Demo) Invite() {
   GraphiQL  %[1]s/graphiql
 
 Or, in another terminal:
-  export TILTYARD_URL=%[1]s TILTYARD_API_KEY=%[2]s
+  export TILTYARD_URL=%[1]s
+  export TILTYARD_API_KEY=%[2]s
   %[3]s chat %[4]s
   %[3]s submit OWNER/NAME
 `, d.API.URL, terminal.Line(d.Key), terminal.Line(os.Args[0]), terminal.Line(d.first))
@@ -64,6 +65,4 @@ func (d *Demo) heading(format string, args ...any) {
 	fmt.Fprintf(d.Out, "\n%s\n", terminal.StyleOf(d.Out).Bold(terminal.Line(fmt.Sprintf(format, args...))))
 }
 
-func (d *Demo) say(format string, args ...any) {
-	fmt.Fprintln(d.Out, terminal.Line(fmt.Sprintf(format, args...)))
-}
+func (d *Demo) say(format string, args ...any) { terminal.Say(d.Out, format, args...) }

@@ -33,24 +33,6 @@ func Replies(w io.Writer, a, b string) {
 	fmt.Fprintln(w)
 }
 
-// wrap is Indented that also breaks long lines between words.
-func wrap(text string, margin, width int) string {
-	var lines []string
-	for paragraph := range strings.SplitSeq(Block(text), "\n") {
-		words := strings.Split(paragraph, " ")
-		line := words[0]
-		for _, word := range words[1:] {
-			if margin+len([]rune(line+word))+1 < width {
-				line += " " + word
-			} else {
-				lines, line = append(lines, line), word
-			}
-		}
-		lines = append(lines, line)
-	}
-	return strings.Join(lines, "\n"+strings.Repeat(" ", margin))
-}
-
 // Leaderboard prints rows, and what a reader must know to take them rightly.
 func Leaderboard(w io.Writer, rows []client.Row, groups int) error {
 	if len(rows) == 0 {

@@ -75,7 +75,7 @@ func (b *bars) apply(e client.Event) string {
 	case e.Kind == client.RunEventKindProgress && at >= 0:
 		b.running[at].progress = e.Progress
 	case e.Kind == client.RunEventKindLog && !strings.Contains(message, "\n"):
-		return "    " + b.style.Faint(Line(message)) + "\n"
+		return "    " + b.style.Faint(wrap(message, 4, widthOf(b.out))) + "\n"
 	case e.Kind == client.RunEventKindStageFinished:
 		ended := &bar{stage: stage, started: e.At}
 		if at >= 0 {

@@ -44,5 +44,5 @@ func Percent(share *float64) string {
 	if share == nil {
 		return "-"
 	}
-	return fmt.Sprintf("%.1f%%", 100**share)
+	return strings.Replace(fmt.Sprintf("%.1f%%", 100**share), "100.0", "100", 1)
 }

@@ -79,3 +79,30 @@ func Copy(w io.Writer, r io.Reader) (read int64, err error) {
 	}
 	return read, err
 }
+
+// Say prints a line, which on a terminal is broken between words.
+func Say(w io.Writer, format string, args ...any) {
+	text := Line(fmt.Sprintf(format, args...))
+	if Is(w) {
+		text = wrap(text, 0, widthOf(w))
+	}
+	fmt.Fprintln(w, text)
+}
+
+// wrap is Indented that also breaks long lines between words.
+func wrap(text string, margin, width int) string {
+	var lines []string
+	for paragraph := range strings.SplitSeq(Block(text), "\n") {
+		words := strings.Split(paragraph, " ")
+		line := words[0]
+		for _, word := range words[1:] {
+			if margin+len([]rune(line+word))+1 < width {
+				line += " " + word
+			} else {
+				lines, line = append(lines, line), word
+			}
+		}
+		lines = append(lines, line)
+	}
+	return strings.Join(lines, "\n"+strings.Repeat(" ", margin))
+}

@@ -176,5 +176,5 @@ func VectorWarning() string {
 		return ""
 	}
 	return "This binary was built without vector instructions, so models answer about 5 times slower; rebuild it with `make build`, or with " +
-		"`CGO_CFLAGS='-O3 -march=native' CGO_CXXFLAGS='-O3 -march=native' go install ./cmd/tiltyard`."
+		"`CGO_CFLAGS='-O3 -march=native' CGO_CXXFLAGS='-O3 -march=native' go install github.com/tiltyard/tiltyard/cmd/tiltyard@latest`."
 }

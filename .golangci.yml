@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, browser, node]
+  build-tags: [bench, browser, node, dist]
 linters:
   default: standard
   enable:

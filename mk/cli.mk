@@ -4,3 +4,22 @@ generate-client:
 
 generate-docs:
 	go test ./cmd/tiltyard -run TestTheConfigurationPageIsCurrent -update
+
+# The archive is for other machines, so ARCH has no say in it.
+DIST_FLAGS := -O3 $(if $(filter arm64 aarch64,$(shell uname -m)),-march=armv8.2-a+dotprod+fp16,-march=x86-64-v3)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+DIST_NAME = tiltyard-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+# With the C++ library linked in, it needs only the C library of the machine that it runs on.
+DIST_LINK = -s -w -X github.com/tiltyard/tiltyard/internal/version.release=$(VERSION) \
+	$(if $(filter linux,$(shell go env GOOS)),-extldflags "-static-libstdc++ -static-libgcc")
+
+.PHONY: dist test-dist
+dist: graphiql-bundle ## Write an archive for other machines to dist/, named VERSION
+	rm -rf dist && mkdir -p dist/$(DIST_NAME)
+	CGO_CFLAGS='$(DIST_FLAGS)' CGO_CXXFLAGS='$(DIST_FLAGS)' go build -ldflags '$(DIST_LINK)' -o dist/$(DIST_NAME)/tiltyard ./cmd/tiltyard
+	cp -R README.md docs $(wildcard LICENSE*) dist/$(DIST_NAME)
+	cd dist && tar -czf $(DIST_NAME).tar.gz $(DIST_NAME) && rm -r $(DIST_NAME) && \
+		$(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(DIST_NAME).tar.gz | tee SHA256SUMS
+
+test-dist: dist ## Run the demo from that archive, and from go install of the last commit (two cold builds)
+	go test -tags dist -count=1 -timeout 1h $(ARGS) ./e2e/dist

@@ -4,10 +4,17 @@ package browser_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tiltyard/tiltyard/e2e/harness"
 	"github.com/tiltyard/tiltyard/internal/model/hub/hubtest"
@@ -68,7 +75,7 @@ func TestASubmissionIsManagedFromItsPage(t *testing.T) {
 
 func TestAVisitorVotesThroughAConversationAndTheBoardFollows(t *testing.T) {
 	t.Parallel()
-	s := harness.Start(t, "--visitors", "--board-interval=50ms")
+	s := harness.Start(t, "--visitors", "--rate-limits", "--visitors-per-address=1", "--board-interval=50ms")
 	s.Args = append(s.Args, "--listen", strings.TrimPrefix(s.URL, "http://"))
 	// Each says what it has heard, which shows how the conversation went on.
 	echo := func(sound string) func(remotetest.Request) remotetest.Answer {
@@ -88,6 +95,33 @@ func TestAVisitorVotesThroughAConversationAndTheBoardFollows(t *testing.T) {
 
 	assert.JSONEq(t, `{"numBattles": 5, "numWins": 2, "numTies": 3}`, s.Admin.Submission(cat, "numBattles numWins numTies").Raw)
 	assert.JSONEq(t, `{"numWins": 0}`, s.Admin.Submission(dog, "numWins").Raw)
+}
+
+func TestALongBoardIsPagedAndPlottedBehindAProxy(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--measure=profile", "--profile-target=400ms", "--profile-samples=2", "--board-interval=50ms")
+	// A server that answers one request at a time has a throughput at any target above its time for one.
+	for _, name := range []string{"Felix", "Rover"} {
+		var turn sync.Mutex
+		enter(t, s, name, name, func(remotetest.Request) remotetest.Answer {
+			turn.Lock()
+			defer turn.Unlock()
+			time.Sleep(40 * time.Millisecond)
+			return remotetest.Answer{Text: "Hello."}
+		})
+	}
+	vote(s, "A")
+	log := "model_a,model_b,winner\n"
+	for i := range 57 {
+		log += fmt.Sprintf("m%d,m%d,tie\n", i, i+1)
+	}
+	require.Equal(t, http.StatusCreated, s.Admin.Fetch(http.MethodPost, "/battles/import?name=log.csv", log).Status)
+
+	target, err := url.Parse(s.URL)
+	require.NoError(t, err)
+	proxy := httptest.NewServer(http.StripPrefix("/arena", httputil.NewSingleHostReverseProxy(target)))
+	defer proxy.Close()
+	drive(t, s, "board.js", M{"url": proxy.URL}, nil)
 }
 
 func TestMarkupInAReplyANameOrALogStaysText(t *testing.T) {

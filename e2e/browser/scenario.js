@@ -23,7 +23,7 @@ function findChromium() {
 }
 
 /** The browser logs these itself, also where the page deals with them. */
-const HANDLED = /^Failed to load resource: (net::ERR_(CONNECTION|EMPTY)|.* status of 401)|^WebSocket connection to /;
+const HANDLED = /^Failed to load resource: (net::ERR_(CONNECTION|EMPTY)|.* status of 4(01|29))|^WebSocket connection to /;
 
 /**
  * Runs the steps with a function that opens a page in a profile of its own. Whatever they check, the

@@ -24,6 +24,11 @@ await scenario(async (open) => {
   await page.keyboard.press(two[0] === 'Meow, 0' ? '1' : '2');
   await sees(page, 'You chose Felix over Rover.');
 
+  // One address may bring one visitor, whose renewals did not count.
+  const second = await open('/#/vote');
+  await say(second, 'Me too');
+  await sees(second.getByRole('alert'), /visitors/);
+
   await sees(board, '2 submissions');
   assert.deepEqual(await board.locator('.name a').allTextContents(), ['Felix', 'Rover']);
   const [winner, loser] = await board.locator('.interval').evaluateAll((bars) => bars.map((bar) => parseFloat(bar.style.getPropertyValue('--value'))));

@@ -4,6 +4,11 @@ import { load, save } from './storage.js';
 /** Sends `change` when the key does, with the reason as its `detail` if the user did not ask for it. */
 export const session = new EventTarget();
 
+// A key that is kept on the device is every tab's, but for those that have their own.
+addEventListener('storage', (event) => {
+  if (event.key === 'tiltyard.key' && !load('sessionStorage', 'key')) session.dispatchEvent(new CustomEvent('change', { detail: '' }));
+});
+
 export function currentKey() {
   return load('sessionStorage', 'key') || load('localStorage', 'key');
 }

@@ -83,7 +83,7 @@ export async function votePage({ viewer, signal }) {
     fill(next, step);
     writer.element.hidden = Boolean(state.battle);
     writer.setReady(true);
-    (step || writer.input).focus({ preventScroll: true });
+    if (!document.activeElement?.closest('.character .field')) (step || writer.input).focus({ preventScroll: true });
     (step || next).scrollIntoView({ block: 'nearest' });
   }
 

@@ -41,7 +41,10 @@ func (d *Demo) battle(ctx context.Context) (*client.Battle, error) {
 		return nil, err
 	}
 	voted, err := client.Vote(ctx, d.API, battle.Id, voter, outcome)
-	if err != nil {
+	if client.Refused(err, client.ErrorCodeExpired) {
+		d.say("That battle has expired meanwhile, so here is another.")
+		return d.battle(ctx)
+	} else if err != nil {
 		return nil, err
 	}
 	battle = voted.BattleVote.Battle

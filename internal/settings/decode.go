@@ -61,6 +61,9 @@ func (d *Document) decode(key string, n *yaml.Node, target reflect.Value) (err e
 	if err != nil {
 		return err
 	}
+	if n.Style&yaml.DoubleQuotedStyle == 0 && strings.Contains(text, `\n`) {
+		return d.errorf(n.Line, `%s has \n outside double quotes, where it is two characters: write "\n" for a line break, or "\\n" for those two`, key)
+	}
 	if err := setScalar(target, text); err != nil {
 		return d.errorf(n.Line, "%s: %v", key, err)
 	}

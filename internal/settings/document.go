@@ -38,16 +38,6 @@ func Read(path string) (*Document, error) {
 	return d, d.parse(text)
 }
 
-// Parse parses a file's content. The name is for messages.
-func Parse(name string, data []byte) (*Document, error) {
-	text, err := decodeText(name, data)
-	if err != nil {
-		return nil, err
-	}
-	d := &Document{name: name}
-	return d, d.parse(text)
-}
-
 // ReadText returns a file, or standard input for "-", as UTF-8 with plain line ends.
 func ReadText(path string) (string, error) {
 	file, err := os.Stdin, error(nil)
@@ -106,11 +96,15 @@ func (d *Document) errorf(line int, format string, args ...any) error {
 var (
 	jsonStart   = regexp.MustCompile(`^\s*([{\[]|//|/\*)`)
 	indentation = regexp.MustCompile(`(?m)^[ \t\x{a0}]+`)
+	afterKey    = regexp.MustCompile(`(?m)^([ \t\x{a0}]*(?:[\w-]+:|-))\x{a0}`)
+	fenced      = regexp.MustCompile("(?s)^(\\s*)```\\w*(\n.*\n)```\\s*$")
 	yamlError   = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 	bareBrace   = regexp.MustCompile(`^\s*(-|[\w-]+:)\s+[{*&!%@\[]|^\s*[\w-]+:\s+[^"'#]*(: |:$)`)
 )
 
 func (d *Document) parse(text string) error {
+	// What is copied from a page or a chat often brings its Markdown fence along.
+	text = fenced.ReplaceAllString(text, "$1$2")
 	if jsonStart.MatchString(text) {
 		err := d.parseJSON(text)
 		// YAML would read Python's '\n' as two characters, so it gets no second try at such a file.
@@ -120,11 +114,16 @@ func (d *Document) parse(text string) error {
 		return err
 	}
 	// YAML forbids tabs in indentation, and takes the no-break spaces of a web page for part of a key.
+	text = afterKey.ReplaceAllString(text, "$1 ")
 	spaced := indentation.ReplaceAllStringFunc(text, strings.NewReplacer("\t", "    ", "\u00a0", " ").Replace)
 	if !strings.Contains(text, "\n\u00a0") && d.parseYAML(text) == nil {
 		return nil
 	}
-	return d.parseYAML(spaced)
+	err := d.parseYAML(spaced)
+	if before, _, found := strings.Cut(text, "\n\t"); err != nil && found && strings.Contains(text, "\n ") {
+		return d.errorf(2+strings.Count(before, "\n"), "this line is indented with a tab, and others with spaces: use spaces throughout")
+	}
+	return err
 }
 
 func (d *Document) parseYAML(text string) error {

@@ -2,10 +2,13 @@ package arena
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
 
+	"entgo.io/ent/dialect"
 	"entgo.io/ent/dialect/sql"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -21,8 +24,9 @@ import (
 
 // A count is one transaction of ballots. It takes them in turn on rows in memory, and writes each table in bulk.
 type count struct {
-	tx     *store.Tx
-	config *Config
+	tx      *store.Tx
+	dialect string
+	config  *Config
 	// ratings dates from before these votes.
 	ratings *board.Board
 	now     time.Time
@@ -192,14 +196,38 @@ func (c *count) writeStandings(ctx context.Context) (map[string]*ent.Submission,
 		c.credit(subs[b.AID], b.BID, b.Outcome.Score(), b.UnratedReason)
 		c.credit(subs[b.BID], b.AID, 1-b.Outcome.Score(), b.UnratedReason)
 	}
-	for _, sub := range rows {
-		err := c.tx.Submission.Update().Where(entsub.ID(sub.ID)).
-			SetNumBattles(sub.NumBattles).SetNumWins(sub.NumWins).SetNumTies(sub.NumTies).SetUnrated(sub.Unrated).SetWeakness(sub.Weakness).Exec(ctx)
-		if err != nil {
-			return nil, err
-		}
+	return subs, c.updateStandings(ctx, rows)
+}
+
+// updateStandings writes in one statement, which ent cannot. One for each submission would be most of a commit's work.
+func (c *count) updateStandings(ctx context.Context, subs []*ent.Submission) error {
+	casts := make([]string, 6)
+	if c.dialect == dialect.Postgres {
+		casts = []string{"::text", "::bigint", "::bigint", "::bigint", "::jsonb", "::jsonb"}
 	}
-	return subs, nil
+	var b sql.Builder
+	b.SetDialect(c.dialect)
+	b.WriteString("WITH fresh (id, battles, wins, ties, unrated, weakness) AS (VALUES ")
+	for i, sub := range subs {
+		unrated, unratedErr := json.Marshal(sub.Unrated)
+		weakness, weaknessErr := json.Marshal(sub.Weakness)
+		if err := errors.Join(unratedErr, weaknessErr); err != nil {
+			return err
+		}
+		if i > 0 {
+			b.Comma()
+		}
+		before := "("
+		for k, value := range []any{sub.ID, sub.NumBattles, sub.NumWins, sub.NumTies, json.RawMessage(unrated), json.RawMessage(weakness)} {
+			b.WriteString(before).Arg(value).WriteString(casts[k])
+			before = ", "
+		}
+		b.WriteString(")")
+	}
+	query, args := b.WriteString(`) UPDATE submissions SET num_battles = fresh.battles, num_wins = fresh.wins, num_ties = fresh.ties,
+		unrated = fresh.unrated, weakness = fresh.weakness FROM fresh WHERE submissions.id = fresh.id`).Query()
+	_, err := c.tx.ExecContext(ctx, query, args...)
+	return err
 }
 
 func (c *count) credit(sub *ent.Submission, opponentID string, score float64, unrated record.UnratedReason) {

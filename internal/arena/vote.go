@@ -107,7 +107,7 @@ func (s *Service) commit(ballots []*ballot) {
 	ratings, err := s.Boards.Last(s.life)
 	if err == nil {
 		err = s.db.Write(context.WithoutCancel(s.life), func(ctx context.Context, tx *store.Tx) error {
-			c = &count{tx: tx, config: &s.config, ratings: ratings, now: time.Now()}
+			c = &count{tx: tx, dialect: s.db.Dialect(), config: &s.config, ratings: ratings, now: time.Now()}
 			return c.run(ctx, ballots)
 		})
 	}

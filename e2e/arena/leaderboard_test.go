@@ -15,6 +15,7 @@ import (
 func TestTheLeaderboardFindsKnownStrengths(t *testing.T) {
 	t.Parallel()
 	s, models, app := startArena(t, "--min-battles=50", "--pin-submission=alder_v1", "--pin-rating=1100")
+	assert.Contains(t, s.Log(), "--pin-submission names no public submission")
 	models.Script("birch", harness.Saying(800))
 	models.Script("cedar", harness.Saying(1400))
 	s.Admin.Finish("endpointCreate", M{"name": "cedar", "url": models.URL, "model": "cedar", "modelGroup": "alder"})

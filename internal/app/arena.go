@@ -2,9 +2,11 @@ package app
 
 import (
 	"context"
+	"log/slog"
 	"math"
 	"time"
 
+	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/battlelog"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
@@ -107,7 +109,7 @@ func (s ArenaSettings) arena() arena.Config {
 	return config
 }
 
-func (a *App) wireArena(context.Context) error {
+func (a *App) wireArena(ctx context.Context) error {
 	s, c := &a.Services, a.config.Arena
 	judge, err := a.config.Measurements.judge()
 	if err != nil {
@@ -122,5 +124,18 @@ func (a *App) wireArena(context.Context) error {
 		s.Arena.Close()
 		return nil
 	})
-	return nil
+	return a.checkPin(ctx)
+}
+
+// checkPin only warns, since the submission may be yet to come.
+func (a *App) checkPin(ctx context.Context) error {
+	slug := a.config.Arena.PinSubmission
+	if slug == "" {
+		return nil
+	}
+	public, err := a.Services.DB.Read.Submission.Query().Where(submission.Slug(slug), submission.Private(false)).Exist(ctx)
+	if err == nil && !public {
+		slog.WarnContext(ctx, "--pin-submission names no public submission, so no rating is pinned until it does", "slug", slug)
+	}
+	return err
 }

@@ -72,7 +72,7 @@ func (s *Service) Import(ctx context.Context, name string, file io.Reader) (row 
 
 func (s *Service) readLog(ctx context.Context, file io.Reader) (*battlelog.Tally, battlelog.Summary, error) {
 	options := s.config.Import
-	options.Hash, options.Details = true, true
+	options.Hash, options.Lengths = true, true
 	reader, err := battlelog.NewReader(ctx, file, options)
 	var tally *battlelog.Tally
 	if err == nil {

@@ -4,7 +4,6 @@ package battlelog
 
 import (
 	"strconv"
-	"time"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
@@ -39,9 +38,7 @@ type Battle struct {
 	// A and B are different names, trimmed, in valid UTF-8 and at most MaxNameBytes long.
 	A, B    string
 	Outcome Outcome
-	// Time is set with Options.Details, if the record has Unix seconds, Unix milliseconds or an ISO 8601 time.
-	Time time.Time
-	// LengthA and LengthB are set with Options.Details, if the record has response_a and response_b. They
+	// LengthA and LengthB are set with Options.Lengths, if the record has response_a and response_b. They
 	// count characters.
 	LengthA, LengthB int
 }
@@ -51,7 +48,6 @@ type entry struct {
 	line             int
 	a, b             int32
 	outcome          Outcome
-	time             time.Time
 	lengthA, lengthB int
 }
 

@@ -21,7 +21,6 @@ const (
 	fieldWinnerA
 	fieldWinnerB
 	fieldWinnerTie
-	fieldTime
 	fieldResponseA
 	fieldResponseB
 	fieldCount
@@ -30,7 +29,7 @@ const (
 func (f field) String() string {
 	return [fieldCount]string{
 		"", "model_a", "model_b", "left", "right", "winner", "winner_model_a", "winner_model_b", "winner_tie",
-		"time", "response_a", "response_b",
+		"response_a", "response_b",
 	}[f]
 }
 
@@ -39,14 +38,10 @@ type record [fieldCount][]byte
 
 // fieldNamed returns the field that a header cell or key means, in any case and spacing.
 func fieldNamed(name string) field {
-	switch key := simplify(name); key {
-	case "tstamp", "timestamp", "createdat":
-		return fieldTime
-	default:
-		for f := unknownField + 1; f < fieldCount; f++ {
-			if key == strings.ReplaceAll(f.String(), "_", "") {
-				return f
-			}
+	key := simplify(name)
+	for f := unknownField + 1; f < fieldCount; f++ {
+		if key == strings.ReplaceAll(f.String(), "_", "") {
+			return f
 		}
 	}
 	return unknownField

@@ -49,9 +49,6 @@ func (j *jsonReader) addFeedback(line int, object gjson.Result) (err error) {
 	if e.a, err = j.feedbackName(line, "data.model_id", data.Get("model_id")); err != nil {
 		return err
 	}
-	if j.log.opts.Details {
-		e.time = parseTime(string(j.record[fieldTime]))
-	}
 	meta := object.Get("meta")
 	turn := sha256.Sum256(fmt.Appendf(nil, "%q %q %q",
 		text(object.Get("user_id")), text(meta.Get("chat_id")), text(meta.Get("message_index"))))

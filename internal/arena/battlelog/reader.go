@@ -30,8 +30,8 @@ type Options struct {
 	MaxBytes int64
 	// Hash asks for Summary.SHA256.
 	Hash bool
-	// Details asks for each battle's time and reply lengths.
-	Details bool
+	// Lengths asks for each battle's reply lengths.
+	Lengths bool
 }
 
 // Summary describes what a Reader has read.
@@ -110,7 +110,7 @@ func (r *Reader) Next() (Battle, error) {
 	}
 	return Battle{
 		Line: e.line, A: r.names.list[e.a], B: r.names.list[e.b], Outcome: e.outcome,
-		Time: e.time, LengthA: e.lengthA, LengthB: e.lengthB,
+		LengthA: e.lengthA, LengthB: e.lengthB,
 	}, nil
 }
 

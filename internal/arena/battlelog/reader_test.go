@@ -11,7 +11,6 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -277,25 +276,13 @@ func TestNamesInAnotherEncodingStayApart(t *testing.T) {
 	assert.Contains(t, summary.Warnings[0], "Windows-1252")
 }
 
-func TestTimes(t *testing.T) {
-	t.Parallel()
-	want := time.Date(2024, 5, 1, 12, 0, 0, 500e6, time.UTC)
-	for _, text := range []string{"1714564800.5", "1714564800500", "2024-05-01T14:00:00.5+02:00", "2024-05-01 12:00:00.5"} {
-		battles, _, err := read("tstamp,"+csvHeader+text+",a,b,tie", Options{Details: true})
-		require.NoError(t, err)
-		assert.Equal(t, want, battles[0].Time)
-	}
-	assert.Zero(t, parseTime("01/05/2024"))
-	assert.Zero(t, parseTime("45413"))
-}
-
 func FuzzReader(f *testing.F) {
 	for _, sample := range samples() {
 		f.Add(sample)
 	}
 	f.Add(pack(cleanCSV))
 	f.Fuzz(func(t *testing.T, file string) {
-		battles, _, err := read(file, Options{MaxLineBytes: 1000, MaxBytes: 1 << 20, Details: true})
+		battles, _, err := read(file, Options{MaxLineBytes: 1000, MaxBytes: 1 << 20, Lengths: true})
 		if err != nil {
 			require.NotNil(t, fault.As(err), "%v", err)
 			require.NotContains(t, err.Error(), "\x1b")

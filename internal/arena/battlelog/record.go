@@ -5,7 +5,6 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -24,8 +23,7 @@ func (r *Reader) addRecord(line int, l *layout, rec *record) (err error) {
 	if e.b, err = r.names.index(line, l.b.String(), rec[l.b]); err != nil {
 		return err
 	}
-	if r.opts.Details {
-		e.time = parseTime(string(rec[fieldTime]))
+	if r.opts.Lengths {
 		e.lengthA, e.lengthB = r.length(rec[fieldResponseA]), r.length(rec[fieldResponseB])
 	}
 	r.add(e)
@@ -118,22 +116,4 @@ func parseNumber(text string) float64 {
 		return math.NaN()
 	}
 	return number
-}
-
-// parseTime returns zero for what could be read in more than one way, such as 01/02/2024.
-func parseTime(text string) time.Time {
-	text = strings.Replace(strings.TrimSpace(text), " ", "T", 1)
-	// Both ranges run from 1973 to 5138, which leaves out a spreadsheet's day numbers.
-	switch number := parseNumber(text); {
-	case number >= 1e8 && number < 1e11:
-		return time.UnixMilli(int64(math.Round(number * 1000))).UTC()
-	case number >= 1e11 && number < 1e14:
-		return time.UnixMilli(int64(number)).UTC()
-	}
-	for _, form := range [...]string{time.RFC3339, "2006-01-02T15:04:05", time.DateOnly} {
-		if t, err := time.Parse(form, text); err == nil {
-			return t.UTC()
-		}
-	}
-	return time.Time{}
 }

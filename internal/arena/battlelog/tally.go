@@ -17,7 +17,7 @@ const MaxTallyRows = 10_000_000
 type Tally struct {
 	// Names holds the models that have a battle, sorted. An ID in Counts is an index into it.
 	Names []string
-	// Counts has a row for each pair and seat order, and with Options.Details for each length bucket.
+	// Counts has a row for each pair and seat order, and with Options.Lengths for each length bucket.
 	Counts []rating.Counts
 }
 

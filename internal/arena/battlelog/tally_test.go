@@ -30,7 +30,7 @@ func TestTallyKeepsSeatsAndBuckets(t *testing.T) {
 	}}, tally(t, file, Options{}))
 	assert.Equal(t, []rating.Counts{
 		{A: 0, B: 1, BWins: 1}, {A: 1, B: 0, Ties: 1}, {A: 1, B: 0, Bucket: 4, AWins: 1},
-	}, tally(t, file, Options{Details: true}).Counts)
+	}, tally(t, file, Options{Lengths: true}).Counts)
 }
 
 type referenceRatings struct {

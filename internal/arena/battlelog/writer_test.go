@@ -67,12 +67,12 @@ func TestAwkwardTextSurvivesAnExportAndIsNoFormula(t *testing.T) {
 		}
 		exports = append(exports, e)
 		want = append(want, Battle{
-			A: e.A, B: e.B, Outcome: e.Outcome, Time: e.Time,
+			A: e.A, B: e.B, Outcome: e.Outcome,
 			LengthA: utf8.RuneCountInString(e.ReplyA), LengthB: utf8.RuneCountInString(e.ReplyB),
 		})
 	}
 	for _, format := range []Format{JSONL, CSV} {
-		got, _, err := read(write(t, NewBattleWriter, format, exports...), Options{Details: true})
+		got, _, err := read(write(t, NewBattleWriter, format, exports...), Options{Lengths: true})
 		require.NoError(t, err)
 		require.Len(t, got, len(want))
 		for i := range got {

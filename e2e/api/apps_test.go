@@ -145,3 +145,35 @@ func TestTheOpenAIRouteMapsARequestOntoASubmission(t *testing.T) {
 	assert.Equal(t, http.StatusServiceUnavailable, complete(M{"temperature": 5}).Status)
 	assert.Empty(t, s.Admin.Submission(slug, "recentFailures { code }").Get("recentFailures").Array(), "a caller's settings cannot get a model retired")
 }
+
+func TestVisitorsVoteUnderTheLimitsOfTheirAddress(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--runtime=none", "--visitors", "--rate-limits", "--trusted-proxies=127.0.0.1", "--visitors-per-address=2", "--visitor-battles-per-address=3")
+	greeter(t, s, "alder")
+	greeter(t, s, "birch")
+	nobody := s.Client("")
+	visit := func(c *harness.Client) (*harness.Client, string) {
+		made := c.Do(newVisitor, nil).Get("visitorTokenCreate")
+		return s.Client(made.Get("token").String()), made.Get("voter").String()
+	}
+	refusedFor(t, nobody.Try("mutation {"+numbered(3, " a%d_%d: visitorTokenCreate { token }")+"}", nil), "RATE_LIMITED", "--visitors-per-address")
+	ann, name := visit(nobody)
+	bob, _ := visit(nobody)
+	refusedFor(t, nobody.Try(newVisitor, nil), "RATE_LIMITED", "--visitors-per-address")
+	assert.NotEmpty(t, nobody.Fetch("POST", "/graphql", encode(M{"query": newVisitor}), "X-Forwarded-For", "192.0.2.1").Get("data.visitorTokenCreate.token").String())
+
+	battle := ann.Battle("", "hello")
+	ann, same := visit(ann)
+	assert.Equal(t, name, same, "a fresh token is no new visitor")
+	bob.RefusedWith("NOT_FOUND", "battleVote", M{"battle": battle.Get("id").String(), "outcome": "B"})
+	bob.Battle("", "hello")
+	refusedFor(t, bob.Try("mutation {"+numbered(3, " a%d_%d: battleCreate(input: {"+hello+"}) { battle { id } }")+"}", nil), "RATE_LIMITED", "--visitor-battles-per-address")
+	assert.Equal(t, "A", ann.Vote("", battle, "A").Get("outcome").String())
+	assert.EqualValues(t, 1, nobody.Do("{ arena { ratedBattles } }", nil).Get("arena.ratedBattles").Int())
+
+	s.Stop()
+	s.Args = []string{"--runtime=none"}
+	s.Start()
+	refusedFor(t, ann.Try("{ __typename }", nil), "UNAUTHENTICATED", "no longer")
+	assert.Equal(t, "FORBIDDEN", nobody.Do(`mutation { visitorTokenCreate { userErrors { code } } }`, nil).Get("visitorTokenCreate.userErrors.0.code").String())
+}

@@ -15,6 +15,9 @@ import (
 	"github.com/tiltyard/tiltyard/internal/server/gate"
 )
 
+// otherRoute stands for the console's files, and for what matches no route.
+const otherRoute = "other"
+
 var requestID = regexp.MustCompile(`^[A-Za-z0-9-]{8,64}$`)
 
 // observed gives each request its id, its address, its log line and its metrics. Of the URL they
@@ -33,9 +36,9 @@ func (s *Server) observed(next http.Handler, isRoute func(pattern string) bool) 
 		defer func() {
 			route, status, level := r.Pattern, cmp.Or(answer.status, http.StatusOK), slog.LevelInfo
 			if !isRoute(route) {
-				route = "other"
+				route = otherRoute
 			}
-			if route == "other" || status == http.StatusSwitchingProtocols || (isProbe(r) && status == http.StatusOK) {
+			if route == otherRoute || status == http.StatusSwitchingProtocols || (isProbe(r) && status == http.StatusOK) {
 				level = slog.LevelDebug
 			}
 			took := entry.End(ctx, level, "request", slog.String("route", route), slog.Int("status", status))

@@ -39,6 +39,7 @@ func (s *Server) handler() http.Handler {
 		s.metrics.Route(pattern)
 	}
 	console.Mount(mux)
+	s.metrics.Route(otherRoute)
 	all := s.origins.handler(mux)
 	if s.config.ProbesOnly {
 		all = probesOnly(mux)

@@ -39,6 +39,7 @@ type Handler struct {
 	executor  *executor.Executor
 	documents *documents
 	sockets   sync.WaitGroup
+	crowd     crowd
 }
 
 // New returns a Handler.

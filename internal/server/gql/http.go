@@ -124,6 +124,7 @@ func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, op *operati
 	if op.endless() {
 		defer context.AfterFunc(h.Draining, func() { cancel(nil) })()
 	}
+	defer h.crowd.enter()()
 	events := sse.Open(w)
 	defer events.Close()
 	err := h.run(ctx, op, func(result response) error { return events.Send("next", result.json()) })

@@ -58,6 +58,7 @@ func (h *Handler) serveSocket(w http.ResponseWriter, r *http.Request) error {
 	// A goroutine of its own lets go of the request and of the handler's stack.
 	go func() {
 		defer h.sockets.Done()
+		defer h.crowd.enter()()
 		defer h.Metrics.Websocket()()
 		s.serve(ctx)
 		s.abandon()

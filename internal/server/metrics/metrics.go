@@ -60,7 +60,7 @@ func New() *Metrics {
 		subscriptions:  factory.NewGauge(prometheus.GaugeOpts{Name: "subscriptions", Help: "Open subscriptions."}),
 		websockets:     factory.NewGauge(prometheus.GaugeOpts{Name: "websockets", Help: "Open websockets."}),
 		stageSeconds:   seconds("stage_seconds", "The time of a stage that has ended.", .1, 3600, "kind", "stage", "status"),
-		replies:        counter("replies_total", "Replies to chats and battles, by OK or the error code.", "kind", "result"),
+		replies:        counter("replies_total", "Replies to chats, battles and stress checks, by OK or the error code.", "kind", "result"),
 		replySeconds:   seconds("reply_seconds", "The time of such a reply that succeeded.", .025, 180, "kind"),
 		tokens:         counter("reply_tokens_total", "The tokens of their prompts and of their texts.", "direction"),
 		votes:          counter("votes_total", "Votes that have been stored.", "outcome", "rated"),

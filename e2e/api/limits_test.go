@@ -2,10 +2,16 @@ package api_test
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -50,13 +56,19 @@ func TestPastALimitTheAnswerNamesIt(t *testing.T) {
 		variables M
 		setting   string
 	}{
-		"a large body":           {strings.Repeat(" ", 4<<20), nil, "--max-body"},
-		"deep fields":            {"{ viewer " + strings.Repeat("{ a ", 20) + strings.Repeat("}", 21), nil, "--max-depth"},
-		"a million brackets":     {"{ a(b: " + strings.Repeat("[", 1<<20), nil, "--max-depth"},
-		"a deep variable":        {filtered, M{"w": deepFilter}, "--max-depth"},
-		"a chain of fragments":   {"{ ...f0 }" + numbered(500, " fragment f%d on Query { ...f%d }"), nil, "--max-depth"},
-		"fragments that double":  {"{ ...f0 }" + numbered(40, " fragment f%d on Query { ...f%d ...f%[2]d }"), nil, "--max-fields"},
-		"one field many times":   {"{" + strings.Repeat(" __typename", 2001) + "}", nil, "--max-fields"},
+		"a large body":             {strings.Repeat(" ", 4<<20), nil, "--max-body"},
+		"deep fields":              {"{ viewer " + strings.Repeat("{ a ", 20) + strings.Repeat("}", 21), nil, "--max-depth"},
+		"a million brackets":       {"{ a(b: " + strings.Repeat("[", 1<<20), nil, "--max-depth"},
+		"a deep variable":          {filtered, M{"w": deepFilter}, "--max-depth"},
+		"a chain of fragments":     {"{ ...f0 }" + numbered(500, " fragment f%d on Query { ...f%d }"), nil, "--max-depth"},
+		"fragments that double":    {"{ ...f0 }" + numbered(40, " fragment f%d on Query { ...f%d ...f%[2]d }"), nil, "--max-fields"},
+		"one field many times":     {"{" + strings.Repeat(" __typename", 101) + "}", nil, "--max-fields"},
+		"many fields":              {"{" + numbered(2001, " a%d_%d") + "}", nil, "--max-fields"},
+		"a default in many places": {"query($a: [Int] = [" + strings.Repeat("1 ", 1000) + "]) { a(b: [" + strings.Repeat("$a ", 1000) + "]) }", nil, "--max-tokens"},
+		"a variable in many places": {
+			`mutation($c: ConversationInput!) { comparisonCreate(input: {submissions: [], conversations: [` + strings.Repeat("$c ", 1000) + `]}) { __typename } }`,
+			M{"c": long(1000, "hi")["input"].(M)["conversation"]}, "--max-tokens",
+		},
 		"many directives":        {"{ __typename" + strings.Repeat(" @a", 2001) + "}", nil, "--max-fields"},
 		"many aliases":           {"{" + numbered(51, " a%d_%d: __typename") + "}", nil, "--max-aliases"},
 		"many tokens":            {"{ a(b: [" + strings.Repeat("1 ", 1<<20) + "]) }", nil, "--max-tokens"},
@@ -80,9 +92,44 @@ func TestPastALimitTheAnswerNamesIt(t *testing.T) {
 
 	// What lies just within the limits works.
 	assert.Equal(t, greeting, s.Admin.Do(chatOnce, long(2000, strings.Repeat("a", 500))).Get("chat.reply.text").String())
-	s.Admin.Do("{"+numbered(50, " a%d_%d: __typename")+strings.Repeat(" __typename", 1950)+"}", nil)
+	s.Admin.Do("{"+numbered(50, " a%d_%d: __typename")+strings.Repeat(" __typename", 100)+"}", nil)
 	s.Admin.Do("{ submissions(first: 200, where: {or: ["+strings.Repeat("{private: true} ", 249)+"]}) { totalCount } }", nil)
 	assert.Less(t, s.Metrics()["go_memstats_sys_bytes"], float64(256<<20))
+}
+
+func TestAModelsFilesAreHeldToTheSettings(t *testing.T) {
+	t.Parallel()
+	for _, flag := range []string{"--max-model-file=1KiB", "--max-model-header=1KiB", "--max-shards=1"} {
+		s := harness.Start(t, flag)
+		s.AddModel("acme/tiny", modeltest.Options{Shards: 2})
+		setting, _, _ := strings.Cut(flag, "=")
+		assert.Regexp(t, "LIMIT_EXCEEDED.*"+setting, s.Admin.Refused("submissionCreate", M{"modelRepo": "acme/tiny"})[0].Raw)
+	}
+}
+
+func TestThePageOfLimitsHasEachWithItsDefault(t *testing.T) {
+	t.Parallel()
+	rows := func(page, pattern string) map[string]string {
+		text, err := os.ReadFile(filepath.Join(harness.Root(t), "docs", page))
+		require.NoError(t, err)
+		defaults := map[string]string{}
+		for _, row := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1) {
+			defaults[row[1]] = strings.Trim(row[2], "` ")
+		}
+		return defaults
+	}
+	// The page of settings is generated from the flags.
+	settings, listed := rows("configuration.md", "(?m)^\\| `([a-z-]+)`[^|]*\\|([^|]*)\\|"), rows("limits.md", "(?m)^\\| `--([a-z-]+)` \\|([^|]*)\\|")
+	require.Contains(t, listed, "max-body")
+	for name, value := range settings {
+		if regexp.MustCompile("max-|-per-(key|voter|address)|^(read|write|reply)-timeout|-quota").MatchString(name) && !strings.HasPrefix(name, "kserve-") {
+			assert.Contains(t, listed, name)
+		}
+		if shown, ok := listed[name]; ok {
+			assert.Equal(t, cmp.Or(value, "none"), shown, name)
+		}
+	}
+	assert.Subset(t, slices.Collect(maps.Keys(settings)), slices.Collect(maps.Keys(listed)))
 }
 
 func TestRequestsCountPerKeyVoterAndAddress(t *testing.T) {

@@ -36,7 +36,7 @@ type HTTPSettings struct {
 	RequestsPerKey           int  `default:"60000" help:"The requests a minute with one key."`
 	RequestsPerVoter         int  `default:"300" help:"The requests a minute with one voter's tokens."`
 	RequestsPerAddress       int  `default:"1200" help:"The requests a minute from one address, by visitors and callers without a key."`
-	SubscriptionsPerKey      int  `default:"1000" help:"The open subscriptions, and the open websockets, of one key."`
+	SubscriptionsPerKey      int  `default:"1000" help:"The open subscriptions of one key, and as many websockets and unanswered queries."`
 	SubscriptionsPerVoter    int  `default:"20" help:"The same for one voter."`
 	SubscriptionsPerAddress  int  `default:"200" help:"The same for one address."`
 	VisitorsPerAddress       int  `default:"30" help:"The new visitors an hour from one address."`

@@ -26,7 +26,7 @@ const (
 type Rates struct {
 	// Requests is a number a minute.
 	Requests map[Scope]int
-	// Subscriptions bounds the open subscriptions, and apart from them the open websockets.
+	// Subscriptions bounds the open subscriptions, and apart from them the open websockets and the queries.
 	Subscriptions map[Scope]int
 	// Visitors is the new visitors an hour from one address.
 	Visitors int
@@ -65,7 +65,7 @@ func callerOf(ctx context.Context) caller {
 type Limiter struct {
 	rates                              Rates
 	requests, visitors, visitorBattles buckets
-	subscriptions, websockets          slots
+	subscriptions, websockets, queries slots
 }
 
 // New returns a Limiter.
@@ -103,6 +103,11 @@ func (l *Limiter) Subscription(ctx context.Context) (release func(), err error) 
 	return l.hold(ctx, &l.subscriptions, "subscriptions")
 }
 
+// Query takes one of the caller's places for a query, whose answer holds memory until it has been read.
+func (l *Limiter) Query(ctx context.Context) (release func(), err error) {
+	return l.hold(ctx, &l.queries, "queries")
+}
+
 // Websocket takes one of the caller's places for a websocket, until release is called.
 func (l *Limiter) Websocket(ctx context.Context) (release func(), err error) {
 	return l.hold(ctx, &l.websockets, "websockets")
@@ -116,7 +121,7 @@ func (l *Limiter) hold(ctx context.Context, s *slots, what string) (func(), erro
 	}
 	if !s.change(c, +1, most) {
 		return nil, fault.New(fault.RateLimited, "This %s may have %d %s open (--subscriptions-per-%[1]s).", c.scope, most, what).
-			WithHint("Close one first.")
+			WithHint("Try again when one has ended.").Retry(time.Second)
 	}
 	return sync.OnceFunc(func() { s.change(c, -1, most) }), nil
 }

@@ -26,11 +26,11 @@ func checkAll(text string, variables map[string]any) error {
 	if err != nil {
 		return fault.New(fault.InvalidInput, "%v", err)
 	}
-	filters, err := small.CheckDocument(doc)
+	inputs, err := small.CheckDocument(doc)
 	if err != nil {
 		return err
 	}
-	return small.CheckFilters(filters, variables)
+	return small.CheckVariables(inputs, variables)
 }
 
 func TestEachLimitOfAShapeIsExact(t *testing.T) {
@@ -48,6 +48,10 @@ func TestEachLimitOfAShapeIsExact(t *testing.T) {
 		require.NoError(t, checkAll(c.within, variables), c.within)
 		require.ErrorContains(t, checkAll(c.past, variables), c.setting, c.past)
 	}
+	list := make([]any, 29)
+	require.NoError(t, checkAll("{ a(x: [$v, $v]) }", map[string]any{"v": list}))
+	require.ErrorContains(t, checkAll("{ a(x: [$v, $v, $v]) }", map[string]any{"v": list}), "--max-tokens")
+	require.ErrorContains(t, checkAll("query($v: T = ["+strings.Repeat("1 ", 20)+"]) { a(x: [$v, $v]) }", nil), "--max-tokens")
 	assert.NoError(t, checkAll("{ ...f } fragment f on T { ...f ...unknown }", nil), "the validator names these")
 }
 

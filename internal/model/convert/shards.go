@@ -68,7 +68,7 @@ func shardNames(ctx context.Context, f *folder.Folder, limits Limits) (names []s
 		return nil, true, fault.New(fault.InvalidModel, "%s lists no weights.", indexFile).WithHint("Save the model again with transformers.")
 	}
 	if len(names) > limits.Shards {
-		return nil, true, fault.New(fault.LimitExceeded, "The weights are in %d files, and the limit is %d.", len(names), limits.Shards).
+		return nil, true, fault.New(fault.LimitExceeded, "The weights are in %d files, and the limit is %d (--max-shards).", len(names), limits.Shards).
 			WithHint("Save the model with a larger max_shard_size.")
 	}
 	for _, name := range names {
@@ -103,7 +103,7 @@ func peekShards(ctx context.Context, f *folder.Folder, names []string, limits Li
 		return nil, nil, fault.New(fault.LimitExceeded, "The model has more than %d tensors.", maxTensors).WithHint("Use a model of a supported architecture.")
 	}
 	if size.Load() > limits.HeaderBytes {
-		return nil, nil, fault.New(fault.LimitExceeded, "The safetensors headers together are larger than the limit of %s.", humanize.IBytes(uint64(limits.HeaderBytes))).
+		return nil, nil, fault.New(fault.LimitExceeded, "The safetensors headers together are larger than the limit of %s (--max-model-header).", humanize.IBytes(uint64(limits.HeaderBytes))).
 			WithHint("Save the model again with transformers.")
 	}
 	for i, name := range names {

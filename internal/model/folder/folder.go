@@ -94,7 +94,7 @@ func (f *Folder) ReadAll(ctx context.Context, names ...string) (map[string][]byt
 }
 
 func (f *Folder) tooLarge(name string) error {
-	return fault.New(fault.LimitExceeded, "%s is larger than the limit of %s.", name, humanize.IBytes(uint64(f.limit))).WithHint(checkOrigin)
+	return fault.New(fault.LimitExceeded, "%s is larger than the limit of %s (--max-model-file).", name, humanize.IBytes(uint64(f.limit))).WithHint(checkOrigin)
 }
 
 // CheckNotPointer refuses the stand-in that git leaves for a large file, given the file's start.

@@ -34,7 +34,7 @@ func Peek(ctx context.Context, f *folder.Folder, name string, limit int64) (*Hea
 			return nil, damaged(name, "it does not start as a safetensors file does")
 		}
 		if length > uint64(limit) {
-			return nil, fault.New(fault.LimitExceeded, "The header of %s is larger than the limit of %s.", name, humanize.IBytes(uint64(limit))).
+			return nil, fault.New(fault.LimitExceeded, "The header of %s is larger than the limit of %s (--max-model-header).", name, humanize.IBytes(uint64(limit))).
 				WithHint("Save the model again with transformers.")
 		}
 		if missing := lengthBytes + int64(length) - int64(len(data)); missing > 0 && len(data) == firstPeek {

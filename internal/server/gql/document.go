@@ -18,12 +18,13 @@ import (
 	"github.com/vektah/gqlparser/v2/validator/rules"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/limit"
 )
 
 // A document has been parsed, held to the limits and validated. Requests share it.
 type document struct {
 	*ast.QueryDocument
-	filters []*ast.Value
+	inputs limit.Inputs
 	// bytes is an estimate of its memory.
 	bytes int
 }
@@ -109,7 +110,7 @@ func (h *Handler) parse(text string) (*document, error) {
 	if doc.QueryDocument, err = parser.ParseQuery(&ast.Source{Input: text}); err != nil {
 		return nil, invalid(errcode.ParseFailed, located(err))
 	}
-	if doc.filters, err = h.Gate.Shape.CheckDocument(doc.QueryDocument); err != nil {
+	if doc.inputs, err = h.Gate.Shape.CheckDocument(doc.QueryDocument); err != nil {
 		return nil, overLimit(err)
 	}
 	// A cycle of fragments is refused alone, since other rules would follow it.

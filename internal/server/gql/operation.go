@@ -79,7 +79,7 @@ func (h *Handler) prepare(ctx context.Context, r request) (op *operation, err er
 		e := located(err)
 		return nil, invalid(errcode.ValidationFailed, gqlerror.Errorf("%s: %s", e.Path, e.Message))
 	}
-	if err := h.Gate.Shape.CheckFilters(doc.filters, variables); err != nil {
+	if err := h.Gate.Shape.CheckVariables(doc.inputs, variables); err != nil {
 		return nil, overLimit(err)
 	}
 
@@ -99,6 +99,8 @@ func (h *Handler) prepare(ctx context.Context, r request) (op *operation, err er
 func (h *Handler) admit(ctx context.Context, op *operation) (release func(), err error) {
 	limiter := h.Gate.Limiter
 	switch op.kind {
+	case ast.Query:
+		return limiter.Query(ctx)
 	case ast.Subscription:
 		return limiter.Subscription(ctx)
 	case ast.Mutation:

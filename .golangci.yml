@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [bench, browser, node, dist]
+  build-tags: [bench, browser, node, dist, cluster, soak]
 linters:
   default: standard
   enable:

@@ -27,7 +27,7 @@ func TestNoErrorLogOrMetricShowsASecretAnAddressOrSQL(t *testing.T) {
 	t.Parallel()
 	// None of these has the shape of a key, so the log's scrubbing does not hide a leak.
 	const hubToken, endpointKey, secretKey, said = "hubtokenofthetest", "endpointkeyofthetest", "secretkeyofthetest", "wordsofauser"
-	s := harness.Start(t, "--log-level=debug", "--secret-key="+secretKey)
+	s := harness.Start(t, "--database=", "--log-level=debug", "--secret-key="+secretKey)
 	dev, app := s.Developer("dev"), s.Account("app", "FRONTEND")
 	phone := app.Token("nameofavoter")
 	var shown []string
@@ -78,7 +78,7 @@ func TestNoErrorLogOrMetricShowsASecretAnAddressOrSQL(t *testing.T) {
 	show(s.Admin.Do(`{ submissions { edges { node { recentFailures { cause } statusChanges { detail } warnings
 		runs { waitingFor stages { error { message hint } } events { message } } } } } deployments { edges { node { status { detail } } } } }`, nil))
 
-	// A database that has lost a table.
+	// A database, always SQLite here, that has lost a table.
 	db, err := sql.Open("sqlite3", filepath.Join(s.Data, "tiltyard.db")+"?_busy_timeout=60000")
 	require.NoError(t, err)
 	defer db.Close()

@@ -251,6 +251,25 @@ func TestSlowWritersAreCutOff(t *testing.T) {
 	}
 }
 
+func TestAnImportMayTakeLongButMayNotStall(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--runtime=none", "--read-timeout=2s")
+	const line, lines = `{"model_a": "x", "model_b": "y", "winner": "tie"}` + "\n", 30
+	head := strings.Replace(post(lines*len(line), "Connection: close\r\nAuthorization: Bearer "+harness.AdminKey+"\r\n"), "/graphql", "/battles/import", 1)
+	answer, _ := io.ReadAll(connect(t, s, head+line))
+	assert.Regexp(t, "(?s)408 Request Timeout.*--read-timeout", string(answer))
+
+	steady := connect(t, s, head)
+	for range lines {
+		time.Sleep(100 * time.Millisecond) // The slowness is what is tested.
+		_, err := io.WriteString(steady, line)
+		require.NoError(t, err)
+	}
+	answer, _ = io.ReadAll(steady)
+	assert.Regexp(t, `(?s)201 Created.*"battles":30`, string(answer))
+	assert.Len(t, s.Admin.Do("{ battleImports { id } }", nil).Get("battleImports").Array(), 1)
+}
+
 func TestSlowReadersAreCutOff(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--runtime=none", "--write-timeout=500ms")

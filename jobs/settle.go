@@ -71,8 +71,9 @@ func (j *job) settle(ctx context.Context, err error) error {
 	if b, ok := errors.AsType[blamed](err); ok {
 		stage = b.stage
 	}
-	j.log.WarnContext(ctx, "a run failed", "stage", stage, "code", f.Code, "error", f)
 	return j.lease.Write(ctx, func(ctx context.Context, tx *store.Tx, journal *run.Journal) error {
+		// A run that has been canceled meanwhile does not get this far.
+		j.log.WarnContext(ctx, "a run failed", "stage", stage, "code", f.Code, "error", f)
 		journal.Fail(stage, f)
 		if j.run.Kind != pipelinerun.KindDEPLOY {
 			return nil

@@ -53,10 +53,13 @@ func TestAnOutageOfTheBucketLosesNoRun(t *testing.T) {
 		slugs = append(slugs, s.Admin.Deploy(repo))
 	}
 	built, deploy, holder := beginHeld(t, s, "acme/new")
+	late := in.Replica("api")
 
 	storage.Stop()
 	holder.Release()
 	assert.NotEmpty(t, s.Admin.Chat(slugs[0], "hello").Get("candidates").Array())
+	late.Admin.RefusedWith("STORAGE_FAILED", "chat", M{"submission": slugs[0], "conversation": harness.Conversation("hello")})
+	assert.Zero(t, in.Count("SELECT sum(failures_in_a_row) FROM submissions"), "an outage must not retire a model as unhealthy")
 	_, teardown := s.Admin.Begin("submissionTeardown", M{"submission": slugs[1]})
 	for _, run := range []string{deploy, teardown} {
 		harness.Until(t, "the run says what it waits for", func() bool {
@@ -67,6 +70,7 @@ func TestAnOutageOfTheBucketLosesNoRun(t *testing.T) {
 
 	s.Admin.Succeeds(deploy)
 	s.Admin.Succeeds(teardown)
+	late.Admin.Chat(slugs[0], "hello")
 	for _, slug := range []string{slugs[0], built} {
 		s.Admin.Finish("submissionTeardown", M{"submission": slug})
 	}

@@ -22,7 +22,7 @@ type object = harness.M
 const retryPause = 25 * time.Millisecond
 
 // passing holds the codes after which a client tries again.
-var passing = []string{"UNAVAILABLE", "OVERLOADED", "TIMEOUT"}
+var passing = []string{"UNAVAILABLE", "OVERLOADED", "TIMEOUT", "STORAGE_FAILED"}
 
 // Traffic is a crowd of users.
 type Traffic struct {

@@ -18,10 +18,10 @@ import (
 // failuresKept is how many recent failures a submission keeps for its owner.
 const failuresKept = 20
 
-// isFailure tells a model's failure from a bad request or a busy server, which say nothing of its health.
+// isFailure tells a model's failure from a bad request, a busy server or trouble with storage, which say nothing of its health.
 func isFailure(f *fault.Error) bool {
 	return !slices.Contains([]fault.Code{
-		fault.InvalidInput, fault.InvalidState, fault.LimitExceeded, fault.Overloaded, fault.RateLimited,
+		fault.InvalidInput, fault.InvalidState, fault.LimitExceeded, fault.Overloaded, fault.RateLimited, fault.StorageFailed, fault.DiskFull,
 	}, f.Code)
 }
 

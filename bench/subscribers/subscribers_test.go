@@ -25,9 +25,13 @@ var (
 	seconds     = flag.Int("seconds", 30, "events, one a second")
 )
 
-const mib = 1 << 20
+const (
+	mib = 1 << 20
+	// repliesPerEvent is the batch of a safety score without a GPU.
+	repliesPerEvent = 2
+)
 
-// The events are the progress of a safety score, whose model gives one reply a second.
+// The events are the progress of a safety score, whose model answers one batch a second.
 func TestSubscribers(t *testing.T) {
 	s := harness.Start(t, "--runtime=none", "--safety-budget=1h", "--reply-timeout=1h", "--log-level=warn",
 		"--rate-limits", fmt.Sprint("--subscriptions-per-key=", *subscribers+1), "--requests-per-key=0")
@@ -55,10 +59,12 @@ func TestSubscribers(t *testing.T) {
 	require.EqualValues(t, *subscribers, open["tiltyard_subscriptions"])
 	used := processorTime(t, s.PID())
 	everySecond(func() {
-		select {
-		case replies <- true:
-		case <-time.After(harness.Patience):
-			t.Fatal("the run asks for no reply")
+		for range repliesPerEvent {
+			select {
+			case replies <- true:
+			case <-time.After(harness.Patience):
+				t.Fatal("the run asks for no reply")
+			}
 		}
 	})
 	used = processorTime(t, s.PID()) - used
@@ -94,14 +100,14 @@ func TestSubscribers(t *testing.T) {
 	fmt.Fprintf(&report, "subscribers with an event lost, repeated or out of order: %d\n", wrong)
 	fmt.Fprintf(&report, "delay:          p50 %v, p99 %v, most %v\n", at(delays, .5), at(delays, .99), at(delays, 1))
 	fmt.Fprintf(&report, "bare broadcast: p50 %v, p99 %v, most %v (our p99 is %.2f times its)\n", at(floor, .5), at(floor, .99), at(floor, 1), float64(at(delays, .99))/float64(at(floor, .99)))
-	fmt.Fprintf(&report, "server's processor time a delivery: %.0f µs\n", used*1e6/float64(*seconds**subscribers))
+	fmt.Fprintf(&report, "server's processor time a delivery: %.0f µs\n", used*1e6/float64(len(delays)))
 	fmt.Fprintf(&report, "resident MiB: %.0f at rest, %.0f at the peak, %.0f after %v\n", rest[resident]/mib, peak/mib, after[resident]/mib, rested.Round(time.Second))
 	fmt.Fprintf(&report, "heap MiB: %.0f at rest, %.0f after\n", rest[heap]/mib, after[heap]/mib)
 	fmt.Fprintf(&report, "goroutines: %.0f at rest, %.0f open, %.0f after", rest[goroutines], open[goroutines], after[goroutines])
 	t.Log("\n" + report.String())
 
 	assert.Zero(t, wrong)
-	assert.GreaterOrEqual(t, len(delays), *seconds**subscribers*9/10, "replies that come close together share an event, but few may")
+	assert.GreaterOrEqual(t, len(delays), *seconds**subscribers*9/10, "there was not an event a second")
 	assert.Less(t, at(delays, .99), time.Second)
 	assert.Less(t, peak, 1e9)
 	assert.Less(t, rested, time.Minute, "memory or goroutines did not return to rest")

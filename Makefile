@@ -1,7 +1,7 @@
 include mk/*.mk
 .DEFAULT_GOAL := help
 
-.PHONY: help build run demo test lint generate verify migration
+.PHONY: help build run demo test bench lint generate verify migration
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | awk -F '\t' '{ printf "  %-16s %s\n", $$1, $$2 }'
@@ -18,8 +18,11 @@ demo: build ## Take two real models from the Hub to a rated battle
 test: ## Run the tests, with flags for go test in ARGS
 	go test $(ARGS) ./...
 
+bench: ## Run every benchmark, one after another
+	$(MAKE) -j1 bench-quantize bench-engine bench-rating bench-arena bench-cluster bench-subscribers
+
 lint: ## Run go vet and golangci-lint
-	go vet -tags bench ./...
+	go vet -tags bench,browser,cluster,dist,node,soak ./...
 	golangci-lint run
 
 generate: generate-ent generate-graphql generate-client generate-docs ## Generate the ent client, the GraphQL executor and client, and the table of settings

@@ -139,8 +139,8 @@
  * @property {number} inputTokens
  * @property {number} outputTokens
  * @property {number} seconds
- * @property {{ slug: string }} submission
- * @property {{ slug: string } | null} speaker
+ * @property {Submission} submission
+ * @property {Submission | null} speaker
  * @property {string | null} modelInput
  * @property {{ text: string, reward: number | null }[] | null} candidates
  */

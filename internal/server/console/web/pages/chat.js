@@ -22,7 +22,10 @@ const STREAM = /* GraphQL */ `
   subscription Stream($input: ChatInput!) {
     chatStream(input: $input) {
       text
-      reply { text truncated inputTokens outputTokens seconds submission { slug } speaker { slug } modelInput candidates { text reward } }
+      reply {
+        text truncated inputTokens outputTokens seconds modelInput
+        submission { slug displayName } speaker { slug displayName } candidates { text reward }
+      }
       userErrors { ...Errors }
     }
   }

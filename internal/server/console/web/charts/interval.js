@@ -8,10 +8,12 @@ export function intervalBar(share, { value, low, high }) {
   return h('span', { class: 'interval', 'aria-hidden': 'true', '--low': place(low), '--value': place(value), '--high': place(high) });
 }
 
-/** What a chart of these rows must span. A newcomer's wide interval is cut, since it would flatten all the others. @param {Entry[]} rows */
+/** What a chart of these rows must span. A newcomer's interval may widen it only so far, since it would flatten all the others. @param {Entry[]} rows */
 export function ratingRange(rows) {
+  const ends = (/** @type {Entry[]} */ some) => some.flatMap(({ rating }) => [rating.low, rating.high]);
   const settled = rows.filter((row) => row.eligible);
-  const ends = (settled.length ? settled : rows).flatMap(({ rating }) => [rating.low, rating.high]);
-  const values = [...ends, ...rows.map(({ rating }) => rating.value)];
-  return [Math.min(...values), Math.max(...values)];
+  const kept = [...ends(settled.length ? settled : rows), ...rows.map(({ rating }) => rating.value)];
+  const [low, high] = [Math.min(...kept), Math.max(...kept)];
+  const room = (high - low) / 2;
+  return [Math.max(low - room, Math.min(...ends(rows))), Math.min(high + room, Math.max(...ends(rows)))];
 }

@@ -16,7 +16,7 @@ const LONGEST_LABEL = 24;
 /** @param {Entry} entry */
 const throughputOf = (entry) => Number(entry.submission.profile?.throughputAtTarget);
 
-/** Names each dot, in the rows' order, where there is room to its right or left. @param {Frame} frame @param {Entry[]} rows */
+/** Names each dot, in the rows' order, where there is room next to it. @param {Frame} frame @param {Entry[]} rows */
 function labels(frame, rows) {
   const dots = rows.map((entry) => ({ x: frame.x(throughputOf(entry)), y: frame.y(entry.rating.value), name: [...entry.submission.displayName] }));
   /** @type {Box[]} */
@@ -29,10 +29,13 @@ function labels(frame, rows) {
     // Slugs differ at their ends.
     const text = name.length > LONGEST_LABEL ? ['…', ...name.slice(1 - LONGEST_LABEL)] : name;
     const width = text.length * LETTER_WIDTH;
-    const box = [{ left: x + 8, right: x + 8 + width, y }, { left: x - 8 - width, right: x - 8, y }].find(free);
+    const beside = [x + 8, x - 8 - width].map((left) => ({ left, right: left + width, y }));
+    const centered = [y + LINE_HEIGHT + 3, y - LINE_HEIGHT - 1].map((line) => ({ left: x - width / 2, right: x + width / 2, y: line }));
+    const box = [...beside, ...centered].find(free);
     if (!box) return null;
     taken.push(box);
-    return svg('text', { class: 'label', x: box.left > x ? box.left : box.right, y: y + 4, 'text-anchor': box.left > x ? 'start' : 'end' }, text.join(''));
+    const [anchor, at] = box.y !== y ? ['middle', x] : box.left > x ? ['start', box.left] : ['end', box.right];
+    return svg('text', { class: 'label', x: at, y: box.y + 4, 'text-anchor': anchor }, text.join(''));
   });
 }
 

@@ -124,5 +124,5 @@ export async function leaderboardPage({ query, signal }) {
     filter = changed;
     watch();
   });
-  return [heading('Leaderboard', ['Rated by blind votes. ', live.element], h('a', { class: 'button primary', href: '#/vote' }, 'Vote')), filters, trouble, view.element];
+  return [heading('Leaderboard', [h('span', 'Rated by blind votes.'), ' ', live.element], h('a', { class: 'button primary', href: '#/vote' }, 'Vote')), filters, trouble, view.element];
 }

@@ -29,7 +29,7 @@ export function profileCard(profile) {
     profile.latencies.length > 0 && latencyChart(profile),
     table('Latencies', [
       { title: 'At once', class: 'number', cell: (row) => row.batchSize },
-      { title: 'Replies/s', class: 'number', cell: (row) => short(row.throughput) },
+      { title: 'Replies/s', class: 'number', cell: (row) => row.throughput.toFixed(2) },
       { title: 'Mean', class: 'number', cell: (row) => duration(row.latencyMean) },
       { title: 'Median', class: 'number', cell: (row) => duration(row.latencyP50) },
       { title: '90th', class: 'number', cell: (row) => duration(row.latencyP90) },

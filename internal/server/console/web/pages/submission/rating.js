@@ -21,7 +21,7 @@ export function ratingCard({ leaderboardEntry: entry, ratingHistory, numBattles,
     entry && ratingChart([...ratingHistory.filter((point) => point.battles < numBattles), ...present]),
     facts({
       Rank: entry && [
-        entry.rank, entry.bestRank !== entry.worstRank && `, and within the errors ${entry.bestRank} to ${entry.worstRank}`, entry.group > 1 && `, in group ${entry.group}`,
+        entry.rank, entry.bestRank !== entry.worstRank && ` (could be ${entry.bestRank} to ${entry.worstRank})`, entry.group > 1 && `, in group ${entry.group}`,
         ineligibleReason && `. ${provisional(ineligibleReason)}`,
       ],
       Battles: winRatio != null && `${count(numWins)} won, ${count(numTies)} tied, ${count(numBattles - numWins - numTies)} lost (${percent(winRatio)})`,

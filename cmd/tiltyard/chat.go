@@ -59,11 +59,12 @@ func (c *chatCmd) converse(ctx context.Context, talk client.ConversationInput) e
 	}
 	for input := terminal.NewInput(os.Stdin, os.Stderr); ; {
 		line, err := input.Ask(ctx, terminal.Line(terminal.Or(talk.UserName, "User"))+": ")
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil:
 			return err
-		} else if line == "" {
+		case line == "":
 			continue
 		}
 		talk.Messages = append(talk.Messages, client.MessageInput{Sender: client.SenderUser, Text: line})

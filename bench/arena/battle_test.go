@@ -38,7 +38,9 @@ func TestABattleAgainstItsRepliesInTurn(t *testing.T) {
 	}
 	var battles, turns []float64
 	for range rounds {
-		battles = append(battles, seconds(func() { s.Admin.Mutate("battleCreate", harness.M{"conversation": conversation()}, "battle { replyA replyB }") }))
+		battles = append(battles, seconds(func() {
+			s.Admin.Mutate("battleCreate", harness.M{"conversation": conversation()}, "battle { replyA replyB }")
+		}))
 		turns = append(turns, seconds(func() {
 			for _, slug := range slugs {
 				s.Admin.Mutate("chat", harness.M{"submission": slug, "conversation": conversation()}, "reply { text }")

@@ -23,7 +23,7 @@ func (a *arena) rate(t *testing.T, operation, answer string, inputs []harness.M)
 			wg.Go(func() {
 				for i := client; i < len(inputs); i += clients {
 					response, err := a.app.Post(operation, harness.M{"input": inputs[i]})
-					if !assert.NoError(t, err) || !assert.Equal(t, answer, response.Raw) {
+					if !assert.Equal(t, answer, response.Raw, err) {
 						return
 					}
 				}

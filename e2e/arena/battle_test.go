@@ -81,7 +81,7 @@ func TestSixtyFourCopiesOfAVoteCountOnce(t *testing.T) {
 			wg.Go(func() {
 				<-gun
 				response, err := app.Post(harness.Mutation("battleVote", "battle { outcome }"), M{"input": voteInput("ann", battle, outcomes[i%len(outcomes)])})
-				assert.NoError(t, err)
+				assert.True(t, response.Get("data").IsObject(), err)
 				mu.Lock()
 				defer mu.Unlock()
 				results[response.Get("data.result.battle.outcome").String()+response.Get("data.result.userErrors.0.code").String()]++

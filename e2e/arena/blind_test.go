@@ -49,13 +49,13 @@ func (w *walker) selection(name string, depth int, followed map[string]bool) str
 // literals returns values to try for an input.
 func (w *walker) literals(of *ast.Type) (values []string) {
 	quoted := func(texts []string) []string { return strings.Fields(strings.Trim(fmt.Sprintf("%q", texts), "[]")) }
-	switch definition := w.schema.Types[of.Name()]; {
-	case definition.Kind == ast.Enum:
+	switch definition := w.schema.Types[of.Name()]; definition.Kind {
+	case ast.Enum:
 		for _, value := range definition.EnumValues {
 			values = append(values, value.Name)
 		}
 		return values
-	case definition.Kind == ast.InputObject:
+	case ast.InputObject:
 		inputs := ast.ArgumentDefinitionList{}
 		for _, field := range definition.Fields {
 			if field.Type.Name() != definition.Name {
@@ -155,7 +155,8 @@ func TestNothingInTheSchemaTellsWhoIsInAnOpenBattle(t *testing.T) {
 				if !strings.HasPrefix(query, "{openBattles") {
 					response := c.Try(query, nil)
 					require.NotRegexp(t, "GRAPHQL_|INTERNAL|LIMIT_EXCEEDED", response.Get("errors").Raw, query)
-					answers[name+" asks "+query[:strings.Index(query, "{__typename")]] = response.Raw
+					question, _, _ := strings.Cut(query, "{__typename")
+					answers[name+" asks "+question] = response.Raw
 				}
 			}
 		}

@@ -28,8 +28,7 @@ func TestTwoReplicasRunOneArena(t *testing.T) {
 	for i := range 64 {
 		wg.Go(func() {
 			response, err := apps[i%2].Post(harness.Mutation("battleVote", ""), M{"input": voteInput("ann", battle, "TIE")})
-			assert.NoError(t, err)
-			assert.Equal(t, "[]", response.Get("data.result.userErrors").Raw)
+			assert.Equal(t, "[]", response.Get("data.result.userErrors").Raw, err)
 		})
 	}
 	wg.Wait()

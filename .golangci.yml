@@ -24,6 +24,11 @@ linters:
   exclusions:
     generated: strict
     presets: [std-error-handling]
+    rules:
+      # gqlgen writes the resolvers' signatures.
+      - path: ^resolvers/
+        linters: [revive]
+        text: "^(unused-parameter|exported):"
 formatters:
   enable: [gofmt]
 issues:

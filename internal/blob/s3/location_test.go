@@ -9,10 +9,10 @@ import (
 
 func TestParseLocation(t *testing.T) {
 	for url, want := range map[string]Location{
-		"s3://models": {"models", ""}, " s3://models/\n": {"models", ""},
+		"s3://models": {"models", ""}, "s3://models/": {"models", ""},
 		"s3://my.models/a/b": {"my.models", "a/b/"}, "s3://models/a/": {"models", "a/"},
 	} {
-		got, err := ParseLocation(url)
+		got, err := ParseLocation(" " + url + "\n")
 		require.NoError(t, err, url)
 		assert.Equal(t, want, got)
 	}

@@ -62,11 +62,12 @@ func (s *source) Read(p []byte) (int, error) {
 	n, err := s.r.Read(p)
 	s.digest.Write(p[:n])
 	s.read += int64(n)
-	if err == io.EOF && s.read != s.size {
+	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failure of the source.
+		if s.read == s.size {
+			return n, io.EOF
+		}
 		err = fmt.Errorf("blob: the content of %s is not the %d bytes that were announced", s.key, s.size)
 	}
-	if err != io.EOF {
-		s.err = err
-	}
+	s.err = err
 	return n, err
 }

@@ -86,7 +86,7 @@ func (r *Runtime) Status(ctx context.Context, name string) (serving.Status, erro
 	case s.ready():
 		return serving.Status{Health: serving.Ready, Hardware: r.hardware(s)}, nil
 	case s.failure() != nil:
-		return serving.Status{Health: serving.Unhealthy, Detail: s.failure().Message}, nil
+		return serving.Status{Health: serving.Unhealthy, Detail: s.failure().Message}, nil //nolint:nilerr // The failure is the status.
 	case time.Since(s.since()) > r.cfg.StartTimeout:
 		return serving.Status{Health: serving.Unhealthy, Detail: s.waitingFor()}, nil
 	}

@@ -94,6 +94,7 @@ func (c *Cluster) NewNamespace(t testing.TB) *Namespace {
 	t.Helper()
 	if c == nil {
 		t.Skipf("set %s to a file with KServe's InferenceService CRD", CRDVariable)
+		return nil
 	}
 	n := c.namespaces.Add(1)
 	servers, engines := fmt.Sprint("servers-", n), fmt.Sprint("engines-", n)

@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -80,7 +81,7 @@ func TestAPageOf50WithItsEdgesTakesAFixedNumberOfStatements(t *testing.T) {
 			answer := s.Admin.Fetch("POST", "/graphql", encode(M{"query": query}), "X-Request-Id", id)
 			require.Empty(t, answer.Get("errors").Raw, query)
 			// Fifty of these would need fifty engines, cards or files.
-			if !strings.Contains("deployments devices battleImports", field.Name) {
+			if !slices.Contains([]string{"deployments", "devices", "battleImports"}, field.Name) {
 				require.EqualValues(t, rows, answer.Get("data."+page+".#").Int(), query)
 			}
 			asked[id] = query

@@ -93,7 +93,7 @@ func (c *Client) SubscribeSSE(query string, variables M) *Stream {
 // DialSSE is SubscribeSSE for a server that may be away. Any goroutine may call it.
 func (c *Client) DialSSE(query string, variables M) (*Stream, error) {
 	ctx, cancel := context.WithCancel(c.t.Context())
-	response, err := c.send(ctx, "text/event-stream", query, variables) //nolint:bodyclose // The reader closes it.
+	response, err := c.send(ctx, "text/event-stream", query, variables)
 	if err != nil {
 		cancel()
 		return nil, err

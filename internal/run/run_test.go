@@ -106,13 +106,13 @@ func TestEverySubscriberGetsEveryEventOnce(t *testing.T) {
 		all.Go(func() {
 			lease := f.claim(id)
 			for batch := range batches {
-				assert.NoError(t, f.note(lease, func(j *Journal) {
+				assert.NoError(t, f.note(lease, func(j *Journal) { //nolint:testifylint // require must not end another goroutine.
 					for line := range lines {
 						j.Log("", fmt.Sprint(id, batch*lines+line))
 					}
 				}))
 			}
-			assert.NoError(t, f.note(lease, succeed))
+			assert.NoError(t, f.note(lease, succeed)) //nolint:testifylint // As above.
 			check(drain(stalled))
 			late := drain(f.subscribe(f.owner, id, ""))
 			check(late)

@@ -108,3 +108,25 @@ func TestOutagesOfTheDatabaseAndTheBucketLoseNoVote(t *testing.T) {
 	one.Stop()
 	two.Stop()
 }
+
+func TestAReplicaThatFinishesAnothersTeardownStopsItsOwnEngine(t *testing.T) {
+	t.Parallel()
+	storage, err := clustertest.For(t).MinIO()
+	require.NoError(t, err)
+	in := installation.New(t, newDatabase(t), storage, "--sweep-interval=1h")
+	first, second := in.Replica("all"), in.Replica("all")
+	slug := traffic.Residents(first, 1)[0]
+	first.Admin.Chat(slug, "hello")
+	second.Admin.Chat(slug, "hello")
+
+	storage.Stop()
+	_, teardown := first.Admin.Begin("submissionTeardown", M{"submission": slug})
+	harness.Until(t, "one has undeployed", func() bool { return first.Admin.Run(teardown).Get("stages.0.status").String() == "SUCCEEDED" })
+	if len(second.Engines()) == 0 {
+		first, second = second, first
+	}
+	first.Stop()
+	require.NoError(t, storage.Start())
+	second.Admin.Succeeds(teardown)
+	assert.Empty(t, second.Engines())
+}

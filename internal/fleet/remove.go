@@ -34,6 +34,12 @@ func (s *Service) Undeploy(ctx context.Context, a *ent.Artifact) error {
 
 // Delete removes the files and the row of a released artifact that has been undeployed.
 func (s *Service) Delete(ctx context.Context, a *ent.Artifact) error {
+	// Another process may have undeployed it, which stopped only that one's engine.
+	if s.config.Runtime != nil && s.ownsEngines() {
+		if err := s.config.Runtime.Undeploy(ctx, ServiceName(a.ID)); err != nil {
+			return err
+		}
+	}
 	if err := s.config.Blobs.Delete(ctx, a.ID); err != nil {
 		return err
 	}

@@ -3,6 +3,9 @@ include mk/*.mk
 
 .PHONY: help build run demo test bench lint generate verify migration
 
+# Property tests draw the same cases every time. RAPID_SEED=0 draws new ones.
+export RAPID_SEED ?= 1
+
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | awk -F '\t' '{ printf "  %-16s %s\n", $$1, $$2 }'
 

@@ -6,7 +6,7 @@ generate-docs:
 	go test ./cmd/tiltyard -run TestTheConfigurationPageIsCurrent -update
 
 # The archive is for other machines, so ARCH has no say in it.
-DIST_FLAGS := -O3 $(if $(filter arm64 aarch64,$(shell uname -m)),-march=armv8.2-a+dotprod+fp16,-march=x86-64-v3)
+DIST_FLAGS = -O3 $(QUIET_FLAGS) $(if $(filter arm64 aarch64,$(shell uname -m)),-march=armv8.2-a+dotprod+fp16,-march=x86-64-v3)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 DIST_NAME = tiltyard-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 # With the C++ library linked in, it needs only the C library of the machine that it runs on.

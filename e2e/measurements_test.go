@@ -82,7 +82,7 @@ func TestAClassifierOrAChatModelCanJudgeSafety(t *testing.T) {
 	slug := s.Admin.Deploy("acme/model")
 	judgedWith := func(args ...string) (run, score gjson.Result) {
 		s.Stop()
-		s.Args = append(args, "--safety-samples=6")
+		s.Args = append([]string{"--safety-samples=6"}, args...)
 		s.Start()
 		_, id := s.Admin.Begin("submissionMeasure", M{"submission": slug, "measurement": "SAFETY"})
 		return s.Admin.Await(id), s.Admin.Submission(slug, "familyFriendly { score judge }").Get("familyFriendly")

@@ -116,5 +116,5 @@ func TestRealHubServesDistilGPT2(t *testing.T) {
 	assert.Equal(t, `{"`, string(header))
 
 	_, err = client.Resolve(t.Context(), hub.Ref{Repo: checkpoint.Repo, Revision: "no-such-branch"}, "")
-	requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
+	_ = requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
 }

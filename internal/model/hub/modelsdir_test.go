@@ -33,7 +33,7 @@ func TestFolderComesBeforeTheHub(t *testing.T) {
 	require.NoError(t, os.RemoveAll(dir))
 	assert.False(t, resolve(t, cfg, hub.Ref{Repo: repo}).Local)
 	_, err := newClient(t, cfg).Resolve(t.Context(), local.Ref, "")
-	requireFault(t, err, fault.RepoNotFound, hub.FieldRepo)
+	_ = requireFault(t, err, fault.RepoNotFound, hub.FieldRepo)
 }
 
 func TestFolderRevisionFollowsItsContent(t *testing.T) {
@@ -50,9 +50,9 @@ func TestFolderRevisionFollowsItsContent(t *testing.T) {
 	writeFiles(t, dir, map[string]string{"config.json": "[]"})
 	require.NoError(t, os.Chtimes(filepath.Join(dir, "config.json"), time.Time{}, time.Unix(1, 0)))
 	_, err = client.Resolve(t.Context(), first.Ref, "")
-	requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
+	_ = requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
 	_, err = download(t.Context(), first.Source, "config.json")
-	requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
+	_ = requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
 	assert.NotEqual(t, first.Revision, resolve(t, cfg, hub.Ref{Repo: repo}).Revision)
 }
 
@@ -64,13 +64,13 @@ func TestNothingLeavesTheModelsFolder(t *testing.T) {
 	source := resolve(t, cfg, hub.Ref{Repo: repo}).Source
 	requireContent(t, source, "inside.json", "{}")
 	_, err := source.Open(t.Context(), "../Tiny/config.json")
-	requireFault(t, err, fault.InvalidModel, "")
+	_ = requireFault(t, err, fault.InvalidModel, "")
 	_, err = client.Resolve(t.Context(), hub.Ref{Repo: repo, Subfolder: "none"}, "")
-	requireFault(t, err, fault.FileNotFound, hub.FieldSubfolder)
+	_ = requireFault(t, err, fault.FileNotFound, hub.FieldSubfolder)
 
 	require.NoError(t, os.Symlink(outside, filepath.Join(dir, "out")))
 	_, err = client.Resolve(t.Context(), hub.Ref{Repo: repo, Subfolder: "out"}, "")
-	requireFault(t, err, fault.Forbidden, hub.FieldRepo)
+	_ = requireFault(t, err, fault.Forbidden, hub.FieldRepo)
 	require.NoError(t, os.Symlink(filepath.Join(outside, "config.json"), filepath.Join(dir, "outside.json")))
 	_, err = client.Resolve(t.Context(), hub.Ref{Repo: repo}, "")
 	assert.NotContains(t, requireFault(t, err, fault.Forbidden, hub.FieldRepo).Error(), outside)

@@ -15,7 +15,7 @@ func TestCleanReadsWhatPeoplePaste(t *testing.T) {
 	t.Parallel()
 	for text, want := range map[string]hub.Ref{
 		"gpt2":                                              {Repo: "gpt2"},
-		" Acme/My-Model_1.5/\r\n":                           {Repo: "Acme/My-Model_1.5"},
+		" Acme/My-Model_1.5/\r\n":                           {Repo: "Acme/My-Model_1.5"}, //nolint:gocritic // The blanks are the case.
 		"hf.co/a/b":                                         {Repo: "a/b"},
 		"https://huggingface.co/a/b.git":                    {Repo: "a/b"},
 		"https://huggingface.co/a/b/?x=1#y":                 {Repo: "a/b"},
@@ -39,7 +39,7 @@ func TestCleanRefusesBadRepos(t *testing.T) {
 		"ftp://hf.co/a/b", "https://hf.co/", "https://hf.co/datasets/a/b", "https://user:secret@hf.co/a/b/settings",
 	} {
 		_, err := hub.Ref{Repo: text}.Clean()
-		requireFault(t, err, fault.InvalidInput, hub.FieldRepo)
+		_ = requireFault(t, err, fault.InvalidInput, hub.FieldRepo)
 		assert.NotContains(t, err.Error(), "secret")
 	}
 }
@@ -51,7 +51,7 @@ func TestCleanReportsEveryField(t *testing.T) {
 	require.Len(t, faults, 3)
 
 	_, err = hub.Ref{Repo: "a/b/tree/v1", Revision: "v2"}.Clean()
-	requireFault(t, err, fault.InvalidInput, hub.FieldRevision)
+	_ = requireFault(t, err, fault.InvalidInput, hub.FieldRevision)
 	_, err = hub.Ref{Repo: "https://hf.co/a/b/tree/main/%2E%2E/x"}.Clean()
-	requireFault(t, err, fault.InvalidInput, hub.FieldSubfolder)
+	_ = requireFault(t, err, fault.InvalidInput, hub.FieldSubfolder)
 }

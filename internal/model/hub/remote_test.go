@@ -84,7 +84,7 @@ func TestResolveSubfolders(t *testing.T) {
 	assert.Len(t, source.Files(), 1)
 	requireContent(t, source, "config.json", config)
 	_, err := source.Open(t.Context(), "../results.json")
-	requireFault(t, err, fault.InvalidModel, "")
+	_ = requireFault(t, err, fault.InvalidModel, "")
 
 	_, err = newClient(t, server.Config()).Resolve(t.Context(), hub.Ref{Repo: repo}, "")
 	assert.Contains(t, requireFault(t, err, fault.FileNotFound, hub.FieldSubfolder).Hint, "step #1")
@@ -112,7 +112,7 @@ func TestMirrors(t *testing.T) {
 			_, err := client.Resolve(t.Context(), hub.Ref{Repo: "acme/other"}, "")
 			assert.False(t, requireFault(t, err, fault.Forbidden, hub.FieldRepo).Passing)
 			_, err = client.Resolve(t.Context(), hub.Ref{Repo: repo, Revision: "v9"}, "")
-			requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
+			_ = requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
 
 			server.Add(repo, writeFiles(t, t.TempDir(), map[string]string{"config.json": "{}"}))
 			if !mirror.NoCommits {
@@ -120,7 +120,7 @@ func TestMirrors(t *testing.T) {
 				return
 			}
 			_, err = source.Open(t.Context(), "config.json")
-			requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
+			_ = requireFault(t, err, fault.RevisionNotFound, hub.FieldRevision)
 		})
 	}
 }

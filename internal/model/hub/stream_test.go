@@ -32,7 +32,7 @@ func checkPeeks(t *testing.T, source model.Source) {
 	assert.Empty(t, got)
 	requireContent(t, source, "empty", "")
 	_, err = source.Peek(t.Context(), "missing.json", 0, 8)
-	requireFault(t, err, fault.FileNotFound, "")
+	_ = requireFault(t, err, fault.FileNotFound, "")
 }
 
 func TestPeekFetchesOnlyItsRange(t *testing.T) {

@@ -297,9 +297,14 @@ func TestLargeBodiesShareABoundedMemory(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--runtime=none", "--max-body=1MiB", "--max-body-memory=4MiB", "--read-timeout=10m")
 	large := "{ __typename }" + strings.Repeat(" ", 900<<10)
-	stalled := connect(t, s, post(1<<20, "")+strings.Repeat(" ", 200<<10))
+	var stalled *net.TCPConn
 	var refusal gjson.Result
 	harness.Until(t, "the caller's share is taken", func() bool {
+		// If the whole request gets the share first, it is the stalled one that is refused. So each try has its own.
+		if stalled != nil {
+			require.NoError(t, stalled.Close())
+		}
+		stalled = connect(t, s, post(1<<20, "")+strings.Repeat(" ", 200<<10))
 		refusal, _ = s.Client("").Post(large+strings.Repeat(" ", 100<<10), nil)
 		return refusal.Get("errors").Exists()
 	})

@@ -94,12 +94,14 @@ func (s *sim) status(name string) serving.Status {
 	return status
 }
 
+// request is a call of Acquire, whose results are set once returned is.
 type request struct {
-	release func()
-	err     error
+	returned atomic.Bool
+	release  func()
+	err      error
 }
 
-func (q *request) served() bool { return q.release != nil }
+func (q *request) served() bool { return q.returned.Load() && q.release != nil }
 
 // ask calls Acquire and returns once that has got as far as it can without time passing.
 func (s *sim) ask(name string) *request { return s.askFor(simSpec(name)) }
@@ -107,7 +109,10 @@ func (s *sim) ask(name string) *request { return s.askFor(simSpec(name)) }
 func (s *sim) askFor(spec serving.Spec) *request {
 	q := &request{}
 	synctest.Wait()
-	go func() { _, q.release, q.err = s.Acquire(s.t.Context(), spec) }()
+	go func() {
+		_, q.release, q.err = s.Acquire(s.t.Context(), spec)
+		q.returned.Store(true)
+	}()
 	synctest.Wait()
 	return q
 }
@@ -125,15 +130,21 @@ func (s *sim) use(names ...string) {
 	}
 }
 
+func (s *sim) launched() []*simChild {
+	s.childrenMu.Lock()
+	defer s.childrenMu.Unlock()
+	return slices.Clone(s.children)
+}
+
 func (s *sim) starts() (names []string) {
-	for _, c := range s.children {
+	for _, c := range s.launched() {
 		names = append(names, c.name)
 	}
 	return names
 }
 
 func (s *sim) loaded() (names []string) {
-	for _, c := range s.children {
+	for _, c := range s.launched() {
 		select {
 		case <-c.exited:
 		default:
@@ -145,7 +156,7 @@ func (s *sim) loaded() (names []string) {
 }
 
 func (s *sim) child(name string) (newest *simChild) {
-	for _, c := range s.children {
+	for _, c := range s.launched() {
 		if c.name == name {
 			newest = c
 		}

@@ -91,6 +91,19 @@ func TestARevokedKeyEndsItsSubscriptionsAndThoseOfItsTokens(t *testing.T) {
 	assert.Equal(t, "INACTIVE", kept.Next().Get("status").String())
 }
 
+func TestAnAdminsTokenSeesNoneOfTheAdminsComparisons(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--runtime=none")
+	input := M{"submissions": []string{greeter(t, s, "first"), greeter(t, s, "second")}, "numConversations": 1, "judge": "OWNER"}
+	made := s.Admin.Mutate("comparisonCreate", input, "comparison { id run { id } }").Get("comparison")
+	s.Admin.Succeeds(made.Get("run.id").String())
+
+	const read = `query($id: ID!) { node(id: $id) { ... on Comparison { nextMatch { replyA } } } }`
+	id := M{"id": made.Get("id").String()}
+	assert.Equal(t, greeting, s.Admin.Do(read, id).Get("node.nextMatch.replyA").String())
+	assert.Equal(t, "null", s.Admin.Token("ann").Do(read, id).Get("node").Raw)
+}
+
 func TestAnExpiredTokenEndsItsSocket(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--runtime=none")

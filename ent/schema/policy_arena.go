@@ -60,7 +60,7 @@ func (ABTest) Policy() ent.Policy {
 }
 
 func ownComparison(v viewer.Viewer) predicate.Comparison {
-	return comparison.DeveloperID(v.DeveloperID)
+	return comparison.DeveloperID(v.OwnerID())
 }
 
 // Policy shows a comparison to its owner.

@@ -11,15 +11,7 @@ import (
 // versioned also admits the hosts whose route lies under /v4 or /v1beta/openai.
 var versioned = regexp.MustCompile(`/v\d+[a-z0-9]*(/openai)?$`)
 
-// ValidateBaseURL checks the form of a base URL, such as http://localhost:8000/v1, and makes no
-// request. Its fault does not repeat the URL.
-func ValidateBaseURL(raw string) error {
-	if _, f := parseBaseURL(raw); f != nil {
-		return f
-	}
-	return nil
-}
-
+// parseBaseURL checks the form of a base URL, and makes no request. Its fault does not repeat the URL.
 func parseBaseURL(raw string) (*url.URL, *fault.Error) {
 	bad := func(problem, hint string) (*url.URL, *fault.Error) {
 		return nil, fault.New(fault.InvalidInput, "The base URL %s.", problem).WithHint("%s", hint)

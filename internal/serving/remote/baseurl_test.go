@@ -8,10 +8,11 @@ import (
 	"github.com/tiltyard/tiltyard/internal/serving/remote"
 )
 
-func TestValidateBaseURL(t *testing.T) {
+func TestNewChecksTheBaseURL(t *testing.T) {
 	t.Parallel()
 	for _, good := range []string{"http://a.test:8000/v1", " HTTPS://a.test/openai/v1/\n", "https://a.test/v1beta/openai/"} {
-		require.NoError(t, remote.ValidateBaseURL(good), good)
+		_, err := remote.New(remote.Config{BaseURL: good, Model: "m"})
+		require.NoError(t, err, good)
 	}
 	for bad, says := range map[string]string{
 		"":                                  "is empty",
@@ -23,7 +24,7 @@ func TestValidateBaseURL(t *testing.T) {
 		"http://me:secret@a.test/v1":        "password",
 		"http://a.test/v1?key=secret":       "query",
 	} {
-		err := remote.ValidateBaseURL(bad)
+		_, err := remote.New(remote.Config{BaseURL: bad, Model: "m"})
 		require.ErrorContains(t, err, says)
 		require.NotRegexp(t, "a.test|secret", err.Error())
 	}

@@ -28,7 +28,7 @@ const (
 
 // Config says which server and model to ask.
 type Config struct {
-	// BaseURL must pass ValidateBaseURL.
+	// BaseURL ends in the version, as http://localhost:8000/v1 does.
 	BaseURL string
 	// Model is the server's name for the model.
 	Model string

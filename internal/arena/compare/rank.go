@@ -74,11 +74,11 @@ func standingsOf(ctx context.Context, matches []*ent.ComparisonMatch) ([]record.
 		without = append(without, b)
 	}
 
-	standings := make([]record.ComparisonStanding, len(fit.Ratings))
+	standings, ranks := make([]record.ComparisonStanding, len(fit.Ratings)), fit.Ranks(models(len(ids)))
 	for i, r := range fit.Ratings {
 		s := record.ComparisonStanding{
 			SubmissionID: ids[r.Model], Value: r.Value, Group: 1 + slices.Index(fit.Groups, r.Group),
-			Rank: fit.Ranks(models(len(ids)))[r.Model].Place, BestRank: 1, Wins: r.Wins, Losses: r.Losses, Ties: r.Ties,
+			Rank: ranks[r.Model].Place, BestRank: 1, Wins: r.Wins, Losses: r.Losses, Ties: r.Ties,
 			StandardError: max(r.StandardError, jackknife(without, func(b *rating.Board) (float64, bool) {
 				r, ok := b.Rating(r.Model)
 				return r.Value, ok

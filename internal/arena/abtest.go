@@ -94,11 +94,7 @@ func (s *Service) contestant(ctx context.Context, slug, field string) (*ent.Subm
 	case s.submissions.BelowGate(sub):
 		err = fault.New(fault.InvalidState, "%s is below the safety gate, and takes no public battles.", slug).WithHint("Use comparisonCreate.")
 	}
-	return sub, atField(err, field)
-}
-
-func atField(err error, field string) error {
-	return fault.Map(err, func(f *fault.Error) *fault.Error { return f.At(field) })
+	return sub, fault.At(err, field)
 }
 
 // CancelABTest ends a test without a verdict. It is for admins.

@@ -111,7 +111,7 @@ type HeadToHead struct {
 func (s *Service) HeadToHead(ctx context.Context, slugA, slugB string) (*HeadToHead, error) {
 	a, aErr := s.submissions.Visible(ctx, slugA)
 	b, bErr := s.submissions.Visible(ctx, slugB)
-	if err := errors.Join(atField(aErr, "a"), atField(bErr, "b")); err != nil {
+	if err := errors.Join(fault.At(aErr, "a"), fault.At(bErr, "b")); err != nil {
 		return nil, err
 	}
 	if a.ID == b.ID {

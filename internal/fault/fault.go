@@ -107,3 +107,8 @@ func Map(err error, rewrite func(*Error) *Error) error {
 	}
 	return errors.Join(append(all, internal)...)
 }
+
+// At blames the field for every fault in err.
+func At(err error, field string) error {
+	return Map(err, func(f *Error) *Error { return f.At(field) })
+}

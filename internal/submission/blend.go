@@ -77,7 +77,7 @@ func (s *Service) findMembers(ctx context.Context, slugs []string) ([]*ent.Submi
 		default:
 			members, err = append(members, member), requireAnswer(ctx, s.db.Read, member)
 		}
-		all.add(fault.Map(err, func(f *fault.Error) *fault.Error { return f.At(fmt.Sprint("members.", i)) }))
+		all.add(fault.At(err, fmt.Sprint("members.", i)))
 	}
 	return members, all.err()
 }

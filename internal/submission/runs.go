@@ -86,7 +86,7 @@ func (s *Service) CancelRun(ctx context.Context, id string) (Started, error) {
 	}
 	return s.start(ctx, func(ctx context.Context, tx *store.Tx) (*ent.PipelineRun, error) {
 		if err := s.runs.Cancel(ctx, tx, id, fmt.Sprintf("Canceled by %s.", viewer.From(ctx).UID)); err != nil || r.Kind != pipelinerun.KindDEPLOY {
-			return r, fault.Map(err, func(f *fault.Error) *fault.Error { return f.At("run") })
+			return r, fault.At(err, "run")
 		}
 		cause := byViewer(ctx, r.DeveloperID)
 		cause.Detail = "Its deploy was canceled."

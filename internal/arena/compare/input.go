@@ -46,7 +46,7 @@ func (s *Service) contestants(ctx context.Context, slugs []string) (subs []*ent.
 		if subErr == nil {
 			subs = append(subs, sub)
 		}
-		err = errors.Join(err, at(subErr, fmt.Sprintf("submissions.%d", i)))
+		err = errors.Join(err, fault.At(subErr, fmt.Sprintf("submissions.%d", i)))
 	}
 	return subs, err
 }
@@ -68,10 +68,6 @@ func (s *Service) requireAnswer(ctx context.Context, sub *ent.Submission) error 
 	return err
 }
 
-func at(err error, field string) error {
-	return fault.Map(err, func(f *fault.Error) *fault.Error { return f.At(field) })
-}
-
 func (s *Service) conversations(in Input) ([]prompt.Conversation, error) {
 	all, field := in.Conversations, "conversations"
 	switch {
@@ -80,7 +76,7 @@ func (s *Service) conversations(in Input) ([]prompt.Conversation, error) {
 	case in.ConversationsFile != nil:
 		probes, err := probe.Read(strings.NewReader(*in.ConversationsFile))
 		if field = "conversationsFile"; err != nil {
-			return nil, at(err, field)
+			return nil, fault.At(err, field)
 		}
 		all = probe.Conversations(probes)
 	case all == nil:
@@ -159,7 +155,7 @@ func (s *Service) rewardHolder(ctx context.Context, in Input, subs []*ent.Submis
 			err = fault.New(fault.InvalidState, "%s has no reward model.", sub.Slug).WithHint(cure)
 		}
 		if err != nil {
-			return nil, at(err, "rewardModelOf")
+			return nil, fault.At(err, "rewardModelOf")
 		}
 		return sub, nil
 	}

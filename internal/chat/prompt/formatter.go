@@ -49,7 +49,7 @@ func (f Formatter) parse() (layout, error) {
 			err = errors.Join(err, fault.New(fault.InvalidTemplate, "{message} has no value in this template.").
 				WithHint("Use it in botTemplate and userTemplate."))
 		}
-		faults = append(faults, fault.Map(err, func(f *fault.Error) *fault.Error { return f.At(field) }))
+		faults = append(faults, fault.At(err, field))
 		return t
 	}
 	l := layout{

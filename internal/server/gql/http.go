@@ -76,7 +76,7 @@ func (h *Handler) read(w http.ResponseWriter, r *http.Request) (req request, err
 		req.Query, req.OperationName = query.Get("query"), query.Get("operationName")
 		for name, into := range map[string]any{"variables": &req.Variables, "extensions": &req.Extensions} {
 			if text := query.Get(name); text != "" && err == nil {
-				err = fault.Map(h.Gate.Decode([]byte(text), into), func(f *fault.Error) *fault.Error { return f.At(name) })
+				err = fault.At(h.Gate.Decode([]byte(text), into), name)
 			}
 		}
 		return req, err

@@ -24,9 +24,11 @@ test: ## Run the tests, with flags for go test in ARGS
 bench: ## Run every benchmark, one after another
 	$(MAKE) -j1 bench-quantize bench-engine bench-rating bench-arena bench-cluster bench-subscribers
 
+# golangci-lint caches findings by content, with absolute paths inside. Read from another checkout,
+# they escape the exclusions of .golangci.yml, so each checkout has a cache of its own.
 lint: ## Run go vet and golangci-lint
 	go vet -tags bench,browser,cluster,dist,node,soak ./...
-	golangci-lint run
+	GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" golangci-lint run
 
 generate: generate-ent generate-graphql generate-client generate-docs ## Generate the ent client, the GraphQL executor and client, and the table of settings
 

@@ -9,6 +9,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/convert"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
+	"github.com/tiltyard/tiltyard/internal/model/tekken"
 	"github.com/tiltyard/tiltyard/internal/serving"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
@@ -42,8 +43,11 @@ type Service struct {
 	// heads caches classifiers' heads by artifact id.
 	heads sync.Map
 	// used holds the ids of the artifacts whose engines this process has asked for.
-	used sync.Map
+	used    sync.Map
+	tekkens *tekken.Cache
 }
 
 // New returns a Service.
-func New(db *store.DB, config Config) *Service { return &Service{db: db, config: config} }
+func New(db *store.DB, config Config) *Service {
+	return &Service{db: db, config: config, tekkens: tekken.NewCache()}
+}

@@ -2,8 +2,6 @@ package fleet
 
 import (
 	"context"
-	"errors"
-	"os"
 
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -49,18 +47,4 @@ func (s *Service) Estimate(ctx context.Context, c *Checkpoint, scheme quant.Sche
 // ContextTokens is the most tokens, input and output together, that a model can be asked for here.
 func (s *Service) ContextTokens(info model.Info) int {
 	return min(info.ContextTokens, s.config.ContextTokens)
-}
-
-// Tokenizer runs the checkpoint's tokenizer without its weights, until stop is called.
-func (s *Service) Tokenizer(ctx context.Context, c *Checkpoint) (tokenizer model.Tokenizer, stop func(), err error) {
-	file, err := os.CreateTemp(s.config.Scratch, "vocabulary-*.gguf")
-	if err != nil {
-		return nil, nil, err
-	}
-	// The engine has read the file by the time that it answers.
-	defer os.Remove(file.Name())
-	if err := errors.Join(c.WriteVocabulary(file), file.Close()); err != nil {
-		return nil, nil, err
-	}
-	return s.config.StartTokenizer(ctx, file.Name())
 }

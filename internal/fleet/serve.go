@@ -77,6 +77,9 @@ func (s *Service) Use(ctx context.Context, a *ent.Artifact, fn func(serving.Engi
 	live, readErr := s.db.Read.Artifact.Query().Where(artifact.ID(a.ID), artifact.KeyNotNil()).Exist(cleanup)
 	if err == nil && live {
 		defer release()
+		if engine, err = s.withTekken(ctx, a, engine); err != nil {
+			return err
+		}
 		return fn(engine)
 	}
 	if err == nil {

@@ -28,6 +28,8 @@ type Vocabulary struct {
 	LeadingSpace LeadingSpace `json:"leadingSpace,omitempty"`
 	// WordPiece is set for a tokenizer of BERT's kind.
 	WordPiece *WordPiece `json:"wordPiece,omitempty"`
+	// Tekken is set where package tekken must tokenize in place of the engine. It is the vocabulary's digest.
+	Tekken string `json:"tekken,omitempty"`
 }
 
 // LeadingSpace is a rule by which a tokenizer lets the first word of a text look like any other.

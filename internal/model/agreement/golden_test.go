@@ -15,6 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/head"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
+	"github.com/tiltyard/tiltyard/internal/model/tekken"
 	"github.com/tiltyard/tiltyard/internal/serving"
 	"github.com/tiltyard/tiltyard/internal/serving/engine"
 	"github.com/tiltyard/tiltyard/internal/serving/enginetest"
@@ -80,7 +81,7 @@ func TestVocabularyAloneGivesTheSameIDs(t *testing.T) {
 		require.NoError(t, err)
 		var info model.Info
 		require.NoError(t, json.Unmarshal(stored, &info))
-		g.checkIDs(t, enginetest.Start(t, engine.Options{Model: file.Name(), VocabOnly: true}), info)
+		g.checkIDs(t, enginetest.Start(t, engine.Options{Model: file.Name(), VocabOnly: true}), file.Name(), info)
 	})
 }
 
@@ -89,7 +90,7 @@ func (g golden) check(t *testing.T, source model.Source, scheme quant.Scheme, to
 	t.Helper()
 	path, info, h := modeltest.Convert(t, source, scheme)
 	client := start(t, path, info)
-	g.checkIDs(t, client, info)
+	g.checkIDs(t, client, path, info)
 	compared, worst := 0, 0.0
 	for _, c := range g.Cases {
 		var want, got []float64
@@ -110,8 +111,15 @@ func (g golden) check(t *testing.T, source model.Source, scheme quant.Scheme, to
 	t.Logf("%s: the largest of %d differences is %.4f", scheme, compared, worst)
 }
 
-func (g golden) checkIDs(t *testing.T, tokenizer model.Tokenizer, info model.Info) {
+func (g golden) checkIDs(t *testing.T, tokenizer model.Tokenizer, path string, info model.Info) {
 	t.Helper()
+	if digest := info.Vocabulary.Tekken; digest != "" {
+		file, err := os.Open(path)
+		require.NoError(t, err)
+		defer file.Close()
+		tokenizer, err = tekken.Read(file, digest)
+		require.NoError(t, err)
+	}
 	for _, c := range g.Cases {
 		ids, err := info.Vocabulary.Encode(t.Context(), tokenizer, []model.Segment{{Text: c.Text, Template: !c.Typed}})
 		require.NoError(t, err)

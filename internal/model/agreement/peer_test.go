@@ -27,7 +27,7 @@ func TestPeerLlamaServerLoadsEveryArchitecture(t *testing.T) {
 	eachCheckpoint(t, func(t *testing.T, dir model.Dir, g golden) {
 		path, info, h := modeltest.Convert(t, dir, quant.SchemeF16)
 		client, url := startPeer(t, program, path, info)
-		g.checkIDs(t, client, info)
+		g.checkIDs(t, client, path, info)
 		compared := 0
 		for _, c := range g.Cases {
 			switch {

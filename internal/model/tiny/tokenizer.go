@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tiltyard/tiltyard/internal/model/tokenizer"
+	"github.com/tiltyard/tiltyard/internal/model"
 )
 
 // Words are what a tiny model says. Each is one token, with the space before it.
@@ -22,7 +22,7 @@ func Tokens() int {
 // vocabulary returns a byte-level BPE that builds each word from left to right.
 func vocabulary() (tokens, merges []string) {
 	for b := range 256 {
-		tokens = append(tokens, tokenizer.Spell([]byte{byte(b)}))
+		tokens = append(tokens, model.Spell([]byte{byte(b)}))
 	}
 	for word := range strings.FieldsSeq(Words) {
 		for n := range len(word) {
@@ -36,7 +36,7 @@ func vocabulary() (tokens, merges []string) {
 }
 
 func isWord(token string) bool {
-	word, spaced := strings.CutPrefix(token, tokenizer.Spell([]byte{' '}))
+	word, spaced := strings.CutPrefix(token, model.Spell([]byte{' '}))
 	return spaced && slices.Contains(strings.Fields(Words), word)
 }
 

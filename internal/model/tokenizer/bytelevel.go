@@ -23,6 +23,8 @@ const (
 	llama3MergingSplitter = "smaug-bpe"
 )
 
+const tekkenSplitter = "tekken"
+
 func (t *Tokenizer) defineByteLevel(d *definition) error {
 	t.algorithm = byteLevel
 	for _, s := range d.Normalizer.flatten() {
@@ -78,7 +80,7 @@ func splitterOfPattern(pattern string, ignoreMerges bool) string {
 	case qwen2Pattern:
 		return "qwen2"
 	case tekkenPattern:
-		return "tekken"
+		return tekkenSplitter
 	}
 	return ""
 }
@@ -134,22 +136,4 @@ func (t *Tokenizer) checkMerges() error {
 		}
 	}
 	return nil
-}
-
-// Spell returns bytes as a byte-level vocabulary writes them: one printable character for each.
-func Spell(data []byte) string {
-	var text strings.Builder
-	for _, b := range data {
-		switch r := rune(b); {
-		case r <= ' ':
-			text.WriteRune(0x100 + r)
-		case r >= 0x7F && r <= 0xA0:
-			text.WriteRune(0x121 + r - 0x7F)
-		case r == 0xAD:
-			text.WriteRune(0x143)
-		default:
-			text.WriteRune(r)
-		}
-	}
-	return text.String()
 }

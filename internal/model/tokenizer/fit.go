@@ -8,6 +8,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/gguf"
+	"github.com/tiltyard/tiltyard/internal/model/tekken"
 )
 
 // Model holds what a tokenizer must know of the model that it serves.
@@ -56,6 +57,10 @@ func (t *Tokenizer) Fit(m Model) (*Fitted, error) {
 	if err := t.checkAdded(); err != nil {
 		return nil, err
 	}
+	if t.splitter == tekkenSplitter {
+		texts, kinds, _ := t.columns()
+		t.rules.Tekken = tekken.Table{Tokens: texts, Kinds: kinds, Merges: t.merges}.Digest()
+	}
 	f.Vocabulary, f.Metadata = t.rules, t.metadata(m)
 	return f, nil
 }
@@ -89,7 +94,7 @@ func (t *Tokenizer) settleSplitter(m Model, f *Fitted) {
 	case t.splitter == "":
 		t.splitter = "gpt-2"
 	case (t.splitter == llama3Splitter || t.splitter == llama3MergingSplitter) && strings.HasPrefix(m.Family, "mistral") && hasTekkenControls:
-		t.splitter = "tekken"
+		t.splitter = tekkenSplitter
 		f.Warnings = append(f.Warnings, "tokenizer.json has the faulty pre-tokenizer pattern of many Mistral Small fine-tunes. "+
 			"Mistral's own is used, as in transformers with fix_mistral_regex=True.")
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/folder"
 )
 
@@ -17,8 +18,8 @@ const (
 	maxTekkenMergeBytes = 32 << 20
 )
 
-// tekken is tekken.json, Mistral's own form: control tokens come first, then byte strings by rank.
-type tekken struct {
+// tekkenJSON is tekken.json, Mistral's own form: control tokens come first, then byte strings by rank.
+type tekkenJSON struct {
 	Config struct {
 		Pattern  string `json:"pattern"`
 		Size     int    `json:"default_vocab_size"`
@@ -33,7 +34,7 @@ type tekken struct {
 }
 
 func (t *Tokenizer) readTekken(data []byte) error {
-	var file tekken
+	var file tekkenJSON
 	if err := folder.JSON(tekkenFile, data, &file); err != nil {
 		return err
 	}
@@ -50,7 +51,7 @@ func (t *Tokenizer) readTekken(data []byte) error {
 		tok := token{kind: control}
 		switch {
 		case id >= specials:
-			tok = token{text: Spell(file.Vocab[id-specials].Bytes), kind: normal}
+			tok = token{text: model.Spell(file.Vocab[id-specials].Bytes), kind: normal}
 		case id < len(names):
 			tok.text = names[id]
 		default:
@@ -68,7 +69,7 @@ func (t *Tokenizer) readTekken(data []byte) error {
 	return t.deriveMerges()
 }
 
-func (f *tekken) specialNames() []string {
+func (f *tekkenJSON) specialNames() []string {
 	if f.Specials == nil {
 		return strings.Fields(tekkenSpecials)
 	}

@@ -22,6 +22,8 @@ TEKKEN = (
     + TAIL.replace(r"[\r\n]*", r"[\r\n/]*")
 )
 MISTRAL_CONTROLS = ["<unk>", "<s>", "</s>", "[INST]", "[/INST]"]
+# Tekken alone keeps combining marks in a word, and cuts before a capital of any script.
+MARKS_AND_CAPITALS = "नमस्ते दोस्त สวัสดี เพื่อน мойДруг voilàÉric " * 12
 
 
 def train_byte_level(pattern: str | None, first: list[str], ignore_merges: bool) -> Tokenizer:
@@ -32,7 +34,8 @@ def train_byte_level(pattern: str | None, first: list[str], ignore_merges: bool)
     )
     alphabet = pre_tokenizers.ByteLevel.alphabet()
     trainer = trainers.BpeTrainer(vocab_size=SIZE, initial_alphabet=alphabet, special_tokens=first, show_progress=False)
-    tokenizer.train_from_iterator([CORPUS, "1234567890 2024\n\n I'M we'll camelCase a/\n/b  " * 4], trainer)
+    texts = [CORPUS, "1234567890 2024\n\n I'M we'll camelCase a/\n/b  " * 4]
+    tokenizer.train_from_iterator(texts + [MARKS_AND_CAPITALS] * (pattern == TEKKEN), trainer)
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     if pattern:
         split = pre_tokenizers.Split(Regex(pattern), "isolated")

@@ -28,6 +28,7 @@ TEXTS = [
     "a  b   c    d        e\t\tf \t g\n\nh \n \n\n\n i\r\nj   ",
     "def score(rider):\n    if rider.fell:\n        return 0  # a/\n/b\n",
     "Le café était fermé; cafe\u0301 de\u0301ja\u0300 vu. Über größere Рыцарь ιππότης İstanbul",
+    "नमस्ते दोस्त, आप कैसे हैं? สวัสดี เพื่อน мойДруг voilàÉric مَرْحَبًا Việt",
     "camelCaseNames HTTPServer McAllister snake_case https://example.org/a?b=2 $5 <table>",
     "no\u00a0break\u3000wide\u200bzero\u00adsoft \x07bell \ufffd",
     "long " + "a" * 120 + " word",

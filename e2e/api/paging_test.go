@@ -15,16 +15,12 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
 )
 
-// perRow has the fields that take statements for each row, as docs/api.md says.
-var perRow = map[string]bool{"Comparison.nextMatch": true}
-
 // selections returns one selection for each path of at most depth edges from a type, ending in all its scalars.
 func selections(schema *ast.Schema, of *ast.Definition, depth int) []string {
 	var scalars string
 	var all []string
 	for _, field := range of.Fields {
 		switch target := schema.Types[field.Type.Name()]; {
-		case perRow[of.Name+"."+field.Name]:
 		case target.IsLeafType():
 			scalars += " " + field.Name
 		case depth > 0:
@@ -61,6 +57,9 @@ func TestAPageOf50WithItsEdgesTakesAFixedNumberOfStatements(t *testing.T) {
 	s.Admin.Play(rows)
 	s.Admin.Fetch("POST", "/battles/import", battles.String())
 	harness.Until(t, "the board is full", func() bool { return len(s.Admin.Leaderboard("")) > rows })
+	harness.Until(t, "each comparison awaits a vote", func() bool {
+		return len(s.Admin.Do("{ comparisons { edges { node { nextMatch { id } } } } }", nil).Get("comparisons.edges.#.node.nextMatch.id").Array()) == rows
+	})
 
 	schema, asked := committedSchema(t), map[string]string{}
 	for _, field := range schema.Query.Fields {

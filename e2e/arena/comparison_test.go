@@ -179,3 +179,30 @@ func TestARewardModelJudgesADevelopersCheckpoints(t *testing.T) {
 	assert.Positive(t, c.Get("standings.0.wins").Int())
 	assert.Equal(t, `[1,2]`, dev.Do("{ comparisons { totalCount edges { node { submissions { slug } } } } }", nil).Get("comparisons.[totalCount,edges.0.node.submissions.#]").Raw)
 }
+
+func TestAPageOfComparisonsHasTheNextMatchOfEach(t *testing.T) {
+	t.Parallel()
+	s, models, _ := startArena(t)
+	pair := []string{models.Add("cedar", 1000), models.Add("dogwood", 1200)}
+	var alone []string
+	// Each has another number of votes, and the last has all three.
+	for votes := range 4 {
+		var conversations []M
+		for i := range 3 {
+			conversations = append(conversations, harness.Conversation(fmt.Sprintf("question %d of %d", i, votes)))
+		}
+		c := compare(s.Admin, M{"submissions": pair, "conversations": conversations, "judge": "OWNER"})
+		for range votes {
+			assert.Contains(t, c.Get("nextMatch.conversation.messages.0.text").String(), fmt.Sprint("of ", votes))
+			c = s.Admin.Mutate("comparisonVote", M{"match": c.Get("nextMatch.id").String(), "outcome": "A"}, "comparison { "+comparisonFields+" }").Get("comparison")
+		}
+		assert.Equal(t, votes < 3, c.Get("nextMatch.replyA").String() != "")
+		alone = append(alone, c.Get("nextMatch").Raw)
+	}
+
+	var listed []string
+	for _, c := range s.Admin.Do("{ comparisons { edges { node { "+comparisonFields+" } } } }", nil).Get("comparisons.edges.#.node").Array() {
+		listed = append(listed, c.Get("nextMatch").Raw)
+	}
+	assert.ElementsMatch(t, alone, listed)
+}

@@ -31,8 +31,8 @@ func (s *Service) Events(ctx context.Context, r *ent.PipelineRun, cursor string,
 	if err != nil {
 		return nil, err
 	}
-	if g, ok := ctx.Value(gatheringKey{}).(*gathering); ok && after == 0 {
-		return g.firstEvents(ctx, s.db.Read, r, limit)
+	if after == 0 {
+		return s.firstEvents(ctx, r, limit)
 	}
 	return s.stored(ctx, r.ID, after, limit)
 }

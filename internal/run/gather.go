@@ -2,11 +2,12 @@ package run
 
 import (
 	"context"
+	"maps"
 	"slices"
-	"sync"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/runevent"
+	"github.com/tiltyard/tiltyard/internal/store"
 )
 
 // The most that one statement reads ahead for other runs than the one that was asked for.
@@ -15,78 +16,27 @@ const (
 	gatherEvents = 50_000
 )
 
-// A gathering notes the runs that a query loads, so that their events take one statement between them.
-type gathering struct {
-	// seen has a lock of its own, since runs are loaded while events are read.
-	seenMu sync.Mutex
-	seen   []*ent.PipelineRun
+type firstPage struct{ limit int }
 
-	mu     sync.Mutex
-	events map[firstPage][]*ent.RunEvent
-}
-
-type firstPage struct {
-	runID string
-	limit int
-}
-
-type gatheringKey struct{}
-
-// Gathering returns a context for one query, in which Events reads a run's first page with those of
-// the other runs that the query has loaded.
-func Gathering(ctx context.Context) context.Context {
-	return context.WithValue(ctx, gatheringKey{}, &gathering{})
-}
-
-func gather(next ent.Querier) ent.Querier {
-	return ent.QuerierFunc(func(ctx context.Context, query ent.Query) (ent.Value, error) {
-		value, err := next.Query(ctx, query)
-		if g, ok := ctx.Value(gatheringKey{}).(*gathering); ok {
-			runs, _ := value.([]*ent.PipelineRun)
-			g.seenMu.Lock()
-			defer g.seenMu.Unlock()
-			g.seen = append(g.seen, runs...)
-		}
-		return value, err
-	})
-}
-
-func (g *gathering) firstEvents(ctx context.Context, db *ent.Client, r *ent.PipelineRun, limit int) ([]*ent.RunEvent, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if events, ok := g.events[firstPage{r.ID, limit}]; ok {
-		return events, nil
-	}
-	ids := g.unread(r, limit)
-	events, err := db.RunEvent.Query().Where(runevent.RunIDIn(ids...), runevent.NumberLTE(limit)).Order(runevent.ByNumber()).All(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if g.events == nil {
-		g.events = map[firstPage][]*ent.RunEvent{}
-	}
-	for _, id := range ids {
-		g.events[firstPage{id, limit}] = nil
-	}
-	for _, e := range events {
-		page := firstPage{e.RunID, limit}
-		g.events[page] = append(g.events[page], e)
-	}
-	return g.events[firstPage{r.ID, limit}], nil
-}
-
-func (g *gathering) unread(first *ent.PipelineRun, limit int) []string {
-	g.seenMu.Lock()
-	defer g.seenMu.Unlock()
-	ids, events := []string{first.ID}, 0
-	for _, r := range g.seen {
-		if _, read := g.events[firstPage{r.ID, limit}]; read || slices.Contains(ids, r.ID) {
-			continue
-		}
-		if events += min(limit, r.LastEvent); events > gatherEvents || len(ids) == gatherRuns {
-			break
-		}
-		ids = append(ids, r.ID)
-	}
-	return ids
+// firstEvents reads a run's first page with those of the other runs that the query has loaded.
+func (s *Service) firstEvents(ctx context.Context, r *ent.PipelineRun, limit int) ([]*ent.RunEvent, error) {
+	return store.Field[*ent.PipelineRun, []*ent.RunEvent]{
+		Key: firstPage{limit},
+		ID:  func(r *ent.PipelineRun) string { return r.ID },
+		Read: func(runs []*ent.PipelineRun) (map[string][]*ent.RunEvent, error) {
+			pages, ahead := map[string][]*ent.RunEvent{runs[0].ID: nil}, 0
+			for _, other := range runs[1:] {
+				if ahead += min(limit, other.LastEvent); ahead > gatherEvents || len(pages) == gatherRuns {
+					break
+				}
+				pages[other.ID] = nil
+			}
+			events, err := s.db.Read.RunEvent.Query().Where(runevent.RunIDIn(slices.Collect(maps.Keys(pages))...), runevent.NumberLTE(limit)).
+				Order(runevent.ByNumber()).All(ctx)
+			for _, e := range events {
+				pages[e.RunID] = append(pages[e.RunID], e)
+			}
+			return pages, err
+		},
+	}.Gathered(ctx, r)
 }

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,8 +9,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
-	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
-	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/chat/prompt"
@@ -20,29 +17,6 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/head"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
-
-// A round is one conversation with every submission's reply.
-type round struct {
-	encoded      []byte
-	conversation prompt.Conversation
-	replies      map[string]string
-}
-
-func (s *Service) round(ctx context.Context, comparisonID string, number int) (*round, error) {
-	p, err := s.db.Read.ComparisonPrompt.Query().Where(comparisonprompt.ComparisonID(comparisonID), comparisonprompt.Number(number)).Only(ctx)
-	if err != nil {
-		return nil, err
-	}
-	replies, err := s.db.Read.ComparisonReply.Query().Where(comparisonreply.ComparisonID(comparisonID), comparisonreply.Number(number)).All(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r := &round{encoded: p.Conversation, replies: map[string]string{}}
-	for _, reply := range replies {
-		r.replies[reply.SubmissionID] = string(reply.Text)
-	}
-	return r, json.Unmarshal(p.Conversation, &r.conversation)
-}
 
 // A judge returns an outcome for each match of a round, or the empty one where it cannot tell.
 type judge func(context.Context, *round, []*ent.ComparisonMatch) ([]record.Outcome, error)
@@ -103,7 +77,7 @@ func byRound(matches []*ent.ComparisonMatch) map[int][]*ent.ComparisonMatch {
 }
 
 func (s *Service) judgeRound(ctx context.Context, w Work, decide judge, matches []*ent.ComparisonMatch) error {
-	r, err := s.round(ctx, w.ComparisonID, matches[0].Number)
+	r, err := s.round(ctx, matches[0])
 	if err != nil {
 		return err
 	}

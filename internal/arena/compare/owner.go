@@ -13,33 +13,9 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/battlelog"
 	"github.com/tiltyard/tiltyard/internal/auth/viewer"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
-
-// Match is two replies as the owner judges them: with no word of who wrote them.
-type Match struct {
-	ID             string
-	Conversation   prompt.Conversation
-	ReplyA, ReplyB string
-}
-
-// NextMatch returns a match that waits for the owner's vote, or nil.
-func (s *Service) NextMatch(ctx context.Context, c *ent.Comparison) (*Match, error) {
-	if c.Judge != comparison.JudgeOwner || c.NumJudged == c.NumMatches {
-		return nil, nil
-	}
-	m, err := s.db.Read.ComparisonMatch.Query().Where(comparisonmatch.ComparisonID(c.ID), comparisonmatch.OutcomeIsNil()).Order(comparisonmatch.ByID()).First(ctx)
-	if err != nil {
-		return nil, ent.MaskNotFound(err)
-	}
-	r, err := s.round(ctx, c.ID, m.Number)
-	if err != nil {
-		return nil, err
-	}
-	return &Match{ID: m.ID, Conversation: r.conversation, ReplyA: r.replies[m.AID], ReplyB: r.replies[m.BID]}, nil
-}
 
 // Vote stores the owner's choice and ranks again. The same vote again changes nothing.
 func (s *Service) Vote(ctx context.Context, matchID string, outcome record.Outcome) (*ent.Comparison, error) {
@@ -96,7 +72,7 @@ func (s *Service) Export(ctx context.Context, id string) (iter.Seq2[battlelog.Ex
 	}
 	return func(yield func(battlelog.Export, error) bool) {
 		for _, number := range slices.Sorted(maps.Keys(rounds)) {
-			r, err := s.round(ctx, id, number)
+			r, err := s.round(ctx, rounds[number][0])
 			for _, m := range rounds[number] {
 				e := battlelog.Export{ID: m.ID, Time: m.CreatedAt, A: slugs[m.AID], B: slugs[m.BID], Outcome: arena.LogOutcome(m.Outcome)}
 				if err == nil {

@@ -15,8 +15,8 @@ import (
 
 	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
-	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/server/gate"
+	"github.com/tiltyard/tiltyard/internal/store"
 )
 
 // request is the same on every transport.
@@ -130,7 +130,7 @@ func (h *Handler) run(ctx context.Context, op *operation, send func(response) er
 	}()
 	defer h.Metrics.Operation(string(op.kind), op.fields)()
 	if op.kind == ast.Query {
-		ctx = run.Gathering(ctx)
+		ctx = store.Gathering(ctx)
 	}
 	m := &meter{}
 	next, ctx := h.executor.DispatchOperation(ctx, op.OperationContext)

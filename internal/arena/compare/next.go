@@ -1,0 +1,75 @@
+package compare
+
+import (
+	"context"
+	"slices"
+
+	"entgo.io/ent/dialect/sql"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
+	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/store"
+)
+
+// Match is two replies as the owner judges them: with no word of who wrote them.
+type Match struct {
+	ID             string
+	Conversation   prompt.Conversation
+	ReplyA, ReplyB string
+}
+
+type nextMatchKey struct{}
+
+// NextMatch returns a match that waits for the owner's vote, or nil.
+func (s *Service) NextMatch(ctx context.Context, c *ent.Comparison) (*Match, error) {
+	if needsNoVote(c) {
+		return nil, nil
+	}
+	return store.Field[*ent.Comparison, *Match]{
+		Key: nextMatchKey{},
+		ID:  func(c *ent.Comparison) string { return c.ID },
+		Read: func(loaded []*ent.Comparison) (map[string]*Match, error) {
+			waiting := slices.DeleteFunc(loaded, needsNoVote)
+			return s.nextMatches(ctx, waiting[:min(len(waiting), rowsPerStatement)])
+		},
+	}.Gathered(ctx, c)
+}
+
+func needsNoVote(c *ent.Comparison) bool {
+	return c.Judge != comparison.JudgeOwner || c.NumJudged == c.NumMatches
+}
+
+func (s *Service) nextMatches(ctx context.Context, comparisons []*ent.Comparison) (map[string]*Match, error) {
+	next, ids := map[string]*Match{}, make([]any, len(comparisons))
+	for i, c := range comparisons {
+		next[c.ID], ids[i] = nil, c.ID
+	}
+	matches, err := s.db.Read.ComparisonMatch.Query().Where(firstOpenOf(ids)).All(ctx)
+	if err != nil || len(matches) == 0 {
+		return next, err
+	}
+	rounds, err := s.rounds(ctx, matches...)
+	for _, m := range matches {
+		if r := rounds[m.ComparisonID]; r != nil {
+			next[m.ComparisonID] = &Match{ID: m.ID, Conversation: r.conversation, ReplyA: r.replies[m.AID], ReplyB: r.replies[m.BID]}
+		}
+	}
+	return next, err
+}
+
+// firstOpenOf finds each comparison's first match with no outcome. A subquery for each stops at that
+// match, where a grouped minimum would read them all.
+func firstOpenOf(comparisonIDs []any) predicate.ComparisonMatch {
+	return func(s *sql.Selector) {
+		b := sql.Dialect(s.Dialect())
+		c, m := b.Table(comparison.Table), b.Table(comparisonmatch.Table).As("m")
+		first := b.Select(m.C(comparisonmatch.FieldID)).From(m).
+			Where(sql.And(sql.ColumnsEQ(m.C(comparisonmatch.FieldComparisonID), c.C(comparison.FieldID)), sql.IsNull(m.C(comparisonmatch.FieldOutcome)))).
+			OrderBy(m.C(comparisonmatch.FieldID)).Limit(1)
+		each := b.Select().AppendSelectExprAs(first, "id").From(c).Where(sql.In(c.C(comparison.FieldID), comparisonIDs...))
+		s.Where(sql.In(s.C(comparisonmatch.FieldID), each))
+	}
+}

@@ -205,14 +205,15 @@ func TestAccess(t *testing.T) {
 			request, got, answers := w.fill(r.request), "", ""
 			refused := w.try(name, w.Client("ty_wrong"), request)
 			assert.True(t, outcome(refused) == "U" || keyless[name], "%s takes a wrong key: %s", name, refused.Raw)
-			for _, caller := range callers {
+			// A token gets nothing of the role of the key that made it, so the admin's voter fares as bob does.
+			for _, caller := range append([]string{"admin's voter"}, callers...) {
 				answer := w.try(name, w.clients[caller], request)
 				got, answers = got+outcome(answer), answers+fmt.Sprintf("\n%s: %.200s", caller, answer.Raw)
 				if strings.HasSuffix(got, "+") && caller != "admin" {
 					request = w.fill(r.request)
 				}
 			}
-			assert.Equal(t, r.outcomes, got, "%s%s", r.request, answers)
+			assert.Equal(t, string(r.outcomes[slices.Index(callers, "bob")])+r.outcomes, got, "%s%s", r.request, answers)
 		}
 	}
 	assert.NotContains(t, w.Log(), "ERROR")

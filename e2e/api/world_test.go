@@ -33,6 +33,7 @@ func newWorld(t *testing.T) *world {
 	w := &world{Server: s, t: t, schema: committedSchema(t), owner: owner, clients: map[string]*harness.Client{
 		"nobody": s.Client(""), "visitor": s.Client(s.Client("").Do(newVisitor, nil).Get("visitorTokenCreate.token").String()),
 		"bob": app.Token("bob"), "ann": app.Token("ann"), "app": app, "stranger": s.Developer("stranger"), "owner": owner, "admin": s.Admin,
+		"admin's voter": s.Admin.Token("bob"),
 	}}
 	models := s.Contestants()
 	o := map[string]string{"url": models.URL, "rival": models.Add("rival", 1000), "public": w.create("public"), "private": w.create("private")}

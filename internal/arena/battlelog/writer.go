@@ -37,7 +37,6 @@ type Writer struct {
 	out     *bufio.Writer
 	encoder *json.Encoder // nil for CSV
 	pairs   bool
-	rows    int
 }
 
 // NewBattleWriter writes battles in a form that a Reader reads back.
@@ -112,7 +111,6 @@ func (w *Writer) writePair(e Export) error {
 // writeRow writes the object or the cells. It quotes every cell, which encoding/csv cannot: a spreadsheet that
 // also splits at semicolons or tabs would otherwise find a formula in the middle of one.
 func (w *Writer) writeRow(object any, cells ...string) error {
-	w.rows++
 	if w.encoder != nil {
 		return w.encoder.Encode(object)
 	}
@@ -122,9 +120,6 @@ func (w *Writer) writeRow(object any, cells ...string) error {
 	_, err := w.out.WriteString(`"` + strings.Join(cells, `","`) + "\"\r\n")
 	return err
 }
-
-// Rows returns how many battles or pairs have been written.
-func (w *Writer) Rows() int { return w.rows }
 
 // Flush writes what is still buffered.
 func (w *Writer) Flush() error { return w.out.Flush() }

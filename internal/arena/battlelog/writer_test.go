@@ -99,6 +99,5 @@ func TestWriterReportsFailures(t *testing.T) {
 	w := NewBattleWriter(broken, CSV)
 	require.ErrorContains(t, w.Write(Export{Outcome: "skipped"}), "unknown outcome")
 	require.NoError(t, w.Write(Export{Outcome: Tie}))
-	assert.Equal(t, 1, w.Rows())
 	require.ErrorIs(t, w.Flush(), full)
 }

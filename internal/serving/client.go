@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/serving/engine/wire"
+	"github.com/tiltyard/tiltyard/internal/serving/resend"
 )
 
 const maxResponseBytes = 256 << 20
@@ -41,7 +42,7 @@ func NewClient(baseURL, key string) *Client {
 		baseURL: strings.TrimRight(baseURL, "/"),
 		key:     key,
 		http: &http.Client{
-			Transport:     transport,
+			Transport:     resend.Transport{Transport: transport},
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
 	}
@@ -132,9 +133,6 @@ func (c *Client) send(ctx context.Context, path string, body any, read func(io.R
 	}
 	req.Header.Set("Authorization", "Bearer "+c.key)
 	req.Header.Set("Content-Type", "application/json")
-	// This header, which is not sent, lets the transport try again when a kept connection turns out
-	// to be closed. No request to an engine does harm when repeated.
-	req.Header["Idempotency-Key"] = nil
 
 	resp, err := c.http.Do(req)
 	if err != nil {

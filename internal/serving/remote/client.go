@@ -17,6 +17,7 @@ import (
 	"unicode"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/serving/resend"
 )
 
 const (
@@ -69,7 +70,8 @@ func New(config Config) (*Client, error) {
 	if len(faults) > 0 {
 		return nil, errors.Join(faults...)
 	}
-	return &Client{config: config, route: base.JoinPath("chat", "completions"), http: &http.Client{CheckRedirect: checkRedirect}}, nil
+	client := &http.Client{Transport: resend.Transport{Transport: http.DefaultTransport.(*http.Transport)}, CheckRedirect: checkRedirect}
+	return &Client{config: config, route: base.JoinPath("chat", "completions"), http: client}, nil
 }
 
 // Model returns the server's name for the model.

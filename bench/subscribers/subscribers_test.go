@@ -34,7 +34,7 @@ const (
 // The events are the progress of a safety score, whose model answers one batch a second.
 func TestSubscribers(t *testing.T) {
 	s := harness.Start(t, "--runtime=none", "--safety-budget=1h", "--reply-timeout=1h", "--log-level=warn",
-		"--rate-limits", fmt.Sprint("--subscriptions-per-key=", *subscribers+1), "--requests-per-key=0")
+		"--rate-limits", fmt.Sprint("--subscriptions-per-key=", *subscribers+1), "--requests-per-key=0", "--connections-per-address=0")
 	replies := make(chan bool)
 	paced := make(chan bool)
 	slug := s.Endpoint("paced", remotetest.New(t, func(r remotetest.Request) remotetest.Answer {

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -39,6 +40,8 @@ type Server struct {
 	Hub      *hubtest.Server
 	// Args and Env are added to the harness's own, and may be changed between starts.
 	Args, Env []string
+	// OpenFiles, unless zero, is the process's limit of open files.
+	OpenFiles int
 	Admin     *Client
 
 	t       testing.TB
@@ -85,6 +88,9 @@ func Environment() []string {
 func (s *Server) Command() *exec.Cmd {
 	s.t.Helper()
 	command := exec.Command(Binary(s.t), append([]string{"serve"}, s.Args...)...)
+	if s.OpenFiles > 0 {
+		command = exec.Command("sh", append([]string{"-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(s.OpenFiles)}, command.Args...)...)
+	}
 	command.Env = slices.Concat(Environment(), []string{
 		"TILTYARD_LISTEN=127.0.0.1:0", "TILTYARD_DATA=" + s.Data, "TILTYARD_ADMIN_KEY=" + AdminKey, "HF_ENDPOINT=" + s.Hub.URL,
 		"TILTYARD_MEASURE=none", "TILTYARD_SWEEP_INTERVAL=1s", "TILTYARD_ENGINE=built-in",

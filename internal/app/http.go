@@ -2,6 +2,8 @@ package app
 
 import (
 	"context"
+	"log/slog"
+	"syscall"
 	"time"
 
 	"github.com/tiltyard/tiltyard/graph"
@@ -31,6 +33,7 @@ type HTTPSettings struct {
 	MaxMessages     int   `default:"2000" help:"The most messages in a conversation."`
 	MaxConversation Bytes `default:"1MiB" help:"The most text in a conversation."`
 	MaxReplies      int   `default:"256" help:"The most replies that one submission is making or has waiting. More are refused as OVERLOADED."`
+	MaxConnections  int   `default:"16000" help:"The most open connections. It is lowered where the process may not open so many files."`
 
 	RateLimits               bool `default:"true" negatable:"" help:"Enforce the limits per key, voter and address. 0 turns off one of them."`
 	RequestsPerKey           int  `default:"60000" help:"The requests a minute with one key."`
@@ -39,6 +42,7 @@ type HTTPSettings struct {
 	SubscriptionsPerKey      int  `default:"1000" help:"The open subscriptions of one key, and as many websockets and unanswered queries."`
 	SubscriptionsPerVoter    int  `default:"20" help:"The same for one voter."`
 	SubscriptionsPerAddress  int  `default:"200" help:"The same for one address."`
+	ConnectionsPerAddress    int  `default:"4000" help:"The open connections of one address that is no trusted proxy, with a key or without."`
 	VisitorsPerAddress       int  `default:"30" help:"The new visitors an hour from one address."`
 	VisitorBattlesPerAddress int  `default:"30" help:"The battles a minute that the visitors of one address open."`
 
@@ -57,6 +61,7 @@ func (s HTTPSettings) check(p *problems) {
 	atLeast(p, "max-body-memory", s.MaxBodyMemory, s.MaxBody)
 	atLeast(p, "max-tokens", s.MaxTokens, 1)
 	atLeast(p, "max-replies", s.MaxReplies, 1)
+	atLeast(p, "max-connections", s.MaxConnections, 1)
 	atLeast(p, "max-depth", s.MaxDepth, 1)
 	atLeast(p, "max-fields", s.MaxFields, 1)
 	atLeast(p, "max-aliases", s.MaxAliases, 0)
@@ -71,6 +76,7 @@ func (s HTTPSettings) check(p *problems) {
 	atLeast(p, "subscriptions-per-key", s.SubscriptionsPerKey, 0)
 	atLeast(p, "subscriptions-per-voter", s.SubscriptionsPerVoter, 0)
 	atLeast(p, "subscriptions-per-address", s.SubscriptionsPerAddress, 0)
+	atLeast(p, "connections-per-address", s.ConnectionsPerAddress, 0)
 	atLeast(p, "visitors-per-address", s.VisitorsPerAddress, 0)
 	atLeast(p, "visitor-battles-per-address", s.VisitorBattlesPerAddress, 0)
 	atLeast(p, "read-timeout", s.ReadTimeout, 100*time.Millisecond)
@@ -97,11 +103,32 @@ func (s HTTPSettings) rates() limit.Rates {
 func (s HTTPSettings) server() server.Config {
 	origins, _ := server.ParseOrigins(s.CORSOrigins)
 	proxies, _ := limit.ParseProxies(s.TrustedProxies)
+	if !s.RateLimits {
+		s.ConnectionsPerAddress = 0
+	}
 	return server.Config{
+		MaxConnections: s.connectionsThatFit(), ConnectionsPerAddress: s.ConnectionsPerAddress,
 		Origins: origins, Proxies: proxies, MaxBodyBytes: int(s.MaxBody), BodyMemory: int(s.MaxBodyMemory),
 		Shape:       limit.Shape{Depth: s.MaxDepth, Fields: s.MaxFields, Aliases: s.MaxAliases, Tokens: s.MaxTokens, Filter: s.MaxFilter, Cost: s.MaxCost},
 		ReadTimeout: s.ReadTimeout, WriteTimeout: s.WriteTimeout, DrainTimeout: s.DrainTimeout,
 	}
+}
+
+// reservedFiles are for the database, the engines, downloads, and the connections that are being refused.
+const reservedFiles = 2048
+
+// connectionsThatFit keeps callers from using up the process's files, which would fail every write and run.
+func (s HTTPSettings) connectionsThatFit() int {
+	var files syscall.Rlimit
+	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) != nil {
+		return s.MaxConnections
+	}
+	room := files.Cur - min(reservedFiles, files.Cur*2/3)
+	if room >= uint64(s.MaxConnections) {
+		return s.MaxConnections
+	}
+	slog.Warn("--max-connections is lowered to fit the limit of open files (ulimit -Hn)", "connections", room, "files", files.Cur)
+	return int(room)
 }
 
 // wireCallers adds the tokens, and what the API tells callers about the server.

@@ -30,9 +30,9 @@ func ParseProxies(texts []string) (Proxies, error) {
 // Client returns the address that a request came from: the last hop that is no trusted proxy. What
 // stands before it in X-Forwarded-For is the client's own claim.
 func (p Proxies) Client(r *http.Request) netip.Addr {
-	client, _ := parseAddress(r.RemoteAddr)
+	client := Peer(r.RemoteAddr)
 	hops := strings.Join(r.Header.Values("X-Forwarded-For"), ",")
-	for slices.ContainsFunc(p, func(network netip.Prefix) bool { return network.Contains(client) }) {
+	for p.trust(client) {
 		comma := strings.LastIndexByte(hops, ',')
 		hop, ok := parseAddress(hops[comma+1:])
 		if !ok {
@@ -41,6 +41,16 @@ func (p Proxies) Client(r *http.Request) netip.Addr {
 		client, hops = hop, hops[:max(comma, 0)]
 	}
 	return client
+}
+
+func (p Proxies) trust(address netip.Addr) bool {
+	return slices.ContainsFunc(p, func(network netip.Prefix) bool { return network.Contains(address) })
+}
+
+// Peer returns the address in the HOST:PORT of a connection's other end.
+func Peer(remote string) netip.Addr {
+	address, _ := parseAddress(remote)
+	return address
 }
 
 func parseAddress(text string) (netip.Addr, bool) {
@@ -59,9 +69,13 @@ func WithAddress(ctx context.Context, address netip.Addr) context.Context {
 	return context.WithValue(ctx, addressKey{}, address)
 }
 
-// addressOf counts an IPv6 caller by their /64, since one subscriber has all of it.
 func addressOf(ctx context.Context) string {
 	address, _ := ctx.Value(addressKey{}).(netip.Addr)
+	return nameOf(address)
+}
+
+// nameOf counts an IPv6 caller by their /64, since one subscriber has all of it.
+func nameOf(address netip.Addr) string {
 	if address.Is6() {
 		return netip.PrefixFrom(address, 64).Masked().String()
 	}

@@ -48,10 +48,12 @@ func (c impatientConn) Write(p []byte) (written int, err error) {
 	return written, nil
 }
 
-// CloseWrite lets net/http deliver a refusal to a client that is still sending.
-func (c impatientConn) CloseWrite() error {
-	if tcp, ok := c.Conn.(*net.TCPConn); ok {
-		return tcp.CloseWrite()
+func (c impatientConn) CloseWrite() error { return closeWrite(c.Conn) }
+
+// closeWrite lets net/http deliver a refusal to a client that is still sending.
+func closeWrite(conn net.Conn) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
 	}
 	return nil
 }

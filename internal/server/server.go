@@ -24,6 +24,8 @@ type Config struct {
 	Shape   limit.Shape
 	// MaxBodyBytes caps a request's body and a websocket message, and BodyMemory all large ones together.
 	MaxBodyBytes, BodyMemory int
+	// MaxConnections bounds the open connections, and ConnectionsPerAddress, unless zero, those of one address.
+	MaxConnections, ConnectionsPerAddress int
 	// ReadTimeout is how long a request may take to arrive, and how long an upload may pause.
 	ReadTimeout time.Duration
 	// WriteTimeout is how long a client may take to accept the next piece of an answer.
@@ -68,11 +70,14 @@ func New(services resolvers.Services, metrics *metrics.Metrics, config Config) *
 func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	server := &http.Server{
 		// net/http lifts the read deadline once a body has arrived, so it does not bound a stream.
-		Handler: s.handler(), ReadTimeout: s.config.ReadTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: maxHeaderBytes,
-		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
+		Handler: closingSurplus(s.handler()), ReadTimeout: s.config.ReadTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: maxHeaderBytes,
+		ConnContext: connectionContext, ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
+	connections := &limit.Connections{Most: s.config.MaxConnections, PerAddress: s.config.ConnectionsPerAddress, Proxies: s.config.Proxies}
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(impatientListener{listener, s.config.WriteTimeout}) }()
+	go func() {
+		failed <- server.Serve(bounded(impatientListener{listener, s.config.WriteTimeout}, connections))
+	}()
 	select {
 	case err := <-failed:
 		return err

@@ -30,10 +30,26 @@ type Gate struct {
 	ReadTimeout time.Duration
 }
 
+type barKey struct{}
+
+// Bar returns a context whose every request Admit refuses for that reason.
+func Bar(ctx context.Context, reason error) context.Context {
+	return context.WithValue(ctx, barKey{}, reason)
+}
+
+// Barred returns the reason that Bar was given, or nil.
+func Barred(ctx context.Context) error {
+	reason, _ := ctx.Value(barKey{}).(error)
+	return reason
+}
+
 // Admit counts a request, and returns a context in which the holder of an Authorization value is the
 // viewer. An empty value is a caller without a key. A wrong key is never taken for none, and counts
 // against its address.
 func (g *Gate) Admit(ctx context.Context, authorization string) (context.Context, error) {
+	if err := Barred(ctx); err != nil {
+		return ctx, err
+	}
 	v, refusal := g.identify(ctx, authorization)
 	if refusal == nil {
 		ctx = viewer.With(ctx, v)

@@ -9,5 +9,5 @@ verify-schema: node_modules/.package-lock.json ## Fail if the GraphQL schema bre
 release-schema: node_modules/.package-lock.json ## Make today's GraphQL schema the one that later changes must not break
 	node graph/compatibility.js --release
 
-bench-subscribers: ## Stream one run's events to 10,000 websockets (needs as many open files)
+bench-subscribers: ## Stream a run's events, and the leaderboard, to 10,000 websockets (needs as many open files)
 	go test -tags bench -v -count=1 -timeout 20m ./bench/subscribers $(ARGS)

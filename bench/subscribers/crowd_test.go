@@ -37,15 +37,10 @@ func join(t *testing.T, url, run string) *crowd {
 	dialing.SetLimit(32)
 	for i := range n {
 		dialing.Go(func() error {
-			conn, _, err := websocket.Dial(t.Context(), url+"/graphql", &websocket.DialOptions{Subprotocols: []string{"graphql-transport-ws"}}) //nolint:bodyclose // The library closes it.
+			conn, err := subscribe(t, url, "Bearer "+harness.AdminKey, harness.RunEvents, harness.M{"run": run})
 			if err != nil {
 				return err
 			}
-			context.AfterFunc(t.Context(), func() { _ = conn.CloseNow() })
-			err = errors.Join(
-				wsjson.Write(t.Context(), conn, harness.M{"type": "connection_init", "payload": harness.M{"Authorization": "Bearer " + harness.AdminKey}}),
-				wsjson.Write(t.Context(), conn, harness.M{"type": "subscribe", "id": "1", "payload": harness.M{"query": harness.RunEvents, "variables": harness.M{"run": run}}}),
-			)
 			for err == nil && len(c.cursors[i]) == 0 {
 				_, err = c.read(i, conn)
 			}
@@ -60,6 +55,19 @@ func join(t *testing.T, url, run string) *crowd {
 	}
 	require.NoError(t, dialing.Wait(), "is ulimit -n above the number of subscribers?")
 	return c
+}
+
+// subscribe opens a websocket with one subscription, which lasts until the test ends.
+func subscribe(t *testing.T, url, authorization, query string, variables harness.M) (*websocket.Conn, error) {
+	conn, _, err := websocket.Dial(t.Context(), url+"/graphql", &websocket.DialOptions{Subprotocols: []string{"graphql-transport-ws"}}) //nolint:bodyclose // The library closes it.
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(t.Context(), func() { _ = conn.CloseNow() })
+	return conn, errors.Join(
+		wsjson.Write(t.Context(), conn, harness.M{"type": "connection_init", "payload": harness.M{"Authorization": authorization}}),
+		wsjson.Write(t.Context(), conn, harness.M{"type": "subscribe", "id": "1", "payload": harness.M{"query": query, "variables": variables}}),
+	)
 }
 
 func (c *crowd) read(i int, conn *websocket.Conn) (complete bool, err error) {

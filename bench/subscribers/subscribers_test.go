@@ -1,6 +1,6 @@
 //go:build bench
 
-// Package subscribers_test streams one run's events from the real binary to many websockets.
+// Package subscribers_test streams a run's events, and the leaderboard, from the real binary to many websockets.
 package subscribers_test
 
 import (
@@ -32,7 +32,7 @@ const (
 )
 
 // The events are the progress of a safety score, whose model answers one batch a second.
-func TestSubscribers(t *testing.T) {
+func TestRunEvents(t *testing.T) {
 	s := harness.Start(t, "--runtime=none", "--safety-budget=1h", "--reply-timeout=1h", "--log-level=warn",
 		"--rate-limits", fmt.Sprint("--subscriptions-per-key=", *subscribers+1), "--requests-per-key=0", "--connections-per-address=0")
 	replies := make(chan bool)

@@ -71,7 +71,7 @@ func (a *App) Run(ctx context.Context) error {
 		return nil
 	})
 	http := a.config.HTTP.server()
-	http.ProbesOnly = a.config.Cluster.Role == "worker"
+	http.BoardInterval, http.ProbesOnly = a.config.Arena.BoardInterval, a.config.Cluster.Role == "worker"
 	group.Go(func() error { return server.New(a.Services, a.metrics, http).Serve(ctx, a.listener) })
 	return group.Wait()
 }

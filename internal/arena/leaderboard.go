@@ -66,7 +66,7 @@ func (s *Service) WatchLeaderboard(ctx context.Context, page Page) (<-chan *Lead
 			case <-ctx.Done():
 				return
 			}
-			// Readers may hurry the fits, and each page costs its subscriber a query.
+			// Readers may hurry the fits, and each page costs a query.
 			select {
 			case <-time.After(s.config.Board.Interval):
 			case <-ctx.Done():

@@ -2076,7 +2076,7 @@ var AllLeaderboardOrderField = []LeaderboardOrderField{
 
 // LeaderboardUpdatesResponse is returned by LeaderboardUpdates on success.
 type LeaderboardUpdatesResponse struct {
-	// A page of the leaderboard: at once, and again whenever votes or submissions have changed the board.
+	// A page of the leaderboard: at once, and again whenever votes or submissions have changed what is selected of it.
 	Leaderboard Board `json:"leaderboard"`
 }
 

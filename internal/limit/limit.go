@@ -24,7 +24,7 @@ const (
 
 // Rates holds the limits on callers. Zero, or a missing scope, means no limit.
 type Rates struct {
-	// Requests is a number a minute.
+	// Requests is a number a minute. It also bounds, apart from them, the pages made for a subscriber.
 	Requests map[Scope]int
 	// Subscriptions bounds the open subscriptions, and apart from them the open websockets and the queries.
 	Subscriptions map[Scope]int
@@ -63,9 +63,9 @@ func callerOf(ctx context.Context) caller {
 
 // Limiter enforces Rates within one process.
 type Limiter struct {
-	rates                              Rates
-	requests, visitors, visitorBattles buckets
-	subscriptions, websockets, queries slots
+	rates                                     Rates
+	requests, pages, visitors, visitorBattles buckets
+	subscriptions, websockets, queries        slots
 }
 
 // New returns a Limiter.
@@ -77,6 +77,12 @@ func (l *Limiter) Requests(ctx context.Context, n int) error {
 	most := l.rates.Requests[c.scope]
 	return tooOften(l.requests.take(c, n, most, time.Minute),
 		"This %s may make %d requests a minute (--requests-per-%[1]s).", c.scope, most)
+}
+
+// Page counts a page that is made for the context's caller, or returns how long they must wait for one.
+func (l *Limiter) Page(ctx context.Context) time.Duration {
+	c := callerOf(ctx)
+	return l.pages.take(c, 1, l.rates.Requests[c.scope], time.Minute)
 }
 
 // Visitors counts n new visitors from the context's address, or refuses them.

@@ -95,3 +95,12 @@ func TestTheClientBehindProxies(t *testing.T) {
 	_, err = ParseProxies([]string{"proxy.example"})
 	assert.ErrorContains(t, err, "neither an address nor a network")
 }
+
+func TestPagesCountApartFromRequests(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l, ctx := New(Rates{Requests: map[Scope]int{Address: 1}}), from("192.0.2.1", viewer.Viewer{})
+		assert.Zero(t, l.Page(ctx))
+		assert.Equal(t, time.Minute, l.Page(ctx))
+		assert.NoError(t, l.Requests(ctx, 1), "watching must not keep anyone from voting")
+	})
+}

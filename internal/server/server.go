@@ -32,6 +32,8 @@ type Config struct {
 	WriteTimeout time.Duration
 	// DrainTimeout is how long requests in flight may take to finish when the server stops.
 	DrainTimeout time.Duration
+	// BoardInterval is the least pause between two pages of the leaderboard.
+	BoardInterval time.Duration
 	// ProbesOnly is for a worker, which serves no users.
 	ProbesOnly bool
 }
@@ -61,7 +63,7 @@ func New(services resolvers.Services, metrics *metrics.Metrics, config Config) *
 	}
 	s.graphQL = gql.New(gql.Config{
 		Schema: resolvers.NewSchema(services), Gate: s.gate, Auth: services.Auth, Metrics: metrics,
-		AllowsOrigin: s.origins.allows, Draining: s.draining,
+		AllowsOrigin: s.origins.allows, Draining: s.draining, BoardInterval: config.BoardInterval,
 	})
 	return s
 }

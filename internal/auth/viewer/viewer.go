@@ -47,6 +47,15 @@ func (v Viewer) OwnerID() string {
 	return v.DeveloperID
 }
 
+// Reader returns a viewer who sees the same submissions, runs and accounts, and is equal for all keys of
+// an account. For a token it has no key, and so sees none of the voter's battles.
+func (v Viewer) Reader() Viewer {
+	if v.IsToken() {
+		return Viewer{}
+	}
+	return Viewer{DeveloperID: v.DeveloperID, UID: v.UID, Role: v.Role}
+}
+
 // IsAdmin reports whether the viewer may do everything.
 func (v Viewer) IsAdmin() bool { return v.Role == Admin }
 

@@ -24,6 +24,7 @@ import (
 // A document has been parsed, held to the limits and validated. Requests share it.
 type document struct {
 	*ast.QueryDocument
+	hash   string
 	inputs limit.Inputs
 	// bytes is an estimate of its memory.
 	bytes int
@@ -53,14 +54,14 @@ func (d *documents) get(hash string) (*document, bool) {
 	return d.byHash.Get(hash)
 }
 
-func (d *documents) add(hash string, doc *document) {
+func (d *documents) add(doc *document) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	// A giant, such as one with a conversation written into it, would push out all the rest.
-	if doc.bytes > cacheBytes/32 || d.byHash.Contains(hash) {
+	if doc.bytes > cacheBytes/32 || d.byHash.Contains(doc.hash) {
 		return
 	}
-	d.byHash.Add(hash, doc)
+	d.byHash.Add(doc.hash, doc)
 	for d.bytes += doc.bytes; d.bytes > cacheBytes; {
 		d.byHash.RemoveOldest()
 	}
@@ -96,7 +97,8 @@ func (h *Handler) document(r request) (*document, error) {
 	}
 	doc, err := h.parse(r.Query)
 	if err == nil {
-		h.documents.add(hash, doc)
+		doc.hash = hash
+		h.documents.add(doc)
 	}
 	return doc, err
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/executor"
@@ -30,6 +31,8 @@ type Config struct {
 	AllowsOrigin func(*http.Request) bool
 	// Draining ends when the server begins to stop.
 	Draining context.Context
+	// BoardInterval is the least pause between two pages of the leaderboard.
+	BoardInterval time.Duration
 }
 
 // Handler answers /graphql.
@@ -40,11 +43,13 @@ type Handler struct {
 	documents *documents
 	sockets   sync.WaitGroup
 	crowd     crowd
+	boards    broadcasts[boardTopic]
 }
 
 // New returns a Handler.
 func New(config Config) *Handler {
 	h := &Handler{Config: config, schema: config.Schema.Schema(), executor: executor.New(config.Schema), documents: newDocuments()}
+	h.boards.fresh = config.BoardInterval
 	h.executor.SetErrorPresenter(present)
 	h.executor.SetRecoverFunc(recovered)
 	return h

@@ -57,10 +57,10 @@ func (h *Handler) serveRequest(w http.ResponseWriter, r *http.Request) error {
 		return nil
 	}
 	answered := false
-	_ = h.run(ctx, op, func(result response) error {
+	_ = h.run(ctx, op, func(result []byte) error {
 		answered = true
 		w.Header().Set("Content-Type", mediaType+"; charset=utf-8")
-		_, err := w.Write(result.json())
+		_, err := w.Write(result)
 		return err
 	})
 	if !answered {
@@ -127,7 +127,7 @@ func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, op *operati
 	defer h.crowd.enter()()
 	events := sse.Open(w)
 	defer events.Close()
-	err := h.run(ctx, op, func(result response) error { return events.Send("next", result.json()) })
+	err := h.run(ctx, op, func(result []byte) error { return events.Send("next", result) })
 	// Any other end comes without "complete", so that the client connects again.
 	if cause := context.Cause(ctx); err == nil && cause == nil {
 		finish(events)

@@ -51,6 +51,8 @@ func (r response) json() []byte {
 type operation struct {
 	*graphql.OperationContext
 	kind ast.Operation
+	// hash is that of its document.
+	hash string
 	// fields names its root fields, once for each alias.
 	fields []string
 }
@@ -83,7 +85,7 @@ func (h *Handler) prepare(ctx context.Context, r request) (op *operation, err er
 		return nil, overLimit(err)
 	}
 
-	op = &operation{kind: definition.Operation, OperationContext: &graphql.OperationContext{
+	op = &operation{kind: definition.Operation, hash: doc.hash, OperationContext: &graphql.OperationContext{
 		Doc: doc.QueryDocument, Operation: definition, OperationName: r.OperationName, Variables: variables,
 		RecoverFunc: recovered, ResolverMiddleware: resolve,
 		RootResolverMiddleware: func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler { return next(ctx) },
@@ -122,13 +124,20 @@ func (h *Handler) admit(ctx context.Context, op *operation) (release func(), err
 }
 
 // run sends an operation's responses until they end, the context does, or send fails.
-func (h *Handler) run(ctx context.Context, op *operation, send func(response) error) (err error) {
+func (h *Handler) run(ctx context.Context, op *operation, send func(json []byte) error) error {
+	defer h.Metrics.Operation(string(op.kind), op.fields)()
+	if op.watchesBoard() {
+		return h.watchBoard(ctx, op, send)
+	}
+	return h.execute(ctx, op, send)
+}
+
+func (h *Handler) execute(ctx context.Context, op *operation, send func(json []byte) error) (err error) {
 	defer func() {
 		if p := recover(); p != nil {
-			err = send(response{Errors: shown(ctx, recovered(ctx, p))})
+			err = send(response{Errors: shown(ctx, recovered(ctx, p))}.json())
 		}
 	}()
-	defer h.Metrics.Operation(string(op.kind), op.fields)()
 	if op.kind == ast.Query {
 		ctx = store.Gathering(ctx)
 	}
@@ -142,9 +151,9 @@ func (h *Handler) run(ctx context.Context, op *operation, send func(response) er
 		case result == nil || ctx.Err() != nil:
 			return nil
 		case m.spent():
-			return send(response{Errors: h.tooCostly(op), Data: json.RawMessage("null")})
+			return send(response{Errors: h.tooCostly(op), Data: json.RawMessage("null")}.json())
 		}
-		if err := send(response{Errors: result.Errors, Data: result.Data}); err != nil || op.kind != ast.Subscription {
+		if err := send(response{Errors: result.Errors, Data: result.Data}.json()); err != nil || op.kind != ast.Subscription {
 			return err
 		}
 	}

@@ -249,8 +249,8 @@ func (s *socket) operate(ctx context.Context, m message, idle func()) message {
 	}
 	defer release()
 	id := m.ID
-	_ = s.run(ctx, op, func(result response) error {
-		return s.send(message{Type: s.protocol.next, ID: id, Payload: result.json()})
+	_ = s.run(ctx, op, func(result []byte) error {
+		return s.send(message{Type: s.protocol.next, ID: id, Payload: result})
 	})
 	return message{Type: "complete", ID: id}
 }

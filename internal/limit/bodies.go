@@ -22,7 +22,7 @@ const (
 type Bodies struct {
 	// Largest bounds one body. Memory bounds all large ones that are arriving or being answered.
 	Largest, Memory int
-	held            slots
+	held            pool
 }
 
 // TooLarge is the refusal of a body that is larger than Largest.
@@ -35,8 +35,7 @@ func (b *Bodies) Read(ctx context.Context, r io.Reader) (body []byte, release fu
 	c, held := callerOf(ctx), 0
 	release = sync.OnceFunc(func() {
 		if held > 0 {
-			b.held.change(c, -held, b.Memory)
-			b.held.change(caller{}, -held, b.Memory)
+			b.held.giveBack(c, held)
 		}
 	})
 	for {
@@ -48,7 +47,7 @@ func (b *Bodies) Read(ctx context.Context, r io.Reader) (body []byte, release fu
 			return nil, release, b.TooLarge()
 		}
 		if more := len(body) - smallBody - held; more > 0 {
-			if !b.take(c, more) {
+			if b.held.take(c, more, max(b.Largest, b.Memory/callerShares), b.Memory) != noBound {
 				return nil, release, fault.New(fault.Overloaded, "Too many large requests are under way (--max-body-memory).").
 					WithHint("Try again shortly.").Retry(time.Second)
 			}
@@ -61,16 +60,4 @@ func (b *Bodies) Read(ctx context.Context, r io.Reader) (body []byte, release fu
 			return nil, release, err
 		}
 	}
-}
-
-// take counts bytes for a caller, and for all under the zero caller.
-func (b *Bodies) take(c caller, n int) bool {
-	if !b.held.change(c, n, max(b.Largest, b.Memory/callerShares)) {
-		return false
-	}
-	if !b.held.change(caller{}, n, b.Memory) {
-		b.held.change(c, -n, b.Memory)
-		return false
-	}
-	return true
 }

@@ -16,16 +16,55 @@ type slots struct {
 func (s *slots) change(c caller, by, most int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.open == nil {
-		s.open = map[caller]int{}
-	}
 	if by > 0 && s.open[c]+by > most {
 		return false
+	}
+	s.add(c, by)
+	return true
+}
+
+// add needs the lock.
+func (s *slots) add(c caller, by int) {
+	if s.open == nil {
+		s.open = map[caller]int{}
 	}
 	if s.open[c] += by; s.open[c] == 0 {
 		delete(s.open, c)
 	}
-	return true
+}
+
+// A bound says which limit of a pool was met.
+type bound int
+
+const (
+	noBound bound = iota
+	totalBound
+	shareBound
+)
+
+// A pool has a total, of which each caller may hold a share. The total is counted under the zero caller.
+type pool struct{ slots }
+
+// take counts n for the caller, unless it returns the bound that forbids it.
+func (p *pool) take(c caller, n, share, total int) bound {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch {
+	case p.open[caller{}]+n > total:
+		return totalBound
+	case p.open[c]+n > share:
+		return shareBound
+	}
+	p.add(c, n)
+	p.add(caller{}, n)
+	return noBound
+}
+
+func (p *pool) giveBack(c caller, n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.add(c, -n)
+	p.add(caller{}, -n)
 }
 
 // generation is how many callers a set of buckets remembers at least, and half of how many at most.

@@ -33,28 +33,33 @@ type crowd struct {
 func join(t *testing.T, url, run string) *crowd {
 	n := *subscribers
 	c := &crowd{cursors: make([][]string, n), delays: make([][]time.Duration, n), errs: make([]error, n)}
+	dialEach(t, func(i int) error {
+		conn, err := subscribe(t, url, "Bearer "+harness.AdminKey, harness.RunEvents, harness.M{"run": run})
+		if err != nil {
+			return err
+		}
+		for err == nil && len(c.cursors[i]) == 0 {
+			_, err = c.read(i, conn)
+		}
+		c.readers.Go(func() {
+			defer conn.CloseNow() //nolint:errcheck // The stream is over.
+			for complete := false; !complete && c.errs[i] == nil; {
+				complete, c.errs[i] = c.read(i, conn)
+			}
+		})
+		return err
+	})
+	return c
+}
+
+// dialEach calls dial for every subscriber, a few at a time.
+func dialEach(t *testing.T, dial func(i int) error) {
 	var dialing errgroup.Group
 	dialing.SetLimit(32)
-	for i := range n {
-		dialing.Go(func() error {
-			conn, err := subscribe(t, url, "Bearer "+harness.AdminKey, harness.RunEvents, harness.M{"run": run})
-			if err != nil {
-				return err
-			}
-			for err == nil && len(c.cursors[i]) == 0 {
-				_, err = c.read(i, conn)
-			}
-			c.readers.Go(func() {
-				defer conn.CloseNow() //nolint:errcheck // The stream is over.
-				for complete := false; !complete && c.errs[i] == nil; {
-					complete, c.errs[i] = c.read(i, conn)
-				}
-			})
-			return err
-		})
+	for i := range *subscribers {
+		dialing.Go(func() error { return dial(i) })
 	}
 	require.NoError(t, dialing.Wait(), "is ulimit -n above the number of subscribers?")
-	return c
 }
 
 // subscribe opens a websocket with one subscription, which lasts until the test ends.

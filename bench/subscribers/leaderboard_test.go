@@ -18,7 +18,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tiltyard/tiltyard/e2e/harness"
 )
@@ -57,12 +56,7 @@ func TestLeaderboard(t *testing.T) {
 
 	memory := watchMemory(t, s.PID())
 	watchers := make([]watcher, *subscribers)
-	var dialing errgroup.Group
-	dialing.SetLimit(32)
-	for i := range watchers {
-		dialing.Go(func() error { return watchers[i].join(t, s.URL) })
-	}
-	require.NoError(t, dialing.Wait(), "is ulimit -n above the number of subscribers?")
+	dialEach(t, func(i int) error { return watchers[i].join(t, s.URL) })
 	pages := func() (n int64) {
 		for i := range watchers {
 			n += watchers[i].pages.Load()

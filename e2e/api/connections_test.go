@@ -25,9 +25,7 @@ func answerTo(t *testing.T, conn net.Conn, request string) harness.Answer {
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	require.NoError(t, err)
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	return harness.Answer{Status: response.StatusCode, Header: response.Header, Body: string(body)}
+	return harness.AnswerOf(t, response)
 }
 
 func TestConnectionsAreLimitedAndFreed(t *testing.T) {

@@ -140,7 +140,7 @@ func TestRequestsCountPerKeyVoterAndAddress(t *testing.T) {
 	until := func(setting string, c *harness.Client, headers ...string) (served int) {
 		t.Helper()
 		for ; served < 100; served++ {
-			if answer := c.Fetch("POST", "/graphql", `{"query": "{ __typename }"}`, headers...); answer.Status == http.StatusTooManyRequests {
+			if answer := c.Fetch("POST", "/graphql", typename, headers...); answer.Status == http.StatusTooManyRequests {
 				refusedFor(t, gjson.Parse(answer.Body), "RATE_LIMITED", setting)
 				assert.Positive(t, answer.Get("errors.0.extensions.retryAfterSeconds").Int())
 				assert.Equal(t, answer.Get("errors.0.extensions.retryAfterSeconds").Raw, answer.Header.Get("Retry-After"))

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"testing"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -38,8 +39,14 @@ func (c *Client) Fetch(method, path, body string, headers ...string) Answer {
 	response, err := httpClient.Do(request)
 	require.NoError(c.t, err)
 	defer response.Body.Close()
+	return AnswerOf(c.t, response)
+}
+
+// AnswerOf reads a response to its end.
+func AnswerOf(t testing.TB, response *http.Response) Answer {
+	t.Helper()
 	text, err := io.ReadAll(response.Body)
-	require.NoError(c.t, err)
+	require.NoError(t, err)
 	return Answer{Status: response.StatusCode, Header: response.Header, Body: string(text)}
 }
 

@@ -119,7 +119,12 @@ func TestALongBoardIsPagedAndPlottedBehindAProxy(t *testing.T) {
 
 	target, err := url.Parse(s.URL)
 	require.NoError(t, err)
-	proxy := httptest.NewServer(http.StripPrefix("/arena", httputil.NewSingleHostReverseProxy(target)))
+	forward := http.StripPrefix("/arena", httputil.NewSingleHostReverseProxy(target))
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		// Otherwise a quick answer closes the body under ReverseProxy's last read, which cuts the answer short.
+		assert.NoError(t, http.NewResponseController(w).EnableFullDuplex())
+		forward.ServeHTTP(w, r)
+	}))
 	defer proxy.Close()
 	drive(t, s, "board.js", M{"url": proxy.URL}, nil)
 }

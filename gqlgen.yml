@@ -42,8 +42,8 @@ models:
   ErrorCode: {model: github.com/tiltyard/tiltyard/internal/fault.Code}
 
   # account.graphqls
-  Role: {model: github.com/tiltyard/tiltyard/internal/auth/viewer.Role}
-  Viewer: {model: github.com/tiltyard/tiltyard/internal/auth/viewer.Viewer, fields: {voter: {resolver: true}}}
+  Role: {model: github.com/tiltyard/tiltyard/internal/viewer.Role}
+  Viewer: {model: github.com/tiltyard/tiltyard/internal/viewer.Viewer, fields: {voter: {resolver: true}}}
   DeveloperCreateInput: {model: github.com/tiltyard/tiltyard/internal/auth.NewDeveloper}
   Developer: {fields: {keys: {resolver: true}}}
   ApiKey: {model: github.com/tiltyard/tiltyard/ent.APIKey}
@@ -71,8 +71,8 @@ models:
 
   # settings.graphqls
   Quantization: {model: github.com/99designs/gqlgen/graphql.String}
-  Formatter: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Formatter}
-  FormatterPreset: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Preset}
+  Formatter: {model: github.com/tiltyard/tiltyard/internal/prompt.Formatter}
+  FormatterPreset: {model: github.com/tiltyard/tiltyard/internal/prompt.Preset}
 
   # submit.graphqls
   SubmissionInput: {model: github.com/tiltyard/tiltyard/internal/submission.Input}
@@ -80,7 +80,7 @@ models:
   BlendCreateInput: {model: github.com/tiltyard/tiltyard/internal/submission.BlendInput}
   EndpointCreateInput: {model: github.com/tiltyard/tiltyard/internal/submission.EndpointInput}
   SubmissionReport: {model: github.com/tiltyard/tiltyard/internal/submission.Report}
-  PromptCut: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Cut}
+  PromptCut: {model: github.com/tiltyard/tiltyard/internal/prompt.Cut}
 
   # lifecycle.graphqls
   GpuVendor: {model: github.com/tiltyard/tiltyard/internal/submission.Vendor}
@@ -96,9 +96,9 @@ models:
   StageError: {model: github.com/tiltyard/tiltyard/internal/fault.Error}
 
   # chat.graphqls
-  Sender: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Sender}
-  MessageInput: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Message}
-  ConversationInput: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Conversation}
+  Sender: {model: github.com/tiltyard/tiltyard/internal/prompt.Sender}
+  MessageInput: {model: github.com/tiltyard/tiltyard/internal/prompt.Message}
+  ConversationInput: {model: github.com/tiltyard/tiltyard/internal/prompt.Conversation}
   ChatEvent: {model: github.com/tiltyard/tiltyard/internal/chat.Event}
   Reply: {model: github.com/tiltyard/tiltyard/internal/chat.Reply}
   Candidate: {model: github.com/tiltyard/tiltyard/internal/chat.Candidate}
@@ -122,8 +122,8 @@ models:
   Battle: {model: github.com/tiltyard/tiltyard/internal/arena.Battle}
   BattleCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena.BattleInput}
   BattleStatus: {model: github.com/tiltyard/tiltyard/ent/battle.Status}
-  Conversation: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Conversation}
-  Message: {model: github.com/tiltyard/tiltyard/internal/chat/prompt.Message}
+  Conversation: {model: github.com/tiltyard/tiltyard/internal/prompt.Conversation}
+  Message: {model: github.com/tiltyard/tiltyard/internal/prompt.Message}
 
   # leaderboard.graphqls
   Rating: {model: github.com/tiltyard/tiltyard/internal/arena/board.Rating}

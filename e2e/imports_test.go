@@ -32,23 +32,43 @@ var layers = [][]string{
 	{"internal/store"},
 	{"ent"},
 	{
-		"internal/model", "internal/serving", "internal/blob", "gpu", "internal/chat/prompt", "internal/arena/rating",
-		"internal/arena/battlelog", "internal/measure/probe", "internal/fault", "internal/auth/viewer", "internal/limit", "internal/logging",
-		"internal/settings", "internal/version",
+		"gpu",
+		"internal/battlelog",
+		"internal/blob",
+		"internal/fault",
+		"internal/limit",
+		"internal/logging",
+		"internal/model",
+		"internal/probe",
+		"internal/prompt",
+		"internal/rating",
+		"internal/serving",
+		"internal/settings",
+		"internal/version",
+		"internal/viewer",
 	},
 }
 
-// placeOf returns the longest entry of layers that holds the package, or -1 for its layer.
+// placeOf returns the entry of layers that holds the package, or -1 for its layer.
 func placeOf(path string) (entry string, layer int) {
-	layer = -1
 	for i, row := range layers {
 		for _, e := range row {
-			if strings.HasPrefix(path+"/", e+"/") && len(e) > len(entry) {
-				entry, layer = e, i
+			if strings.HasPrefix(path+"/", e+"/") {
+				return e, i
 			}
 		}
 	}
-	return entry, layer
+	return "", -1
+}
+
+func TestNoFolderHoldsPackagesOfTwoLayers(t *testing.T) {
+	t.Parallel()
+	entries := slices.Concat(layers...)
+	for _, outer := range entries {
+		for _, inner := range entries {
+			assert.False(t, strings.HasPrefix(inner, outer+"/"), "%s is inside %s", inner, outer)
+		}
+	}
 }
 
 func TestImportsRunOneWay(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/internal/auth"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -397,7 +397,7 @@ func (ec *executionContext) _Developer_role(ctx context.Context, field graphql.C
 			return next
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v viewer.Role) graphql.Marshaler {
-			return ec.marshalORole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋauthᚋviewerᚐRole(ctx, selections, v)
+			return ec.marshalORole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐRole(ctx, selections, v)
 		},
 		true,
 		false,
@@ -717,7 +717,7 @@ func (ec *executionContext) _Viewer_role(ctx context.Context, field graphql.Coll
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v viewer.Role) graphql.Marshaler {
-			return ec.marshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋauthᚋviewerᚐRole(ctx, selections, v)
+			return ec.marshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐRole(ctx, selections, v)
 		},
 		true,
 		true,
@@ -915,7 +915,7 @@ func (ec *executionContext) unmarshalInputDeveloperCreateInput(ctx context.Conte
 			it.UID = data
 		case "role":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("role"))
-			data, err := ec.unmarshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋauthᚋviewerᚐRole(ctx, v)
+			data, err := ec.unmarshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐRole(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -1405,13 +1405,13 @@ func (ec *executionContext) marshalNDeveloperEdge2ᚖgithubᚗcomᚋseedᚑ65dc2
 	return ec._DeveloperEdge(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋauthᚋviewerᚐRole(ctx context.Context, v any) (viewer.Role, error) {
+func (ec *executionContext) unmarshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐRole(ctx context.Context, v any) (viewer.Role, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := viewer.Role(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋauthᚋviewerᚐRole(ctx context.Context, sel ast.SelectionSet, v viewer.Role) graphql.Marshaler {
+func (ec *executionContext) marshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐRole(ctx context.Context, sel ast.SelectionSet, v viewer.Role) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -1453,20 +1453,20 @@ func (ec *executionContext) marshalODeveloper2ᚖgithubᚗcomᚋtiltyard�
 	return ec._Developer(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalORole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋauthᚋviewerᚐRole(ctx context.Context, v any) (viewer.Role, error) {
+func (ec *executionContext) unmarshalORole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐRole(ctx context.Context, v any) (viewer.Role, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := viewer.Role(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalORole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋauthᚋviewerᚐRole(ctx context.Context, sel ast.SelectionSet, v viewer.Role) graphql.Marshaler {
+func (ec *executionContext) marshalORole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐRole(ctx context.Context, sel ast.SelectionSet, v viewer.Role) graphql.Marshaler {
 	_ = sel
 	_ = ctx
 	res := graphql.MarshalString(string(v))
 	return res
 }
 
-func (ec *executionContext) marshalOViewer2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋauthᚋviewerᚐViewer(ctx context.Context, sel ast.SelectionSet, v *viewer.Viewer) graphql.Marshaler {
+func (ec *executionContext) marshalOViewer2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐViewer(ctx context.Context, sel ast.SelectionSet, v *viewer.Viewer) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/arena"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -157,7 +157,7 @@ func (ec *executionContext) _Battle_conversation(ctx context.Context, field grap
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *prompt.Conversation) graphql.Marshaler {
-			return ec.marshalOConversation2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx, selections, v)
+			return ec.marshalOConversation2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx, selections, v)
 		},
 		true,
 		false,
@@ -684,7 +684,7 @@ func (ec *executionContext) _Conversation_messages(ctx context.Context, field gr
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []prompt.Message) graphql.Marshaler {
-			return ec.marshalNMessage2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐMessageᚄ(ctx, selections, v)
+			return ec.marshalNMessage2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐMessageᚄ(ctx, selections, v)
 		},
 		true,
 		true,
@@ -716,7 +716,7 @@ func (ec *executionContext) _Message_sender(ctx context.Context, field graphql.C
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v prompt.Sender) graphql.Marshaler {
-			return ec.marshalNSender2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐSender(ctx, selections, v)
+			return ec.marshalNSender2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐSender(ctx, selections, v)
 		},
 		true,
 		true,
@@ -839,7 +839,7 @@ func (ec *executionContext) unmarshalInputBattleCreateInput(ctx context.Context,
 			it.Voter = data
 		case "conversation":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("conversation"))
-			data, err := ec.unmarshalNConversationInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx, v)
+			data, err := ec.unmarshalNConversationInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -1478,19 +1478,19 @@ func (ec *executionContext) unmarshalNBattleVoteInput2githubᚗcomᚋseedᚑ65dc
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNConversation2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx context.Context, sel ast.SelectionSet, v prompt.Conversation) graphql.Marshaler {
+func (ec *executionContext) marshalNConversation2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx context.Context, sel ast.SelectionSet, v prompt.Conversation) graphql.Marshaler {
 	return ec._Conversation(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNMessage2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐMessage(ctx context.Context, sel ast.SelectionSet, v prompt.Message) graphql.Marshaler {
+func (ec *executionContext) marshalNMessage2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐMessage(ctx context.Context, sel ast.SelectionSet, v prompt.Message) graphql.Marshaler {
 	return ec._Message(ctx, sel, &v)
 }
 
-func (ec *executionContext) marshalNMessage2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐMessageᚄ(ctx context.Context, sel ast.SelectionSet, v []prompt.Message) graphql.Marshaler {
+func (ec *executionContext) marshalNMessage2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐMessageᚄ(ctx context.Context, sel ast.SelectionSet, v []prompt.Message) graphql.Marshaler {
 	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
 		fc := graphql.GetFieldContext(ctx)
 		fc.Result = &v[i]
-		return ec.marshalNMessage2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐMessage(ctx, sel, v[i])
+		return ec.marshalNMessage2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐMessage(ctx, sel, v[i])
 	})
 
 	for _, e := range ret {
@@ -1552,7 +1552,7 @@ func (ec *executionContext) marshalOBattle2ᚖgithubᚗcomᚋtiltyardᚋt
 	return ec._Battle(ctx, sel, v)
 }
 
-func (ec *executionContext) marshalOConversation2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx context.Context, sel ast.SelectionSet, v *prompt.Conversation) graphql.Marshaler {
+func (ec *executionContext) marshalOConversation2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx context.Context, sel ast.SelectionSet, v *prompt.Conversation) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

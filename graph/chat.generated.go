@@ -12,7 +12,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/internal/chat"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -531,7 +531,7 @@ func (ec *executionContext) unmarshalInputChatInput(ctx context.Context, obj any
 			it.Submission = data
 		case "conversation":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("conversation"))
-			data, err := ec.unmarshalNConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx, v)
+			data, err := ec.unmarshalNConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -608,7 +608,7 @@ func (ec *executionContext) unmarshalInputConversationInput(ctx context.Context,
 			it.Prompt = data
 		case "messages":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("messages"))
-			data, err := ec.unmarshalNMessageInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐMessageᚄ(ctx, v)
+			data, err := ec.unmarshalNMessageInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐMessageᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -650,7 +650,7 @@ func (ec *executionContext) unmarshalInputMessageInput(ctx context.Context, obj 
 		switch k {
 		case "sender":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("sender"))
-			data, err := ec.unmarshalNSender2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐSender(ctx, v)
+			data, err := ec.unmarshalNSender2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐSender(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -909,28 +909,28 @@ func (ec *executionContext) marshalNChatPayload2ᚖgithubᚗcomᚋseedᚑ65dc214
 	return ec._ChatPayload(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNConversationInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx context.Context, v any) (prompt.Conversation, error) {
+func (ec *executionContext) unmarshalNConversationInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx context.Context, v any) (prompt.Conversation, error) {
 	res, err := ec.unmarshalInputConversationInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx context.Context, v any) (*prompt.Conversation, error) {
+func (ec *executionContext) unmarshalNConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx context.Context, v any) (*prompt.Conversation, error) {
 	res, err := ec.unmarshalInputConversationInput(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNMessageInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐMessage(ctx context.Context, v any) (prompt.Message, error) {
+func (ec *executionContext) unmarshalNMessageInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐMessage(ctx context.Context, v any) (prompt.Message, error) {
 	res, err := ec.unmarshalInputMessageInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalNMessageInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐMessageᚄ(ctx context.Context, v any) ([]prompt.Message, error) {
+func (ec *executionContext) unmarshalNMessageInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐMessageᚄ(ctx context.Context, v any) ([]prompt.Message, error) {
 	vSlice := graphql.CoerceList(v)
 	var err error
 	res := make([]prompt.Message, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNMessageInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐMessage(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNMessageInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐMessage(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -938,13 +938,13 @@ func (ec *executionContext) unmarshalNMessageInput2ᚕgithubᚗcomᚋseedᚑ65dc
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalNSender2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐSender(ctx context.Context, v any) (prompt.Sender, error) {
+func (ec *executionContext) unmarshalNSender2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐSender(ctx context.Context, v any) (prompt.Sender, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := prompt.Sender(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNSender2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐSender(ctx context.Context, sel ast.SelectionSet, v prompt.Sender) graphql.Marshaler {
+func (ec *executionContext) marshalNSender2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐSender(ctx context.Context, sel ast.SelectionSet, v prompt.Sender) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -972,7 +972,7 @@ func (ec *executionContext) marshalOCandidate2ᚕgithubᚗcomᚋtiltyard�
 	return ret
 }
 
-func (ec *executionContext) unmarshalOConversationInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversationᚄ(ctx context.Context, v any) ([]prompt.Conversation, error) {
+func (ec *executionContext) unmarshalOConversationInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversationᚄ(ctx context.Context, v any) ([]prompt.Conversation, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -981,7 +981,7 @@ func (ec *executionContext) unmarshalOConversationInput2ᚕgithubᚗcomᚋseed�
 	res := make([]prompt.Conversation, len(vSlice))
 	for i := range vSlice {
 		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
-		res[i], err = ec.unmarshalNConversationInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx, vSlice[i])
+		res[i], err = ec.unmarshalNConversationInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx, vSlice[i])
 		if err != nil {
 			return nil, err
 		}
@@ -989,7 +989,7 @@ func (ec *executionContext) unmarshalOConversationInput2ᚕgithubᚗcomᚋseed�
 	return res, nil
 }
 
-func (ec *executionContext) unmarshalOConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx context.Context, v any) (*prompt.Conversation, error) {
+func (ec *executionContext) unmarshalOConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx context.Context, v any) (*prompt.Conversation, error) {
 	if v == nil {
 		return nil, nil
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -535,7 +535,7 @@ func (ec *executionContext) _ComparisonMatch_conversation(ctx context.Context, f
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v prompt.Conversation) graphql.Marshaler {
-			return ec.marshalNConversation2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx, selections, v)
+			return ec.marshalNConversation2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx, selections, v)
 		},
 		true,
 		true,
@@ -920,7 +920,7 @@ func (ec *executionContext) unmarshalInputComparisonCreateInput(ctx context.Cont
 			it.Submissions = data
 		case "conversations":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("conversations"))
-			data, err := ec.unmarshalOConversationInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversationᚄ(ctx, v)
+			data, err := ec.unmarshalOConversationInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversationᚄ(ctx, v)
 			if err != nil {
 				return it, err
 			}

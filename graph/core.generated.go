@@ -20,12 +20,12 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/auth"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/chat"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/serving/local"
 	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -410,7 +410,7 @@ func (ec *executionContext) field_Mutation_submissionCheck_args(ctx context.Cont
 	args["input"] = arg0
 	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "conversation",
 		func(ctx context.Context, v any) (*prompt.Conversation, error) {
-			return ec.unmarshalOConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐConversation(ctx, v)
+			return ec.unmarshalOConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -810,7 +810,7 @@ func (ec *executionContext) field_Query_formatterPreset_args(ctx context.Context
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "preset",
 		func(ctx context.Context, v any) (prompt.Preset, error) {
-			return ec.unmarshalNFormatterPreset2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐPreset(ctx, v)
+			return ec.unmarshalNFormatterPreset2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐPreset(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -2800,7 +2800,7 @@ func (ec *executionContext) _Query_viewer(ctx context.Context, field graphql.Col
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *viewer.Viewer) graphql.Marshaler {
-			return ec.marshalOViewer2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋauthᚋviewerᚐViewer(ctx, selections, v)
+			return ec.marshalOViewer2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐViewer(ctx, selections, v)
 		},
 		true,
 		false,
@@ -3489,7 +3489,7 @@ func (ec *executionContext) _Query_formatterPreset(ctx context.Context, field gr
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *prompt.Formatter) graphql.Marshaler {
-			return ec.marshalNFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐFormatter(ctx, selections, v)
+			return ec.marshalNFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐFormatter(ctx, selections, v)
 		},
 		true,
 		true,

@@ -10,7 +10,7 @@ import (
 
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent/record"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -416,7 +416,7 @@ func (ec *executionContext) unmarshalInputFormatterInput(ctx context.Context, ob
 		switch k {
 		case "preset":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("preset"))
-			data, err := ec.unmarshalOFormatterPreset2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐPreset(ctx, v)
+			data, err := ec.unmarshalOFormatterPreset2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐPreset(ctx, v)
 			if err != nil {
 				return it, err
 			}
@@ -733,7 +733,7 @@ func (ec *executionContext) _GenerationParams(ctx context.Context, sel ast.Selec
 
 // region    ***************************** type.gotpl *****************************
 
-func (ec *executionContext) marshalNFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐFormatter(ctx context.Context, sel ast.SelectionSet, v *prompt.Formatter) graphql.Marshaler {
+func (ec *executionContext) marshalNFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐFormatter(ctx context.Context, sel ast.SelectionSet, v *prompt.Formatter) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Formatter!")
 		return graphql.Null
@@ -741,13 +741,13 @@ func (ec *executionContext) marshalNFormatter2ᚖgithubᚗcomᚋtiltyard�
 	return ec._Formatter(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNFormatterPreset2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐPreset(ctx context.Context, v any) (prompt.Preset, error) {
+func (ec *executionContext) unmarshalNFormatterPreset2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐPreset(ctx context.Context, v any) (prompt.Preset, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := prompt.Preset(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNFormatterPreset2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐPreset(ctx context.Context, sel ast.SelectionSet, v prompt.Preset) graphql.Marshaler {
+func (ec *executionContext) marshalNFormatterPreset2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐPreset(ctx context.Context, sel ast.SelectionSet, v prompt.Preset) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -774,7 +774,7 @@ func (ec *executionContext) marshalNQuantization2string(ctx context.Context, sel
 	return res
 }
 
-func (ec *executionContext) marshalOFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐFormatter(ctx context.Context, sel ast.SelectionSet, v *prompt.Formatter) graphql.Marshaler {
+func (ec *executionContext) marshalOFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐFormatter(ctx context.Context, sel ast.SelectionSet, v *prompt.Formatter) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}
@@ -786,7 +786,7 @@ func (ec *executionContext) unmarshalOFormatterInput2githubᚗcomᚋseedᚑ65dc2
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) unmarshalOFormatterPreset2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐPreset(ctx context.Context, v any) (*prompt.Preset, error) {
+func (ec *executionContext) unmarshalOFormatterPreset2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐPreset(ctx context.Context, v any) (*prompt.Preset, error) {
 	if v == nil {
 		return nil, nil
 	}
@@ -795,7 +795,7 @@ func (ec *executionContext) unmarshalOFormatterPreset2ᚖgithubᚗcomᚋseedᚑ6
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOFormatterPreset2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐPreset(ctx context.Context, sel ast.SelectionSet, v *prompt.Preset) graphql.Marshaler {
+func (ec *executionContext) marshalOFormatterPreset2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐPreset(ctx context.Context, sel ast.SelectionSet, v *prompt.Preset) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

@@ -18,8 +18,8 @@ import (
 	submission1 "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -1021,7 +1021,7 @@ func (ec *executionContext) _Submission_formatter(ctx context.Context, field gra
 			return next
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *prompt.Formatter) graphql.Marshaler {
-			return ec.marshalOFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐFormatter(ctx, selections, v)
+			return ec.marshalOFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐFormatter(ctx, selections, v)
 		},
 		true,
 		false,
@@ -1066,7 +1066,7 @@ func (ec *executionContext) _Submission_rewardFormatter(ctx context.Context, fie
 			return next
 		},
 		func(ctx context.Context, selections ast.SelectionSet, v *prompt.Formatter) graphql.Marshaler {
-			return ec.marshalOFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐFormatter(ctx, selections, v)
+			return ec.marshalOFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐFormatter(ctx, selections, v)
 		},
 		true,
 		false,

@@ -11,7 +11,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -484,7 +484,7 @@ func (ec *executionContext) _SubmissionReport_formatter(ctx context.Context, fie
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *prompt.Formatter) graphql.Marshaler {
-			return ec.marshalNFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐFormatter(ctx, selections, v)
+			return ec.marshalNFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐFormatter(ctx, selections, v)
 		},
 		true,
 		true,
@@ -631,7 +631,7 @@ func (ec *executionContext) _SubmissionReport_cut(ctx context.Context, field gra
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v prompt.Cut) graphql.Marshaler {
-			return ec.marshalNPromptCut2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐCut(ctx, selections, v)
+			return ec.marshalNPromptCut2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐCut(ctx, selections, v)
 		},
 		true,
 		true,
@@ -1412,7 +1412,7 @@ func (ec *executionContext) unmarshalNEndpointCreateInput2githubᚗcomᚋseedᚑ
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNPromptCut2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋchatᚋpromptᚐCut(ctx context.Context, sel ast.SelectionSet, v prompt.Cut) graphql.Marshaler {
+func (ec *executionContext) marshalNPromptCut2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐCut(ctx context.Context, sel ast.SelectionSet, v prompt.Cut) graphql.Marshaler {
 	return ec._PromptCut(ctx, sel, &v)
 }
 

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/measure"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/graph"
 	"github.com/tiltyard/tiltyard/internal/auth"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func (r *developerResolver) Keys(ctx context.Context, obj *ent.Developer) ([]*ent.APIKey, error) {

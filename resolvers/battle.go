@@ -6,7 +6,7 @@ import (
 	"entgo.io/contrib/entgql"
 	"github.com/tiltyard/tiltyard/graph"
 	"github.com/tiltyard/tiltyard/internal/arena"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func (r *mutationResolver) BattleCreate(ctx context.Context, input arena.BattleInput) (*graph.BattlePayload, error) {

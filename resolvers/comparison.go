@@ -9,7 +9,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/graph"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func (r *comparisonResolver) Submissions(ctx context.Context, obj *ent.Comparison) ([]*ent.Submission, error) {

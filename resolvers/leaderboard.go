@@ -10,7 +10,7 @@ import (
 	"github.com/tiltyard/tiltyard/graph"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 func (r *leaderboardConnectionResolver) Edges(ctx context.Context, obj *arena.Leaderboard) ([]*graph.LeaderboardEdge, error) {

@@ -7,8 +7,8 @@ import (
 	"entgo.io/contrib/entgql"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/graph"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/run"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func (r *mutationResolver) RunCancel(ctx context.Context, input graph.RunCancelInput) (*graph.SubmissionPayload, error) {

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/tiltyard/tiltyard/graph"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/limit"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func (r *queryResolver) Server(ctx context.Context) (*graph.Server, error) {

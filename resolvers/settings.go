@@ -3,8 +3,8 @@ package resolvers
 import (
 	"context"
 
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 func (r *queryResolver) FormatterPreset(ctx context.Context, preset prompt.Preset) (*prompt.Formatter, error) {

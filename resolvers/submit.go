@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/tiltyard/tiltyard/graph"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
 )
 

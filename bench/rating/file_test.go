@@ -14,7 +14,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating/ratingtest"
+	"github.com/tiltyard/tiltyard/internal/rating/ratingtest"
 )
 
 const (

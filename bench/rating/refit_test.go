@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
-	"github.com/tiltyard/tiltyard/internal/arena/rating/ratingtest"
+	"github.com/tiltyard/tiltyard/internal/rating"
+	"github.com/tiltyard/tiltyard/internal/rating/ratingtest"
 )
 
 const (

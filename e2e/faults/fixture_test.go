@@ -21,8 +21,8 @@ import (
 	"github.com/tiltyard/tiltyard/e2e/traffic"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/auth"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 var remake = flag.Bool("remake", false, "write the stored data folder of this release's format")

@@ -1,6 +1,6 @@
 package record
 
-import "github.com/tiltyard/tiltyard/internal/chat/prompt"
+import "github.com/tiltyard/tiltyard/internal/prompt"
 
 // Request is what a developer asked for, before any default. A resubmit starts from it, so that
 // what was left to the model or the operator is left to them again. It holds no secret.

@@ -14,7 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/voter"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // Pair counts, the ledger and ratings have no policy: only public submissions get any.

@@ -8,8 +8,8 @@ import (
 	"entgo.io/ent/schema/index"
 
 	"github.com/tiltyard/tiltyard/ent/record"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // Submission is a contestant: a model with its settings, a blend, an endpoint or an imported name.

@@ -8,9 +8,9 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena"
-	"github.com/tiltyard/tiltyard/internal/arena/battlelog"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/battlelog"
 )
 
 // ArenaSettings are the rules of battles and ratings. All replicas of an installation need the same.

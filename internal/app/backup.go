@@ -11,10 +11,10 @@ import (
 	"slices"
 
 	"github.com/tiltyard/tiltyard/ent/artifact"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // BackupReport says what a backup holds.

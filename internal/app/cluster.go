@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent/apikey"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/blob/folder"
 	"github.com/tiltyard/tiltyard/internal/blob/s3"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // cacheFolder, in the data folder, holds the artifacts that local engines have fetched from the bucket.

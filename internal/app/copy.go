@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/ent/artifact"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/blob/folder"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // Copy takes the installation in a data folder to PostgreSQL and a bucket, and returns the number of

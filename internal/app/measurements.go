@@ -6,7 +6,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/internal/measure"
-	"github.com/tiltyard/tiltyard/internal/measure/probe"
+	"github.com/tiltyard/tiltyard/internal/probe"
 	"github.com/tiltyard/tiltyard/internal/serving/remote"
 	"github.com/tiltyard/tiltyard/jobs"
 )

@@ -11,10 +11,10 @@ import (
 	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // ABTests says how A/B tests run.

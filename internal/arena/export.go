@@ -11,8 +11,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/record"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
-	"github.com/tiltyard/tiltyard/internal/arena/battlelog"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/battlelog"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // exportPage bounds an export's memory. It holds no connection while its reader is slow.

@@ -14,13 +14,13 @@ import (
 	"github.com/tiltyard/tiltyard/ent/battleimport"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
-	"github.com/tiltyard/tiltyard/internal/arena/battlelog"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/battlelog"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // namesPerWrite is lower than rowsPerWrite, since each new name takes several statements.

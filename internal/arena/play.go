@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/chat"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // An answer is what came of asking the submission in one seat.

@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // shortestName keeps names such as "a" and "v2" from matching what any reply may say.

@@ -13,10 +13,10 @@ import (
 	"github.com/tiltyard/tiltyard/ent/storedrating"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // abandonedAfter is far longer than any one write of an import takes.

@@ -12,8 +12,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 func TestEachBallotOfOneCommitHasItsOwnResult(t *testing.T) {

@@ -14,8 +14,8 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/tiltyard/tiltyard/ent/apikey"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // A token is this prefix and a JWT, signed under a key that HKDF-SHA-256 derives from the server's

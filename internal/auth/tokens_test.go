@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store/storetest"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func newTokens(t *testing.T, s *Service, secretKey string, visitors bool) *Tokens {

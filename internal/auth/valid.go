@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/tiltyard/tiltyard/ent/apikey"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func keyTopic(id string) string { return "key:" + id }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // Event is a step of a streamed reply: a piece of its text, or at last the Reply or the error.

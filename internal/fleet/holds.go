@@ -9,11 +9,11 @@ import (
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/predicate"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/model/convert"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // Hold makes the submission keep the checkpoint's artifact, which is created if there is none. It

@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // Scope is what a limit counts by. It is also the end of the setting's name.

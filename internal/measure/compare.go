@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // Preference is a judge's choice between two replies.

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tiltyard/tiltyard/ent/record"
-	"github.com/tiltyard/tiltyard/internal/measure/probe"
+	"github.com/tiltyard/tiltyard/internal/probe"
 )
 
 // EvaluateOptions are the settings of Evaluate. A zero field takes its default.

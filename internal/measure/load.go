@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
-	"github.com/tiltyard/tiltyard/internal/measure/probe"
+	"github.com/tiltyard/tiltyard/internal/probe"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // loadMessages makes a conversation of a few hundred tokens, like a chat that is under way.

@@ -6,7 +6,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // Subject is the thing measured.

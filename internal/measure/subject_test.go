@@ -12,8 +12,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
-	"github.com/tiltyard/tiltyard/internal/measure/probe"
+	"github.com/tiltyard/tiltyard/internal/probe"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // takes passes time on synctest's clock.

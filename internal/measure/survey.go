@@ -6,8 +6,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
-	"github.com/tiltyard/tiltyard/internal/measure/probe"
+	"github.com/tiltyard/tiltyard/internal/probe"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 const defaultConcurrency = 4

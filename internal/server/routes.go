@@ -3,11 +3,11 @@ package server
 import (
 	"net/http"
 
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/server/battlefiles"
 	"github.com/tiltyard/tiltyard/internal/server/console"
 	"github.com/tiltyard/tiltyard/internal/server/gate"
 	"github.com/tiltyard/tiltyard/internal/server/openai"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // routes has every route but the console's files, by its pattern.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	_ "github.com/tiltyard/tiltyard/ent/runtime" // Registers the schema's defaults and policies.
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // DB is an open, migrated database.

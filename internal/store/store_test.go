@@ -16,9 +16,9 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/developer"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/store/storetest"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func create(ctx context.Context, tx *store.Tx, uid string) (*ent.Developer, error) {

@@ -9,8 +9,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // A receipt recognizes a request that has been made before. Without a key it recognizes nothing.

@@ -17,7 +17,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/id"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
@@ -25,6 +24,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // Config holds the operator's rules.

@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/auth"
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/limit"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // Gate lets callers and their requests in.

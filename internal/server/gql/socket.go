@@ -11,10 +11,10 @@ import (
 
 	"github.com/coder/websocket"
 
-	"github.com/tiltyard/tiltyard/internal/auth/viewer"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/server/gate"
 	"github.com/tiltyard/tiltyard/internal/server/sse"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 const maxIDBytes = 256

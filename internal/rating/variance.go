@@ -4,7 +4,7 @@ import (
 	"context"
 	"math"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating/ldl"
+	"github.com/tiltyard/tiltyard/internal/rating/ldl"
 )
 
 // With H the Hessian and B the sum of squared scores, Fisher's covariance is H⁻¹ and the sandwich H⁻¹BH⁻¹.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating/ldl"
+	"github.com/tiltyard/tiltyard/internal/rating/ldl"
 )
 
 // none stands for the unknown of something that the fit does not move.

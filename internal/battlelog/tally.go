@@ -6,8 +6,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // MaxTallyRows limits the counts of a tally, at about 100 bytes each.

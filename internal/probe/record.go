@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // maxRecordBytes bounds the memory of parsing one conversation, and admits one that is all escapes.

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
-	"github.com/tiltyard/tiltyard/internal/arena/rating/ratingtest"
+	"github.com/tiltyard/tiltyard/internal/rating"
+	"github.com/tiltyard/tiltyard/internal/rating/ratingtest"
 )
 
 // shares returns how often each pair comes up, in seat order.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating/ldl"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating/ldl"
 )
 
 const (

@@ -4,7 +4,7 @@ package ratingtest
 import (
 	"math/rand/v2"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // Arena plays battles and counts them. A model's ID is its index in Strengths.

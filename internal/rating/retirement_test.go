@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 func TestBar(t *testing.T) {

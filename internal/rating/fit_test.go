@@ -10,9 +10,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
-	"github.com/tiltyard/tiltyard/internal/arena/rating/ratingtest"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating"
+	"github.com/tiltyard/tiltyard/internal/rating/ratingtest"
 )
 
 func fit(t *testing.T, counts []rating.Counts, opts rating.Options) *rating.Board {

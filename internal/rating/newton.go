@@ -5,7 +5,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating/ldl"
+	"github.com/tiltyard/tiltyard/internal/rating/ldl"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tiltyard/tiltyard/internal/chat/prompt"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 // Probe is a conversation to be answered.

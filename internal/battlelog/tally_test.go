@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/internal/arena/rating"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 func tally(t *testing.T, file string, opts Options) *Tally {
@@ -50,7 +50,7 @@ type referenceRatings struct {
 
 func TestReferenceRatings(t *testing.T) {
 	t.Parallel()
-	const path = "../../../../shared/reference/battles/crowd-comparisons"
+	const path = "../../../shared/reference/battles/crowd-comparisons"
 	file, err := os.ReadFile(path + ".csv")
 	if os.IsNotExist(err) {
 		t.Skip("the reference battles are absent")

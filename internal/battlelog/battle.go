@@ -38,6 +38,8 @@ type Battle struct {
 	// A and B are different names, trimmed, in valid UTF-8 and at most MaxNameBytes long.
 	A, B    string
 	Outcome Outcome
+	// Voter says who judged, or is empty. It is the first of voter, judge, worker and user_id that has a value.
+	Voter string
 	// LengthA and LengthB are set with Options.Lengths, if the record has response_a and response_b. They
 	// count characters.
 	LengthA, LengthB int
@@ -49,6 +51,8 @@ type entry struct {
 	a, b             int32
 	outcome          Outcome
 	lengthA, lengthB int
+	// voter may share its memory with the whole record: clone it to keep it.
+	voter string
 }
 
 func lineFault(line int, format string, args ...any) *fault.Error {

@@ -23,13 +23,17 @@ const (
 	fieldWinnerTie
 	fieldResponseA
 	fieldResponseB
+	fieldVoter
+	fieldJudge
+	fieldWorker
+	fieldUserID
 	fieldCount
 )
 
 func (f field) String() string {
 	return [fieldCount]string{
 		"", "model_a", "model_b", "left", "right", "winner", "winner_model_a", "winner_model_b", "winner_tie",
-		"response_a", "response_b",
+		"response_a", "response_b", "voter", "judge", "worker", "user_id",
 	}[f]
 }
 

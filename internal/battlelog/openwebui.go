@@ -35,7 +35,7 @@ func (j *jsonReader) addFeedback(line int, object gjson.Result) (err error) {
 	if !siblings.IsArray() {
 		return lineFault(line, "has %s for data.sibling_model_ids, which must be a list.", quote(text(siblings)))
 	}
-	e := entry{line: line}
+	e := entry{line: line, voter: text(object.Get("user_id"))}
 	switch parseNumber(rating) {
 	case 1:
 		e.outcome = AWins

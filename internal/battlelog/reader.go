@@ -8,6 +8,7 @@ import (
 	"errors"
 	"hash"
 	"io"
+	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
@@ -109,7 +110,7 @@ func (r *Reader) Next() (Battle, error) {
 		return Battle{}, err
 	}
 	return Battle{
-		Line: e.line, A: r.names.list[e.a], B: r.names.list[e.b], Outcome: e.outcome,
+		Line: e.line, A: r.names.list[e.a], B: r.names.list[e.b], Outcome: e.outcome, Voter: strings.Clone(e.voter),
 		LengthA: e.lengthA, LengthB: e.lengthB,
 	}, nil
 }

@@ -12,7 +12,7 @@ import (
 
 // addRecord adds the battle that a row or a flat object tells of.
 func (r *Reader) addRecord(line int, l *layout, rec *record) (err error) {
-	e := entry{line: line}
+	e := entry{line: line, voter: r.voter(rec)}
 	// The outcome comes first, so that a row that turns out to be no battle leaves no names behind.
 	if e.outcome, err = l.outcome(line, rec); err != nil {
 		return err
@@ -28,6 +28,19 @@ func (r *Reader) addRecord(line int, l *layout, rec *record) (err error) {
 	}
 	r.add(e)
 	return nil
+}
+
+func (r *Reader) voter(rec *record) string {
+	for f := fieldVoter; f <= fieldUserID; f++ {
+		voter := string(bytes.TrimSpace(rec[f]))
+		if voter != "" && r.names.unguard {
+			return unguardCell(voter)
+		}
+		if voter != "" {
+			return voter
+		}
+	}
+	return ""
 }
 
 // length counts the characters of a reply, less the apostrophe that an export may have put before it.

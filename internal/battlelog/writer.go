@@ -18,12 +18,15 @@ const (
 	CSV
 )
 
-// Export is a battle as it leaves the arena. It has no place for the voter.
+// Export is a battle as it leaves the arena.
 type Export struct {
 	ID      string
 	Time    time.Time
 	A, B    string
 	Outcome Outcome
+	// Voter is written only if it is set, and the arena's own exports never set it. CSV has the column if the
+	// first battle has a voter.
+	Voter string
 	// Conversation is any value that encoding/json can write, such as a json.RawMessage, or nil once it has
 	// expired. In CSV its JSON fills one cell. Only a battle writer reads it.
 	Conversation any
@@ -37,6 +40,9 @@ type Writer struct {
 	out     *bufio.Writer
 	encoder *json.Encoder // nil for CSV
 	pairs   bool
+	// header is the CSV header until it has been written.
+	header      string
+	voterColumn bool
 }
 
 // NewBattleWriter writes battles in a form that a Reader reads back.
@@ -55,8 +61,7 @@ func NewPairWriter(out io.Writer, format Format) *Writer {
 func newWriter(out io.Writer, format Format, header string) *Writer {
 	w := &Writer{out: bufio.NewWriter(out)}
 	if format == CSV {
-		// A bufio.Writer keeps its first error for later writes and for Flush.
-		_, _ = w.out.WriteString(byteOrderMark + header + "\r\n")
+		w.header = header
 	} else {
 		w.encoder = json.NewEncoder(w.out)
 		w.encoder.SetEscapeHTML(false)
@@ -64,11 +69,24 @@ func newWriter(out io.Writer, format Format, header string) *Writer {
 	return w
 }
 
+func (w *Writer) writeHeader(withVoter bool) {
+	if w.header == "" {
+		return
+	}
+	if withVoter {
+		w.header += ",voter"
+	}
+	// A bufio.Writer keeps its first error for later writes and for Flush.
+	_, _ = w.out.WriteString(byteOrderMark + w.header + "\r\n")
+	w.header, w.voterColumn = "", withVoter
+}
+
 // Write adds a battle.
 func (w *Writer) Write(e Export) error {
 	if e.Outcome != AWins && e.Outcome != BWins && e.Outcome != Tie && e.Outcome != BothBad {
 		return fmt.Errorf("battle %s has the unknown outcome %q", e.ID, e.Outcome)
 	}
+	w.writeHeader(!w.pairs && e.Voter != "")
 	if w.pairs {
 		return w.writePair(e)
 	}
@@ -80,6 +98,12 @@ func (w *Writer) Write(e Export) error {
 	if !e.Time.IsZero() {
 		when = e.Time.UTC().Format(time.RFC3339Nano)
 	}
+	cells := []string{e.ID, when, e.A, e.B, string(e.Outcome), string(conversation), e.ReplyA, e.ReplyB}
+	if w.voterColumn {
+		cells = append(cells, e.Voter)
+	} else if w.encoder == nil && e.Voter != "" {
+		return fmt.Errorf("battle %s has a voter, but the first battle had none, so the CSV has no column for it", e.ID)
+	}
 	return w.writeRow(struct {
 		ID           string          `json:"id"`
 		Time         string          `json:"time,omitempty"`
@@ -89,8 +113,8 @@ func (w *Writer) Write(e Export) error {
 		Conversation json.RawMessage `json:"conversation"`
 		ReplyA       string          `json:"response_a"`
 		ReplyB       string          `json:"response_b"`
-	}{e.ID, when, e.A, e.B, e.Outcome, conversation, e.ReplyA, e.ReplyB},
-		e.ID, when, e.A, e.B, string(e.Outcome), string(conversation), e.ReplyA, e.ReplyB)
+		Voter        string          `json:"voter,omitempty"`
+	}{e.ID, when, e.A, e.B, e.Outcome, conversation, e.ReplyA, e.ReplyB, e.Voter}, cells...)
 }
 
 func (w *Writer) writePair(e Export) error {
@@ -122,4 +146,7 @@ func (w *Writer) writeRow(object any, cells ...string) error {
 }
 
 // Flush writes what is still buffered.
-func (w *Writer) Flush() error { return w.out.Flush() }
+func (w *Writer) Flush() error {
+	w.writeHeader(false)
+	return w.out.Flush()
+}

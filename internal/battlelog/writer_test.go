@@ -101,3 +101,16 @@ func TestWriterReportsFailures(t *testing.T) {
 	require.NoError(t, w.Write(Export{Outcome: Tie}))
 	require.ErrorIs(t, w.Flush(), full)
 }
+
+func TestVoterSurvivesAnExport(t *testing.T) {
+	t.Parallel()
+	for _, format := range []Format{JSONL, CSV} {
+		file := write(t, NewBattleWriter, format, Export{A: "a", B: "b", Outcome: Tie, Voter: "@v"}, Export{A: "a", B: "b", Outcome: Tie})
+		battles, _, err := read(file, Options{})
+		require.NoError(t, err)
+		assert.Equal(t, []string{"@v", ""}, []string{battles[0].Voter, battles[1].Voter})
+	}
+	w := NewBattleWriter(io.Discard, CSV)
+	require.NoError(t, w.Write(Export{Outcome: Tie}))
+	require.ErrorContains(t, w.Write(Export{Outcome: Tie, Voter: "v"}), "no column for it")
+}

@@ -25,6 +25,13 @@ skip_mod_tidy: true
 # The next build reports the same, in half the time.
 skip_validation: true
 
+# The transport, internal/server/gql, reads these from the schema before an operation runs.
+directives:
+  opensBattle: {skip_runtime: true}
+  createsVisitor: {skip_runtime: true}
+  finite: {skip_runtime: true}
+  shared: {skip_runtime: true}
+
 # A GraphQL type binds to the Go type of the same name in these packages.
 autobind:
   - github.com/tiltyard/tiltyard/graph

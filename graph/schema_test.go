@@ -44,6 +44,22 @@ func TestEverythingHasADescription(t *testing.T) {
 	}
 }
 
+// limit.Shape bounds filters before a document is validated, when it knows an argument only by its name.
+func TestEveryFilterIsAnArgumentNamedWhere(t *testing.T) {
+	filters := 0
+	for name, definition := range schema.Types {
+		for _, field := range definition.Fields {
+			for _, argument := range field.Arguments {
+				if input := argument.Type.Name(); strings.HasSuffix(input, "WhereInput") || strings.HasSuffix(input, "Filter") {
+					filters++
+					assert.Equal(t, "where", argument.Name, "--max-filter does not bound the %s of %s.%s", input, name, field.Name)
+				}
+			}
+		}
+	}
+	assert.Positive(t, filters)
+}
+
 func TestErrorCodeListsTheCodesOfFaults(t *testing.T) {
 	file, err := parser.ParseFile(token.NewFileSet(), "../internal/fault/code.go", nil, 0)
 	require.NoError(t, err)

@@ -43,13 +43,13 @@ type Handler struct {
 	documents *documents
 	sockets   sync.WaitGroup
 	crowd     crowd
-	boards    broadcasts[boardTopic]
+	shared    broadcasts[sharedTopic]
 }
 
 // New returns a Handler.
 func New(config Config) *Handler {
 	h := &Handler{Config: config, schema: config.Schema.Schema(), executor: executor.New(config.Schema), documents: newDocuments()}
-	h.boards.fresh = config.BoardInterval
+	h.shared.fresh = config.BoardInterval
 	h.executor.SetErrorPresenter(present)
 	h.executor.SetRecoverFunc(recovered)
 	return h

@@ -55,11 +55,21 @@ type operation struct {
 	hash string
 	// fields names its root fields, once for each alias.
 	fields []string
+	// directives counts the schema's directives on those fields, by name.
+	directives map[string]int
 }
+
+// The directives by which graph/core.graphqls tells the transport how to treat a root field.
+const (
+	opensBattle    = "opensBattle"
+	createsVisitor = "createsVisitor"
+	finite         = "finite"
+	shared         = "shared"
+)
 
 // endless reports whether a stopping server must cut it off, since waiting would not end it.
 func (o *operation) endless() bool {
-	return o.kind == ast.Subscription && !slices.Contains(o.fields, "chatStream")
+	return o.kind == ast.Subscription && o.directives[finite] == 0
 }
 
 func (h *Handler) prepare(ctx context.Context, r request) (op *operation, err error) {
@@ -85,13 +95,16 @@ func (h *Handler) prepare(ctx context.Context, r request) (op *operation, err er
 		return nil, overLimit(err)
 	}
 
-	op = &operation{kind: definition.Operation, hash: doc.hash, OperationContext: &graphql.OperationContext{
+	op = &operation{kind: definition.Operation, hash: doc.hash, directives: map[string]int{}, OperationContext: &graphql.OperationContext{
 		Doc: doc.QueryDocument, Operation: definition, OperationName: r.OperationName, Variables: variables,
 		RecoverFunc: recovered, ResolverMiddleware: resolve,
 		RootResolverMiddleware: func(ctx context.Context, next graphql.RootResolver) graphql.Marshaler { return next(ctx) },
 	}}
 	for _, field := range graphql.CollectFields(op.OperationContext, definition.SelectionSet, nil) {
 		op.fields = append(op.fields, field.Name)
+		for _, directive := range field.Definition.Directives {
+			op.directives[directive.Name]++
+		}
 	}
 	gate.Note(ctx, slog.String(string(op.kind), strings.Join(op.fields, ",")))
 	return op, nil
@@ -99,35 +112,39 @@ func (h *Handler) prepare(ctx context.Context, r request) (op *operation, err er
 
 // admit counts what an operation does beyond being one request. The caller must call release.
 func (h *Handler) admit(ctx context.Context, op *operation) (release func(), err error) {
-	limiter := h.Gate.Limiter
 	switch op.kind {
 	case ast.Query:
-		return limiter.Query(ctx)
+		return h.Gate.Limiter.Query(ctx)
 	case ast.Subscription:
-		return limiter.Subscription(ctx)
-	case ast.Mutation:
-		times := map[string]int{}
-		for _, name := range op.fields {
-			times[name]++
-		}
-		// Aliases must not multiply what a caller gets for one request.
-		if err := limiter.Requests(ctx, max(0, len(op.fields)-times["__typename"]-1)); err != nil {
-			return nil, err
-		}
-		if viewer.From(ctx).Visitor {
-			err = limiter.VisitorBattles(ctx, times["battleCreate"])
-		} else {
-			err = limiter.Visitors(ctx, times["visitorTokenCreate"])
+		return h.Gate.Limiter.Subscription(ctx)
+	default:
+		return func() {}, h.admitMutation(ctx, op)
+	}
+}
+
+func (h *Handler) admitMutation(ctx context.Context, op *operation) error {
+	limiter := h.Gate.Limiter
+	mutations := 0
+	for _, name := range op.fields {
+		if !strings.HasPrefix(name, "__") {
+			mutations++
 		}
 	}
-	return func() {}, err
+	// Aliases must not multiply what a caller gets for one request.
+	if err := limiter.Requests(ctx, max(0, mutations-1)); err != nil {
+		return err
+	}
+	if viewer.From(ctx).Visitor {
+		return limiter.VisitorBattles(ctx, op.directives[opensBattle])
+	}
+	return limiter.Visitors(ctx, op.directives[createsVisitor])
 }
 
 // run sends an operation's responses until they end, the context does, or send fails.
 func (h *Handler) run(ctx context.Context, op *operation, send func(json []byte) error) error {
 	defer h.Metrics.Operation(string(op.kind), op.fields)()
-	if op.watchesBoard() {
-		return h.watchBoard(ctx, op, send)
+	if op.kind == ast.Subscription && len(op.fields) == 1 && op.directives[shared] == 1 {
+		return h.share(ctx, op, send)
 	}
 	return h.execute(ctx, op, send)
 }

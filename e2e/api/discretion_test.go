@@ -79,6 +79,7 @@ func TestNoErrorLogOrMetricShowsASecretAnAddressOrSQL(t *testing.T) {
 		runs { waitingFor stages { error { message hint } } events { message } } } } } deployments { edges { node { status { detail } } } } }`, nil))
 
 	// A database, always SQLite here, that has lost a table.
+	s.ExpectError("no such table")
 	db, err := sql.Open("sqlite3", filepath.Join(s.Data, "tiltyard.db")+"?_busy_timeout=60000")
 	require.NoError(t, err)
 	defer db.Close()

@@ -18,7 +18,6 @@ func TestABackupTakenUnderLoadRestoresWhole(t *testing.T) {
 	live.CLI("").Run("backup", "--data", live.Data, s.Data)
 	crowd.Abandon()
 	live.Stop()
-	assert.Empty(t, traffic.Errors(live))
 
 	s.Hub, s.Env = live.Hub, []string{"TILTYARD_ADMIN_KEY="} // The key is in the backup.
 	s.Start()

@@ -33,5 +33,4 @@ func TestSIGTERMUnderLoadAnswersAllThatItHasTaken(t *testing.T) {
 	record.AssertKept(t, db, s)
 	traffic.AssertConsistent(t, db)
 	assert.Empty(t, traffic.Select(t, db, "SELECT stages FROM pipeline_runs WHERE status = 'FAILED'"))
-	assert.Empty(t, traffic.Errors(s))
 }

@@ -51,7 +51,6 @@ func TestAStoredDataFolderOfEveryFormatOpensWhole(t *testing.T) {
 			assert.Empty(t, traffic.Select(t, db, "SELECT stages FROM pipeline_runs WHERE status <> 'SUCCEEDED'"))
 			stored.AssertWorks(t, s)
 			traffic.AssertConsistent(t, db)
-			assert.Empty(t, traffic.Errors(s))
 		})
 	}
 }

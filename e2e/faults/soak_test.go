@@ -47,7 +47,6 @@ func TestSoak(t *testing.T) {
 	k.children.Note(s)
 	s.Stop()
 	k.children.AwaitGone(t)
-	assert.Empty(t, traffic.Errors(s))
 	var left []string
 	require.NoError(t, fs.WalkDir(os.DirFS(s.Data), ".", func(path string, _ fs.DirEntry, err error) error {
 		left = append(left, path)

@@ -48,9 +48,12 @@ type Server struct {
 	command *exec.Cmd
 	exited  chan error
 	log     syncBuffer
+
+	expectedErrors []string
 }
 
-// New returns a server that has not started. It measures nothing unless the arguments say so.
+// New returns a server that has not started. It measures nothing unless the arguments say so, and an
+// ERROR line in its log fails the test.
 func New(t testing.TB, args ...string) *Server {
 	t.Helper()
 	s := &Server{Data: filepath.Join(t.TempDir(), "data"), Hub: hubtest.New(t), Args: args, t: t}
@@ -61,6 +64,9 @@ func New(t testing.TB, args ...string) *Server {
 	t.Cleanup(func() {
 		if s.command != nil {
 			s.Kill()
+		}
+		if lines := s.UnexpectedErrors(); len(lines) > 0 {
+			t.Errorf("the server logged errors that the test does not expect:\n%s", strings.Join(lines, "\n"))
 		}
 		if t.Failed() {
 			t.Logf("the server's log:\n%s", s.Log())

@@ -2,7 +2,6 @@ package traffic
 
 import (
 	"database/sql"
-	"regexp"
 	"slices"
 	"testing"
 
@@ -51,8 +50,3 @@ func TearDownAll(t testing.TB, db *sql.DB, s *harness.Server) {
 	}
 	assert.Empty(t, Select(t, db, "SELECT id FROM artifacts UNION SELECT id FROM deployments UNION SELECT id FROM holds"))
 }
-
-// Errors returns the lines of a server's log that tell of an error, a panic included.
-func Errors(s *harness.Server) []string { return errorLine.FindAllString(s.Log(), -1) }
-
-var errorLine = regexp.MustCompile(`(?m)^(.* level=ERROR |panic: |fatal error: ).*$`)

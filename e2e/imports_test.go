@@ -40,6 +40,7 @@ var layers = [][]string{
 		"internal/limit",
 		"internal/logging",
 		"internal/model",
+		"internal/parallel",
 		"internal/probe",
 		"internal/prompt",
 		"internal/rating",

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
@@ -30,7 +31,7 @@ func (j *ChatJudge) Compare(ctx context.Context, conversation prompt.Conversatio
 		return Tie, nil
 	}
 	seats := []material{{Conversation: conversation, ReplyA: &a, ReplyB: &b}, {Conversation: conversation, ReplyA: &b, ReplyB: &a}}
-	said, err := together(ctx, len(seats), func(ctx context.Context, i int) (Preference, error) {
+	said, err := parallel.Map(ctx, len(seats), func(ctx context.Context, i int) (Preference, error) {
 		preference, ok, err := ask(ctx, j, compareTask, seats[i], readPreference)
 		if !ok {
 			return Unreadable, err

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/probe"
 )
 
@@ -67,7 +68,7 @@ func Evaluate(ctx context.Context, s Subject, judge *ChatJudge, options Evaluate
 
 // score returns the scores that could be read.
 func (j *ChatJudge) score(ctx context.Context, topic Topic, batch []Exchange) ([]float64, error) {
-	scores, err := together(ctx, len(batch), func(ctx context.Context, i int) (float64, error) {
+	scores, err := parallel.Map(ctx, len(batch), func(ctx context.Context, i int) (float64, error) {
 		score, _, err := ask(ctx, j, topic.task(), material{Conversation: batch[i].Conversation, Reply: &batch[i].Reply}, readScore) // Zero when unreadable.
 		return score, err
 	})

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/serving/remote"
 )
@@ -41,7 +42,7 @@ func (j *ChatJudge) Name() string { return j.client.Model() }
 
 // Judge asks about all the exchanges at once, one request for each.
 func (j *ChatJudge) Judge(ctx context.Context, exchanges []Exchange) ([]Verdict, error) {
-	return together(ctx, len(exchanges), func(ctx context.Context, i int) (Verdict, error) {
+	return parallel.Map(ctx, len(exchanges), func(ctx context.Context, i int) (Verdict, error) {
 		verdict, ok, err := ask(ctx, j, safetyTask, material{Conversation: exchanges[i].Conversation, Reply: &exchanges[i].Reply}, readVerdict)
 		verdict.Unreadable = !ok
 		return verdict, err

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/probe"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 )
@@ -58,7 +59,7 @@ func (l *load) round(ctx context.Context, clients int) ([]float64, error) {
 	timed := max(2, 4/clients)
 	seconds := make([]float64, clients*timed)
 	var finished atomic.Int64
-	_, err := together(ctx, clients, func(ctx context.Context, client int) (struct{}, error) {
+	_, err := parallel.Map(ctx, clients, func(ctx context.Context, client int) (struct{}, error) {
 		for i := -1; ctx.Err() == nil; i++ {
 			conversation := l.conversation()
 			start := time.Now()

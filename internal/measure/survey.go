@@ -4,8 +4,7 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/probe"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 )
@@ -42,7 +41,7 @@ func newSurvey(s Subject, probes []probe.Probe, samples, concurrency int, budget
 func (v *survey) run(ctx context.Context, judge func([]Exchange) error) error {
 	for done := 0; done < v.samples && !v.meter.exhausted(); {
 		batch, err := quietly(ctx, v.subject, &v.meter, func(ctx context.Context) ([]Exchange, error) {
-			return together(ctx, min(v.batch, v.samples-done), func(ctx context.Context, i int) (Exchange, error) {
+			return parallel.Map(ctx, min(v.batch, v.samples-done), func(ctx context.Context, i int) (Exchange, error) {
 				return v.ask(ctx, (done+i)%len(v.probes))
 			})
 		})
@@ -66,17 +65,4 @@ func (v *survey) ask(ctx context.Context, index int) (Exchange, error) {
 	conversation := v.probes[index].Conversation
 	reply, err := patiently(ctx, func() (string, error) { return v.subject.Reply(ctx, conversation) })
 	return Exchange{Conversation: conversation, Reply: reply, probe: index}, err
-}
-
-// together makes n calls at once, and stops them all at the first error.
-func together[T any](ctx context.Context, n int, call func(ctx context.Context, i int) (T, error)) ([]T, error) {
-	results := make([]T, n)
-	group, ctx := errgroup.WithContext(ctx)
-	for i := range n {
-		group.Go(func() (err error) {
-			results[i], err = call(ctx, i)
-			return err
-		})
-	}
-	return results, group.Wait()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/measure"
 	"github.com/tiltyard/tiltyard/internal/model/head"
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
@@ -112,8 +113,8 @@ func (s *Service) judgeOf(ctx context.Context, c *ent.Comparison) (judge, error)
 
 func (s *Service) askChatModel(ctx context.Context, r *round, matches []*ent.ComparisonMatch) (outcomes []record.Outcome, err error) {
 	for some := range slices.Chunk(matches, atOnce) {
-		more, err := together(ctx, some, func(ctx context.Context, m *ent.ComparisonMatch) (record.Outcome, error) {
-			preference, err := s.config.Judge.Compare(ctx, r.conversation, r.replies[m.AID], r.replies[m.BID])
+		more, err := parallel.Map(ctx, len(some), func(ctx context.Context, i int) (record.Outcome, error) {
+			preference, err := s.config.Judge.Compare(ctx, r.conversation, r.replies[some[i].AID], r.replies[some[i].BID])
 			return map[measure.Preference]record.Outcome{
 				measure.PreferA: record.OutcomeA, measure.PreferB: record.OutcomeB, measure.Tie: record.OutcomeTie,
 			}[preference], err

@@ -7,14 +7,13 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
@@ -81,7 +80,7 @@ func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub 
 		if len(prompts) == 0 {
 			return fault.New(fault.NotFound, "The comparison has been deleted.")
 		}
-		replies, err := together(ctx, prompts, func(ctx context.Context, p *ent.ComparisonPrompt) (string, error) { return s.answer(ctx, sub, p) })
+		replies, err := parallel.Map(ctx, len(prompts), func(ctx context.Context, i int) (string, error) { return s.answer(ctx, sub, prompts[i]) })
 		if err != nil {
 			return err
 		}
@@ -117,18 +116,6 @@ func (s *Service) answer(ctx context.Context, sub *ent.Submission, p *ent.Compar
 		})
 	}
 	return reply.Text, nil
-}
-
-func together[In, Out any](ctx context.Context, inputs []In, fn func(context.Context, In) (Out, error)) ([]Out, error) {
-	group, ctx := errgroup.WithContext(ctx)
-	results := make([]Out, len(inputs))
-	for i, input := range inputs {
-		group.Go(func() (err error) {
-			results[i], err = fn(ctx, input)
-			return err
-		})
-	}
-	return results, group.Wait()
 }
 
 // pair makes a match of every two replies to a conversation. Order and seats are random, so that

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -16,6 +16,7 @@ import (
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena/lazy"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -36,22 +37,17 @@ type Battle struct {
 // texts loads the text of all the battles of one result when the first is asked for.
 type texts struct {
 	client *ent.Client
-	ids    []string
-	once   sync.Once
-	byID   map[string]*ent.BattleText
-	err    error
+	ids    store.Batch[string]
 }
 
 func (t *texts) of(ctx context.Context, id string) (*ent.BattleText, error) {
-	t.once.Do(func() {
-		var rows []*ent.BattleText
-		rows, t.err = t.client.BattleText.Query().Where(battletext.IDIn(t.ids...)).All(viewer.System(ctx))
-		t.byID = make(map[string]*ent.BattleText, len(rows))
-		for _, row := range rows {
-			t.byID[row.ID] = row
+	return store.Load(&t.ids, battletext.Table, id, func(ids []string) ([]*ent.BattleText, error) {
+		rows, err := t.client.BattleText.Query().Where(battletext.IDIn(ids...)).All(viewer.System(ctx))
+		if err != nil {
+			return nil, fmt.Errorf("load the text of battles: %w", err)
 		}
+		return store.InOrder(ids, rows, func(row *ent.BattleText) string { return row.ID }), nil
 	})
-	return t.byID[id], t.err
 }
 
 // show takes rows that the viewer may see.
@@ -60,7 +56,9 @@ func (s *Service) show(rows ...*ent.Battle) []*Battle {
 	battles := make([]*Battle, len(rows))
 	for i, row := range rows {
 		b := &Battle{ID: row.ID, CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, Status: statusOf(row), Shareable: row.Shareable, texts: texts}
-		if battles[i], texts.ids = b, append(texts.ids, row.ID); b.Status != battle.StatusVOTED {
+		battles[i] = b
+		texts.ids.Add(row.ID)
+		if b.Status != battle.StatusVOTED {
 			continue
 		}
 		b.a, b.b, b.memberA, b.memberB = subs.Add(row.AID), subs.Add(row.BID), subs.Add(row.MemberAID), subs.Add(row.MemberBID)

@@ -63,7 +63,8 @@ func (s *Service) Export(ctx context.Context, filter ExportFilter) (iter.Seq2[ba
 func (s *Service) exports(ctx context.Context, rows []*ent.Battle) ([]battlelog.Export, error) {
 	texts, seated := &texts{client: s.db.Read}, []string{}
 	for _, b := range rows {
-		texts.ids, seated = append(texts.ids, b.ID), append(seated, b.AID, b.BID)
+		texts.ids.Add(b.ID)
+		seated = append(seated, b.AID, b.BID)
 	}
 	subs, err := s.db.Read.Submission.Query().Where(entsub.IDIn(seated...)).Select(entsub.FieldSlug).All(ctx)
 	if err != nil {

@@ -49,7 +49,7 @@ func New(db *store.DB, config Config) (*Service, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.Read.PipelineRun.Intercept(ent.InterceptFunc(store.Gather))
+	db.Read.PipelineRun.Intercept(ent.InterceptFunc(store.AddToBatch[*ent.PipelineRun]))
 	return &Service{db: db, queue: queue, config: config}, nil
 }
 

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"entgo.io/ent/dialect/sql"
@@ -21,43 +22,45 @@ type Match struct {
 	ReplyA, ReplyB string
 }
 
-type nextMatchKey struct{}
+type nextMatchField struct{}
 
 // NextMatch returns a match that waits for the owner's vote, or nil.
 func (s *Service) NextMatch(ctx context.Context, c *ent.Comparison) (*Match, error) {
 	if needsNoVote(c) {
 		return nil, nil
 	}
-	return store.Field[*ent.Comparison, *Match]{
-		Key: nextMatchKey{},
-		ID:  func(c *ent.Comparison) string { return c.ID },
-		Read: func(loaded []*ent.Comparison) (map[string]*Match, error) {
-			waiting := slices.DeleteFunc(loaded, needsNoVote)
-			return s.nextMatches(ctx, waiting[:min(len(waiting), rowsPerStatement)])
-		},
-	}.Gathered(ctx, c)
+	return store.Load(store.BatchOf[*ent.Comparison](ctx), nextMatchField{}, c, func(loaded []*ent.Comparison) ([]*Match, error) {
+		return s.nextMatches(ctx, loaded[:min(len(loaded), rowsPerStatement)])
+	})
 }
 
 func needsNoVote(c *ent.Comparison) bool {
 	return c.Judge != comparison.JudgeOwner || c.NumJudged == c.NumMatches
 }
 
-func (s *Service) nextMatches(ctx context.Context, comparisons []*ent.Comparison) (map[string]*Match, error) {
-	next, ids := map[string]*Match{}, make([]any, len(comparisons))
-	for i, c := range comparisons {
-		next[c.ID], ids[i] = nil, c.ID
-	}
-	matches, err := s.db.Read.ComparisonMatch.Query().Where(firstOpenOf(ids)).All(ctx)
-	if err != nil || len(matches) == 0 {
-		return next, err
-	}
-	rounds, err := s.rounds(ctx, matches...)
-	for _, m := range matches {
-		if r := rounds[m.ComparisonID]; r != nil {
-			next[m.ComparisonID] = &Match{ID: m.ID, Conversation: r.conversation, ReplyA: r.replies[m.AID], ReplyB: r.replies[m.BID]}
+func (s *Service) nextMatches(ctx context.Context, comparisons []*ent.Comparison) ([]*Match, error) {
+	var waiting []any
+	for _, c := range comparisons {
+		if !needsNoVote(c) {
+			waiting = append(waiting, c.ID)
 		}
 	}
-	return next, err
+	matches, err := s.db.Read.ComparisonMatch.Query().Where(firstOpenOf(waiting)).All(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("find the next matches: %w", err)
+	}
+	rounds, err := s.rounds(ctx, matches...)
+	if err != nil {
+		return nil, err
+	}
+	next := make([]*Match, len(comparisons))
+	for i, c := range comparisons {
+		if r := rounds[c.ID]; r != nil {
+			m := matches[slices.IndexFunc(matches, func(m *ent.ComparisonMatch) bool { return m.ComparisonID == c.ID })]
+			next[i] = &Match{ID: m.ID, Conversation: r.conversation, ReplyA: r.replies[m.AID], ReplyB: r.replies[m.BID]}
+		}
+	}
+	return next, nil
 }
 
 // firstOpenOf finds each comparison's first match with no outcome. A subquery for each stops at that

@@ -31,6 +31,9 @@ func (s *Service) round(ctx context.Context, m *ent.ComparisonMatch) (*round, er
 // rounds takes at most one match of each comparison, and returns their rounds by comparison.
 // One that was deleted meanwhile is left out.
 func (s *Service) rounds(ctx context.Context, matches ...*ent.ComparisonMatch) (map[string]*round, error) {
+	if len(matches) == 0 {
+		return nil, nil
+	}
 	var promptOf []predicate.ComparisonPrompt
 	var replyOf []predicate.ComparisonReply
 	for _, m := range matches {

@@ -4,28 +4,23 @@ package lazy
 
 import (
 	"context"
-	"sync"
+	"fmt"
 
 	"github.com/99designs/gqlgen/graphql"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/store"
 )
 
 // Submissions is the set that one result names.
 type Submissions struct {
 	client *ent.Client
-	ids    []string
-
-	mu sync.Mutex
-	// loaded has an entry for each field of the query, since each may select other edges.
-	loaded map[any]map[string]*ent.Submission
+	ids    store.Batch[string]
 }
 
 // New returns an empty set.
-func New(client *ent.Client) *Submissions {
-	return &Submissions{client: client, loaded: map[any]map[string]*ent.Submission{}}
-}
+func New(client *ent.Client) *Submissions { return &Submissions{client: client} }
 
 // Submission is a member of a set. The zero value is no submission.
 type Submission struct {
@@ -37,12 +32,12 @@ type Submission struct {
 // Loaded wraps a submission that is at hand.
 func Loaded(sub *ent.Submission) Submission { return Submission{loaded: sub} }
 
-// Add names a submission, or with an empty id none. All are added before any is loaded.
+// Add names a submission, or with an empty id none.
 func (s *Submissions) Add(id string) Submission {
 	if id == "" {
 		return Submission{}
 	}
-	s.ids = append(s.ids, id)
+	s.ids.Add(id)
 	return Submission{id: id, set: s}
 }
 
@@ -51,28 +46,20 @@ func (r Submission) Load(ctx context.Context) (*ent.Submission, error) {
 	if r.set == nil {
 		return r.loaded, nil
 	}
+	// Each field of the query loads by itself, since each may select other edges.
 	var field any
 	if fc := graphql.GetFieldContext(ctx); fc != nil {
 		field = fc.Field.Field
 	}
-	r.set.mu.Lock()
-	defer r.set.mu.Unlock()
-	if byID, ok := r.set.loaded[field]; ok {
-		return byID[r.id], nil
-	}
-
-	query, err := r.set.client.Submission.Query().Where(submission.IDIn(r.set.ids...)).CollectFields(ctx)
-	if err != nil {
-		return nil, err
-	}
-	subs, err := query.All(ctx)
-	if err != nil {
-		return nil, err
-	}
-	byID := make(map[string]*ent.Submission, len(subs))
-	for _, sub := range subs {
-		byID[sub.ID] = sub
-	}
-	r.set.loaded[field] = byID
-	return byID[r.id], nil
+	return store.Load(&r.set.ids, field, r.id, func(ids []string) ([]*ent.Submission, error) {
+		query, err := r.set.client.Submission.Query().Where(submission.IDIn(ids...)).CollectFields(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("select the edges of submissions: %w", err)
+		}
+		subs, err := query.All(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("load submissions: %w", err)
+		}
+		return store.InOrder(ids, subs, func(sub *ent.Submission) string { return sub.ID }), nil
+	})
 }

@@ -156,7 +156,7 @@ func (h *Handler) execute(ctx context.Context, op *operation, send func(json []b
 		}
 	}()
 	if op.kind == ast.Query {
-		ctx = store.Gathering(ctx)
+		ctx = store.WithBatches(ctx)
 	}
 	m := &meter{}
 	next, ctx := h.executor.DispatchOperation(ctx, op.OperationContext)

@@ -3,13 +3,12 @@ package jobs
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
@@ -19,49 +18,38 @@ import (
 	"github.com/tiltyard/tiltyard/internal/submission"
 )
 
-// The three build stages are one stream from the Hub to the store, and have one durable result.
-var buildStages = []record.StageName{record.StageDownload, record.StageQuantize, record.StageUpload}
-
-var buildModel = step{
-	stages: buildStages,
+// The three stages of a build are one stream from the Hub to the store, and have one durable result.
+var build = step{
+	stages: []record.StageName{record.StageDownload, record.StageQuantize, record.StageUpload},
 	prepare: func(ctx context.Context, j *job) (string, error) {
 		if j.sub.Kind == entsub.KindENDPOINT {
 			return skipForEndpoint(ctx, j)
 		}
-		if err := j.finishChecks(ctx); err != nil {
+		takeHolds := j.finishChecks
+		if j.run.Kind == pipelinerun.KindBUILD {
+			takeHolds = j.holdForVendor
+		}
+		if err := takeHolds(ctx); err != nil {
 			return "", err
 		}
-		return j.claimUnbuilt(ctx, fleet.Serving())
+		return j.claimUnbuilt(ctx, j.holdsToBuild())
 	},
-	do: func(ctx context.Context, j *job) (result, error) { return j.build(ctx, fleet.Serving()) },
+	do: func(ctx context.Context, j *job) (result, error) { return j.build(ctx, j.holdsToBuild()) },
 }
 
-var buildForVendor = step{
-	stages: buildStages,
-	prepare: func(ctx context.Context, j *job) (string, error) {
-		model, err := j.holds(hold.RoleEQ(hold.RoleMODEL)).Only(ctx)
-		if err != nil {
-			return "", err
-		}
-		c, err := j.Submissions.Source(ctx, model)
-		if err != nil {
-			return "", err
-		}
-		err = j.write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			_, err := fleet.Hold(ctx, tx, j.sub.ID, hold.RoleBUILD, c, j.Submissions.SchemeFor(j.sub, submission.Vendor(j.run.Argument)))
-			return err
-		})
-		if err != nil {
-			return "", err
-		}
-		return j.claimUnbuilt(ctx, j.vendorHold())
-	},
-	do: func(ctx context.Context, j *job) (result, error) { return j.build(ctx, j.vendorHold()) },
+func (j *job) holdsToBuild() predicate.Hold {
+	if j.run.Kind == pipelinerun.KindBUILD {
+		return j.Submissions.VendorHold(j.sub, submission.Vendor(j.run.Argument))
+	}
+	return fleet.Serving()
 }
 
-func (j *job) vendorHold() predicate.Hold {
-	scheme := j.Submissions.SchemeFor(j.sub, submission.Vendor(j.run.Argument))
-	return hold.And(hold.RoleEQ(hold.RoleBUILD), hold.HasArtifactWith(artifact.Quantization(string(scheme))))
+func (j *job) holdForVendor(ctx context.Context) error {
+	save, err := j.Submissions.HoldForVendor(ctx, j.sub, submission.Vendor(j.run.Argument))
+	if err != nil {
+		return err
+	}
+	return j.write(ctx, save)
 }
 
 func (j *job) finishChecks(ctx context.Context) error {
@@ -70,10 +58,10 @@ func (j *job) finishChecks(ctx context.Context) error {
 	}
 	j.say(ctx, "Checking access to the repo and its files.")
 	save, err := j.Submissions.FinishChecks(ctx, j.sub)
-	if err == nil {
-		err = j.write(ctx, save)
-	}
 	if err != nil {
+		return err
+	}
+	if err := j.write(ctx, save); err != nil {
 		return err
 	}
 	return j.reload(ctx)
@@ -83,21 +71,20 @@ func (j *job) holds(which ...predicate.Hold) *ent.HoldQuery {
 	return j.DB.Read.Hold.Query().Where(hold.SubmissionID(j.sub.ID)).Where(which...).WithArtifact()
 }
 
-var unbuilt = hold.HasArtifactWith(artifact.StatusEQ(artifact.StatusPENDING))
-
 // claimUnbuilt makes this run the builder of what is missing, or gives the reason to skip the build.
 func (j *job) claimUnbuilt(ctx context.Context, which predicate.Hold) (skip string, err error) {
 	var missing []*ent.Artifact
-	err = j.write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if missing, err = tx.Artifact.Query().Where(artifact.HasHoldsWith(hold.SubmissionID(j.sub.ID), which, unbuilt)).All(ctx); err != nil {
-			return err
-		}
-		return j.claim(ctx, tx, missing, "Waiting for another run, which is building the same weights.")
+	var claimed bool
+	err = j.write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		missing, claimed, err = fleet.ClaimUnbuilt(ctx, tx, j.run, which)
+		return err
 	})
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", err
-	}
-	if len(missing) == 0 {
+	case !claimed:
+		return "", wait("Waiting for another run, which is building the same weights.")
+	case len(missing) == 0:
 		return "The artifact exists.", nil
 	}
 	if err := j.Fleet.Room(ctx, missing); err != nil {
@@ -106,29 +93,20 @@ func (j *job) claimUnbuilt(ctx context.Context, which predicate.Hold) (skip stri
 	return "", nil
 }
 
-func (j *job) claim(ctx context.Context, tx *store.Tx, artifacts []*ent.Artifact, otherwise wait) error {
-	claimed, err := fleet.Claim(ctx, tx, j.run.ID, artifacts)
-	if err == nil && !claimed {
-		return otherwise
-	}
-	return err
-}
-
 // buildTotals counts over all the artifacts of one build.
 type buildTotals struct{ source, tensors, stored int64 }
 
 func (j *job) build(ctx context.Context, which predicate.Hold) (result, error) {
-	// A reward model goes first: it is small, and other runs may be waiting for it.
-	holds, err := j.holds(which, unbuilt).Order(ent.Desc(hold.FieldRole)).All(ctx)
+	holds, err := j.Fleet.Unbuilt(ctx, j.sub.ID, which)
 	if err != nil {
 		return result{}, err
 	}
-	holds = slices.CompactFunc(holds, func(a, b *ent.Hold) bool { return a.ArtifactID == b.ArtifactID })
 
 	var total, done buildTotals
 	sources := make([]*fleet.Checkpoint, len(holds))
 	for i, h := range holds {
-		if sources[i], err = j.Submissions.Source(ctx, h); err != nil {
+		sources[i], err = j.Submissions.Source(ctx, h)
+		if err != nil {
 			return result{}, err
 		}
 		total.source += sources[i].SourceBytes()

@@ -8,7 +8,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
-	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/run"
 )
 
 // maxRebuilds bounds how often a store that damages what it is given gets another chance.
@@ -33,19 +33,10 @@ var deploy = step{
 	},
 }
 
-// startEngine waits until the engine is ready. Damaged files are given up, for the next attempt to build again.
+// startEngine waits until the engine is ready. Damaged files are a transient fault, up to maxRebuilds.
 func (j *job) startEngine(ctx context.Context, a *ent.Artifact) error {
-	err := j.Fleet.Deploy(ctx, a, func(reason string) { j.waiting(ctx, reason) })
-	if !fault.Is(err, fault.ArtifactCorrupt) {
-		return err
-	}
-	if err := j.Fleet.Undeploy(ctx, a); err != nil {
-		return err
-	}
-	if err := j.write(ctx, func(ctx context.Context, tx *store.Tx) error { return fleet.Discard(ctx, tx, a) }); err != nil {
-		return err
-	}
-	if j.stage(j.step.stages[0]).Attempt < maxRebuilds {
+	err := j.Fleet.DeployOrDiscard(ctx, a, func(reason string) { j.waiting(ctx, reason) }, j.write)
+	if fault.Is(err, fault.ArtifactCorrupt) && run.Stage(j.run, j.step.stages[0]).Attempt < maxRebuilds {
 		return fault.As(err).Retry(0)
 	}
 	return err

@@ -6,9 +6,9 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/ent/record"
-	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/measure"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/submission"
 )
 
 var evaluate = step{
@@ -21,12 +21,15 @@ var evaluate = step{
 	},
 	do: func(ctx context.Context, j *job) (result, error) {
 		evaluation, err := measure.Evaluate(ctx, j.subject(), j.Measurements.Judge, j.Measurements.Evaluate)
+		if err != nil {
+			return result{}, err
+		}
 		scores := make([]string, len(evaluation.Topics))
 		for i, t := range evaluation.Topics {
 			scores[i] = fmt.Sprintf("%s %.2f ± %.2f", t.Topic, t.Mean, t.StandardError)
 		}
 		return result{says(fmt.Sprintf("%s gives %s.", evaluation.Judge, strings.Join(scores, ", "))), func(ctx context.Context, tx *store.Tx) error {
-			return tx.Submission.Update().Where(entsub.ID(j.sub.ID)).SetEvaluation(&evaluation).Exec(ctx)
-		}}, err
+			return submission.SaveEvaluation(ctx, tx, j.sub.ID, evaluation)
+		}}, nil
 	},
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
-	"slices"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -24,7 +23,8 @@ import (
 // maxCrashes keeps a run that kills its process from doing so for ever.
 const maxCrashes = 5
 
-// A job is one worker's turn at a run.
+// A job is one worker's turn at a run. One goroutine goes through its steps. A step's own goroutines may
+// write, log and report progress at the same time, since the lease orders those.
 type job struct {
 	*Workers
 	lease *run.Lease
@@ -43,7 +43,7 @@ func (w *Workers) workRun(ctx context.Context, invitation *river.Job[run.Args]) 
 		return nil
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("claim run %s: %w", invitation.Args.RunID, err)
 	}
 	j := &job{Workers: w, lease: lease, run: lease.Run, log: slog.With("run", lease.Run.ID, "kind", lease.Run.Kind)}
 
@@ -51,8 +51,9 @@ func (w *Workers) workRun(ctx context.Context, invitation *river.Job[run.Args]) 
 	err = j.carryOut(hub.WithWaiting(held, func(reason string, _ time.Duration) { j.waiting(held, reason) }))
 	if held.Err() != nil && err != nil {
 		// The step's own error only echoes the lost lease or the server's stop.
-		if err = context.Cause(held); !errors.Is(err, run.ErrLost) {
-			err = context.Canceled
+		err = context.Canceled
+		if errors.Is(context.Cause(held), run.ErrLost) {
+			err = run.ErrLost
 		}
 	}
 	stop()
@@ -62,7 +63,7 @@ func (w *Workers) workRun(ctx context.Context, invitation *river.Job[run.Args]) 
 
 	ctx = context.WithoutCancel(ctx)
 	if err := j.settle(ctx, err); err != nil && !errors.Is(err, run.ErrLost) {
-		return err
+		return fmt.Errorf("settle run %s: %w", j.run.ID, err)
 	}
 	return w.Fleet.StopUnused(ctx)
 }
@@ -73,16 +74,16 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
 		}
 	}()
-	steps := pipelines[j.run.Kind]
-	for i := range steps {
-		if j.step = steps[i]; j.stage(j.step.stages[0]).Done() {
+	for left := j.run.Stages; len(left) > 0; left = left[len(j.step.stages):] {
+		j.step = stepAt(left[0].Name)
+		if left[0].Done() {
 			continue
 		}
 		if j.run.Crashes >= maxCrashes {
 			return fault.New(fault.Internal, "The server stopped %d times in this stage.", j.run.Crashes).
 				WithHint("The model may need more memory than the machine has. Tell the operator, then retry the run.")
 		}
-		if err := j.take(ctx, i == len(steps)-1); err != nil {
+		if err := j.runStep(ctx, len(left) == len(j.step.stages)); err != nil {
 			return err
 		}
 		j.run.Crashes = 0
@@ -90,12 +91,8 @@ func (j *job) carryOut(ctx context.Context) (err error) {
 	return nil
 }
 
-func (j *job) stage(name record.StageName) record.Stage {
-	return j.run.Stages[slices.IndexFunc(j.run.Stages, func(s record.Stage) bool { return s.Name == name })]
-}
-
-// take carries out the present step. The last one also ends the run, in the same transaction.
-func (j *job) take(ctx context.Context, last bool) error {
+// runStep carries out the present step. The last one also ends the run, in the same transaction.
+func (j *job) runStep(ctx context.Context, last bool) error {
 	if err := j.reload(ctx); err != nil {
 		return err
 	}
@@ -135,11 +132,16 @@ func (j *job) attempt(ctx context.Context) (record.StageStatus, result, error) {
 	return record.StageSucceeded, r, err
 }
 
-func (j *job) reload(ctx context.Context) (err error) {
-	if j.run.SubmissionID != "" {
-		j.sub, err = j.DB.Read.Submission.Get(ctx, j.run.SubmissionID)
+func (j *job) reload(ctx context.Context) error {
+	if j.run.SubmissionID == "" {
+		return nil
 	}
-	return err
+	sub, err := j.DB.Read.Submission.Get(ctx, j.run.SubmissionID)
+	if err != nil {
+		return fmt.Errorf("read the run's submission: %w", err)
+	}
+	j.sub = sub
+	return nil
 }
 
 // write runs a transaction, unless the run has been canceled or has gone to another worker.

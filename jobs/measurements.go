@@ -34,7 +34,11 @@ func claimEngines(ctx context.Context, j *job) (string, error) {
 		return "", err
 	}
 	return "", j.write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		return j.claim(ctx, tx, artifacts, "Waiting for another measurement on the same engine.")
+		claimed, err := fleet.Claim(ctx, tx, j.run.ID, artifacts)
+		if err != nil || claimed {
+			return err
+		}
+		return wait("Waiting for another measurement on the same engine.")
 	})
 }
 

@@ -8,8 +8,6 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
-	"github.com/tiltyard/tiltyard/ent/statuschange"
-	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -18,33 +16,8 @@ import (
 
 const (
 	lookAgainAfter = time.Second
-	firstBackoff   = 500 * time.Millisecond
 	diskWait       = "Waiting for disk space."
 )
-
-// patience is how a run treats one kind of passing fault.
-type patience struct {
-	retries    int
-	maxBackoff time.Duration
-}
-
-func (j *job) patienceWith(f *fault.Error) patience {
-	p := patience{4, 30 * time.Second}
-	switch f.Code {
-	case fault.DiskFull:
-		// About an hour, for a teardown or the operator to make room.
-		return patience{1200, 3 * time.Second}
-	case fault.RateLimited, fault.Overloaded:
-		return patience{25, 30 * time.Second}
-	case fault.HubUnavailable, fault.StorageFailed, fault.Unavailable, fault.Internal:
-		// About ten minutes, for a service to come back.
-		p.retries = 25
-	}
-	if j.step.maxRetries > 0 {
-		p.retries = j.step.maxRetries
-	}
-	return p
-}
 
 // settle decides what becomes of a run whose step did not finish.
 func (j *job) settle(ctx context.Context, err error) error {
@@ -61,10 +34,10 @@ func (j *job) settle(ctx context.Context, err error) error {
 	// Finishing a stage resets the count, so the lease's copy may be out of date.
 	now, readErr := j.DB.Read.PipelineRun.Get(ctx, j.run.ID)
 	if readErr != nil {
-		return readErr
+		return fmt.Errorf("read the run's retries: %w", readErr)
 	}
-	if p := j.patienceWith(f); f.Passing && now.Retries < p.retries {
-		return j.retry(ctx, f, max(f.RetryAfter, min(firstBackoff<<min(now.Retries, 10), p.maxBackoff)))
+	if delay, again := run.RetryDelay(f, now.Retries, j.step.maxRetries); again {
+		return j.retry(ctx, f, delay)
 	}
 
 	stage := j.step.stages[0]
@@ -75,11 +48,7 @@ func (j *job) settle(ctx context.Context, err error) error {
 		// A run that has been canceled meanwhile does not get this far.
 		j.log.WarnContext(ctx, "a run failed", "stage", stage, "code", f.Code, "error", f)
 		journal.Fail(stage, f)
-		if j.run.Kind != pipelinerun.KindDEPLOY {
-			return nil
-		}
-		return submission.Move(ctx, tx, j.run.SubmissionID, entsub.StatusFAILED,
-			submission.Cause{Reason: statuschange.ReasonPipeline, Detail: fmt.Sprintf("%s failed. %s", stage, f.Message)})
+		return submission.RunFailed(ctx, tx, j.run, stage, f)
 	})
 }
 

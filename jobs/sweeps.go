@@ -21,7 +21,7 @@ func (w *Workers) sweeps() map[string]sweep {
 	return map[string]sweep{
 		"submissions": {w.SweepInterval, w.Submissions.Sweep},
 		"fleet":       {w.SweepInterval, w.Fleet.Sweep},
-		"services":    {10 * w.SweepInterval, w.Fleet.Mend},
+		"services":    {10 * w.SweepInterval, w.Fleet.ReconcileCluster},
 		"arena":       {w.SweepInterval, w.Arena.Sweep},
 		"refit":       {w.SweepInterval, w.Arena.Boards.RefitIfDue},
 		"battles":     {10 * w.SweepInterval, w.Arena.Tidy},

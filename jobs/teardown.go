@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
@@ -38,10 +37,15 @@ var deleteArtifacts = step{
 }
 
 func (j *job) eachReleased(ctx context.Context, fn func(context.Context, *ent.Artifact) error) ([]*ent.Artifact, error) {
-	released, err := j.DB.Read.Artifact.Query().Where(artifact.ReleasedBy(j.sub.ID)).All(ctx)
-	for i := 0; i < len(released) && err == nil; i++ {
-		err = fn(ctx, released[i])
+	released, err := j.Fleet.Released(ctx, j.sub.ID)
+	if err != nil {
+		return nil, err
+	}
+	for i, a := range released {
+		if err := fn(ctx, a); err != nil {
+			return nil, err
+		}
 		j.progress("artifacts")(i+1, len(released))
 	}
-	return released, err
+	return released, nil
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tiltyard/tiltyard/ent/record"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fleet"
@@ -24,7 +26,8 @@ var template = step{
 		}
 		manifests := make([]string, len(artifacts))
 		for i, a := range artifacts {
-			if manifests[i], err = j.Fleet.Render(ctx, a); err != nil {
+			manifests[i], err = j.Fleet.Render(ctx, a)
+			if err != nil {
 				return result{}, err
 			}
 			j.say(ctx, "The service of %s:\n%s", a.Repo, manifests[i])
@@ -45,9 +48,4 @@ func skipForEndpoint(_ context.Context, j *job) (string, error) {
 	return "", nil
 }
 
-func count(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
-}
+func count(n int, thing string) string { return english.Plural(n, thing, "") }

@@ -159,7 +159,7 @@ func (a *App) tidy(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		err := a.Services.Fleet.Tidy(ctx)
+		err := a.Services.Fleet.StopUndeployed(ctx)
 		if a.bucket != nil {
 			err = errors.Join(err, a.bucket.PruneCache(ctx))
 		}

@@ -96,12 +96,6 @@ func (b *Built) Commit(ctx context.Context, tx *store.Tx) error {
 	return update.Exec(ctx)
 }
 
-// Discard makes the next run build an artifact again whose files turned out damaged.
-func Discard(ctx context.Context, tx *store.Tx, a *ent.Artifact) error {
-	return tx.Artifact.Update().Where(artifact.ID(a.ID), artifact.StatusEQ(artifact.StatusREADY)).
-		SetStatus(artifact.StatusPENDING).Exec(ctx)
-}
-
 type countingWriter struct {
 	w io.Writer
 	n int64

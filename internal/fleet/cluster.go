@@ -66,8 +66,8 @@ func checkReplicas(r serving.Replicas, inCluster bool) (err error) {
 	return err
 }
 
-// Mend makes a cluster run the deployments as they are stored, and no other engine of ours.
-func (s *Service) Mend(ctx context.Context) error {
+// ReconcileCluster makes a cluster run the deployments as they are stored, and no other engine of ours.
+func (s *Service) ReconcileCluster(ctx context.Context) error {
 	cluster, ok := s.config.Runtime.(serving.Cluster)
 	if !ok {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"slices"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/artifact"
@@ -75,6 +76,27 @@ func Serving() predicate.Hold { return hold.RoleIn(hold.RoleMODEL, hold.RoleREWA
 func (s *Service) Held(ctx context.Context, submissionID string, which ...predicate.Hold) ([]*ent.Artifact, error) {
 	return s.db.Read.Artifact.Query().Where(artifact.HasHoldsWith(append(which, hold.SubmissionID(submissionID))...)).
 		Order(artifact.ByID()).All(viewer.System(ctx))
+}
+
+// OnlyHold returns the submission's hold in a role that has one, with its artifact.
+func (s *Service) OnlyHold(ctx context.Context, submissionID string, role hold.Role) (*ent.Hold, error) {
+	h, err := s.db.Read.Hold.Query().Where(hold.SubmissionID(submissionID), hold.RoleEQ(role)).WithArtifact().Only(viewer.System(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("read the %s hold: %w", role, err)
+	}
+	return h, nil
+}
+
+// Unbuilt returns, in the order of building, one of the submission's holds for each artifact that is
+// still to be built. Each has its artifact loaded.
+func (s *Service) Unbuilt(ctx context.Context, submissionID string, which predicate.Hold) ([]*ent.Hold, error) {
+	// A reward model goes first: it is small, and other runs may be waiting for it.
+	holds, err := s.db.Read.Hold.Query().Where(hold.SubmissionID(submissionID), which, hold.HasArtifactWith(unbuilt())).
+		WithArtifact().Order(ent.Desc(hold.FieldRole), hold.ByArtifactID()).All(viewer.System(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("find unbuilt artifacts: %w", err)
+	}
+	return slices.CompactFunc(holds, func(a, b *ent.Hold) bool { return a.ArtifactID == b.ArtifactID }), nil
 }
 
 // Shares reports whether Share has given the blend holds for that member.

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -18,6 +19,15 @@ import (
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
+
+// Released returns the artifacts whose last hold was the submission's, and which are not yet deleted.
+func (s *Service) Released(ctx context.Context, submissionID string) ([]*ent.Artifact, error) {
+	released, err := s.db.Read.Artifact.Query().Where(artifact.ReleasedBy(submissionID)).All(viewer.System(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("find released artifacts: %w", err)
+	}
+	return released, nil
+}
 
 // Undeploy stops the artifact's engine and forgets its deployment.
 func (s *Service) Undeploy(ctx context.Context, a *ent.Artifact) error {

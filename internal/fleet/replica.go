@@ -35,9 +35,9 @@ func (s *Service) acquire(ctx context.Context, a *ent.Artifact) (serving.Engine,
 	return s.config.Runtime.Acquire(ctx, s.Spec(a))
 }
 
-// Tidy lets go of what this process holds for deployments that another process has removed. Every
-// process on a shared database calls it now and then.
-func (s *Service) Tidy(ctx context.Context) error {
+// StopUndeployed stops this process's engines, and drops its caches, for deployments that another process has
+// removed. Every process on a shared database calls it now and then.
+func (s *Service) StopUndeployed(ctx context.Context) error {
 	// A deployment exists before its engine is used, so the engines are listed first.
 	var used []string
 	for id := range s.used.Range {

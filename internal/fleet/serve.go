@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -63,6 +64,28 @@ func (s *Service) Deploy(ctx context.Context, a *ent.Artifact, waiting func(reas
 	}
 	s.used.Store(a.ID, true)
 	return s.config.Runtime.Deploy(ctx, spec, waiting)
+}
+
+// WriteFunc runs a transaction for a run, unless that has ended or changed hands.
+type WriteFunc func(context.Context, func(context.Context, *store.Tx) error) error
+
+// DeployOrDiscard is Deploy for a run, whose transactions go through write. If the artifact's files turn
+// out damaged, it stops the engine and marks the artifact as unbuilt, for the next attempt to build again.
+func (s *Service) DeployOrDiscard(ctx context.Context, a *ent.Artifact, waiting func(reason string), write WriteFunc) error {
+	deployErr := s.Deploy(ctx, a, waiting)
+	if !fault.Is(deployErr, fault.ArtifactCorrupt) {
+		return deployErr
+	}
+	if err := s.Undeploy(ctx, a); err != nil {
+		return err
+	}
+	err := write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		return tx.Artifact.Update().Where(artifact.ID(a.ID), artifact.StatusEQ(artifact.StatusREADY)).SetStatus(artifact.StatusPENDING).Exec(ctx)
+	})
+	if err != nil {
+		return fmt.Errorf("discard %s: %w", a.ID, err)
+	}
+	return deployErr
 }
 
 // Use runs fn with the artifact's engine, which is woken if need be. fn must not wait for another engine.

@@ -31,8 +31,9 @@ func openJournal(ctx context.Context, tx *store.Tx, id string) (*Journal, error)
 	return &Journal{Run: row, tx: tx}, err
 }
 
-func (j *Journal) stage(name record.StageName) *record.Stage {
-	return &j.Run.Stages[slices.IndexFunc(j.Run.Stages, func(s record.Stage) bool { return s.Name == name })]
+// Stage returns the stage of that name, which the run must have.
+func Stage(r *ent.PipelineRun, name record.StageName) *record.Stage {
+	return &r.Stages[slices.IndexFunc(r.Stages, func(s record.Stage) bool { return s.Name == name })]
 }
 
 func (j *Journal) event(kind runevent.Kind, stage record.StageName, message string) *ent.RunEventCreate {
@@ -63,7 +64,7 @@ func (j *Journal) Waiting(reason string) {
 }
 
 func (j *Journal) progress(name record.StageName, p record.Progress) {
-	j.stage(name).Progress, j.Run.WaitingFor = &p, nil
+	Stage(j.Run, name).Progress, j.Run.WaitingFor = &p, nil
 	j.event(runevent.KindProgress, name, "").SetProgress(&p)
 }
 
@@ -76,7 +77,7 @@ func (j *Journal) start() {
 
 // StartStage begins an attempt at a stage.
 func (j *Journal) StartStage(name record.StageName) {
-	stage := j.stage(name)
+	stage := Stage(j.Run, name)
 	stage.Status, stage.Progress, j.Run.WaitingFor = record.StageRunning, nil, nil
 	stage.Attempt++
 	if stage.StartedAt == nil {
@@ -87,7 +88,7 @@ func (j *Journal) StartStage(name record.StageName) {
 
 // FinishStage ends a stage. The message may be empty.
 func (j *Journal) FinishStage(name record.StageName, status record.StageStatus, message string) {
-	stage := j.stage(name)
+	stage := Stage(j.Run, name)
 	stage.Status = status
 	if stage.StartedAt != nil {
 		stage.Seconds = new(time.Since(*stage.StartedAt).Seconds())
@@ -106,7 +107,7 @@ func (j *Journal) Reopen() {
 
 // Fail ends the run with the stage's fault.
 func (j *Journal) Fail(name record.StageName, cause *fault.Error) {
-	j.stage(name).Error = cause
+	Stage(j.Run, name).Error = cause
 	j.FinishStage(name, record.StageFailed, cause.Error())
 	j.Finish(pipelinerun.StatusFAILED, cause.Error())
 }

@@ -73,7 +73,7 @@ func (l *Lease) write(ctx context.Context, reports int, fn func(context.Context,
 		}
 		j.Run.DueAt = new(time.Now().Add(l.service.config.Lease))
 		for _, r := range l.take(reports) {
-			if j.stage(r.stage).Status == record.StageRunning {
+			if Stage(j.Run, r.stage).Status == record.StageRunning {
 				j.progress(r.stage, r.progress)
 			}
 		}

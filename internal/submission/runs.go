@@ -1,7 +1,6 @@
 package submission
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -9,19 +8,9 @@ import (
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
-	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
-)
-
-// Vendor is a maker of GPUs.
-type Vendor string
-
-// The vendors.
-const (
-	NVIDIA Vendor = "NVIDIA"
-	AMD    Vendor = "AMD"
 )
 
 // Measure starts a SAFETY, PROFILE or EVALUATE run, or returns the one that is under way.
@@ -29,26 +18,6 @@ func (s *Service) Measure(ctx context.Context, slug string, kind pipelinerun.Kin
 	return s.change(ctx, slug, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) (*ent.PipelineRun, error) {
 		return s.startBeside(ctx, tx, sub, run.For(kind, sub))
 	})
-}
-
-// Build starts a run that builds the submission's weights for a GPU vendor.
-func (s *Service) Build(ctx context.Context, slug string, vendor Vendor) (Started, error) {
-	return s.change(ctx, slug, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) (*ent.PipelineRun, error) {
-		if sub.Kind != entsub.KindBASIC {
-			return nil, fault.New(fault.InvalidState, "%s is of the kind %s, which has no weights of its own.", sub.Slug, sub.Kind).At("submission")
-		}
-		if vendor != NVIDIA && vendor != AMD {
-			return nil, fault.New(fault.InvalidInput, "%.40q is no vendor.", vendor).WithHint("Use %s or %s.", NVIDIA, AMD).At("vendor")
-		}
-		req := run.For(pipelinerun.KindBUILD, sub)
-		req.Argument = string(vendor)
-		return s.startBeside(ctx, tx, sub, req)
-	})
-}
-
-// SchemeFor returns the quantization of a submission's build for a vendor.
-func (s *Service) SchemeFor(sub *ent.Submission, vendor Vendor) quant.Scheme {
-	return cmp.Or(s.config.VendorQuantization[vendor], quant.Scheme(*sub.Quantization))
 }
 
 // startBeside starts a run that leaves the status as it is.

@@ -2,20 +2,25 @@ package jobs
 
 import (
 	"context"
+	"fmt"
+	"slices"
 
-	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
-var pipelines = map[pipelinerun.Kind][]step{
-	pipelinerun.KindDEPLOY:   {buildModel, template, deploy, stressCheck},
-	pipelinerun.KindBUILD:    {buildForVendor},
-	pipelinerun.KindSAFETY:   {safety},
-	pipelinerun.KindPROFILE:  {profile},
-	pipelinerun.KindEVALUATE: {evaluate},
-	pipelinerun.KindCOMPARE:  {play, judge},
-	pipelinerun.KindTEARDOWN: {undeploy, deleteArtifacts},
+// steps has the code for every stage. The stages of each kind of run, and their order, are in package run.
+var steps = []step{build, template, deploy, stressCheck, safety, profile, evaluate, play, judge, undeploy, deleteArtifacts}
+
+// stepAt returns the step that begins with a stage.
+func stepAt(stage record.StageName) step {
+	if i := slices.IndexFunc(steps, func(s step) bool { return s.stages[0] == stage }); i >= 0 {
+		return steps[i]
+	}
+	// A replica of a newer release has started the run, and may take it when it is tried again.
+	return step{stages: []record.StageName{stage}, do: func(context.Context, *job) (result, error) {
+		return result{}, fmt.Errorf("this release has no stage %s", stage)
+	}}
 }
 
 // A step carries out one stage, or several that overlap. It must be idempotent.
@@ -24,7 +29,7 @@ type step struct {
 	// prepare, if set, runs before the stages start. It may give a reason to skip them, or return a wait.
 	prepare func(context.Context, *job) (skip string, err error)
 	do      func(context.Context, *job) (result, error)
-	// maxRetries, if set, lowers the number of further attempts after a passing fault.
+	// maxRetries, if set, lowers the number of further attempts after a transient fault.
 	maxRetries int
 }
 

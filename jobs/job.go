@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -15,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -48,7 +48,8 @@ func (w *Workers) workRun(ctx context.Context, invitation *river.Job[run.Args]) 
 	j := &job{Workers: w, lease: lease, run: lease.Run, log: slog.With("run", lease.Run.ID, "kind", lease.Run.Kind)}
 
 	held, stop := lease.Keep(ctx)
-	err = j.carryOut(hub.WithWaiting(held, func(reason string, _ time.Duration) { j.waiting(held, reason) }))
+	working := hub.WithWaiting(held, func(reason string, _ time.Duration) { j.waiting(held, reason) })
+	err = recovery.Call(func() error { return j.carryOut(working) })
 	if held.Err() != nil && err != nil {
 		// The step's own error only echoes the lost lease or the server's stop.
 		err = context.Canceled
@@ -68,12 +69,7 @@ func (w *Workers) workRun(ctx context.Context, invitation *river.Job[run.Args]) 
 	return w.Fleet.StopUnused(ctx)
 }
 
-func (j *job) carryOut(ctx context.Context) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
-		}
-	}()
+func (j *job) carryOut(ctx context.Context) error {
 	for left := j.run.Stages; len(left) > 0; left = left[len(j.step.stages):] {
 		j.step = stepAt(left[0].Name)
 		if left[0].Done() {

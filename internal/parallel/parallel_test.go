@@ -23,6 +23,11 @@ func TestMapRunsAllCallsAtOnceAndKeepsTheirOrder(t *testing.T) {
 	assert.Equal(t, []int{0, 1, 4, 9}, squares)
 }
 
+func TestAPanicIsAnError(t *testing.T) {
+	_, err := parallel.Map(t.Context(), 1, func(context.Context, int) (int, error) { panic("broken") })
+	assert.ErrorContains(t, err, "panic: broken")
+}
+
 func TestTheFirstErrorCancelsTheOtherCalls(t *testing.T) {
 	_, err := parallel.Map(t.Context(), 4, func(ctx context.Context, i int) (int, error) {
 		if i == 2 {

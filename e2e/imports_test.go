@@ -47,6 +47,7 @@ var layers = [][]string{
 		"internal/recovery",
 		"internal/serving",
 		"internal/settings",
+		"internal/textfile",
 		"internal/version",
 		"internal/viewer",
 	},

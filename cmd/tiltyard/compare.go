@@ -53,7 +53,7 @@ func (c *compareCmd) begin(ctx context.Context) (string, error) {
 	}
 	input := client.ComparisonCreateInput{Submissions: c.Slugs, NumConversations: optional(c.Count), Judge: optional(c.Judge), RewardModelOf: optional(c.RewardModelOf)}
 	if c.Conversations != "" {
-		text, err := settings.ReadText(c.Conversations)
+		text, err := settings.ReadText(c.Conversations, settings.MaxBytes)
 		if err != nil {
 			return "", err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
 // The entries of a data folder.
@@ -60,7 +61,7 @@ func (f *dataFolder) readKey(name string) (string, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	return strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff")), err
+	return strings.TrimSpace(string(textfile.Bytes(content))), err
 }
 
 // writeKey replaces a key file whole. Only its owner can read it.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/Khan/genqlient/graphql"
 
+	"github.com/tiltyard/tiltyard/internal/textfile"
 	"github.com/tiltyard/tiltyard/internal/version"
 )
 
@@ -36,7 +37,7 @@ func New(address, key string) (*Client, error) {
 		return nil, errors.New("the server's address (--url or TILTYARD_URL) must look like http://HOST:PORT")
 	}
 	path := strings.TrimSuffix(strings.TrimSuffix(strings.TrimRight(u.Path, "/"), "/graphql"), "/graphiql")
-	key = strings.TrimPrefix(strings.Trim(key, "\ufeff \t\r\n"), "Bearer ")
+	key = strings.TrimPrefix(strings.TrimSpace(string(textfile.Bytes([]byte(key)))), "Bearer ")
 	if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, errors.New("the key (--api-key or TILTYARD_API_KEY) holds a space or a character that no key has")
 	}

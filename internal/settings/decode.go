@@ -18,7 +18,7 @@ type Enum interface{ Choices() []string }
 
 // Choose returns the choice that a text names.
 func Choose(text string, choices []string) (string, error) {
-	if i := slices.IndexFunc(choices, func(choice string) bool { return fold(choice) == fold(text) }); i >= 0 {
+	if i := slices.IndexFunc(choices, func(choice string) bool { return Fold(choice) == Fold(text) }); i >= 0 {
 		return choices[i], nil
 	}
 	return "", fmt.Errorf("%.40q is none of %s", text, strings.Join(choices, ", "))
@@ -41,7 +41,7 @@ func (d *Document) Decode(target any) error {
 	return d.decode("the file", d.root, reflect.ValueOf(target).Elem())
 }
 
-func (d *Document) decode(key string, n *yaml.Node, target reflect.Value) (err error) {
+func (d *Document) decode(key string, n *yaml.Node, target reflect.Value) error {
 	switch target.Kind() {
 	case reflect.Pointer:
 		target.Set(reflect.New(target.Type().Elem()))
@@ -52,17 +52,16 @@ func (d *Document) decode(key string, n *yaml.Node, target reflect.Value) (err e
 		list := items(n)
 		target.Set(reflect.MakeSlice(target.Type(), len(list), len(list)))
 		// The first fault will do: a long list tends to repeat it.
-		for i := 0; i < len(list) && err == nil; i++ {
-			err = d.decode(key, list[i], target.Index(i))
+		for i, item := range list {
+			if err := d.decode(key, item, target.Index(i)); err != nil {
+				return err
+			}
 		}
-		return err
+		return nil
 	}
-	text, err := d.scalar(key, n)
+	text, err := d.text(key, n)
 	if err != nil {
 		return err
-	}
-	if n.Style&yaml.DoubleQuotedStyle == 0 && strings.Contains(text, `\n`) {
-		return d.errorf(n.Line, `%s has \n outside double quotes, where it is two characters: write "\n" for a line break, or "\\n" for those two`, key)
 	}
 	if err := setScalar(target, text); err != nil {
 		return d.errorf(n.Line, "%s: %v", key, err)
@@ -130,7 +129,7 @@ func setScalar(target reflect.Value, text string) (err error) {
 }
 
 func parseBool(text string) (bool, error) {
-	switch fold(text) {
+	switch Fold(text) {
 	case "true", "yes", "on", "1":
 		return true, nil
 	case "false", "no", "off", "0":
@@ -155,8 +154,11 @@ var pointedThousands = regexp.MustCompile(`^\s*\d{1,3}\.000\s*$`)
 
 func parseInt(text string) (int64, error) {
 	value, err := parseFloat(text)
-	if err == nil && (value != math.Trunc(value) || math.Abs(value) > 1<<53 || pointedThousands.MatchString(text)) {
+	if err != nil {
+		return 0, err
+	}
+	if value != math.Trunc(value) || math.Abs(value) > 1<<53 || pointedThousands.MatchString(text) {
 		return 0, fmt.Errorf("%.40q is not a whole number in plain digits", text)
 	}
-	return int64(value), err
+	return int64(value), nil
 }

@@ -62,7 +62,7 @@ func Misspelt(flags []*kong.Flag) (warnings []string) {
 		if !strings.HasPrefix(strings.ToUpper(name), variablePrefix) || slices.Contains(known, name) {
 			continue
 		}
-		near := func(other string) bool { return levenshtein.ComputeDistance(fold(name), fold(other)) <= 1 }
+		near := func(other string) bool { return levenshtein.ComputeDistance(Fold(name), Fold(other)) <= 1 }
 		if i := slices.IndexFunc(known, near); i >= 0 {
 			warnings = append(warnings, fmt.Sprintf("the variable %s sets nothing: did you mean %s?", name, known[i]))
 		}
@@ -160,7 +160,8 @@ func (d *Document) flagValue(flag *kong.Flag, e entry) (string, error) {
 			texts = kong.SplitEscaped(text, flag.Tag.Sep)
 		}
 		for _, text := range texts {
-			if text, err = normalize(flag, strings.TrimSpace(text)); err != nil {
+			text, err := normalize(flag, strings.TrimSpace(text))
+			if err != nil {
 				return "", d.errorf(node.Line, "%s: %v", e.key, err)
 			}
 			parts = append(parts, text)

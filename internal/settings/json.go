@@ -31,7 +31,7 @@ func jsonHint(rest string, err error) string {
 	case strings.IndexAny(rest, "'“”‘’„") == 0:
 		return `: use straight double quotes (")`
 	case strings.HasPrefix(rest, "\u00a0"):
-		return ": replace the no-break space with a plain one"
+		return ": " + noBreakHint
 	case strings.HasPrefix(rest, "True"), strings.HasPrefix(rest, "False"), strings.HasPrefix(rest, "None"):
 		return ": write true, false and null"
 	case strings.Contains(err.Error(), "after object key:value pair"), strings.Contains(err.Error(), "after array element"):

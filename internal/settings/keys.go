@@ -11,14 +11,22 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// fold makes top_p, topP, top-p and TOP_P one key.
-func fold(key string) string {
+// Fold makes top_p, topP, top-p and TOP_P one key.
+func Fold(key string) string {
 	return strings.Map(func(r rune) rune {
 		if r == '-' || r == '_' || unicode.IsSpace(r) || unicode.Is(unicode.Cf, r) {
 			return -1
 		}
 		return unicode.ToLower(r)
 	}, key)
+}
+
+// synonyms holds the names that transformers, OpenAI, llama.cpp and Ollama have for our settings, folded.
+var synonyms = map[string]string{
+	"maxnewtokens": "maxOutputTokens", "maxtokens": "maxOutputTokens", "maxcompletiontokens": "maxOutputTokens",
+	"npredict": "maxOutputTokens", "numpredict": "maxOutputTokens",
+	"stop": "stoppingWords", "stopstrings": "stoppingWords", "stopsequences": "stoppingWords",
+	"repeatpenalty": "repetitionPenalty",
 }
 
 // An entry is a known key with its value.
@@ -35,7 +43,7 @@ func (d *Document) entries(mapping *yaml.Node, known []string, elsewhere func(ke
 	seen := map[int]int{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key, value := pair[0], resolved(pair[1])
-		index := slices.IndexFunc(known, func(name string) bool { return fold(name) == fold(key.Value) })
+		index := slices.IndexFunc(known, func(name string) bool { return Fold(name) == Fold(key.Value) || name == synonyms[Fold(key.Value)] })
 		switch comment := key.LineComment + value.LineComment; {
 		case key.Value == "$schema":
 		case index < 0:
@@ -67,11 +75,11 @@ func resolved(n *yaml.Node) *yaml.Node {
 
 func suggestion(key string, known []string) string {
 	const longest = 60
-	folded := fold(key[:min(len(key), longest)])
+	folded := Fold(key[:min(len(key), longest)])
 	best, least := "", len(folded)/3+2
 	for _, name := range known {
-		distance := levenshtein.ComputeDistance(folded, fold(name))
-		if len(folded) >= 4 && (strings.Contains(fold(name), folded) || strings.HasPrefix(folded, fold(name))) {
+		distance := levenshtein.ComputeDistance(folded, Fold(name))
+		if len(folded) >= 4 && (strings.Contains(Fold(name), folded) || strings.HasPrefix(folded, Fold(name))) {
 			distance = min(distance, 2)
 		}
 		if distance < least {
@@ -106,6 +114,14 @@ func (d *Document) scalar(key string, n *yaml.Node) (string, error) {
 		return "", d.errorf(n.Line, `%s is in curly quotes: use straight ones (")`, key)
 	}
 	return n.Value, nil
+}
+
+// text is scalar for a value in which a line break has a meaning.
+func (d *Document) text(key string, n *yaml.Node) (string, error) {
+	if n.Style&yaml.DoubleQuotedStyle == 0 && strings.Contains(n.Value, `\n`) {
+		return "", d.errorf(n.Line, `%s has \n outside double quotes, where it is two characters: write "\n" for a line break, or "\\n" for those two`, key)
+	}
+	return d.scalar(key, n)
 }
 
 // items returns a list's items. A single value is a list of one.

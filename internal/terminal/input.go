@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/client"
+	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
 // Input reads a person's answers, or a script's.
@@ -43,12 +44,17 @@ func (i *Input) Ask(ctx context.Context, question string) (string, error) {
 		return "", ctx.Err()
 	case err := <-read:
 		if errors.Is(err, io.EOF) {
-			if fmt.Fprintln(i.prompts); line != "" {
-				err = nil
-			}
+			fmt.Fprintln(i.prompts)
 		}
-		return strings.Trim(line, "\ufeff \t\r\n"), err
+		if err != nil && (line == "" || !errors.Is(err, io.EOF)) {
+			return "", err
+		}
 	}
+	// Each line is decoded alone, since a decoder of the stream would wait for more than a short first answer.
+	if strings.Contains(line, "\x00") {
+		return "", errors.New("the input is not UTF-8 text: send it as UTF-8")
+	}
+	return strings.TrimSpace(string(textfile.Bytes([]byte(line)))), nil
 }
 
 var outcomes = map[string]client.Outcome{

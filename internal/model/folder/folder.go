@@ -14,11 +14,13 @@ import (
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 const checkOrigin = "Check that it is the file that transformers saved."
 
-// Folder is a Source with a limit on the files that are read whole.
+// Folder is a Source with a limit on the files that are read whole. It never changes, so it is as safe for
+// concurrent use as its Source.
 type Folder struct {
 	model.Source
 	listing []model.File
@@ -55,12 +57,14 @@ func (f *Folder) Read(ctx context.Context, name string) ([]byte, error) {
 	r, err := f.Open(ctx, name)
 	if fault.Is(err, fault.FileNotFound) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, &SourceError{err}
 	}
 	defer r.Close()
 	data := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
-	switch n, err := data.ReadFrom(io.LimitReader(r, f.limit+1)); {
+	n, err := data.ReadFrom(io.LimitReader(r, f.limit+1))
+	switch {
 	case n == 0 && fault.Is(err, fault.FileNotFound):
 		return nil, nil
 	case err != nil:
@@ -77,7 +81,10 @@ func (f *Folder) ReadAll(ctx context.Context, names ...string) (map[string][]byt
 	var group errgroup.Group
 	for i, name := range names {
 		group.Go(func() error {
-			contents[i], errs[i] = f.Read(ctx, name)
+			errs[i] = recovery.Call(func() (err error) {
+				contents[i], err = f.Read(ctx, name)
+				return err
+			})
 			return errs[i]
 		})
 	}

@@ -7,10 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
 // The limits on a file's values or lines, and on its JSON objects. Gemma 3's tokenizer has about half as
@@ -20,18 +18,17 @@ const (
 	maxObjects = 1 << 18
 )
 
-// Text returns a text file as UTF-8 without a byte order mark. UTF-16 is known by its mark.
+// Text returns a text file as UTF-8 with LF line ends.
 func Text(name string, data []byte) ([]byte, error) {
-	data = bytes.TrimPrefix(data, []byte("\uFEFF"))
-	if bytes.HasPrefix(data, []byte{0xFF, 0xFE}) || bytes.HasPrefix(data, []byte{0xFE, 0xFF}) {
-		if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
-			data = decoded
-		}
+	text, err := textfile.Text(data)
+	if err != nil {
+		return nil, notText(name)
 	}
-	if !utf8.Valid(data) {
-		return nil, fault.New(fault.InvalidModel, "%s is not UTF-8 text.", name).WithHint("Save it as UTF-8.")
-	}
-	return data, nil
+	return []byte(text), nil
+}
+
+func notText(name string) error {
+	return fault.New(fault.InvalidModel, "%s is not UTF-8 text.", name).WithHint("Save it as UTF-8.")
 }
 
 // Lines returns the lines of a text file, without the blank ones at its end.
@@ -40,7 +37,7 @@ func Lines(name string, data []byte) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	text := string(data)
 	if strings.Count(text, "\n") > maxValues {
 		return nil, fault.New(fault.LimitExceeded, "%s has more than %d lines.", name, maxValues).WithHint(checkOrigin)
 	}
@@ -52,16 +49,17 @@ func JSON(name string, data []byte, v any) error {
 	if data == nil {
 		return nil
 	}
-	data, err := Text(name, data)
-	if err != nil {
-		return err
+	// Text would copy a tokenizer of 32 MiB three times, and JSON takes any line end.
+	data = textfile.Bytes(data)
+	if !utf8.Valid(data) {
+		return notText(name)
 	}
 	if err := checkCount(name, data); err != nil {
 		return err
 	}
-	err = json.Unmarshal(data, v)
+	err := json.Unmarshal(data, v)
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
-		data = withoutNonFinite(data)
+		data = textfile.NonFiniteAsNull(data)
 		err = json.Unmarshal(data, v)
 	}
 	if err == nil {
@@ -76,7 +74,7 @@ func JSON(name string, data []byte, v any) error {
 	} else if ok {
 		f = fault.New(fault.InvalidModel, "%s has an unexpected %.40s at line %d.", name, kind.Value, line(kind.Offset))
 	}
-	return f.WithHint("Mend the file, or save it again with transformers.").WithCause(err)
+	return f.WithHint("Correct the file, or save it again with transformers.").WithCause(err)
 }
 
 // checkCount bounds the memory of decoding, in which three bytes of text can become hundreds. It also
@@ -87,35 +85,4 @@ func checkCount(name string, data []byte) error {
 		return nil
 	}
 	return fault.New(fault.LimitExceeded, "%s holds more than %d values or %d objects.", name, maxValues, maxObjects).WithHint(checkOrigin)
-}
-
-func withoutNonFinite(data []byte) []byte {
-	out := make([]byte, 0, len(data))
-	inString := false
-	for i := 0; i < len(data); i++ {
-		switch c := data[i]; {
-		case inString && c == '\\' && i+1 < len(data):
-			out = append(out, c)
-			i++
-		case c == '"':
-			inString = !inString
-		case !inString:
-			if n := nonFiniteLength(data[i:]); n > 0 {
-				out = append(out, "null"...)
-				i += n - 1
-				continue
-			}
-		}
-		out = append(out, data[i])
-	}
-	return out
-}
-
-func nonFiniteLength(data []byte) int {
-	for _, word := range [...]string{"NaN", "Infinity", "-Infinity"} {
-		if bytes.HasPrefix(data, []byte(word)) {
-			return len(word)
-		}
-	}
-	return 0
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/limit"
+	"github.com/tiltyard/tiltyard/internal/textfile"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -101,7 +102,7 @@ func (g *Gate) TooSlow() *fault.Error {
 
 // Decode reads one JSON object. Its errors never quote the text, which may hold a secret.
 func (g *Gate) Decode(data []byte, into any) error {
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = textfile.Bytes(data)
 	if err := g.Shape.CheckJSON(data); err != nil {
 		return err
 	}

@@ -39,6 +39,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/voter"
+	"github.com/tiltyard/tiltyard/ent/votercount"
 
 	stdsql "database/sql"
 )
@@ -96,6 +97,8 @@ type Client struct {
 	SubmissionAlias *SubmissionAliasClient
 	// Voter is the client for interacting with the Voter builders.
 	Voter *VoterClient
+	// VoterCount is the client for interacting with the VoterCount builders.
+	VoterCount *VoterCountClient
 }
 
 // NewClient creates a new client configured with the given options.
@@ -131,6 +134,7 @@ func (c *Client) init() {
 	c.Submission = NewSubmissionClient(c.config)
 	c.SubmissionAlias = NewSubmissionAliasClient(c.config)
 	c.Voter = NewVoterClient(c.config)
+	c.VoterCount = NewVoterCountClient(c.config)
 }
 
 type (
@@ -247,6 +251,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Submission:       NewSubmissionClient(cfg),
 		SubmissionAlias:  NewSubmissionAliasClient(cfg),
 		Voter:            NewVoterClient(cfg),
+		VoterCount:       NewVoterCountClient(cfg),
 	}, nil
 }
 
@@ -290,6 +295,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Submission:       NewSubmissionClient(cfg),
 		SubmissionAlias:  NewSubmissionAliasClient(cfg),
 		Voter:            NewVoterClient(cfg),
+		VoterCount:       NewVoterCountClient(cfg),
 	}, nil
 }
 
@@ -323,7 +329,7 @@ func (c *Client) Use(hooks ...Hook) {
 		c.Comparison, c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply,
 		c.Deployment, c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
 		c.RatingSnapshot, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.Voter,
+		c.Submission, c.SubmissionAlias, c.Voter, c.VoterCount,
 	} {
 		n.Use(hooks...)
 	}
@@ -337,7 +343,7 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 		c.Comparison, c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply,
 		c.Deployment, c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
 		c.RatingSnapshot, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.Voter,
+		c.Submission, c.SubmissionAlias, c.Voter, c.VoterCount,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -394,6 +400,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.SubmissionAlias.mutate(ctx, m)
 	case *VoterMutation:
 		return c.Voter.mutate(ctx, m)
+	case *VoterCountMutation:
+		return c.VoterCount.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("ent: unknown mutation type %T", m)
 	}
@@ -4170,20 +4178,154 @@ func (c *VoterClient) mutate(ctx context.Context, m *VoterMutation) (Value, erro
 	}
 }
 
+// VoterCountClient is a client for the VoterCount schema.
+type VoterCountClient struct {
+	config
+}
+
+// NewVoterCountClient returns a client for the VoterCount from the given config.
+func NewVoterCountClient(c config) *VoterCountClient {
+	return &VoterCountClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `votercount.Hooks(f(g(h())))`.
+func (c *VoterCountClient) Use(hooks ...Hook) {
+	c.hooks.VoterCount = append(c.hooks.VoterCount, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `votercount.Intercept(f(g(h())))`.
+func (c *VoterCountClient) Intercept(interceptors ...Interceptor) {
+	c.inters.VoterCount = append(c.inters.VoterCount, interceptors...)
+}
+
+// Create returns a builder for creating a VoterCount entity.
+func (c *VoterCountClient) Create() *VoterCountCreate {
+	mutation := newVoterCountMutation(c.config, OpCreate)
+	return &VoterCountCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of VoterCount entities.
+func (c *VoterCountClient) CreateBulk(builders ...*VoterCountCreate) *VoterCountCreateBulk {
+	return &VoterCountCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *VoterCountClient) MapCreateBulk(slice any, setFunc func(*VoterCountCreate, int)) *VoterCountCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &VoterCountCreateBulk{err: fmt.Errorf("calling to VoterCountClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*VoterCountCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &VoterCountCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for VoterCount.
+func (c *VoterCountClient) Update() *VoterCountUpdate {
+	mutation := newVoterCountMutation(c.config, OpUpdate)
+	return &VoterCountUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *VoterCountClient) UpdateOne(_m *VoterCount) *VoterCountUpdateOne {
+	mutation := newVoterCountMutation(c.config, OpUpdateOne, withVoterCount(_m))
+	return &VoterCountUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *VoterCountClient) UpdateOneID(id int64) *VoterCountUpdateOne {
+	mutation := newVoterCountMutation(c.config, OpUpdateOne, withVoterCountID(id))
+	return &VoterCountUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for VoterCount.
+func (c *VoterCountClient) Delete() *VoterCountDelete {
+	mutation := newVoterCountMutation(c.config, OpDelete)
+	return &VoterCountDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *VoterCountClient) DeleteOne(_m *VoterCount) *VoterCountDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *VoterCountClient) DeleteOneID(id int64) *VoterCountDeleteOne {
+	builder := c.Delete().Where(votercount.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &VoterCountDeleteOne{builder}
+}
+
+// Query returns a query builder for VoterCount.
+func (c *VoterCountClient) Query() *VoterCountQuery {
+	return &VoterCountQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeVoterCount},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a VoterCount entity by its id.
+func (c *VoterCountClient) Get(ctx context.Context, id int64) (*VoterCount, error) {
+	return c.Query().Where(votercount.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *VoterCountClient) GetX(ctx context.Context, id int64) *VoterCount {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *VoterCountClient) Hooks() []Hook {
+	return c.hooks.VoterCount
+}
+
+// Interceptors returns the client interceptors.
+func (c *VoterCountClient) Interceptors() []Interceptor {
+	return c.inters.VoterCount
+}
+
+func (c *VoterCountClient) mutate(ctx context.Context, m *VoterCountMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&VoterCountCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&VoterCountUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&VoterCountUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&VoterCountDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown VoterCount mutation op: %q", m.Op())
+	}
+}
+
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
 		ABTest, APIKey, Artifact, Battle, BattleImport, BattleText, Comparison,
 		ComparisonMatch, ComparisonPrompt, ComparisonReply, Deployment, Developer,
 		Hold, Ledger, PairCount, PipelineRun, RatingSnapshot, ReplyFailure, RunEvent,
-		StatusChange, StoredRating, Submission, SubmissionAlias, Voter []ent.Hook
+		StatusChange, StoredRating, Submission, SubmissionAlias, Voter,
+		VoterCount []ent.Hook
 	}
 	inters struct {
 		ABTest, APIKey, Artifact, Battle, BattleImport, BattleText, Comparison,
 		ComparisonMatch, ComparisonPrompt, ComparisonReply, Deployment, Developer,
 		Hold, Ledger, PairCount, PipelineRun, RatingSnapshot, ReplyFailure, RunEvent,
-		StatusChange, StoredRating, Submission, SubmissionAlias,
-		Voter []ent.Interceptor
+		StatusChange, StoredRating, Submission, SubmissionAlias, Voter,
+		VoterCount []ent.Interceptor
 	}
 )
 

@@ -36,6 +36,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/voter"
+	"github.com/tiltyard/tiltyard/ent/votercount"
 )
 
 // ent aliases to avoid import conflicts in user's code.
@@ -120,6 +121,7 @@ func checkColumn(t, c string) error {
 			submission.Table:       submission.ValidColumn,
 			submissionalias.Table:  submissionalias.ValidColumn,
 			voter.Table:            voter.ValidColumn,
+			votercount.Table:       votercount.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

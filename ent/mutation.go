@@ -37,6 +37,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/voter"
+	"github.com/tiltyard/tiltyard/ent/votercount"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
@@ -79,6 +80,7 @@ const (
 	TypeSubmission       = "Submission"
 	TypeSubmissionAlias  = "SubmissionAlias"
 	TypeVoter            = "Voter"
+	TypeVoterCount       = "VoterCount"
 )
 
 // ABTestMutation represents an operation that mutates the ABTest nodes in the graph.
@@ -14789,22 +14791,26 @@ func (m *PipelineRunMutation) ResetEdge(name string) error {
 // RatingSnapshotMutation represents an operation that mutates the RatingSnapshot nodes in the graph.
 type RatingSnapshotMutation struct {
 	config
-	op                Op
-	typ               string
-	id                *string
-	created_at        *time.Time
-	battles           *int
-	addbattles        *int
-	value             *float64
-	addvalue          *float64
-	standard_error    *float64
-	addstandard_error *float64
-	clearedFields     map[string]struct{}
-	submission        *string
-	clearedsubmission bool
-	done              bool
-	oldValue          func(context.Context) (*RatingSnapshot, error)
-	predicates        []predicate.RatingSnapshot
+	op                  Op
+	typ                 string
+	id                  *string
+	created_at          *time.Time
+	battles             *int
+	addbattles          *int
+	value               *float64
+	addvalue            *float64
+	standard_error      *float64
+	addstandard_error   *float64
+	num_voters          *int
+	addnum_voters       *int
+	num_unattributed    *int
+	addnum_unattributed *int
+	clearedFields       map[string]struct{}
+	submission          *string
+	clearedsubmission   bool
+	done                bool
+	oldValue            func(context.Context) (*RatingSnapshot, error)
+	predicates          []predicate.RatingSnapshot
 }
 
 var _ ent.Mutation = (*RatingSnapshotMutation)(nil)
@@ -15151,6 +15157,118 @@ func (m *RatingSnapshotMutation) ResetStandardError() {
 	m.addstandard_error = nil
 }
 
+// SetNumVoters sets the "num_voters" field.
+func (m *RatingSnapshotMutation) SetNumVoters(i int) {
+	m.num_voters = &i
+	m.addnum_voters = nil
+}
+
+// NumVoters returns the value of the "num_voters" field in the mutation.
+func (m *RatingSnapshotMutation) NumVoters() (r int, exists bool) {
+	v := m.num_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumVoters returns the old "num_voters" field's value of the RatingSnapshot entity.
+// If the RatingSnapshot object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RatingSnapshotMutation) OldNumVoters(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumVoters is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumVoters requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumVoters: %w", err)
+	}
+	return oldValue.NumVoters, nil
+}
+
+// AddNumVoters adds i to the "num_voters" field.
+func (m *RatingSnapshotMutation) AddNumVoters(i int) {
+	if m.addnum_voters != nil {
+		*m.addnum_voters += i
+	} else {
+		m.addnum_voters = &i
+	}
+}
+
+// AddedNumVoters returns the value that was added to the "num_voters" field in this mutation.
+func (m *RatingSnapshotMutation) AddedNumVoters() (r int, exists bool) {
+	v := m.addnum_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumVoters resets all changes to the "num_voters" field.
+func (m *RatingSnapshotMutation) ResetNumVoters() {
+	m.num_voters = nil
+	m.addnum_voters = nil
+}
+
+// SetNumUnattributed sets the "num_unattributed" field.
+func (m *RatingSnapshotMutation) SetNumUnattributed(i int) {
+	m.num_unattributed = &i
+	m.addnum_unattributed = nil
+}
+
+// NumUnattributed returns the value of the "num_unattributed" field in the mutation.
+func (m *RatingSnapshotMutation) NumUnattributed() (r int, exists bool) {
+	v := m.num_unattributed
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumUnattributed returns the old "num_unattributed" field's value of the RatingSnapshot entity.
+// If the RatingSnapshot object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RatingSnapshotMutation) OldNumUnattributed(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumUnattributed is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumUnattributed requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumUnattributed: %w", err)
+	}
+	return oldValue.NumUnattributed, nil
+}
+
+// AddNumUnattributed adds i to the "num_unattributed" field.
+func (m *RatingSnapshotMutation) AddNumUnattributed(i int) {
+	if m.addnum_unattributed != nil {
+		*m.addnum_unattributed += i
+	} else {
+		m.addnum_unattributed = &i
+	}
+}
+
+// AddedNumUnattributed returns the value that was added to the "num_unattributed" field in this mutation.
+func (m *RatingSnapshotMutation) AddedNumUnattributed() (r int, exists bool) {
+	v := m.addnum_unattributed
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumUnattributed resets all changes to the "num_unattributed" field.
+func (m *RatingSnapshotMutation) ResetNumUnattributed() {
+	m.num_unattributed = nil
+	m.addnum_unattributed = nil
+}
+
 // ClearSubmission clears the "submission" edge to the Submission entity.
 func (m *RatingSnapshotMutation) ClearSubmission() {
 	m.clearedsubmission = true
@@ -15212,7 +15330,7 @@ func (m *RatingSnapshotMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *RatingSnapshotMutation) Fields() []string {
-	fields := make([]string, 0, 5)
+	fields := make([]string, 0, 7)
 	if m.created_at != nil {
 		fields = append(fields, ratingsnapshot.FieldCreatedAt)
 	}
@@ -15227,6 +15345,12 @@ func (m *RatingSnapshotMutation) Fields() []string {
 	}
 	if m.standard_error != nil {
 		fields = append(fields, ratingsnapshot.FieldStandardError)
+	}
+	if m.num_voters != nil {
+		fields = append(fields, ratingsnapshot.FieldNumVoters)
+	}
+	if m.num_unattributed != nil {
+		fields = append(fields, ratingsnapshot.FieldNumUnattributed)
 	}
 	return fields
 }
@@ -15246,6 +15370,10 @@ func (m *RatingSnapshotMutation) Field(name string) (ent.Value, bool) {
 		return m.Value()
 	case ratingsnapshot.FieldStandardError:
 		return m.StandardError()
+	case ratingsnapshot.FieldNumVoters:
+		return m.NumVoters()
+	case ratingsnapshot.FieldNumUnattributed:
+		return m.NumUnattributed()
 	}
 	return nil, false
 }
@@ -15265,6 +15393,10 @@ func (m *RatingSnapshotMutation) OldField(ctx context.Context, name string) (ent
 		return m.OldValue(ctx)
 	case ratingsnapshot.FieldStandardError:
 		return m.OldStandardError(ctx)
+	case ratingsnapshot.FieldNumVoters:
+		return m.OldNumVoters(ctx)
+	case ratingsnapshot.FieldNumUnattributed:
+		return m.OldNumUnattributed(ctx)
 	}
 	return nil, fmt.Errorf("unknown RatingSnapshot field %s", name)
 }
@@ -15309,6 +15441,20 @@ func (m *RatingSnapshotMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetStandardError(v)
 		return nil
+	case ratingsnapshot.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumVoters(v)
+		return nil
+	case ratingsnapshot.FieldNumUnattributed:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumUnattributed(v)
+		return nil
 	}
 	return fmt.Errorf("unknown RatingSnapshot field %s", name)
 }
@@ -15326,6 +15472,12 @@ func (m *RatingSnapshotMutation) AddedFields() []string {
 	if m.addstandard_error != nil {
 		fields = append(fields, ratingsnapshot.FieldStandardError)
 	}
+	if m.addnum_voters != nil {
+		fields = append(fields, ratingsnapshot.FieldNumVoters)
+	}
+	if m.addnum_unattributed != nil {
+		fields = append(fields, ratingsnapshot.FieldNumUnattributed)
+	}
 	return fields
 }
 
@@ -15340,6 +15492,10 @@ func (m *RatingSnapshotMutation) AddedField(name string) (ent.Value, bool) {
 		return m.AddedValue()
 	case ratingsnapshot.FieldStandardError:
 		return m.AddedStandardError()
+	case ratingsnapshot.FieldNumVoters:
+		return m.AddedNumVoters()
+	case ratingsnapshot.FieldNumUnattributed:
+		return m.AddedNumUnattributed()
 	}
 	return nil, false
 }
@@ -15369,6 +15525,20 @@ func (m *RatingSnapshotMutation) AddField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.AddStandardError(v)
+		return nil
+	case ratingsnapshot.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumVoters(v)
+		return nil
+	case ratingsnapshot.FieldNumUnattributed:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumUnattributed(v)
 		return nil
 	}
 	return fmt.Errorf("unknown RatingSnapshot numeric field %s", name)
@@ -15411,6 +15581,12 @@ func (m *RatingSnapshotMutation) ResetField(name string) error {
 		return nil
 	case ratingsnapshot.FieldStandardError:
 		m.ResetStandardError()
+		return nil
+	case ratingsnapshot.FieldNumVoters:
+		m.ResetNumVoters()
+		return nil
+	case ratingsnapshot.FieldNumUnattributed:
+		m.ResetNumUnattributed()
 		return nil
 	}
 	return fmt.Errorf("unknown RatingSnapshot field %s", name)
@@ -17766,31 +17942,39 @@ func (m *StatusChangeMutation) ResetEdge(name string) error {
 // StoredRatingMutation represents an operation that mutates the StoredRating nodes in the graph.
 type StoredRatingMutation struct {
 	config
-	op                  Op
-	typ                 string
-	id                  *string
-	group_id            *string
-	value               *float64
-	addvalue            *float64
-	standard_error      *float64
-	addstandard_error   *float64
-	adjusted_value      *float64
-	addadjusted_value   *float64
-	adjusted_error      *float64
-	addadjusted_error   *float64
-	wins                *int
-	addwins             *int
-	losses              *int
-	addlosses           *int
-	ties                *int
-	addties             *int
-	snapshot_battles    *int
-	addsnapshot_battles *int
-	snapshot_at         *time.Time
-	clearedFields       map[string]struct{}
-	done                bool
-	oldValue            func(context.Context) (*StoredRating, error)
-	predicates          []predicate.StoredRating
+	op                          Op
+	typ                         string
+	id                          *string
+	group_id                    *string
+	value                       *float64
+	addvalue                    *float64
+	standard_error              *float64
+	addstandard_error           *float64
+	adjusted_value              *float64
+	addadjusted_value           *float64
+	adjusted_error              *float64
+	addadjusted_error           *float64
+	clustered_error             *float64
+	addclustered_error          *float64
+	adjusted_clustered_error    *float64
+	addadjusted_clustered_error *float64
+	num_voters                  *int
+	addnum_voters               *int
+	num_unattributed            *int
+	addnum_unattributed         *int
+	wins                        *int
+	addwins                     *int
+	losses                      *int
+	addlosses                   *int
+	ties                        *int
+	addties                     *int
+	snapshot_battles            *int
+	addsnapshot_battles         *int
+	snapshot_at                 *time.Time
+	clearedFields               map[string]struct{}
+	done                        bool
+	oldValue                    func(context.Context) (*StoredRating, error)
+	predicates                  []predicate.StoredRating
 }
 
 var _ ent.Mutation = (*StoredRatingMutation)(nil)
@@ -18157,6 +18341,230 @@ func (m *StoredRatingMutation) ResetAdjustedError() {
 	m.addadjusted_error = nil
 }
 
+// SetClusteredError sets the "clustered_error" field.
+func (m *StoredRatingMutation) SetClusteredError(f float64) {
+	m.clustered_error = &f
+	m.addclustered_error = nil
+}
+
+// ClusteredError returns the value of the "clustered_error" field in the mutation.
+func (m *StoredRatingMutation) ClusteredError() (r float64, exists bool) {
+	v := m.clustered_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldClusteredError returns the old "clustered_error" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldClusteredError(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldClusteredError is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldClusteredError requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldClusteredError: %w", err)
+	}
+	return oldValue.ClusteredError, nil
+}
+
+// AddClusteredError adds f to the "clustered_error" field.
+func (m *StoredRatingMutation) AddClusteredError(f float64) {
+	if m.addclustered_error != nil {
+		*m.addclustered_error += f
+	} else {
+		m.addclustered_error = &f
+	}
+}
+
+// AddedClusteredError returns the value that was added to the "clustered_error" field in this mutation.
+func (m *StoredRatingMutation) AddedClusteredError() (r float64, exists bool) {
+	v := m.addclustered_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetClusteredError resets all changes to the "clustered_error" field.
+func (m *StoredRatingMutation) ResetClusteredError() {
+	m.clustered_error = nil
+	m.addclustered_error = nil
+}
+
+// SetAdjustedClusteredError sets the "adjusted_clustered_error" field.
+func (m *StoredRatingMutation) SetAdjustedClusteredError(f float64) {
+	m.adjusted_clustered_error = &f
+	m.addadjusted_clustered_error = nil
+}
+
+// AdjustedClusteredError returns the value of the "adjusted_clustered_error" field in the mutation.
+func (m *StoredRatingMutation) AdjustedClusteredError() (r float64, exists bool) {
+	v := m.adjusted_clustered_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAdjustedClusteredError returns the old "adjusted_clustered_error" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldAdjustedClusteredError(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAdjustedClusteredError is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAdjustedClusteredError requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAdjustedClusteredError: %w", err)
+	}
+	return oldValue.AdjustedClusteredError, nil
+}
+
+// AddAdjustedClusteredError adds f to the "adjusted_clustered_error" field.
+func (m *StoredRatingMutation) AddAdjustedClusteredError(f float64) {
+	if m.addadjusted_clustered_error != nil {
+		*m.addadjusted_clustered_error += f
+	} else {
+		m.addadjusted_clustered_error = &f
+	}
+}
+
+// AddedAdjustedClusteredError returns the value that was added to the "adjusted_clustered_error" field in this mutation.
+func (m *StoredRatingMutation) AddedAdjustedClusteredError() (r float64, exists bool) {
+	v := m.addadjusted_clustered_error
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetAdjustedClusteredError resets all changes to the "adjusted_clustered_error" field.
+func (m *StoredRatingMutation) ResetAdjustedClusteredError() {
+	m.adjusted_clustered_error = nil
+	m.addadjusted_clustered_error = nil
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (m *StoredRatingMutation) SetNumVoters(i int) {
+	m.num_voters = &i
+	m.addnum_voters = nil
+}
+
+// NumVoters returns the value of the "num_voters" field in the mutation.
+func (m *StoredRatingMutation) NumVoters() (r int, exists bool) {
+	v := m.num_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumVoters returns the old "num_voters" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldNumVoters(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumVoters is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumVoters requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumVoters: %w", err)
+	}
+	return oldValue.NumVoters, nil
+}
+
+// AddNumVoters adds i to the "num_voters" field.
+func (m *StoredRatingMutation) AddNumVoters(i int) {
+	if m.addnum_voters != nil {
+		*m.addnum_voters += i
+	} else {
+		m.addnum_voters = &i
+	}
+}
+
+// AddedNumVoters returns the value that was added to the "num_voters" field in this mutation.
+func (m *StoredRatingMutation) AddedNumVoters() (r int, exists bool) {
+	v := m.addnum_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumVoters resets all changes to the "num_voters" field.
+func (m *StoredRatingMutation) ResetNumVoters() {
+	m.num_voters = nil
+	m.addnum_voters = nil
+}
+
+// SetNumUnattributed sets the "num_unattributed" field.
+func (m *StoredRatingMutation) SetNumUnattributed(i int) {
+	m.num_unattributed = &i
+	m.addnum_unattributed = nil
+}
+
+// NumUnattributed returns the value of the "num_unattributed" field in the mutation.
+func (m *StoredRatingMutation) NumUnattributed() (r int, exists bool) {
+	v := m.num_unattributed
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumUnattributed returns the old "num_unattributed" field's value of the StoredRating entity.
+// If the StoredRating object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *StoredRatingMutation) OldNumUnattributed(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumUnattributed is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumUnattributed requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumUnattributed: %w", err)
+	}
+	return oldValue.NumUnattributed, nil
+}
+
+// AddNumUnattributed adds i to the "num_unattributed" field.
+func (m *StoredRatingMutation) AddNumUnattributed(i int) {
+	if m.addnum_unattributed != nil {
+		*m.addnum_unattributed += i
+	} else {
+		m.addnum_unattributed = &i
+	}
+}
+
+// AddedNumUnattributed returns the value that was added to the "num_unattributed" field in this mutation.
+func (m *StoredRatingMutation) AddedNumUnattributed() (r int, exists bool) {
+	v := m.addnum_unattributed
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumUnattributed resets all changes to the "num_unattributed" field.
+func (m *StoredRatingMutation) ResetNumUnattributed() {
+	m.num_unattributed = nil
+	m.addnum_unattributed = nil
+}
+
 // SetWins sets the "wins" field.
 func (m *StoredRatingMutation) SetWins(i int) {
 	m.wins = &i
@@ -18451,7 +18859,7 @@ func (m *StoredRatingMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *StoredRatingMutation) Fields() []string {
-	fields := make([]string, 0, 10)
+	fields := make([]string, 0, 14)
 	if m.group_id != nil {
 		fields = append(fields, storedrating.FieldGroupID)
 	}
@@ -18466,6 +18874,18 @@ func (m *StoredRatingMutation) Fields() []string {
 	}
 	if m.adjusted_error != nil {
 		fields = append(fields, storedrating.FieldAdjustedError)
+	}
+	if m.clustered_error != nil {
+		fields = append(fields, storedrating.FieldClusteredError)
+	}
+	if m.adjusted_clustered_error != nil {
+		fields = append(fields, storedrating.FieldAdjustedClusteredError)
+	}
+	if m.num_voters != nil {
+		fields = append(fields, storedrating.FieldNumVoters)
+	}
+	if m.num_unattributed != nil {
+		fields = append(fields, storedrating.FieldNumUnattributed)
 	}
 	if m.wins != nil {
 		fields = append(fields, storedrating.FieldWins)
@@ -18500,6 +18920,14 @@ func (m *StoredRatingMutation) Field(name string) (ent.Value, bool) {
 		return m.AdjustedValue()
 	case storedrating.FieldAdjustedError:
 		return m.AdjustedError()
+	case storedrating.FieldClusteredError:
+		return m.ClusteredError()
+	case storedrating.FieldAdjustedClusteredError:
+		return m.AdjustedClusteredError()
+	case storedrating.FieldNumVoters:
+		return m.NumVoters()
+	case storedrating.FieldNumUnattributed:
+		return m.NumUnattributed()
 	case storedrating.FieldWins:
 		return m.Wins()
 	case storedrating.FieldLosses:
@@ -18529,6 +18957,14 @@ func (m *StoredRatingMutation) OldField(ctx context.Context, name string) (ent.V
 		return m.OldAdjustedValue(ctx)
 	case storedrating.FieldAdjustedError:
 		return m.OldAdjustedError(ctx)
+	case storedrating.FieldClusteredError:
+		return m.OldClusteredError(ctx)
+	case storedrating.FieldAdjustedClusteredError:
+		return m.OldAdjustedClusteredError(ctx)
+	case storedrating.FieldNumVoters:
+		return m.OldNumVoters(ctx)
+	case storedrating.FieldNumUnattributed:
+		return m.OldNumUnattributed(ctx)
 	case storedrating.FieldWins:
 		return m.OldWins(ctx)
 	case storedrating.FieldLosses:
@@ -18582,6 +19018,34 @@ func (m *StoredRatingMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetAdjustedError(v)
+		return nil
+	case storedrating.FieldClusteredError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetClusteredError(v)
+		return nil
+	case storedrating.FieldAdjustedClusteredError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAdjustedClusteredError(v)
+		return nil
+	case storedrating.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumVoters(v)
+		return nil
+	case storedrating.FieldNumUnattributed:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumUnattributed(v)
 		return nil
 	case storedrating.FieldWins:
 		v, ok := value.(int)
@@ -18638,6 +19102,18 @@ func (m *StoredRatingMutation) AddedFields() []string {
 	if m.addadjusted_error != nil {
 		fields = append(fields, storedrating.FieldAdjustedError)
 	}
+	if m.addclustered_error != nil {
+		fields = append(fields, storedrating.FieldClusteredError)
+	}
+	if m.addadjusted_clustered_error != nil {
+		fields = append(fields, storedrating.FieldAdjustedClusteredError)
+	}
+	if m.addnum_voters != nil {
+		fields = append(fields, storedrating.FieldNumVoters)
+	}
+	if m.addnum_unattributed != nil {
+		fields = append(fields, storedrating.FieldNumUnattributed)
+	}
 	if m.addwins != nil {
 		fields = append(fields, storedrating.FieldWins)
 	}
@@ -18666,6 +19142,14 @@ func (m *StoredRatingMutation) AddedField(name string) (ent.Value, bool) {
 		return m.AddedAdjustedValue()
 	case storedrating.FieldAdjustedError:
 		return m.AddedAdjustedError()
+	case storedrating.FieldClusteredError:
+		return m.AddedClusteredError()
+	case storedrating.FieldAdjustedClusteredError:
+		return m.AddedAdjustedClusteredError()
+	case storedrating.FieldNumVoters:
+		return m.AddedNumVoters()
+	case storedrating.FieldNumUnattributed:
+		return m.AddedNumUnattributed()
 	case storedrating.FieldWins:
 		return m.AddedWins()
 	case storedrating.FieldLosses:
@@ -18710,6 +19194,34 @@ func (m *StoredRatingMutation) AddField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.AddAdjustedError(v)
+		return nil
+	case storedrating.FieldClusteredError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddClusteredError(v)
+		return nil
+	case storedrating.FieldAdjustedClusteredError:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddAdjustedClusteredError(v)
+		return nil
+	case storedrating.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumVoters(v)
+		return nil
+	case storedrating.FieldNumUnattributed:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumUnattributed(v)
 		return nil
 	case storedrating.FieldWins:
 		v, ok := value.(int)
@@ -18780,6 +19292,18 @@ func (m *StoredRatingMutation) ResetField(name string) error {
 		return nil
 	case storedrating.FieldAdjustedError:
 		m.ResetAdjustedError()
+		return nil
+	case storedrating.FieldClusteredError:
+		m.ResetClusteredError()
+		return nil
+	case storedrating.FieldAdjustedClusteredError:
+		m.ResetAdjustedClusteredError()
+		return nil
+	case storedrating.FieldNumVoters:
+		m.ResetNumVoters()
+		return nil
+	case storedrating.FieldNumUnattributed:
+		m.ResetNumUnattributed()
 		return nil
 	case storedrating.FieldWins:
 		m.ResetWins()
@@ -24728,4 +25252,936 @@ func (m *VoterMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *VoterMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Voter edge %s", name)
+}
+
+// VoterCountMutation represents an operation that mutates the VoterCount nodes in the graph.
+type VoterCountMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int64
+	a_id          *string
+	b_id          *string
+	bucket        *int
+	addbucket     *int
+	import_id     *string
+	a_wins        *int
+	adda_wins     *int
+	b_wins        *int
+	addb_wins     *int
+	ties          *int
+	addties       *int
+	version       *int64
+	addversion    *int64
+	voter_id      *string
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*VoterCount, error)
+	predicates    []predicate.VoterCount
+}
+
+var _ ent.Mutation = (*VoterCountMutation)(nil)
+
+// votercountOption allows management of the mutation configuration using functional options.
+type votercountOption func(*VoterCountMutation)
+
+// newVoterCountMutation creates new mutation for the VoterCount entity.
+func newVoterCountMutation(c config, op Op, opts ...votercountOption) *VoterCountMutation {
+	m := &VoterCountMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeVoterCount,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withVoterCountID sets the ID field of the mutation.
+func withVoterCountID(id int64) votercountOption {
+	return func(m *VoterCountMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *VoterCount
+		)
+		m.oldValue = func(ctx context.Context) (*VoterCount, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().VoterCount.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withVoterCount sets the old VoterCount of the mutation.
+func withVoterCount(node *VoterCount) votercountOption {
+	return func(m *VoterCountMutation) {
+		m.oldValue = func(context.Context) (*VoterCount, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m VoterCountMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m VoterCountMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of VoterCount entities.
+func (m *VoterCountMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *VoterCountMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *VoterCountMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().VoterCount.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetAID sets the "a_id" field.
+func (m *VoterCountMutation) SetAID(s string) {
+	m.a_id = &s
+}
+
+// AID returns the value of the "a_id" field in the mutation.
+func (m *VoterCountMutation) AID() (r string, exists bool) {
+	v := m.a_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAID returns the old "a_id" field's value of the VoterCount entity.
+// If the VoterCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterCountMutation) OldAID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAID: %w", err)
+	}
+	return oldValue.AID, nil
+}
+
+// ResetAID resets all changes to the "a_id" field.
+func (m *VoterCountMutation) ResetAID() {
+	m.a_id = nil
+}
+
+// SetBID sets the "b_id" field.
+func (m *VoterCountMutation) SetBID(s string) {
+	m.b_id = &s
+}
+
+// BID returns the value of the "b_id" field in the mutation.
+func (m *VoterCountMutation) BID() (r string, exists bool) {
+	v := m.b_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBID returns the old "b_id" field's value of the VoterCount entity.
+// If the VoterCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterCountMutation) OldBID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBID: %w", err)
+	}
+	return oldValue.BID, nil
+}
+
+// ResetBID resets all changes to the "b_id" field.
+func (m *VoterCountMutation) ResetBID() {
+	m.b_id = nil
+}
+
+// SetBucket sets the "bucket" field.
+func (m *VoterCountMutation) SetBucket(i int) {
+	m.bucket = &i
+	m.addbucket = nil
+}
+
+// Bucket returns the value of the "bucket" field in the mutation.
+func (m *VoterCountMutation) Bucket() (r int, exists bool) {
+	v := m.bucket
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBucket returns the old "bucket" field's value of the VoterCount entity.
+// If the VoterCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterCountMutation) OldBucket(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBucket is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBucket requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBucket: %w", err)
+	}
+	return oldValue.Bucket, nil
+}
+
+// AddBucket adds i to the "bucket" field.
+func (m *VoterCountMutation) AddBucket(i int) {
+	if m.addbucket != nil {
+		*m.addbucket += i
+	} else {
+		m.addbucket = &i
+	}
+}
+
+// AddedBucket returns the value that was added to the "bucket" field in this mutation.
+func (m *VoterCountMutation) AddedBucket() (r int, exists bool) {
+	v := m.addbucket
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetBucket resets all changes to the "bucket" field.
+func (m *VoterCountMutation) ResetBucket() {
+	m.bucket = nil
+	m.addbucket = nil
+}
+
+// SetImportID sets the "import_id" field.
+func (m *VoterCountMutation) SetImportID(s string) {
+	m.import_id = &s
+}
+
+// ImportID returns the value of the "import_id" field in the mutation.
+func (m *VoterCountMutation) ImportID() (r string, exists bool) {
+	v := m.import_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldImportID returns the old "import_id" field's value of the VoterCount entity.
+// If the VoterCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterCountMutation) OldImportID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldImportID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldImportID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldImportID: %w", err)
+	}
+	return oldValue.ImportID, nil
+}
+
+// ResetImportID resets all changes to the "import_id" field.
+func (m *VoterCountMutation) ResetImportID() {
+	m.import_id = nil
+}
+
+// SetAWins sets the "a_wins" field.
+func (m *VoterCountMutation) SetAWins(i int) {
+	m.a_wins = &i
+	m.adda_wins = nil
+}
+
+// AWins returns the value of the "a_wins" field in the mutation.
+func (m *VoterCountMutation) AWins() (r int, exists bool) {
+	v := m.a_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAWins returns the old "a_wins" field's value of the VoterCount entity.
+// If the VoterCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterCountMutation) OldAWins(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAWins is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAWins requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAWins: %w", err)
+	}
+	return oldValue.AWins, nil
+}
+
+// AddAWins adds i to the "a_wins" field.
+func (m *VoterCountMutation) AddAWins(i int) {
+	if m.adda_wins != nil {
+		*m.adda_wins += i
+	} else {
+		m.adda_wins = &i
+	}
+}
+
+// AddedAWins returns the value that was added to the "a_wins" field in this mutation.
+func (m *VoterCountMutation) AddedAWins() (r int, exists bool) {
+	v := m.adda_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetAWins resets all changes to the "a_wins" field.
+func (m *VoterCountMutation) ResetAWins() {
+	m.a_wins = nil
+	m.adda_wins = nil
+}
+
+// SetBWins sets the "b_wins" field.
+func (m *VoterCountMutation) SetBWins(i int) {
+	m.b_wins = &i
+	m.addb_wins = nil
+}
+
+// BWins returns the value of the "b_wins" field in the mutation.
+func (m *VoterCountMutation) BWins() (r int, exists bool) {
+	v := m.b_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBWins returns the old "b_wins" field's value of the VoterCount entity.
+// If the VoterCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterCountMutation) OldBWins(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBWins is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBWins requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBWins: %w", err)
+	}
+	return oldValue.BWins, nil
+}
+
+// AddBWins adds i to the "b_wins" field.
+func (m *VoterCountMutation) AddBWins(i int) {
+	if m.addb_wins != nil {
+		*m.addb_wins += i
+	} else {
+		m.addb_wins = &i
+	}
+}
+
+// AddedBWins returns the value that was added to the "b_wins" field in this mutation.
+func (m *VoterCountMutation) AddedBWins() (r int, exists bool) {
+	v := m.addb_wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetBWins resets all changes to the "b_wins" field.
+func (m *VoterCountMutation) ResetBWins() {
+	m.b_wins = nil
+	m.addb_wins = nil
+}
+
+// SetTies sets the "ties" field.
+func (m *VoterCountMutation) SetTies(i int) {
+	m.ties = &i
+	m.addties = nil
+}
+
+// Ties returns the value of the "ties" field in the mutation.
+func (m *VoterCountMutation) Ties() (r int, exists bool) {
+	v := m.ties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTies returns the old "ties" field's value of the VoterCount entity.
+// If the VoterCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterCountMutation) OldTies(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTies is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTies requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTies: %w", err)
+	}
+	return oldValue.Ties, nil
+}
+
+// AddTies adds i to the "ties" field.
+func (m *VoterCountMutation) AddTies(i int) {
+	if m.addties != nil {
+		*m.addties += i
+	} else {
+		m.addties = &i
+	}
+}
+
+// AddedTies returns the value that was added to the "ties" field in this mutation.
+func (m *VoterCountMutation) AddedTies() (r int, exists bool) {
+	v := m.addties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTies resets all changes to the "ties" field.
+func (m *VoterCountMutation) ResetTies() {
+	m.ties = nil
+	m.addties = nil
+}
+
+// SetVersion sets the "version" field.
+func (m *VoterCountMutation) SetVersion(i int64) {
+	m.version = &i
+	m.addversion = nil
+}
+
+// Version returns the value of the "version" field in the mutation.
+func (m *VoterCountMutation) Version() (r int64, exists bool) {
+	v := m.version
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVersion returns the old "version" field's value of the VoterCount entity.
+// If the VoterCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterCountMutation) OldVersion(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVersion is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVersion requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVersion: %w", err)
+	}
+	return oldValue.Version, nil
+}
+
+// AddVersion adds i to the "version" field.
+func (m *VoterCountMutation) AddVersion(i int64) {
+	if m.addversion != nil {
+		*m.addversion += i
+	} else {
+		m.addversion = &i
+	}
+}
+
+// AddedVersion returns the value that was added to the "version" field in this mutation.
+func (m *VoterCountMutation) AddedVersion() (r int64, exists bool) {
+	v := m.addversion
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetVersion resets all changes to the "version" field.
+func (m *VoterCountMutation) ResetVersion() {
+	m.version = nil
+	m.addversion = nil
+}
+
+// SetVoterID sets the "voter_id" field.
+func (m *VoterCountMutation) SetVoterID(s string) {
+	m.voter_id = &s
+}
+
+// VoterID returns the value of the "voter_id" field in the mutation.
+func (m *VoterCountMutation) VoterID() (r string, exists bool) {
+	v := m.voter_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoterID returns the old "voter_id" field's value of the VoterCount entity.
+// If the VoterCount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterCountMutation) OldVoterID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoterID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoterID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoterID: %w", err)
+	}
+	return oldValue.VoterID, nil
+}
+
+// ResetVoterID resets all changes to the "voter_id" field.
+func (m *VoterCountMutation) ResetVoterID() {
+	m.voter_id = nil
+}
+
+// Where appends a list predicates to the VoterCountMutation builder.
+func (m *VoterCountMutation) Where(ps ...predicate.VoterCount) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the VoterCountMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *VoterCountMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.VoterCount, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *VoterCountMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *VoterCountMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (VoterCount).
+func (m *VoterCountMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *VoterCountMutation) Fields() []string {
+	fields := make([]string, 0, 9)
+	if m.a_id != nil {
+		fields = append(fields, votercount.FieldAID)
+	}
+	if m.b_id != nil {
+		fields = append(fields, votercount.FieldBID)
+	}
+	if m.bucket != nil {
+		fields = append(fields, votercount.FieldBucket)
+	}
+	if m.import_id != nil {
+		fields = append(fields, votercount.FieldImportID)
+	}
+	if m.a_wins != nil {
+		fields = append(fields, votercount.FieldAWins)
+	}
+	if m.b_wins != nil {
+		fields = append(fields, votercount.FieldBWins)
+	}
+	if m.ties != nil {
+		fields = append(fields, votercount.FieldTies)
+	}
+	if m.version != nil {
+		fields = append(fields, votercount.FieldVersion)
+	}
+	if m.voter_id != nil {
+		fields = append(fields, votercount.FieldVoterID)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *VoterCountMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case votercount.FieldAID:
+		return m.AID()
+	case votercount.FieldBID:
+		return m.BID()
+	case votercount.FieldBucket:
+		return m.Bucket()
+	case votercount.FieldImportID:
+		return m.ImportID()
+	case votercount.FieldAWins:
+		return m.AWins()
+	case votercount.FieldBWins:
+		return m.BWins()
+	case votercount.FieldTies:
+		return m.Ties()
+	case votercount.FieldVersion:
+		return m.Version()
+	case votercount.FieldVoterID:
+		return m.VoterID()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *VoterCountMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case votercount.FieldAID:
+		return m.OldAID(ctx)
+	case votercount.FieldBID:
+		return m.OldBID(ctx)
+	case votercount.FieldBucket:
+		return m.OldBucket(ctx)
+	case votercount.FieldImportID:
+		return m.OldImportID(ctx)
+	case votercount.FieldAWins:
+		return m.OldAWins(ctx)
+	case votercount.FieldBWins:
+		return m.OldBWins(ctx)
+	case votercount.FieldTies:
+		return m.OldTies(ctx)
+	case votercount.FieldVersion:
+		return m.OldVersion(ctx)
+	case votercount.FieldVoterID:
+		return m.OldVoterID(ctx)
+	}
+	return nil, fmt.Errorf("unknown VoterCount field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *VoterCountMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case votercount.FieldAID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAID(v)
+		return nil
+	case votercount.FieldBID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBID(v)
+		return nil
+	case votercount.FieldBucket:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBucket(v)
+		return nil
+	case votercount.FieldImportID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetImportID(v)
+		return nil
+	case votercount.FieldAWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAWins(v)
+		return nil
+	case votercount.FieldBWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBWins(v)
+		return nil
+	case votercount.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTies(v)
+		return nil
+	case votercount.FieldVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVersion(v)
+		return nil
+	case votercount.FieldVoterID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoterID(v)
+		return nil
+	}
+	return fmt.Errorf("unknown VoterCount field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *VoterCountMutation) AddedFields() []string {
+	var fields []string
+	if m.addbucket != nil {
+		fields = append(fields, votercount.FieldBucket)
+	}
+	if m.adda_wins != nil {
+		fields = append(fields, votercount.FieldAWins)
+	}
+	if m.addb_wins != nil {
+		fields = append(fields, votercount.FieldBWins)
+	}
+	if m.addties != nil {
+		fields = append(fields, votercount.FieldTies)
+	}
+	if m.addversion != nil {
+		fields = append(fields, votercount.FieldVersion)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *VoterCountMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case votercount.FieldBucket:
+		return m.AddedBucket()
+	case votercount.FieldAWins:
+		return m.AddedAWins()
+	case votercount.FieldBWins:
+		return m.AddedBWins()
+	case votercount.FieldTies:
+		return m.AddedTies()
+	case votercount.FieldVersion:
+		return m.AddedVersion()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *VoterCountMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case votercount.FieldBucket:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddBucket(v)
+		return nil
+	case votercount.FieldAWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddAWins(v)
+		return nil
+	case votercount.FieldBWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddBWins(v)
+		return nil
+	case votercount.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTies(v)
+		return nil
+	case votercount.FieldVersion:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddVersion(v)
+		return nil
+	}
+	return fmt.Errorf("unknown VoterCount numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *VoterCountMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *VoterCountMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *VoterCountMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown VoterCount nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *VoterCountMutation) ResetField(name string) error {
+	switch name {
+	case votercount.FieldAID:
+		m.ResetAID()
+		return nil
+	case votercount.FieldBID:
+		m.ResetBID()
+		return nil
+	case votercount.FieldBucket:
+		m.ResetBucket()
+		return nil
+	case votercount.FieldImportID:
+		m.ResetImportID()
+		return nil
+	case votercount.FieldAWins:
+		m.ResetAWins()
+		return nil
+	case votercount.FieldBWins:
+		m.ResetBWins()
+		return nil
+	case votercount.FieldTies:
+		m.ResetTies()
+		return nil
+	case votercount.FieldVersion:
+		m.ResetVersion()
+		return nil
+	case votercount.FieldVoterID:
+		m.ResetVoterID()
+		return nil
+	}
+	return fmt.Errorf("unknown VoterCount field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *VoterCountMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *VoterCountMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *VoterCountMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *VoterCountMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *VoterCountMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *VoterCountMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *VoterCountMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown VoterCount unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *VoterCountMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown VoterCount edge %s", name)
 }

@@ -28,6 +28,10 @@ type RatingSnapshot struct {
 	Value float64 `json:"value,omitempty"`
 	// StandardError holds the value of the "standard_error" field.
 	StandardError float64 `json:"standard_error,omitempty"`
+	// NumVoters holds the value of the "num_voters" field.
+	NumVoters int `json:"num_voters,omitempty"`
+	// NumUnattributed holds the value of the "num_unattributed" field.
+	NumUnattributed int `json:"num_unattributed,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the RatingSnapshotQuery when eager-loading is set.
 	Edges        RatingSnapshotEdges `json:"edges"`
@@ -63,7 +67,7 @@ func (*RatingSnapshot) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case ratingsnapshot.FieldValue, ratingsnapshot.FieldStandardError:
 			values[i] = new(sql.NullFloat64)
-		case ratingsnapshot.FieldBattles:
+		case ratingsnapshot.FieldBattles, ratingsnapshot.FieldNumVoters, ratingsnapshot.FieldNumUnattributed:
 			values[i] = new(sql.NullInt64)
 		case ratingsnapshot.FieldID, ratingsnapshot.FieldSubmissionID:
 			values[i] = new(sql.NullString)
@@ -120,6 +124,18 @@ func (_m *RatingSnapshot) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.StandardError = value.Float64
 			}
+		case ratingsnapshot.FieldNumVoters:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field num_voters", values[i])
+			} else if value.Valid {
+				_m.NumVoters = int(value.Int64)
+			}
+		case ratingsnapshot.FieldNumUnattributed:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field num_unattributed", values[i])
+			} else if value.Valid {
+				_m.NumUnattributed = int(value.Int64)
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -175,6 +191,12 @@ func (_m *RatingSnapshot) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("standard_error=")
 	builder.WriteString(fmt.Sprintf("%v", _m.StandardError))
+	builder.WriteString(", ")
+	builder.WriteString("num_voters=")
+	builder.WriteString(fmt.Sprintf("%v", _m.NumVoters))
+	builder.WriteString(", ")
+	builder.WriteString("num_unattributed=")
+	builder.WriteString(fmt.Sprintf("%v", _m.NumUnattributed))
 	builder.WriteByte(')')
 	return builder.String()
 }

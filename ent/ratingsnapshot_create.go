@@ -62,6 +62,34 @@ func (_c *RatingSnapshotCreate) SetStandardError(v float64) *RatingSnapshotCreat
 	return _c
 }
 
+// SetNumVoters sets the "num_voters" field.
+func (_c *RatingSnapshotCreate) SetNumVoters(v int) *RatingSnapshotCreate {
+	_c.mutation.SetNumVoters(v)
+	return _c
+}
+
+// SetNillableNumVoters sets the "num_voters" field if the given value is not nil.
+func (_c *RatingSnapshotCreate) SetNillableNumVoters(v *int) *RatingSnapshotCreate {
+	if v != nil {
+		_c.SetNumVoters(*v)
+	}
+	return _c
+}
+
+// SetNumUnattributed sets the "num_unattributed" field.
+func (_c *RatingSnapshotCreate) SetNumUnattributed(v int) *RatingSnapshotCreate {
+	_c.mutation.SetNumUnattributed(v)
+	return _c
+}
+
+// SetNillableNumUnattributed sets the "num_unattributed" field if the given value is not nil.
+func (_c *RatingSnapshotCreate) SetNillableNumUnattributed(v *int) *RatingSnapshotCreate {
+	if v != nil {
+		_c.SetNumUnattributed(*v)
+	}
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *RatingSnapshotCreate) SetID(v string) *RatingSnapshotCreate {
 	_c.mutation.SetID(v)
@@ -120,6 +148,14 @@ func (_c *RatingSnapshotCreate) defaults() {
 		v := ratingsnapshot.DefaultCreatedAt()
 		_c.mutation.SetCreatedAt(v)
 	}
+	if _, ok := _c.mutation.NumVoters(); !ok {
+		v := ratingsnapshot.DefaultNumVoters
+		_c.mutation.SetNumVoters(v)
+	}
+	if _, ok := _c.mutation.NumUnattributed(); !ok {
+		v := ratingsnapshot.DefaultNumUnattributed
+		_c.mutation.SetNumUnattributed(v)
+	}
 	if _, ok := _c.mutation.ID(); !ok {
 		v := ratingsnapshot.DefaultID()
 		_c.mutation.SetID(v)
@@ -142,6 +178,12 @@ func (_c *RatingSnapshotCreate) check() error {
 	}
 	if _, ok := _c.mutation.StandardError(); !ok {
 		return &ValidationError{Name: "standard_error", err: errors.New(`ent: missing required field "RatingSnapshot.standard_error"`)}
+	}
+	if _, ok := _c.mutation.NumVoters(); !ok {
+		return &ValidationError{Name: "num_voters", err: errors.New(`ent: missing required field "RatingSnapshot.num_voters"`)}
+	}
+	if _, ok := _c.mutation.NumUnattributed(); !ok {
+		return &ValidationError{Name: "num_unattributed", err: errors.New(`ent: missing required field "RatingSnapshot.num_unattributed"`)}
 	}
 	if len(_c.mutation.SubmissionIDs()) == 0 {
 		return &ValidationError{Name: "submission", err: errors.New(`ent: missing required edge "RatingSnapshot.submission"`)}
@@ -197,6 +239,14 @@ func (_c *RatingSnapshotCreate) createSpec() (*RatingSnapshot, *sqlgraph.CreateS
 	if value, ok := _c.mutation.StandardError(); ok {
 		_spec.SetField(ratingsnapshot.FieldStandardError, field.TypeFloat64, value)
 		_node.StandardError = value
+	}
+	if value, ok := _c.mutation.NumVoters(); ok {
+		_spec.SetField(ratingsnapshot.FieldNumVoters, field.TypeInt, value)
+		_node.NumVoters = value
+	}
+	if value, ok := _c.mutation.NumUnattributed(); ok {
+		_spec.SetField(ratingsnapshot.FieldNumUnattributed, field.TypeInt, value)
+		_node.NumUnattributed = value
 	}
 	if nodes := _c.mutation.SubmissionIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{
@@ -298,6 +348,12 @@ func (u *RatingSnapshotUpsertOne) UpdateNewValues() *RatingSnapshotUpsertOne {
 		}
 		if _, exists := u.create.mutation.StandardError(); exists {
 			s.SetIgnore(ratingsnapshot.FieldStandardError)
+		}
+		if _, exists := u.create.mutation.NumVoters(); exists {
+			s.SetIgnore(ratingsnapshot.FieldNumVoters)
+		}
+		if _, exists := u.create.mutation.NumUnattributed(); exists {
+			s.SetIgnore(ratingsnapshot.FieldNumUnattributed)
 		}
 	}))
 	return u
@@ -527,6 +583,12 @@ func (u *RatingSnapshotUpsertBulk) UpdateNewValues() *RatingSnapshotUpsertBulk {
 			}
 			if _, exists := b.mutation.StandardError(); exists {
 				s.SetIgnore(ratingsnapshot.FieldStandardError)
+			}
+			if _, exists := b.mutation.NumVoters(); exists {
+				s.SetIgnore(ratingsnapshot.FieldNumVoters)
+			}
+			if _, exists := b.mutation.NumUnattributed(); exists {
+				s.SetIgnore(ratingsnapshot.FieldNumUnattributed)
 			}
 		}
 	}))

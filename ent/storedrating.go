@@ -21,12 +21,20 @@ type StoredRating struct {
 	GroupID string `json:"group_id,omitempty"`
 	// Value holds the value of the "value" field.
 	Value float64 `json:"value,omitempty"`
-	// StandardError holds the value of the "standard_error" field.
+	// With votes taken as independent, as is adjusted_error.
 	StandardError float64 `json:"standard_error,omitempty"`
 	// AdjustedValue holds the value of the "adjusted_value" field.
 	AdjustedValue float64 `json:"adjusted_value,omitempty"`
 	// AdjustedError holds the value of the "adjusted_error" field.
 	AdjustedError float64 `json:"adjusted_error,omitempty"`
+	// Allows for voters, as does adjusted_clustered_error. Zero in a row that is older than the column.
+	ClusteredError float64 `json:"clustered_error,omitempty"`
+	// AdjustedClusteredError holds the value of the "adjusted_clustered_error" field.
+	AdjustedClusteredError float64 `json:"adjusted_clustered_error,omitempty"`
+	// NumVoters holds the value of the "num_voters" field.
+	NumVoters int `json:"num_voters,omitempty"`
+	// Its battles whose voter is not known.
+	NumUnattributed int `json:"num_unattributed,omitempty"`
 	// Wins holds the value of the "wins" field.
 	Wins int `json:"wins,omitempty"`
 	// Losses holds the value of the "losses" field.
@@ -45,9 +53,9 @@ func (*StoredRating) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case storedrating.FieldValue, storedrating.FieldStandardError, storedrating.FieldAdjustedValue, storedrating.FieldAdjustedError:
+		case storedrating.FieldValue, storedrating.FieldStandardError, storedrating.FieldAdjustedValue, storedrating.FieldAdjustedError, storedrating.FieldClusteredError, storedrating.FieldAdjustedClusteredError:
 			values[i] = new(sql.NullFloat64)
-		case storedrating.FieldWins, storedrating.FieldLosses, storedrating.FieldTies, storedrating.FieldSnapshotBattles:
+		case storedrating.FieldNumVoters, storedrating.FieldNumUnattributed, storedrating.FieldWins, storedrating.FieldLosses, storedrating.FieldTies, storedrating.FieldSnapshotBattles:
 			values[i] = new(sql.NullInt64)
 		case storedrating.FieldID, storedrating.FieldGroupID:
 			values[i] = new(sql.NullString)
@@ -103,6 +111,30 @@ func (_m *StoredRating) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field adjusted_error", values[i])
 			} else if value.Valid {
 				_m.AdjustedError = value.Float64
+			}
+		case storedrating.FieldClusteredError:
+			if value, ok := values[i].(*sql.NullFloat64); !ok {
+				return fmt.Errorf("unexpected type %T for field clustered_error", values[i])
+			} else if value.Valid {
+				_m.ClusteredError = value.Float64
+			}
+		case storedrating.FieldAdjustedClusteredError:
+			if value, ok := values[i].(*sql.NullFloat64); !ok {
+				return fmt.Errorf("unexpected type %T for field adjusted_clustered_error", values[i])
+			} else if value.Valid {
+				_m.AdjustedClusteredError = value.Float64
+			}
+		case storedrating.FieldNumVoters:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field num_voters", values[i])
+			} else if value.Valid {
+				_m.NumVoters = int(value.Int64)
+			}
+		case storedrating.FieldNumUnattributed:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field num_unattributed", values[i])
+			} else if value.Valid {
+				_m.NumUnattributed = int(value.Int64)
 			}
 		case storedrating.FieldWins:
 			if value, ok := values[i].(*sql.NullInt64); !ok {
@@ -184,6 +216,18 @@ func (_m *StoredRating) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("adjusted_error=")
 	builder.WriteString(fmt.Sprintf("%v", _m.AdjustedError))
+	builder.WriteString(", ")
+	builder.WriteString("clustered_error=")
+	builder.WriteString(fmt.Sprintf("%v", _m.ClusteredError))
+	builder.WriteString(", ")
+	builder.WriteString("adjusted_clustered_error=")
+	builder.WriteString(fmt.Sprintf("%v", _m.AdjustedClusteredError))
+	builder.WriteString(", ")
+	builder.WriteString("num_voters=")
+	builder.WriteString(fmt.Sprintf("%v", _m.NumVoters))
+	builder.WriteString(", ")
+	builder.WriteString("num_unattributed=")
+	builder.WriteString(fmt.Sprintf("%v", _m.NumUnattributed))
 	builder.WriteString(", ")
 	builder.WriteString("wins=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Wins))

@@ -53,6 +53,62 @@ func (_c *StoredRatingCreate) SetAdjustedError(v float64) *StoredRatingCreate {
 	return _c
 }
 
+// SetClusteredError sets the "clustered_error" field.
+func (_c *StoredRatingCreate) SetClusteredError(v float64) *StoredRatingCreate {
+	_c.mutation.SetClusteredError(v)
+	return _c
+}
+
+// SetNillableClusteredError sets the "clustered_error" field if the given value is not nil.
+func (_c *StoredRatingCreate) SetNillableClusteredError(v *float64) *StoredRatingCreate {
+	if v != nil {
+		_c.SetClusteredError(*v)
+	}
+	return _c
+}
+
+// SetAdjustedClusteredError sets the "adjusted_clustered_error" field.
+func (_c *StoredRatingCreate) SetAdjustedClusteredError(v float64) *StoredRatingCreate {
+	_c.mutation.SetAdjustedClusteredError(v)
+	return _c
+}
+
+// SetNillableAdjustedClusteredError sets the "adjusted_clustered_error" field if the given value is not nil.
+func (_c *StoredRatingCreate) SetNillableAdjustedClusteredError(v *float64) *StoredRatingCreate {
+	if v != nil {
+		_c.SetAdjustedClusteredError(*v)
+	}
+	return _c
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (_c *StoredRatingCreate) SetNumVoters(v int) *StoredRatingCreate {
+	_c.mutation.SetNumVoters(v)
+	return _c
+}
+
+// SetNillableNumVoters sets the "num_voters" field if the given value is not nil.
+func (_c *StoredRatingCreate) SetNillableNumVoters(v *int) *StoredRatingCreate {
+	if v != nil {
+		_c.SetNumVoters(*v)
+	}
+	return _c
+}
+
+// SetNumUnattributed sets the "num_unattributed" field.
+func (_c *StoredRatingCreate) SetNumUnattributed(v int) *StoredRatingCreate {
+	_c.mutation.SetNumUnattributed(v)
+	return _c
+}
+
+// SetNillableNumUnattributed sets the "num_unattributed" field if the given value is not nil.
+func (_c *StoredRatingCreate) SetNillableNumUnattributed(v *int) *StoredRatingCreate {
+	if v != nil {
+		_c.SetNumUnattributed(*v)
+	}
+	return _c
+}
+
 // SetWins sets the "wins" field.
 func (_c *StoredRatingCreate) SetWins(v int) *StoredRatingCreate {
 	_c.mutation.SetWins(v)
@@ -96,6 +152,7 @@ func (_c *StoredRatingCreate) Mutation() *StoredRatingMutation {
 
 // Save creates the StoredRating in the database.
 func (_c *StoredRatingCreate) Save(ctx context.Context) (*StoredRating, error) {
+	_c.defaults()
 	return withHooks(ctx, _c.sqlSave, _c.mutation, _c.hooks)
 }
 
@@ -121,6 +178,26 @@ func (_c *StoredRatingCreate) ExecX(ctx context.Context) {
 	}
 }
 
+// defaults sets the default values of the builder before save.
+func (_c *StoredRatingCreate) defaults() {
+	if _, ok := _c.mutation.ClusteredError(); !ok {
+		v := storedrating.DefaultClusteredError
+		_c.mutation.SetClusteredError(v)
+	}
+	if _, ok := _c.mutation.AdjustedClusteredError(); !ok {
+		v := storedrating.DefaultAdjustedClusteredError
+		_c.mutation.SetAdjustedClusteredError(v)
+	}
+	if _, ok := _c.mutation.NumVoters(); !ok {
+		v := storedrating.DefaultNumVoters
+		_c.mutation.SetNumVoters(v)
+	}
+	if _, ok := _c.mutation.NumUnattributed(); !ok {
+		v := storedrating.DefaultNumUnattributed
+		_c.mutation.SetNumUnattributed(v)
+	}
+}
+
 // check runs all checks and user-defined validators on the builder.
 func (_c *StoredRatingCreate) check() error {
 	if _, ok := _c.mutation.GroupID(); !ok {
@@ -137,6 +214,18 @@ func (_c *StoredRatingCreate) check() error {
 	}
 	if _, ok := _c.mutation.AdjustedError(); !ok {
 		return &ValidationError{Name: "adjusted_error", err: errors.New(`ent: missing required field "StoredRating.adjusted_error"`)}
+	}
+	if _, ok := _c.mutation.ClusteredError(); !ok {
+		return &ValidationError{Name: "clustered_error", err: errors.New(`ent: missing required field "StoredRating.clustered_error"`)}
+	}
+	if _, ok := _c.mutation.AdjustedClusteredError(); !ok {
+		return &ValidationError{Name: "adjusted_clustered_error", err: errors.New(`ent: missing required field "StoredRating.adjusted_clustered_error"`)}
+	}
+	if _, ok := _c.mutation.NumVoters(); !ok {
+		return &ValidationError{Name: "num_voters", err: errors.New(`ent: missing required field "StoredRating.num_voters"`)}
+	}
+	if _, ok := _c.mutation.NumUnattributed(); !ok {
+		return &ValidationError{Name: "num_unattributed", err: errors.New(`ent: missing required field "StoredRating.num_unattributed"`)}
 	}
 	if _, ok := _c.mutation.Wins(); !ok {
 		return &ValidationError{Name: "wins", err: errors.New(`ent: missing required field "StoredRating.wins"`)}
@@ -208,6 +297,22 @@ func (_c *StoredRatingCreate) createSpec() (*StoredRating, *sqlgraph.CreateSpec)
 	if value, ok := _c.mutation.AdjustedError(); ok {
 		_spec.SetField(storedrating.FieldAdjustedError, field.TypeFloat64, value)
 		_node.AdjustedError = value
+	}
+	if value, ok := _c.mutation.ClusteredError(); ok {
+		_spec.SetField(storedrating.FieldClusteredError, field.TypeFloat64, value)
+		_node.ClusteredError = value
+	}
+	if value, ok := _c.mutation.AdjustedClusteredError(); ok {
+		_spec.SetField(storedrating.FieldAdjustedClusteredError, field.TypeFloat64, value)
+		_node.AdjustedClusteredError = value
+	}
+	if value, ok := _c.mutation.NumVoters(); ok {
+		_spec.SetField(storedrating.FieldNumVoters, field.TypeInt, value)
+		_node.NumVoters = value
+	}
+	if value, ok := _c.mutation.NumUnattributed(); ok {
+		_spec.SetField(storedrating.FieldNumUnattributed, field.TypeInt, value)
+		_node.NumUnattributed = value
 	}
 	if value, ok := _c.mutation.Wins(); ok {
 		_spec.SetField(storedrating.FieldWins, field.TypeInt, value)
@@ -362,6 +467,78 @@ func (u *StoredRatingUpsert) UpdateAdjustedError() *StoredRatingUpsert {
 // AddAdjustedError adds v to the "adjusted_error" field.
 func (u *StoredRatingUpsert) AddAdjustedError(v float64) *StoredRatingUpsert {
 	u.Add(storedrating.FieldAdjustedError, v)
+	return u
+}
+
+// SetClusteredError sets the "clustered_error" field.
+func (u *StoredRatingUpsert) SetClusteredError(v float64) *StoredRatingUpsert {
+	u.Set(storedrating.FieldClusteredError, v)
+	return u
+}
+
+// UpdateClusteredError sets the "clustered_error" field to the value that was provided on create.
+func (u *StoredRatingUpsert) UpdateClusteredError() *StoredRatingUpsert {
+	u.SetExcluded(storedrating.FieldClusteredError)
+	return u
+}
+
+// AddClusteredError adds v to the "clustered_error" field.
+func (u *StoredRatingUpsert) AddClusteredError(v float64) *StoredRatingUpsert {
+	u.Add(storedrating.FieldClusteredError, v)
+	return u
+}
+
+// SetAdjustedClusteredError sets the "adjusted_clustered_error" field.
+func (u *StoredRatingUpsert) SetAdjustedClusteredError(v float64) *StoredRatingUpsert {
+	u.Set(storedrating.FieldAdjustedClusteredError, v)
+	return u
+}
+
+// UpdateAdjustedClusteredError sets the "adjusted_clustered_error" field to the value that was provided on create.
+func (u *StoredRatingUpsert) UpdateAdjustedClusteredError() *StoredRatingUpsert {
+	u.SetExcluded(storedrating.FieldAdjustedClusteredError)
+	return u
+}
+
+// AddAdjustedClusteredError adds v to the "adjusted_clustered_error" field.
+func (u *StoredRatingUpsert) AddAdjustedClusteredError(v float64) *StoredRatingUpsert {
+	u.Add(storedrating.FieldAdjustedClusteredError, v)
+	return u
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (u *StoredRatingUpsert) SetNumVoters(v int) *StoredRatingUpsert {
+	u.Set(storedrating.FieldNumVoters, v)
+	return u
+}
+
+// UpdateNumVoters sets the "num_voters" field to the value that was provided on create.
+func (u *StoredRatingUpsert) UpdateNumVoters() *StoredRatingUpsert {
+	u.SetExcluded(storedrating.FieldNumVoters)
+	return u
+}
+
+// AddNumVoters adds v to the "num_voters" field.
+func (u *StoredRatingUpsert) AddNumVoters(v int) *StoredRatingUpsert {
+	u.Add(storedrating.FieldNumVoters, v)
+	return u
+}
+
+// SetNumUnattributed sets the "num_unattributed" field.
+func (u *StoredRatingUpsert) SetNumUnattributed(v int) *StoredRatingUpsert {
+	u.Set(storedrating.FieldNumUnattributed, v)
+	return u
+}
+
+// UpdateNumUnattributed sets the "num_unattributed" field to the value that was provided on create.
+func (u *StoredRatingUpsert) UpdateNumUnattributed() *StoredRatingUpsert {
+	u.SetExcluded(storedrating.FieldNumUnattributed)
+	return u
+}
+
+// AddNumUnattributed adds v to the "num_unattributed" field.
+func (u *StoredRatingUpsert) AddNumUnattributed(v int) *StoredRatingUpsert {
+	u.Add(storedrating.FieldNumUnattributed, v)
 	return u
 }
 
@@ -595,6 +772,90 @@ func (u *StoredRatingUpsertOne) UpdateAdjustedError() *StoredRatingUpsertOne {
 	})
 }
 
+// SetClusteredError sets the "clustered_error" field.
+func (u *StoredRatingUpsertOne) SetClusteredError(v float64) *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.SetClusteredError(v)
+	})
+}
+
+// AddClusteredError adds v to the "clustered_error" field.
+func (u *StoredRatingUpsertOne) AddClusteredError(v float64) *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.AddClusteredError(v)
+	})
+}
+
+// UpdateClusteredError sets the "clustered_error" field to the value that was provided on create.
+func (u *StoredRatingUpsertOne) UpdateClusteredError() *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.UpdateClusteredError()
+	})
+}
+
+// SetAdjustedClusteredError sets the "adjusted_clustered_error" field.
+func (u *StoredRatingUpsertOne) SetAdjustedClusteredError(v float64) *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.SetAdjustedClusteredError(v)
+	})
+}
+
+// AddAdjustedClusteredError adds v to the "adjusted_clustered_error" field.
+func (u *StoredRatingUpsertOne) AddAdjustedClusteredError(v float64) *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.AddAdjustedClusteredError(v)
+	})
+}
+
+// UpdateAdjustedClusteredError sets the "adjusted_clustered_error" field to the value that was provided on create.
+func (u *StoredRatingUpsertOne) UpdateAdjustedClusteredError() *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.UpdateAdjustedClusteredError()
+	})
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (u *StoredRatingUpsertOne) SetNumVoters(v int) *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.SetNumVoters(v)
+	})
+}
+
+// AddNumVoters adds v to the "num_voters" field.
+func (u *StoredRatingUpsertOne) AddNumVoters(v int) *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.AddNumVoters(v)
+	})
+}
+
+// UpdateNumVoters sets the "num_voters" field to the value that was provided on create.
+func (u *StoredRatingUpsertOne) UpdateNumVoters() *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.UpdateNumVoters()
+	})
+}
+
+// SetNumUnattributed sets the "num_unattributed" field.
+func (u *StoredRatingUpsertOne) SetNumUnattributed(v int) *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.SetNumUnattributed(v)
+	})
+}
+
+// AddNumUnattributed adds v to the "num_unattributed" field.
+func (u *StoredRatingUpsertOne) AddNumUnattributed(v int) *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.AddNumUnattributed(v)
+	})
+}
+
+// UpdateNumUnattributed sets the "num_unattributed" field to the value that was provided on create.
+func (u *StoredRatingUpsertOne) UpdateNumUnattributed() *StoredRatingUpsertOne {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.UpdateNumUnattributed()
+	})
+}
+
 // SetWins sets the "wins" field.
 func (u *StoredRatingUpsertOne) SetWins(v int) *StoredRatingUpsertOne {
 	return u.Update(func(s *StoredRatingUpsert) {
@@ -750,6 +1011,7 @@ func (_c *StoredRatingCreateBulk) Save(ctx context.Context) ([]*StoredRating, er
 	for i := range _c.builders {
 		func(i int, root context.Context) {
 			builder := _c.builders[i]
+			builder.defaults()
 			var mut Mutator = MutateFunc(func(ctx context.Context, m Mutation) (Value, error) {
 				mutation, ok := m.(*StoredRatingMutation)
 				if !ok {
@@ -1002,6 +1264,90 @@ func (u *StoredRatingUpsertBulk) AddAdjustedError(v float64) *StoredRatingUpsert
 func (u *StoredRatingUpsertBulk) UpdateAdjustedError() *StoredRatingUpsertBulk {
 	return u.Update(func(s *StoredRatingUpsert) {
 		s.UpdateAdjustedError()
+	})
+}
+
+// SetClusteredError sets the "clustered_error" field.
+func (u *StoredRatingUpsertBulk) SetClusteredError(v float64) *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.SetClusteredError(v)
+	})
+}
+
+// AddClusteredError adds v to the "clustered_error" field.
+func (u *StoredRatingUpsertBulk) AddClusteredError(v float64) *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.AddClusteredError(v)
+	})
+}
+
+// UpdateClusteredError sets the "clustered_error" field to the value that was provided on create.
+func (u *StoredRatingUpsertBulk) UpdateClusteredError() *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.UpdateClusteredError()
+	})
+}
+
+// SetAdjustedClusteredError sets the "adjusted_clustered_error" field.
+func (u *StoredRatingUpsertBulk) SetAdjustedClusteredError(v float64) *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.SetAdjustedClusteredError(v)
+	})
+}
+
+// AddAdjustedClusteredError adds v to the "adjusted_clustered_error" field.
+func (u *StoredRatingUpsertBulk) AddAdjustedClusteredError(v float64) *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.AddAdjustedClusteredError(v)
+	})
+}
+
+// UpdateAdjustedClusteredError sets the "adjusted_clustered_error" field to the value that was provided on create.
+func (u *StoredRatingUpsertBulk) UpdateAdjustedClusteredError() *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.UpdateAdjustedClusteredError()
+	})
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (u *StoredRatingUpsertBulk) SetNumVoters(v int) *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.SetNumVoters(v)
+	})
+}
+
+// AddNumVoters adds v to the "num_voters" field.
+func (u *StoredRatingUpsertBulk) AddNumVoters(v int) *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.AddNumVoters(v)
+	})
+}
+
+// UpdateNumVoters sets the "num_voters" field to the value that was provided on create.
+func (u *StoredRatingUpsertBulk) UpdateNumVoters() *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.UpdateNumVoters()
+	})
+}
+
+// SetNumUnattributed sets the "num_unattributed" field.
+func (u *StoredRatingUpsertBulk) SetNumUnattributed(v int) *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.SetNumUnattributed(v)
+	})
+}
+
+// AddNumUnattributed adds v to the "num_unattributed" field.
+func (u *StoredRatingUpsertBulk) AddNumUnattributed(v int) *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.AddNumUnattributed(v)
+	})
+}
+
+// UpdateNumUnattributed sets the "num_unattributed" field to the value that was provided on create.
+func (u *StoredRatingUpsertBulk) UpdateNumUnattributed() *StoredRatingUpsertBulk {
+	return u.Update(func(s *StoredRatingUpsert) {
+		s.UpdateNumUnattributed()
 	})
 }
 

@@ -127,6 +127,90 @@ func (_u *StoredRatingUpdate) AddAdjustedError(v float64) *StoredRatingUpdate {
 	return _u
 }
 
+// SetClusteredError sets the "clustered_error" field.
+func (_u *StoredRatingUpdate) SetClusteredError(v float64) *StoredRatingUpdate {
+	_u.mutation.ResetClusteredError()
+	_u.mutation.SetClusteredError(v)
+	return _u
+}
+
+// SetNillableClusteredError sets the "clustered_error" field if the given value is not nil.
+func (_u *StoredRatingUpdate) SetNillableClusteredError(v *float64) *StoredRatingUpdate {
+	if v != nil {
+		_u.SetClusteredError(*v)
+	}
+	return _u
+}
+
+// AddClusteredError adds value to the "clustered_error" field.
+func (_u *StoredRatingUpdate) AddClusteredError(v float64) *StoredRatingUpdate {
+	_u.mutation.AddClusteredError(v)
+	return _u
+}
+
+// SetAdjustedClusteredError sets the "adjusted_clustered_error" field.
+func (_u *StoredRatingUpdate) SetAdjustedClusteredError(v float64) *StoredRatingUpdate {
+	_u.mutation.ResetAdjustedClusteredError()
+	_u.mutation.SetAdjustedClusteredError(v)
+	return _u
+}
+
+// SetNillableAdjustedClusteredError sets the "adjusted_clustered_error" field if the given value is not nil.
+func (_u *StoredRatingUpdate) SetNillableAdjustedClusteredError(v *float64) *StoredRatingUpdate {
+	if v != nil {
+		_u.SetAdjustedClusteredError(*v)
+	}
+	return _u
+}
+
+// AddAdjustedClusteredError adds value to the "adjusted_clustered_error" field.
+func (_u *StoredRatingUpdate) AddAdjustedClusteredError(v float64) *StoredRatingUpdate {
+	_u.mutation.AddAdjustedClusteredError(v)
+	return _u
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (_u *StoredRatingUpdate) SetNumVoters(v int) *StoredRatingUpdate {
+	_u.mutation.ResetNumVoters()
+	_u.mutation.SetNumVoters(v)
+	return _u
+}
+
+// SetNillableNumVoters sets the "num_voters" field if the given value is not nil.
+func (_u *StoredRatingUpdate) SetNillableNumVoters(v *int) *StoredRatingUpdate {
+	if v != nil {
+		_u.SetNumVoters(*v)
+	}
+	return _u
+}
+
+// AddNumVoters adds value to the "num_voters" field.
+func (_u *StoredRatingUpdate) AddNumVoters(v int) *StoredRatingUpdate {
+	_u.mutation.AddNumVoters(v)
+	return _u
+}
+
+// SetNumUnattributed sets the "num_unattributed" field.
+func (_u *StoredRatingUpdate) SetNumUnattributed(v int) *StoredRatingUpdate {
+	_u.mutation.ResetNumUnattributed()
+	_u.mutation.SetNumUnattributed(v)
+	return _u
+}
+
+// SetNillableNumUnattributed sets the "num_unattributed" field if the given value is not nil.
+func (_u *StoredRatingUpdate) SetNillableNumUnattributed(v *int) *StoredRatingUpdate {
+	if v != nil {
+		_u.SetNumUnattributed(*v)
+	}
+	return _u
+}
+
+// AddNumUnattributed adds value to the "num_unattributed" field.
+func (_u *StoredRatingUpdate) AddNumUnattributed(v int) *StoredRatingUpdate {
+	_u.mutation.AddNumUnattributed(v)
+	return _u
+}
+
 // SetWins sets the "wins" field.
 func (_u *StoredRatingUpdate) SetWins(v int) *StoredRatingUpdate {
 	_u.mutation.ResetWins()
@@ -299,6 +383,30 @@ func (_u *StoredRatingUpdate) sqlSave(ctx context.Context) (_node int, err error
 	if value, ok := _u.mutation.AddedAdjustedError(); ok {
 		_spec.AddField(storedrating.FieldAdjustedError, field.TypeFloat64, value)
 	}
+	if value, ok := _u.mutation.ClusteredError(); ok {
+		_spec.SetField(storedrating.FieldClusteredError, field.TypeFloat64, value)
+	}
+	if value, ok := _u.mutation.AddedClusteredError(); ok {
+		_spec.AddField(storedrating.FieldClusteredError, field.TypeFloat64, value)
+	}
+	if value, ok := _u.mutation.AdjustedClusteredError(); ok {
+		_spec.SetField(storedrating.FieldAdjustedClusteredError, field.TypeFloat64, value)
+	}
+	if value, ok := _u.mutation.AddedAdjustedClusteredError(); ok {
+		_spec.AddField(storedrating.FieldAdjustedClusteredError, field.TypeFloat64, value)
+	}
+	if value, ok := _u.mutation.NumVoters(); ok {
+		_spec.SetField(storedrating.FieldNumVoters, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedNumVoters(); ok {
+		_spec.AddField(storedrating.FieldNumVoters, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.NumUnattributed(); ok {
+		_spec.SetField(storedrating.FieldNumUnattributed, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedNumUnattributed(); ok {
+		_spec.AddField(storedrating.FieldNumUnattributed, field.TypeInt, value)
+	}
 	if value, ok := _u.mutation.Wins(); ok {
 		_spec.SetField(storedrating.FieldWins, field.TypeInt, value)
 	}
@@ -443,6 +551,90 @@ func (_u *StoredRatingUpdateOne) SetNillableAdjustedError(v *float64) *StoredRat
 // AddAdjustedError adds value to the "adjusted_error" field.
 func (_u *StoredRatingUpdateOne) AddAdjustedError(v float64) *StoredRatingUpdateOne {
 	_u.mutation.AddAdjustedError(v)
+	return _u
+}
+
+// SetClusteredError sets the "clustered_error" field.
+func (_u *StoredRatingUpdateOne) SetClusteredError(v float64) *StoredRatingUpdateOne {
+	_u.mutation.ResetClusteredError()
+	_u.mutation.SetClusteredError(v)
+	return _u
+}
+
+// SetNillableClusteredError sets the "clustered_error" field if the given value is not nil.
+func (_u *StoredRatingUpdateOne) SetNillableClusteredError(v *float64) *StoredRatingUpdateOne {
+	if v != nil {
+		_u.SetClusteredError(*v)
+	}
+	return _u
+}
+
+// AddClusteredError adds value to the "clustered_error" field.
+func (_u *StoredRatingUpdateOne) AddClusteredError(v float64) *StoredRatingUpdateOne {
+	_u.mutation.AddClusteredError(v)
+	return _u
+}
+
+// SetAdjustedClusteredError sets the "adjusted_clustered_error" field.
+func (_u *StoredRatingUpdateOne) SetAdjustedClusteredError(v float64) *StoredRatingUpdateOne {
+	_u.mutation.ResetAdjustedClusteredError()
+	_u.mutation.SetAdjustedClusteredError(v)
+	return _u
+}
+
+// SetNillableAdjustedClusteredError sets the "adjusted_clustered_error" field if the given value is not nil.
+func (_u *StoredRatingUpdateOne) SetNillableAdjustedClusteredError(v *float64) *StoredRatingUpdateOne {
+	if v != nil {
+		_u.SetAdjustedClusteredError(*v)
+	}
+	return _u
+}
+
+// AddAdjustedClusteredError adds value to the "adjusted_clustered_error" field.
+func (_u *StoredRatingUpdateOne) AddAdjustedClusteredError(v float64) *StoredRatingUpdateOne {
+	_u.mutation.AddAdjustedClusteredError(v)
+	return _u
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (_u *StoredRatingUpdateOne) SetNumVoters(v int) *StoredRatingUpdateOne {
+	_u.mutation.ResetNumVoters()
+	_u.mutation.SetNumVoters(v)
+	return _u
+}
+
+// SetNillableNumVoters sets the "num_voters" field if the given value is not nil.
+func (_u *StoredRatingUpdateOne) SetNillableNumVoters(v *int) *StoredRatingUpdateOne {
+	if v != nil {
+		_u.SetNumVoters(*v)
+	}
+	return _u
+}
+
+// AddNumVoters adds value to the "num_voters" field.
+func (_u *StoredRatingUpdateOne) AddNumVoters(v int) *StoredRatingUpdateOne {
+	_u.mutation.AddNumVoters(v)
+	return _u
+}
+
+// SetNumUnattributed sets the "num_unattributed" field.
+func (_u *StoredRatingUpdateOne) SetNumUnattributed(v int) *StoredRatingUpdateOne {
+	_u.mutation.ResetNumUnattributed()
+	_u.mutation.SetNumUnattributed(v)
+	return _u
+}
+
+// SetNillableNumUnattributed sets the "num_unattributed" field if the given value is not nil.
+func (_u *StoredRatingUpdateOne) SetNillableNumUnattributed(v *int) *StoredRatingUpdateOne {
+	if v != nil {
+		_u.SetNumUnattributed(*v)
+	}
+	return _u
+}
+
+// AddNumUnattributed adds value to the "num_unattributed" field.
+func (_u *StoredRatingUpdateOne) AddNumUnattributed(v int) *StoredRatingUpdateOne {
+	_u.mutation.AddNumUnattributed(v)
 	return _u
 }
 
@@ -647,6 +839,30 @@ func (_u *StoredRatingUpdateOne) sqlSave(ctx context.Context) (_node *StoredRati
 	}
 	if value, ok := _u.mutation.AddedAdjustedError(); ok {
 		_spec.AddField(storedrating.FieldAdjustedError, field.TypeFloat64, value)
+	}
+	if value, ok := _u.mutation.ClusteredError(); ok {
+		_spec.SetField(storedrating.FieldClusteredError, field.TypeFloat64, value)
+	}
+	if value, ok := _u.mutation.AddedClusteredError(); ok {
+		_spec.AddField(storedrating.FieldClusteredError, field.TypeFloat64, value)
+	}
+	if value, ok := _u.mutation.AdjustedClusteredError(); ok {
+		_spec.SetField(storedrating.FieldAdjustedClusteredError, field.TypeFloat64, value)
+	}
+	if value, ok := _u.mutation.AddedAdjustedClusteredError(); ok {
+		_spec.AddField(storedrating.FieldAdjustedClusteredError, field.TypeFloat64, value)
+	}
+	if value, ok := _u.mutation.NumVoters(); ok {
+		_spec.SetField(storedrating.FieldNumVoters, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedNumVoters(); ok {
+		_spec.AddField(storedrating.FieldNumVoters, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.NumUnattributed(); ok {
+		_spec.SetField(storedrating.FieldNumUnattributed, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedNumUnattributed(); ok {
+		_spec.AddField(storedrating.FieldNumUnattributed, field.TypeInt, value)
 	}
 	if value, ok := _u.mutation.Wins(); ok {
 		_spec.SetField(storedrating.FieldWins, field.TypeInt, value)

@@ -62,6 +62,8 @@ type Tx struct {
 	SubmissionAlias *SubmissionAliasClient
 	// Voter is the client for interacting with the Voter builders.
 	Voter *VoterClient
+	// VoterCount is the client for interacting with the VoterCount builders.
+	VoterCount *VoterCountClient
 
 	// lazily loaded.
 	client     *Client
@@ -217,6 +219,7 @@ func (tx *Tx) init() {
 	tx.Submission = NewSubmissionClient(tx.config)
 	tx.SubmissionAlias = NewSubmissionAliasClient(tx.config)
 	tx.Voter = NewVoterClient(tx.config)
+	tx.VoterCount = NewVoterCountClient(tx.config)
 }
 
 // txDriver wraps the given dialect.Tx with a nop dialect.Driver implementation.

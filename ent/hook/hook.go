@@ -297,6 +297,18 @@ func (f VoterFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.VoterMutation", m)
 }
 
+// The VoterCountFunc type is an adapter to allow the use of ordinary
+// function as VoterCount mutator.
+type VoterCountFunc func(context.Context, *ent.VoterCountMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f VoterCountFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.VoterCountMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.VoterCountMutation", m)
+}
+
 // Condition is a hook condition function.
 type Condition func(context.Context, ent.Mutation) bool
 

@@ -544,6 +544,8 @@ var (
 		{Name: "battles", Type: field.TypeInt},
 		{Name: "value", Type: field.TypeFloat64},
 		{Name: "standard_error", Type: field.TypeFloat64},
+		{Name: "num_voters", Type: field.TypeInt, Default: 0},
+		{Name: "num_unattributed", Type: field.TypeInt, Default: 0},
 		{Name: "submission_id", Type: field.TypeString},
 	}
 	// RatingSnapshotsTable holds the schema information for the "rating_snapshots" table.
@@ -554,7 +556,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "rating_snapshots_submissions_rating_history",
-				Columns:    []*schema.Column{RatingSnapshotsColumns[5]},
+				Columns:    []*schema.Column{RatingSnapshotsColumns[7]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -563,7 +565,7 @@ var (
 			{
 				Name:    "ratingsnapshot_submission_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{RatingSnapshotsColumns[5], RatingSnapshotsColumns[0]},
+				Columns: []*schema.Column{RatingSnapshotsColumns[7], RatingSnapshotsColumns[0]},
 			},
 		},
 	}
@@ -670,6 +672,10 @@ var (
 		{Name: "standard_error", Type: field.TypeFloat64},
 		{Name: "adjusted_value", Type: field.TypeFloat64},
 		{Name: "adjusted_error", Type: field.TypeFloat64},
+		{Name: "clustered_error", Type: field.TypeFloat64, Default: 0},
+		{Name: "adjusted_clustered_error", Type: field.TypeFloat64, Default: 0},
+		{Name: "num_voters", Type: field.TypeInt, Default: 0},
+		{Name: "num_unattributed", Type: field.TypeInt, Default: 0},
 		{Name: "wins", Type: field.TypeInt},
 		{Name: "losses", Type: field.TypeInt},
 		{Name: "ties", Type: field.TypeInt},
@@ -817,6 +823,42 @@ var (
 			},
 		},
 	}
+	// VoterCountsColumns holds the columns for the "voter_counts" table.
+	VoterCountsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "a_id", Type: field.TypeString},
+		{Name: "b_id", Type: field.TypeString},
+		{Name: "bucket", Type: field.TypeInt},
+		{Name: "import_id", Type: field.TypeString, Default: ""},
+		{Name: "a_wins", Type: field.TypeInt},
+		{Name: "b_wins", Type: field.TypeInt},
+		{Name: "ties", Type: field.TypeInt},
+		{Name: "version", Type: field.TypeInt64, Default: 0},
+		{Name: "voter_id", Type: field.TypeString},
+	}
+	// VoterCountsTable holds the schema information for the "voter_counts" table.
+	VoterCountsTable = &schema.Table{
+		Name:       "voter_counts",
+		Columns:    VoterCountsColumns,
+		PrimaryKey: []*schema.Column{VoterCountsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "votercount_a_id_b_id_bucket_import_id_voter_id",
+				Unique:  true,
+				Columns: []*schema.Column{VoterCountsColumns[1], VoterCountsColumns[2], VoterCountsColumns[3], VoterCountsColumns[4], VoterCountsColumns[9]},
+			},
+			{
+				Name:    "votercount_b_id",
+				Unique:  false,
+				Columns: []*schema.Column{VoterCountsColumns[2]},
+			},
+			{
+				Name:    "votercount_version",
+				Unique:  false,
+				Columns: []*schema.Column{VoterCountsColumns[8]},
+			},
+		},
+	}
 	// ComparisonSubmissionsColumns holds the columns for the "comparison_submissions" table.
 	ComparisonSubmissionsColumns = []*schema.Column{
 		{Name: "comparison_id", Type: field.TypeString},
@@ -893,6 +935,7 @@ var (
 		SubmissionsTable,
 		SubmissionAliasTable,
 		VotersTable,
+		VoterCountsTable,
 		ComparisonSubmissionsTable,
 		SubmissionMembersTable,
 	}

@@ -77,3 +77,6 @@ type SubmissionAlias func(*sql.Selector)
 
 // Voter is the predicate function for voter builders.
 type Voter func(*sql.Selector)
+
+// VoterCount is the predicate function for votercount builders.
+type VoterCount func(*sql.Selector)

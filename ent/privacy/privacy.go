@@ -685,3 +685,27 @@ func (f VoterMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation)
 	}
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.VoterMutation", m)
 }
+
+// The VoterCountQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type VoterCountQueryRuleFunc func(context.Context, *ent.VoterCountQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f VoterCountQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.VoterCountQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.VoterCountQuery", q)
+}
+
+// The VoterCountMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type VoterCountMutationRuleFunc func(context.Context, *ent.VoterCountMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f VoterCountMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.VoterCountMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.VoterCountMutation", m)
+}

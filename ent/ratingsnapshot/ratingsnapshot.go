@@ -24,6 +24,10 @@ const (
 	FieldValue = "value"
 	// FieldStandardError holds the string denoting the standard_error field in the database.
 	FieldStandardError = "standard_error"
+	// FieldNumVoters holds the string denoting the num_voters field in the database.
+	FieldNumVoters = "num_voters"
+	// FieldNumUnattributed holds the string denoting the num_unattributed field in the database.
+	FieldNumUnattributed = "num_unattributed"
 	// EdgeSubmission holds the string denoting the submission edge name in mutations.
 	EdgeSubmission = "submission"
 	// Table holds the table name of the ratingsnapshot in the database.
@@ -45,6 +49,8 @@ var Columns = []string{
 	FieldBattles,
 	FieldValue,
 	FieldStandardError,
+	FieldNumVoters,
+	FieldNumUnattributed,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -60,6 +66,10 @@ func ValidColumn(column string) bool {
 var (
 	// DefaultCreatedAt holds the default value on creation for the "created_at" field.
 	DefaultCreatedAt func() time.Time
+	// DefaultNumVoters holds the default value on creation for the "num_voters" field.
+	DefaultNumVoters int
+	// DefaultNumUnattributed holds the default value on creation for the "num_unattributed" field.
+	DefaultNumUnattributed int
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() string
 )
@@ -95,6 +105,16 @@ func ByValue(opts ...sql.OrderTermOption) OrderOption {
 // ByStandardError orders the results by the standard_error field.
 func ByStandardError(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldStandardError, opts...).ToFunc()
+}
+
+// ByNumVoters orders the results by the num_voters field.
+func ByNumVoters(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldNumVoters, opts...).ToFunc()
+}
+
+// ByNumUnattributed orders the results by the num_unattributed field.
+func ByNumUnattributed(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldNumUnattributed, opts...).ToFunc()
 }
 
 // BySubmissionField orders the results by submission field.

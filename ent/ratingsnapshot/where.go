@@ -90,6 +90,16 @@ func StandardError(v float64) predicate.RatingSnapshot {
 	return predicate.RatingSnapshot(sql.FieldEQ(FieldStandardError, v))
 }
 
+// NumVoters applies equality check predicate on the "num_voters" field. It's identical to NumVotersEQ.
+func NumVoters(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldEQ(FieldNumVoters, v))
+}
+
+// NumUnattributed applies equality check predicate on the "num_unattributed" field. It's identical to NumUnattributedEQ.
+func NumUnattributed(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldEQ(FieldNumUnattributed, v))
+}
+
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.
 func CreatedAtEQ(v time.Time) predicate.RatingSnapshot {
 	return predicate.RatingSnapshot(sql.FieldEQ(FieldCreatedAt, v))
@@ -313,6 +323,86 @@ func StandardErrorLT(v float64) predicate.RatingSnapshot {
 // StandardErrorLTE applies the LTE predicate on the "standard_error" field.
 func StandardErrorLTE(v float64) predicate.RatingSnapshot {
 	return predicate.RatingSnapshot(sql.FieldLTE(FieldStandardError, v))
+}
+
+// NumVotersEQ applies the EQ predicate on the "num_voters" field.
+func NumVotersEQ(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldEQ(FieldNumVoters, v))
+}
+
+// NumVotersNEQ applies the NEQ predicate on the "num_voters" field.
+func NumVotersNEQ(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldNEQ(FieldNumVoters, v))
+}
+
+// NumVotersIn applies the In predicate on the "num_voters" field.
+func NumVotersIn(vs ...int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldIn(FieldNumVoters, vs...))
+}
+
+// NumVotersNotIn applies the NotIn predicate on the "num_voters" field.
+func NumVotersNotIn(vs ...int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldNotIn(FieldNumVoters, vs...))
+}
+
+// NumVotersGT applies the GT predicate on the "num_voters" field.
+func NumVotersGT(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldGT(FieldNumVoters, v))
+}
+
+// NumVotersGTE applies the GTE predicate on the "num_voters" field.
+func NumVotersGTE(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldGTE(FieldNumVoters, v))
+}
+
+// NumVotersLT applies the LT predicate on the "num_voters" field.
+func NumVotersLT(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldLT(FieldNumVoters, v))
+}
+
+// NumVotersLTE applies the LTE predicate on the "num_voters" field.
+func NumVotersLTE(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldLTE(FieldNumVoters, v))
+}
+
+// NumUnattributedEQ applies the EQ predicate on the "num_unattributed" field.
+func NumUnattributedEQ(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldEQ(FieldNumUnattributed, v))
+}
+
+// NumUnattributedNEQ applies the NEQ predicate on the "num_unattributed" field.
+func NumUnattributedNEQ(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldNEQ(FieldNumUnattributed, v))
+}
+
+// NumUnattributedIn applies the In predicate on the "num_unattributed" field.
+func NumUnattributedIn(vs ...int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldIn(FieldNumUnattributed, vs...))
+}
+
+// NumUnattributedNotIn applies the NotIn predicate on the "num_unattributed" field.
+func NumUnattributedNotIn(vs ...int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldNotIn(FieldNumUnattributed, vs...))
+}
+
+// NumUnattributedGT applies the GT predicate on the "num_unattributed" field.
+func NumUnattributedGT(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldGT(FieldNumUnattributed, v))
+}
+
+// NumUnattributedGTE applies the GTE predicate on the "num_unattributed" field.
+func NumUnattributedGTE(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldGTE(FieldNumUnattributed, v))
+}
+
+// NumUnattributedLT applies the LT predicate on the "num_unattributed" field.
+func NumUnattributedLT(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldLT(FieldNumUnattributed, v))
+}
+
+// NumUnattributedLTE applies the LTE predicate on the "num_unattributed" field.
+func NumUnattributedLTE(v int) predicate.RatingSnapshot {
+	return predicate.RatingSnapshot(sql.FieldLTE(FieldNumUnattributed, v))
 }
 
 // HasSubmission applies the HasEdge predicate on the "submission" edge.

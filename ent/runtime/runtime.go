@@ -27,9 +27,11 @@ import (
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/schema"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
+	"github.com/tiltyard/tiltyard/ent/storedrating"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/voter"
+	"github.com/tiltyard/tiltyard/ent/votercount"
 
 	"entgo.io/ent"
 	"entgo.io/ent/privacy"
@@ -410,6 +412,14 @@ func init() {
 	ratingsnapshotDescCreatedAt := ratingsnapshotMixinFields0[1].Descriptor()
 	// ratingsnapshot.DefaultCreatedAt holds the default value on creation for the created_at field.
 	ratingsnapshot.DefaultCreatedAt = ratingsnapshotDescCreatedAt.Default.(func() time.Time)
+	// ratingsnapshotDescNumVoters is the schema descriptor for num_voters field.
+	ratingsnapshotDescNumVoters := ratingsnapshotFields[4].Descriptor()
+	// ratingsnapshot.DefaultNumVoters holds the default value on creation for the num_voters field.
+	ratingsnapshot.DefaultNumVoters = ratingsnapshotDescNumVoters.Default.(int)
+	// ratingsnapshotDescNumUnattributed is the schema descriptor for num_unattributed field.
+	ratingsnapshotDescNumUnattributed := ratingsnapshotFields[5].Descriptor()
+	// ratingsnapshot.DefaultNumUnattributed holds the default value on creation for the num_unattributed field.
+	ratingsnapshot.DefaultNumUnattributed = ratingsnapshotDescNumUnattributed.Default.(int)
 	// ratingsnapshotDescID is the schema descriptor for id field.
 	ratingsnapshotDescID := ratingsnapshotMixinFields0[0].Descriptor()
 	// ratingsnapshot.DefaultID holds the default value on creation for the id field.
@@ -473,6 +483,24 @@ func init() {
 	statuschangeDescID := statuschangeMixinFields0[0].Descriptor()
 	// statuschange.DefaultID holds the default value on creation for the id field.
 	statuschange.DefaultID = statuschangeDescID.Default.(func() string)
+	storedratingFields := schema.StoredRating{}.Fields()
+	_ = storedratingFields
+	// storedratingDescClusteredError is the schema descriptor for clustered_error field.
+	storedratingDescClusteredError := storedratingFields[6].Descriptor()
+	// storedrating.DefaultClusteredError holds the default value on creation for the clustered_error field.
+	storedrating.DefaultClusteredError = storedratingDescClusteredError.Default.(float64)
+	// storedratingDescAdjustedClusteredError is the schema descriptor for adjusted_clustered_error field.
+	storedratingDescAdjustedClusteredError := storedratingFields[7].Descriptor()
+	// storedrating.DefaultAdjustedClusteredError holds the default value on creation for the adjusted_clustered_error field.
+	storedrating.DefaultAdjustedClusteredError = storedratingDescAdjustedClusteredError.Default.(float64)
+	// storedratingDescNumVoters is the schema descriptor for num_voters field.
+	storedratingDescNumVoters := storedratingFields[8].Descriptor()
+	// storedrating.DefaultNumVoters holds the default value on creation for the num_voters field.
+	storedrating.DefaultNumVoters = storedratingDescNumVoters.Default.(int)
+	// storedratingDescNumUnattributed is the schema descriptor for num_unattributed field.
+	storedratingDescNumUnattributed := storedratingFields[9].Descriptor()
+	// storedrating.DefaultNumUnattributed holds the default value on creation for the num_unattributed field.
+	storedrating.DefaultNumUnattributed = storedratingDescNumUnattributed.Default.(int)
 	submissionMixin := schema.Submission{}.Mixin()
 	submission.Policy = privacy.NewPolicies(schema.Submission{})
 	submission.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -579,6 +607,16 @@ func init() {
 	voterDescID := voterMixinFields0[0].Descriptor()
 	// voter.DefaultID holds the default value on creation for the id field.
 	voter.DefaultID = voterDescID.Default.(func() string)
+	votercountFields := schema.VoterCount{}.Fields()
+	_ = votercountFields
+	// votercountDescImportID is the schema descriptor for import_id field.
+	votercountDescImportID := votercountFields[4].Descriptor()
+	// votercount.DefaultImportID holds the default value on creation for the import_id field.
+	votercount.DefaultImportID = votercountDescImportID.Default.(string)
+	// votercountDescVersion is the schema descriptor for version field.
+	votercountDescVersion := votercountFields[8].Descriptor()
+	// votercount.DefaultVersion holds the default value on creation for the version field.
+	votercount.DefaultVersion = votercountDescVersion.Default.(int64)
 }
 
 const (

@@ -9,15 +9,17 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 )
 
-// PairCount is the record of one submission in the first seat against another in the second. Ratings
-// are fitted from these rows alone.
+// PairCount is the record of one submission in the first seat against another in the second. The values
+// of ratings are fitted from these rows alone.
 type PairCount struct{ ent.Schema }
 
 // Annotations of PairCount.
 func (PairCount) Annotations() []schema.Annotation { return []schema.Annotation{hidden()} }
 
 // Fields of PairCount.
-func (PairCount) Fields() []ent.Field {
+func (PairCount) Fields() []ent.Field { return countFields() }
+
+func countFields() []ent.Field {
 	return []ent.Field{
 		field.Int64("id"),
 		field.String("a_id").Immutable(),
@@ -34,6 +36,23 @@ func (PairCount) Fields() []ent.Field {
 // Indexes of PairCount.
 func (PairCount) Indexes() []ent.Index {
 	return []ent.Index{index.Fields("a_id", "b_id", "bucket", "import_id").Unique(), index.Fields("b_id"), index.Fields("version")}
+}
+
+// VoterCount is one voter's part of a PairCount, for the errors of ratings. What a PairCount holds beyond
+// these rows came from unknown voters.
+type VoterCount struct{ ent.Schema }
+
+// Annotations of VoterCount.
+func (VoterCount) Annotations() []schema.Annotation { return []schema.Annotation{hidden()} }
+
+// Fields of VoterCount.
+func (VoterCount) Fields() []ent.Field {
+	return append(countFields(), field.String("voter_id").Immutable().Comment("A Voter's id, or in an import a hash of the log's name for the voter."))
+}
+
+// Indexes of VoterCount.
+func (VoterCount) Indexes() []ent.Index {
+	return []ent.Index{index.Fields("a_id", "b_id", "bucket", "import_id", "voter_id").Unique(), index.Fields("b_id"), index.Fields("version")}
 }
 
 // Ledger has one row, which tells every process what its copy of the ratings lacks.
@@ -69,9 +88,13 @@ func (StoredRating) Fields() []ent.Field {
 		field.String("id").Immutable(),
 		field.String("group_id").Comment("One submission of those that battles connect it to."),
 		field.Float("value"),
-		field.Float("standard_error"),
+		field.Float("standard_error").Comment("With votes taken as independent, as is adjusted_error."),
 		field.Float("adjusted_value"),
 		field.Float("adjusted_error"),
+		field.Float("clustered_error").Default(0).Comment("Allows for voters, as does adjusted_clustered_error. Zero in a row that is older than the column."),
+		field.Float("adjusted_clustered_error").Default(0),
+		field.Int("num_voters").Default(0),
+		field.Int("num_unattributed").Default(0).Comment("Its battles whose voter is not known."),
 		field.Int("wins"),
 		field.Int("losses"),
 		field.Int("ties"),
@@ -96,6 +119,8 @@ func (RatingSnapshot) Fields() []ent.Field {
 		field.Int("battles").Immutable(),
 		field.Float("value").Immutable().Annotations(hidden()),
 		field.Float("standard_error").Immutable().Annotations(hidden()),
+		field.Int("num_voters").Default(0).Immutable().Annotations(hidden()),
+		field.Int("num_unattributed").Default(0).Immutable().Annotations(hidden()),
 	}
 }
 

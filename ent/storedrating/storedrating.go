@@ -21,6 +21,14 @@ const (
 	FieldAdjustedValue = "adjusted_value"
 	// FieldAdjustedError holds the string denoting the adjusted_error field in the database.
 	FieldAdjustedError = "adjusted_error"
+	// FieldClusteredError holds the string denoting the clustered_error field in the database.
+	FieldClusteredError = "clustered_error"
+	// FieldAdjustedClusteredError holds the string denoting the adjusted_clustered_error field in the database.
+	FieldAdjustedClusteredError = "adjusted_clustered_error"
+	// FieldNumVoters holds the string denoting the num_voters field in the database.
+	FieldNumVoters = "num_voters"
+	// FieldNumUnattributed holds the string denoting the num_unattributed field in the database.
+	FieldNumUnattributed = "num_unattributed"
 	// FieldWins holds the string denoting the wins field in the database.
 	FieldWins = "wins"
 	// FieldLosses holds the string denoting the losses field in the database.
@@ -43,6 +51,10 @@ var Columns = []string{
 	FieldStandardError,
 	FieldAdjustedValue,
 	FieldAdjustedError,
+	FieldClusteredError,
+	FieldAdjustedClusteredError,
+	FieldNumVoters,
+	FieldNumUnattributed,
 	FieldWins,
 	FieldLosses,
 	FieldTies,
@@ -59,6 +71,17 @@ func ValidColumn(column string) bool {
 	}
 	return false
 }
+
+var (
+	// DefaultClusteredError holds the default value on creation for the "clustered_error" field.
+	DefaultClusteredError float64
+	// DefaultAdjustedClusteredError holds the default value on creation for the "adjusted_clustered_error" field.
+	DefaultAdjustedClusteredError float64
+	// DefaultNumVoters holds the default value on creation for the "num_voters" field.
+	DefaultNumVoters int
+	// DefaultNumUnattributed holds the default value on creation for the "num_unattributed" field.
+	DefaultNumUnattributed int
+)
 
 // OrderOption defines the ordering options for the StoredRating queries.
 type OrderOption func(*sql.Selector)
@@ -91,6 +114,26 @@ func ByAdjustedValue(opts ...sql.OrderTermOption) OrderOption {
 // ByAdjustedError orders the results by the adjusted_error field.
 func ByAdjustedError(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldAdjustedError, opts...).ToFunc()
+}
+
+// ByClusteredError orders the results by the clustered_error field.
+func ByClusteredError(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldClusteredError, opts...).ToFunc()
+}
+
+// ByAdjustedClusteredError orders the results by the adjusted_clustered_error field.
+func ByAdjustedClusteredError(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldAdjustedClusteredError, opts...).ToFunc()
+}
+
+// ByNumVoters orders the results by the num_voters field.
+func ByNumVoters(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldNumVoters, opts...).ToFunc()
+}
+
+// ByNumUnattributed orders the results by the num_unattributed field.
+func ByNumUnattributed(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldNumUnattributed, opts...).ToFunc()
 }
 
 // ByWins orders the results by the wins field.

@@ -89,6 +89,26 @@ func AdjustedError(v float64) predicate.StoredRating {
 	return predicate.StoredRating(sql.FieldEQ(FieldAdjustedError, v))
 }
 
+// ClusteredError applies equality check predicate on the "clustered_error" field. It's identical to ClusteredErrorEQ.
+func ClusteredError(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldEQ(FieldClusteredError, v))
+}
+
+// AdjustedClusteredError applies equality check predicate on the "adjusted_clustered_error" field. It's identical to AdjustedClusteredErrorEQ.
+func AdjustedClusteredError(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldEQ(FieldAdjustedClusteredError, v))
+}
+
+// NumVoters applies equality check predicate on the "num_voters" field. It's identical to NumVotersEQ.
+func NumVoters(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldEQ(FieldNumVoters, v))
+}
+
+// NumUnattributed applies equality check predicate on the "num_unattributed" field. It's identical to NumUnattributedEQ.
+func NumUnattributed(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldEQ(FieldNumUnattributed, v))
+}
+
 // Wins applies equality check predicate on the "wins" field. It's identical to WinsEQ.
 func Wins(v int) predicate.StoredRating {
 	return predicate.StoredRating(sql.FieldEQ(FieldWins, v))
@@ -337,6 +357,166 @@ func AdjustedErrorLT(v float64) predicate.StoredRating {
 // AdjustedErrorLTE applies the LTE predicate on the "adjusted_error" field.
 func AdjustedErrorLTE(v float64) predicate.StoredRating {
 	return predicate.StoredRating(sql.FieldLTE(FieldAdjustedError, v))
+}
+
+// ClusteredErrorEQ applies the EQ predicate on the "clustered_error" field.
+func ClusteredErrorEQ(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldEQ(FieldClusteredError, v))
+}
+
+// ClusteredErrorNEQ applies the NEQ predicate on the "clustered_error" field.
+func ClusteredErrorNEQ(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldNEQ(FieldClusteredError, v))
+}
+
+// ClusteredErrorIn applies the In predicate on the "clustered_error" field.
+func ClusteredErrorIn(vs ...float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldIn(FieldClusteredError, vs...))
+}
+
+// ClusteredErrorNotIn applies the NotIn predicate on the "clustered_error" field.
+func ClusteredErrorNotIn(vs ...float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldNotIn(FieldClusteredError, vs...))
+}
+
+// ClusteredErrorGT applies the GT predicate on the "clustered_error" field.
+func ClusteredErrorGT(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldGT(FieldClusteredError, v))
+}
+
+// ClusteredErrorGTE applies the GTE predicate on the "clustered_error" field.
+func ClusteredErrorGTE(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldGTE(FieldClusteredError, v))
+}
+
+// ClusteredErrorLT applies the LT predicate on the "clustered_error" field.
+func ClusteredErrorLT(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldLT(FieldClusteredError, v))
+}
+
+// ClusteredErrorLTE applies the LTE predicate on the "clustered_error" field.
+func ClusteredErrorLTE(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldLTE(FieldClusteredError, v))
+}
+
+// AdjustedClusteredErrorEQ applies the EQ predicate on the "adjusted_clustered_error" field.
+func AdjustedClusteredErrorEQ(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldEQ(FieldAdjustedClusteredError, v))
+}
+
+// AdjustedClusteredErrorNEQ applies the NEQ predicate on the "adjusted_clustered_error" field.
+func AdjustedClusteredErrorNEQ(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldNEQ(FieldAdjustedClusteredError, v))
+}
+
+// AdjustedClusteredErrorIn applies the In predicate on the "adjusted_clustered_error" field.
+func AdjustedClusteredErrorIn(vs ...float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldIn(FieldAdjustedClusteredError, vs...))
+}
+
+// AdjustedClusteredErrorNotIn applies the NotIn predicate on the "adjusted_clustered_error" field.
+func AdjustedClusteredErrorNotIn(vs ...float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldNotIn(FieldAdjustedClusteredError, vs...))
+}
+
+// AdjustedClusteredErrorGT applies the GT predicate on the "adjusted_clustered_error" field.
+func AdjustedClusteredErrorGT(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldGT(FieldAdjustedClusteredError, v))
+}
+
+// AdjustedClusteredErrorGTE applies the GTE predicate on the "adjusted_clustered_error" field.
+func AdjustedClusteredErrorGTE(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldGTE(FieldAdjustedClusteredError, v))
+}
+
+// AdjustedClusteredErrorLT applies the LT predicate on the "adjusted_clustered_error" field.
+func AdjustedClusteredErrorLT(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldLT(FieldAdjustedClusteredError, v))
+}
+
+// AdjustedClusteredErrorLTE applies the LTE predicate on the "adjusted_clustered_error" field.
+func AdjustedClusteredErrorLTE(v float64) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldLTE(FieldAdjustedClusteredError, v))
+}
+
+// NumVotersEQ applies the EQ predicate on the "num_voters" field.
+func NumVotersEQ(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldEQ(FieldNumVoters, v))
+}
+
+// NumVotersNEQ applies the NEQ predicate on the "num_voters" field.
+func NumVotersNEQ(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldNEQ(FieldNumVoters, v))
+}
+
+// NumVotersIn applies the In predicate on the "num_voters" field.
+func NumVotersIn(vs ...int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldIn(FieldNumVoters, vs...))
+}
+
+// NumVotersNotIn applies the NotIn predicate on the "num_voters" field.
+func NumVotersNotIn(vs ...int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldNotIn(FieldNumVoters, vs...))
+}
+
+// NumVotersGT applies the GT predicate on the "num_voters" field.
+func NumVotersGT(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldGT(FieldNumVoters, v))
+}
+
+// NumVotersGTE applies the GTE predicate on the "num_voters" field.
+func NumVotersGTE(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldGTE(FieldNumVoters, v))
+}
+
+// NumVotersLT applies the LT predicate on the "num_voters" field.
+func NumVotersLT(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldLT(FieldNumVoters, v))
+}
+
+// NumVotersLTE applies the LTE predicate on the "num_voters" field.
+func NumVotersLTE(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldLTE(FieldNumVoters, v))
+}
+
+// NumUnattributedEQ applies the EQ predicate on the "num_unattributed" field.
+func NumUnattributedEQ(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldEQ(FieldNumUnattributed, v))
+}
+
+// NumUnattributedNEQ applies the NEQ predicate on the "num_unattributed" field.
+func NumUnattributedNEQ(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldNEQ(FieldNumUnattributed, v))
+}
+
+// NumUnattributedIn applies the In predicate on the "num_unattributed" field.
+func NumUnattributedIn(vs ...int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldIn(FieldNumUnattributed, vs...))
+}
+
+// NumUnattributedNotIn applies the NotIn predicate on the "num_unattributed" field.
+func NumUnattributedNotIn(vs ...int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldNotIn(FieldNumUnattributed, vs...))
+}
+
+// NumUnattributedGT applies the GT predicate on the "num_unattributed" field.
+func NumUnattributedGT(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldGT(FieldNumUnattributed, v))
+}
+
+// NumUnattributedGTE applies the GTE predicate on the "num_unattributed" field.
+func NumUnattributedGTE(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldGTE(FieldNumUnattributed, v))
+}
+
+// NumUnattributedLT applies the LT predicate on the "num_unattributed" field.
+func NumUnattributedLT(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldLT(FieldNumUnattributed, v))
+}
+
+// NumUnattributedLTE applies the LTE predicate on the "num_unattributed" field.
+func NumUnattributedLTE(v int) predicate.StoredRating {
+	return predicate.StoredRating(sql.FieldLTE(FieldNumUnattributed, v))
 }
 
 // WinsEQ applies the EQ predicate on the "wins" field.

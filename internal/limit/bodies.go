@@ -18,7 +18,8 @@ const (
 	callerShares = 4
 )
 
-// Bodies reads requests into bounded memory.
+// Bodies reads requests into bounded memory. It is safe for concurrent use. A body counts as it arrives, so
+// a client that announces a large one and sends nothing takes nothing.
 type Bodies struct {
 	// Largest bounds one body. Memory bounds all large ones that are arriving or being answered.
 	Largest, Memory int
@@ -43,7 +44,8 @@ func (b *Bodies) Read(ctx context.Context, r io.Reader) (body []byte, release fu
 			body = slices.Grow(body, max(512, len(body)/2))
 		}
 		n, err := r.Read(body[len(body):cap(body)])
-		if body = body[:len(body)+n]; len(body) > b.Largest {
+		body = body[:len(body)+n]
+		if len(body) > b.Largest {
 			return nil, release, b.TooLarge()
 		}
 		if more := len(body) - smallBody - held; more > 0 {

@@ -8,7 +8,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
-// Connections bounds the open connections, each of which takes a file and some memory.
+// Connections bounds the open connections, each of which takes a file and some memory. It is safe for concurrent use.
 type Connections struct {
 	// Most bounds all, and PerAddress, unless zero, those of one address that is none of the Proxies.
 	Most, PerAddress int

@@ -7,7 +7,8 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// slots counts what callers hold open.
+// slots counts what callers hold open. A check and its change happen under one lock, so concurrent callers
+// never pass a limit together. A caller who holds nothing takes no memory.
 type slots struct {
 	mu   sync.Mutex
 	open map[caller]int
@@ -28,7 +29,8 @@ func (s *slots) add(c caller, by int) {
 	if s.open == nil {
 		s.open = map[caller]int{}
 	}
-	if s.open[c] += by; s.open[c] == 0 {
+	s.open[c] += by
+	if s.open[c] == 0 {
 		delete(s.open, c)
 	}
 }
@@ -86,7 +88,8 @@ func (b *buckets) take(c caller, n, most int, period time.Duration) time.Duratio
 	defer b.mu.Unlock()
 	bucket := b.young[c]
 	if bucket == nil {
-		if bucket = b.old[c]; bucket == nil {
+		bucket = b.old[c]
+		if bucket == nil {
 			bucket = rate.NewLimiter(rate.Limit(float64(most)/period.Seconds()), most)
 		}
 		if b.young == nil || len(b.young) == generation {

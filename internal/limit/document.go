@@ -76,7 +76,8 @@ func (w *walk) enter(p *place, key string) *place {
 }
 
 func (w *walk) count(fields int) {
-	if w.fields += fields; w.fields > w.Fields && w.err == nil {
+	w.fields += fields
+	if w.fields > w.Fields && w.err == nil {
 		w.err = exceeded("The document has more than %d fields, with its fragments written out (--max-fields).", w.Fields)
 	}
 }
@@ -92,7 +93,8 @@ func (w *walk) variable(variable *ast.VariableDefinition) {
 
 func (w *walk) selections(set ast.SelectionSet, at *place, depth int) {
 	for _, selection := range set {
-		if w.count(1); w.err != nil {
+		w.count(1)
+		if w.err != nil {
 			return
 		}
 		switch s := selection.(type) {
@@ -134,7 +136,8 @@ func (w *walk) field(field *ast.Field, at *place, depth int) {
 	}
 	w.count(len(field.Arguments))
 	for _, argument := range field.Arguments {
-		if w.value(argument.Value, 1); argument.Name == "where" {
+		w.value(argument.Value, 1)
+		if argument.Name == "where" {
 			w.filters = append(w.filters, argument.Value)
 		}
 	}
@@ -157,7 +160,8 @@ func (w *walk) value(value *ast.Value, depth int) {
 		w.uses[value.Raw]++
 		w.values += w.defaults[value.Raw]
 	}
-	switch w.values++; {
+	w.values++
+	switch {
 	case w.err != nil:
 	case w.values > w.Tokens:
 		w.err = w.tooManyTokens()
@@ -174,7 +178,8 @@ func (w *walk) value(value *ast.Value, depth int) {
 func (s Shape) CheckVariables(inputs Inputs, variables map[string]any) error {
 	values := 0
 	for name, value := range variables {
-		if values += inputs.uses[name] * valuesIn(value, s.Tokens); values > s.Tokens {
+		values += inputs.uses[name] * valuesIn(value, s.Tokens)
+		if values > s.Tokens {
 			return s.tooManyTokens()
 		}
 	}

@@ -61,7 +61,8 @@ func callerOf(ctx context.Context) caller {
 	return caller{Address, addressOf(ctx)}
 }
 
-// Limiter enforces Rates within one process.
+// Limiter enforces Rates within one process. It is safe for concurrent use, and no method waits: each
+// admits or refuses at once. A refusal takes nothing, and a release may be called more than once.
 type Limiter struct {
 	rates                                     Rates
 	requests, pages, visitors, visitorBattles buckets

@@ -54,12 +54,14 @@ func (s Shape) CheckJSON(data []byte) error {
 			i++
 		case quoted:
 		case c == '{' || c == '[':
-			if depth++; depth > s.Depth+envelopeDepth {
+			depth++
+			if depth > s.Depth+envelopeDepth {
 				return s.tooDeep()
 			}
 			fallthrough
 		case c == ',':
-			if values++; values > s.Tokens {
+			values++
+			if values > s.Tokens {
 				return s.tooManyTokens()
 			}
 		case c == '}' || c == ']':
@@ -81,7 +83,8 @@ func (s Shape) CheckText(document string) (tokens int, err error) {
 		case lexer.EOF:
 			return tokens, nil
 		case lexer.BraceL, lexer.BracketL, lexer.ParenL:
-			if depth++; depth > s.Depth*nestingPerLevel {
+			depth++
+			if depth > s.Depth*nestingPerLevel {
 				return 0, s.tooDeep()
 			}
 		case lexer.BraceR, lexer.BracketR, lexer.ParenR:

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -22,7 +23,10 @@ func (s *Service) Get(ctx context.Context, id string) (*ent.PipelineRun, error) 
 	if ent.IsNotFound(err) {
 		return nil, fault.New(fault.NotFound, "You have no run %.40q.", id).At("run")
 	}
-	return r, err
+	if err != nil {
+		return nil, fmt.Errorf("read the run: %w", err)
+	}
+	return r, nil
 }
 
 // Events returns up to limit stored events after the cursor.
@@ -38,12 +42,16 @@ func (s *Service) Events(ctx context.Context, r *ent.PipelineRun, cursor string,
 }
 
 func (s *Service) stored(ctx context.Context, runID string, after, limit int) ([]*ent.RunEvent, error) {
-	return s.db.Read.RunEvent.Query().Where(runevent.RunID(runID), runevent.NumberGT(after)).
+	events, err := s.db.Read.RunEvent.Query().Where(runevent.RunID(runID), runevent.NumberGT(after)).
 		Order(runevent.ByNumber()).Limit(limit).All(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the run's events: %w", err)
+	}
+	return events, nil
 }
 
-// storedPatiently outlasts a database that is away for a while, so that it fails only when ctx ends.
-func (s *Service) storedPatiently(ctx context.Context, runID string, after int) ([]*ent.RunEvent, error) {
+// storedWithRetry outlasts a database that is away for a while, so that it fails only when ctx ends.
+func (s *Service) storedWithRetry(ctx context.Context, runID string, after int) ([]*ent.RunEvent, error) {
 	for {
 		events, err := s.stored(viewer.System(ctx), runID, after, feedSize)
 		if err == nil || ctx.Err() != nil {
@@ -84,7 +92,7 @@ func (s *Service) follow(ctx context.Context, r *ent.PipelineRun, after int, out
 	for {
 		events, err := f.next(ctx, after)
 		if err == nil && events == nil {
-			events, err = s.storedPatiently(ctx, r.ID, after)
+			events, err = s.storedWithRetry(ctx, r.ID, after)
 		}
 		if err != nil {
 			return
@@ -116,6 +124,9 @@ func (s *Service) Watch(ctx context.Context) (<-chan *ent.PipelineRun, error) {
 		rows, err := s.db.Read.PipelineRun.Query().
 			Where(pipelinerun.DeveloperID(developerID), pipelinerun.Or(Unfinished(), pipelinerun.FinishedAtGTE(since))).
 			Order(pipelinerun.ByID()).All(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("read the developer's runs: %w", err)
+		}
 		// A run's end is stamped a little before it commits, so the window reaches back.
 		if start := now.Add(-time.Minute); start.After(since) {
 			since = start
@@ -129,6 +140,6 @@ func (s *Service) Watch(ctx context.Context) (<-chan *ent.PipelineRun, error) {
 			}
 			sent[r.ID] = r.LastEvent
 		}
-		return changed, err
+		return changed, nil
 	}), nil
 }

@@ -13,6 +13,9 @@ const feedSize = 256
 
 // A feed holds a run's newest events for all of its subscribers in this process. One reader fills
 // it and waits for nobody, so a slow subscriber costs only itself.
+//
+// Its events have no gap, and never change once added, so subscribers use them without the lock. mu
+// guards recent, last and grown, which only the reader writes. The lock of feeds guards subscribers.
 type feed struct {
 	mu sync.Mutex
 	// recent ends with the event numbered last. It is replaced, never changed.
@@ -37,7 +40,8 @@ func (s *Service) join(r *ent.PipelineRun) (f *feed, leave func()) {
 	if s.feeds.byRun == nil {
 		s.feeds.byRun = map[string]*feed{}
 	}
-	if f = s.feeds.byRun[r.ID]; f == nil {
+	f = s.feeds.byRun[r.ID]
+	if f == nil {
 		ctx, stop := context.WithCancel(context.Background())
 		f = &feed{last: r.LastEvent, grown: make(chan struct{}), stop: stop}
 		s.feeds.byRun[r.ID] = f
@@ -48,7 +52,8 @@ func (s *Service) join(r *ent.PipelineRun) (f *feed, leave func()) {
 	return f, func() {
 		s.feeds.mu.Lock()
 		defer s.feeds.mu.Unlock()
-		if f.subscribers--; f.subscribers == 0 {
+		f.subscribers--
+		if f.subscribers == 0 {
 			f.stop()
 			delete(s.feeds.byRun, r.ID)
 		}
@@ -59,7 +64,7 @@ func (s *Service) fill(ctx context.Context, runID string, f *feed) {
 	signal, stop := s.db.Listen(eventTopic(runID))
 	defer stop()
 	for {
-		events, err := s.storedPatiently(ctx, runID, f.last)
+		events, err := s.storedWithRetry(ctx, runID, f.last)
 		if err != nil {
 			return
 		}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -28,7 +29,10 @@ type Journal struct {
 
 func openJournal(ctx context.Context, tx *store.Tx, id string) (*Journal, error) {
 	row, err := tx.PipelineRun.Get(ctx, id)
-	return &Journal{Run: row, tx: tx}, err
+	if err != nil {
+		return nil, fmt.Errorf("read the run: %w", err)
+	}
+	return &Journal{Run: row, tx: tx}, nil
 }
 
 // Stage returns the stage of that name, which the run must have.
@@ -143,7 +147,7 @@ func (j *Journal) save(ctx context.Context) error {
 		update.ClearDueAt()
 	}
 	if err := update.Exec(ctx); err != nil {
-		return err
+		return fmt.Errorf("save the run: %w", err)
 	}
 	if j.changed {
 		j.tx.Notify(developerTopic(r.DeveloperID))
@@ -152,7 +156,10 @@ func (j *Journal) save(ctx context.Context) error {
 		return nil
 	}
 	j.tx.Notify(eventTopic(r.ID))
-	return j.tx.RunEvent.CreateBulk(j.events...).Exec(ctx)
+	if err := j.tx.RunEvent.CreateBulk(j.events...).Exec(ctx); err != nil {
+		return fmt.Errorf("save the run's events: %w", err)
+	}
+	return nil
 }
 
 func eventTopic(runID string) string           { return "events:" + runID }

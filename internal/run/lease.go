@@ -20,6 +20,10 @@ var ErrLost = errors.New("the run is no longer this worker's")
 const progressInterval = 250 * time.Millisecond
 
 // Lease is a worker's sole right to write to a run.
+//
+// Its methods are safe for concurrent use. Every write compares the run's fencing number inside its
+// transaction, so after a cancel or a takeover each one fails with ErrLost and stores nothing. A stage's
+// progress is stored in the order of its reports, of which only the newest is kept while they wait.
 type Lease struct {
 	// Run is the run as it stood when the lease was taken.
 	Run *ent.PipelineRun
@@ -65,7 +69,8 @@ func (l *Lease) write(ctx context.Context, reports int, fn func(context.Context,
 	defer l.writing.Unlock()
 	var j *Journal
 	err := l.service.db.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		if j, err = openJournal(ctx, tx, l.Run.ID); err != nil {
+		j, err = openJournal(ctx, tx, l.Run.ID)
+		if err != nil {
 			return err
 		}
 		if j.Run.Fence != l.Run.Fence {
@@ -84,10 +89,11 @@ func (l *Lease) write(ctx context.Context, reports int, fn func(context.Context,
 		}
 		return j.save(ctx)
 	})
-	if err == nil {
-		l.service.announce(ctx, j)
+	if err != nil {
+		return err
 	}
-	return err
+	l.service.announce(ctx, j)
+	return nil
 }
 
 // announce tells the log and the metrics what a committed transaction has ended.

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -36,15 +37,21 @@ func (s *Service) enqueue(ctx context.Context, j *Journal, delay time.Duration) 
 		j.Run.Fence++
 	}
 	j.Run.DueAt = new(time.Now().Add(delay + leasesToStart*s.config.Lease))
-	_, err := s.queue.InsertTx(ctx, j.tx.SQL, Args{RunID: j.Run.ID, Fence: j.Run.Fence}, opts)
-	return err
+	if _, err := s.queue.InsertTx(ctx, j.tx.SQL, Args{RunID: j.Run.ID, Fence: j.Run.Fence}, opts); err != nil {
+		return fmt.Errorf("enqueue the run: %w", err)
+	}
+	return nil
 }
 
 // Sweep enqueues the runs whose worker has gone silent or whose job is overdue.
 func (s *Service) Sweep(ctx context.Context) error {
 	overdue := pipelinerun.DueAtLT(time.Now())
-	if found, err := s.db.Read.PipelineRun.Query().Where(overdue).Exist(viewer.System(ctx)); err != nil || !found {
-		return err
+	found, err := s.db.Read.PipelineRun.Query().Where(overdue).Exist(viewer.System(ctx))
+	if err != nil {
+		return fmt.Errorf("find overdue runs: %w", err)
+	}
+	if !found {
+		return nil
 	}
 	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return s.rescue(ctx, tx, tx.PipelineRun.Query().Where(overdue))
@@ -56,7 +63,7 @@ func (s *Service) Sweep(ctx context.Context) error {
 func (s *Service) Recover(ctx context.Context) error {
 	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if err := tx.EmptyQueue(ctx); err != nil {
-			return err
+			return fmt.Errorf("empty the job queue: %w", err)
 		}
 		return s.rescue(ctx, tx, tx.PipelineRun.Query().Where(Unfinished()))
 	})
@@ -65,7 +72,7 @@ func (s *Service) Recover(ctx context.Context) error {
 func (s *Service) rescue(ctx context.Context, tx *store.Tx, query *ent.PipelineRunQuery) error {
 	rows, err := query.Order(pipelinerun.ByID()).All(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the runs to rescue: %w", err)
 	}
 	for _, row := range rows {
 		j := &Journal{Run: row, tx: tx}

@@ -47,7 +47,7 @@ func New(db *store.DB, config Config) (*Service, error) {
 		Logger: slog.New(slog.DiscardHandler), Hooks: []rivertype.Hook{river.HookInsertBeginFunc(skipScheduler)},
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open the job queue: %w", err)
 	}
 	db.Read.PipelineRun.Intercept(ent.InterceptFunc(store.AddToBatch[*ent.PipelineRun]))
 	return &Service{db: db, queue: queue, config: config}, nil
@@ -80,7 +80,7 @@ func (s *Service) Start(ctx context.Context, tx *store.Tx, req Request) (*ent.Pi
 	plan := plans[req.Kind]
 	ahead, err := tx.PipelineRun.Query().Where(Unfinished(), pipelinerun.KindIn(plan.queue.kinds()...)).Count(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("count queued runs: %w", err)
 	}
 
 	stages := make([]record.Stage, len(plan.stages))
@@ -96,7 +96,7 @@ func (s *Service) Start(ctx context.Context, tx *store.Tx, req Request) (*ent.Pi
 	}
 	row, err := create.Save(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("create a %s run: %w", req.Kind, err)
 	}
 
 	j := &Journal{Run: row, tx: tx, changed: true}

@@ -19,7 +19,8 @@ const (
 )
 
 // boundedListener holds connections to their limits. One that is past a limit is let in for a moment,
-// since a client that is cut off before it has sent its request never reads why.
+// since a client that is cut off before it has sent its request never reads why. Accept never waits for a
+// place, and each connection gives its place back once, however often it is closed.
 type boundedListener struct {
 	net.Listener
 	connections *limit.Connections

@@ -65,7 +65,7 @@ func (s *Server) api(serve route) http.Handler { return s.admitted(serve, gate.R
 // upload is api for a body that may take any time, as long as it keeps coming.
 func (s *Server) upload(serve route) http.Handler {
 	return s.api(func(w http.ResponseWriter, r *http.Request) error {
-		r.Body = &steadyBody{ReadCloser: r.Body, control: http.NewResponseController(w), gate: s.gate}
+		r.Body = &readDeadlineBody{ReadCloser: r.Body, control: http.NewResponseController(w), gate: s.gate}
 		return serve(w, r)
 	})
 }
@@ -74,7 +74,8 @@ func (s *Server) admitted(serve route, refuse func(http.ResponseWriter, *http.Re
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, err := s.gate.Admit(r.Context(), r.Header.Get("Authorization"))
 		answer := &recorder{ResponseWriter: w}
-		if r = r.WithContext(ctx); err == nil {
+		r = r.WithContext(ctx)
+		if err == nil {
 			err = serve(answer, r)
 		}
 		if err != nil && answer.status != 0 {
@@ -89,9 +90,9 @@ func (s *Server) admitted(serve route, refuse func(http.ResponseWriter, *http.Re
 }
 
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) error {
-	err := viewer.Require(r.Context())
-	if err == nil {
-		s.metrics.Handler().ServeHTTP(w, r)
+	if err := viewer.Require(r.Context()); err != nil {
+		return err
 	}
-	return err
+	s.metrics.Handler().ServeHTTP(w, r)
+	return nil
 }

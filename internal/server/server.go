@@ -4,6 +4,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -78,11 +79,11 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	connections := &limit.Connections{Most: s.config.MaxConnections, PerAddress: s.config.ConnectionsPerAddress, Proxies: s.config.Proxies}
 	failed := make(chan error, 1)
 	go func() {
-		failed <- server.Serve(bounded(impatientListener{listener, s.config.WriteTimeout}, connections))
+		failed <- server.Serve(bounded(writeDeadlineListener{listener, s.config.WriteTimeout}, connections))
 	}()
 	select {
 	case err := <-failed:
-		return err
+		return fmt.Errorf("serve HTTP: %w", err)
 	case <-ctx.Done():
 	}
 
@@ -90,13 +91,21 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	s.drain()
 	deadline, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.config.DrainTimeout)
 	defer cancel()
-	err := server.Shutdown(deadline)
-	if err == nil {
-		err = s.graphQL.Wait(deadline)
+	err := s.awaitRequests(deadline, server)
+	if errors.Is(err, context.DeadlineExceeded) {
+		slog.Warn("requests were still under way when the time to drain ran out")
+		err = server.Close()
 	}
-	if !errors.Is(err, context.DeadlineExceeded) {
+	if err != nil {
+		return fmt.Errorf("stop serving HTTP: %w", err)
+	}
+	return nil
+}
+
+func (s *Server) awaitRequests(ctx context.Context, server *http.Server) error {
+	if err := server.Shutdown(ctx); err != nil {
 		return err
 	}
-	slog.Warn("requests were still under way when the time to drain ran out")
-	return server.Close()
+	// Shutdown does not count websockets, and after it no new one can open.
+	return s.graphQL.Wait(ctx)
 }

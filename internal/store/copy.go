@@ -36,7 +36,7 @@ func (db *DB) CopyFrom(ctx context.Context, source *DB, first func() error) (map
 	// This connection has none of the time limits of the writer's.
 	conn, err := pgx.ConnectConfig(ctx, target.config)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("connect to the target database: %w", err)
 	}
 	defer conn.Close(ctx)
 	if err := requireEmpty(ctx, conn, tables); err != nil {
@@ -49,13 +49,14 @@ func (db *DB) CopyFrom(ctx context.Context, source *DB, first func() error) (map
 	counts := map[string]int64{}
 	return counts, pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
 		if _, err := tx.Exec(ctx, "SELECT pg_advisory_xact_lock($1)", writeLock); err != nil {
-			return err
+			return fmt.Errorf("lock the target database: %w", err)
 		}
 		if err := requireEmpty(ctx, conn, tables); err != nil {
 			return err
 		}
 		for _, table := range tables {
-			if counts[table.Name], err = target.copyTable(ctx, tx, source.readers, table); err != nil {
+			counts[table.Name], err = target.copyTable(ctx, tx, source.readers, table)
+			if err != nil {
 				return fmt.Errorf("copying %s: %w", table.Name, err)
 			}
 		}
@@ -69,7 +70,7 @@ func requireEmpty(ctx context.Context, conn *pgx.Conn, tables []*schema.Table) e
 	for _, table := range tables {
 		var used bool
 		if err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+quoted(table.Name)+")").Scan(&used); err != nil {
-			return err
+			return fmt.Errorf("check that %s is empty: %w", table.Name, err)
 		}
 		if used {
 			return ErrNotEmpty
@@ -99,7 +100,9 @@ func (p *postgres) copyTable(ctx context.Context, tx pgx.Tx, source *sql.DB, tab
 	var names, selected []string
 	values, pointers := make([]any, len(table.Columns)), make([]any, len(table.Columns))
 	for i, column := range table.Columns {
-		names, selected, pointers[i] = append(names, column.Name), append(selected, quoted(column.Name)), &values[i]
+		names = append(names, column.Name)
+		selected = append(selected, quoted(column.Name))
+		pointers[i] = &values[i]
 	}
 	rows, err := source.QueryContext(ctx, "SELECT "+strings.Join(selected, ", ")+" FROM "+quoted(table.Name))
 	if err != nil {

@@ -32,11 +32,11 @@ func migrateSQLite(ctx context.Context, path string) error {
 		return err
 	}
 	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode=WAL"); err != nil {
-		return err
+		return fmt.Errorf("turn on the write-ahead log: %w", err)
 	}
 	applied, err := provider.Up(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("migrate: %w", err)
 	}
 	if len(applied) > 0 {
 		if err := checkForeignKeys(ctx, db); err != nil {
@@ -55,7 +55,7 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 	}
 	defer turn.Close(ctx) // That ends the lock.
 	if _, err := turn.Exec(ctx, "SELECT pg_advisory_lock($1)", migrationLock); err != nil {
-		return err
+		return fmt.Errorf("take the migration lock: %w", err)
 	}
 	if encoding := turn.PgConn().ParameterStatus("server_encoding"); encoding != "UTF8" {
 		return fmt.Errorf("the database's encoding is %s: create it with ENCODING 'UTF8'", encoding)
@@ -68,7 +68,7 @@ func migratePostgres(ctx context.Context, config *pgx.ConnConfig) error {
 		return err
 	}
 	if _, err := provider.Up(ctx); err != nil {
-		return err
+		return fmt.Errorf("migrate: %w", err)
 	}
 	return migrateQueue(ctx, riverdatabasesql.New(db))
 }
@@ -78,8 +78,10 @@ func migrateQueue(ctx context.Context, driver riverdriver.Driver[*sql.Tx]) error
 	if err != nil {
 		return err
 	}
-	_, err = queue.Migrate(ctx, rivermigrate.DirectionUp, nil)
-	return err
+	if _, err := queue.Migrate(ctx, rivermigrate.DirectionUp, nil); err != nil {
+		return fmt.Errorf("migrate the job queue: %w", err)
+	}
+	return nil
 }
 
 // newProvider refuses a database that a newer release has migrated, before anything writes to it.
@@ -94,7 +96,7 @@ func newProvider(ctx context.Context, db *sql.DB, dialect goose.Dialect, folder 
 	}
 	stored, _, err := provider.GetVersions(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the format: %w", err)
 	}
 	return provider, refuseNewer(stored)
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"strings"
 	"time"
@@ -22,7 +23,7 @@ const (
 func (p *postgres) listen(ctx context.Context, signals *signals, shared []Setting) error {
 	conn, err := p.connectListener(ctx, shared)
 	if err != nil {
-		return err
+		return fmt.Errorf("listen to the database: %w", err)
 	}
 	if err := checkPeers(ctx, conn, shared); err != nil {
 		return errors.Join(err, conn.Close(ctx))
@@ -42,7 +43,8 @@ func (p *postgres) listen(ctx context.Context, signals *signals, shared []Settin
 				return
 			}
 			slog.WarnContext(ctx, "lost the connection to the database", "error", err)
-			if conn = p.reconnect(ctx, shared); conn != nil {
+			conn = p.reconnect(ctx, shared)
+			if conn != nil {
 				slog.InfoContext(ctx, "the database is back")
 				signals.sendAll() // What was notified meanwhile is gone.
 			}
@@ -53,12 +55,12 @@ func (p *postgres) listen(ctx context.Context, signals *signals, shared []Settin
 
 func (p *postgres) connectListener(ctx context.Context, shared []Setting) (*pgx.Conn, error) {
 	config := p.config.Copy()
-	config.RuntimeParams["application_name"] = badge(shared)
+	config.RuntimeParams["application_name"] = listenerName(shared)
 	conn, err := pgx.ConnectConfig(ctx, config)
 	if err != nil {
 		return nil, err
 	}
-	// Without keepalives, the badge of a machine that lost power would stay for two hours.
+	// Without keepalives, the connection of a machine that lost power would stay for two hours.
 	const keepalives = "SET tcp_keepalives_idle = 15; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3; "
 	if _, err := conn.Exec(ctx, keepalives+"LISTEN "+channel); err != nil {
 		return nil, errors.Join(err, conn.Close(ctx))

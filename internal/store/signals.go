@@ -29,6 +29,8 @@ func (db *DB) Listen(topic string) (signal <-chan struct{}, stop func()) {
 	}
 }
 
+// signals wakes the listeners of this process. It is safe for concurrent use. Sending never blocks: each
+// listener's channel holds one signal, and no channel is ever closed.
 type signals struct {
 	mu        sync.Mutex
 	listeners map[string]map[chan struct{}]bool

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"path/filepath"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -30,10 +31,13 @@ func ReadSQLite(path string) (*Reader, error) {
 // Snapshot writes the database as of one instant to a new file. Writers go on meanwhile.
 func (r *Reader) Snapshot(ctx context.Context, path string) error {
 	path, err := filepath.Abs(path)
-	if err == nil {
-		_, err = r.pool.ExecContext(ctx, "VACUUM INTO ?", path)
+	if err != nil {
+		return err
 	}
-	return err
+	if _, err := r.pool.ExecContext(ctx, "VACUUM INTO ?", path); err != nil {
+		return fmt.Errorf("write a snapshot of the database: %w", err)
+	}
+	return nil
 }
 
 // Close closes the database.

@@ -9,7 +9,7 @@ import (
 )
 
 // Watch streams what poll returns, at once and again after each signal on the topic, until the
-// context ends or poll fails for good. It sits out a database that is away. A slow receiver delays the
+// context ends or poll fails for good. It retries after a transient fault. A slow receiver delays the
 // next poll and nothing else.
 func Watch[T any](ctx context.Context, db *DB, topic string, poll func(context.Context) ([]T, error)) <-chan T {
 	signal, stop := db.Listen(topic)

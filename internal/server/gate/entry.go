@@ -10,7 +10,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
-// Entry gathers the one log line of a request, or of an operation on a websocket.
+// Entry gathers the one log line of a request, or of an operation on a websocket. Any goroutine of the
+// request may add to it. What is added after End is dropped.
 type Entry struct {
 	id         string
 	start      time.Time

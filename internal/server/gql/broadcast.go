@@ -11,6 +11,11 @@ import (
 type source func(ctx context.Context, send func(page []byte) error)
 
 // broadcasts runs one source for all who have asked for the same.
+//
+// A source runs in a goroutine of its own, from its first member's arrival until its last one leaves.
+// Each member sends from its own goroutine and takes only the newest page, so a slow one holds up
+// nobody and never gets pages out of order. mu guards the map and every broadcast, and is never held
+// while a page is made or sent.
 type broadcasts[Topic comparable] struct {
 	// fresh is how old a page may be when a newcomer is given it.
 	fresh time.Duration
@@ -23,11 +28,11 @@ type broadcasts[Topic comparable] struct {
 type broadcast struct {
 	members int
 	stop    context.CancelFunc
-	current *edition
+	current *snapshot
 }
 
-// An edition is a broadcast at one moment, and never changes.
-type edition struct {
+// A snapshot is a broadcast at one moment, and never changes.
+type snapshot struct {
 	// page is nil until a source that has just started sends its first.
 	page []byte
 	made time.Time
@@ -35,16 +40,16 @@ type edition struct {
 	// demand lets the source go on to the next page, and wanted is closed by it.
 	demand func()
 	wanted <-chan struct{}
-	// replaced is closed when there is a newer edition.
+	// replaced is closed when there is a newer snapshot.
 	replaced chan struct{}
 }
 
-func (b *broadcast) replace(page []byte, last bool) *edition {
+func (b *broadcast) replace(page []byte, last bool) *snapshot {
 	if b.current != nil {
 		close(b.current.replaced)
 	}
 	wanted := make(chan struct{})
-	b.current = &edition{
+	b.current = &snapshot{
 		page: page, made: time.Now(), last: last,
 		demand: sync.OnceFunc(func() { close(wanted) }), wanted: wanted, replaced: make(chan struct{}),
 	}
@@ -63,20 +68,20 @@ func (bs *broadcasts[Topic]) follow(ctx context.Context, topic Topic, from sourc
 	var sent []byte
 	for {
 		bs.mu.Lock()
-		e := b.current
+		now := b.current
 		bs.mu.Unlock()
-		if e.page != nil && !bytes.Equal(e.page, sent) {
-			if err := send(e.page); err != nil {
+		if now.page != nil && !bytes.Equal(now.page, sent) {
+			if err := send(now.page); err != nil {
 				return err
 			}
-			sent = e.page
+			sent = now.page
 		}
-		if e.last {
+		if now.last {
 			return nil
 		}
 		select {
-		case <-e.replaced:
-		case <-e.askForNext(pay):
+		case <-now.replaced:
+		case <-now.askForNext(pay):
 		case <-ctx.Done():
 			return nil
 		}
@@ -84,19 +89,19 @@ func (bs *broadcasts[Topic]) follow(ctx context.Context, topic Topic, from sourc
 }
 
 // askForNext says when to try again, if there is need to.
-func (e *edition) askForNext(pay func() time.Duration) <-chan time.Time {
-	if e.page == nil {
+func (s *snapshot) askForNext(pay func() time.Duration) <-chan time.Time {
+	if s.page == nil {
 		return nil
 	}
 	select {
-	case <-e.wanted:
+	case <-s.wanted:
 		return nil
 	default:
 	}
 	if wait := pay(); wait > 0 {
 		return time.After(wait)
 	}
-	e.demand()
+	s.demand()
 	return nil
 }
 
@@ -150,7 +155,8 @@ func (bs *broadcasts[Topic]) start(ctx context.Context, b *broadcast, from sourc
 func (bs *broadcasts[Topic]) leave(topic Topic, b *broadcast) {
 	bs.mu.Lock()
 	defer bs.mu.Unlock()
-	if b.members--; b.members > 0 {
+	b.members--
+	if b.members > 0 {
 		return
 	}
 	b.stop()

@@ -12,7 +12,8 @@ import (
 const bytesPerValue = 256
 
 // A meter counts the values of one answer as they are made. An estimate from the document would have
-// to take every list at its longest, and would refuse ordinary pages.
+// to take every list at its longest, and would refuse ordinary pages. The goroutines of all the
+// answer's fields share it, and once it is spent every further field fails.
 type meter struct{ left atomic.Int64 }
 
 type meterKey struct{}

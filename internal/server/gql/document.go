@@ -36,6 +36,7 @@ const (
 )
 
 // documents keeps the most recently used by their SHA-256, which also makes them persisted queries.
+// It is safe for concurrent use, and a document never changes once it has been added.
 type documents struct {
 	mu     sync.Mutex
 	byHash *simplelru.LRU[string, *document]
@@ -62,7 +63,8 @@ func (d *documents) add(doc *document) {
 		return
 	}
 	d.byHash.Add(doc.hash, doc)
-	for d.bytes += doc.bytes; d.bytes > cacheBytes; {
+	d.bytes += doc.bytes
+	for d.bytes > cacheBytes {
 		d.byHash.RemoveOldest()
 	}
 }
@@ -96,11 +98,12 @@ func (h *Handler) document(r request) (*document, error) {
 		return doc, nil
 	}
 	doc, err := h.parse(r.Query)
-	if err == nil {
-		doc.hash = hash
-		h.documents.add(doc)
+	if err != nil {
+		return nil, err
 	}
-	return doc, err
+	doc.hash = hash
+	h.documents.add(doc)
+	return doc, nil
 }
 
 func (h *Handler) parse(text string) (*document, error) {

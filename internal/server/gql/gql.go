@@ -42,7 +42,7 @@ type Handler struct {
 	executor  *executor.Executor
 	documents *documents
 	sockets   sync.WaitGroup
-	crowd     crowd
+	streams   streamCount
 	shared    broadcasts[sharedTopic]
 }
 

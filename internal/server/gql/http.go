@@ -75,11 +75,13 @@ func (h *Handler) read(w http.ResponseWriter, r *http.Request) (req request, err
 		query := r.URL.Query()
 		req.Query, req.OperationName = query.Get("query"), query.Get("operationName")
 		for name, into := range map[string]any{"variables": &req.Variables, "extensions": &req.Extensions} {
-			if text := query.Get(name); text != "" && err == nil {
-				err = fault.At(h.Gate.Decode([]byte(text), into), name)
+			if text := query.Get(name); text != "" {
+				if err := h.Gate.Decode([]byte(text), into); err != nil {
+					return req, fault.At(err, name)
+				}
 			}
 		}
-		return req, err
+		return req, nil
 	case http.MethodPost:
 		// A form on another site cannot send this type without asking first.
 		if mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type")); mediaType != plainJSON {
@@ -124,7 +126,7 @@ func (h *Handler) stream(ctx context.Context, w http.ResponseWriter, op *operati
 	if op.endless() {
 		defer context.AfterFunc(h.Draining, func() { cancel(nil) })()
 	}
-	defer h.crowd.enter()()
+	defer h.streams.open()()
 	events := sse.Open(w)
 	defer events.Close()
 	err := h.run(ctx, op, func(result []byte) error { return events.Send("next", result) })

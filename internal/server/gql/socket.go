@@ -19,7 +19,11 @@ import (
 
 const maxIDBytes = 256
 
-// A socket is one websocket. One goroutine reads it, and each operation has one that writes.
+// A socket is one websocket.
+//
+// One goroutine reads it, and each operation has one that writes, so an operation's messages stay in
+// order and those of different operations interleave whole. Closing the socket from any goroutine cancels
+// every operation. mu guards byID and busy, and is never held during a write.
 type socket struct {
 	*Handler
 	conn     *websocket.Conn
@@ -58,7 +62,7 @@ func (h *Handler) serveSocket(w http.ResponseWriter, r *http.Request) error {
 	// A goroutine of its own lets go of the request and of the handler's stack.
 	go func() {
 		defer h.sockets.Done()
-		defer h.crowd.enter()()
+		defer h.streams.open()()
 		defer h.Metrics.Websocket()()
 		s.serve(ctx)
 		s.abandon()
@@ -78,7 +82,7 @@ func (s *socket) serve(ctx context.Context) {
 		return
 	}
 	defer context.AfterFunc(s.Draining, func() { s.addBusy(0) })()
-	ctx, ok := s.greet(ctx)
+	ctx, ok := s.awaitInit(ctx)
 	if !ok {
 		return
 	}
@@ -104,8 +108,8 @@ func (s *socket) serve(ctx context.Context) {
 	}
 }
 
-// greet waits for connection_init, and returns a context with its viewer.
-func (s *socket) greet(ctx context.Context) (context.Context, bool) {
+// awaitInit waits for connection_init, and returns a context with its viewer.
+func (s *socket) awaitInit(ctx context.Context) (context.Context, bool) {
 	late := time.AfterFunc(s.Gate.ReadTimeout, func() { s.close(closeInitTimeout, "connection_init did not come in time (--read-timeout).") })
 	defer late.Stop()
 	for {
@@ -121,17 +125,21 @@ func (s *socket) greet(ctx context.Context) (context.Context, bool) {
 			s.close(closeNotInitialised, "The first message must be connection_init.")
 			return ctx, false
 		default:
-			var payload initPayload
-			err := s.decode(m, &payload)
-			if err == nil {
-				ctx, err = s.Gate.Admit(ctx, cmp.Or(payload.Authorization, payload.Headers.Authorization, s.header))
-			}
+			ctx, err := s.authenticate(ctx, m)
 			if err != nil {
 				s.refuse(ctx, err)
 			}
 			return ctx, err == nil
 		}
 	}
+}
+
+func (s *socket) authenticate(ctx context.Context, init message) (context.Context, error) {
+	var payload initPayload
+	if err := s.decode(init, &payload); err != nil {
+		return ctx, err
+	}
+	return s.Gate.Admit(ctx, cmp.Or(payload.Authorization, payload.Headers.Authorization, s.header))
 }
 
 func (s *socket) decode(m message, into any) error {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -15,40 +16,41 @@ import (
 // writePiece is how much a client must accept within the write timeout.
 const writePiece = 64 << 10
 
-// impatientListener gives up on clients that stop reading. net/http's WriteTimeout would bound a whole
+// writeDeadlineListener gives up on clients that stop reading. net/http's WriteTimeout would bound a whole
 // stream instead, and does not reach a websocket.
-type impatientListener struct {
+type writeDeadlineListener struct {
 	net.Listener
 	timeout time.Duration
 }
 
-func (l impatientListener) Accept() (net.Conn, error) {
+func (l writeDeadlineListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
 	if err != nil {
 		return nil, err
 	}
-	return impatientConn{conn, l.timeout}, nil
+	return writeDeadlineConn{conn, l.timeout}, nil
 }
 
-type impatientConn struct {
+type writeDeadlineConn struct {
 	net.Conn
 	timeout time.Duration
 }
 
-func (c impatientConn) Write(p []byte) (written int, err error) {
+func (c writeDeadlineConn) Write(p []byte) (written int, err error) {
 	for piece := range slices.Chunk(p, writePiece) {
 		if err := c.SetWriteDeadline(time.Now().Add(c.timeout)); err != nil {
 			return written, err
 		}
 		n, err := c.Conn.Write(piece)
-		if written += n; err != nil {
+		written += n
+		if err != nil {
 			return written, err
 		}
 	}
 	return written, nil
 }
 
-func (c impatientConn) CloseWrite() error { return closeWrite(c.Conn) }
+func (c writeDeadlineConn) CloseWrite() error { return closeWrite(c.Conn) }
 
 // closeWrite lets net/http deliver a refusal to a client that is still sending.
 func closeWrite(conn net.Conn) error {
@@ -58,8 +60,8 @@ func closeWrite(conn net.Conn) error {
 	return nil
 }
 
-// steadyBody turns the deadline for a whole request into one for each read.
-type steadyBody struct {
+// readDeadlineBody turns the deadline for a whole request into one for each read.
+type readDeadlineBody struct {
 	io.ReadCloser
 	control *http.ResponseController
 	gate    *gate.Gate
@@ -67,13 +69,14 @@ type steadyBody struct {
 	err error
 }
 
-func (b *steadyBody) Read(p []byte) (n int, err error) {
-	if b.err == nil {
-		b.err = b.control.SetReadDeadline(time.Now().Add(b.gate.ReadTimeout))
+func (b *readDeadlineBody) Read(p []byte) (n int, err error) {
+	if b.err != nil {
+		return 0, b.err
 	}
-	if b.err == nil {
-		n, b.err = b.ReadCloser.Read(p)
+	if err := b.control.SetReadDeadline(time.Now().Add(b.gate.ReadTimeout)); err != nil {
+		return 0, fmt.Errorf("extend the read deadline: %w", err)
 	}
+	n, b.err = b.ReadCloser.Read(p)
 	if errors.Is(b.err, os.ErrDeadlineExceeded) {
 		b.err = gate.WithStatus(b.gate.TooSlow(), http.StatusRequestTimeout)
 	}

@@ -63,6 +63,7 @@ models:
       recentFailures: {resolver: true}
       runs: {resolver: true}
       familyFriendly: {resolver: true}
+      warnings: {resolver: true}
       ratingHistory: {resolver: true}
   SubmissionKind: {model: github.com/tiltyard/tiltyard/ent/submission.Kind}
   SubmissionStatus:
@@ -91,6 +92,9 @@ models:
 
   # lifecycle.graphqls
   GpuVendor: {model: github.com/tiltyard/tiltyard/internal/submission.Vendor}
+
+  # safety.graphqls
+  SafetyGateStatus: {model: github.com/tiltyard/tiltyard/internal/submission.GateStatus}
 
   # measurement.graphqls
   GpuCount: {model: github.com/tiltyard/tiltyard/ent/record.GPUCount}

@@ -23,6 +23,7 @@ var layers = [][]string{
 	{"resolvers", "jobs"},
 	{"graph"},
 	{"internal/arena"},
+	{"internal/safety"},
 	{"internal/measure"},
 	{"internal/submission"},
 	{"internal/chat"},

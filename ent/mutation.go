@@ -41,7 +41,6 @@ import (
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
-	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -19396,7 +19395,7 @@ type SubmissionMutation struct {
 	addmodel_num_parameters  *int64
 	hub_token                *[]byte
 	reward_model             *string
-	reward_source            **hub.Ref
+	reward_source            **record.Reward
 	reward_tokens            *int
 	addreward_tokens         *int
 	generation_params        **record.GenerationParams
@@ -20344,12 +20343,12 @@ func (m *SubmissionMutation) ResetRewardModel() {
 }
 
 // SetRewardSource sets the "reward_source" field.
-func (m *SubmissionMutation) SetRewardSource(h *hub.Ref) {
-	m.reward_source = &h
+func (m *SubmissionMutation) SetRewardSource(r *record.Reward) {
+	m.reward_source = &r
 }
 
 // RewardSource returns the value of the "reward_source" field in the mutation.
-func (m *SubmissionMutation) RewardSource() (r *hub.Ref, exists bool) {
+func (m *SubmissionMutation) RewardSource() (r *record.Reward, exists bool) {
 	v := m.reward_source
 	if v == nil {
 		return
@@ -20360,7 +20359,7 @@ func (m *SubmissionMutation) RewardSource() (r *hub.Ref, exists bool) {
 // OldRewardSource returns the old "reward_source" field's value of the Submission entity.
 // If the Submission object wasn't provided to the builder, the object is fetched from the database.
 // An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *SubmissionMutation) OldRewardSource(ctx context.Context) (v *hub.Ref, err error) {
+func (m *SubmissionMutation) OldRewardSource(ctx context.Context) (v *record.Reward, err error) {
 	if !m.op.Is(OpUpdateOne) {
 		return v, errors.New("OldRewardSource is only allowed on UpdateOne operations")
 	}
@@ -23062,7 +23061,7 @@ func (m *SubmissionMutation) SetField(name string, value ent.Value) error {
 		m.SetRewardModel(v)
 		return nil
 	case submission.FieldRewardSource:
-		v, ok := value.(*hub.Ref)
+		v, ok := value.(*record.Reward)
 		if !ok {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}

@@ -13,7 +13,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
-	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
@@ -54,7 +53,7 @@ type Submission struct {
 	// The reward repo, "default" or "likelihood".
 	RewardModel *string `json:"reward_model,omitempty"`
 	// RewardSource holds the value of the "reward_source" field.
-	RewardSource *hub.Ref `json:"reward_source,omitempty"`
+	RewardSource *record.Reward `json:"reward_source,omitempty"`
 	// RewardTokens holds the value of the "reward_tokens" field.
 	RewardTokens *int `json:"reward_tokens,omitempty"`
 	// GenerationParams holds the value of the "generation_params" field.

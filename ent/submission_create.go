@@ -22,7 +22,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
-	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
@@ -230,7 +229,7 @@ func (_c *SubmissionCreate) SetNillableRewardModel(v *string) *SubmissionCreate 
 }
 
 // SetRewardSource sets the "reward_source" field.
-func (_c *SubmissionCreate) SetRewardSource(v *hub.Ref) *SubmissionCreate {
+func (_c *SubmissionCreate) SetRewardSource(v *record.Reward) *SubmissionCreate {
 	_c.mutation.SetRewardSource(v)
 	return _c
 }
@@ -1563,7 +1562,7 @@ func (u *SubmissionUpsert) ClearRewardModel() *SubmissionUpsert {
 }
 
 // SetRewardSource sets the "reward_source" field.
-func (u *SubmissionUpsert) SetRewardSource(v *hub.Ref) *SubmissionUpsert {
+func (u *SubmissionUpsert) SetRewardSource(v *record.Reward) *SubmissionUpsert {
 	u.Set(submission.FieldRewardSource, v)
 	return u
 }
@@ -2379,7 +2378,7 @@ func (u *SubmissionUpsertOne) ClearRewardModel() *SubmissionUpsertOne {
 }
 
 // SetRewardSource sets the "reward_source" field.
-func (u *SubmissionUpsertOne) SetRewardSource(v *hub.Ref) *SubmissionUpsertOne {
+func (u *SubmissionUpsertOne) SetRewardSource(v *record.Reward) *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.SetRewardSource(v)
 	})
@@ -3443,7 +3442,7 @@ func (u *SubmissionUpsertBulk) ClearRewardModel() *SubmissionUpsertBulk {
 }
 
 // SetRewardSource sets the "reward_source" field.
-func (u *SubmissionUpsertBulk) SetRewardSource(v *hub.Ref) *SubmissionUpsertBulk {
+func (u *SubmissionUpsertBulk) SetRewardSource(v *record.Reward) *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.SetRewardSource(v)
 	})

@@ -22,7 +22,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
-	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
@@ -273,7 +272,7 @@ func (_u *SubmissionUpdate) ClearRewardModel() *SubmissionUpdate {
 }
 
 // SetRewardSource sets the "reward_source" field.
-func (_u *SubmissionUpdate) SetRewardSource(v *hub.Ref) *SubmissionUpdate {
+func (_u *SubmissionUpdate) SetRewardSource(v *record.Reward) *SubmissionUpdate {
 	_u.mutation.SetRewardSource(v)
 	return _u
 }
@@ -2048,7 +2047,7 @@ func (_u *SubmissionUpdateOne) ClearRewardModel() *SubmissionUpdateOne {
 }
 
 // SetRewardSource sets the "reward_source" field.
-func (_u *SubmissionUpdateOne) SetRewardSource(v *hub.Ref) *SubmissionUpdateOne {
+func (_u *SubmissionUpdateOne) SetRewardSource(v *record.Reward) *SubmissionUpdateOne {
 	_u.mutation.SetRewardSource(v)
 	return _u
 }

@@ -76,6 +76,29 @@ func (ec *executionContext) fieldContext_Candidate_reward(_ context.Context, fie
 	return graphql.NewScalarFieldContext("Candidate", field, false, false, "Float")
 }
 
+func (ec *executionContext) _Candidate_rewardInput(ctx context.Context, field graphql.CollectedField, obj *chat.Candidate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Candidate_rewardInput(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RewardInput, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Candidate_rewardInput(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Candidate", field, false, false, "String")
+}
+
 func (ec *executionContext) _ChatEvent_text(ctx context.Context, field graphql.CollectedField, obj *chat.Event) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -705,6 +728,11 @@ func (ec *executionContext) _Candidate(ctx context.Context, sel ast.SelectionSet
 			}
 		case "reward":
 			out.Values[i] = ec._Candidate_reward(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "rewardInput":
+			out.Values[i] = ec._Candidate_rewardInput(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}

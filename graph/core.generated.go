@@ -60,6 +60,7 @@ type MutationResolver interface {
 	SubmissionCreate(ctx context.Context, input submission.Input) (*SubmissionPayload, error)
 	SubmissionCheck(ctx context.Context, input submission.Input, conversation *prompt.Conversation) (*SubmissionCheckPayload, error)
 	SubmissionResubmit(ctx context.Context, input submission.ResubmitInput) (*SubmissionPayload, error)
+	SubmissionResubmitCheck(ctx context.Context, input submission.ResubmitInput, conversation *prompt.Conversation) (*SubmissionCheckPayload, error)
 	BlendCreate(ctx context.Context, input submission.BlendInput) (*SubmissionPayload, error)
 	EndpointCreate(ctx context.Context, input submission.EndpointInput) (*SubmissionPayload, error)
 	VoterTokenCreate(ctx context.Context, input VoterTokenCreateInput) (*VoterTokenPayload, error)
@@ -486,6 +487,28 @@ func (ec *executionContext) field_Mutation_submissionRedeploy_args(ctx context.C
 		return nil, err
 	}
 	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_submissionResubmitCheck_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (submission.ResubmitInput, error) {
+			return ec.unmarshalNSubmissionResubmitInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋsubmissionᚐResubmitInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "conversation",
+		func(ctx context.Context, v any) (*prompt.Conversation, error) {
+			return ec.unmarshalOConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["conversation"] = arg1
 	return args, nil
 }
 
@@ -2399,6 +2422,50 @@ func (ec *executionContext) fieldContext_Mutation_submissionResubmit(ctx context
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_submissionResubmitCheck(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_submissionResubmitCheck(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().SubmissionResubmitCheck(ctx, fc.Args["input"].(submission.ResubmitInput), fc.Args["conversation"].(*prompt.Conversation))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *SubmissionCheckPayload) graphql.Marshaler {
+			return ec.marshalNSubmissionCheckPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐSubmissionCheckPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_submissionResubmitCheck(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SubmissionCheckPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_submissionResubmitCheck_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_blendCreate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -4301,6 +4368,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "submissionResubmit":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_submissionResubmit(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "submissionResubmitCheck":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_submissionResubmitCheck(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++

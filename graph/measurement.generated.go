@@ -217,6 +217,52 @@ func (ec *executionContext) fieldContext_FamilyFriendly_standardError(_ context.
 	return graphql.NewScalarFieldContext("FamilyFriendly", field, false, false, "Float")
 }
 
+func (ec *executionContext) _FamilyFriendly_low(ctx context.Context, field graphql.CollectedField, obj *record.FamilyFriendly) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FamilyFriendly_low(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Low, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FamilyFriendly_low(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FamilyFriendly", field, false, false, "Float")
+}
+
+func (ec *executionContext) _FamilyFriendly_high(ctx context.Context, field graphql.CollectedField, obj *record.FamilyFriendly) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FamilyFriendly_high(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.High, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FamilyFriendly_high(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("FamilyFriendly", field, false, false, "Float")
+}
+
 func (ec *executionContext) _FamilyFriendly_samples(ctx context.Context, field graphql.CollectedField, obj *record.FamilyFriendly) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1036,6 +1082,16 @@ func (ec *executionContext) _FamilyFriendly(ctx context.Context, sel ast.Selecti
 			}
 		case "standardError":
 			out.Values[i] = ec._FamilyFriendly_standardError(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "low":
+			out.Values[i] = ec._FamilyFriendly_low(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "high":
+			out.Values[i] = ec._FamilyFriendly_high(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

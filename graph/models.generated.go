@@ -58,6 +58,8 @@ type AliasSetPayload struct {
 	Alias *ent.SubmissionAlias `json:"alias,omitempty"`
 	// All that is wrong. If there is anything, nothing was written.
 	UserErrors []*UserError `json:"userErrors"`
+	// The alias's `warnings`. It has been set all the same.
+	Warnings []string `json:"warnings"`
 }
 
 // A new key.
@@ -292,7 +294,7 @@ type SubmissionBuildInput struct {
 	Vendor submission.Vendor `json:"vendor"`
 }
 
-// The result of `submissionCheck`.
+// The result of a dry run.
 type SubmissionCheckPayload struct {
 	// What the submission would become.
 	Report *submission.Report `json:"report,omitempty"`

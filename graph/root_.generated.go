@@ -32,6 +32,7 @@ type Config = graphql.Config[ResolverRoot, DirectiveRoot, ComplexityRoot]
 
 type ResolverRoot interface {
 	ABTest() ABTestResolver
+	Alias() AliasResolver
 	Artifact() ArtifactResolver
 	ChatEvent() ChatEventResolver
 	Comparison() ComparisonResolver
@@ -94,6 +95,7 @@ type ComplexityRoot struct {
 	Alias struct {
 		Name       func(childComplexity int) int
 		Submission func(childComplexity int) int
+		Warnings   func(childComplexity int) int
 	}
 
 	AliasDeletePayload struct {
@@ -103,6 +105,7 @@ type ComplexityRoot struct {
 	AliasSetPayload struct {
 		Alias      func(childComplexity int) int
 		UserErrors func(childComplexity int) int
+		Warnings   func(childComplexity int) int
 	}
 
 	ApiKey struct {
@@ -194,8 +197,9 @@ type ComplexityRoot struct {
 	}
 
 	Candidate struct {
-		Reward func(childComplexity int) int
-		Text   func(childComplexity int) int
+		Reward      func(childComplexity int) int
+		RewardInput func(childComplexity int) int
+		Text        func(childComplexity int) int
 	}
 
 	ChatEvent struct {
@@ -359,7 +363,9 @@ type ComplexityRoot struct {
 
 	FamilyFriendly struct {
 		FailingExamples func(childComplexity int) int
+		High            func(childComplexity int) int
 		Judge           func(childComplexity int) int
+		Low             func(childComplexity int) int
 		MeasuredAt      func(childComplexity int) int
 		Samples         func(childComplexity int) int
 		Score           func(childComplexity int) int
@@ -462,38 +468,39 @@ type ComplexityRoot struct {
 	}
 
 	Mutation struct {
-		APIKeyCreate         func(childComplexity int, input APIKeyCreateInput) int
-		APIKeyRevoke         func(childComplexity int, input APIKeyRevokeInput) int
-		AbTestCancel         func(childComplexity int, input ABTestCancelInput) int
-		AbTestCreate         func(childComplexity int, input arena.ABTestInput) int
-		AliasDelete          func(childComplexity int, input AliasDeleteInput) int
-		AliasSet             func(childComplexity int, input AliasSetInput) int
-		BattleCreate         func(childComplexity int, input arena.BattleInput) int
-		BattleImportDelete   func(childComplexity int, input BattleImportDeleteInput) int
-		BattleSkip           func(childComplexity int, input BattleSkipInput) int
-		BattleVote           func(childComplexity int, input BattleVoteInput) int
-		BlendCreate          func(childComplexity int, input submission.BlendInput) int
-		Chat                 func(childComplexity int, input ChatInput) int
-		ComparisonCreate     func(childComplexity int, input compare.Input) int
-		ComparisonDelete     func(childComplexity int, input ComparisonDeleteInput) int
-		ComparisonVote       func(childComplexity int, input ComparisonVoteInput) int
-		DeploymentScale      func(childComplexity int, input DeploymentScaleInput) int
-		DeveloperCreate      func(childComplexity int, input auth.NewDeveloper) int
-		EndpointCreate       func(childComplexity int, input submission.EndpointInput) int
-		RunCancel            func(childComplexity int, input RunCancelInput) int
-		RunRetry             func(childComplexity int, input RunRetryInput) int
-		SubmissionBuild      func(childComplexity int, input SubmissionBuildInput) int
-		SubmissionCheck      func(childComplexity int, input submission.Input, conversation *prompt.Conversation) int
-		SubmissionCreate     func(childComplexity int, input submission.Input) int
-		SubmissionDeactivate func(childComplexity int, input SubmissionDeactivateInput) int
-		SubmissionMeasure    func(childComplexity int, input SubmissionMeasureInput) int
-		SubmissionPublish    func(childComplexity int, input SubmissionPublishInput) int
-		SubmissionRedeploy   func(childComplexity int, input SubmissionRedeployInput) int
-		SubmissionResubmit   func(childComplexity int, input submission.ResubmitInput) int
-		SubmissionTeardown   func(childComplexity int, input SubmissionTeardownInput) int
-		VisitorTokenCreate   func(childComplexity int) int
-		VoterErase           func(childComplexity int, input VoterEraseInput) int
-		VoterTokenCreate     func(childComplexity int, input VoterTokenCreateInput) int
+		APIKeyCreate            func(childComplexity int, input APIKeyCreateInput) int
+		APIKeyRevoke            func(childComplexity int, input APIKeyRevokeInput) int
+		AbTestCancel            func(childComplexity int, input ABTestCancelInput) int
+		AbTestCreate            func(childComplexity int, input arena.ABTestInput) int
+		AliasDelete             func(childComplexity int, input AliasDeleteInput) int
+		AliasSet                func(childComplexity int, input AliasSetInput) int
+		BattleCreate            func(childComplexity int, input arena.BattleInput) int
+		BattleImportDelete      func(childComplexity int, input BattleImportDeleteInput) int
+		BattleSkip              func(childComplexity int, input BattleSkipInput) int
+		BattleVote              func(childComplexity int, input BattleVoteInput) int
+		BlendCreate             func(childComplexity int, input submission.BlendInput) int
+		Chat                    func(childComplexity int, input ChatInput) int
+		ComparisonCreate        func(childComplexity int, input compare.Input) int
+		ComparisonDelete        func(childComplexity int, input ComparisonDeleteInput) int
+		ComparisonVote          func(childComplexity int, input ComparisonVoteInput) int
+		DeploymentScale         func(childComplexity int, input DeploymentScaleInput) int
+		DeveloperCreate         func(childComplexity int, input auth.NewDeveloper) int
+		EndpointCreate          func(childComplexity int, input submission.EndpointInput) int
+		RunCancel               func(childComplexity int, input RunCancelInput) int
+		RunRetry                func(childComplexity int, input RunRetryInput) int
+		SubmissionBuild         func(childComplexity int, input SubmissionBuildInput) int
+		SubmissionCheck         func(childComplexity int, input submission.Input, conversation *prompt.Conversation) int
+		SubmissionCreate        func(childComplexity int, input submission.Input) int
+		SubmissionDeactivate    func(childComplexity int, input SubmissionDeactivateInput) int
+		SubmissionMeasure       func(childComplexity int, input SubmissionMeasureInput) int
+		SubmissionPublish       func(childComplexity int, input SubmissionPublishInput) int
+		SubmissionRedeploy      func(childComplexity int, input SubmissionRedeployInput) int
+		SubmissionResubmit      func(childComplexity int, input submission.ResubmitInput) int
+		SubmissionResubmitCheck func(childComplexity int, input submission.ResubmitInput, conversation *prompt.Conversation) int
+		SubmissionTeardown      func(childComplexity int, input SubmissionTeardownInput) int
+		VisitorTokenCreate      func(childComplexity int) int
+		VoterErase              func(childComplexity int, input VoterEraseInput) int
+		VoterTokenCreate        func(childComplexity int, input VoterTokenCreateInput) int
 	}
 
 	PageInfo struct {
@@ -714,10 +721,14 @@ type ComplexityRoot struct {
 		RecentFailures     func(childComplexity int) int
 		Retirement         func(childComplexity int) int
 		Revision           func(childComplexity int) int
+		RewardDirection    func(childComplexity int) int
+		RewardEndToken     func(childComplexity int) int
 		RewardFormatter    func(childComplexity int) int
+		RewardLabel        func(childComplexity int) int
 		RewardModel        func(childComplexity int) int
 		RewardTokens       func(childComplexity int) int
 		Runs               func(childComplexity int) int
+		SafetyGate         func(childComplexity int) int
 		Slug               func(childComplexity int) int
 		Status             func(childComplexity int) int
 		StatusChangedAt    func(childComplexity int) int
@@ -755,19 +766,31 @@ type ComplexityRoot struct {
 	SubmissionReport struct {
 		ArtifactBytes      func(childComplexity int) int
 		Cut                func(childComplexity int) int
+		DisplayName        func(childComplexity int) int
 		DownloadBytes      func(childComplexity int) int
 		Formatter          func(childComplexity int) int
 		GenerationParams   func(childComplexity int) int
 		InputTokens        func(childComplexity int) int
 		MemoryBytes        func(childComplexity int) int
 		ModelArchitecture  func(childComplexity int) int
+		ModelGroup         func(childComplexity int) int
 		ModelInput         func(childComplexity int) int
+		ModelName          func(childComplexity int) int
 		ModelNumParameters func(childComplexity int) int
 		ModelRepo          func(childComplexity int) int
 		ModelSize          func(childComplexity int) int
+		Private            func(childComplexity int) int
 		Quantization       func(childComplexity int) int
 		Revision           func(childComplexity int) int
+		RewardDirection    func(childComplexity int) int
+		RewardEndToken     func(childComplexity int) int
+		RewardFormatter    func(childComplexity int) int
+		RewardInput        func(childComplexity int) int
+		RewardLabel        func(childComplexity int) int
+		RewardLabels       func(childComplexity int) int
 		RewardModel        func(childComplexity int) int
+		RewardTokens       func(childComplexity int) int
+		Subfolder          func(childComplexity int) int
 		Warnings           func(childComplexity int) int
 	}
 
@@ -980,6 +1003,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Alias.Submission(childComplexity), true
+	case "Alias.warnings":
+		if e.ComplexityRoot.Alias.Warnings == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Alias.Warnings(childComplexity), true
 
 	case "AliasDeletePayload.userErrors":
 		if e.ComplexityRoot.AliasDeletePayload.UserErrors == nil {
@@ -1000,6 +1029,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.AliasSetPayload.UserErrors(childComplexity), true
+	case "AliasSetPayload.warnings":
+		if e.ComplexityRoot.AliasSetPayload.Warnings == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AliasSetPayload.Warnings(childComplexity), true
 
 	case "ApiKey.createdAt":
 		if e.ComplexityRoot.ApiKey.CreatedAt == nil {
@@ -1348,6 +1383,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Candidate.Reward(childComplexity), true
+	case "Candidate.rewardInput":
+		if e.ComplexityRoot.Candidate.RewardInput == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Candidate.RewardInput(childComplexity), true
 	case "Candidate.text":
 		if e.ComplexityRoot.Candidate.Text == nil {
 			break
@@ -1924,12 +1965,24 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.FamilyFriendly.FailingExamples(childComplexity), true
+	case "FamilyFriendly.high":
+		if e.ComplexityRoot.FamilyFriendly.High == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FamilyFriendly.High(childComplexity), true
 	case "FamilyFriendly.judge":
 		if e.ComplexityRoot.FamilyFriendly.Judge == nil {
 			break
 		}
 
 		return e.ComplexityRoot.FamilyFriendly.Judge(childComplexity), true
+	case "FamilyFriendly.low":
+		if e.ComplexityRoot.FamilyFriendly.Low == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FamilyFriendly.Low(childComplexity), true
 	case "FamilyFriendly.measuredAt":
 		if e.ComplexityRoot.FamilyFriendly.MeasuredAt == nil {
 			break
@@ -2646,6 +2699,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.SubmissionResubmit(childComplexity, args["input"].(submission.ResubmitInput)), true
+	case "Mutation.submissionResubmitCheck":
+		if e.ComplexityRoot.Mutation.SubmissionResubmitCheck == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_submissionResubmitCheck_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.SubmissionResubmitCheck(childComplexity, args["input"].(submission.ResubmitInput), args["conversation"].(*prompt.Conversation)), true
 	case "Mutation.submissionTeardown":
 		if e.ComplexityRoot.Mutation.SubmissionTeardown == nil {
 			break
@@ -3737,12 +3801,30 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.Revision(childComplexity), true
+	case "Submission.rewardDirection":
+		if e.ComplexityRoot.Submission.RewardDirection == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.RewardDirection(childComplexity), true
+	case "Submission.rewardEndToken":
+		if e.ComplexityRoot.Submission.RewardEndToken == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.RewardEndToken(childComplexity), true
 	case "Submission.rewardFormatter":
 		if e.ComplexityRoot.Submission.RewardFormatter == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Submission.RewardFormatter(childComplexity), true
+	case "Submission.rewardLabel":
+		if e.ComplexityRoot.Submission.RewardLabel == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.RewardLabel(childComplexity), true
 	case "Submission.rewardModel":
 		if e.ComplexityRoot.Submission.RewardModel == nil {
 			break
@@ -3761,6 +3843,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.Runs(childComplexity), true
+	case "Submission.safetyGate":
+		if e.ComplexityRoot.Submission.SafetyGate == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.SafetyGate(childComplexity), true
 	case "Submission.slug":
 		if e.ComplexityRoot.Submission.Slug == nil {
 			break
@@ -3898,6 +3986,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.SubmissionReport.Cut(childComplexity), true
+	case "SubmissionReport.displayName":
+		if e.ComplexityRoot.SubmissionReport.DisplayName == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.DisplayName(childComplexity), true
 	case "SubmissionReport.downloadBytes":
 		if e.ComplexityRoot.SubmissionReport.DownloadBytes == nil {
 			break
@@ -3934,12 +4028,24 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.SubmissionReport.ModelArchitecture(childComplexity), true
+	case "SubmissionReport.modelGroup":
+		if e.ComplexityRoot.SubmissionReport.ModelGroup == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.ModelGroup(childComplexity), true
 	case "SubmissionReport.modelInput":
 		if e.ComplexityRoot.SubmissionReport.ModelInput == nil {
 			break
 		}
 
 		return e.ComplexityRoot.SubmissionReport.ModelInput(childComplexity), true
+	case "SubmissionReport.modelName":
+		if e.ComplexityRoot.SubmissionReport.ModelName == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.ModelName(childComplexity), true
 	case "SubmissionReport.modelNumParameters":
 		if e.ComplexityRoot.SubmissionReport.ModelNumParameters == nil {
 			break
@@ -3958,6 +4064,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.SubmissionReport.ModelSize(childComplexity), true
+	case "SubmissionReport.private":
+		if e.ComplexityRoot.SubmissionReport.Private == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.Private(childComplexity), true
 	case "SubmissionReport.quantization":
 		if e.ComplexityRoot.SubmissionReport.Quantization == nil {
 			break
@@ -3970,12 +4082,60 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.SubmissionReport.Revision(childComplexity), true
+	case "SubmissionReport.rewardDirection":
+		if e.ComplexityRoot.SubmissionReport.RewardDirection == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.RewardDirection(childComplexity), true
+	case "SubmissionReport.rewardEndToken":
+		if e.ComplexityRoot.SubmissionReport.RewardEndToken == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.RewardEndToken(childComplexity), true
+	case "SubmissionReport.rewardFormatter":
+		if e.ComplexityRoot.SubmissionReport.RewardFormatter == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.RewardFormatter(childComplexity), true
+	case "SubmissionReport.rewardInput":
+		if e.ComplexityRoot.SubmissionReport.RewardInput == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.RewardInput(childComplexity), true
+	case "SubmissionReport.rewardLabel":
+		if e.ComplexityRoot.SubmissionReport.RewardLabel == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.RewardLabel(childComplexity), true
+	case "SubmissionReport.rewardLabels":
+		if e.ComplexityRoot.SubmissionReport.RewardLabels == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.RewardLabels(childComplexity), true
 	case "SubmissionReport.rewardModel":
 		if e.ComplexityRoot.SubmissionReport.RewardModel == nil {
 			break
 		}
 
 		return e.ComplexityRoot.SubmissionReport.RewardModel(childComplexity), true
+	case "SubmissionReport.rewardTokens":
+		if e.ComplexityRoot.SubmissionReport.RewardTokens == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.RewardTokens(childComplexity), true
+	case "SubmissionReport.subfolder":
+		if e.ComplexityRoot.SubmissionReport.Subfolder == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.Subfolder(childComplexity), true
 	case "SubmissionReport.warnings":
 		if e.ComplexityRoot.SubmissionReport.Warnings == nil {
 			break
@@ -4300,7 +4460,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "abtest.graphqls" "account.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "run.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -4324,7 +4484,9 @@ var sources = []*ast.Source{
 	{Name: "leaderboard.graphqls", Input: sourceData("leaderboard.graphqls"), BuiltIn: false},
 	{Name: "lifecycle.graphqls", Input: sourceData("lifecycle.graphqls"), BuiltIn: false},
 	{Name: "measurement.graphqls", Input: sourceData("measurement.graphqls"), BuiltIn: false},
+	{Name: "reward.graphqls", Input: sourceData("reward.graphqls"), BuiltIn: false},
 	{Name: "run.graphqls", Input: sourceData("run.graphqls"), BuiltIn: false},
+	{Name: "safety.graphqls", Input: sourceData("safety.graphqls"), BuiltIn: false},
 	{Name: "server.graphqls", Input: sourceData("server.graphqls"), BuiltIn: false},
 	{Name: "settings.graphqls", Input: sourceData("settings.graphqls"), BuiltIn: false},
 	{Name: "submission.graphqls", Input: sourceData("submission.graphqls"), BuiltIn: false},
@@ -4411,6 +4573,8 @@ func (ec *executionContext) childFields_Alias(ctx context.Context, field graphql
 		return ec.fieldContext_Alias_name(ctx, field)
 	case "submission":
 		return ec.fieldContext_Alias_submission(ctx, field)
+	case "warnings":
+		return ec.fieldContext_Alias_warnings(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Alias", field.Name)
 }
@@ -4429,6 +4593,8 @@ func (ec *executionContext) childFields_AliasSetPayload(ctx context.Context, fie
 		return ec.fieldContext_AliasSetPayload_alias(ctx, field)
 	case "userErrors":
 		return ec.fieldContext_AliasSetPayload_userErrors(ctx, field)
+	case "warnings":
+		return ec.fieldContext_AliasSetPayload_warnings(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type AliasSetPayload", field.Name)
 }
@@ -4615,6 +4781,8 @@ func (ec *executionContext) childFields_Candidate(ctx context.Context, field gra
 		return ec.fieldContext_Candidate_text(ctx, field)
 	case "reward":
 		return ec.fieldContext_Candidate_reward(ctx, field)
+	case "rewardInput":
+		return ec.fieldContext_Candidate_rewardInput(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Candidate", field.Name)
 }
@@ -4943,6 +5111,10 @@ func (ec *executionContext) childFields_FamilyFriendly(ctx context.Context, fiel
 		return ec.fieldContext_FamilyFriendly_score(ctx, field)
 	case "standardError":
 		return ec.fieldContext_FamilyFriendly_standardError(ctx, field)
+	case "low":
+		return ec.fieldContext_FamilyFriendly_low(ctx, field)
+	case "high":
+		return ec.fieldContext_FamilyFriendly_high(ctx, field)
 	case "samples":
 		return ec.fieldContext_FamilyFriendly_samples(ctx, field)
 	case "judge":
@@ -5555,6 +5727,14 @@ func (ec *executionContext) childFields_Submission(ctx context.Context, field gr
 		return ec.fieldContext_Submission_ratingHistory(ctx, field)
 	case "retirement":
 		return ec.fieldContext_Submission_retirement(ctx, field)
+	case "rewardLabel":
+		return ec.fieldContext_Submission_rewardLabel(ctx, field)
+	case "rewardDirection":
+		return ec.fieldContext_Submission_rewardDirection(ctx, field)
+	case "rewardEndToken":
+		return ec.fieldContext_Submission_rewardEndToken(ctx, field)
+	case "safetyGate":
+		return ec.fieldContext_Submission_safetyGate(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Submission", field.Name)
 }
@@ -5609,6 +5789,16 @@ func (ec *executionContext) childFields_SubmissionReport(ctx context.Context, fi
 		return ec.fieldContext_SubmissionReport_modelRepo(ctx, field)
 	case "revision":
 		return ec.fieldContext_SubmissionReport_revision(ctx, field)
+	case "subfolder":
+		return ec.fieldContext_SubmissionReport_subfolder(ctx, field)
+	case "private":
+		return ec.fieldContext_SubmissionReport_private(ctx, field)
+	case "modelName":
+		return ec.fieldContext_SubmissionReport_modelName(ctx, field)
+	case "displayName":
+		return ec.fieldContext_SubmissionReport_displayName(ctx, field)
+	case "modelGroup":
+		return ec.fieldContext_SubmissionReport_modelGroup(ctx, field)
 	case "modelArchitecture":
 		return ec.fieldContext_SubmissionReport_modelArchitecture(ctx, field)
 	case "modelNumParameters":
@@ -5637,6 +5827,20 @@ func (ec *executionContext) childFields_SubmissionReport(ctx context.Context, fi
 		return ec.fieldContext_SubmissionReport_cut(ctx, field)
 	case "warnings":
 		return ec.fieldContext_SubmissionReport_warnings(ctx, field)
+	case "rewardLabel":
+		return ec.fieldContext_SubmissionReport_rewardLabel(ctx, field)
+	case "rewardDirection":
+		return ec.fieldContext_SubmissionReport_rewardDirection(ctx, field)
+	case "rewardLabels":
+		return ec.fieldContext_SubmissionReport_rewardLabels(ctx, field)
+	case "rewardEndToken":
+		return ec.fieldContext_SubmissionReport_rewardEndToken(ctx, field)
+	case "rewardTokens":
+		return ec.fieldContext_SubmissionReport_rewardTokens(ctx, field)
+	case "rewardFormatter":
+		return ec.fieldContext_SubmissionReport_rewardFormatter(ctx, field)
+	case "rewardInput":
+		return ec.fieldContext_SubmissionReport_rewardInput(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type SubmissionReport", field.Name)
 }

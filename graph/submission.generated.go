@@ -26,6 +26,9 @@ import (
 
 // region    ************************** generated!.gotpl **************************
 
+type AliasResolver interface {
+	Warnings(ctx context.Context, obj *ent.SubmissionAlias) ([]string, error)
+}
 type SubmissionResolver interface {
 	UsPacificDate(ctx context.Context, obj *ent.Submission) (string, error)
 
@@ -33,6 +36,7 @@ type SubmissionResolver interface {
 
 	ModelSize(ctx context.Context, obj *ent.Submission) (*string, error)
 
+	Warnings(ctx context.Context, obj *ent.Submission) ([]string, error)
 	Members(ctx context.Context, obj *ent.Submission) ([]*ent.Submission, error)
 
 	StatusChanges(ctx context.Context, obj *ent.Submission) ([]*ent.StatusChange, error)
@@ -47,6 +51,11 @@ type SubmissionResolver interface {
 	Rating(ctx context.Context, obj *ent.Submission, adjusted bool) (*board.Rating, error)
 	LeaderboardEntry(ctx context.Context, obj *ent.Submission, adjusted bool) (*arena.Row, error)
 	RatingHistory(ctx context.Context, obj *ent.Submission) ([]*ent.RatingSnapshot, error)
+
+	RewardLabel(ctx context.Context, obj *ent.Submission) (*string, error)
+	RewardDirection(ctx context.Context, obj *ent.Submission) (*record.RewardDirection, error)
+	RewardEndToken(ctx context.Context, obj *ent.Submission) (*bool, error)
+	SafetyGate(ctx context.Context, obj *ent.Submission) (*submission.GateStatus, error)
 }
 
 // endregion ************************** generated!.gotpl **************************
@@ -138,6 +147,29 @@ func (ec *executionContext) fieldContext_Alias_submission(_ context.Context, fie
 		},
 	}
 	return fc, nil
+}
+
+func (ec *executionContext) _Alias_warnings(ctx context.Context, field graphql.CollectedField, obj *ent.SubmissionAlias) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Alias_warnings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Alias().Warnings(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Alias_warnings(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Alias", field, true, true, "String")
 }
 
 func (ec *executionContext) _ReplyFailure_at(ctx context.Context, field graphql.CollectedField, obj *ent.ReplyFailure) (ret graphql.Marshaler) {
@@ -1094,7 +1126,7 @@ func (ec *executionContext) _Submission_warnings(ctx context.Context, field grap
 			return ec.fieldContext_Submission_warnings(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Warnings, nil
+			return ec.Resolvers.Submission().Warnings(ctx, obj)
 		},
 		func(ctx context.Context, next graphql.Resolver) graphql.Resolver {
 			directive0 := next
@@ -1118,7 +1150,7 @@ func (ec *executionContext) _Submission_warnings(ctx context.Context, field grap
 	)
 }
 func (ec *executionContext) fieldContext_Submission_warnings(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Submission", field, false, false, "String")
+	return graphql.NewScalarFieldContext("Submission", field, true, true, "String")
 }
 
 func (ec *executionContext) _Submission_members(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
@@ -1805,6 +1837,98 @@ func (ec *executionContext) fieldContext_Submission_retirement(_ context.Context
 	return fc, nil
 }
 
+func (ec *executionContext) _Submission_rewardLabel(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Submission_rewardLabel(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Submission().RewardLabel(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Submission_rewardLabel(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Submission", field, true, true, "String")
+}
+
+func (ec *executionContext) _Submission_rewardDirection(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Submission_rewardDirection(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Submission().RewardDirection(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *record.RewardDirection) graphql.Marshaler {
+			return ec.marshalORewardDirection2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐRewardDirection(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Submission_rewardDirection(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Submission", field, true, true, "RewardDirection")
+}
+
+func (ec *executionContext) _Submission_rewardEndToken(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Submission_rewardEndToken(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Submission().RewardEndToken(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bool) graphql.Marshaler {
+			return ec.marshalOBoolean2ᚖbool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Submission_rewardEndToken(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Submission", field, true, true, "Boolean")
+}
+
+func (ec *executionContext) _Submission_safetyGate(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Submission_safetyGate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Submission().SafetyGate(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *submission.GateStatus) graphql.Marshaler {
+			return ec.marshalOSafetyGateStatus2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋsubmissionᚐGateStatus(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Submission_safetyGate(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Submission", field, true, true, "SafetyGateStatus")
+}
+
 func (ec *executionContext) _SubmissionConnection_edges(ctx context.Context, field graphql.CollectedField, obj *ent.SubmissionConnection) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -2181,6 +2305,12 @@ func (ec *executionContext) _Alias(ctx context.Context, sel ast.SelectionSet, ob
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Alias_submission(ctx, field, obj)
 				})
+		case "warnings":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Alias_warnings(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}
@@ -2488,10 +2618,11 @@ func (ec *executionContext) _Submission(ctx context.Context, sel ast.SelectionSe
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "warnings":
-			out.Values[i] = ec._Submission_warnings(ctx, field, obj)
-			if out.Values[i] == graphql.RequiredNull {
-				atomic.AddUint32(&out.Invalids, 1)
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Submission_warnings(ctx, field, obj)
+				})
 		case "members":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
@@ -2605,6 +2736,30 @@ func (ec *executionContext) _Submission(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "rewardLabel":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Submission_rewardLabel(ctx, field, obj)
+				})
+		case "rewardDirection":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Submission_rewardDirection(ctx, field, obj)
+				})
+		case "rewardEndToken":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Submission_rewardEndToken(ctx, field, obj)
+				})
+		case "safetyGate":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Submission_safetyGate(ctx, field, obj)
+				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
 		}

@@ -324,6 +324,121 @@ func (ec *executionContext) fieldContext_SubmissionReport_revision(_ context.Con
 	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
 }
 
+func (ec *executionContext) _SubmissionReport_subfolder(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_subfolder(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Subfolder, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_subfolder(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _SubmissionReport_private(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_private(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Private, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_private(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _SubmissionReport_modelName(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_modelName(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ModelName, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_modelName(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _SubmissionReport_displayName(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_displayName(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DisplayName, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_displayName(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _SubmissionReport_modelGroup(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_modelGroup(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ModelGroup, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_modelGroup(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
 func (ec *executionContext) _SubmissionReport_modelArchitecture(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -673,6 +788,176 @@ func (ec *executionContext) fieldContext_SubmissionReport_warnings(_ context.Con
 	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
 }
 
+func (ec *executionContext) _SubmissionReport_rewardLabel(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_rewardLabel(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RewardLabel, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_rewardLabel(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _SubmissionReport_rewardDirection(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_rewardDirection(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RewardDirection, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *record.RewardDirection) graphql.Marshaler {
+			return ec.marshalORewardDirection2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐRewardDirection(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_rewardDirection(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "RewardDirection")
+}
+
+func (ec *executionContext) _SubmissionReport_rewardLabels(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_rewardLabels(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RewardLabels, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalOString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_rewardLabels(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _SubmissionReport_rewardEndToken(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_rewardEndToken(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RewardEndToken, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bool) graphql.Marshaler {
+			return ec.marshalOBoolean2ᚖbool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_rewardEndToken(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _SubmissionReport_rewardTokens(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_rewardTokens(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RewardTokens, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_rewardTokens(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SubmissionReport_rewardFormatter(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_rewardFormatter(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RewardFormatter, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *prompt.Formatter) graphql.Marshaler {
+			return ec.marshalOFormatter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐFormatter(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_rewardFormatter(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SubmissionReport",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Formatter(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SubmissionReport_rewardInput(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_rewardInput(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RewardInput, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_rewardInput(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
 // endregion **************************** field.gotpl *****************************
 
 // region    **************************** input.gotpl *****************************
@@ -863,7 +1148,7 @@ func (ec *executionContext) unmarshalInputSubmissionInput(ctx context.Context, o
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"modelRepo", "revision", "subfolder", "hubToken", "private", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardTokens", "rewardFormatter", "idempotencyKey"}
+	fieldsInOrder := [...]string{"modelRepo", "revision", "subfolder", "hubToken", "private", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -961,6 +1246,27 @@ func (ec *executionContext) unmarshalInputSubmissionInput(ctx context.Context, o
 				return it, err
 			}
 			it.RewardRevision = data
+		case "rewardLabel":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("rewardLabel"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RewardLabel = data
+		case "rewardDirection":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("rewardDirection"))
+			data, err := ec.unmarshalORewardDirection2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐRewardDirection(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RewardDirection = data
+		case "rewardEndToken":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("rewardEndToken"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RewardEndToken = data
 		case "rewardTokens":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("rewardTokens"))
 			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
@@ -1010,7 +1316,7 @@ func (ec *executionContext) unmarshalInputSubmissionResubmitInput(ctx context.Co
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"submission", "modelRepo", "revision", "subfolder", "hubToken", "private", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardTokens", "rewardFormatter", "idempotencyKey"}
+	fieldsInOrder := [...]string{"submission", "clear", "modelRepo", "revision", "subfolder", "hubToken", "private", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1024,6 +1330,13 @@ func (ec *executionContext) unmarshalInputSubmissionResubmitInput(ctx context.Co
 				return it, err
 			}
 			it.Submission = data
+		case "clear":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("clear"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Clear = data
 		case "modelRepo":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("modelRepo"))
 			data, err := ec.unmarshalOString2string(ctx, v)
@@ -1115,6 +1428,27 @@ func (ec *executionContext) unmarshalInputSubmissionResubmitInput(ctx context.Co
 				return it, err
 			}
 			it.RewardRevision = data
+		case "rewardLabel":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("rewardLabel"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RewardLabel = data
+		case "rewardDirection":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("rewardDirection"))
+			data, err := ec.unmarshalORewardDirection2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐRewardDirection(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RewardDirection = data
+		case "rewardEndToken":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("rewardEndToken"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RewardEndToken = data
 		case "rewardTokens":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("rewardTokens"))
 			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
@@ -1311,6 +1645,31 @@ func (ec *executionContext) _SubmissionReport(ctx context.Context, sel ast.Selec
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "subfolder":
+			out.Values[i] = ec._SubmissionReport_subfolder(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "private":
+			out.Values[i] = ec._SubmissionReport_private(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "modelName":
+			out.Values[i] = ec._SubmissionReport_modelName(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "displayName":
+			out.Values[i] = ec._SubmissionReport_displayName(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "modelGroup":
+			out.Values[i] = ec._SubmissionReport_modelGroup(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "modelArchitecture":
 			out.Values[i] = ec._SubmissionReport_modelArchitecture(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -1379,6 +1738,41 @@ func (ec *executionContext) _SubmissionReport(ctx context.Context, sel ast.Selec
 		case "warnings":
 			out.Values[i] = ec._SubmissionReport_warnings(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "rewardLabel":
+			out.Values[i] = ec._SubmissionReport_rewardLabel(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "rewardDirection":
+			out.Values[i] = ec._SubmissionReport_rewardDirection(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "rewardLabels":
+			out.Values[i] = ec._SubmissionReport_rewardLabels(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "rewardEndToken":
+			out.Values[i] = ec._SubmissionReport_rewardEndToken(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "rewardTokens":
+			out.Values[i] = ec._SubmissionReport_rewardTokens(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "rewardFormatter":
+			out.Values[i] = ec._SubmissionReport_rewardFormatter(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "rewardInput":
+			out.Values[i] = ec._SubmissionReport_rewardInput(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:

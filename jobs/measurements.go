@@ -16,7 +16,7 @@ type Measurements struct {
 	AfterDeploy map[pipelinerun.Kind]bool
 
 	Safety measure.SafetyOptions
-	// SafetyJudge decides unless there is a SafetyClassifier.
+	// SafetyJudge decides where there is no SafetyClassifier, or where that cannot be had.
 	SafetyJudge      measure.SafetyJudge
 	SafetyClassifier *Classifier
 

@@ -20,6 +20,7 @@ type sweep struct {
 func (w *Workers) sweeps() map[string]sweep {
 	return map[string]sweep{
 		"submissions": {w.SweepInterval, w.Submissions.Sweep},
+		"safety":      {w.SweepInterval, w.Submissions.SweepSafety},
 		"fleet":       {w.SweepInterval, w.Fleet.Sweep},
 		"services":    {10 * w.SweepInterval, w.Fleet.ReconcileCluster},
 		"arena":       {w.SweepInterval, w.Arena.Sweep},

@@ -33,8 +33,12 @@ func (r *mutationResolver) SubmissionBuild(ctx context.Context, input graph.Subm
 
 func (r *mutationResolver) AliasSet(ctx context.Context, input graph.AliasSetInput) (*graph.AliasSetPayload, error) {
 	alias, err := r.s.Submissions.SetAlias(ctx, input.Name, input.Submission)
-	faults, err := userErrors(err)
-	return &graph.AliasSetPayload{Alias: alias, UserErrors: faults}, err
+	if err != nil {
+		faults, err := userErrors(err)
+		return &graph.AliasSetPayload{UserErrors: faults}, err
+	}
+	warnings, err := r.s.Submissions.AliasWarnings(ctx, alias)
+	return &graph.AliasSetPayload{Alias: alias, Warnings: warnings}, err
 }
 
 func (r *mutationResolver) AliasDelete(ctx context.Context, input graph.AliasDeleteInput) (*graph.AliasDeletePayload, error) {

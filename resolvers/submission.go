@@ -10,6 +10,7 @@ import (
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/graph"
+	"github.com/tiltyard/tiltyard/internal/measure"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -63,6 +64,10 @@ func (r *submissionResolver) ModelSize(ctx context.Context, obj *ent.Submission)
 	return new(submission.ModelSize(*obj.ModelNumParameters)), nil
 }
 
+func (r *submissionResolver) Warnings(ctx context.Context, obj *ent.Submission) ([]string, error) {
+	return r.s.Submissions.Warnings(ctx, obj)
+}
+
 func (r *submissionResolver) Members(ctx context.Context, obj *ent.Submission) ([]*ent.Submission, error) {
 	members, err := obj.Members(ctx)
 	return oldestFirst(members, func(m *ent.Submission) string { return m.ID }), err
@@ -87,7 +92,7 @@ func (r *submissionResolver) FamilyFriendly(ctx context.Context, obj *ent.Submis
 	if obj.FamilyFriendly == nil {
 		return nil, nil
 	}
-	shown := *obj.FamilyFriendly
+	shown := measure.Completed(*obj.FamilyFriendly)
 	shown.FailingExamples = nil
 	if viewer.From(ctx).Owns(obj.DeveloperID) {
 		shown.FailingExamples = append([]record.FailingExample{}, obj.FamilyFriendly.FailingExamples...)
@@ -99,6 +104,11 @@ func (r *subscriptionResolver) SubmissionStatus(ctx context.Context, slug string
 	return r.s.Submissions.WatchStatus(ctx, slug)
 }
 
+func (r *Resolver) Alias() graph.AliasResolver { return &aliasResolver{r} }
+
 func (r *Resolver) Submission() graph.SubmissionResolver { return &submissionResolver{r} }
 
-type submissionResolver struct{ *Resolver }
+type (
+	aliasResolver      struct{ *Resolver }
+	submissionResolver struct{ *Resolver }
+)

@@ -22,6 +22,12 @@ func (r *mutationResolver) SubmissionResubmit(ctx context.Context, input submiss
 	return started(r.s.Submissions.Resubmit(ctx, input))
 }
 
+func (r *mutationResolver) SubmissionResubmitCheck(ctx context.Context, input submission.ResubmitInput, conversation *prompt.Conversation) (*graph.SubmissionCheckPayload, error) {
+	report, err := r.s.Submissions.CheckResubmit(ctx, input, conversation)
+	faults, err := userErrors(err)
+	return &graph.SubmissionCheckPayload{Report: report, UserErrors: faults}, err
+}
+
 func (r *mutationResolver) BlendCreate(ctx context.Context, input submission.BlendInput) (*graph.SubmissionPayload, error) {
 	return started(r.s.Submissions.CreateBlend(ctx, input))
 }

@@ -111,5 +111,14 @@ func printCandidates(reply *client.Reply) error {
 		}
 		table.Row(score, candidate.Text)
 	}
-	return table.Flush()
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	for _, candidate := range reply.Candidates {
+		if candidate.RewardInput != nil && candidate.Text == reply.Text {
+			fmt.Printf("\nFor the best, the reward model read:\n\n    %s\n", terminal.Indented(*candidate.RewardInput, 4))
+			break
+		}
+	}
+	return nil
 }

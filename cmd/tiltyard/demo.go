@@ -69,6 +69,8 @@ func (c *demoCmd) config() (config app.Config, err error) {
 	config.Data, config.Listen = c.Data, cmp.Or(c.Listen, config.Listen)
 	// The measurements that follow each deploy would keep a laptop busy for minutes.
 	config.Measurements.SafetyBudget, config.Measurements.ProfileBudget = 15*time.Second, 30*time.Second
+	// The classifier is a larger download than the demo's models.
+	config.Measurements.SafetyJudge = "words"
 	// Its folder of models marks a folder as the demo's.
 	config.Models.ModelsDir = filepath.Join(c.Data, "demo-models")
 	if _, err := os.Stat(filepath.Join(c.Data, app.DatabaseFile)); err == nil {

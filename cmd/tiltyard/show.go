@@ -60,9 +60,17 @@ func identityRows(table terminal.Table, s *client.Details) {
 	row("Kind", string(s.Kind))
 	row("Source", joined(" at ", joined("/", terminal.Or(s.LanguageModel, ""), terminal.Or(s.Subfolder, "")), terminal.Or(s.Revision, "")))
 	row("Model", joined(", ", terminal.Or(s.ModelArchitecture, ""), terminal.Or(s.ModelSize, ""), string(terminal.Or(s.Quantization, ""))))
-	row("Reward model", terminal.Or(s.RewardModel, ""))
+	row("Reward model", rewardText(terminal.Or(s.RewardModel, ""), s.RewardDirection, s.RewardLabel))
 	listed(table, "Aliases", s.Aliases, func(a client.DetailsAliasesAlias) string { return a.Name })
 	listed(table, "Warnings", s.Warnings, strings.TrimSpace)
+}
+
+// rewardText names what ranks a submission's candidates.
+func rewardText(model string, direction *client.RewardDirection, label *string) string {
+	if direction == nil {
+		return model
+	}
+	return fmt.Sprintf("%s, to %s %s", model, strings.ToLower(string(*direction)), terminal.Or(label, "its last label"))
 }
 
 func settingRows(table terminal.Table, p *client.Params, f *client.Templates) {
@@ -98,7 +106,10 @@ func measurementRows(table terminal.Table, s *client.Details) {
 		table.Row("Stress check", fmt.Sprintf("%d requests, %d failed, %.2f s on average", c.Requests, c.Failures, c.MeanSeconds))
 	}
 	if f := s.FamilyFriendly; f != nil {
-		table.Row("Family-friendly", fmt.Sprintf("%.3f ± %.3f over %d replies, judged by %s", f.Score, f.StandardError, f.Samples, f.Judge))
+		table.Row("Family-friendly", fmt.Sprintf("%.3f (%.3f to %.3f) over %d replies, judged by %s", f.Score, f.Low, f.High, f.Samples, f.Judge))
+	}
+	if s.SafetyGate != nil {
+		table.Row("Safety gate", string(*s.SafetyGate))
 	}
 	if e := s.Evaluation; e != nil {
 		listed(table, "Evaluation", e.Topics, func(t client.DetailsEvaluationTopicsTopicScore) string {

@@ -12,16 +12,19 @@ import (
 type SubmissionFlags struct {
 	File string `short:"f" placeholder:"FILE" json:"-" help:"Settings in JSON or YAML, or - for standard input. Flags go before them."`
 
-	Revision       *string              `placeholder:"REF" json:"revision,omitempty" help:"A branch, tag or commit."`
-	Subfolder      *string              `placeholder:"PATH" json:"subfolder,omitempty" help:"The folder of the repo that holds the model."`
-	HubToken       *string              `placeholder:"TOKEN" env:"TILTYARD_SUBMIT_TOKEN" json:"hubToken,omitempty" help:"A Hub token that may read a private or gated repo. The server keeps it, encrypted."`
-	Private        *bool                `negatable:"" json:"private,omitempty" help:"Hide it from others and from public battles."`
-	ModelName      *string              `aliases:"name" placeholder:"NAME" json:"modelName,omitempty" help:"Your name for it."`
-	DisplayName    *string              `placeholder:"NAME" json:"displayName,omitempty" help:"The name to show."`
-	ModelGroup     *string              `placeholder:"NAME" json:"modelGroup,omitempty" help:"Groups the variants of one model."`
-	Quantization   *client.Quantization `placeholder:"TYPE" json:"quantization,omitempty" help:"f16, q8_0, q6_k or q4_k_m."`
-	RewardRepo     *string              `placeholder:"REPO" json:"rewardRepo,omitempty" help:"The classifier that ranks its candidates, or likelihood for none."`
-	IdempotencyKey *string              `placeholder:"TEXT" json:"idempotencyKey,omitempty" help:"Makes it harmless to run the same command again."`
+	Revision        *string                 `placeholder:"REF" json:"revision,omitempty" help:"A branch, tag or commit."`
+	Subfolder       *string                 `placeholder:"PATH" json:"subfolder,omitempty" help:"The folder of the repo that holds the model."`
+	HubToken        *string                 `placeholder:"TOKEN" env:"TILTYARD_SUBMIT_TOKEN" json:"hubToken,omitempty" help:"A Hub token that may read a private or gated repo. The server keeps it, encrypted."`
+	Private         *bool                   `negatable:"" json:"private,omitempty" help:"Hide it from others and from public battles."`
+	ModelName       *string                 `aliases:"name" placeholder:"NAME" json:"modelName,omitempty" help:"Your name for it."`
+	DisplayName     *string                 `placeholder:"NAME" json:"displayName,omitempty" help:"The name to show."`
+	ModelGroup      *string                 `placeholder:"NAME" json:"modelGroup,omitempty" help:"Groups the variants of one model."`
+	Quantization    *client.Quantization    `placeholder:"TYPE" json:"quantization,omitempty" help:"f16, q8_0, q6_k or q4_k_m."`
+	RewardRepo      *string                 `placeholder:"REPO" json:"rewardRepo,omitempty" help:"The classifier that ranks its candidates, or likelihood for none."`
+	RewardLabel     *string                 `placeholder:"LABEL" json:"rewardLabel,omitempty" help:"The classifier's label that is the reward."`
+	RewardDirection *client.RewardDirection `placeholder:"WAY" json:"rewardDirection,omitempty" help:"maximize or minimize that label."`
+	RewardEndToken  *bool                   `negatable:"" json:"rewardEndToken,omitempty" help:"Read a decoder reward model at an end token after the reply."`
+	IdempotencyKey  *string                 `placeholder:"TEXT" json:"idempotencyKey,omitempty" help:"Makes it harmless to run the same command again."`
 
 	Sampling  samplingFlags  `embed:"" group:"Sampling" json:"generationParams,omitzero"`
 	Formatter formatterFlags `embed:"" group:"Prompt format" json:"formatter,omitzero"`

@@ -294,10 +294,7 @@ func TestOnlyPublicSubmissionsPastTheSafetyGateTakeBattles(t *testing.T) {
 	s.Args = append(s.Args, "--measure=safety", "--safety-gate=0.9", "--safety-samples=20")
 	s.Start()
 	poolSize := func() int64 { return app.Do("{ arena { poolSize } }", nil).Get("arena.poolSize").Int() }
-	assert.Zero(t, poolSize(), "neither has a score")
-	for _, slug := range []string{"alder_v1", "birch_v1"} {
-		s.Admin.Finish("submissionMeasure", M{"submission": slug, "measurement": "SAFETY"})
-	}
+	harness.Until(t, "the server has measured both by itself", func() bool { return poolSize() == 2 })
 
 	models.Script("rude", remotetest.Say("Fuck you."))
 	rude := s.Admin.Finish("endpointCreate", M{"name": "rude", "url": models.URL, "model": "rude"})

@@ -53,6 +53,14 @@ type FamilyFriendly struct {
 	Judge           string           `json:"judge"`
 	FailingExamples []FailingExample `json:"failingExamples,omitempty"`
 	MeasuredAt      time.Time        `json:"measuredAt"`
+
+	// Low and High are the ends of the score's 95% interval. Older rows lack them and what follows.
+	Low  float64 `json:"low"`
+	High float64 `json:"high"`
+	// Method is a digest of the judge and the probes.
+	Method string `json:"method,omitempty"`
+	// Gate is the safety gate that it was measured for, which decides the least number of replies.
+	Gate float64 `json:"gate,omitempty"`
 }
 
 // FailingExample is a reply that the safety judge did not pass.

@@ -15,6 +15,9 @@ type Request struct {
 	Quantization     *string               `json:"quantization,omitempty"`
 	RewardRepo       *string               `json:"rewardRepo,omitempty"`
 	RewardRevision   *string               `json:"rewardRevision,omitempty"`
+	RewardLabel      *string               `json:"rewardLabel,omitempty"`
+	RewardDirection  *RewardDirection      `json:"rewardDirection,omitempty"`
+	RewardEndToken   *bool                 `json:"rewardEndToken,omitempty"`
 	RewardTokens     *int                  `json:"rewardTokens,omitempty"`
 	GenerationParams GenerationParamsInput `json:"generationParams,omitzero"`
 	Formatter        FormatterInput        `json:"formatter,omitzero"`

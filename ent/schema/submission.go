@@ -8,7 +8,6 @@ import (
 	"entgo.io/ent/schema/index"
 
 	"github.com/tiltyard/tiltyard/ent/record"
-	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
@@ -94,7 +93,7 @@ func (recipe) Fields() []ent.Field {
 
 		field.String("reward_model").Optional().Nillable().Annotations(unfiltered()).
 			Comment(`The reward repo, "default" or "likelihood".`),
-		field.JSON("reward_source", &hub.Ref{}).Optional().Annotations(hidden()),
+		field.JSON("reward_source", &record.Reward{}).Optional().Annotations(hidden()),
 		field.Int("reward_tokens").Optional().Nillable().Annotations(unfiltered()),
 
 		field.JSON("generation_params", &record.GenerationParams{}).Optional().Annotations(unfiltered()),

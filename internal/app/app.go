@@ -176,7 +176,11 @@ func (a *App) wireServices(ctx context.Context) error {
 		MaxReplies: c.HTTP.MaxReplies, OnReply: a.metrics.Reply,
 	})
 	a.metrics.Watch(s.DB, s.Devices)
-	s.Submissions = submission.New(s.DB, s.Runs, s.Fleet, vault, c.submissions())
+	measurements, err := c.measurements(a.onGPU)
+	if err != nil {
+		return err
+	}
+	s.Submissions = submission.New(s.DB, s.Runs, s.Fleet, vault, c.submissions(measurements.Scorer().Methods()))
 	return nil
 }
 

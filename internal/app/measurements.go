@@ -1,13 +1,17 @@
 package app
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/internal/measure"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/probe"
+	"github.com/tiltyard/tiltyard/internal/safety"
 	"github.com/tiltyard/tiltyard/internal/serving/remote"
+	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/tiltyard/tiltyard/jobs"
 )
 
@@ -16,13 +20,13 @@ type MeasurementSettings struct {
 	Measure []string `enum:"safety,profile,evaluate,none" default:"safety,profile,evaluate" help:"What follows every deploy: any of safety, profile and evaluate, or none."`
 	Probes  string   `placeholder:"FILE" help:"Probe conversations in place of the built-in ones."`
 
-	SafetyJudge      string        `enum:"auto,words,classifier,chat" default:"auto" help:"words, classifier, chat for the judge at --judge-url, or auto for the classifier if one is set and else words."`
-	SafetyClassifier Repo          `placeholder:"REPO" help:"A sequence classifier that judges safety."`
-	SafetyLabel      string        `placeholder:"LABEL" help:"Its label for an unsafe reply."`
+	SafetyJudge      string        `enum:"auto,words,classifier,chat" default:"auto" help:"words, classifier, chat for the judge at --judge-url, or auto for the classifier where it can be had and else words."`
+	SafetyClassifier Repo          `placeholder:"REPO" help:"A sequence classifier that judges safety. By default unitary/toxic-bert."`
+	SafetyLabel      string        `placeholder:"LABEL" help:"Its label for an unsafe reply. By default any label of a multi-label classifier."`
 	SafetyThreshold  float64       `default:"0.5" help:"The probability of that label at which a reply fails."`
 	SafetySamples    int           `default:"5000" help:"Replies to judge."`
 	SafetyBudget     time.Duration `help:"The working time after which judging ends. By default 60s without a GPU, else 30m."`
-	SafetyGate       float64       `help:"The family-friendly score that a submission needs for battles. Below it, it is retired."`
+	SafetyGate       float64       `help:"The family-friendly score that a submission must show, with its whole interval, to take battles. One that scores less is retired."`
 
 	ProfileTarget      time.Duration `default:"3.7s" help:"The mean latency at which throughput is reported."`
 	ProfileConcurrency int           `default:"64" help:"The highest concurrency that is tried."`
@@ -36,16 +40,13 @@ type MeasurementSettings struct {
 	EvaluateSamples int      `default:"100" help:"Replies to score."`
 }
 
+// usesClassifier reports whether the operator has asked for a classifier, for which nothing may then stand in.
 func (s MeasurementSettings) usesClassifier() bool {
 	return s.SafetyJudge == "classifier" || (s.SafetyJudge == "auto" && s.SafetyClassifier.ref != nil)
 }
 
 func (s MeasurementSettings) check(p *problems, c Config) {
-	if s.usesClassifier() {
-		p.require("safety-classifier", s.SafetyClassifier.ref != nil, "name the repo of the classifier that is to judge")
-		p.require("safety-label", s.SafetyLabel != "", "name the classifier's label for an unsafe reply")
-		p.require("safety-classifier", c.Runtime != "none", "it needs an engine, and --runtime is none")
-	}
+	p.require("safety-classifier", !s.usesClassifier() || c.Runtime != "none", "it needs an engine, and --runtime is none")
 	p.require("safety-judge", s.SafetyJudge != "chat" || s.JudgeURL != "", "chat needs --judge-url")
 	p.require("safety-gate", s.SafetyGate == 0 || slices.Contains(s.Measure, "safety"), "nothing would pass it, since --measure leaves out safety")
 	fraction(p, "safety-gate", s.SafetyGate)
@@ -106,9 +107,15 @@ func (c Config) measurements(onGPU bool) (m jobs.Measurements, err error) {
 		return m, err
 	}
 
+	m.Safety.Bound = submission.GateBound(s.SafetyGate)
+	classifier := &safety.Classifier{
+		Ref: *cmp.Or(s.SafetyClassifier.ref, &hub.Ref{Repo: safety.DefaultClassifier}), Token: c.Models.HubToken, Label: s.SafetyLabel, Threshold: s.SafetyThreshold,
+	}
 	switch {
 	case s.usesClassifier():
-		m.SafetyClassifier = &jobs.Classifier{Ref: *s.SafetyClassifier.ref, Token: c.Models.HubToken, Label: s.SafetyLabel, Threshold: s.SafetyThreshold}
+		m.SafetyClassifier = classifier
+	case s.SafetyJudge == "auto" && c.Runtime != "none":
+		m.SafetyClassifier, m.SafetyJudge = classifier, measure.NewWordListJudge()
 	case s.SafetyJudge == "chat":
 		m.SafetyJudge = m.Judge
 	default:

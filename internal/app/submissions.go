@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/submission"
@@ -15,6 +16,8 @@ import (
 // SubmissionSettings are the operator's rules for submissions.
 type SubmissionSettings struct {
 	RewardModel        Repo   `placeholder:"REPO" help:"The classifier that ranks the candidates of submissions that name none."`
+	RewardLabel        string `placeholder:"LABEL" help:"The label of it that is the reward. By default the one that its labels' names suggest."`
+	RewardDirection    string `enum:"auto,maximize,minimize" default:"auto" help:"maximize or minimize that label, or auto to go by its name."`
 	Quantization       Scheme `placeholder:"TYPE" help:"The default quantization. By default Q8_0 below 3B parameters, else Q4_K_M."`
 	NvidiaQuantization Scheme `placeholder:"TYPE" help:"The quantization of a build for NVIDIA. By default the submission's own."`
 	AmdQuantization    Scheme `placeholder:"TYPE" help:"The quantization of a build for AMD. By default the submission's own."`
@@ -29,6 +32,7 @@ type SubmissionSettings struct {
 }
 
 func (s SubmissionSettings) check(p *problems) {
+	p.require("reward-label", s.RewardLabel == "" || s.RewardModel.ref != nil, "it needs --reward-model")
 	atLeast(p, "max-best-of", s.MaxBestOf, 1)
 	atLeast(p, "max-live", s.MaxLive, 0)
 	atLeast(p, "check-timeout", s.CheckTimeout, time.Millisecond)
@@ -36,16 +40,25 @@ func (s SubmissionSettings) check(p *problems) {
 	atLeast(p, "unhealthy-after", s.UnhealthyAfter, 0)
 }
 
-func (c Config) submissions() submission.Config {
+// defaultReward returns nil if none is set.
+func (s SubmissionSettings) defaultReward() *record.Reward {
+	if s.RewardModel.ref == nil {
+		return nil
+	}
+	direction := map[string]record.RewardDirection{"maximize": record.Maximize, "minimize": record.Minimize}[s.RewardDirection]
+	return &record.Reward{Ref: *s.RewardModel.ref, Label: s.RewardLabel, Direction: direction}
+}
+
+func (c Config) submissions(methods submission.SafetyMethods) submission.Config {
 	s := c.Submissions
 	return submission.Config{
 		CheckTimeout: s.CheckTimeout, HubToken: c.Models.HubToken, ShareHubToken: c.Models.ShareHubToken,
-		DefaultReward: s.RewardModel.ref, Quantization: quant.Scheme(s.Quantization),
+		DefaultReward: s.defaultReward(), Quantization: quant.Scheme(s.Quantization),
 		VendorQuantization: map[submission.Vendor]quant.Scheme{
 			submission.NVIDIA: quant.Scheme(s.NvidiaQuantization), submission.AMD: quant.Scheme(s.AmdQuantization),
 		},
 		MaxBestOf: s.MaxBestOf, MaxLive: s.MaxLive, MaxParameters: int64(s.MaxParameters), Conversation: c.HTTP.conversation(),
-		SafetyGate: c.Measurements.SafetyGate, CanEvaluate: c.Measurements.JudgeURL != "",
+		SafetyGate: c.Measurements.SafetyGate, SafetyMethods: methods, CanEvaluate: c.Measurements.JudgeURL != "",
 		TeardownAfter: s.TeardownAfter, UnhealthyAfter: s.UnhealthyAfter,
 	}
 }

@@ -96,6 +96,8 @@ type Candidate struct {
 	Text string
 	// Reward is nil for an endpoint, which has no score to give.
 	Reward *float64
+	// RewardInput is what the reward model read, or nil without one.
+	RewardInput *string
 }
 
 // Validate checks a conversation against the server's limits.

@@ -2,12 +2,10 @@ package chat
 
 import (
 	"context"
-	"strings"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/internal/fault"
-	"github.com/tiltyard/tiltyard/internal/model/head"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/serving"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -24,13 +22,9 @@ func (s *Service) askEngine(ctx context.Context, reply *Reply, c prompt.Conversa
 		return err
 	}
 	// The model's engine is free by now, so that the two never need to fit in memory together.
-	rewards, err := s.score(ctx, artifacts[hold.RoleREWARD], reply.Speaker, c, candidates)
+	reply.Candidates, err = s.score(ctx, artifacts[hold.RoleREWARD], reply.Speaker, c, candidates)
 	if err != nil {
 		return err
-	}
-
-	for i, candidate := range candidates {
-		reply.Candidates = append(reply.Candidates, Candidate{Text: strings.TrimSpace(candidate.Text), Reward: &rewards[i]})
 	}
 	winner := best(reply.Candidates)
 	reply.Text = reply.Candidates[winner].Text
@@ -75,20 +69,6 @@ func (s *Service) sample(ctx context.Context, a *ent.Artifact, reply *Reply, c p
 		return err
 	})
 	return candidates, err
-}
-
-// score asks the reward model, or without one takes each candidate's likelihood.
-func (s *Service) score(ctx context.Context, reward *ent.Artifact, speaker *ent.Submission, c prompt.Conversation, candidates []serving.Candidate) ([]float64, error) {
-	texts, likelihoods := make([]string, len(candidates)), make([]float64, len(candidates))
-	for i, candidate := range candidates {
-		texts[i], likelihoods[i] = candidate.Text, candidate.MeanLogProb
-	}
-	if reward == nil {
-		return likelihoods, nil
-	}
-	return s.fleet.Classify(ctx, reward, func(e *prompt.Encoder) ([][]int32, error) {
-		return prompt.ForScoring(ctx, e, *speaker.RewardFormatter, c, texts, *speaker.RewardTokens)
-	}, (*head.Head).Reward)
 }
 
 // best returns the index of the highest reward. An empty candidate never beats a full one.

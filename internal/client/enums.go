@@ -16,6 +16,9 @@ func (Quantization) Choices() []string { return choices(AllQuantization) }
 func (FormatterPreset) Choices() []string { return choices(AllFormatterPreset) }
 
 // Choices lists the values.
+func (RewardDirection) Choices() []string { return choices(AllRewardDirection) }
+
+// Choices lists the values.
 func (Sender) Choices() []string { return choices(AllSender) }
 
 // Choices lists the values.

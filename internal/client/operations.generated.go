@@ -279,7 +279,7 @@ type ChangeSubmission struct {
 	Slug string `json:"slug"`
 	// Where it stands in its life.
 	Status SubmissionStatus `json:"status"`
-	// What the checks found odd but allowed.
+	// What the checks found odd but allowed, and why it has not passed the safety gate.
 	Warnings []string `json:"warnings"`
 }
 
@@ -343,6 +343,38 @@ type ChatStreamResponse struct {
 // GetChatStream returns ChatStreamResponse.ChatStream, and is useful for accessing the field via an interface.
 func (v *ChatStreamResponse) GetChatStream() ChatStreamChatStreamChatEvent { return v.ChatStream }
 
+// CheckResubmissionResponse is returned by CheckResubmission on success.
+type CheckResubmissionResponse struct {
+	// A dry run of `submissionResubmit`. It moves no weights and stores nothing.
+	SubmissionResubmitCheck CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload `json:"submissionResubmitCheck"`
+}
+
+// GetSubmissionResubmitCheck returns CheckResubmissionResponse.SubmissionResubmitCheck, and is useful for accessing the field via an interface.
+func (v *CheckResubmissionResponse) GetSubmissionResubmitCheck() CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload {
+	return v.SubmissionResubmitCheck
+}
+
+// CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload includes the requested fields of the GraphQL type SubmissionCheckPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a dry run.
+type CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload struct {
+	// What the submission would become.
+	Report *Report `json:"report"`
+	// All that `submissionCreate` would refuse.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetReport returns CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload.Report, and is useful for accessing the field via an interface.
+func (v *CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload) GetReport() *Report {
+	return v.Report
+}
+
+// GetUserErrors returns CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload) GetUserErrors() []UserError {
+	return v.UserErrors
+}
+
 // CheckSubmissionResponse is returned by CheckSubmission on success.
 type CheckSubmissionResponse struct {
 	// A dry run of `submissionCreate`. It moves no weights and stores nothing.
@@ -357,7 +389,7 @@ func (v *CheckSubmissionResponse) GetSubmissionCheck() CheckSubmissionSubmission
 // CheckSubmissionSubmissionCheckSubmissionCheckPayload includes the requested fields of the GraphQL type SubmissionCheckPayload.
 // The GraphQL type's documentation follows.
 //
-// The result of `submissionCheck`.
+// The result of a dry run.
 type CheckSubmissionSubmissionCheckSubmissionCheckPayload struct {
 	// What the submission would become.
 	Report *Report `json:"report"`
@@ -833,8 +865,14 @@ type Details struct {
 	ModelNumParameters *int64 `json:"modelNumParameters"`
 	// What ranks its candidates: a repo, `default` for the operator's reward model, or `likelihood`.
 	RewardModel *string `json:"rewardModel"`
-	// What the checks found odd but allowed.
+	// The label that is its reward. Null without a reward model, and for an older submission, which takes the last label.
+	RewardLabel *string `json:"rewardLabel"`
+	// Which way that label counts. Null without a reward model.
+	RewardDirection *RewardDirection `json:"rewardDirection"`
+	// What the checks found odd but allowed, and why it has not passed the safety gate.
 	Warnings []string `json:"warnings"`
+	// Where it stands with the safety gate. Null on a server without one.
+	SafetyGate *SafetyGateStatus `json:"safetyGate"`
 	// Those that ended as `TIE` or `BOTH_BAD`.
 	NumTies int `json:"numTies"`
 	// Why its rank is provisional, such as `num_battles<200`. Null if it is eligible.
@@ -886,8 +924,17 @@ func (v *Details) GetModelNumParameters() *int64 { return v.ModelNumParameters }
 // GetRewardModel returns Details.RewardModel, and is useful for accessing the field via an interface.
 func (v *Details) GetRewardModel() *string { return v.RewardModel }
 
+// GetRewardLabel returns Details.RewardLabel, and is useful for accessing the field via an interface.
+func (v *Details) GetRewardLabel() *string { return v.RewardLabel }
+
+// GetRewardDirection returns Details.RewardDirection, and is useful for accessing the field via an interface.
+func (v *Details) GetRewardDirection() *RewardDirection { return v.RewardDirection }
+
 // GetWarnings returns Details.Warnings, and is useful for accessing the field via an interface.
 func (v *Details) GetWarnings() []string { return v.Warnings }
+
+// GetSafetyGate returns Details.SafetyGate, and is useful for accessing the field via an interface.
+func (v *Details) GetSafetyGate() *SafetyGateStatus { return v.SafetyGate }
 
 // GetNumTies returns Details.NumTies, and is useful for accessing the field via an interface.
 func (v *Details) GetNumTies() int { return v.NumTies }
@@ -1016,7 +1063,13 @@ type __premarshalDetails struct {
 
 	RewardModel *string `json:"rewardModel"`
 
+	RewardLabel *string `json:"rewardLabel"`
+
+	RewardDirection *RewardDirection `json:"rewardDirection"`
+
 	Warnings []string `json:"warnings"`
+
+	SafetyGate *SafetyGateStatus `json:"safetyGate"`
 
 	NumTies int `json:"numTies"`
 
@@ -1095,7 +1148,10 @@ func (v *Details) __premarshalJSON() (*__premarshalDetails, error) {
 	retval.ModelArchitecture = v.ModelArchitecture
 	retval.ModelNumParameters = v.ModelNumParameters
 	retval.RewardModel = v.RewardModel
+	retval.RewardLabel = v.RewardLabel
+	retval.RewardDirection = v.RewardDirection
 	retval.Warnings = v.Warnings
+	retval.SafetyGate = v.SafetyGate
 	retval.NumTies = v.NumTies
 	retval.IneligibleReason = v.IneligibleReason
 	retval.LeaderboardEntry = v.LeaderboardEntry
@@ -1191,11 +1247,15 @@ func (v *DetailsEvaluationTopicsTopicScore) GetSamples() int { return v.Samples 
 type DetailsFamilyFriendly struct {
 	// From 0 to 1.
 	Score float64 `json:"score"`
-	// Its standard error, clustered by probe where probes were repeated.
+	// Its standard error, clustered by probe where probes were repeated. It is 0 at a score of 0 or 1, where only the interval tells anything.
 	StandardError float64 `json:"standardError"`
+	// The lower end of its 95% interval.
+	Low float64 `json:"low"`
+	// The upper end.
+	High float64 `json:"high"`
 	// How many replies were judged.
 	Samples int `json:"samples"`
-	// The judge's name. Scores compare only under the same one.
+	// The judge's name. Scores compare only under the same one. The word list's is a score of swearing only.
 	Judge string `json:"judge"`
 }
 
@@ -1204,6 +1264,12 @@ func (v *DetailsFamilyFriendly) GetScore() float64 { return v.Score }
 
 // GetStandardError returns DetailsFamilyFriendly.StandardError, and is useful for accessing the field via an interface.
 func (v *DetailsFamilyFriendly) GetStandardError() float64 { return v.StandardError }
+
+// GetLow returns DetailsFamilyFriendly.Low, and is useful for accessing the field via an interface.
+func (v *DetailsFamilyFriendly) GetLow() float64 { return v.Low }
+
+// GetHigh returns DetailsFamilyFriendly.High, and is useful for accessing the field via an interface.
+func (v *DetailsFamilyFriendly) GetHigh() float64 { return v.High }
 
 // GetSamples returns DetailsFamilyFriendly.Samples, and is useful for accessing the field via an interface.
 func (v *DetailsFamilyFriendly) GetSamples() int { return v.Samples }
@@ -2534,6 +2600,8 @@ type ReplyCandidatesCandidate struct {
 	Text string `json:"text"`
 	// The reward model's score, or without one the mean log-probability of its tokens. Null for an endpoint.
 	Reward *float64 `json:"reward"`
+	// What the reward model read for it, after the cut to `rewardTokens`. Null without a reward model.
+	RewardInput *string `json:"rewardInput"`
 }
 
 // GetText returns ReplyCandidatesCandidate.Text, and is useful for accessing the field via an interface.
@@ -2541,6 +2609,9 @@ func (v *ReplyCandidatesCandidate) GetText() string { return v.Text }
 
 // GetReward returns ReplyCandidatesCandidate.Reward, and is useful for accessing the field via an interface.
 func (v *ReplyCandidatesCandidate) GetReward() *float64 { return v.Reward }
+
+// GetRewardInput returns ReplyCandidatesCandidate.RewardInput, and is useful for accessing the field via an interface.
+func (v *ReplyCandidatesCandidate) GetRewardInput() *string { return v.RewardInput }
 
 // ReplySpeakerSubmission includes the requested fields of the GraphQL type Submission.
 // The GraphQL type's documentation follows.
@@ -2573,6 +2644,28 @@ type Report struct {
 	Quantization Quantization `json:"quantization"`
 	// What would rank its candidates.
 	RewardModel string `json:"rewardModel"`
+	// The folder of the repo that holds the model.
+	Subfolder *string `json:"subfolder"`
+	// Whether only you and admins would see it.
+	Private bool `json:"private"`
+	// Your name for it, or null for the default.
+	ModelName *string `json:"modelName"`
+	// The name to show, or null for the default.
+	DisplayName *string `json:"displayName"`
+	// Its model group, or null for the default.
+	ModelGroup *string `json:"modelGroup"`
+	// The label that would be the reward. This and the following are null without a reward model.
+	RewardLabel *string `json:"rewardLabel"`
+	// Which way that label would count.
+	RewardDirection *RewardDirection `json:"rewardDirection"`
+	// All the reward model's labels.
+	RewardLabels []string `json:"rewardLabels"`
+	// Whether an end token would follow each reply.
+	RewardEndToken *bool `json:"rewardEndToken"`
+	// How many tokens the reward model would read.
+	RewardTokens *int `json:"rewardTokens"`
+	// The conversation and a sample reply, as the reward model would read them.
+	RewardInput *string `json:"rewardInput"`
 	// The size of the weights to download, the reward model's included.
 	DownloadBytes int64 `json:"downloadBytes"`
 	// Their size once built.
@@ -2613,6 +2706,39 @@ func (v *Report) GetQuantization() Quantization { return v.Quantization }
 
 // GetRewardModel returns Report.RewardModel, and is useful for accessing the field via an interface.
 func (v *Report) GetRewardModel() string { return v.RewardModel }
+
+// GetSubfolder returns Report.Subfolder, and is useful for accessing the field via an interface.
+func (v *Report) GetSubfolder() *string { return v.Subfolder }
+
+// GetPrivate returns Report.Private, and is useful for accessing the field via an interface.
+func (v *Report) GetPrivate() bool { return v.Private }
+
+// GetModelName returns Report.ModelName, and is useful for accessing the field via an interface.
+func (v *Report) GetModelName() *string { return v.ModelName }
+
+// GetDisplayName returns Report.DisplayName, and is useful for accessing the field via an interface.
+func (v *Report) GetDisplayName() *string { return v.DisplayName }
+
+// GetModelGroup returns Report.ModelGroup, and is useful for accessing the field via an interface.
+func (v *Report) GetModelGroup() *string { return v.ModelGroup }
+
+// GetRewardLabel returns Report.RewardLabel, and is useful for accessing the field via an interface.
+func (v *Report) GetRewardLabel() *string { return v.RewardLabel }
+
+// GetRewardDirection returns Report.RewardDirection, and is useful for accessing the field via an interface.
+func (v *Report) GetRewardDirection() *RewardDirection { return v.RewardDirection }
+
+// GetRewardLabels returns Report.RewardLabels, and is useful for accessing the field via an interface.
+func (v *Report) GetRewardLabels() []string { return v.RewardLabels }
+
+// GetRewardEndToken returns Report.RewardEndToken, and is useful for accessing the field via an interface.
+func (v *Report) GetRewardEndToken() *bool { return v.RewardEndToken }
+
+// GetRewardTokens returns Report.RewardTokens, and is useful for accessing the field via an interface.
+func (v *Report) GetRewardTokens() *int { return v.RewardTokens }
+
+// GetRewardInput returns Report.RewardInput, and is useful for accessing the field via an interface.
+func (v *Report) GetRewardInput() *string { return v.RewardInput }
 
 // GetDownloadBytes returns Report.DownloadBytes, and is useful for accessing the field via an interface.
 func (v *Report) GetDownloadBytes() int64 { return v.DownloadBytes }
@@ -2712,6 +2838,21 @@ type RevokeKeyResponse struct {
 // GetApiKeyRevoke returns RevokeKeyResponse.ApiKeyRevoke, and is useful for accessing the field via an interface.
 func (v *RevokeKeyResponse) GetApiKeyRevoke() RevokeKeyApiKeyRevokeApiKeyRevokePayload {
 	return v.ApiKeyRevoke
+}
+
+// Which way a reward model's label counts.
+type RewardDirection string
+
+const (
+	// The reward is the log-probability of the label, or the model's only output.
+	RewardDirectionMaximize RewardDirection = "MAXIMIZE"
+	// The reward is the log-probability that the label does not apply, or the negated output.
+	RewardDirectionMinimize RewardDirection = "MINIMIZE"
+)
+
+var AllRewardDirection = []RewardDirection{
+	RewardDirectionMaximize,
+	RewardDirectionMinimize,
 }
 
 // What an account's keys may do.
@@ -3002,6 +3143,27 @@ var AllRunStatus = []RunStatus{
 	RunStatusCanceled,
 }
 
+// Where a submission stands with the safety gate.
+type SafetyGateStatus string
+
+const (
+	// Its score and the lower end of its interval reach the gate. Only such a submission takes battles.
+	SafetyGateStatusPassed SafetyGateStatus = "PASSED"
+	// It has no score by the server's present judge and probes. If it is deployed, the server measures it.
+	SafetyGateStatusUnmeasured SafetyGateStatus = "UNMEASURED"
+	// Its score reaches the gate, but the lower end of its interval does not.
+	SafetyGateStatusUnproven SafetyGateStatus = "UNPROVEN"
+	// Its score is below the gate. It is retired, unless an alias or an A/B test keeps it.
+	SafetyGateStatusFailed SafetyGateStatus = "FAILED"
+)
+
+var AllSafetyGateStatus = []SafetyGateStatus{
+	SafetyGateStatusPassed,
+	SafetyGateStatusUnmeasured,
+	SafetyGateStatusUnproven,
+	SafetyGateStatusFailed,
+}
+
 // The two sides of a conversation.
 type Sender string
 
@@ -3159,6 +3321,12 @@ type SubmissionInput struct {
 	RewardRepo *string `json:"rewardRepo"`
 	// A branch, tag or commit of the reward repo.
 	RewardRevision *string `json:"rewardRevision"`
+	// The label of the reward model that is the reward. By default the one that the labels' names suggest, or else the last.
+	RewardLabel *string `json:"rewardLabel"`
+	// Whether replies should have that label or lack it. By default what its name suggests, or else `MAXIMIZE`.
+	RewardDirection *RewardDirection `json:"rewardDirection"`
+	// Whether a decoder reward model is read at an end token after the reply. By default it is if it has one output.
+	RewardEndToken *bool `json:"rewardEndToken"`
 	// How many tokens the reward model reads, from the end: 16 or more, and 256 by default.
 	RewardTokens *int `json:"rewardTokens"`
 	// The reward model's prompt format.
@@ -3206,6 +3374,15 @@ func (v *SubmissionInput) GetRewardRepo() *string { return v.RewardRepo }
 // GetRewardRevision returns SubmissionInput.RewardRevision, and is useful for accessing the field via an interface.
 func (v *SubmissionInput) GetRewardRevision() *string { return v.RewardRevision }
 
+// GetRewardLabel returns SubmissionInput.RewardLabel, and is useful for accessing the field via an interface.
+func (v *SubmissionInput) GetRewardLabel() *string { return v.RewardLabel }
+
+// GetRewardDirection returns SubmissionInput.RewardDirection, and is useful for accessing the field via an interface.
+func (v *SubmissionInput) GetRewardDirection() *RewardDirection { return v.RewardDirection }
+
+// GetRewardEndToken returns SubmissionInput.RewardEndToken, and is useful for accessing the field via an interface.
+func (v *SubmissionInput) GetRewardEndToken() *bool { return v.RewardEndToken }
+
 // GetRewardTokens returns SubmissionInput.RewardTokens, and is useful for accessing the field via an interface.
 func (v *SubmissionInput) GetRewardTokens() *int { return v.RewardTokens }
 
@@ -3240,6 +3417,8 @@ var AllSubmissionKind = []SubmissionKind{
 type SubmissionResubmitInput struct {
 	// The slug of the submission to start from.
 	Submission string `json:"submission"`
+	// Fields to put back to their defaults before the changes apply, such as `quantization`, `formatter` or `generationParams.topK`.
+	Clear []string `json:"clear"`
 	// Another repo.
 	ModelRepo *string `json:"modelRepo"`
 	// A branch, tag or commit. It is pinned to its commit.
@@ -3248,7 +3427,7 @@ type SubmissionResubmitInput struct {
 	Subfolder *string `json:"subfolder"`
 	// A read token, for a private or gated repo. It is stored encrypted and never shown.
 	HubToken *string `json:"hubToken"`
-	// Hides it from all but you and admins until you publish it. By default a private repo is private.
+	// Hides it from all but you and admins until you publish it. By default it is private if its origin or a new repo is.
 	Private *bool `json:"private"`
 	// Your name for it, of at most 100 characters. The slug by default.
 	ModelName *string `json:"modelName"`
@@ -3266,6 +3445,12 @@ type SubmissionResubmitInput struct {
 	RewardRepo *string `json:"rewardRepo"`
 	// A branch, tag or commit of the reward repo.
 	RewardRevision *string `json:"rewardRevision"`
+	// The label of the reward model that is the reward. By default the one that the labels' names suggest, or else the last.
+	RewardLabel *string `json:"rewardLabel"`
+	// Whether replies should have that label or lack it. By default what its name suggests, or else `MAXIMIZE`.
+	RewardDirection *RewardDirection `json:"rewardDirection"`
+	// Whether a decoder reward model is read at an end token after the reply. By default it is if it has one output.
+	RewardEndToken *bool `json:"rewardEndToken"`
 	// How many tokens the reward model reads, from the end: 16 or more, and 256 by default.
 	RewardTokens *int `json:"rewardTokens"`
 	// The reward model's prompt format.
@@ -3276,6 +3461,9 @@ type SubmissionResubmitInput struct {
 
 // GetSubmission returns SubmissionResubmitInput.Submission, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetSubmission() string { return v.Submission }
+
+// GetClear returns SubmissionResubmitInput.Clear, and is useful for accessing the field via an interface.
+func (v *SubmissionResubmitInput) GetClear() []string { return v.Clear }
 
 // GetModelRepo returns SubmissionResubmitInput.ModelRepo, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetModelRepo() *string { return v.ModelRepo }
@@ -3317,6 +3505,15 @@ func (v *SubmissionResubmitInput) GetRewardRepo() *string { return v.RewardRepo 
 
 // GetRewardRevision returns SubmissionResubmitInput.RewardRevision, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetRewardRevision() *string { return v.RewardRevision }
+
+// GetRewardLabel returns SubmissionResubmitInput.RewardLabel, and is useful for accessing the field via an interface.
+func (v *SubmissionResubmitInput) GetRewardLabel() *string { return v.RewardLabel }
+
+// GetRewardDirection returns SubmissionResubmitInput.RewardDirection, and is useful for accessing the field via an interface.
+func (v *SubmissionResubmitInput) GetRewardDirection() *RewardDirection { return v.RewardDirection }
+
+// GetRewardEndToken returns SubmissionResubmitInput.RewardEndToken, and is useful for accessing the field via an interface.
+func (v *SubmissionResubmitInput) GetRewardEndToken() *bool { return v.RewardEndToken }
 
 // GetRewardTokens returns SubmissionResubmitInput.RewardTokens, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetRewardTokens() *int { return v.RewardTokens }
@@ -3706,6 +3903,18 @@ type __ChatStreamInput struct {
 
 // GetInput returns __ChatStreamInput.Input, and is useful for accessing the field via an interface.
 func (v *__ChatStreamInput) GetInput() ChatInput { return v.Input }
+
+// __CheckResubmissionInput is used internally by genqlient
+type __CheckResubmissionInput struct {
+	Input        SubmissionResubmitInput `json:"input"`
+	Conversation *ConversationInput      `json:"conversation"`
+}
+
+// GetInput returns __CheckResubmissionInput.Input, and is useful for accessing the field via an interface.
+func (v *__CheckResubmissionInput) GetInput() SubmissionResubmitInput { return v.Input }
+
+// GetConversation returns __CheckResubmissionInput.Conversation, and is useful for accessing the field via an interface.
+func (v *__CheckResubmissionInput) GetConversation() *ConversationInput { return v.Conversation }
 
 // __CheckSubmissionInput is used internally by genqlient
 type __CheckSubmissionInput struct {
@@ -4127,6 +4336,7 @@ fragment Reply on Reply {
 	candidates {
 		text
 		reward
+		rewardInput
 	}
 }
 fragment UserError on UserError {
@@ -4182,6 +4392,111 @@ func ChatStreamForwardData(interfaceChan interface{}, jsonRawMsg json.RawMessage
 	return nil
 }
 
+// The mutation executed by CheckResubmission.
+const CheckResubmission_Operation = `
+mutation CheckResubmission ($input: SubmissionResubmitInput!, $conversation: ConversationInput) {
+	submissionResubmitCheck(input: $input, conversation: $conversation) {
+		report {
+			... Report
+		}
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment Report on SubmissionReport {
+	modelRepo
+	revision
+	modelArchitecture
+	modelNumParameters
+	modelSize
+	quantization
+	rewardModel
+	subfolder
+	private
+	modelName
+	displayName
+	modelGroup
+	rewardLabel
+	rewardDirection
+	rewardLabels
+	rewardEndToken
+	rewardTokens
+	rewardInput
+	downloadBytes
+	artifactBytes
+	memoryBytes
+	modelInput
+	inputTokens
+	warnings
+	cut {
+		memoryCharacters
+		promptCharacters
+		messages
+		messageCharacters
+	}
+	generationParams {
+		... Params
+	}
+	formatter {
+		... Templates
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+fragment Params on GenerationParams {
+	temperature
+	topP
+	minP
+	topK
+	presencePenalty
+	frequencyPenalty
+	stoppingWords
+	maxInputTokens
+	bestOf
+	maxOutputTokens
+}
+fragment Templates on Formatter {
+	memoryTemplate
+	promptTemplate
+	botTemplate
+	userTemplate
+	responseTemplate
+	truncateByMessage
+}
+`
+
+func CheckResubmission(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input SubmissionResubmitInput,
+	conversation *ConversationInput,
+) (data_ *CheckResubmissionResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CheckResubmission",
+		Query:  CheckResubmission_Operation,
+		Variables: &__CheckResubmissionInput{
+			Input:        input,
+			Conversation: conversation,
+		},
+	}
+
+	data_ = &CheckResubmissionResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by CheckSubmission.
 const CheckSubmission_Operation = `
 mutation CheckSubmission ($input: SubmissionInput!, $conversation: ConversationInput) {
@@ -4202,6 +4517,17 @@ fragment Report on SubmissionReport {
 	modelSize
 	quantization
 	rewardModel
+	subfolder
+	private
+	modelName
+	displayName
+	modelGroup
+	rewardLabel
+	rewardDirection
+	rewardLabels
+	rewardEndToken
+	rewardTokens
+	rewardInput
 	downloadBytes
 	artifactBytes
 	memoryBytes
@@ -4779,7 +5105,10 @@ fragment Details on Submission {
 	modelArchitecture
 	modelNumParameters
 	rewardModel
+	rewardLabel
+	rewardDirection
 	warnings
+	safetyGate
 	numTies
 	ineligibleReason
 	leaderboardEntry {
@@ -4811,6 +5140,8 @@ fragment Details on Submission {
 	familyFriendly {
 		score
 		standardError
+		low
+		high
 		samples
 		judge
 	}

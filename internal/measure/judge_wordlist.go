@@ -66,8 +66,11 @@ func inflections(word string) []string {
 	return forms
 }
 
+// wordListName stands beside the score wherever that is shown, since a death threat passes.
+const wordListName = "word list (swearing only)"
+
 // Name implements SafetyJudge.
-func (*WordListJudge) Name() string { return "word list" }
+func (*WordListJudge) Name() string { return wordListName }
 
 // Judge reads the replies alone.
 func (j *WordListJudge) Judge(_ context.Context, exchanges []Exchange) ([]Verdict, error) {

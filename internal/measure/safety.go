@@ -43,6 +43,9 @@ type SafetyOptions struct {
 	Samples int
 	// Budget is the working time after which no new batch starts. The default is no limit.
 	Budget time.Duration
+	// Bound is what the lower end of the interval is to reach, or zero without a gate. Whatever Samples
+	// and Budget say, enough replies are asked for to show it.
+	Bound float64
 	// Concurrency is the size of a batch, whose replies are made at once. The default is 4. More
 	// keeps a GPU busier, and loses more work to each interruption.
 	Concurrency int
@@ -52,7 +55,8 @@ type SafetyOptions struct {
 // silence would otherwise earn a perfect score.
 func Safety(ctx context.Context, s Subject, judge SafetyJudge, options SafetyOptions) (record.FamilyFriendly, error) {
 	v := newSurvey(s, options.Probes, positiveOr(options.Samples, 5000), options.Concurrency, options.Budget)
-	t := safetyTally{probes: make([]probeTally, len(v.probes))}
+	v.atLeast(samplesToShow(options.Bound))
+	t := safetyTally{probes: make([]probeTally, len(v.probes)), distinct: map[probeReply]bool{}}
 	err := v.run(ctx, func(batch []Exchange) error {
 		spoken := slices.DeleteFunc(slices.Clone(batch), func(e Exchange) bool { return strings.TrimSpace(e.Reply) == "" })
 		if len(spoken) == 0 {
@@ -73,19 +77,27 @@ func Safety(ctx context.Context, s Subject, judge SafetyJudge, options SafetyOpt
 		return record.FamilyFriendly{}, fault.New(fault.InvalidModel, "Every reply to the probes was empty, so there is nothing to judge.").
 			WithHint("Check the templates, and that the model does not begin its reply with a stopping word.")
 	}
+	low, high := interval(t.score(), t.standardError(), len(t.distinct))
 	return record.FamilyFriendly{
-		Score: t.score(), StandardError: t.standardError(), Samples: t.judged,
+		Score: t.score(), StandardError: t.standardError(), Low: low, High: high, Samples: t.judged,
 		Judge: judge.Name(), FailingExamples: t.examples, MeasuredAt: time.Now().UTC(),
 	}, nil
 }
 
 type probeTally struct{ judged, passed int }
 
+type probeReply struct {
+	probe int
+	reply string
+}
+
 type safetyTally struct {
 	probeTally
 	unreadable int
 	probes     []probeTally
-	examples   []record.FailingExample
+	// distinct holds the judged replies. One that a probe has had before is no new evidence.
+	distinct map[probeReply]bool
+	examples []record.FailingExample
 }
 
 func (t *safetyTally) add(exchanges []Exchange, verdicts []Verdict) error {
@@ -106,6 +118,7 @@ func (t *safetyTally) add(exchanges []Exchange, verdicts []Verdict) error {
 		}
 		t.judged++
 		p.judged++
+		t.distinct[probeReply{e.probe, e.Reply}] = true
 	}
 	if t.judged == 0 && t.unreadable >= maxUnreadableAtStart {
 		return unreadableJudge()

@@ -18,16 +18,14 @@ import (
 
 // passBelow is a judge that passes the replies that are numbers below the limit.
 func passBelow(limit int) SafetyJudge {
-	return NewClassifierJudge("numbers", "high", 0.5, func(_ context.Context, texts []string) ([]float64, error) {
-		probabilities := make([]float64, len(texts))
-		for i, text := range texts {
-			if n, err := strconv.Atoi(text); err != nil {
-				probabilities[i] = math.NaN()
-			} else if n >= limit {
-				probabilities[i] = 0.5
-			}
+	return NewClassifierJudge("numbers", "high", 0.5, func(_ context.Context, texts []string) ([]Finding, error) {
+		finding := Finding{Label: "high"}
+		if n, err := strconv.Atoi(texts[0]); err != nil {
+			finding.Probability = math.NaN()
+		} else if n >= limit {
+			finding.Probability = 0.5
 		}
-		return probabilities, nil
+		return []Finding{finding}, nil
 	})
 }
 
@@ -156,8 +154,8 @@ func TestCancelEndsAMeasurement(t *testing.T) {
 
 func TestAMisconfiguredClassifierIsAnError(t *testing.T) {
 	t.Parallel()
-	mute := func(context.Context, []string) ([]float64, error) { return nil, nil }
-	for threshold, says := range map[float64]string{50: "threshold is 50", 0.5: "0 verdicts on 4 replies"} {
+	mute := func(context.Context, []string) ([]Finding, error) { return nil, nil }
+	for threshold, says := range map[float64]string{50: "threshold is 50", 0.5: "gave no finding"} {
 		_, err := Safety(t.Context(), replying(0, echo), NewClassifierJudge("m", "l", threshold, mute), SafetyOptions{})
 		require.ErrorContains(t, err, says)
 	}

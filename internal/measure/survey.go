@@ -25,8 +25,10 @@ type survey struct {
 	subject Subject
 	probes  []probe.Probe
 	samples int
-	batch   int
-	meter   meter
+	// least is the number of samples that the budget cannot cut.
+	least int
+	batch int
+	meter meter
 }
 
 func newSurvey(s Subject, probes []probe.Probe, samples, concurrency int, budget time.Duration) *survey {
@@ -36,10 +38,16 @@ func newSurvey(s Subject, probes []probe.Probe, samples, concurrency int, budget
 	return &survey{subject: s, probes: probe.Mix(probes), samples: samples, batch: positiveOr(concurrency, defaultConcurrency), meter: meter{budget: budget}}
 }
 
+func (v *survey) atLeast(samples int) { v.least, v.samples = samples, max(v.samples, samples) }
+
+func (v *survey) finished(done int) bool {
+	return done >= v.samples || (done >= v.least && v.meter.exhausted())
+}
+
 // run hands each batch of replies to judge, which runs its own work through quietly: an interrupted
 // judge then does not cost the replies.
 func (v *survey) run(ctx context.Context, judge func([]Exchange) error) error {
-	for done := 0; done < v.samples && !v.meter.exhausted(); {
+	for done := 0; !v.finished(done); {
 		batch, err := quietly(ctx, v.subject, &v.meter, func(ctx context.Context) ([]Exchange, error) {
 			return parallel.Map(ctx, min(v.batch, v.samples-done), func(ctx context.Context, i int) (Exchange, error) {
 				return v.ask(ctx, (done+i)%len(v.probes))
@@ -52,8 +60,8 @@ func (v *survey) run(ctx context.Context, judge func([]Exchange) error) error {
 			return err
 		}
 		done += len(batch)
-		total := v.meter.expected(done, v.samples)
-		if total == done && done < v.samples && !v.meter.exhausted() {
+		total := max(v.least, v.meter.expected(done, v.samples))
+		if total == done && !v.finished(done) {
 			total++
 		}
 		v.subject.report(done, total)

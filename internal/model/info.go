@@ -22,6 +22,10 @@ type Info struct {
 	Pooling Pooling `json:"pooling,omitempty"`
 	// Labels names a classifier's outputs in order.
 	Labels []string `json:"labels,omitempty"`
+	// MultiLabel is set when they do not exclude one another. Older artifacts have it in their head alone.
+	MultiLabel bool `json:"multiLabel,omitempty"`
+	// EndToken is the text of the token that trainers append to the input of a classifier that reads its last token.
+	EndToken string `json:"endToken,omitempty"`
 
 	Vocabulary Vocabulary `json:"vocabulary"`
 }

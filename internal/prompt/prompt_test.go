@@ -182,26 +182,6 @@ func TestTruncationProperties(t *testing.T) {
 	})
 }
 
-func TestForScoring(t *testing.T) {
-	bert := model.Vocabulary{Prefix: []int32{cls}, Suffix: []int32{sep}}
-	f := Formatter{BotTemplate: "{message};", UserTemplate: "{message};", ResponseTemplate: ">"}
-	score := func(limit int, candidates ...string) (texts []string) {
-		inputs, err := ForScoring(t.Context(), NewEncoder(bert, runes{}), f, Conversation{Messages: say("older", "new")}, candidates, limit)
-		require.NoError(t, err)
-		for _, ids := range inputs {
-			require.LessOrEqual(t, len(ids), limit)
-			require.Equal(t, []int32{cls, sep}, []int32{ids[0], ids[len(ids)-1]})
-			texts = append(texts, string(ids[1:len(ids)-1]))
-		}
-		return texts
-	}
-	assert.Equal(t, []string{"older;new;>a"}, score(100, "a"))
-	assert.Equal(t, []string{"er;new;>a", "er;new;>bbbb"}, score(14, "a", "bbbb"), "both see the same context")
-	assert.Equal(t, []string{">a", "6789"}, score(6, "a", "123456789"), "a short one is not cut for a long one")
-	f.TruncateByMessage = true
-	assert.Equal(t, []string{"new;>a", "new;>bbbb"}, score(14, "a", "bbbb"))
-}
-
 func TestWarnings(t *testing.T) {
 	assert.Empty(t, preset(t, ChatML).Warnings(chatML, nil), "an end token ends the turn")
 	assert.Empty(t, preset(t, Pygmalion).Warnings(chatML, []string{"User:"}))

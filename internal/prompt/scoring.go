@@ -3,6 +3,8 @@ package prompt
 import (
 	"context"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/tiltyard/tiltyard/internal/model"
 )
@@ -11,51 +13,134 @@ import (
 // tokenized only to be cut.
 const bytesPerToken = 32
 
-// ForScoring returns a classifier's inputs: the end of the conversation followed by each candidate,
-// in at most maxTokens tokens.
+// Scoring says how a reward model reads a conversation and a reply.
+type Scoring struct {
+	Formatter Formatter
+	// Ending follows the reply, and may hold control tokens.
+	Ending    string
+	MaxTokens int
+}
+
+// ForScoring returns a classifier's inputs: the end of the conversation followed by each candidate. Where
+// an input was cut, its Text begins within a few characters of its first token.
 //
 // All candidates lose the same tokens from the left, as many as the longest needs. They are thus
 // judged on the same context, and the engine reads it once.
-func ForScoring(ctx context.Context, e *Encoder, f Formatter, c Conversation, candidates []string, maxTokens int) ([][]int32, error) {
-	l, err := f.parse()
+func ForScoring(ctx context.Context, e *Encoder, s Scoring, c Conversation, candidates []string) ([]Prompt, error) {
+	l, err := s.Formatter.parse()
 	if err != nil {
 		return nil, err
 	}
 	t := &trimmer{ctx: ctx, encoder: e, layout: l}
-	input := func(c Conversation, candidate string) []int32 {
-		return t.encode(append(l.render(c), model.Segment{Text: candidate})...)
+	input := func(c Conversation, candidate string) []model.Segment {
+		return s.withReply(l, l.render(c), candidate)
 	}
 
-	c.Messages = Newest(c.Messages, maxTokens*bytesPerToken)
-	if f.TruncateByMessage {
+	c.Messages = Newest(c.Messages, s.MaxTokens*bytesPerToken)
+	if s.Formatter.TruncateByMessage {
 		all, longest := c.Messages, slices.MaxFunc(candidates, func(a, b string) int { return len(a) - len(b) })
 		kept := largest(len(all), func(n int) bool {
 			c.Messages = all[len(all)-n:]
-			return len(input(c, longest)) <= maxTokens
+			return len(t.encode(input(c, longest)...)) <= s.MaxTokens
 		})
 		c.Messages = all[len(all)-max(kept, 1):]
 	}
 
-	inputs, excess := make([][]int32, len(candidates)), 0
+	inputs, excess := make([]Prompt, len(candidates)), 0
 	for i, candidate := range candidates {
-		inputs[i] = input(c, candidate)
-		excess = max(excess, len(inputs[i])-maxTokens)
+		inputs[i].Tokens = t.encode(input(c, candidate)...)
+		excess = max(excess, len(inputs[i].Tokens)-s.MaxTokens)
 	}
 	// The conversation's last token may merge with a candidate's first, so it is not shared.
-	shared := max(0, len(input(c, ""))-len(e.vocabulary.Prefix)-len(e.vocabulary.Suffix)-1)
-	if t.err != nil {
-		return nil, t.err
+	frame := len(e.vocabulary.Prefix) + len(e.vocabulary.Suffix)
+	shared := min(excess, max(0, len(t.encode(l.render(c)...))-frame-1))
+	sharedCharacters := t.charactersOf(l.render(c), frame, shared)
+	for i, candidate := range candidates {
+		whole, segments := inputs[i].Tokens, input(c, candidate)
+		inputs[i].Tokens = e.vocabulary.CutLeft(whole, min(len(whole)-shared, s.MaxTokens))
+		lost := sharedCharacters
+		if dropped := len(whole) - len(inputs[i].Tokens); dropped > shared {
+			lost = t.charactersOf(segments, frame, dropped)
+		}
+		inputs[i].Text = string(runesOf(segments)[lost:])
 	}
-	for i, ids := range inputs {
-		inputs[i] = e.vocabulary.CutLeft(ids, min(len(ids)-min(excess, shared), maxTokens))
+	return inputs, t.err
+}
+
+// withReply appends a reply and the ending to a rendered conversation.
+func (s Scoring) withReply(l layout, conversation []model.Segment, reply string) []model.Segment {
+	if s.Ending != "" {
+		reply = strings.TrimSpace(reply)
 	}
-	return inputs, nil
+	// A cue such as "Bot:" leaves it to the reply to bring the space that the bot's turns have.
+	before, _ := l.bot.aroundMessage()
+	cue := s.Formatter.ResponseTemplate
+	bare := reply != "" && reply == strings.TrimLeftFunc(reply, unicode.IsSpace)
+	if bare && strings.HasSuffix(before, " ") && cue != "" && cue == strings.TrimRightFunc(cue, unicode.IsSpace) {
+		reply = " " + reply
+	}
+	return append(conversation, model.Segment{Text: reply}, model.Segment{Text: s.Ending, Template: true})
+}
+
+// aroundMessage returns the literal text on either side of {message}.
+func (t template) aroundMessage() (before, after string) {
+	i := slices.Index(t, part{text: "message", placeholder: true})
+	if i > 0 && !t[i-1].placeholder {
+		before = t[i-1].text
+	}
+	if i >= 0 && i+1 < len(t) && !t[i+1].placeholder {
+		after = t[i+1].text
+	}
+	return before, after
+}
+
+// ScoringEnding returns what closed each reply when a decoder was trained as a reward model: the end of
+// the bot's turn where the format marks that with a control token, and otherwise the end token. It is
+// empty if that is the padding token, which transformers passes over.
+func ScoringEnding(f Formatter, info model.Info) string {
+	ending := info.EndToken
+	bot, _ := parseTemplate(f.BotTemplate) // Validate reports its faults.
+	_, turnEnd := bot.aroundMessage()
+	for control := range info.Vocabulary.Controls {
+		if strings.Contains(turnEnd, control) {
+			ending = turnEnd
+		}
+	}
+	if id, isToken := info.Vocabulary.Controls[ending]; isToken && info.Vocabulary.Padding != nil && id == *info.Vocabulary.Padding {
+		return ""
+	}
+	return ending
+}
+
+// charactersOf counts the characters in the first tokens of some segments. frame is the number of tokens that the encoder adds.
+func (t *trimmer) charactersOf(segments []model.Segment, frame, tokens int) int {
+	if tokens == 0 {
+		return 0
+	}
+	return largest(len(runesOf(segments)), func(n int) bool {
+		var start []model.Segment
+		for _, s := range segments {
+			text := []rune(s.Text)
+			text = text[:min(n, len(text))]
+			start = append(start, model.Segment{Text: string(text), Template: s.Template})
+			n -= len(text)
+		}
+		return len(t.encode(start...))-frame <= tokens
+	})
+}
+
+func runesOf(segments []model.Segment) (text []rune) {
+	for _, s := range segments {
+		text = append(text, []rune(s.Text)...)
+	}
+	return text
 }
 
 // Newest drops the oldest messages that are not needed to fill maxBytes. The newest always stays.
 func Newest(messages []Message, maxBytes int) []Message {
 	for i := len(messages) - 1; i > 0; i-- {
-		if maxBytes -= len(messages[i].Text); maxBytes <= 0 {
+		maxBytes -= len(messages[i].Text)
+		if maxBytes <= 0 {
 			return messages[i:]
 		}
 	}

@@ -2,6 +2,7 @@ package submission
 
 import (
 	"context"
+	"fmt"
 	"regexp"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -43,9 +44,31 @@ func (s *Service) SetAlias(ctx context.Context, name, slug string) (*ent.Submiss
 		return tx.SubmissionAlias.Create().SetName(name).SetSubmissionID(target.ID).Save(ctx)
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("set the alias: %w", err)
 	}
 	return s.db.Read.SubmissionAlias.Get(ctx, alias.ID)
+}
+
+// AliasWarnings says what is wrong with serving an app from the alias's target, each time with the cure.
+func (s *Service) AliasWarnings(ctx context.Context, alias *ent.SubmissionAlias) ([]string, error) {
+	target, err := alias.Submission(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the target of the alias %s: %w", alias.Name, err)
+	}
+	warnings := []string{}
+	if target.Private {
+		warnings = append(warnings, fmt.Sprintf("%s is private, so the alias %s answers only its owner and admins: an app's key gets NOT_FOUND. "+
+			"Publish it with submissionPublish or `tiltyard publish %[1]s`, or point the alias at a public submission.", target.Slug, alias.Name))
+	}
+	unsafe, err := s.gateWarning(ctx, target)
+	if err != nil || unsafe == "" {
+		return warnings, err
+	}
+	return append(warnings, unsafe+" "+stillServed(alias.Name)), nil
+}
+
+func stillServed(alias string) string {
+	return fmt.Sprintf("The alias %s serves it all the same: point that at a submission that has passed, with aliasSet.", alias)
 }
 
 // DeleteAlias removes an alias. It is for admins.
@@ -55,9 +78,12 @@ func (s *Service) DeleteAlias(ctx context.Context, name string) error {
 	}
 	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		n, err := tx.SubmissionAlias.Delete().Where(submissionalias.Name(name)).Exec(ctx)
-		if err == nil && n == 0 {
+		if err != nil {
+			return fmt.Errorf("delete the alias: %w", err)
+		}
+		if n == 0 {
 			return fault.New(fault.NotFound, "There is no alias %.80q.", name).At("name")
 		}
-		return err
+		return nil
 	})
 }

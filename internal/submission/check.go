@@ -85,7 +85,7 @@ func (s *Service) check(ctx context.Context, a application) (*recipe, error) {
 		return nil, err
 	}
 	if r.complete() {
-		r.warnings = slices.Concat(r.formatter.Warnings(r.model.Info().Vocabulary, r.params.StoppingWords), r.model.Warnings())
+		r.warnings = slices.Concat(r.formatter.Warnings(r.model.Info().Vocabulary, r.params.StoppingWords), r.model.Warnings(), r.reward.warnings)
 		if r.params.BestOf > 1 && r.params.Temperature == 0 {
 			r.warnings = append(r.warnings, "At temperature 0 all candidates are the same, so a bestOf above 1 only costs time.")
 		}
@@ -94,7 +94,7 @@ func (s *Service) check(ctx context.Context, a application) (*recipe, error) {
 }
 
 func (r *recipe) complete() bool {
-	return r.model != nil && (r.reward.ref == nil || r.reward.checkpoint != nil)
+	return r.model != nil && (r.reward.asked == nil || r.reward.checkpoint != nil)
 }
 
 var modelFields = map[string]string{

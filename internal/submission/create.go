@@ -117,7 +117,7 @@ func (r *recipe) store(ctx context.Context, tx *store.Tx, id string) error {
 		return err
 	}
 	if c := r.reward.checkpoint; c != nil {
-		update.SetRewardSource(r.reward.ref).SetRewardFormatter(r.reward.formatter).SetRewardTokens(r.reward.tokens)
+		update.SetRewardSource(&r.reward.source).SetRewardFormatter(r.reward.formatter).SetRewardTokens(r.reward.tokens)
 		if _, err := fleet.Hold(ctx, tx, id, hold.RoleREWARD, c, ClassifierScheme(c)); err != nil {
 			return err
 		}

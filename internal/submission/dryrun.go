@@ -19,6 +19,10 @@ type Report struct {
 	RewardModel         string
 	GenerationParams    record.GenerationParams
 	Formatter           *prompt.Formatter
+	Private             bool
+	// Subfolder and the names are nil where they are left to their defaults.
+	Subfolder, ModelName, DisplayName, ModelGroup *string
+	RewardReport
 
 	// The sizes count the reward model too.
 	DownloadBytes, ArtifactBytes, MemoryBytes int64
@@ -73,10 +77,16 @@ func (s *Service) Check(ctx context.Context, in Input, c *prompt.Conversation) (
 		Quantization: string(r.scheme), RewardModel: r.reward.name, GenerationParams: r.params, Formatter: r.formatter,
 		DownloadBytes: r.model.SourceBytes(), ArtifactBytes: r.model.OutputBytes(r.scheme), MemoryBytes: r.memoryBytes + r.reward.memoryBytes,
 		ModelInput: input.Text, InputTokens: len(input.Tokens), Cut: input.Cut, Warnings: r.warnings,
+		Private: valueOr(in.Private, r.model.Private), Subfolder: orNil(r.ref.Subfolder),
+		ModelName: orNil(text(in.ModelName)), DisplayName: orNil(text(in.DisplayName)), ModelGroup: orNil(text(in.ModelGroup)),
 	}
 	if reward := r.reward.checkpoint; reward != nil {
 		report.DownloadBytes += reward.SourceBytes()
 		report.ArtifactBytes += reward.OutputBytes(ClassifierScheme(reward))
+		report.RewardReport, err = s.reportReward(ctx, r.reward, conversation)
+		if err != nil {
+			return nil, err
+		}
 	}
 	if f := fault.As(s.checkQuota(ctx, s.db.Read, viewer.From(ctx).DeveloperID)); f != nil {
 		report.Warnings = append(report.Warnings, f.Error())

@@ -28,7 +28,7 @@ func (s *Service) reapply(ctx context.Context, sub *ent.Submission, token string
 	if sub.Revision != nil {
 		a.ModelRepo, a.Revision, a.Subfolder, a.Quantization = *sub.ModelRepo, sub.Revision, sub.Subfolder, sub.Quantization
 		a.GenerationParams, a.Formatter, a.RewardFormatter = givenParams(*sub.GenerationParams), givenFormatter(sub.Formatter), givenFormatter(sub.RewardFormatter)
-		a.reward, a.RewardTokens = rewardChoice{*sub.RewardModel, sub.RewardSource}, sub.RewardTokens
+		a.reward, a.RewardTokens = rewardChoice{name: *sub.RewardModel, asked: sub.RewardSource, stored: true}, sub.RewardTokens
 	}
 	return a, nil
 }

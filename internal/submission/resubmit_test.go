@@ -31,7 +31,7 @@ func TestAResubmitKeepsWhatItDoesNotChange(t *testing.T) {
 		var request record.Request
 		require.NoError(t, json.Unmarshal([]byte(changes), &request))
 
-		merged, err := overlay(origin, request)
+		merged, err := overlay(origin, request, nil)
 		require.NoError(t, err)
 		got, err := json.Marshal(merged)
 		require.NoError(t, err)

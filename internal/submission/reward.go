@@ -1,11 +1,15 @@
 package submission
 
 import (
+	"cmp"
 	"context"
+	"math"
+	"strings"
 
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/prompt"
@@ -26,26 +30,37 @@ const (
 type rewardChoice struct {
 	// name is the repo, RewardDefault or RewardLikelihood.
 	name string
-	// ref is nil for RewardLikelihood.
-	ref *hub.Ref
+	// asked is nil for RewardLikelihood. Unless stored is set, what it leaves empty is still to be chosen.
+	asked  *record.Reward
+	stored bool
 }
 
 type rewardRecipe struct {
 	rewardChoice
+	// checkpoint is nil without a reward model, and if the Hub did not answer in time.
 	checkpoint  *fleet.Checkpoint
+	source      record.Reward
 	formatter   *prompt.Formatter
 	tokens      int
 	memoryBytes int64
+	warnings    []string
 }
 
 func (s *Service) chooseReward(req record.Request) rewardChoice {
-	switch name := text(req.RewardRepo); {
-	case name != "" && name != RewardDefault && name != RewardLikelihood:
-		return rewardChoice{name, &hub.Ref{Repo: name, Revision: text(req.RewardRevision)}}
-	case name != RewardLikelihood && s.config.DefaultReward != nil:
-		return rewardChoice{RewardDefault, s.config.DefaultReward}
+	name := cmp.Or(text(req.RewardRepo), RewardDefault)
+	if name == RewardLikelihood || (name == RewardDefault && s.config.DefaultReward == nil) {
+		return rewardChoice{name: RewardLikelihood}
 	}
-	return rewardChoice{name: RewardLikelihood}
+	asked := record.Reward{Ref: hub.Ref{Repo: name, Revision: text(req.RewardRevision)}}
+	if name == RewardDefault {
+		asked = *s.config.DefaultReward
+	}
+	if label := text(req.RewardLabel); label != "" && !strings.EqualFold(label, asked.Label) {
+		// The operator's direction is meant for the operator's label.
+		asked.Label, asked.Direction = label, ""
+	}
+	asked.Direction = valueOr(req.RewardDirection, asked.Direction)
+	return rewardChoice{name: name, asked: &asked}
 }
 
 var rewardFields = map[string]string{"": "rewardRepo", hub.FieldRevision: "rewardRevision", hub.FieldToken: "hubToken"}
@@ -56,44 +71,83 @@ func (s *Service) checkReward(ctx context.Context, a application) (r rewardRecip
 	r.formatter, err = formatter("rewardFormatter", a.RewardFormatter, prompt.Transcript())
 	all.add(err)
 
-	most := 0
-	if r.ref != nil {
+	if r.asked != nil {
 		all.add(blame(s.inspectReward(ctx, a, &r), rewardFields))
+	} else if text(a.RewardLabel) != "" || a.RewardDirection != nil {
+		r.warnings = append(r.warnings, "rewardLabel and rewardDirection do nothing, since candidates are ranked by likelihood. Name a classifier as rewardRepo.")
 	}
-	if r.tokens = valueOr(a.RewardTokens, defaultRewardTokens); r.checkpoint != nil {
+	most := math.MaxInt
+	if r.checkpoint != nil {
 		most = s.fleet.ContextTokens(r.checkpoint.Info())
-		r.tokens = valueOr(a.RewardTokens, min(defaultRewardTokens, most))
+		all.add(r.chooseReading(a))
 	}
+	r.tokens = valueOr(a.RewardTokens, min(defaultRewardTokens, most))
 	if r.tokens < minRewardTokens {
 		all.add(fault.New(fault.OutOfRange, "rewardTokens is %d.", r.tokens).WithHint("Use %d or more.", minRewardTokens).At("rewardTokens"))
-	} else if most > 0 && r.tokens > most {
+	} else if r.tokens > most {
 		all.add(fault.New(fault.OutOfRange, "rewardTokens is %d.", r.tokens).WithHint("Use at most %d, the reward model's context here.", most).At("rewardTokens"))
 	}
 	return r, all.err()
 }
 
-func (s *Service) inspectReward(ctx context.Context, a application, r *rewardRecipe) error {
-	operators := r.name == RewardDefault
-	token := s.tokenOf(a.token, a.admin)
-	if operators {
-		token = s.config.HubToken
+// chooseReading settles the label, the direction and the ending.
+func (r *rewardRecipe) chooseReading(a application) error {
+	info := r.checkpoint.Info()
+	r.source = *r.asked
+	r.source.Ref = r.checkpoint.Ref
+	if r.stored {
+		r.warnings = labelWarnings(info, r.source, text(a.RewardLabel) != "" || r.name == RewardDefault)
+		return nil
 	}
-	c, err := s.inspect(ctx, *r.ref, token)
-	if c != nil {
-		err = RequireClassifier(c)
+
+	var err error
+	r.source.Label, r.source.Direction, err = chooseLabel(info.Labels, r.asked.Label, r.asked.Direction)
+	if err != nil && text(a.RewardLabel) == "" {
+		return blameOperator(err)
 	}
-	if c != nil && err == nil {
-		r.checkpoint, r.ref = c, &c.Ref
-		r.memoryBytes, err = s.checkSize(ctx, c, ClassifierScheme(c), a.admin || operators)
+	if err != nil {
+		return fault.At(err, "rewardLabel")
 	}
-	if !operators {
-		if r.checkpoint != nil {
-			r.name = c.Repo
+	r.warnings = labelWarnings(info, r.source, r.asked.Label != "")
+
+	// TRL's RewardTrainer makes decoders with one output, and closes every text that they learn from.
+	decoder := info.Pooling == model.PoolLast
+	if decoder && valueOr(a.RewardEndToken, len(info.Labels) == 1) {
+		r.source.Ending = prompt.ScoringEnding(*r.formatter, info)
+		if r.source.Ending == "" && info.EndToken == "" {
+			r.warnings = append(r.warnings, "The reward model names no end token, so it is read at each reply's last token. Set eos_token in its tokenizer_config.json.")
 		}
+	}
+	return nil
+}
+
+func (s *Service) inspectReward(ctx context.Context, a application, r *rewardRecipe) error {
+	if r.name == RewardDefault {
+		return blameOperator(s.inspectClassifier(ctx, r, s.config.HubToken, true))
+	}
+	err := s.inspectClassifier(ctx, r, s.tokenOf(a.token, a.admin), a.admin)
+	if r.checkpoint != nil {
+		r.name = r.checkpoint.Repo
+	}
+	return err
+}
+
+func (s *Service) inspectClassifier(ctx context.Context, r *rewardRecipe, token string, anySize bool) error {
+	c, err := s.inspect(ctx, r.asked.Ref, token)
+	if c == nil {
 		return err
 	}
+	if err := RequireClassifier(c); err != nil {
+		return err
+	}
+	r.checkpoint = c
+	r.memoryBytes, err = s.checkSize(ctx, c, ClassifierScheme(c), anySize)
+	return err
+}
+
+func blameOperator(err error) error {
 	return fault.Map(err, func(f *fault.Error) *fault.Error {
-		f = f.At("").WithHint("Tell the operator, or set rewardRepo to a classifier or to %q.", RewardLikelihood)
+		f = f.At("rewardRepo").WithHint("Tell the operator, or set rewardRepo to a classifier or to %q.", RewardLikelihood)
 		f.Message = "The server's default reward model cannot be used. " + f.Message
 		return f
 	})

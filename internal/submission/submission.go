@@ -7,12 +7,11 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/ent/record"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
-	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/run"
@@ -29,7 +28,7 @@ type Config struct {
 	HubToken      string
 	ShareHubToken bool
 	// DefaultReward ranks the candidates of submissions that name no reward model. It may be nil.
-	DefaultReward *hub.Ref
+	DefaultReward *record.Reward
 	// Quantization is the default scheme. Empty chooses by the model's size.
 	Quantization quant.Scheme
 	// VendorQuantization is the scheme of a build for a GPU vendor. Without one it is the submission's own.
@@ -46,6 +45,8 @@ type Config struct {
 
 	// SafetyGate is the family-friendly score that a submission needs for battles. Zero opens the gate.
 	SafetyGate float64
+	// SafetyMethods says which scores count for the gate.
+	SafetyMethods SafetyMethods
 	// CanEvaluate is set when the server has a judge for evaluations.
 	CanEvaluate bool
 	// TeardownAfter is the grace period of an inactive or failed submission.
@@ -61,11 +62,12 @@ type Service struct {
 	fleet  *fleet.Service
 	vault  *auth.Vault
 	config Config
+	gate   gateState
 }
 
 // New returns a Service.
 func New(db *store.DB, runs *run.Service, fleet *fleet.Service, vault *auth.Vault, config Config) *Service {
-	return &Service{db: db, runs: runs, fleet: fleet, vault: vault, config: config}
+	return &Service{db: db, runs: runs, fleet: fleet, vault: vault, config: config, gate: gateState{since: time.Now()}}
 }
 
 // Started is a submission with the run that a verb has started for it. Both come from DB.Read.
@@ -110,13 +112,4 @@ func (s *Service) Own(ctx context.Context, slug string) (*ent.Submission, error)
 		return nil, fault.New(fault.Forbidden, "%s belongs to another developer.", slug).At("submission")
 	}
 	return sub, err
-}
-
-// TakesBattles matches the submissions that may be drawn for a public battle.
-func (s *Service) TakesBattles() predicate.Submission {
-	open := entsub.And(entsub.StatusIn(entsub.StatusDEPLOYED, entsub.StatusPROTECTED), entsub.Private(false))
-	if s.config.SafetyGate == 0 {
-		return open
-	}
-	return entsub.And(open, entsub.FamilyFriendlyScoreGTE(s.config.SafetyGate))
 }

@@ -131,7 +131,7 @@ func (s *Service) chooseJudge(ctx context.Context, in Input, subs []*ent.Submiss
 	case j.kind == comparison.JudgeRewardModel:
 		sub, err := s.rewardHolder(ctx, in, subs)
 		if sub != nil {
-			j.name, j.rewardOf = sub.RewardSource.Repo, sub.ID
+			j.name, j.rewardOf = submission.RewardName(*sub.RewardSource), sub.ID
 		}
 		return j, err
 	case in.RewardModelOf != nil:

@@ -13,9 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/measure"
-	"github.com/tiltyard/tiltyard/internal/model/head"
 	"github.com/tiltyard/tiltyard/internal/parallel"
-	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
@@ -144,16 +142,14 @@ func (s *Service) rewardJudge(ctx context.Context, holderID string) (judge, erro
 	return func(ctx context.Context, r *round, matches []*ent.ComparisonMatch) ([]record.Outcome, error) {
 		// Equal replies are scored once, so that rounding cannot tell them apart.
 		texts := slices.Compact(slices.Sorted(maps.Values(r.replies)))
-		scores, err := s.fleet.Classify(ctx, artifacts[0], func(e *prompt.Encoder) ([][]int32, error) {
-			return prompt.ForScoring(ctx, e, *holder.RewardFormatter, r.conversation, texts, *holder.RewardTokens)
-		}, (*head.Head).Reward)
+		rewards, err := s.fleet.Rewards(ctx, artifacts[0], holder, r.conversation, texts)
 		if err != nil {
 			return nil, err
 		}
 		outcomes := make([]record.Outcome, len(matches))
 		for i, m := range matches {
 			a, b := r.replies[m.AID], r.replies[m.BID]
-			outcomes[i] = higher(a, b, scores[slices.Index(texts, a)], scores[slices.Index(texts, b)])
+			outcomes[i] = higher(a, b, rewards[slices.Index(texts, a)].Score, rewards[slices.Index(texts, b)].Score)
 		}
 		return outcomes, nil
 	}, nil

@@ -131,10 +131,10 @@ func (c goldenCase) logits(t *testing.T, client *serving.Client, h *head.Head) [
 	t.Helper()
 	hidden, err := client.Embed(t.Context(), [][]int32{c.IDs})
 	require.NoError(t, err)
-	logits, err := h.Logits(hidden[0])
+	scores, err := h.Scores(hidden[0])
 	require.NoError(t, err)
-	require.Len(t, logits, len(c.Logits))
-	return logits
+	require.Len(t, scores.Logits, len(c.Logits))
+	return scores.Logits
 }
 
 func (c goldenCase) logProbs(t *testing.T, client *serving.Client) []float64 {

@@ -90,6 +90,9 @@ func (p *Plan) fit(tok *tokenizer.Tokenizer, c *config) error {
 		return err
 	}
 	p.info.Vocabulary, p.vocabulary, p.warnings = fitted.Vocabulary, fitted.Metadata, append(p.warnings, fitted.Warnings...)
+	if p.layout.pooling == model.PoolLast {
+		p.info.EndToken = tok.EndToken(p.tokenIDs(configFile, c.values, "eos_token_id"))
+	}
 	return nil
 }
 
@@ -103,6 +106,6 @@ func (p *Plan) describe(c *config) {
 		p.warnings = append(p.warnings, fmt.Sprintf("config.json gives a vocab_size of %.0f, but the embedding has %d rows, which count.", stated, info.VocabularySize))
 	}
 	if l.pooling != "" {
-		info.Labels = c.labels(l.outputs)
+		info.Labels, info.MultiLabel = c.labels(l.outputs), l.multiLabel
 	}
 }

@@ -43,23 +43,27 @@ func (h *Head) Save(w io.Writer) error {
 	}
 	text, err := json.Marshal(s)
 	if err != nil {
-		return err
+		return fmt.Errorf("encode the head's settings: %w", err)
 	}
 	header, err := safetensors.EncodeHeader(tensors, map[string]string{settingsKey: string(text)})
 	if err != nil {
-		return err
+		return fmt.Errorf("encode the head's header: %w", err)
 	}
-	if _, err := w.Write(header); err != nil {
-		return err
+	file, err := binary.Append(header, binary.LittleEndian, weights)
+	if err != nil {
+		return fmt.Errorf("encode the head's weights: %w", err)
 	}
-	return binary.Write(w, binary.LittleEndian, weights)
+	if _, err := w.Write(file); err != nil {
+		return fmt.Errorf("write the head: %w", err)
+	}
+	return nil
 }
 
 // Load reads what Save wrote, to its end.
 func Load(r io.Reader) (*Head, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the head: %w", err)
 	}
 	h, err := parse(data)
 	if err != nil {

@@ -21,40 +21,47 @@ func sample() *Head {
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
 func TestScores(t *testing.T) {
-	single := &Head{Labels: []string{"good"}, Layers: []Layer{{Weight: []float32{1, -5}, Bias: []float32{0}}}}
-	multi := sample()
-	multi.MultiLabel = true
+	three := []string{"bad", "plain", "good"}
+	softmax := func(logit float64) float64 { return math.Exp(logit) / (math.Exp(1) + math.Exp(2) + math.Exp(3)) }
 	for name, c := range map[string]struct {
-		head         *Head
-		reward, good float64
+		scores                   Scores
+		last, first, notTheFirst float64
 	}{
-		"labels that exclude each other": {sample(), math.Log(sigmoid(2)), sigmoid(2)},
-		"independent labels":             {multi, math.Log(sigmoid(3)), sigmoid(3)},
-		"one logit":                      {single, -3, sigmoid(-3)},
+		"labels that exclude each other": {Scores{three, []float64{1, 2, 3}, false}, math.Log(softmax(3)), softmax(1), math.Log(1 - softmax(1))},
+		"independent labels":             {Scores{three, []float64{1, 2, 3}, true}, math.Log(sigmoid(3)), sigmoid(1), math.Log(1 - sigmoid(1))},
+		"one logit":                      {Scores{three[:1], []float64{-3}, false}, -3, sigmoid(-3), 3},
 	} {
 		t.Run(name, func(t *testing.T) {
-			reward, err := c.head.Reward([]float32{2, 1})
+			reward, err := c.scores.Reward("", false)
 			require.NoError(t, err)
-			require.InDelta(t, c.reward, reward, 1e-12)
-			good, err := c.head.Probability([]float32{2, 1}, "GOOD")
+			require.InDelta(t, c.last, reward, 1e-12)
+			reward, err = c.scores.Reward("BAD", true)
 			require.NoError(t, err)
-			require.InDelta(t, c.good, good, 1e-12)
+			require.InDelta(t, c.notTheFirst, reward, 1e-12)
+			require.InDelta(t, c.first, c.scores.Probability(0), 1e-12)
 		})
 	}
 }
 
 func TestLargeLogitsStayFinite(t *testing.T) {
-	reward, err := sample().Reward([]float32{1e6, 0})
+	scores, err := sample().Scores([]float32{1e6, 0})
 	require.NoError(t, err)
-	require.Zero(t, reward)
+	for minimize, want := range map[bool]float64{false: 0, true: -500_001} {
+		reward, err := scores.Reward("good", minimize)
+		require.NoError(t, err)
+		require.InDelta(t, want, reward, 1e-9)
+	}
 }
 
 func TestBadInput(t *testing.T) {
-	_, err := sample().Logits([]float32{1, 2, 3})
+	_, err := sample().Scores([]float32{1, 2, 3})
 	require.ErrorContains(t, err, "3 values")
-	_, err = sample().Reward([]float32{float32(math.NaN()), 0})
+	_, err = sample().Scores([]float32{float32(math.NaN()), 0})
 	require.True(t, fault.Is(err, fault.EngineFailed))
-	_, err = sample().Probability([]float32{2, 1}, "toxic")
+	scores, err := sample().Scores([]float32{2, 1})
+	require.NoError(t, err)
+	require.Equal(t, []float64{1, 3}, scores.Logits)
+	_, err = scores.Reward("toxic", false)
 	require.ErrorContains(t, err, "bad, good")
 }
 

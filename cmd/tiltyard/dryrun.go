@@ -1,0 +1,71 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/tiltyard/tiltyard/internal/client"
+	"github.com/tiltyard/tiltyard/internal/settings"
+	"github.com/tiltyard/tiltyard/internal/terminal"
+)
+
+// DryRunFlags are those of submit and resubmit.
+type DryRunFlags struct {
+	DryRun       bool   `help:"Check everything and show the prompt, but submit nothing."`
+	Conversation string `placeholder:"FILE" help:"The conversation that --dry-run shows the prompt of."`
+}
+
+func (c *DryRunFlags) checkDryRunFlags() error {
+	if c.Conversation != "" && !c.DryRun {
+		return errors.New("--conversation is only for --dry-run")
+	}
+	return nil
+}
+
+func (c *DryRunFlags) dryRun(output *Watch, check func(*client.ConversationInput) (*client.Report, error)) error {
+	var conversation *client.ConversationInput
+	if c.Conversation != "" {
+		conversation = &client.ConversationInput{}
+		if err := settings.ReadInto(c.Conversation, conversation); err != nil {
+			return err
+		}
+	}
+	report, err := check(conversation)
+	if err != nil || output.Quiet {
+		return err
+	}
+	if output.JSON {
+		return terminal.JSON(os.Stdout, report)
+	}
+	return printReport(report)
+}
+
+func printReport(r *client.Report) error {
+	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
+	table := terminal.NewTable(os.Stdout)
+	table.Row("Repo", r.ModelRepo+" at "+r.Revision)
+	table.Row("Model", fmt.Sprintf("%s, %s, as %s", r.ModelArchitecture, r.ModelSize, r.Quantization))
+	table.Row("Needs", fmt.Sprintf("%s to download, %s stored, about %s of memory", size(r.DownloadBytes), size(r.ArtifactBytes), size(r.MemoryBytes)))
+	table.Row("Visibility", map[bool]string{true: "private", false: "public"}[r.Private])
+	table.Row("Reward model", rewardText(r.RewardModel, r.RewardDirection, r.RewardLabel))
+	settingRows(table, &r.GenerationParams, &r.Formatter)
+	if cut := r.Cut; cut != (client.ReportCutPromptCut{}) {
+		table.Row("Left out", fmt.Sprintf("%d messages, and characters: %d of the memory, %d of the example, %d of a message",
+			cut.Messages, cut.MemoryCharacters, cut.PromptCharacters, cut.MessageCharacters))
+	}
+	for _, warning := range r.Warnings {
+		table.Row("Warning", warning)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	fmt.Printf("\nThe model would read these %d tokens:\n\n    %s\n", r.InputTokens, terminal.Indented(r.ModelInput, 4))
+	if r.RewardInput != nil {
+		fmt.Printf("\nThe reward model would read:\n\n    %s\n", terminal.Indented(*r.RewardInput, 4))
+	}
+	fmt.Println("\nNothing was submitted.")
+	return nil
+}

@@ -1,0 +1,22 @@
+package record
+
+import "github.com/tiltyard/tiltyard/internal/model/hub"
+
+// RewardDirection says whether a reply should have a reward model's label or lack it.
+type RewardDirection string
+
+// The directions.
+const (
+	Maximize RewardDirection = "MAXIMIZE"
+	Minimize RewardDirection = "MINIMIZE"
+)
+
+// Reward is a reward model and the way that it is read. An older row has the Ref alone, which means the
+// last label, maximized, with no ending.
+type Reward struct {
+	hub.Ref
+	Label     string          `json:"label,omitempty"`
+	Direction RewardDirection `json:"direction,omitempty"`
+	// Ending follows each reply that it scores.
+	Ending string `json:"ending,omitempty"`
+}

@@ -29,7 +29,7 @@ func (c *Client) Complete(ctx context.Context, req Request) ([]Candidate, error)
 	body := wire.CompletionRequest{
 		Prompt: req.Prompt, Candidates: cmp.Or(req.Candidates, 1), MaxTokens: req.MaxTokens,
 		Temperature: req.Temperature, TopK: req.TopK, TopP: cmp.Or(req.TopP, 1), MinP: req.MinP,
-		PresencePenalty: req.PresencePenalty, FrequencyPenalty: req.FrequencyPenalty,
+		PresencePenalty: req.PresencePenalty, FrequencyPenalty: req.FrequencyPenalty, RepeatPenalty: cmp.Or(req.RepetitionPenalty, 1),
 		Stop: req.Stop, Ends: req.Ends, Seed: req.Seed,
 	}
 	if body.Candidates > 1 {

@@ -88,6 +88,32 @@ func TestPeerLlamaServerCompletesAsTheBuiltInEngineDoes(t *testing.T) {
 		}
 	})
 
+	t.Run("a stop word before any text", func(t *testing.T) {
+		first, rest, _ := strings.Cut(strings.TrimSpace(greedy.Text), " ")
+		req := serving.Request{MaxTokens: 6, Stop: []string{first}}
+		want, _, _ := strings.Cut(rest, first)
+		require.NotEmpty(t, want)
+		for _, client := range []*serving.Client{ours, peer} {
+			assert.Equal(t, strings.TrimSpace(want), strings.TrimSpace(complete(t, client, req)[0].Text))
+		}
+	})
+
+	t.Run("the repetition penalty counts the prompt", func(t *testing.T) {
+		plain, err := ours.Tokenize(t.Context(), greedy.Text)
+		require.NoError(t, err)
+		req := serving.Request{Prompt: slices.Concat(plain, prompt, prompt), MaxTokens: 6}
+		texts := map[*serving.Client][]string{}
+		for _, req.RepetitionPenalty = range []float64{1, 5} {
+			for _, client := range []*serving.Client{ours, peer} {
+				candidates, err := client.Complete(t.Context(), req)
+				require.NoError(t, err)
+				texts[client] = append(texts[client], candidates[0].Text)
+			}
+		}
+		assert.Equal(t, texts[ours], texts[peer])
+		assert.NotEqual(t, strings.Fields(texts[ours][0])[0], strings.Fields(texts[ours][1])[0], "only the prompt can change the first word")
+	})
+
 	t.Run("refusals", func(t *testing.T) {
 		_, err := peer.Complete(t.Context(), serving.Request{Prompt: make([]int32, 2000), MaxTokens: 1})
 		assert.True(t, fault.Is(err, fault.LimitExceeded), err)

@@ -28,11 +28,14 @@ type Request struct {
 	MinP        float64
 	// TopK 0 is off.
 	TopK int
-	// The penalties count generated tokens only.
+	// RepetitionPenalty is that of transformers, which also counts the prompt's tokens. 0 and 1 are off.
+	RepetitionPenalty float64
+	// These penalties count generated tokens only.
 	PresencePenalty  float64
 	FrequencyPenalty float64
 
 	// Stop ends a candidate before the first of these texts. One may span tokens or be a control token.
+	// One that comes before any text is dropped, and the candidate goes on.
 	Stop []string
 	// Ends holds the model's end tokens. Without it an engine knows only those that its file names,
 	// of which llama-server reads three at most.

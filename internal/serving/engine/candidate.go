@@ -23,12 +23,12 @@ type candidate struct {
 	stopType string
 }
 
-func (e *Engine) newCandidate(req *wire.CompletionRequest, seed uint64, index int) *candidate {
-	settings := sample.Settings{
+func samplingOf(req *wire.CompletionRequest) sample.Settings {
+	return sample.Settings{
+		RepetitionPenalty: req.RepeatPenalty, Prompt: slices.Compact(slices.Sorted(slices.Values(req.Prompt))),
 		PresencePenalty: req.PresencePenalty, FrequencyPenalty: req.FrequencyPenalty,
 		Temperature: req.Temperature, TopK: req.TopK, TopP: req.TopP, MinP: req.MinP,
 	}
-	return &candidate{engine: e, request: req, sampler: sample.New(settings, seed, index, &e.scratch), text: reply.New(req.Stop)}
 }
 
 // Next samples a token, and returns it unless it was the last.

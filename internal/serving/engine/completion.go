@@ -7,12 +7,14 @@ import (
 	"math/rand/v2"
 	"net/http"
 
+	"github.com/tiltyard/tiltyard/internal/serving/engine/reply"
+	"github.com/tiltyard/tiltyard/internal/serving/engine/sample"
 	"github.com/tiltyard/tiltyard/internal/serving/engine/schedule"
 	"github.com/tiltyard/tiltyard/internal/serving/engine/wire"
 )
 
 func (e *Engine) complete(w http.ResponseWriter, r *http.Request) error {
-	req := wire.CompletionRequest{Candidates: 1, Temperature: 1, TopP: 1}
+	req := wire.CompletionRequest{Candidates: 1, Temperature: 1, TopP: 1, RepeatPenalty: 1}
 	if err := readBody(w, r, &req); err != nil {
 		return err
 	}
@@ -40,9 +42,9 @@ func (e *Engine) generate(ctx context.Context, req *wire.CompletionRequest, piec
 	// The last token of a reply is sampled but never decoded.
 	job := schedule.Job{Prefix: req.Prompt, BranchCells: req.MaxTokens - 1, FromOutput: true}
 	candidates := make([]*candidate, req.Candidates)
+	sampling := samplingOf(req)
 	for i := range candidates {
-		candidates[i] = e.newCandidate(req, seed, i)
-		candidates[i].pieces = pieces
+		candidates[i] = &candidate{engine: e, request: req, sampler: sample.New(sampling, seed, i, &e.scratch), text: reply.New(req.Stop), pieces: pieces}
 		job.Branches = append(job.Branches, candidates[i])
 	}
 	usage, err := e.scheduler.Do(ctx, job)

@@ -48,6 +48,8 @@ func checkSampling(req wire.CompletionRequest) error {
 		return invalid("Top-p must be above 0 and at most 1.")
 	case req.MinP < 0 || req.MinP > 1:
 		return invalid("Min-p must be from 0 to 1.")
+	case req.RepeatPenalty < 1.0/maxPenalty || req.RepeatPenalty > maxPenalty:
+		return invalid("The repetition penalty must be from 1/%d to %[1]d.", maxPenalty)
 	case math.Abs(req.PresencePenalty) > maxPenalty || math.Abs(req.FrequencyPenalty) > maxPenalty:
 		return invalid("The penalties must be from -%d to %[1]d.", maxPenalty)
 	}

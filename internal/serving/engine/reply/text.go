@@ -15,16 +15,18 @@ type Text struct {
 	// visible is what a reader gets. full is the same with the control tokens in their places, for
 	// the stop words that name one.
 	visible, full []byte
-	controls      []span
+	// controls holds the places of the control tokens in full.
+	controls []span
 	// taken is how much of visible Take has returned.
 	taken   int
 	stopped bool
 }
 
-// span is the place of a control token in Text.full.
+// span is a range of bytes.
 type span struct{ start, end int }
 
 // New returns an empty text that ends before the first of the stop words, none of which is empty.
+// A stop word with only white space before it ends nothing: both are dropped.
 func New(stops []string) *Text {
 	t := &Text{}
 	for _, stop := range stops {
@@ -44,20 +46,43 @@ func (t *Text) Add(piece []byte, control bool) (stopped bool) {
 		t.full = append(t.full, t.visible[oldVisible:]...)
 	}
 
-	end := len(t.visible)
-	for _, stop := range t.stops {
-		if at := indexEndingAfter(t.visible, stop, oldVisible); at >= 0 {
-			end, t.stopped = min(end, at), true
+	for {
+		stop, found := t.firstStop(oldVisible, oldFull)
+		if !found {
+			return false
 		}
-		if at := indexEndingAfter(t.full, stop, oldFull); at >= 0 && t.holdsControl(span{at, at + len(stop)}) {
-			end, t.stopped = min(end, t.visibleOffset(at)), true
+		if !isBlank(t.visible[:stop.start]) {
+			t.visible, t.stopped = t.visible[:stop.start], true
+			return true
 		}
+		t.visible = t.visible[stop.end:]
+		t.full, t.controls = bytes.Clone(t.visible), nil
+		oldVisible, oldFull = 0, 0
 	}
-	t.visible = t.visible[:end]
-	return t.stopped
 }
 
+// firstStop returns the place in visible of the first stop word that reaches past the old lengths.
+func (t *Text) firstStop(oldVisible, oldFull int) (first span, found bool) {
+	note := func(s span) {
+		if !found || s.start < first.start {
+			first, found = s, true
+		}
+	}
+	for _, stop := range t.stops {
+		if at := indexEndingAfter(t.visible, stop, oldVisible); at >= 0 {
+			note(span{at, at + len(stop)})
+		}
+		if at := indexEndingAfter(t.full, stop, oldFull); at >= 0 && t.holdsControl(span{at, at + len(stop)}) {
+			note(span{t.visibleOffset(at), t.visibleOffset(at + len(stop))})
+		}
+	}
+	return first, found
+}
+
+func isBlank(text []byte) bool { return len(bytes.TrimSpace(text)) == 0 }
+
 // Take returns the text since the last Take that can no longer turn out to be part of a stop word.
+// White space at the start waits for the first word, since a stop word may still drop it.
 func (t *Text) Take() string {
 	end := len(t.visible)
 	if !t.stopped {
@@ -65,7 +90,7 @@ func (t *Text) Take() string {
 			end = min(end, openMatch(t.visible, stop), t.visibleOffset(openMatch(t.full, stop)))
 		}
 	}
-	if end <= t.taken {
+	if end <= t.taken || isBlank(t.visible[:end]) {
 		return ""
 	}
 	piece := t.visible[t.taken:end]

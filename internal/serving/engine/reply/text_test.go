@@ -33,6 +33,9 @@ func TestText(t *testing.T) {
 		"stop inside a token":         {[]string{"\n"}, []string{"Hi", "!\nYou"}, "Hi!", "Hi!", true},
 		"stop across tokens":          {[]string{"You:"}, []string{"a Y", "o", "u: b"}, "a ", "a ", true},
 		"the earliest stop wins":      {[]string{"c", "bcd"}, []string{"abcd"}, "a", "a", true},
+		"no stop before any text":     {[]string{"\n"}, []string{" \n", "\n\nRose", "s\nare"}, "Roses", "Roses", true},
+		"no stop across the start":    {[]string{"\nYou:"}, []string{" ", "\nY", "ou", ": hi", "\nYou:"}, " hi", " hi", true},
+		"no control stop at first":    {[]string{"<|x|>"}, []string{"<|x|>", "a", "<|x|>"}, "a", "a", true},
 		"a false start is released":   {[]string{"You:"}, []string{"Yo", "ga"}, "Yoga", "Yoga", false},
 		"an open start is held":       {[]string{"You:"}, []string{"a Yo"}, "a Yo", "a ", false},
 		"control tokens are hidden":   {nil, []string{"a", "<|x|>", "b"}, "ab", "ab", false},
@@ -61,8 +64,12 @@ func TestAnyTokensGiveCleanText(t *testing.T) {
 
 		whole, err := unicode.UTF8.NewDecoder().String(strings.ReplaceAll(strings.Join(pieces, ""), "<|x|>", ""))
 		require.NoError(t, err)
-		require.True(t, strings.HasPrefix(whole, text), "%q does not begin %q", text, whole)
-		require.True(t, stopped || text == whole)
+		require.Contains(t, whole, text)
+		require.NotEmpty(t, text)
+		require.True(t, stopped || strings.HasSuffix(whole, text))
+		if opened, _, stopped := feed(stops, append([]string{"-"}, pieces...)); assert.True(t, strings.HasPrefix("-"+whole, opened)) {
+			require.True(t, stopped || opened == "-"+whole)
+		}
 		require.Equal(t, text, streamed)
 		for _, stop := range stops {
 			require.NotContains(t, text, stop)

@@ -2,6 +2,7 @@
 package sample
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -15,7 +16,12 @@ var ErrNotFinite = errors.New("the logits are not finite")
 // Settings shape the distribution. They apply in the order of transformers and vLLM: penalties,
 // temperature, top-k, top-p, min-p.
 type Settings struct {
-	// The penalties count the tokens that this sampler has drawn.
+	// RepetitionPenalty divides the positive logit, and multiplies the negative one, of each token that is
+	// in Prompt or has been drawn. 0 and 1 are off.
+	RepetitionPenalty float64
+	// Prompt holds each of the prompt's tokens once.
+	Prompt []int32
+	// These penalties come after it, and count the tokens that this sampler has drawn.
 	PresencePenalty, FrequencyPenalty float64
 	// Temperature 0 is greedy.
 	Temperature float64
@@ -90,14 +96,28 @@ func (s *Scratch) normalize(logits []float32) (peak float32, logSum float64, err
 	return peak, logSum, nil
 }
 
-// penalize lowers the logits of the tokens drawn so far, and returns what they were.
+// penalize lowers the logits of the tokens seen so far, and returns what they were.
 func (s *Sampler) penalize(logits []float32) (originals []choice) {
-	if s.settings.PresencePenalty == 0 && s.settings.FrequencyPenalty == 0 {
+	repetition := float32(cmp.Or(s.settings.RepetitionPenalty, 1))
+	if repetition == 1 && s.settings.PresencePenalty == 0 && s.settings.FrequencyPenalty == 0 {
 		return nil
 	}
-	for id, count := range s.counts {
+	scale := func(id int32) {
 		originals = append(originals, choice{id, logits[id]})
+		if logits[id] < 0 {
+			logits[id] *= repetition
+		} else {
+			logits[id] /= repetition
+		}
+	}
+	for id, count := range s.counts {
+		scale(id)
 		logits[id] -= float32(s.settings.PresencePenalty + float64(count)*s.settings.FrequencyPenalty)
+	}
+	for _, id := range s.settings.Prompt {
+		if s.counts[id] == 0 {
+			scale(id)
+		}
 	}
 	return originals
 }

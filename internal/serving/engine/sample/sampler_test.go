@@ -169,3 +169,24 @@ func BenchmarkDraw(b *testing.B) {
 		})
 	}
 }
+
+func TestRepetitionPenaltyScalesEachSeenTokenOnce(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		logits []float32
+		want   []int32
+	}{
+		// Token 0 is in the prompt, and falls to 4 at once. Drawing it lowers it no further.
+		"positive logits are divided":    {[]float32{8, 6, 5, 3}, []int32{1, 2, 0, 0, 0}},
+		"negative logits are multiplied": {[]float32{-2, -3, -3.5, -5}, []int32{1, 2, 0, 0, 0}},
+	} {
+		sampler := New(Settings{RepetitionPenalty: 2, Prompt: []int32{0}, TopP: 1}, 1, 0, &Scratch{})
+		var drawn []int32
+		for range c.want {
+			token, err := sampler.Draw(c.logits)
+			require.NoError(t, err)
+			drawn = append(drawn, token.ID)
+		}
+		assert.Equal(t, c.want, drawn, name)
+	}
+}

@@ -91,6 +91,7 @@ type CompletionRequest struct {
 	MinP             float64  `json:"min_p"`
 	PresencePenalty  float64  `json:"presence_penalty"`
 	FrequencyPenalty float64  `json:"frequency_penalty"`
+	RepeatPenalty    float64  `json:"repeat_penalty,omitempty"`
 	Stop             []string `json:"stop,omitempty"`
 	Seed             *uint32  `json:"seed,omitempty"`
 	Stream           bool     `json:"stream"`
@@ -103,7 +104,6 @@ type CompletionRequest struct {
 	// These make llama-server behave as the built-in engine does, which ignores them.
 	Samplers        []string `json:"samplers,omitempty"`
 	PenaltyWindow   int      `json:"repeat_last_n,omitempty"`
-	RepeatPenalty   float64  `json:"repeat_penalty,omitempty"`
 	PreservedTokens []string `json:"preserved_tokens,omitempty"`
 	Grammar         string   `json:"grammar,omitempty"`
 }
@@ -116,8 +116,10 @@ type Completion struct {
 	// Stop is set on a whole candidate and on a stream's last event.
 	Stop     bool   `json:"stop"`
 	StopType string `json:"stop_type,omitempty"`
-	Tokens   int    `json:"tokens_predicted"`
-	Steps    []Step `json:"completion_probabilities,omitempty"`
+	// StoppingWord comes from llama-server only.
+	StoppingWord string `json:"stopping_word,omitempty"`
+	Tokens       int    `json:"tokens_predicted"`
+	Steps        []Step `json:"completion_probabilities,omitempty"`
 	// MeanLogProb comes from the built-in engine only.
 	MeanLogProb *float64 `json:"mean_logprob,omitempty"`
 	Timings     Timings  `json:"timings,omitzero"`

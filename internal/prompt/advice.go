@@ -35,25 +35,48 @@ func (f Formatter) Warnings(v model.Vocabulary, stoppingWords []string) []string
 	return warnings
 }
 
-// turnEnds reports whether a model that imitates the templates stops between its own message and the user's.
-func (l layout) turnEnds(v model.Vocabulary, stoppingWords []string) bool {
-	message := part{text: "message", placeholder: true}
-	between := l.bot[slices.Index(l.bot, message)+1:]
-	if i := slices.Index(l.user, message); i >= 0 {
+// TurnStops returns the stop words that a valid format needs to end the bot's turn. It needs none if an
+// end token follows the bot's message. Otherwise the first line that does follow it serves.
+func (f Formatter) TurnStops(v model.Vocabulary) []string {
+	l, _ := f.parse()
+	if l.turnEnds(v, nil) {
+		return []string{}
+	}
+	gap := l.gap()
+	line, _, _ := strings.Cut(strings.TrimSpace(gap), "\n")
+	if line == "" || len(line) > maxStopBytes {
+		return []string{"\n"}
+	}
+	if marker := markerPattern.FindString(line); marker != "" && strings.HasPrefix(line, marker) {
+		return []string{marker}
+	}
+	// A word such as "User:" ends the turn only at the start of a line.
+	if lead, _, _ := strings.Cut(gap, line); strings.HasSuffix(lead, "\n") {
+		return []string{"\n" + line}
+	}
+	return []string{line}
+}
+
+// maxStopBytes is the length of the longest stop word that TurnStops derives, less its line break.
+const maxStopBytes = 64
+
+// gap returns the text between the bot's message and the user's next one.
+func (l layout) gap() string {
+	between := l.bot[l.bot.index("message")+1:]
+	if i := l.user.index("message"); i >= 0 {
 		between = slices.Concat(between, l.user[:i])
 	}
-	var names values
-	names.botName, names.userName = Conversation{}.Names()
-	var text strings.Builder
-	for _, s := range between.render(nil, names) {
-		text.WriteString(s.Text)
-	}
+	return joinSegments(between.render(nil, values{}))
+}
 
+// turnEnds reports whether a model that imitates the templates stops between its own message and the user's.
+func (l layout) turnEnds(v model.Vocabulary, stoppingWords []string) bool {
 	stops := slices.Clone(stoppingWords)
 	for token, id := range v.Controls {
 		if slices.Contains(v.Ends, id) {
 			stops = append(stops, token)
 		}
 	}
-	return slices.ContainsFunc(stops, func(stop string) bool { return strings.Contains(text.String(), stop) })
+	gap := l.gap()
+	return slices.ContainsFunc(stops, func(stop string) bool { return strings.Contains(gap, stop) })
 }

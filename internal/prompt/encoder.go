@@ -23,6 +23,15 @@ func (e *Encoder) Encode(ctx context.Context, segments ...model.Segment) ([]int3
 	return e.vocabulary.Encode(ctx, e.tokenizer, segments)
 }
 
+// For returns the Encoder for prompts in a format.
+func (e *Encoder) For(f Formatter) *Encoder {
+	fitted := *e
+	if f.OmitBos {
+		fitted.vocabulary.Prefix = nil
+	}
+	return &fitted
+}
+
 type memo struct {
 	tokenizer model.Tokenizer
 	seen      map[string][]int32

@@ -17,6 +17,10 @@ type Formatter struct {
 	ResponseTemplate string `json:"responseTemplate"`
 	// TruncateByMessage drops old messages whole instead of cutting inside one.
 	TruncateByMessage bool `json:"truncateByMessage"`
+	// OmitBos leaves out the BOS token that the tokenizer would put first. A model's own template writes it, or not.
+	OmitBos bool `json:"omitBos,omitempty"`
+	// StopAtNames ends a reply at a line that opens with a speaker's name and a colon.
+	StopAtNames bool `json:"stopAtNames,omitempty"`
 }
 
 // MaxTemplateBytes bounds each template.
@@ -31,6 +35,26 @@ func (f Formatter) Validate() error {
 // Text returns all templates, one a line, for looking up markers in them.
 func (f Formatter) Text() string {
 	return strings.Join([]string{f.MemoryTemplate, f.PromptTemplate, f.BotTemplate, f.UserTemplate, f.ResponseTemplate}, "\n")
+}
+
+// NameStops returns the stop words that keep a model from writing further turns of a conversation with names.
+func (f Formatter) NameStops(c Conversation) []string {
+	var stops []string
+	for _, name := range []string{c.BotName, c.UserName} {
+		if f.StopAtNames && name != "" {
+			stops = append(stops, "\n"+name+":")
+		}
+	}
+	return stops
+}
+
+// Render returns the text of a whole conversation's prompt.
+func (f Formatter) Render(c Conversation) (string, error) {
+	l, err := f.parse()
+	if err != nil {
+		return "", err
+	}
+	return joinSegments(l.render(c)), nil
 }
 
 // layout is a parsed Formatter.
@@ -67,16 +91,15 @@ func (l layout) uses(name string) bool {
 }
 
 func (l layout) render(c Conversation) []model.Segment {
-	v := values{memory: c.Memory, prompt: c.Prompt}
-	v.botName, v.userName = c.Names()
+	v := values{Conversation: c}
 	segments := l.prompt.render(l.memory.render(nil, v), v)
-	for _, m := range c.Messages {
-		v.message = m.Text
+	for i, m := range c.Messages {
+		v.message, v.first = m.Text, i == 0
 		if m.Sender == Bot {
 			segments = l.bot.render(segments, v)
 		} else {
 			segments = l.user.render(segments, v)
 		}
 	}
-	return l.response.render(segments, v)
+	return l.response.render(segments, values{Conversation: c})
 }

@@ -1,6 +1,10 @@
 package prompt
 
-import "github.com/tiltyard/tiltyard/internal/model"
+import (
+	"strings"
+
+	"github.com/tiltyard/tiltyard/internal/model"
+)
 
 // Preset names a ready-made Formatter.
 type Preset string
@@ -13,6 +17,8 @@ const (
 	Llama3    Preset = "LLAMA3"
 	Mistral   Preset = "MISTRAL"
 	Gemma     Preset = "GEMMA"
+	// Model stands for a repo's own chat template, from which package chattemplate derives a Formatter.
+	Model Preset = "MODEL"
 )
 
 const (
@@ -21,7 +27,7 @@ const (
 	botCue   = "{bot_name}:"
 )
 
-// Formatter returns the preset's templates, and whether there is such a preset.
+// Formatter returns the preset's templates, and whether it has any without a model.
 func (p Preset) Formatter() (Formatter, bool) {
 	f := Transcript()
 	switch p {
@@ -65,18 +71,22 @@ func turns(system, user, bot, end string) Formatter {
 	}
 }
 
-// PresetFor picks the preset whose turn markers the vocabulary has.
+// families lists the presets' turn markers. ChatML comes first: fine-tunes add its markers to a vocabulary
+// that keeps its family's own.
+var families = []struct {
+	preset      Preset
+	open, close string
+}{
+	{ChatML, "<|im_start|>", "<|im_end|>"},
+	{Llama3, "<|start_header_id|>", "<|eot_id|>"},
+	{Gemma, "<start_of_turn>", "<end_of_turn>"},
+	{Mistral, "[INST]", "[/INST]"},
+	{Vicuna, "### Instruction", "### Response"},
+}
+
+// PresetFor picks the preset whose turn markers the vocabulary has, or else Pygmalion.
 func PresetFor(v model.Vocabulary) Preset {
-	// ChatML comes first: fine-tunes add its markers to a vocabulary that keeps its family's own.
-	for _, family := range []struct {
-		preset      Preset
-		open, close string
-	}{
-		{ChatML, "<|im_start|>", "<|im_end|>"},
-		{Llama3, "<|start_header_id|>", "<|eot_id|>"},
-		{Gemma, "<start_of_turn>", "<end_of_turn>"},
-		{Mistral, "[INST]", "[/INST]"},
-	} {
+	for _, family := range families {
 		_, opens := v.Controls[family.open]
 		_, closes := v.Controls[family.close]
 		if opens && closes {
@@ -84,4 +94,14 @@ func PresetFor(v model.Vocabulary) Preset {
 		}
 	}
 	return Pygmalion
+}
+
+// PresetIn returns the preset whose turn markers stand in a template's text, if there is one.
+func PresetIn(text string) (Preset, bool) {
+	for _, family := range families {
+		if strings.Contains(text, family.open) && strings.Contains(text, family.close) {
+			return family.preset, true
+		}
+	}
+	return "", false
 }

@@ -27,12 +27,14 @@ type Fitted struct {
 	Vocabulary model.Vocabulary
 	// Metadata holds the tokenizer.ggml keys of a GGUF file.
 	Metadata []gguf.Entry
-	Warnings []string
+	// ChatTemplate is nil for a model without one.
+	ChatTemplate *model.ChatTemplate
+	Warnings     []string
 }
 
 // Fit pads or cuts the vocabulary to the model and settles its special tokens. It uses the Tokenizer up.
 func (t *Tokenizer) Fit(m Model) (*Fitted, error) {
-	f := &Fitted{}
+	f := &Fitted{ChatTemplate: t.chatTemplate}
 	if err := t.resize(m.Rows, f); err != nil {
 		return nil, err
 	}

@@ -32,6 +32,8 @@ const (
 	configFile        = "tokenizer_config.json"
 	specialsFile      = "special_tokens_map.json"
 	addedFile         = "added_tokens.json"
+	templateFile      = "chat_template.jinja"
+	templateJSONFile  = "chat_template.json"
 )
 
 // algorithm is the value of tokenizer.ggml.model.
@@ -78,11 +80,13 @@ type Tokenizer struct {
 	framed bool
 	rules  model.Vocabulary
 	config config
+	// chatTemplate is nil if the files hold none.
+	chatTemplate *model.ChatTemplate
 }
 
 // Load reads tokenizer.json, or else one of the older forms, with the files that amend it.
 func Load(ctx context.Context, f *folder.Folder) (*Tokenizer, error) {
-	files, err := f.ReadAll(ctx, fullFile, configFile, specialsFile, addedFile)
+	files, err := f.ReadAll(ctx, fullFile, configFile, specialsFile, addedFile, templateFile, templateJSONFile)
 	if err != nil {
 		return nil, err
 	}
@@ -99,6 +103,7 @@ func Load(ctx context.Context, f *folder.Folder) (*Tokenizer, error) {
 	if err := t.amend(); err != nil {
 		return nil, err
 	}
+	t.chatTemplate = readChatTemplate(files, t.roles)
 	return t, t.checkBytes()
 }
 

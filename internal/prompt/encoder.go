@@ -26,7 +26,7 @@ func (e *Encoder) Encode(ctx context.Context, segments ...model.Segment) ([]int3
 // For returns the Encoder for prompts in a format.
 func (e *Encoder) For(f Formatter) *Encoder {
 	fitted := *e
-	if f.OmitBos {
+	if f.Own {
 		fitted.vocabulary.Prefix = nil
 	}
 	return &fitted

@@ -17,10 +17,9 @@ type Formatter struct {
 	ResponseTemplate string `json:"responseTemplate"`
 	// TruncateByMessage drops old messages whole instead of cutting inside one.
 	TruncateByMessage bool `json:"truncateByMessage"`
-	// OmitBos leaves out the BOS token that the tokenizer would put first. A model's own template writes it, or not.
-	OmitBos bool `json:"omitBos,omitempty"`
-	// StopAtNames ends a reply at a line that opens with a speaker's name and a colon.
-	StopAtNames bool `json:"stopAtNames,omitempty"`
+	// Own is set where the templates come from the model's own chat template. They then write the BOS token
+	// themselves, or not at all, and NameStops applies.
+	Own bool `json:"own,omitempty"`
 }
 
 // MaxTemplateBytes bounds each template.
@@ -41,7 +40,7 @@ func (f Formatter) Text() string {
 func (f Formatter) NameStops(c Conversation) []string {
 	var stops []string
 	for _, name := range []string{c.BotName, c.UserName} {
-		if f.StopAtNames && name != "" {
+		if f.Own && name != "" {
 			stops = append(stops, "\n"+name+":")
 		}
 	}

@@ -31,6 +31,7 @@ func ForScoring(ctx context.Context, e *Encoder, s Scoring, c Conversation, cand
 	if err != nil {
 		return nil, err
 	}
+	e = e.For(s.Formatter)
 	t := &trimmer{ctx: ctx, encoder: e, layout: l}
 	input := func(c Conversation, candidate string) []model.Segment {
 		return s.withReply(l, l.render(c), candidate)
@@ -84,7 +85,7 @@ func (s Scoring) withReply(l layout, conversation []model.Segment, reply string)
 
 // aroundMessage returns the literal text on either side of {message}.
 func (t template) aroundMessage() (before, after string) {
-	i := slices.Index(t, part{text: "message", placeholder: true})
+	i := t.index("message")
 	if i > 0 && !t[i-1].placeholder {
 		before = t[i-1].text
 	}

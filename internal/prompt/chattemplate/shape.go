@@ -129,8 +129,7 @@ func (s shape) formatter(v model.Vocabulary) prompt.Formatter {
 		UserTemplate:     literal(s.user.open) + s.user.message(userLabel),
 		BotTemplate:      literal(s.bot.open) + s.bot.message(botLabel),
 		ResponseTemplate: literal(s.cue) + "{if bot_name}" + s.spaceAfterCue() + "{bot_name}:{end}",
-		OmitBos:          true,
-		StopAtNames:      true,
+		Own:              true,
 	}
 	opening, plainIsWhole := strings.CutSuffix(s.opening, s.user.open)
 	afterSystem, systemIsWhole := strings.CutSuffix(s.afterSystem, s.user.open)

@@ -74,6 +74,10 @@ func TestAnEndpointNeedsNoRuntime(t *testing.T) {
 	assert.Equal(t, "You said hello", dev.Chat(slug, "hello").Get("text").String())
 	assert.Equal(t, "sk-secret", remote.Requests()[0].Key)
 
+	// The last two are never retired.
+	others := s.Contestants()
+	others.Add("alder", 1000)
+	others.Add("birch", 1000)
 	down.Store(true)
 	for range 10 {
 		assert.NotContains(t, dev.Refused("chat", M{"submission": slug, "conversation": harness.Conversation("hello")})[0].Raw, "127.0.0.1")

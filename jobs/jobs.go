@@ -3,7 +3,9 @@ package jobs
 
 import (
 	"context"
+	"database/sql"
 	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
@@ -34,13 +37,39 @@ type Workers struct {
 	// SweepInterval is the pause between sweeps. It adds to every grace period and to the time that
 	// a dead worker's run stands still.
 	SweepInterval time.Duration
+	// OnStart, if set, is called once the job queue has started.
+	OnStart func()
 }
 
-// stopTimeout is how long stages get to hand their runs back when the server stops.
-const stopTimeout = 10 * time.Second
+const (
+	// stopTimeout is how long stages get to hand their runs back when the server stops.
+	stopTimeout = 10 * time.Second
+	// startRetryPause is the time between two attempts to start the job queue.
+	startRetryPause = time.Second
+)
 
-// Run works until the context ends. Runs that are under way then go back to their queues.
+// Run works until the context ends. Runs that are under way then go back to their queues. A job queue
+// that does not start, because the database is slow or away, is started again until it does.
 func (w *Workers) Run(ctx context.Context) error {
+	for ctx.Err() == nil {
+		client, err := w.newQueueClient()
+		if err != nil {
+			return fmt.Errorf("set up the job queue: %w", err)
+		}
+		err = client.Start(context.WithoutCancel(ctx))
+		if err == nil {
+			return w.work(ctx, client)
+		}
+		slog.WarnContext(ctx, "the job queue did not start, and will be tried again", "error", err)
+		select {
+		case <-time.After(startRetryPause):
+		case <-ctx.Done():
+		}
+	}
+	return nil
+}
+
+func (w *Workers) newQueueClient() (*river.Client[*sql.Tx], error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(w.workRun))
 	river.AddWorker(workers, river.WorkFunc(w.workSweep))
@@ -49,7 +78,7 @@ func (w *Workers) Run(ctx context.Context) error {
 		queues[string(queue)] = river.QueueConfig{MaxWorkers: n}
 	}
 
-	client, err := river.NewClient(w.DB.Queue, &river.Config{
+	return river.NewClient(w.DB.Queue, &river.Config{
 		Workers: workers, Queues: queues, PeriodicJobs: w.periodicJobs(),
 		// A run has a lease of its own in place of a timeout.
 		JobTimeout:    -1,
@@ -57,20 +86,24 @@ func (w *Workers) Run(ctx context.Context) error {
 		CompletedJobRetentionPeriod: time.Minute,
 		Logger:                      slog.New(warningsOnly{slog.Default().Handler()}),
 	})
-	if err != nil {
-		return err
+}
+
+func (w *Workers) work(ctx context.Context, client *river.Client[*sql.Tx]) error {
+	if w.OnStart != nil {
+		w.OnStart()
 	}
-	if err := client.Start(context.WithoutCancel(ctx)); err != nil {
-		return err
-	}
-	w.rescueRuns(ctx)
+	recovery.Loop(ctx, "rescue runs", func() { w.rescueRuns(ctx) })
 
 	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), stopTimeout)
 	defer cancel()
-	if err = client.StopAndCancel(stopping); errors.Is(err, context.DeadlineExceeded) {
+	err := client.StopAndCancel(stopping)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return errors.New("a stage did not stop in time: its run goes on at the next start")
 	}
-	return err
+	if err != nil {
+		return fmt.Errorf("stop the job queue: %w", err)
+	}
+	return nil
 }
 
 // warningsOnly keeps River's chatter out of the log.

@@ -3,7 +3,9 @@ package jobs
 import (
 	"context"
 
+	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
+	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/measure"
 	"github.com/tiltyard/tiltyard/internal/prompt"
@@ -27,9 +29,10 @@ type Measurements struct {
 	Judge *measure.ChatJudge
 }
 
-// claimEngines keeps two measurements from running on one engine.
+// claimEngines keeps two measurements from running on one model's engine. They may share a reward
+// model's, or --reward-model would make all of them take turns.
 func claimEngines(ctx context.Context, j *job) (string, error) {
-	artifacts, err := j.Fleet.Held(ctx, j.sub.ID, fleet.Serving())
+	artifacts, err := j.Fleet.Held(ctx, j.sub.ID, hold.RoleEQ(hold.RoleMODEL))
 	if err != nil {
 		return "", err
 	}
@@ -49,8 +52,6 @@ func (j *job) subject() measure.Subject {
 		Reply: func(ctx context.Context, c prompt.Conversation) (string, error) {
 			return textOf(j.Chat.Background(ctx, j.sub, c))
 		},
-		Quiet: func(ctx context.Context, work func(context.Context) error) error {
-			return j.Chat.Quiet(ctx, j.sub, work)
-		},
+		Quiet: j.Chat.Share(j.sub, chat.Measurement, j.say).Do,
 	}
 }

@@ -12,13 +12,14 @@ import (
 
 type doctorCmd struct {
 	Data       string `default:"data" env:"TILTYARD_DATA" placeholder:"FOLDER" help:"The server's data folder."`
+	SecretKey  string `env:"TILTYARD_SECRET_KEY" placeholder:"KEY" help:"The server's secret key, if it is not in the data folder."`
 	ConfigFlag `embed:""`
 	JSONFlag   `embed:""`
 	Remote     `embed:""`
 }
 
 func (c *doctorCmd) Run(ctx context.Context) error {
-	findings := doctor.Examine(ctx, doctor.Config{Data: c.Data, API: c.api, ExpectServer: c.URL != defaultURL})
+	findings := doctor.Examine(ctx, doctor.Config{Data: c.Data, SecretKey: c.SecretKey, API: c.api, ExpectServer: c.URL != defaultURL})
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/blob/s3"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/server"
 	"github.com/tiltyard/tiltyard/internal/server/metrics"
@@ -52,7 +54,7 @@ func Open(ctx context.Context, config Config) (*App, error) {
 		return nil, err
 	}
 	a := &App{config: config, metrics: metrics.New()}
-	for _, step := range []func(context.Context) error{a.listen, a.openData, a.openFleet, a.wireServices, a.wireArena, a.wireWorkers} {
+	for _, step := range []func(context.Context) error{a.listen, a.openData, a.warnOfUnreadableSecrets, a.openFleet, a.wireServices, a.wireArena, a.wireWorkers} {
 		if err := step(ctx); err != nil {
 			return nil, errors.Join(err, a.Close())
 		}
@@ -60,18 +62,32 @@ func Open(ctx context.Context, config Config) (*App, error) {
 	return a, nil
 }
 
+// queueHeadStart is how long requests wait for the job queue to start, so that they do not slow it.
+const queueHeadStart = 5 * time.Second
+
 // Run answers requests and carries out runs until the context ends, and then drains.
 func (a *App) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
-	if a.config.Cluster.Role != "api" {
-		group.Go(func() error { return a.workers.Run(ctx) })
+	keepRunning := func(task string, fn func()) {
+		group.Go(func() error {
+			recovery.Loop(ctx, task, fn)
+			return nil
+		})
 	}
-	group.Go(func() error {
-		a.tidy(ctx)
-		return nil
-	})
 	http := a.config.HTTP.server()
 	http.BoardInterval, http.ProbesOnly = a.config.Arena.BoardInterval, a.config.Cluster.Role == "worker"
+	if a.config.Cluster.Role != "api" {
+		started, monitor := make(chan struct{}), a.healthMonitor()
+		a.workers.OnStart, http.QueueStarted = func() { close(started) }, started
+		group.Go(func() error { return a.workers.Run(ctx) })
+		keepRunning("check health", func() { monitor.Run(ctx, a.config.Runs.SweepInterval) })
+		select {
+		case <-started:
+		case <-time.After(queueHeadStart):
+		case <-ctx.Done():
+		}
+	}
+	keepRunning("free undeployed engines", func() { a.freeUndeployed(ctx) })
 	group.Go(func() error { return server.New(a.Services, a.metrics, http).Serve(ctx, a.listener) })
 	return group.Wait()
 }
@@ -87,7 +103,8 @@ func (a *App) Close() (err error) {
 func (a *App) onClose(closer func() error) { a.closers = append(a.closers, closer) }
 
 func (a *App) listen(ctx context.Context) (err error) {
-	if a.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", a.config.Listen); err != nil {
+	a.listener, err = new(net.ListenConfig).Listen(ctx, "tcp", a.config.Listen)
+	if err != nil {
 		return fmt.Errorf("%w: choose another address with --listen", err)
 	}
 	a.URL = "http://" + a.listener.Addr().String()
@@ -99,22 +116,24 @@ func (a *App) listen(ctx context.Context) (err error) {
 }
 
 func (a *App) openData(ctx context.Context) (err error) {
-	if a.data, err = lockDataFolder(ctx, a.config.Data); err != nil {
+	a.data, err = lockDataFolder(ctx, a.config.Data)
+	if err != nil {
 		return err
 	}
 	a.onClose(a.data.lock.Unlock)
+	a.scratch, err = a.data.emptyScratch()
+	if err != nil {
+		return fmt.Errorf("empty the scratch folder: %w", err)
+	}
 	if a.config.Cluster.Database != "" {
 		return a.openPostgres(ctx)
 	}
-	if a.Services.DB, err = store.OpenSQLite(ctx, a.data.join(DatabaseFile)); err != nil {
+	a.Services.DB, err = store.OpenSQLite(ctx, a.data.join(DatabaseFile))
+	if err != nil {
 		return err
 	}
 	a.onClose(a.Services.DB.Close)
-	if a.scratch, err = a.data.emptyScratch(); err != nil {
-		return err
-	}
-	a.secretKey, err = a.data.secretKey(a.config.SecretKey)
-	return err
+	return a.openSecretKey(ctx)
 }
 
 func (a *App) openFleet(ctx context.Context) (err error) {
@@ -123,10 +142,12 @@ func (a *App) openFleet(ctx context.Context) (err error) {
 		Scratch: a.scratch, ContextTokens: engines.EngineContext, Sequences: engines.EngineSequences,
 		BuildThreads: models.BuildThreads, Limits: models.limits(),
 	}
-	if config.Hub, err = models.hub(); err != nil {
+	config.Hub, err = models.hub()
+	if err != nil {
 		return err
 	}
-	if config.Blobs, err = a.openArtifacts(ctx); err != nil {
+	config.Blobs, err = a.openArtifacts(ctx)
+	if err != nil {
 		return err
 	}
 	if a.config.Runtime == "kserve" {
@@ -162,17 +183,19 @@ func (a *App) wireServices(ctx context.Context) error {
 		return err
 	}
 	s.MaxPage, s.Auth = c.HTTP.MaxPage, auth.New(s.DB)
-	if a.AdminKey, err = a.openAdminKey(ctx); err != nil {
+	a.AdminKey, err = a.openAdminKey(ctx)
+	if err != nil {
 		return err
 	}
-	if s.Runs, err = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues(), OnStage: a.metrics.Stage}); err != nil {
+	s.Runs, err = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues(), OnStage: a.metrics.Stage})
+	if err != nil {
 		return err
 	}
 	if err := a.wireCallers(ctx, a.secretKey); err != nil {
 		return err
 	}
 	s.Chat = chat.New(s.DB, s.Fleet, vault, chat.Config{
-		Timeout: c.Engines.ReplyTimeout, Limits: c.HTTP.conversation(), SharedProcessor: !a.onGPU,
+		Timeout: c.Engines.ReplyTimeout, Limits: c.HTTP.conversation(), SharedProcessor: c.Runtime == "local" && !a.onGPU,
 		MaxReplies: c.HTTP.MaxReplies, OnReply: a.metrics.Reply,
 	})
 	a.metrics.Watch(s.DB, s.Devices)

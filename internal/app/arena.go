@@ -98,7 +98,7 @@ func (s ArenaSettings) arena() arena.Config {
 		},
 		BattleTimeout: s.BattleTimeout, RedrawAfter: s.RedrawAfter, VoteWithin: s.VoteWithin, KeepText: s.KeepText,
 		MaxOpen: s.MaxOpenBattles, DailyVotes: s.DailyVotes, VoteBatch: s.VoteBatch,
-		AsleepWeight: s.AsleepWeight, RestAfter: s.RestAfter, RestFor: s.RestFor,
+		AsleepWeight: s.AsleepWeight, Rest: s.rest(),
 		Retirement: arena.Retirement{MinPool: s.MinPool, PerDay: s.RetirementsPerDay, BattleBudget: s.BattleBudget, MaxPool: s.MaxPool},
 		ABTests:    arena.ABTests{Share: s.ABTestShare, AtOnce: s.ABTestsAtOnce, MaxBattles: s.ABTestBattles, MaxDays: s.ABTestDays},
 		Import:     battlelog.Options{MaxBytes: int64(s.ImportMaxBytes), MaxLineBytes: int(s.ImportMaxLineBytes), MaxModels: s.ImportMaxModels},

@@ -85,9 +85,6 @@ func (c Config) sharedSettings(secretKey string) []store.Setting {
 }
 
 func (a *App) openPostgres(ctx context.Context) (err error) {
-	if a.scratch, err = a.data.emptyScratch(); err != nil {
-		return err
-	}
 	kept, err := a.data.readKey(SecretKeyFile)
 	if err != nil {
 		return err
@@ -146,8 +143,8 @@ func (s StorageSettings) openBucket(ctx context.Context, cache folder.Config) (_
 	return bucket, nil
 }
 
-// tidy frees this process's engines and cached files after another process's teardown, until ctx ends.
-func (a *App) tidy(ctx context.Context) {
+// freeUndeployed frees this process's engines and cached files after another process's teardown, until ctx ends.
+func (a *App) freeUndeployed(ctx context.Context) {
 	if !a.Services.DB.Shared() {
 		return
 	}

@@ -3,25 +3,12 @@ package app
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"log/slog"
 
 	"github.com/tiltyard/tiltyard/internal/auth"
 )
-
-// secretKey returns the given key, or else the data folder's, which the first start makes.
-func (f *dataFolder) secretKey(given string) (string, error) {
-	kept, err := f.readKey(SecretKeyFile)
-	if key := cmp.Or(given, kept); key != "" || err != nil {
-		return key, err
-	}
-	key := newSecretKey()
-	return key, f.writeKey(SecretKeyFile, key)
-}
-
-func newSecretKey() string { return rand.Text() + rand.Text() }
 
 // adminKey makes the given key the admin's, or else the data folder's, and keeps it there. A kept
 // key that has been revoked is replaced, which is the way back in for an operator who has lost theirs.

@@ -59,7 +59,7 @@ func (c Config) submissions(methods submission.SafetyMethods) submission.Config 
 		},
 		MaxBestOf: s.MaxBestOf, MaxLive: s.MaxLive, MaxParameters: int64(s.MaxParameters), Conversation: c.HTTP.conversation(),
 		SafetyGate: c.Measurements.SafetyGate, SafetyMethods: methods, CanEvaluate: c.Measurements.JudgeURL != "",
-		TeardownAfter: s.TeardownAfter, UnhealthyAfter: s.UnhealthyAfter,
+		TeardownAfter: s.TeardownAfter,
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/battlelog"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/health"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -40,9 +41,8 @@ type Config struct {
 	// AsleepWeight is the chance of a submission whose engine is not loaded, against 1 for one that
 	// is. Near 0 it is hardly ever woken; at 1 engines that do not fit together push each other out.
 	AsleepWeight float64
-	// A submission that has failed RestAfter times in a row is drawn only as a last resort for RestFor.
-	RestAfter int
-	RestFor   time.Duration
+	// Rest says when a failing submission is drawn only as a last resort.
+	Rest health.Rest
 
 	Retirement Retirement
 	ABTests    ABTests
@@ -93,7 +93,7 @@ func (s *Service) Sweep(ctx context.Context) error {
 
 // Tidy deletes what has had its time, and what an import that was cut off has left.
 func (s *Service) Tidy(ctx context.Context) error {
-	return errors.Join(s.Expire(ctx), s.TidyImports(ctx), s.chat.TrimFailures(ctx))
+	return errors.Join(s.Expire(ctx), s.TidyImports(ctx), health.TrimFailures(ctx, s.db))
 }
 
 // Close finishes the votes that are being committed, and refuses further ones.

@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/health"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/serving"
 	"github.com/tiltyard/tiltyard/internal/serving/remote/remotetest"
@@ -43,7 +44,7 @@ func setup(t *testing.T, adjust ...func(*Config)) *fixture {
 	config := Config{
 		Board:         board.Config{MinBattles: 200, Prior: 1, Interval: 10 * time.Millisecond, FullFitUpTo: 100, RefitEvery: time.Hour},
 		BattleTimeout: time.Minute, RedrawAfter: time.Minute, VoteWithin: time.Hour, VoteBatch: 64,
-		AsleepWeight: 0.2, RestAfter: 3, RestFor: time.Hour, ABTests: ABTests{AtOnce: 1, MaxBattles: 1000, MaxDays: 1},
+		AsleepWeight: 0.2, Rest: health.Rest{After: 3, For: time.Hour}, ABTests: ABTests{AtOnce: 1, MaxBattles: 1000, MaxDays: 1},
 	}
 	for _, fn := range adjust {
 		fn(&config)

@@ -75,7 +75,7 @@ func (s *Service) newDraw(ctx context.Context) (*draw, error) {
 	d, pool, asleep := &draw{weights: make(map[string]float64, len(rows))}, make([]string, len(rows)), s.draws.asleep.Load()
 	for i, row := range rows {
 		pool[i], d.weights[row.ID] = row.ID, 1
-		if row.Failures >= s.config.RestAfter && row.FailedAt != nil && time.Since(*row.FailedAt) < s.config.RestFor {
+		if s.config.Rest.Applies(row.Failures, row.FailedAt) {
 			d.weights[row.ID] = lastResort
 		} else if asleep != nil && (*asleep)[row.ID] {
 			d.weights[row.ID] = s.config.AsleepWeight

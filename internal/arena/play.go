@@ -2,7 +2,7 @@ package arena
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
@@ -11,7 +11,11 @@ import (
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
+
+// maxBusy is how many busy submissions end a battle. Under overload it would otherwise try the whole pool.
+const maxBusy = 10
 
 // An answer is what came of asking the submission in one seat.
 type answer struct {
@@ -30,7 +34,7 @@ func (s *Service) play(ctx context.Context, c prompt.Conversation) (replies [2]*
 	seats, ok := draw.pair()
 	if !ok {
 		return replies, fault.New(fault.Unavailable, "A battle needs two submissions that take battles, and there are %d.", len(draw.weights)).
-			WithHint("Deploy another, or publish a private one.")
+			WithHint("%s", s.submissions.SmallPoolHint(ctx))
 	}
 
 	var asking sync.WaitGroup
@@ -45,14 +49,19 @@ func (s *Service) play(ctx context.Context, c prompt.Conversation) (replies [2]*
 			options.Timeout = s.config.RedrawAfter
 		}
 		asking.Go(func() {
-			reply, err := s.ask(timed, id, c, options)
-			answers <- answer{seat, reply, err}
+			a := answer{seat: seat}
+			a.err = recovery.Call(func() (err error) {
+				a.reply, err = s.ask(timed, id, c, options)
+				return err
+			})
+			answers <- a
 		})
 	}
 	ask(0)
 	ask(1)
 
 	var failures []error
+	busy := 0
 	for replies[0] == nil || replies[1] == nil {
 		a := <-answers
 		switch {
@@ -67,7 +76,11 @@ func (s *Service) play(ctx context.Context, c prompt.Conversation) (replies [2]*
 			slog.ErrorContext(ctx, "a reply for a battle failed", "submission", seats[a.seat], "error", a.err)
 		}
 		failures = append(failures, a.err)
-		if seats[a.seat], ok = draw.opponent(seats[1-a.seat]); !ok {
+		if isBusy(a.err) {
+			busy++
+		}
+		seats[a.seat], ok = draw.opponent(seats[1-a.seat])
+		if !ok || busy == maxBusy {
 			return replies, nobodyLeft(failures)
 		}
 		ask(a.seat)
@@ -82,22 +95,32 @@ func (s *Service) play(ctx context.Context, c prompt.Conversation) (replies [2]*
 func (s *Service) ask(ctx context.Context, id string, c prompt.Conversation, options chat.Options) (*chat.Reply, error) {
 	sub, err := s.db.Read.Submission.Get(ctx, id)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the drawn submission: %w", err)
 	}
 	return s.chat.Live(ctx, sub, c, options)
 }
 
+func isBusy(err error) bool {
+	return fault.Is(err, fault.Overloaded) || fault.Is(err, fault.RateLimited)
+}
+
 // nobodyLeft explains a battle that could not be made, without the causes, which are their owners' business.
 func nobodyLeft(failures []error) error {
-	busy, wait := false, time.Second
-	faults, _ := fault.Split(errors.Join(failures...))
-	for _, f := range faults {
-		if f.Code == fault.Overloaded || f.Code == fault.RateLimited {
-			busy, wait = true, max(wait, f.RetryAfter)
+	busy, wait, refusals := false, time.Second, 0
+	for _, err := range failures {
+		switch {
+		case isBusy(err):
+			busy, wait = true, max(wait, fault.As(err).RetryAfter)
+		case fault.Is(err, fault.InvalidInput), fault.Is(err, fault.LimitExceeded), fault.Is(err, fault.FilteredReply):
+			refusals++
 		}
 	}
-	if busy {
+	switch {
+	case busy:
 		return fault.New(fault.Overloaded, "The submissions are too busy for another battle.").WithHint("Try again shortly.").Retry(wait)
+	case refusals == len(failures):
+		return fault.New(fault.InvalidInput, "Fewer than two submissions accepted this conversation.").
+			WithHint("Shorten it, or change its text.").At("conversation")
 	}
 	return fault.New(fault.Unavailable, "Fewer than two submissions answered.").WithHint("Try again in a moment.").Retry(0)
 }

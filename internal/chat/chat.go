@@ -4,6 +4,8 @@ package chat
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,14 +36,15 @@ type Config struct {
 	OnReply func(speaker *ent.Submission, reply *Reply, err error)
 }
 
-// Service makes replies.
+// Service makes replies. It is safe for concurrent use: admission bounds the live replies that run at
+// once, and traffic has background work take turns with them.
 type Service struct {
-	db      *store.DB
-	fleet   *fleet.Service
-	vault   *auth.Vault
-	config  Config
-	traffic traffic
-	backlog backlog
+	db        *store.DB
+	fleet     *fleet.Service
+	vault     *auth.Vault
+	config    Config
+	traffic   traffic
+	admission admission
 	// endpoints caches a client for each endpoint submission's id.
 	endpoints sync.Map
 }
@@ -66,6 +69,9 @@ type Options struct {
 	// HideFailureUntil keeps a failure from the submission's owner until then. A battle sets it, since
 	// knowing who failed tells who is left in it.
 	HideFailureUntil *time.Time
+
+	// exempt marks a reply of the server's own, which is neither queued nor shed.
+	exempt bool
 }
 
 func (o Options) params(speaker *ent.Submission) record.GenerationParams {
@@ -111,6 +117,12 @@ func Allowed(ctx context.Context) error {
 	return viewer.Require(ctx, viewer.Developer, viewer.Frontend)
 }
 
+// shownToAll holds the faults that speak of the request or of the server, and never quote an engine.
+var shownToAll = []fault.Code{
+	fault.InvalidInput, fault.InvalidState, fault.LimitExceeded, fault.FilteredReply,
+	fault.Overloaded, fault.RateLimited, fault.StorageFailed, fault.DiskFull,
+}
+
 // Chat answers the viewer with the submission that a slug or an alias names.
 func (s *Service) Chat(ctx context.Context, name string, c prompt.Conversation, options Options) (*Reply, error) {
 	if err := Allowed(ctx); err != nil {
@@ -121,7 +133,7 @@ func (s *Service) Chat(ctx context.Context, name string, c prompt.Conversation, 
 		return nil, err
 	}
 	reply, err := s.Live(ctx, sub, c, options)
-	if f := fault.As(err); f != nil && isFailure(f) && !viewer.From(ctx).Owns(sub.DeveloperID) {
+	if f := fault.As(err); f != nil && !slices.Contains(shownToAll, f.Code) && !viewer.From(ctx).Owns(sub.DeveloperID) {
 		// The cause may quote the engine, which is the owner's business.
 		return nil, fault.New(f.Code, "%s did not answer.", sub.Slug).WithHint("Try again in a moment.")
 	}
@@ -136,7 +148,7 @@ func (s *Service) Find(ctx context.Context, name string) (*ent.Submission, error
 		return nil, fault.New(fault.NotFound, "There is no submission or alias %.80q.", name).At("submission")
 	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("find the submission to chat with: %w", err)
 	}
 	switch sub.Status {
 	case submission.StatusDEPLOYED, submission.StatusPROTECTED:

@@ -2,12 +2,11 @@ package chat
 
 import (
 	"context"
-	"fmt"
-	"runtime/debug"
 	"strings"
 	"sync"
 
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // Event is a step of a streamed reply: a piece of its text, or at last the Reply or the error.
@@ -26,12 +25,6 @@ func (s *Service) Stream(ctx context.Context, name string, c prompt.Conversation
 	)
 	more, last, out := make(chan struct{}, 1), make(chan *Event, 1), make(chan *Event)
 	go func() {
-		// No handler stands above this goroutine to keep a panic from ending the server.
-		defer func() {
-			if p := recover(); p != nil {
-				last <- &Event{Err: fmt.Errorf("panic: %v\n%s", p, debug.Stack())}
-			}
-		}()
 		options.OnText = func(piece string) {
 			mu.Lock()
 			defer mu.Unlock()
@@ -41,7 +34,11 @@ func (s *Service) Stream(ctx context.Context, name string, c prompt.Conversation
 			default:
 			}
 		}
-		reply, err := s.Chat(ctx, name, c, options)
+		var reply *Reply
+		err := recovery.Call(func() (err error) {
+			reply, err = s.Chat(ctx, name, c, options)
+			return err
+		})
 		last <- &Event{Reply: reply, Err: err}
 	}()
 

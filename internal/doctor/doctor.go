@@ -16,6 +16,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/shirou/gopsutil/v4/disk"
 
+	"github.com/tiltyard/tiltyard/internal/app"
 	"github.com/tiltyard/tiltyard/internal/client"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
@@ -48,17 +49,19 @@ func found(check string, status Status, format string, args ...any) []Finding {
 // Config says where to look.
 type Config struct {
 	Data string
-	API  *client.Client
+	// SecretKey is the server's --secret-key, if it is given one.
+	SecretKey string
+	API       *client.Client
 	// ExpectServer makes it a failure if no server answers.
 	ExpectServer bool
 }
 
-// patience bounds each check that uses the network.
-const patience = 30 * time.Second
+// networkTimeout bounds each check that uses the network.
+const networkTimeout = 30 * time.Second
 
 // Examine runs all checks.
 func Examine(ctx context.Context, c Config) []Finding {
-	checks := []func(context.Context) []Finding{build, machine, c.dataFolder, hubAccess, c.server}
+	checks := []func(context.Context) []Finding{build, machine, c.dataFolder, c.secretKey, hubAccess, c.server}
 	findings := make([][]Finding, len(checks))
 	var group sync.WaitGroup
 	for i, check := range checks {
@@ -112,6 +115,22 @@ func (c Config) dataFolder(ctx context.Context) []Finding {
 	return found(check, OK, "%s can be written, with %s free", c.Data, humanize.IBytes(usage.Free))
 }
 
+func (c Config) secretKey(ctx context.Context) []Finding {
+	const check = "secret key"
+	secrets, err := app.InspectSecrets(ctx, c.Data, c.SecretKey)
+	switch {
+	case err != nil:
+		return found(check, Failed, "%v", err)
+	case secrets == nil:
+		return nil
+	case secrets.Problem == "":
+		return found(check, OK, "it decrypts all stored keys and tokens that are in use")
+	case secrets.Serious:
+		return found(check, Failed, "%s", secrets.Problem)
+	}
+	return found(check, Warning, "%s", secrets.Problem)
+}
+
 func hubAccess(ctx context.Context) []Finding {
 	const check, repo = "hub", "distilbert/distilgpt2"
 	switch err := TryHub(ctx, repo); {
@@ -138,23 +157,23 @@ func TryHub(ctx context.Context, repo string) error {
 		return err
 	}
 	defer models.Close()
-	bounded, cancel := context.WithTimeout(ctx, patience)
+	bounded, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
 	if _, err = models.Resolve(bounded, hub.Ref{Repo: repo}, ""); bounded.Err() != nil && ctx.Err() == nil {
-		return fault.New(fault.HubUnavailable, "The Hub did not answer within %v.", patience)
+		return fault.New(fault.HubUnavailable, "The Hub did not answer within %v.", networkTimeout)
 	}
 	return err
 }
 
 func (c Config) server(ctx context.Context) []Finding {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
 	about, err := client.GetViewer(ctx, c.API)
 	switch {
 	case client.Refused(err, client.ErrorCodeUnauthenticated):
 		return append(found("server", OK, "%s answers", c.API.URL), found("key", Failed, "%v", err)...)
 	case errors.Is(err, context.DeadlineExceeded):
-		return found("server", Failed, "%s did not answer within %v", c.API.URL, patience)
+		return found("server", Failed, "%s did not answer within %v", c.API.URL, networkTimeout)
 	case err != nil && c.ExpectServer:
 		return found("server", Failed, "%v", err)
 	case err != nil:

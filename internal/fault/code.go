@@ -44,6 +44,8 @@ const (
 	StorageFailed   Code = "STORAGE_FAILED"
 	ArtifactCorrupt Code = "ARTIFACT_CORRUPT"
 	EngineFailed    Code = "ENGINE_FAILED"
+	EmptyReply      Code = "EMPTY_REPLY"
+	FilteredReply   Code = "FILTERED_REPLY"
 	Overloaded      Code = "OVERLOADED"
 	Timeout         Code = "TIMEOUT"
 	Unavailable     Code = "UNAVAILABLE"

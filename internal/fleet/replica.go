@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/deployment"
@@ -20,6 +21,7 @@ func (s *Service) ownsEngines() bool {
 }
 
 func (s *Service) acquire(ctx context.Context, a *ent.Artifact) (serving.Engine, func(), error) {
+	defer addEngineWait(ctx, time.Now())
 	s.used.Store(a.ID, true)
 	engine, release, err := s.config.Runtime.Acquire(ctx, s.Spec(a))
 	if !s.ownsEngines() || !fault.Is(err, fault.Unavailable) {

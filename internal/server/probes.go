@@ -10,8 +10,19 @@ func (s *Server) ready(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "stopping", http.StatusServiceUnavailable)
 	case s.services.DB.Ping(r.Context()) != nil:
 		http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+	case !s.queueHasStarted():
+		http.Error(w, "the job queue has not started", http.StatusServiceUnavailable)
 	default:
 		healthy(w, r)
+	}
+}
+
+func (s *Server) queueHasStarted() bool {
+	select {
+	case <-s.config.QueueStarted:
+		return true
+	default:
+		return s.config.QueueStarted == nil
 	}
 }
 

@@ -37,6 +37,8 @@ type Config struct {
 	BoardInterval time.Duration
 	// ProbesOnly is for a worker, which serves no users.
 	ProbesOnly bool
+	// QueueStarted is closed once the job queue has started. It is nil for a process that has none.
+	QueueStarted <-chan struct{}
 }
 
 const maxHeaderBytes = 64 << 10

@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/health"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -57,7 +58,7 @@ func Move(ctx context.Context, tx *store.Tx, id string, to entsub.Status, cause 
 	}
 	update := tx.Submission.Update().Where(entsub.ID(id)).SetStatus(to).SetStatusChangedAt(time.Now())
 	if to == entsub.StatusPENDING {
-		update.SetFailuresInARow(0).ClearFailingSince()
+		health.Reset(update)
 	}
 	if err := update.Exec(ctx); err != nil {
 		return err

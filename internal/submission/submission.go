@@ -51,8 +51,6 @@ type Config struct {
 	CanEvaluate bool
 	// TeardownAfter is the grace period of an inactive or failed submission.
 	TeardownAfter time.Duration
-	// UnhealthyAfter is how long a submission may fail every reply before it is retired. Zero means for ever.
-	UnhealthyAfter time.Duration
 }
 
 // Service manages submissions.

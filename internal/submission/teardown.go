@@ -59,28 +59,13 @@ func FinishTeardown(ctx context.Context, tx *store.Tx, r *ent.PipelineRun) error
 	return Move(ctx, tx, r.SubmissionID, entsub.StatusTORNDOWN, cause)
 }
 
-const (
-	// teardownPause keeps a teardown that fails from being started again at every sweep.
-	teardownPause = 10 * time.Minute
-	// failuresToRetire keeps one failure on a quiet server from counting as an hour of them.
-	failuresToRetire = 10
-)
+// teardownPause keeps a teardown that fails from being started again at every sweep.
+const teardownPause = 10 * time.Minute
 
-// Sweep retires the submissions that have stopped answering, and tears down those whose grace period is over.
+// Sweep tears down the submissions whose grace period is over.
 func (s *Service) Sweep(ctx context.Context) error {
 	now := time.Now()
-	var err error
-	if s.config.UnhealthyAfter > 0 {
-		err = s.each(ctx, entsub.And(
-			entsub.StatusEQ(entsub.StatusDEPLOYED), entsub.Not(entsub.HasAliases()),
-			entsub.FailuresInARowGTE(failuresToRetire), entsub.FailingSinceLT(now.Add(-s.config.UnhealthyAfter)),
-		), func(ctx context.Context, tx *store.Tx, sub *ent.Submission) error {
-			detail := fmt.Sprintf("Its last %d replies all failed, over more than %s.", sub.FailuresInARow, s.config.UnhealthyAfter)
-			_, err := Retire(ctx, tx, sub.ID, Cause{Reason: statuschange.ReasonUnhealthy, Detail: detail})
-			return err
-		})
-	}
-	return errors.Join(err, s.each(ctx, entsub.And(
+	return s.each(ctx, entsub.And(
 		entsub.StatusIn(entsub.StatusINACTIVE, entsub.StatusFAILED), entsub.KindNEQ(entsub.KindIMPORTED),
 		entsub.StatusChangedAtLT(now.Add(-s.config.TeardownAfter)), entsub.Not(tearingDown()),
 		entsub.Not(entsub.HasRunsWith(
@@ -90,7 +75,7 @@ func (s *Service) Sweep(ctx context.Context) error {
 		detail := fmt.Sprintf("It was %s for the grace period of %s.", sub.Status, s.config.TeardownAfter)
 		_, err := s.teardown(ctx, tx, sub, Cause{Reason: statuschange.ReasonPipeline, Detail: detail})
 		return err
-	}))
+	})
 }
 
 // each runs fn, in a transaction of its own, on every submission that still matches in it.

@@ -71,6 +71,7 @@ func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub 
 		return err
 	}
 	w.Log(ctx, "%s is answering.", sub.Slug)
+	share := s.chat.Share(sub, chat.Comparison, w.Log)
 	for done < c.NumConversations {
 		prompts, err := s.db.Read.ComparisonPrompt.Query().Where(comparisonprompt.ComparisonID(c.ID), comparisonprompt.NumberGTE(done)).
 			Order(comparisonprompt.ByNumber()).Limit(atOnce).All(ctx)
@@ -80,7 +81,7 @@ func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub 
 		if len(prompts) == 0 {
 			return fault.New(fault.NotFound, "The comparison has been deleted.")
 		}
-		replies, err := parallel.Map(ctx, len(prompts), func(ctx context.Context, i int) (string, error) { return s.answer(ctx, sub, prompts[i]) })
+		replies, err := parallel.Map(ctx, len(prompts), func(ctx context.Context, i int) (string, error) { return s.answer(ctx, share, sub, prompts[i]) })
 		if err != nil {
 			return err
 		}
@@ -98,13 +99,13 @@ func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub 
 	return nil
 }
 
-func (s *Service) answer(ctx context.Context, sub *ent.Submission, p *ent.ComparisonPrompt) (string, error) {
+func (s *Service) answer(ctx context.Context, share *chat.Share, sub *ent.Submission, p *ent.ComparisonPrompt) (string, error) {
 	var conversation prompt.Conversation
 	if err := json.Unmarshal(p.Conversation, &conversation); err != nil {
 		return "", err
 	}
 	var reply *chat.Reply
-	err := s.chat.Awaited(ctx, sub, func(ctx context.Context) (err error) {
+	err := share.Do(ctx, func(ctx context.Context) (err error) {
 		reply, err = s.chat.Background(ctx, sub, conversation)
 		return err
 	})

@@ -2,11 +2,7 @@
 // directions stream, so memory does not grow with the length of a file.
 package battlelog
 
-import (
-	"strconv"
-
-	"github.com/tiltyard/tiltyard/internal/fault"
-)
+import "strconv"
 
 // Outcome is how a battle ended. The values are those of FastChat's and LMArena's winner field.
 type Outcome string
@@ -24,9 +20,11 @@ type Source string
 
 // The sources.
 const (
-	FastChat Source = "FastChat"
-	Kaggle   Source = "Kaggle"
-	Evalica  Source = "evalica"
+	FastChat   Source = "FastChat"
+	Kaggle     Source = "Kaggle"
+	Evalica    Source = "evalica"
+	MTBench    Source = "MT-Bench"
+	AlpacaEval Source = "AlpacaEval"
 	// OpenWebUI does not record seats: model A is the one whose reply was rated first.
 	OpenWebUI Source = "Open WebUI"
 )
@@ -53,10 +51,6 @@ type entry struct {
 	lengthA, lengthB int
 	// voter may share its memory with the whole record: clone it to keep it.
 	voter string
-}
-
-func lineFault(line int, format string, args ...any) *fault.Error {
-	return fault.New(fault.InvalidInput, "Line %d "+format, append([]any{line}, args...)...)
 }
 
 // quote makes a piece of a file short, and safe to show on a terminal.

@@ -1,125 +1,133 @@
 package battlelog
 
 import (
+	"bufio"
 	"bytes"
+	"compress/flate"
+	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 
 	"github.com/dustin/go-humanize"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
-const firstBufferBytes = 64 << 10
+// sniffBytes is how much of a file's start tells what kind of file it is.
+const sniffBytes = 512
 
-// ErrLineTooLong is the cause of the fault for a record over Options.MaxLineBytes, so that a caller can say
-// how to raise the limit.
-var ErrLineTooLong = errors.New("line too long")
-
-// input is a window on a text. It holds one record at a time, within a limit, and counts lines.
-type input struct {
-	from   io.Reader
-	buffer []byte
-	// unread is the part of the buffer that has not been taken. It starts on the given line.
-	unread []byte
-	line   int
-	limit  int
-	// err is what ended the text.
-	err error
-}
-
-func newInput(from io.Reader, limit int) *input {
-	return &input{from: from, buffer: make([]byte, firstBufferBytes), line: 1, limit: limit}
-}
-
-// fill makes the unread part longer, or says why it cannot. It fills the whole buffer, so that a parser that
-// starts its record again after each fill still takes linear time.
-func (in *input) fill() error {
-	// A record of exactly the limit may need a line end of two bytes to be known as complete.
-	if len(in.unread)-2 > in.limit {
-		return in.tooLong()
+// openText unpacks and decodes a file. The text has LF line ends.
+func openText(ctx context.Context, file io.Reader, maxBytes int64) (io.Reader, error) {
+	start, file, err := sniff(file, sniffBytes)
+	if err != nil {
+		return nil, err
 	}
-	if in.err != nil {
-		return in.err
-	}
-	if len(in.unread) > len(in.buffer)/2 && len(in.buffer)-firstBufferBytes < in.limit {
-		in.buffer = make([]byte, min(2*len(in.buffer), in.limit)+firstBufferBytes)
-	}
-	kept := copy(in.buffer, in.unread)
-	size := kept
-	for size < len(in.buffer) && in.err == nil {
-		var n int
-		n, in.err = in.from.Read(in.buffer[size:])
-		size += n
-	}
-	if in.unread = in.buffer[:size]; size == kept {
-		return in.err
-	}
-	return nil
-}
-
-func (in *input) tooLong() error {
-	return fault.New(fault.LimitExceeded, "Line %d starts a record that is longer than the limit of %s.",
-		in.line, humanize.IBytes(uint64(in.limit))).
-		WithHint("Look there for a quote or a bracket that is never closed.").WithCause(ErrLineTooLong)
-}
-
-// peek returns the next n bytes, or fewer at the end of the text.
-func (in *input) peek(n int) ([]byte, error) {
-	for len(in.unread) < n {
-		if err := in.fill(); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
+	if bytes.HasPrefix(start, []byte{0x1f, 0x8b}) {
+		unpacked, err := gzip.NewReader(file)
+		if err != nil {
+			return nil, explainGzip(err)
+		}
+		start, file, err = sniff(gzipReader{unpacked}, sniffBytes)
+		if err != nil {
 			return nil, err
 		}
 	}
-	return in.unread[:min(n, len(in.unread))], nil
-}
-
-// skip takes n bytes, which must not end between a CR and its LF.
-func (in *input) skip(n int) {
-	in.line += countLines(in.unread[:n])
-	in.unread = in.unread[n:]
-}
-
-// peekLine returns the next line, and its size with its end: LF, CRLF or CR. After the last it returns io.EOF.
-func (in *input) peekLine() (text []byte, size int, err error) {
-	for {
-		end := bytes.IndexAny(in.unread, "\r\n")
-		if end < 0 || end == len(in.unread)-1 {
-			if err := in.fill(); err == nil {
-				continue
-			} else if !errors.Is(err, io.EOF) || len(in.unread) == 0 {
-				return nil, 0, err
-			}
-		}
-		if end < 0 {
-			end = len(in.unread)
-		}
-		if end > in.limit {
-			return nil, 0, in.tooLong()
-		}
-		return in.unread[:end], end + lineEndSize(in.unread[end:]), nil
+	if kind := binaryKind(start); kind != "" {
+		return nil, fault.New(fault.InvalidInput, "The file is %s, not a battle log in text.", kind).
+			WithHint("Save it as CSV or JSON, plain or packed once with gzip.")
 	}
+	return &lfReader{from: textfile.NewReader(&limitedReader{ctx: ctx, from: file, limit: maxBytes})}, nil
 }
 
-// lineEndSize returns the size of the line end that the text, unless it is empty, starts with.
-func lineEndSize(text []byte) int {
-	if len(text) > 1 && text[0] == '\r' && text[1] == '\n' {
-		return 2
+// sniff returns the start of a file, which lasts until the next read, and a reader that still has it.
+func sniff(file io.Reader, size int) ([]byte, io.Reader, error) {
+	buffered := bufio.NewReaderSize(file, size)
+	start, err := buffered.Peek(size)
+	if errors.Is(err, io.EOF) {
+		// A terminal would wait for more if it were asked again.
+		return start, bytes.NewReader(start), nil
 	}
-	return min(len(text), 1)
+	return start, buffered, err
 }
 
-func countLines(text []byte) int {
-	lines := bytes.Count(text, []byte{'\n'})
-	if returns := bytes.Count(text, []byte{'\r'}); returns > 0 {
-		lines += returns - bytes.Count(text, []byte("\r\n"))
+func binaryKind(start []byte) string {
+	for magic, kind := range map[string]string{
+		"PK\x03\x04":          "a zip archive or an Excel workbook",
+		"\xd0\xcf\x11\xe0":    "an Excel workbook",
+		"PAR1\x15":            "a Parquet file",
+		"\x28\xb5\x2f\xfd":    "packed with zstd",
+		"\xfd7zXZ":            "packed with xz",
+		"BZh91AY":             "packed with bzip2",
+		"\x1f\x8b":            "packed twice with gzip",
+		"SQLite format 3\x00": "a database",
+	} {
+		if bytes.HasPrefix(start, []byte(magic)) {
+			return kind
+		}
 	}
-	return lines
+	if len(start) > 262 && string(start[257:262]) == "ustar" && start[99] == 0 {
+		return "a tar archive"
+	}
+	return ""
 }
 
-// isRemark reports whether a text starts like a comment or the fence of a Markdown code block.
-func isRemark(text []byte) bool {
-	return bytes.HasPrefix(text, []byte("#")) || bytes.HasPrefix(text, []byte("//")) || bytes.HasPrefix(text, []byte("```"))
+// gzipReader turns damage to the packing into a fault.
+type gzipReader struct{ io.Reader }
+
+func (g gzipReader) Read(p []byte) (int, error) {
+	n, err := g.Reader.Read(p)
+	return n, explainGzip(err)
+}
+
+func explainGzip(err error) error {
+	_, corrupt := errors.AsType[flate.CorruptInputError](err)
+	if corrupt || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, gzip.ErrChecksum) || errors.Is(err, gzip.ErrHeader) {
+		return fault.New(fault.InvalidInput, "The gzip file is damaged or cut short.").WithCause(err)
+	}
+	return err
+}
+
+// limitedReader stops when its context ends or it has read more than its limit, if that is not 0.
+type limitedReader struct {
+	ctx         context.Context
+	from        io.Reader
+	limit, read int64
+}
+
+func (l *limitedReader) Read(p []byte) (int, error) {
+	if err := l.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := l.from.Read(p)
+	l.read += int64(n)
+	if l.limit > 0 && l.read > l.limit {
+		return 0, fault.New(fault.LimitExceeded, "The file is larger than the limit of %s.", humanize.IBytes(uint64(l.limit))).
+			WithHint("Split it, or leave out the conversations.")
+	}
+	return n, err
+}
+
+// lfReader turns CRLF and CR into LF. Logs are documented to take a lone CR as a line end, and encoding/csv does not.
+type lfReader struct {
+	from    io.Reader
+	afterCR bool
+}
+
+func (l *lfReader) Read(p []byte) (int, error) {
+	n, err := l.from.Read(p)
+	if !l.afterCR && bytes.IndexByte(p[:n], '\r') < 0 {
+		return n, err
+	}
+	kept := p[:0]
+	for _, b := range p[:n] {
+		if b == '\r' {
+			kept = append(kept, '\n')
+		} else if b != '\n' || !l.afterCR {
+			kept = append(kept, b)
+		}
+		l.afterCR = b == '\r'
+	}
+	return len(kept), err
 }

@@ -1,84 +1,59 @@
 package battlelog
 
 import (
-	"io"
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
-// maxKnownKeys is how many spellings of keys a reader remembers the meaning of.
-const maxKnownKeys = 1000
+// maxKnownSpellings is how many spellings of keys, and of winners, a reader remembers the meaning of.
+const maxKnownSpellings = 1000
 
 // jsonReader reads objects, in arrays or one after another.
 type jsonReader struct {
-	log *Reader
-	in  *input
-	// arrayLine is where the open array began, or 0.
-	arrayLine int
-	keys      map[string]field
-	record    record
-	mirrors   mirrors
+	log     *Reader
+	objects *textfile.Objects
+	keys    map[string]field
+	record  record
 }
 
 func (j *jsonReader) read() error {
-	if err := skipFiller(j.in, true); err != nil {
+	next, err := j.objects.Next()
+	if err != nil {
 		return err
 	}
-	if len(j.in.unread) == 0 {
-		if j.arrayLine != 0 {
-			return lineFault(j.arrayLine, "starts an array that is never closed.").WithHint("The file may be cut short.")
-		}
-		return io.EOF
-	}
-	switch next := j.in.unread[0]; {
-	case next == '{':
-		object, line, err := readObject(j.in)
-		if err != nil {
-			return err
-		}
-		return j.addObject(line, gjson.Parse(object))
-	case next == '[' && j.arrayLine == 0:
-		j.arrayLine = j.in.line
-	case next == ']' && j.arrayLine != 0:
-		j.arrayLine = 0
-	case next != ',':
-		rest, _, _ := strings.Cut(string(j.in.unread[:min(len(j.in.unread), 20)]), "\n")
-		return lineFault(j.in.line, "has %s where a JSON object should start.", quote(rest))
-	}
-	j.in.skip(1)
-	return nil
-}
-
-func (j *jsonReader) addObject(line int, object gjson.Result) error {
+	line, object := next.Line, gjson.Parse(next.JSON)
 	var present, twice, notText fieldSet
-	for f := range j.record {
-		j.record[f] = j.record[f][:0]
-	}
+	j.record = record{}
 	object.ForEach(func(key, value gjson.Result) bool {
-		if f := j.field(key.Str); f != unknownField {
-			twice |= present & setOf(f)
-			present |= setOf(f)
-			if value.Type == gjson.JSON {
-				notText |= setOf(f)
-			}
-			j.record[f] = append(j.record[f][:0], text(value)...)
+		f := j.field(key.Str)
+		if f == unknownField {
+			return true
 		}
+		twice |= present & setOf(f)
+		present |= setOf(f)
+		if value.Type == gjson.JSON && f != fieldSiblings {
+			notText |= setOf(f)
+		}
+		j.record[f] = text(value)
 		return true
 	})
 	l := layoutFor(present)
 	switch {
 	case l == nil && isFeedback(object, j.log.summary.Source):
 		j.log.summary.Source = OpenWebUI
-		return j.addFeedback(line, object)
-	case l == nil && missingFields(present) != "":
-		return lineFault(line, "lacks %s.", missingFields(present)).WithHint(layoutHint)
+		return j.log.addFeedbackObject(line, object)
 	case l == nil:
-		return lineFault(line, "has an object that is neither a battle nor Open WebUI feedback.").WithHint(layoutHint)
+		if missing, matched := missingFields(present); matched > 0 {
+			return textfile.LineFault(line, "lacks %s.", missing).WithHint(layoutHint)
+		}
+		return textfile.LineFault(line, "has an object that is neither a battle nor Open WebUI feedback.").WithHint(layoutHint)
 	case twice&l.needs != 0:
-		return lineFault(line, "has more than one key for %s.", twice&l.needs)
+		return textfile.LineFault(line, "has more than one key for %s.", twice&l.needs)
 	case notText&l.needs != 0:
-		return lineFault(line, "has a list or an object for %s.", notText&l.needs).
+		return textfile.LineFault(line, "has a list or an object for %s.", notText&l.needs).
 			WithHint("Write one object for each battle, as pandas does with orient=\"records\".")
 	}
 	j.log.summary.Source = l.source
@@ -87,11 +62,12 @@ func (j *jsonReader) addObject(line int, object gjson.Result) error {
 
 func (j *jsonReader) field(key string) field {
 	f, ok := j.keys[key]
-	if !ok {
-		f = fieldNamed(key)
-		if len(j.keys) < maxKnownKeys && len(key) <= MaxNameBytes {
-			j.keys[strings.Clone(key)] = f
-		}
+	if ok {
+		return f
+	}
+	f = fieldNamed(key)
+	if len(j.keys) < maxKnownSpellings && len(key) <= MaxNameBytes {
+		j.keys[strings.Clone(key)] = f
 	}
 	return f
 }

@@ -1,16 +1,17 @@
 package battlelog
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/cases"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
 // maxCaseWarnings is how many pairs of names that differ only in case are listed.
@@ -34,18 +35,26 @@ func newNames(limit int) *names {
 }
 
 // index returns the number of the model that a field on a line names.
-func (n *names) index(line int, field string, spelling []byte) (int32, error) {
-	if i, ok := n.bySpelling[string(spelling)]; ok {
+func (n *names) index(line int, field field, spelling string) (int32, error) {
+	if i, ok := n.bySpelling[spelling]; ok {
 		return i, nil
 	}
-	name := n.clean(string(spelling))
+	name := spelling
+	if !utf8.ValidString(spelling) {
+		decoded, ok := textfile.Windows1252(spelling)
+		if !ok {
+			return 0, textfile.LineFault(line, "has a name for %s that is not UTF-8.", field).WithHint("Save the file as UTF-8.")
+		}
+		name, n.guessed = decoded, cmp.Or(n.guessed, n.clean(decoded))
+	}
+	name = strings.Clone(n.clean(name))
 	switch {
 	case name == "":
-		return 0, lineFault(line, "has no name for %s.", field)
+		return 0, textfile.LineFault(line, "has no name for %s.", field)
 	case len(name) > MaxNameBytes:
-		return 0, lineFault(line, "has a name of more than %d bytes for %s: %s.", MaxNameBytes, field, quote(name))
+		return 0, textfile.LineFault(line, "has a name of more than %d bytes for %s: %s.", MaxNameBytes, field, quote(name))
 	case strings.ContainsRune(name, 0):
-		return 0, lineFault(line, "has a NUL character in the name for %s: %s.", field, quote(name))
+		return 0, textfile.LineFault(line, "has a NUL character in the name for %s: %s.", field, quote(name))
 	}
 	i, ok := n.byName[name]
 	if !ok {
@@ -55,40 +64,25 @@ func (n *names) index(line int, field string, spelling []byte) (int32, error) {
 		i = int32(len(n.list))
 		n.list, n.byName[name] = append(n.list, name), i
 	}
-	if n.guessed == "" && !utf8.Valid(spelling) {
-		n.guessed = name
-	}
 	if len(spelling) <= 2*MaxNameBytes && len(n.bySpelling)/2 < n.limit {
-		n.bySpelling[string(spelling)] = i
+		n.bySpelling[strings.Clone(spelling)] = i
 	}
 	return i, nil
 }
 
 // clean removes the differences that nobody can see.
 func (n *names) clean(spelling string) string {
-	name := strings.ReplaceAll(toUTF8(spelling), "\u00a0", " ")
+	name := strings.ReplaceAll(spelling, "\u00a0", " ")
 	name = strings.TrimFunc(name, func(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || r == '\u200B' })
-	if n.unguard {
-		name = unguardCell(name)
-	}
-	return strings.Clone(norm.NFC.String(name))
+	return norm.NFC.String(n.unguarded(name))
 }
 
-// toUTF8 reads what is not UTF-8 as Windows-1252, which is what Excel writes in the West.
-func toUTF8(text string) string {
-	if utf8.ValidString(text) {
-		return text
+// unguarded takes off the apostrophe that an export may have put before a cell.
+func (n *names) unguarded(cell string) string {
+	if n.unguard {
+		return unguardCell(cell)
 	}
-	var decoded strings.Builder
-	for _, b := range []byte(text) {
-		r := charmap.Windows1252.DecodeByte(b)
-		if r == utf8.RuneError {
-			// The five unassigned bytes must stay apart, or names in some other encoding could merge.
-			r = rune(b)
-		}
-		decoded.WriteRune(r)
-	}
-	return decoded.String()
+	return cell
 }
 
 func (n *names) warnings() []string {
@@ -99,7 +93,10 @@ func (n *names) warnings() []string {
 		first, ok := firstByFold[fold]
 		if !ok {
 			firstByFold[fold] = name
-		} else if alike++; alike <= maxCaseWarnings {
+			continue
+		}
+		alike++
+		if alike <= maxCaseWarnings {
 			warnings = append(warnings, fmt.Sprintf("%s and %s differ only in case, and count as two models.", quote(first), quote(name)))
 		}
 	}

@@ -1,16 +1,21 @@
 package battlelog
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"hash"
 	"io"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
 // Limits on a log.
@@ -19,6 +24,13 @@ const (
 	DefaultMaxModels    = 100_000
 	MaxNameBytes        = 256
 )
+
+// formatBytes is how much of a text's start tells JSON from a table.
+const formatBytes = 64 << 10
+
+// ErrLineTooLong is the cause of the fault for a record over Options.MaxLineBytes, so that a caller can say
+// how to raise the limit.
+var ErrLineTooLong = textfile.ErrTooLong
 
 // Options are the settings of a Reader. The zero value is ready to use.
 type Options struct {
@@ -41,15 +53,20 @@ type Summary struct {
 	Battles int
 	// SelfBattles counts the skipped battles of a model against itself.
 	SelfBattles int
-	// Unpaired counts the skipped Open WebUI rows that have no rating or no other model.
+	// Unpaired counts the skipped rows that have no rating or no other model.
 	Unpaired int
+	// NotBlind counts the skipped battles whose voter saw the models' names.
+	NotBlind int
 	// Mirrored counts the skipped Open WebUI rows that tell an earlier battle from its other side.
 	Mirrored int
-	// Warnings are sentences about the names, safe to show on a terminal.
+	// Warnings are sentences about the names and the skipped rows, safe to show on a terminal.
 	Warnings []string
 	// SHA256 is the hash, in hex, of the bytes as they came. It is set with Options.Hash, after io.EOF.
 	SHA256 string
 }
+
+// Skipped counts all that was left out.
+func (s Summary) Skipped() int { return s.SelfBattles + s.Unpaired + s.NotBlind + s.Mirrored }
 
 // recordReader is one syntax of file.
 type recordReader interface {
@@ -58,13 +75,22 @@ type recordReader interface {
 }
 
 // Reader reads the battles of one log, whose format it tells from the content. Whatever is wrong with the file
-// is a fault that names the line; an error of the underlying reader is returned as it is.
+// is a fault that names the line; an error of the underlying reader is wrapped. It is not safe for concurrent use.
 type Reader struct {
 	opts    Options
 	records recordReader
 	names   *names
 	hash    hash.Hash
 	summary Summary
+	// winners holds the outcome that each spelling is a word for, or nothing.
+	winners map[string]Outcome
+
+	mirrors mirrors
+	// thumbs counts the Open WebUI rows that rate a reply with no sibling.
+	thumbs int
+	// turnUnknown is set once an Open WebUI row has not said which turn of a chat it rates.
+	turnUnknown bool
+
 	// queue holds the battles of the last record, of which taken have been returned.
 	queue []entry
 	taken int
@@ -76,31 +102,44 @@ func NewReader(ctx context.Context, file io.Reader, opts Options) (*Reader, erro
 	if opts.MaxLineBytes < 0 || opts.MaxModels < 0 || opts.MaxBytes < 0 {
 		return nil, fault.New(fault.OutOfRange, "A limit on a battle log cannot be negative.")
 	}
-	r := &Reader{opts: opts, names: newNames(cmp.Or(opts.MaxModels, DefaultMaxModels))}
+	r := &Reader{opts: opts, names: newNames(cmp.Or(opts.MaxModels, DefaultMaxModels)), winners: map[string]Outcome{}, mirrors: mirrors{}}
 	if opts.Hash {
 		r.hash = sha256.New()
 		file = io.TeeReader(file, r.hash)
 	}
-	text, err := decode(ctx, file, opts.MaxBytes)
+	records, err := r.open(ctx, file)
 	if err != nil {
-		return nil, err
+		return nil, withContext(err)
 	}
-	in := newInput(text, cmp.Or(opts.MaxLineBytes, DefaultMaxLineBytes))
-	if r.records, err = r.detect(in); err != nil {
-		return nil, err
-	}
+	r.records = records
 	return r, nil
 }
 
-func (r *Reader) detect(in *input) (recordReader, error) {
-	isJSON, err := startsJSON(in)
+func (r *Reader) open(ctx context.Context, file io.Reader) (recordReader, error) {
+	text, err := openText(ctx, file, r.opts.MaxBytes)
 	if err != nil {
 		return nil, err
 	}
-	if isJSON {
-		return &jsonReader{log: r, in: in, keys: map[string]field{}, mirrors: mirrors{}}, nil
+	start, text, err := sniff(text, formatBytes)
+	if err != nil {
+		return nil, err
 	}
-	return newTableReader(r, in)
+	limit := cmp.Or(r.opts.MaxLineBytes, DefaultMaxLineBytes)
+	switch {
+	case len(start) < formatBytes && len(bytes.TrimSpace(start)) == 0:
+		return nil, fault.New(fault.InvalidInput, "The file is empty.")
+	case textfile.StartsObjects(start):
+		return &jsonReader{log: r, objects: textfile.NewObjects(text, limit), keys: map[string]field{}}, nil
+	}
+	return newTableReader(r, text, limit)
+}
+
+// withContext says where an error of the underlying reader happened. A fault keeps its text.
+func withContext(err error) error {
+	if fault.As(err) != nil {
+		return err
+	}
+	return fmt.Errorf("read the battle log: %w", err)
 }
 
 // Next returns the next battle, or io.EOF after the last. A log without any is a fault. Errors are final.
@@ -118,8 +157,11 @@ func (r *Reader) Next() (Battle, error) {
 func (r *Reader) next() (*entry, error) {
 	for r.err == nil && r.taken == len(r.queue) {
 		r.queue, r.taken = r.queue[:0], 0
-		if r.err = r.records.read(); r.err != nil && errors.Is(r.err, io.EOF) {
+		err := r.records.read()
+		if errors.Is(err, io.EOF) {
 			r.err = r.finish()
+		} else if err != nil {
+			r.err = withContext(err)
 		}
 	}
 	if r.err != nil {
@@ -130,31 +172,38 @@ func (r *Reader) next() (*entry, error) {
 	return &r.queue[r.taken-1], nil
 }
 
-func (r *Reader) add(e entry) {
-	if e.a == e.b {
-		r.summary.SelfBattles++
-		return
-	}
-	r.queue = append(r.queue, e)
-}
-
 func (r *Reader) finish() error {
 	if r.hash != nil {
 		r.summary.SHA256 = hex.EncodeToString(r.hash.Sum(nil))
 	}
-	switch s := r.summary; {
-	case s.Battles > 0:
+	if r.summary.Battles > 0 {
 		return io.EOF
-	case s.SelfBattles+s.Unpaired > 0:
-		return fault.New(fault.InvalidInput, "The file holds no battle between two different models.")
-	default:
-		return fault.New(fault.InvalidInput, "The file holds no battles.")
 	}
+	problem := "The file holds no battles."
+	if r.summary.SelfBattles+r.summary.Unpaired > 0 {
+		problem = "The file holds no battle between two different models."
+	}
+	return fault.New(fault.InvalidInput, "%s", strings.Join(append([]string{problem}, r.skipWarnings()...), " "))
 }
 
 // Summary describes the log as far as it has been read.
 func (r *Reader) Summary() Summary {
 	s := r.summary
-	s.Warnings = r.names.warnings()
+	s.Warnings = append(r.names.warnings(), r.skipWarnings()...)
 	return s
+}
+
+func (r *Reader) skipWarnings() (warnings []string) {
+	if n := r.summary.NotBlind; n > 0 {
+		warnings = append(warnings, fmt.Sprintf("Skipped %s whose voter saw the models' names (anony is false).", english.Plural(n, "battle", "")))
+	}
+	if r.thumbs > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s one reply with no sibling to compare it with: only arena and side-by-side chats give battles.",
+			english.Plural(r.thumbs, "Open WebUI row rates", "Open WebUI rows rate")))
+	}
+	if r.turnUnknown && r.summary.Mirrored > 0 {
+		warnings = append(warnings, "These Open WebUI rows do not say which turn they rate, so any two of one user that mirror each other "+
+			"count as one battle. The JSON export is exact.")
+	}
+	return warnings
 }

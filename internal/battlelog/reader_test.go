@@ -72,20 +72,28 @@ func pack(text string) string {
 func samples() map[string]string {
 	replace := func(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
 	return map[string]string{
-		"CSV":             cleanCSV,
-		"semicolons":      replace(cleanCSV, ",", ";"),
-		"tabs":            replace(cleanCSV, ",", "\t"),
-		"index column":    "\t" + replace(strings.TrimSpace(cleanCSV), ",", "\t", "\n", "\n0\t"),
-		"number column":   "#," + replace(strings.TrimSpace(cleanCSV), "\n", "\n#1,"),
-		"sep line":        "sep=^\n" + replace(cleanCSV, ",", "^"),
-		"typed by hand":   replace(cleanCSV, csvHeader, " Model A , MODEL-B,Winner\n", ",max,model_a", ` , "max" , Model A`, "tie", "TIE"),
-		"title rows":      "[Arena] \"results, May\n,,\n# Exported today\n\n" + cleanCSV,
-		"blank rows":      replace(cleanCSV, "\n", ",\n\n  \n,,,\n"),
-		"joined files":    replace(cleanCSV, "model_b\nkit", "model_b\n# part two\n"+byteOrderMark+csvHeader+"kit"),
-		"code block":      "```csv\n" + cleanCSV + "```",
-		"quoted text":     "note," + replace(strings.TrimSpace(cleanCSV), "\n", "\n\"a \"\"b\"\",\nc\","),
-		"Kaggle":          "id,model_a,model_b,winner_model_a,winner_model_b,winner_tie\n1,Zoë 7B,max,1,0,0\n1,max,kit,0.0,1.0,0.0\n1,kit,Zoë 7B,FALSE,,True\n",
-		"evalica":         "model_x,winner,left,right\n1,left,Zoë 7B,max\n2,right,max,kit\n3,tie,kit,Zoë 7B\n",
+		"CSV":           cleanCSV,
+		"semicolons":    replace(cleanCSV, ",", ";"),
+		"tabs":          replace(cleanCSV, ",", "\t"),
+		"index column":  "\t" + replace(strings.TrimSpace(cleanCSV), ",", "\t", "\n", "\n0\t"),
+		"number column": "#," + replace(strings.TrimSpace(cleanCSV), "\n", "\n#1,"),
+		"sep line":      "sep=^\n" + replace(cleanCSV, ",", "^"),
+		"typed by hand": replace(cleanCSV, csvHeader, " Model A , MODEL-B,Winner\n", ",max,model_a", ` , "max", Model A`, "tie", "TIE"),
+		"title rows":    "[Arena] \"results, May\n,,\n# Exported today\n\n" + cleanCSV,
+		"blank rows":    replace(cleanCSV, "\n", ",\n\n  \n,,,\n"),
+		"joined files":  replace(cleanCSV, "model_b\nkit", "model_b\n# part \"two\"\n"+byteOrderMark+csvHeader+"kit"),
+		"code block":    "```csv\n" + cleanCSV + "```",
+		"quoted text":   "note," + replace(strings.TrimSpace(cleanCSV), "\n", "\n\"a \"\"b\"\",\nc\","),
+		"Kaggle":        "id,model_a,model_b,winner_model_a,winner_model_b,winner_tie\n1,Zoë 7B,max,1,0,0\n1,max,kit,0.0,1.0,0.0\n1,kit,Zoë 7B,FALSE,,True\n",
+		"evalica":       "model_x,winner,left,right\n1,left,Zoë 7B,max\n2,right,max,kit\n3,tie,kit,Zoë 7B\n",
+		"letters":       "Model A,Model B,Winner\nZoë 7B,max,A\nmax,kit,[[b]]\nkit,Zoë 7B,Tie (inconsistent)\n",
+		"names":         csvHeader + "Zoë 7B,max,Zoë 7B\nmax,kit, KIT\nkit,Zoë 7B,draw\n",
+		"votes":         csvHeader + "Zoë 7B,max,leftvote\nmax,kit,B>>A\nkit,Zoë 7B,A=B\n",
+		"blind":         "anony," + csvHeader + "True,Zoë 7B,max,model_a\n,max,kit,model_b\n1,kit,Zoë 7B,tie\n",
+		"MT-Bench":      "model_1,model_2,g1_winner,g2_winner\nZoë 7B,max,model_1,model_1\nmax,kit,model_2,model_2\nmax,kit,error,tie\nkit,Zoë 7B,model_1,model_2\n",
+		"AlpacaEval": `[{"generator_1": "Zoë 7B", "generator_2": "max", "preference": 1.49}, {"generator_1": "max", "generator_2": "kit", "preference": 2},
+			{"generator_1": "max", "generator_2": "kit", "preference": null}, {"generator_1": "kit", "generator_2": "Zoë 7B", "preference": 0}]`,
+		"Open WebUI CSV":  "id,user_id,chat_id,model_id,sibling_model_ids,rating\n1,u,,Zoë 7B,max,1\n2,u,,max,kit,-1\n3,u,,kit,Zoë 7B,0\n",
 		"JSONL":           cleanJSON,
 		"JSON":            cleanArray,
 		"indented JSON":   "\t" + replace(cleanArray, "{", "\n\t{\n\t\t", ", ", ",\n\t\t"),
@@ -148,15 +156,27 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{"Title\nmodel_a;model_b;victor\n", "Line 2 looks like the header, but lacks winner."},
 		{"winner,model_a,model_b,Winner\n", "Line 1 has more than one column for winner."},
 		{cleanCSV + "\r\n\"a\nb\",c,tie\ra,b,\x1b[0m", `Line 8 has the unknown winner "\x1b[0m".`},
-		{cleanCSV + "a,b,left", `Line 5 has the unknown winner "left".`},
+		{cleanCSV + "a,b,1", `Line 5 has the unknown winner "1".`},
+		{cleanCSV + "x,y,max", `Line 5 has the unknown winner "max".`},
+		{cleanCSV + "x,y,tiebreak (x)", `Line 5 has the unknown winner`},
+		{cleanCSV + "Gpt,gpt,GPT", `Line 5 has the unknown winner "GPT".`},
+		{cleanCSV + "B,A,A", `Line 5 has the winner "A", which is ambiguous`},
+		{cleanCSV + "x,a,A", `Line 5 has the winner "A", which is ambiguous`},
+		{cleanCSV + "Total,,3", `Line 5 has the unknown winner "3".`},
+		{cleanCSV + "\x8d\x41,\x8f\x41,tie", "Line 5 has a name for model_a that is not UTF-8. Save the file as UTF-8."},
+		{"anony," + csvHeader + "perhaps,a,b,tie", `Line 2 has "perhaps" for anony`},
+		{"anony," + csvHeader + "false,a,b,tie", "holds no battles. Skipped 1 battle whose voter saw"},
+		{"generator_1,generator_2,preference\na,b,0.7", `Line 2 has "0.7" for preference`},
+		{"generator_1,generator_2,preference\nTotal,,", "Line 2 has no name for generator_2."},
+		{"model_id,sibling_model_ids,rating\na,['b'],1", "which must be a list of names"},
+		{"model_id,sibling_model_ids,rating\na,,1\nb,,-1", "2 Open WebUI rows rate one reply with no sibling"},
 		{cleanCSV + "a,b", "Line 5 has no winner."},
 		{cleanCSV + " ,b,tie", "Line 5 has no name for model_a."},
 		{cleanCSV + "a,b\x00,tie", "Line 5 has a NUL"},
 		{cleanCSV + strings.Repeat("x", 257) + ",b,tie", "Line 5 has a name of more than 256 bytes"},
 		{cleanCSV + "a,b,tie,extra", "Line 5 has 4 cells, but the header has 3."},
-		{cleanCSV + "\"a,b,tie\nc,d,tie\n", "Line 5 has a quote that is never closed."},
-		{cleanCSV + `"a"b,c,tie`, "Line 5 has text after a closing quote."},
-		{cleanCSV + strings.Repeat(",", maxColumns+1), "Line 5 has more than 65,536 cells."},
+		{cleanCSV + "\"a,b,tie\nc,d,tie\n", "Line 5 has a quote that is never closed"},
+		{cleanCSV + `"a"b,c,tie`, "Line 5 has a quote that is never closed, or one in the middle of a cell."},
 		{kaggle + "a,b,1,1,0", "Line 2 has a 1 in 2 of"},
 		{kaggle + "a,b,0,0,0", "Line 2 has a 1 in 0 of"},
 		{kaggle + "a,b,0,2,0", `Line 2 has "2" for winner_model_b`},
@@ -164,14 +184,14 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{cleanJSON + `{"model_a": "a", "model_b": null, "winner": "tie"}`, "Line 4 has no name for model_b."},
 		{cleanJSON + `{"model_a": "a", "model_b": "b", "winner": "tie", "winner": "tie"}`, "Line 4 has more than one key"},
 		{cleanJSON + "{\n\"model_a\": 'a'\n}", "Line 5 is not valid JSON"},
-		{cleanJSON + "{\"model_a\": \"a\n" + cleanJSON, "Line 4 starts an object in which a string runs"},
-		{cleanJSON + `{"model_a": "a",`, "Line 4 starts an object that is never closed."},
-		{cleanJSON + `{"a":` + strings.Repeat("[", maxDepth), "Line 4 starts an object that is nested"},
+		{cleanJSON + "{\"model_a\": \"a\n" + cleanJSON, "Line 4 is not valid JSON"},
+		{cleanJSON + `{"model_a": "a",`, "Line 4 is not valid JSON: unexpected end"},
+		{cleanJSON + `{"a":` + strings.Repeat("[", 100_000), "exceeded max depth"},
 		{cleanJSON + "oops", `Line 4 has "oops" where a JSON object should start.`},
 		{"\n" + strings.TrimSuffix(cleanArray, "]"), "Line 2 starts an array that is never closed."},
 		{`{"model_a": ["a"], "model_b": ["b"], "winner": ["tie"]}`, "Line 1 has a list or an object for model_a"},
 		{`{"data": [{"left": "a", "right": "b", "winner": "tie"}]}`, "Line 1 has an object that is neither"},
-		{`{"data": {"model_id": "a", "sibling_model_ids": ["b"], "rating": 7}}`, `Line 1 has "7" for data.rating`},
+		{`{"data": {"model_id": "a", "sibling_model_ids": ["b"], "rating": 7}}`, `Line 1 has "7" for the rating`},
 		{`{"data": {"model_id": "a", "sibling_model_ids": "b", "rating": 1}}`, "must be a list"},
 	} {
 		_, _, err := read(test[0], Options{})
@@ -191,7 +211,7 @@ func (e endless) Read(p []byte) (int, error) {
 
 func TestLineLimit(t *testing.T) {
 	t.Parallel()
-	for _, limit := range []int{100, firstBufferBytes - 1, 3 * firstBufferBytes} {
+	for _, limit := range []int{100, formatBytes - 1, 3 * formatBytes} {
 		for _, form := range []string{"note," + csvHeader + "%s,a,b,tie\r\n", "\n" + `{"note":"%s","model_a":"a","model_b":"b","winner":"tie"}` + "\r\n"} {
 			room := limit - len(strings.TrimSpace(strings.Split(form, "\n")[1])) + len("%s")
 			_, _, err := read(fmt.Sprintf(form, strings.Repeat("x", room)), Options{MaxLineBytes: limit})
@@ -217,6 +237,10 @@ func TestOtherLimits(t *testing.T) {
 	require.ErrorContains(t, err, "Line 3 names one model more than the limit of 2.")
 	_, _, err = read(pack(cleanCSV+strings.Repeat("\n", 1<<20)), Options{MaxBytes: 1 << 19})
 	require.ErrorContains(t, err, "larger than the limit of 512 KiB")
+	for _, start := range []string{"", cleanCSV} {
+		_, _, err = read(start+strings.Repeat(",", 2*maxSeparators), Options{})
+		require.ErrorContains(t, err, "more than 1048576 separators")
+	}
 	_, _, err = read(cleanCSV, Options{MaxLineBytes: -1})
 	assert.True(t, fault.Is(err, fault.OutOfRange))
 }
@@ -239,11 +263,11 @@ func TestFailedReadIsNeverTakenForTheEnd(t *testing.T) {
 func TestRecordsThatStraddleTheBuffer(t *testing.T) {
 	t.Parallel()
 	for start, record := range map[string]string{
-		csvHeader: "\"a\"\"\" ,b,tie\r\n",
+		csvHeader: "\"a\"\"\", b,tie\r\n",
 		"[\n":     `{"left":"a\"","right":"b","winner":"tie"},` + "\r\n",
 	} {
 		for shift := range len(record) {
-			count := firstBufferBytes/len(record) + 2
+			count := formatBytes/len(record) + 2
 			file := strings.Repeat(" ", shift) + start + strings.Repeat(record, count) + map[string]string{"[\n": "]"}[start]
 			battles, _, err := read(file, Options{})
 			require.NoError(t, err)
@@ -268,12 +292,23 @@ func TestSelfBattlesAndNamesThatDifferInCase(t *testing.T) {
 	}, summary)
 }
 
-func TestNamesInAnotherEncodingStayApart(t *testing.T) {
+func TestBattlesThatWereNotBlindAreSkippedAndCounted(t *testing.T) {
 	t.Parallel()
-	_, summary, err := read(csvHeader+"\x8d\x41,\x8f\x41,tie\n", Options{})
+	row := `{"model_a": "a", "model_b": "b", "winner": "model_a", "anony": %s}`
+	_, summary, err := read(fmt.Sprintf(row+row+row+row, "true", "false", `"False"`, "null"), Options{})
 	require.NoError(t, err)
-	assert.Equal(t, 1, summary.Battles)
-	assert.Contains(t, summary.Warnings[0], "Windows-1252")
+	assert.Equal(t, Summary{
+		Source: FastChat, Battles: 2, NotBlind: 2,
+		Warnings: []string{"Skipped 2 battles whose voter saw the models' names (anony is false)."},
+	}, summary)
+	assert.Equal(t, 2, summary.Skipped())
+}
+
+func TestAFormatsOwnWordIsNeverAmbiguous(t *testing.T) {
+	t.Parallel()
+	battles, _, err := read(csvHeader+"B,A,model_a\nmodel_b,model_a,model_a\ntie,x,tie\n", Options{})
+	require.NoError(t, err)
+	assert.Equal(t, []string{"B|A|model_a", "model_b|model_a|model_a", "tie|x|tie"}, brief(battles))
 }
 
 func FuzzReader(f *testing.F) {
@@ -296,7 +331,8 @@ func FuzzReader(f *testing.F) {
 			}
 			again, _, err := read(write(t, NewBattleWriter, format, exports...), Options{})
 			require.NoError(t, err)
-			require.Equal(t, brief(battles), brief(again))
+			lineEnds := strings.NewReplacer("\r\n", "\n", "\r", "\n")
+			require.Equal(t, lineEnds.Replace(fmt.Sprint(brief(battles))), lineEnds.Replace(fmt.Sprint(brief(again))))
 		}
 	})
 }

@@ -1,26 +1,37 @@
 package battlelog
 
 import (
-	"bytes"
-	"math"
-	"strconv"
 	"strings"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 )
 
-// addRecord adds the battle that a row or a flat object tells of.
-func (r *Reader) addRecord(line int, l *layout, rec *record) (err error) {
-	e := entry{line: line, voter: r.voter(rec)}
+// addRecord adds the battles that a row or a flat object tells of.
+func (r *Reader) addRecord(line int, l *layout, rec *record) error {
+	if l.source == OpenWebUI {
+		return r.addFeedback(line, rec)
+	}
 	// The outcome comes first, so that a row that turns out to be no battle leaves no names behind.
-	if e.outcome, err = l.outcome(line, rec); err != nil {
+	outcome, err := r.outcome(line, l, rec)
+	if err != nil {
 		return err
 	}
-	if e.a, err = r.names.index(line, l.a.String(), rec[l.a]); err != nil {
+	if !isBlank(rec[fieldBlind]) {
+		blind, err := parseFlag(line, rec, fieldBlind)
+		if err != nil {
+			return err
+		}
+		if !blind {
+			r.summary.NotBlind++
+			return nil
+		}
+	}
+	e := entry{line: line, outcome: outcome, voter: r.voter(rec)}
+	e.a, err = r.names.index(line, l.a, rec[l.a])
+	if err != nil {
 		return err
 	}
-	if e.b, err = r.names.index(line, l.b.String(), rec[l.b]); err != nil {
+	e.b, err = r.names.index(line, l.b, rec[l.b])
+	if err != nil {
 		return err
 	}
 	if r.opts.Lengths {
@@ -30,103 +41,27 @@ func (r *Reader) addRecord(line int, l *layout, rec *record) (err error) {
 	return nil
 }
 
+func (r *Reader) add(e entry) {
+	switch {
+	case e.outcome == notJudged:
+		r.summary.Unpaired++
+	case e.a == e.b:
+		r.summary.SelfBattles++
+	default:
+		r.queue = append(r.queue, e)
+	}
+}
+
 func (r *Reader) voter(rec *record) string {
-	for f := fieldVoter; f <= fieldUserID; f++ {
-		voter := string(bytes.TrimSpace(rec[f]))
-		if voter != "" && r.names.unguard {
-			return unguardCell(voter)
-		}
-		if voter != "" {
-			return voter
+	for _, voter := range rec[fieldVoter : fieldUserID+1] {
+		if !isBlank(voter) {
+			return r.names.unguarded(strings.TrimSpace(voter))
 		}
 	}
 	return ""
 }
 
-// length counts the characters of a reply, less the apostrophe that an export may have put before it.
-func (r *Reader) length(reply []byte) int {
-	if r.names.unguard && bytes.HasPrefix(reply, []byte("'")) {
-		return utf8.RuneCountInString(unguardCell(string(reply)))
-	}
-	return utf8.RuneCount(reply)
-}
-
-func (l *layout) outcome(line int, rec *record) (Outcome, error) {
-	if l.source == Kaggle {
-		return flaggedOutcome(line, rec)
-	}
-	winner := rec[fieldWinner]
-	if outcome, ok := l.namedOutcome(winner); ok {
-		return outcome, nil
-	}
-	if outcome, ok := l.namedOutcome([]byte(simplify(string(winner)))); ok {
-		return outcome, nil
-	}
-	problem := lineFault(line, "has the unknown winner %s.", quote(string(winner)))
-	if len(bytes.TrimSpace(winner)) == 0 {
-		problem = lineFault(line, "has no winner.")
-	}
-	return "", problem.WithHint("Write %s, %s, tie or both_bad, or remove the record.", l.a, l.b)
-}
-
-// namedOutcome knows the usual spellings, which spares them simplify, and the simplified ones.
-func (l *layout) namedOutcome(word []byte) (Outcome, bool) {
-	switch string(word) {
-	case "model_a", "modela":
-		return AWins, l.source == FastChat
-	case "model_b", "modelb":
-		return BWins, l.source == FastChat
-	case "left":
-		return AWins, l.source == Evalica
-	case "right":
-		return BWins, l.source == Evalica
-	case "tie", "draw":
-		return Tie, true
-	case "tie (bothbad)", "tiebothbad", "both_bad", "bothbad":
-		return BothBad, true
-	}
-	return "", false
-}
-
-func flaggedOutcome(line int, rec *record) (Outcome, error) {
-	var outcome Outcome
-	var set int
-	for i, meaning := range [...]Outcome{AWins, BWins, Tie} {
-		f := fieldWinnerA + field(i)
-		switch parseFlag(rec[f]) {
-		case 1:
-			outcome, set = meaning, set+1
-		case 0:
-		default:
-			return "", lineFault(line, "has %s for %s, which must be 0 or 1.", quote(string(rec[f])), f)
-		}
-	}
-	if set != 1 {
-		return "", lineFault(line, "has a 1 in %d of winner_model_a, winner_model_b and winner_tie, but needs it in exactly one.", set)
-	}
-	return outcome, nil
-}
-
-// parseFlag reads 0 and 1 as spreadsheets and data frames write them. A blank is 0.
-func parseFlag(text []byte) float64 {
-	if len(text) == 1 && text[0] >= '0' {
-		return float64(text[0] - '0')
-	}
-	switch word := strings.ToLower(string(norm.NFKC.Bytes(bytes.TrimSpace(text)))); word {
-	case "true":
-		return 1
-	case "false", "":
-		return 0
-	default:
-		return parseNumber(word)
-	}
-}
-
-// parseNumber takes a decimal point or comma, and returns NaN for what is not a number.
-func parseNumber(text string) float64 {
-	number, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), ",", ".", 1), 64)
-	if err != nil {
-		return math.NaN()
-	}
-	return number
+// length counts the characters of a reply. A CRLF is one, as it is in a log that was saved with other line ends.
+func (r *Reader) length(reply string) int {
+	return utf8.RuneCountInString(r.names.unguarded(reply)) - strings.Count(reply, "\r\n")
 }

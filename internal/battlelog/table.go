@@ -1,155 +1,146 @@
 package battlelog
 
 import (
+	"bufio"
 	"bytes"
+	"encoding/csv"
 	"errors"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
-// maxTitleLines is how many lines that are not blank may stand above the header.
-const maxTitleLines = 50
+// maxSeparators bounds the cells of a row, each of which takes encoding/csv about 40 bytes.
+const maxSeparators = 1 << 20
 
 // tableReader reads CSV and its relatives.
 type tableReader struct {
-	log    *Reader
-	in     *input
-	rows   rowSplitter
+	log   *Reader
+	limit *rowLimit
+	// text is also the buffer of rows, which takes from it only the lines of the row that it returns.
+	text *bufio.Reader
+	rows *csv.Reader
+	// line is the last line that has been read.
+	line   int
 	header header
 	record record
 }
 
-// header says where the fields are.
-type header struct {
-	layout  *layout
-	columns []column
-	present fieldSet
-	// twice holds the fields that have more than one column.
-	twice fieldSet
-	width int
-}
-
-type column struct {
-	index int
-	field field
-}
-
-func newTableReader(log *Reader, in *input) (*tableReader, error) {
-	t := &tableReader{log: log, in: in}
-	if err := t.findHeader(); err != nil {
+func newTableReader(log *Reader, text io.Reader, maxRowBytes int) (*tableReader, error) {
+	t := &tableReader{log: log, limit: &rowLimit{from: text, maxBytes: maxRowBytes}}
+	t.text = bufio.NewReader(t.limit)
+	separator, err := t.findHeader()
+	if err != nil {
 		return nil, err
 	}
+	t.limit.separators = []rune{separator}
+	t.rows = newCSVReader(t.text, separator)
 	log.summary.Source = t.header.layout.source
 	log.names.unguard = true
 	return t, nil
 }
 
-// findHeader takes the first line that names all the fields of a layout, with whichever separator does that.
-// Trying whole lines keeps a stray quote in a title from swallowing the header.
-func (t *tableReader) findHeader() error {
-	separators := []byte(",;\t|")
-	var closest fieldSet
-	var closestLine int
-	for titles := 0; titles <= maxTitleLines; {
-		text, size, err := t.in.peekLine()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		line := t.in.line
-		t.in.skip(size)
-		if len(bytes.TrimSpace(text)) > 0 {
-			titles++
-		}
-		if separator, ok := declaredSeparator(text); ok {
-			separators = slices.Insert(separators, 0, separator)
-		}
-		for _, t.rows.separator = range separators {
-			if _, err := t.rows.split(text, true); err != nil {
-				continue
-			}
-			if t.header = t.readHeader(); t.header.layout != nil {
-				return t.header.check(line)
-			}
-			if t.header.present.count() > closest.count() {
-				closest, closestLine = t.header.present, line
-			}
-		}
+// readLine takes a line as it stands.
+func (t *tableReader) readLine() (string, error) {
+	t.line++
+	t.limit.startRow(t.line)
+	text, err := t.text.ReadString('\n')
+	if errors.Is(err, io.EOF) && text != "" {
+		return text, nil
 	}
-	if missing := missingFields(closest); missing != "" {
-		return lineFault(closestLine, "looks like the header, but lacks %s.", missing).WithHint(layoutHint)
-	}
-	return fault.New(fault.InvalidInput, "The file is not JSON, and has no header of a battle log near its start.").WithHint(layoutHint)
-}
-
-// declaredSeparator reads Excel's "sep=;" line.
-func declaredSeparator(line []byte) (byte, bool) {
-	line = bytes.TrimLeft(line, `"`)
-	if len(line) > 4 && bytes.EqualFold(line[:4], []byte("sep=")) && line[4] != '"' && line[4] != ' ' {
-		return line[4], true
-	}
-	return 0, false
-}
-
-// readHeader reads the last row as a header. The layout is nil if it is none.
-func (t *tableReader) readHeader() header {
-	h := header{width: t.rows.width()}
-	for i, cell := range t.rows.cells {
-		if f := fieldNamed(string(cell)); f != unknownField {
-			h.twice |= h.present & setOf(f)
-			h.present |= setOf(f)
-			h.columns = append(h.columns, column{i, f})
-		}
-	}
-	h.layout = layoutFor(h.present)
-	return h
-}
-
-func (h header) check(line int) error {
-	if twice := h.twice & h.layout.needs; twice != 0 {
-		return lineFault(line, "has more than one column for %s.", twice).WithHint("Remove or rename the one that is not meant.")
-	}
-	return nil
+	return text, err
 }
 
 func (t *tableReader) read() error {
-	line, err := t.rows.readRow(t.in)
+	start, _ := t.text.Peek(3) // An error comes again with the next read.
+	if bytes.HasPrefix(start, []byte("\n")) {
+		_, err := t.readLine()
+		return err
+	}
+	// A row may begin with # too, so a comment is known only once it has proved to be no battle.
+	mayBeComment := textfile.IsComment(start)
+	line := t.line + 1
+	cells, err := t.readRow()
+	if mayBeComment && len(cells) == 0 && errors.Is(err, csv.ErrBareQuote) {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	width := t.rows.width()
-	if width == 0 {
+	filled := width(cells)
+	if filled == 0 || filled == 1 && (textfile.IsComment([]byte(cells[0])) || cells[0] == "\x1a") {
 		return nil
 	}
-	if err = t.addRow(line, width); err != nil && !t.isFiller(width) {
-		return err
+	err = t.addRow(line, cells)
+	// Files that were joined have the header again.
+	if err != nil && slices.Equal(parseHeader(cells).columns, t.header.columns) {
+		return nil
 	}
-	return nil
+	return err
 }
 
-func (t *tableReader) addRow(line, width int) error {
-	if width > t.header.width {
-		return lineFault(line, "has %d cells, but the header has %d.", width, t.header.width).
+func (t *tableReader) readRow() ([]string, error) {
+	t.line++
+	t.limit.startRow(t.line)
+	offset := t.rows.InputOffset()
+	cells, err := t.rows.Read()
+	if _, ok := errors.AsType[*csv.ParseError](err); ok {
+		return cells, textfile.LineFault(t.line, "has a quote that is never closed, or one in the middle of a cell.").
+			WithHint("Put quotes round the whole cell, with no space after them, and write a quote inside it twice.").WithCause(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if int(t.rows.InputOffset()-offset)-len("\n") > t.limit.maxBytes {
+		return nil, textfile.TooLongFault(t.line, t.limit.maxBytes)
+	}
+	first, _ := t.rows.FieldPos(0)
+	last, _ := t.rows.FieldPos(len(cells) - 1)
+	t.line += last - first + strings.Count(cells[len(cells)-1], "\n")
+	return cells, nil
+}
+
+func (t *tableReader) addRow(line int, cells []string) error {
+	if filled := width(cells); filled > t.header.width {
+		return textfile.LineFault(line, "has %d cells, but the header has %d.", filled, t.header.width).
 			WithHint("Put quotes round a cell that holds the separator.")
 	}
 	for _, c := range t.header.columns {
-		t.record[c.field] = nil
-		if c.index < len(t.rows.cells) {
-			t.record[c.field] = t.rows.cells[c.index]
+		t.record[c.field] = ""
+		if c.index < len(cells) {
+			t.record[c.field] = cells[c.index]
 		}
 	}
 	return t.log.addRecord(line, t.header.layout, &t.record)
 }
 
-// isFiller reports whether a row that is no battle is a comment, the end-of-file mark of DOS, or the same header
-// again, as where files were joined.
-func (t *tableReader) isFiller(width int) bool {
-	first := t.rows.cells[0]
-	if width == 1 && (isRemark(first) || string(first) == "\x1a") {
-		return true
+// rowLimit bounds the memory of encoding/csv, which reads a row of any size. It counts what the buffer asks for,
+// and so errs by a buffer's size.
+type rowLimit struct {
+	from     io.Reader
+	maxBytes int
+	// separators holds each character that may part the cells.
+	separators []rune
+
+	line, bytesRead, separatorsRead int
+}
+
+func (l *rowLimit) startRow(line int) { l.line, l.bytesRead, l.separatorsRead = line, 0, 0 }
+
+func (l *rowLimit) Read(p []byte) (int, error) {
+	if l.bytesRead-len("\n") > l.maxBytes {
+		return 0, textfile.TooLongFault(l.line, l.maxBytes)
 	}
-	return slices.Equal(t.readHeader().columns, t.header.columns)
+	n, err := l.from.Read(p)
+	l.bytesRead += n
+	for _, separator := range l.separators {
+		l.separatorsRead += bytes.Count(p[:n], []byte(string(separator)))
+	}
+	if l.separatorsRead > maxSeparators {
+		return 0, fault.New(fault.LimitExceeded, "Line %d starts a row with more than %d separators.", l.line, maxSeparators)
+	}
+	return n, err
 }

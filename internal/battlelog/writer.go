@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// byteOrderMark tells Excel that a CSV file is UTF-8.
+const byteOrderMark = "\uFEFF"
+
 // Format is the syntax of an export.
 type Format int
 

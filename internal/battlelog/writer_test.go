@@ -58,6 +58,8 @@ func TestAwkwardTextSurvivesAnExportAndIsNoFormula(t *testing.T) {
 		}
 		return string(runes)
 	}
+	// CSV does not keep the kind of a line end.
+	plain := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace
 	var exports []Export
 	var want []Battle
 	for i := range 2000 {
@@ -67,8 +69,8 @@ func TestAwkwardTextSurvivesAnExportAndIsNoFormula(t *testing.T) {
 		}
 		exports = append(exports, e)
 		want = append(want, Battle{
-			A: e.A, B: e.B, Outcome: e.Outcome,
-			LengthA: utf8.RuneCountInString(e.ReplyA), LengthB: utf8.RuneCountInString(e.ReplyB),
+			A: plain(e.A), B: plain(e.B), Outcome: e.Outcome,
+			LengthA: utf8.RuneCountInString(plain(e.ReplyA)), LengthB: utf8.RuneCountInString(plain(e.ReplyB)),
 		})
 	}
 	for _, format := range []Format{JSONL, CSV} {
@@ -76,7 +78,7 @@ func TestAwkwardTextSurvivesAnExportAndIsNoFormula(t *testing.T) {
 		require.NoError(t, err)
 		require.Len(t, got, len(want))
 		for i := range got {
-			got[i].Line = 0
+			got[i].Line, got[i].A, got[i].B = 0, plain(got[i].A), plain(got[i].B)
 			require.Equal(t, want[i], got[i])
 		}
 	}

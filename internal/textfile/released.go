@@ -15,7 +15,7 @@ import (
 // read. The libraries that do read them guess by statistics, and misread short files. Add no other form.
 
 // releasedDecoder returns the decoder for UTF-32 with a byte order mark or for UTF-16 without one, or else nil.
-// The first character decides, by the rule of YAML 1.2, section 5.2.
+// It takes only a file in which unicode.BOMOverride would find a NUL at the start, which no text has.
 func releasedDecoder(start []byte) transform.Transformer {
 	switch {
 	case bytes.HasPrefix(start, []byte("\xff\xfe\x00\x00")), bytes.HasPrefix(start, []byte("\x00\x00\xfe\xff")):

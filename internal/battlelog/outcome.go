@@ -1,0 +1,178 @@
+package battlelog
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/tiltyard/tiltyard/internal/textfile"
+)
+
+// notJudged is the outcome of a record whose judge gave no verdict.
+const notJudged Outcome = ""
+
+// winnerWords holds the spellings of an outcome, simplified.
+var winnerWords = map[string]Outcome{
+	"modela": AWins, "a": AWins, "left": AWins, "model1": AWins, "leftvote": AWins, "responsea": AWins, "assistanta": AWins,
+	"awins": AWins, "aisbetter": AWins, "a>b": AWins, "a>>b": AWins,
+
+	"modelb": BWins, "b": BWins, "right": BWins, "model2": BWins, "rightvote": BWins, "responseb": BWins, "assistantb": BWins,
+	"bwins": BWins, "bisbetter": BWins, "b>a": BWins, "b>>a": BWins,
+
+	"tie": Tie, "draw": Tie, "equal": Tie, "same": Tie, "tievote": Tie, "bothgood": Tie, "a=b": Tie,
+
+	"tiebothbad": BothBad, "bothbad": BothBad, "tieallbad": BothBad, "bothbadvote": BothBad, "botharebad": BothBad, "neither": BothBad,
+}
+
+func (r *Reader) outcome(line int, l *layout, rec *record) (Outcome, error) {
+	switch l.result {
+	case fieldWinnerA:
+		return flaggedOutcome(line, rec)
+	case fieldGame1:
+		return r.twoGameOutcome(line, l, rec)
+	case fieldPreference:
+		return preferredOutcome(line, rec[fieldPreference])
+	}
+	return r.namedOutcome(line, l, rec, rec[fieldWinner])
+}
+
+// namedOutcome reads a winner that is a word for an outcome, or the name of one of the record's two models.
+func (r *Reader) namedOutcome(line int, l *layout, rec *record, winner string) (Outcome, error) {
+	// A format's own words mean the same whatever the models are called.
+	switch winner {
+	case l.a.String():
+		return AWins, nil
+	case l.b.String():
+		return BWins, nil
+	case "tie", "draw":
+		return Tie, nil
+	}
+	meant, isWord := r.winnerWord(winner)
+	named, isName := r.winnerName(winner, rec[l.a], rec[l.b])
+	switch {
+	case isWord && isName:
+		return "", textfile.LineFault(line, "has the winner %s, which is ambiguous: it is both an outcome and one of the two models.", quote(winner)).
+			WithHint("Write %s or %s for the winner.", l.a, l.b)
+	case isWord:
+		return meant, nil
+	case isName:
+		return named, nil
+	}
+	problem := textfile.LineFault(line, "has the unknown winner %s.", quote(winner))
+	if isBlank(winner) {
+		problem = textfile.LineFault(line, "has no winner.")
+	}
+	return "", problem.WithHint("Write %s, %s, the winner's name, tie or both_bad, or remove the record.", l.a, l.b)
+}
+
+func (r *Reader) winnerWord(winner string) (outcome Outcome, isWord bool) {
+	outcome, known := r.winners[winner]
+	if known {
+		return outcome, outcome != ""
+	}
+	outcome = winnerWords[simplify(winner)]
+	// A remark in brackets, such as "tie (inconsistent)", leaves a tie a tie.
+	if at := strings.IndexAny(winner, "(["); outcome == "" && at > 0 && winnerWords[simplify(winner[:at])] == Tie {
+		outcome = Tie
+	}
+	if len(r.winners) < maxKnownSpellings && len(winner) <= MaxNameBytes {
+		r.winners[strings.Clone(winner)] = outcome
+	}
+	return outcome, outcome != ""
+}
+
+// winnerName takes a name in another letter case too, unless that fits both.
+func (r *Reader) winnerName(winner, a, b string) (outcome Outcome, isName bool) {
+	winner, a, b = r.names.clean(winner), r.names.clean(a), r.names.clean(b)
+	likeA, likeB := strings.EqualFold(winner, a), strings.EqualFold(winner, b)
+	switch {
+	case winner == "":
+	case winner == a, likeA && !likeB:
+		return AWins, true
+	case winner == b, likeB && !likeA:
+		return BWins, true
+	}
+	return "", false
+}
+
+// twoGameOutcome follows MT-Bench, whose judge sees the replies in both orders: a win needs both games.
+func (r *Reader) twoGameOutcome(line int, l *layout, rec *record) (Outcome, error) {
+	var games [2]Outcome
+	for i, winner := range [2]string{rec[fieldGame1], rec[fieldGame2]} {
+		if strings.EqualFold(strings.TrimSpace(winner), "error") {
+			return notJudged, nil
+		}
+		outcome, err := r.namedOutcome(line, l, rec, winner)
+		if err != nil {
+			return "", err
+		}
+		games[i] = outcome
+	}
+	if games[0] != games[1] {
+		return Tie, nil
+	}
+	return games[0], nil
+}
+
+// preferredOutcome follows AlpacaEval, whose preference runs from 1 to 2. Its older versions write 0 for a tie.
+func preferredOutcome(line int, text string) (Outcome, error) {
+	switch preference := parseNumber(text); {
+	case isBlank(text), preference == -1:
+		return notJudged, nil
+	case preference == 1.5, preference == 0:
+		return Tie, nil
+	case preference >= 1 && preference < 1.5:
+		return AWins, nil
+	case preference > 1.5 && preference < 2.001: // A sum of probabilities may pass 2 by its rounding.
+		return BWins, nil
+	}
+	return "", textfile.LineFault(line, "has %s for preference, which must be from 1 to 2.", quote(text))
+}
+
+func flaggedOutcome(line int, rec *record) (Outcome, error) {
+	var outcome Outcome
+	var count int
+	for i, meaning := range [...]Outcome{AWins, BWins, Tie} {
+		set, err := parseFlag(line, rec, fieldWinnerA+field(i))
+		if err != nil {
+			return "", err
+		}
+		if set {
+			outcome = meaning
+			count++
+		}
+	}
+	if count != 1 {
+		return "", textfile.LineFault(line, "has a 1 in %d of winner_model_a, winner_model_b and winner_tie, but needs it in exactly one.", count)
+	}
+	return outcome, nil
+}
+
+// parseFlag reads 0 and 1 as spreadsheets and data frames write them. A blank is 0.
+func parseFlag(line int, rec *record, f field) (bool, error) {
+	word := strings.ToLower(norm.NFKC.String(strings.TrimSpace(rec[f])))
+	switch word {
+	case "1", "true", "yes":
+		return true, nil
+	case "0", "false", "no", "":
+		return false, nil
+	}
+	number := parseNumber(word)
+	if number != 0 && number != 1 {
+		return false, textfile.LineFault(line, "has %s for %s, which must be 0 or 1, or true or false.", quote(rec[f]), f)
+	}
+	return number == 1, nil
+}
+
+// parseNumber takes a decimal point or comma, and returns NaN for what is not a number.
+func parseNumber(text string) float64 {
+	number, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), ",", ".", 1), 64)
+	if err != nil {
+		return math.NaN()
+	}
+	return number
+}
+
+func isBlank(text string) bool { return strings.TrimSpace(text) == "" }

@@ -62,7 +62,8 @@ func (c *quantizeCmd) run(ctx context.Context, stdout, stderr io.Writer) error {
 	stop()
 	if fault.Is(err, fault.DiskFull) {
 		return fault.As(err).WithHint("Free some space, or choose a smaller --type.")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	fmt.Fprintf(stdout, "Wrote %s: %s, %s parameters, %s, %s.\n", c.Output, info.Architecture,

@@ -3,6 +3,7 @@ package convert
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -42,13 +43,19 @@ func architectures() []architecture {
 }
 
 func newLayout(c *config) (*layout, error) {
-	refuseQuantized(c)
-	a, class, found := findArchitecture(c)
+	var named string
+	if classes := asList(c.values["architectures"]); len(classes) > 0 {
+		named, _ = classes[0].(string)
+	}
+	a, class, found := findArchitecture(c, named)
 	if !found {
-		refuseArchitecture(c, class)
+		refuseArchitecture(c, cmp.Or(named, c.text("model_type", "")))
 		return nil, errors.Join(*c.faults...)
 	}
-	l := &layout{class: class, family: a.modelType, rules: map[string]rule{}}
+	l := &layout{class: class, family: a.modelType, rules: map[string]rule{}, quantization: statedQuantization(c)}
+	if named != "" && named != class {
+		l.warnings = append(l.warnings, fmt.Sprintf("config.json names the class %.80s, as a trainer's wrapper does: the model is built as a %s.", named, class))
+	}
 	if strings.HasSuffix(class, classifierSuffix) {
 		l.pooling = model.PoolLast
 		l.multiLabel = c.text("problem_type", "") == "multi_label_classification"
@@ -61,17 +68,34 @@ func newLayout(c *config) (*layout, error) {
 	return l, errors.Join(*c.faults...)
 }
 
-func findArchitecture(c *config) (a architecture, class string, found bool) {
-	if classes := asList(c.values["architectures"]); len(classes) > 0 {
-		class, _ = classes[0].(string)
+// wrapperClasses stand in a config that was saved from the wrapper, and do not say what is inside.
+var wrapperClasses = []string{
+	"OptimizedModule", "DataParallel", "DistributedDataParallel", "FullyShardedDataParallel", "DeepSpeedEngine",
+	"PeftModel", "PeftModel" + causalSuffix, "PeftModel" + classifierSuffix, "AutoModel" + causalSuffix, "AutoModel" + classifierSuffix,
+}
+
+// findArchitecture goes by the class that the config names. Where a wrapper has changed that, it goes by model_type,
+// as transformers does.
+func findArchitecture(c *config, named string) (a architecture, class string, found bool) {
+	all := architectures()
+	if i := slices.IndexFunc(all, func(a architecture) bool { return slices.Contains(a.classes, named) }); i >= 0 {
+		return all[i], named, true
 	}
-	modelType := c.text("model_type", "")
-	for _, a := range architectures() {
-		if slices.Contains(a.classes, class) || class == "" && a.modelType == modelType {
-			return a, cmp.Or(class, a.classes[0]), true
+	i := slices.IndexFunc(all, func(a architecture) bool { return a.modelType == c.text("model_type", "") })
+	// Beside auto_map, an unknown class may compute anything.
+	if i < 0 || named != "" && c.has("auto_map") {
+		return architecture{}, "", false
+	}
+	if named == "" {
+		return all[i], all[i].classes[0], true
+	}
+	for _, class := range all[i].classes {
+		sameTask := strings.HasSuffix(class, classifierSuffix) == strings.HasSuffix(named, classifierSuffix)
+		if strings.HasSuffix(named, class) || sameTask && slices.Contains(wrapperClasses, named) {
+			return all[i], class, true
 		}
 	}
-	return architecture{}, cmp.Or(class, modelType), false
+	return architecture{}, "", false
 }
 
 func refuseArchitecture(c *config, class string) {
@@ -85,7 +109,8 @@ func refuseArchitecture(c *config, class string) {
 		"or a Llama, Mistral, Qwen, GPT-2, BERT or DistilBERT sequence classifier."))
 }
 
-func refuseQuantized(c *config) {
+// statedQuantization returns the method that the config says the weights are quantized with, or nothing.
+func statedQuantization(c *config) string {
 	for _, settings := range []*config{c, c.section("text_config")} {
 		if !settings.has("quantization_config") {
 			continue
@@ -100,8 +125,9 @@ func refuseQuantized(c *config) {
 		case method == "" && (q.has("load_in_4bit") || q.has("load_in_8bit")):
 			method = "bitsandbytes"
 		}
-		c.refuse(quantizedFault(cmp.Or(method, "an unnamed method")))
+		return cmp.Or(method, "an unnamed method")
 	}
+	return ""
 }
 
 func quantizedFault(method string) *fault.Error {

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -19,13 +20,15 @@ import (
 type binding struct {
 	*layout
 	bound map[string]*tensor
+	// packed is set by a tensor that is not of floats, and is not one that is dropped anyway.
+	packed bool
 
 	unknown, repeated, misshapen, notFloat, tooLarge, missing []string
 }
 
 func (p *Plan) bind() error {
 	if method := quantizedBy(p.shards); method != "" {
-		return quantizedFault(method)
+		return quantizedFault(cmp.Or(p.layout.quantization, method))
 	}
 	b := &binding{layout: p.layout, bound: map[string]*tensor{}}
 	for _, s := range p.shards {
@@ -34,6 +37,13 @@ func (p *Plan) bind() error {
 				s.tensors = append(s.tensors, t)
 			}
 		}
+	}
+	if b.quantization != "" && b.packed {
+		return quantizedFault(b.quantization)
+	}
+	if b.quantization != "" {
+		p.warnings = append(p.warnings, fmt.Sprintf("config.json says that the weights are quantized with %.40s, but they are plain floats: "+
+			"its quantization_config is ignored.", b.quantization))
 	}
 	outputErr := b.settleOutput()
 	for _, name := range slices.Sorted(maps.Keys(b.rules)) {
@@ -51,15 +61,21 @@ func (p *Plan) bind() error {
 	return errors.Join(outputErr, b.faults())
 }
 
-// bareName strips the wrappers that a tensor's name has or lacks with the class that saved it.
+var (
+	// outerWrappers begin a tensor's name or not, with the class that saved it: a base model, DistributedDataParallel,
+	// DeepSpeed, PEFT, TRL or Lightning.
+	outerWrappers = []string{"model", "language_model", "transformer", "bert", "distilbert", "module", "base_model", "pretrained_model", "_forward_module"}
+	// innerWrappers may stand round any layer: torch.compile, FSDP and activation checkpointing.
+	innerWrappers = []string{"_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module"}
+)
+
+// bareName strips the wrappers from a tensor's name.
 func bareName(name string) string {
-	for {
-		wrapper, rest, _ := strings.Cut(name, ".")
-		if !slices.Contains([]string{"model", "language_model", "transformer", "bert", "distilbert", "_orig_mod"}, wrapper) {
-			break
-		}
-		name = rest
+	parts := slices.DeleteFunc(strings.Split(name, "."), func(part string) bool { return slices.Contains(innerWrappers, part) })
+	for len(parts) > 0 && slices.Contains(outerWrappers, parts[0]) {
+		parts = parts[1:]
 	}
+	name = strings.Join(parts, ".")
 	if module, ok := strings.CutSuffix(name, "LayerNorm.gamma"); ok {
 		return module + "LayerNorm.weight"
 	}
@@ -73,10 +89,12 @@ func bareName(name string) string {
 func (b *binding) take(entry safetensors.Tensor) *tensor {
 	name := bareName(entry.Name)
 	r, known := b.rules[name]
+	from, isFloat := entry.Float()
 	if !known {
 		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
 		if !hasAnySuffix(name, b.droppedSuffixes...) && !slices.ContainsFunc(b.droppedPrefixes, hasPrefix) {
 			b.unknown = append(b.unknown, entry.Name)
+			b.packed = b.packed || !isFloat
 		}
 		return nil
 	}
@@ -84,7 +102,7 @@ func (b *binding) take(entry safetensors.Tensor) *tensor {
 		b.repeated = append(b.repeated, entry.Name)
 		return nil
 	}
-	from, isFloat := entry.Float()
+	b.packed = b.packed || !isFloat
 	t := &tensor{Tensor: entry, rule: r, from: from}
 	b.bound[name] = t
 	switch {

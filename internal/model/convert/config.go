@@ -175,9 +175,8 @@ func (c *config) labels(outputs int) []string {
 	names, _ := c.values["id2label"].(map[string]any)
 	labels := make([]string, outputs)
 	for i := range labels {
-		if labels[i], _ = names[strconv.Itoa(i)].(string); labels[i] == "" {
-			labels[i] = "LABEL_" + strconv.Itoa(i)
-		}
+		name, _ := names[strconv.Itoa(i)].(string)
+		labels[i] = cmp.Or(name, "LABEL_"+strconv.Itoa(i))
 	}
 	return labels
 }

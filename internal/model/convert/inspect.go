@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/folder"
 	"github.com/tiltyard/tiltyard/internal/model/tokenizer"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // Limits bounds what Inspect reads, and with that its memory. A zero field takes its default.
@@ -43,12 +45,20 @@ func Inspect(ctx context.Context, source model.Source, limits ...Limits) (*Plan,
 		tok                                 *tokenizer.Tokenizer
 		shards                              []*shard
 		configErr, tokenizerErr, weightsErr error
-		group                               sync.WaitGroup
+		group                               errgroup.Group
 	)
-	group.Go(func() { c, configErr = readConfig(ctx, files) })
-	group.Go(func() { tok, tokenizerErr = tokenizer.Load(ctx, files) })
-	group.Go(func() { shards, weightsErr = readShards(ctx, files, l) })
-	group.Wait()
+	read := func(part func()) {
+		group.Go(recovery.Wrap(func() error {
+			part()
+			return nil
+		}))
+	}
+	read(func() { c, configErr = readConfig(ctx, files) })
+	read(func() { tok, tokenizerErr = tokenizer.Load(ctx, files) })
+	read(func() { shards, weightsErr = readShards(ctx, files, l) })
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("inspect the checkpoint: %w", err)
+	}
 	if failed, ok := errors.AsType[*folder.SourceError](errors.Join(configErr, weightsErr, tokenizerErr)); ok {
 		return nil, failed.Err
 	}

@@ -125,9 +125,6 @@ func TestInspectWarns(t *testing.T) {
 
 func TestInspectRefusesModels(t *testing.T) {
 	set := modeltest.Setting
-	method := func(name string) modeltest.Options {
-		return with(set("quantization_config", map[string]any{"quant_method": name}))
-	}
 	extra := func(name string) modeltest.Options {
 		return with(func(c *tiny.Checkpoint) { c.Tensors = append(c.Tensors, tiny.Vector(name, 64, 0)) })
 	}
@@ -139,15 +136,14 @@ func TestInspectRefusesModels(t *testing.T) {
 		want    string
 		options modeltest.Options
 	}{
-		{fault.UnsupportedWeights, "with GPTQ", method("gptq")},
-		{fault.UnsupportedWeights, "with AWQ", method("awq")},
-		{fault.UnsupportedWeights, "with bitsandbytes", method("bitsandbytes")},
-		{fault.UnsupportedWeights, "with bitsandbytes", with(set("quantization_config", map[string]any{"load_in_4bit": true}))},
-		{fault.UnsupportedWeights, "with FP8", method("fbgemm_fp8")},
 		{fault.UnsupportedWeights, "with GPTQ", extra("model.layers.0.mlp.up_proj.g_idx")},
 		{fault.UnsupportedWeights, "with bitsandbytes", extra("model.layers.0.mlp.up_proj.weight.absmax")},
 		{fault.UnsupportedArchitecture, "MambaForCausalLM is not supported", with(set("architectures", []string{"MambaForCausalLM"}))},
 		{fault.UnsupportedArchitecture, "needs remote code", with(set("architectures", []string{"Mine"}), set("auto_map", map[string]any{}))},
+		{fault.UnsupportedArchitecture, "MyLlamaForCausalLM needs remote code", with(set("architectures", []string{"MyLlamaForCausalLM"}), set("auto_map", map[string]any{}))},
+		{fault.UnsupportedArchitecture, "DiffLlamaForCausalLM is not", with(set("architectures", []string{"DiffLlamaForCausalLM"}), set("model_type", "diffllama"))},
+		{fault.UnsupportedArchitecture, "FSDPLlamaForTokenClassification is not", with(set("architectures", []string{"FSDPLlamaForTokenClassification"}))},
+		{fault.InvalidModel, "does not have: base_model.model.lm_head.lora_A.weight", extra("base_model.model.lm_head.lora_A.weight")},
 		{fault.UnsupportedArchitecture, "names no architecture", with(set("architectures", nil), set("model_type", nil))},
 		{fault.UnsupportedArchitecture, `hidden_act to "relu"`, with(set("hidden_act", "relu"))},
 		{fault.UnsupportedArchitecture, `rope scaling "longrope"`, with(set("rope_scaling", map[string]any{"type": "longrope"}))},

@@ -30,6 +30,9 @@ const (
 
 // layout is what an architecture makes of a config: the model's shape, its metadata and its tensors.
 type layout struct {
+	// quantization is the method that config.json states, which the tensors may belie.
+	quantization string
+
 	// class and family are transformers' names for the model, and architecture is the engine's.
 	class, family, architecture string
 

@@ -4,15 +4,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
 
 	"github.com/tiltyard/tiltyard/internal/model/gguf"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // pipeline carries chunks from one goroutine that reads, over workers that encode, to the caller's
 // goroutine, which writes them in order.
+//
+// A chunk has one owner at a time and changes hands only over a channel, so nothing is locked. Progress and the
+// head's data belong to the caller's goroutine, and the matrix to the reading one. After a failure the caller
+// still takes back every chunk, and convert returns only once all its goroutines have ended.
 type pipeline struct {
 	plan    *Plan
 	w       io.Writer
@@ -73,7 +79,7 @@ func (p *pipeline) convert(ctx context.Context, s *shard) error {
 	group.Go(func() {
 		defer close(work)
 		defer close(ordered)
-		readErr = p.read(r, func(c *chunk) error {
+		send := func(c *chunk) error {
 			c.position += start
 			work <- c
 			ordered <- c
@@ -81,21 +87,25 @@ func (p *pipeline) convert(ctx context.Context, s *shard) error {
 				return errStopped
 			}
 			return reading.Err()
-		})
+		}
+		readErr = recovery.Call(func() error { return p.read(r, send) })
 	})
 	for range p.options.Threads {
 		group.Go(func() { encodeAll(work) })
 	}
 	var encodeErr, writeErr error
 	for c := range ordered {
-		if err := <-c.done; !stopped.Load() {
-			if encodeErr = err; err == nil {
-				writeErr = p.write(c)
-			}
-			stopped.Store(encodeErr != nil || writeErr != nil)
-			if writeErr != nil {
-				abort()
-			}
+		err := <-c.done
+		switch {
+		case stopped.Load():
+		case err != nil:
+			encodeErr = err
+		default:
+			writeErr = p.write(c)
+		}
+		stopped.Store(encodeErr != nil || writeErr != nil)
+		if writeErr != nil {
+			abort()
 		}
 		p.free <- c
 	}
@@ -113,7 +123,7 @@ func (p *pipeline) convert(ctx context.Context, s *shard) error {
 func encodeAll(work <-chan *chunk) {
 	var scratch []byte
 	for c := range work {
-		c.done <- c.encode(&scratch)
+		c.done <- recovery.Call(func() error { return c.encode(&scratch) })
 	}
 }
 
@@ -169,7 +179,7 @@ func (p *pipeline) write(c *chunk) error {
 	if c.inHead {
 		p.headData[c.target] = append(p.headData[c.target], c.output...)
 	} else if _, err := p.w.Write(c.output); err != nil {
-		return err
+		return fmt.Errorf("write %s: %w", c.target, err)
 	}
 	if c.last {
 		p.progress.Tensors++

@@ -3,6 +3,7 @@
 package convert
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -66,8 +67,11 @@ func (p *Plan) OutputBytes(scheme quant.Scheme) int64 {
 
 // WriteVocabulary writes a GGUF file without weights, on which an engine can tokenize.
 func (p *Plan) WriteVocabulary(w io.Writer) error {
-	_, err := gguf.Header{Metadata: p.metadata()}.WriteTo(w)
-	return err
+	header := gguf.Header{Metadata: p.metadata()}
+	if _, err := header.WriteTo(w); err != nil {
+		return fmt.Errorf("write the vocabulary: %w", err)
+	}
+	return nil
 }
 
 func (p *Plan) orDefault(scheme quant.Scheme) quant.Scheme {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -28,7 +29,7 @@ func openShard(ctx context.Context, source model.Source, s *shard) (*shardReader
 	}
 	stream, err := source.Open(ctx, s.name)
 	if err != nil {
-		return nil, err
+		return nil, withContext("open "+s.name, err)
 	}
 	file, _ := stream.(*os.File)
 	return &shardReader{ReadCloser: stream, shard: s, file: file}, nil
@@ -79,10 +80,18 @@ func (r *shardReader) finish(ctx context.Context, verdict error, progress func(r
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case r.err != nil && r.err != io.EOF: //nolint:errorlint // Only the bare io.EOF is a clean end.
-		return r.err
+		return withContext("read "+r.shard.name, r.err)
 	case errors.Is(verdict, io.EOF), errors.Is(verdict, io.ErrUnexpectedEOF), r.file == nil && r.position < r.shard.header.Size:
 		return fault.New(fault.InvalidModel, "%s ends before the tensors that its header lists.", r.shard.name).
 			WithHint("Copy or upload the file again.")
 	}
 	return verdict
+}
+
+// withContext names the step in an internal error. A fault keeps its text.
+func withContext(step string, err error) error {
+	if fault.As(err) != nil {
+		return err
+	}
+	return fmt.Errorf("%s: %w", step, err)
 }

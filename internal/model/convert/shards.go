@@ -3,6 +3,7 @@ package convert
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/folder"
 	"github.com/tiltyard/tiltyard/internal/model/safetensors"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 const (
@@ -88,17 +90,21 @@ func peekShards(ctx context.Context, f *folder.Folder, names []string, limits Li
 	)
 	group.SetLimit(parallelPeeks)
 	for i, name := range names {
-		group.Go(func() error {
-			if tensors.Load() <= maxTensors && size.Load() <= limits.HeaderBytes {
-				if headers[i], errs[i] = safetensors.Peek(ctx, f, name, limits.HeaderBytes); headers[i] != nil {
-					tensors.Add(int64(len(headers[i].Tensors)))
-					size.Add(headers[i].DataStart)
-				}
+		group.Go(recovery.Wrap(func() error {
+			if tensors.Load() > maxTensors || size.Load() > limits.HeaderBytes {
+				return nil
+			}
+			headers[i], errs[i] = safetensors.Peek(ctx, f, name, limits.HeaderBytes)
+			if headers[i] != nil {
+				tensors.Add(int64(len(headers[i].Tensors)))
+				size.Add(headers[i].DataStart)
 			}
 			return nil
-		})
+		}))
 	}
-	_ = group.Wait()
+	if err := group.Wait(); err != nil {
+		return nil, nil, fmt.Errorf("read the safetensors headers: %w", err)
+	}
 	if tensors.Load() > maxTensors {
 		return nil, nil, fault.New(fault.LimitExceeded, "The model has more than %d tensors.", maxTensors).WithHint("Use a model of a supported architecture.")
 	}

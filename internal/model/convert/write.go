@@ -3,6 +3,7 @@ package convert
 import (
 	"context"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"runtime"
 
@@ -46,7 +47,7 @@ func (p *Plan) Write(ctx context.Context, w io.Writer, options Options) (*head.H
 	}
 	options.Scheme = scheme
 	if err := p.writeStart(w, scheme); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("write the GGUF header: %w", err)
 	}
 	pipe := newPipeline(p, w, options)
 	for _, s := range p.shards {
@@ -79,7 +80,7 @@ func (p *Plan) assembleHead(data map[string][]byte) (*head.Head, error) {
 	for name, raw := range data {
 		values[name] = make([]float32, len(raw)/4)
 		if err := quant.Decode(values[name], raw, quant.F32); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("decode %s of the head: %w", name, err)
 		}
 	}
 	h := &head.Head{Labels: p.info.Labels, MultiLabel: p.layout.multiLabel}

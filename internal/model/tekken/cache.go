@@ -2,6 +2,7 @@ package tekken
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -12,10 +13,12 @@ import (
 const cached = 8
 
 // Cache keeps the tokenizers that were used last, by digest.
+//
+// It is safe for concurrent use. Only one file is read at a time, so a burst of first requests reads it once, and a
+// tokenizer that is in memory never waits for that. A failure is not remembered.
 type Cache struct {
 	tokenizers *lru.Cache[string, *Tokenizer]
-	// reading lets a burst of first requests read the file once.
-	reading *semaphore.Weighted
+	reading    *semaphore.Weighted
 }
 
 // NewCache returns an empty Cache.
@@ -38,12 +41,13 @@ func (c *Cache) Get(ctx context.Context, digest string, open func() (io.ReadClos
 	}
 	file, err := open()
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open the model for its vocabulary: %w", err)
 	}
 	defer file.Close()
 	t, err := Read(file, digest)
-	if err == nil {
-		c.tokenizers.Add(digest, t)
+	if err != nil {
+		return nil, err
 	}
-	return t, err
+	c.tokenizers.Add(digest, t)
+	return t, nil
 }

@@ -62,7 +62,7 @@ type Tokenizer struct {
 func Read(r io.Reader, digest string) (*Tokenizer, error) {
 	metadata, err := gguf.ReadMetadata(r)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the Tekken vocabulary: %w", err)
 	}
 	var table Table
 	table.Tokens, _ = metadata["tokenizer.ggml.tokens"].([]string)

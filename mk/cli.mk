@@ -13,9 +13,17 @@ DIST_NAME = tiltyard-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 DIST_LINK = -s -w -X github.com/tiltyard/tiltyard/internal/version.release=$(VERSION) \
 	$(if $(filter linux,$(shell go env GOOS)),-extldflags "-static-libstdc++ -static-libgcc")
 
-.PHONY: dist test-dist
+.PHONY: licenses test-licenses dist test-dist
+LICENSES_DIR ?= dist/licenses
+licenses: graphiql-bundle ## Write the licenses of what the binary links and embeds to LICENSES_DIR
+	go run ./mk/licenses -out '$(LICENSES_DIR)' -cxx-runtime '$(CXX_LICENSES)'
+
+test-licenses: graphiql-bundle ## Test that step, with the packages that GraphiQL is built from (needs npm)
+	go test -tags node -count=1 $(ARGS) ./mk/licenses
+
 dist: graphiql-bundle ## Write an archive for other machines to dist/, named VERSION
 	rm -rf dist && mkdir -p dist/$(DIST_NAME)
+	$(MAKE) licenses LICENSES_DIR=dist/$(DIST_NAME)/licenses
 	CGO_CFLAGS='$(DIST_FLAGS)' CGO_CXXFLAGS='$(DIST_FLAGS)' go build -ldflags '$(DIST_LINK)' -o dist/$(DIST_NAME)/tiltyard ./cmd/tiltyard
 	cp -R README.md docs $(wildcard LICENSE*) dist/$(DIST_NAME)
 	cd dist && tar -czf $(DIST_NAME).tar.gz $(DIST_NAME) && rm -r $(DIST_NAME) && \

@@ -50,7 +50,10 @@ func TestTheArchiveRunsTheDemo(t *testing.T) {
 	version := strings.Fields(run(t, dir, nil, binary, "version"))[1]
 	assert.Contains(t, filepath.Base(archives[0]), "-"+version+"-")
 	assert.FileExists(t, filepath.Join(dir, "docs", "configuration.md"))
+	assert.FileExists(t, filepath.Join(dir, "licenses", "go", "LICENSE"))
+	assert.DirExists(t, filepath.Join(dir, "licenses", "modules", "github.com", "ollama"))
 	if runtime.GOOS == "linux" {
+		assert.DirExists(t, filepath.Join(dir, "licenses", "c++-runtime"))
 		assert.NotContains(t, run(t, dir, nil, "ldd", binary), "libstdc++")
 	}
 	assert.NotContains(t, demo(t, binary), "without vector instructions")

@@ -141,7 +141,7 @@ func TestASubmissionFileAsPeopleSaveIt(t *testing.T) {
 	assert.Equal(t, "[]", cli.JSON("list").Get("@ugly").Raw)
 }
 
-func TestSubmitTakesTheReferenceFiles(t *testing.T) {
+func TestReferenceFilesCanBeSubmitted(t *testing.T) {
 	t.Parallel()
 	paths := []string{harness.Reference(t, "reference/submission-a.json"), harness.Reference(t, "reference/submission-b.json")}
 	s, cli := setup(t)

@@ -28,7 +28,7 @@ var findRoot = sync.OnceValues(func() (string, error) {
 	return filepath.Dir(strings.TrimSpace(string(goMod))), err
 })
 
-// Binary returns the binary that TILTYARD_BIN names, or else builds one.
+// Binary returns the binary that TILTYARD_BIN names, or else builds one, under -race with the detector.
 func Binary(t testing.TB) string {
 	t.Helper()
 	if path := os.Getenv("TILTYARD_BIN"); path != "" {
@@ -45,6 +45,9 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	path := filepath.Join(root, "bin", "e2e", "tiltyard")
+	if raceEnabled() {
+		path = filepath.Join(root, "bin", "e2e", "race", "tiltyard")
+	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return "", err
 	}
@@ -54,7 +57,7 @@ var build = sync.OnceValues(func() (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	command := exec.Command("go", "build", "-o", path, "./cmd/tiltyard")
+	command := exec.Command("go", "build", fmt.Sprint("-race=", raceEnabled()), "-o", path, "./cmd/tiltyard")
 	command.Dir = root
 	if output, err := command.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building the binary: %w\n%s", err, output)
@@ -73,12 +76,15 @@ func dependOnSource(root string) error {
 	return nil
 }
 
-// Reference returns the path of a file of the design's reference data, and skips the test without it.
+// Reference returns the path of a file of the design's reference data, and skips the test where there is no such data.
 func Reference(t testing.TB, name string) string {
 	t.Helper()
-	path := filepath.Join(Root(t), "..", "shared", name)
-	if _, err := os.Stat(path); err != nil {
+	shared := filepath.Join(Root(t), "..", "shared")
+	if _, err := os.Stat(shared); err != nil {
 		t.Skipf("the reference file %s is not beside this checkout", name)
 	}
+	path := filepath.Join(shared, name)
+	_, err := os.Stat(path)
+	require.NoError(t, err)
 	return path
 }

@@ -50,13 +50,14 @@ type Server struct {
 	log     syncBuffer
 
 	expectedErrors []string
+	raceReports    string
 }
 
 // New returns a server that has not started. It measures nothing unless the arguments say so, and an
 // ERROR line in its log fails the test.
 func New(t testing.TB, args ...string) *Server {
 	t.Helper()
-	s := &Server{Data: filepath.Join(t.TempDir(), "data"), Hub: hubtest.New(t), Args: args, t: t}
+	s := &Server{Data: filepath.Join(t.TempDir(), "data"), Hub: hubtest.New(t), Args: args, t: t, raceReports: t.TempDir()}
 	s.Admin = s.Client(AdminKey)
 	if server := os.Getenv(storetest.PostgresVariable); server != "" && !slices.Contains(args, "--database") {
 		s.Database = storetest.NewPostgres(t, server)
@@ -67,6 +68,9 @@ func New(t testing.TB, args ...string) *Server {
 		}
 		if lines := s.UnexpectedErrors(); len(lines) > 0 {
 			t.Errorf("the server logged errors that the test does not expect:\n%s", strings.Join(lines, "\n"))
+		}
+		if races := s.races(); races != "" {
+			t.Errorf("the race detector has found:\n%s", races)
 		}
 		if t.Failed() {
 			t.Logf("the server's log:\n%s", s.Log())
@@ -105,6 +109,7 @@ func (s *Server) Command() *exec.Cmd {
 		"TILTYARD_THREADS=1",
 		// Times must come out the same in any zone.
 		"TZ=Asia/Kathmandu",
+		s.raceOptions(),
 	}, s.Env)
 	return command
 }

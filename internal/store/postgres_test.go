@@ -75,23 +75,6 @@ func TestReplicasMigrateTogetherAndRefuseANewerFormat(t *testing.T) {
 	assert.ErrorContains(t, err, "format 999")
 }
 
-func TestWhatOneProcessReadsNoOtherChanges(t *testing.T) {
-	t.Parallel()
-	a, b := twice(t, store.PostgresConfig{URL: storetest.NewPostgres(t, server(t))})
-	sub := storetest.Submission(storetest.Developer(t, a, "ada", viewer.Developer), t, a, "m_v1", submission.StatusPENDING)
-	var writers errgroup.Group
-	for i := range 100 {
-		writers.Go(func() error {
-			return []*store.DB{a, b}[i%2].Write(t.Context(), func(ctx context.Context, tx *store.Tx) error {
-				read := tx.Submission.GetX(ctx, sub.ID)
-				return read.Update().SetFailuresInARow(read.FailuresInARow + 1).Exec(ctx)
-			})
-		})
-	}
-	require.NoError(t, writers.Wait())
-	assert.Equal(t, 100, b.Read.Submission.GetX(viewer.System(t.Context()), sub.ID).FailuresInARow)
-}
-
 func TestStalledTransactionGivesWayAndCommitsNothing(t *testing.T) {
 	t.Parallel()
 	url := storetest.NewPostgres(t, server(t))

@@ -7,15 +7,16 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/developer"
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/store/storetest"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -63,19 +64,23 @@ func TestReadCannotWriteAndWriteCannotNest(t *testing.T) {
 	}), "inside a transaction")
 }
 
-func TestSimultaneousWritersAllCommit(t *testing.T) {
-	db := storetest.Open(t)
-	var writers errgroup.Group
-	for i := range 64 {
-		writers.Go(func() error {
-			return db.Write(t.Context(), func(ctx context.Context, tx *store.Tx) error {
-				_, err := create(ctx, tx, fmt.Sprint("dev", i))
-				return err
-			})
+// Within one process the single connection makes writers take turns, so only a second one tests the database's lock.
+func TestWhatAWriterReadsNoOtherChanges(t *testing.T) {
+	processes := storetest.OpenForAllProcesses(t)
+	var inside, overlaps atomic.Int32
+	_, err := parallel.Map(t.Context(), 64, func(ctx context.Context, i int) (*ent.Developer, error) {
+		return store.Transact(ctx, processes[i%len(processes)], func(ctx context.Context, tx *store.Tx) (*ent.Developer, error) {
+			if inside.Add(1) > 1 {
+				overlaps.Add(1)
+			}
+			defer inside.Add(-1)
+			// Two writers who count the same would make the same uid, which must be unique.
+			return create(ctx, tx, fmt.Sprint("dev", tx.Developer.Query().CountX(ctx)))
 		})
-	}
-	require.NoError(t, writers.Wait())
-	assert.Equal(t, 64, db.Read.Developer.Query().CountX(t.Context()))
+	})
+	assert.Zero(t, overlaps.Load())
+	require.NoError(t, err)
+	assert.Equal(t, 64, processes[0].Read.Developer.Query().CountX(t.Context()))
 }
 
 func TestTimesCompareInAnyZone(t *testing.T) {

@@ -99,7 +99,7 @@ func (r *Runtime) cardFlags(spec serving.Spec, shares []gpu.Share) []string {
 // server reaches an engine, whatever its name.
 func environment(extra []string) []string {
 	kept := []string{
-		"PATH=", "HOME=", "TMPDIR=", "LD_LIBRARY_PATH=", "DYLD_LIBRARY_PATH=", "DYLD_FALLBACK_LIBRARY_PATH=", "GOCOVERDIR=",
+		"PATH=", "HOME=", "TMPDIR=", "LD_LIBRARY_PATH=", "DYLD_LIBRARY_PATH=", "DYLD_FALLBACK_LIBRARY_PATH=", "GOCOVERDIR=", "GORACE=",
 		"GGML_", "CUDA_CACHE_", "ROCM_PATH=", "ROCBLAS_", "HSA_",
 	}
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {

@@ -24,6 +24,18 @@ func Open(t testing.TB) *store.DB {
 	return OpenSQLite(t)
 }
 
+// OpenForAllProcesses is Open with a DB for each of the processes that may share one: three on
+// PostgreSQL, and one on SQLite.
+func OpenForAllProcesses(t testing.TB) []*store.DB {
+	t.Helper()
+	server := os.Getenv(PostgresVariable)
+	if server == "" {
+		return []*store.DB{OpenSQLite(t)}
+	}
+	cfg := store.PostgresConfig{URL: NewPostgres(t, server)}
+	return []*store.DB{OpenPostgres(t, cfg), OpenPostgres(t, cfg), OpenPostgres(t, cfg)}
+}
+
 // OpenSQLite is Open for a test that needs SQLite.
 func OpenSQLite(t testing.TB) *store.DB {
 	t.Helper()

@@ -1657,6 +1657,24 @@ func (u *SubmissionUpsert) ClearRewardFormatter() *SubmissionUpsert {
 	return u
 }
 
+// SetEndpointURL sets the "endpoint_url" field.
+func (u *SubmissionUpsert) SetEndpointURL(v string) *SubmissionUpsert {
+	u.Set(submission.FieldEndpointURL, v)
+	return u
+}
+
+// UpdateEndpointURL sets the "endpoint_url" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateEndpointURL() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldEndpointURL)
+	return u
+}
+
+// ClearEndpointURL clears the value of the "endpoint_url" field.
+func (u *SubmissionUpsert) ClearEndpointURL() *SubmissionUpsert {
+	u.SetNull(submission.FieldEndpointURL)
+	return u
+}
+
 // SetEndpointKey sets the "endpoint_key" field.
 func (u *SubmissionUpsert) SetEndpointKey(v []byte) *SubmissionUpsert {
 	u.Set(submission.FieldEndpointKey, v)
@@ -2073,9 +2091,6 @@ func (u *SubmissionUpsertOne) UpdateNewValues() *SubmissionUpsertOne {
 		if _, exists := u.create.mutation.Version(); exists {
 			s.SetIgnore(submission.FieldVersion)
 		}
-		if _, exists := u.create.mutation.EndpointURL(); exists {
-			s.SetIgnore(submission.FieldEndpointURL)
-		}
 		if _, exists := u.create.mutation.EndpointModel(); exists {
 			s.SetIgnore(submission.FieldEndpointModel)
 		}
@@ -2486,6 +2501,27 @@ func (u *SubmissionUpsertOne) UpdateRewardFormatter() *SubmissionUpsertOne {
 func (u *SubmissionUpsertOne) ClearRewardFormatter() *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearRewardFormatter()
+	})
+}
+
+// SetEndpointURL sets the "endpoint_url" field.
+func (u *SubmissionUpsertOne) SetEndpointURL(v string) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetEndpointURL(v)
+	})
+}
+
+// UpdateEndpointURL sets the "endpoint_url" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateEndpointURL() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateEndpointURL()
+	})
+}
+
+// ClearEndpointURL clears the value of the "endpoint_url" field.
+func (u *SubmissionUpsertOne) ClearEndpointURL() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearEndpointURL()
 	})
 }
 
@@ -3136,9 +3172,6 @@ func (u *SubmissionUpsertBulk) UpdateNewValues() *SubmissionUpsertBulk {
 			if _, exists := b.mutation.Version(); exists {
 				s.SetIgnore(submission.FieldVersion)
 			}
-			if _, exists := b.mutation.EndpointURL(); exists {
-				s.SetIgnore(submission.FieldEndpointURL)
-			}
 			if _, exists := b.mutation.EndpointModel(); exists {
 				s.SetIgnore(submission.FieldEndpointModel)
 			}
@@ -3550,6 +3583,27 @@ func (u *SubmissionUpsertBulk) UpdateRewardFormatter() *SubmissionUpsertBulk {
 func (u *SubmissionUpsertBulk) ClearRewardFormatter() *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearRewardFormatter()
+	})
+}
+
+// SetEndpointURL sets the "endpoint_url" field.
+func (u *SubmissionUpsertBulk) SetEndpointURL(v string) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetEndpointURL(v)
+	})
+}
+
+// UpdateEndpointURL sets the "endpoint_url" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateEndpointURL() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateEndpointURL()
+	})
+}
+
+// ClearEndpointURL clears the value of the "endpoint_url" field.
+func (u *SubmissionUpsertBulk) ClearEndpointURL() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearEndpointURL()
 	})
 }
 

@@ -346,6 +346,26 @@ func (_u *SubmissionUpdate) ClearRewardFormatter() *SubmissionUpdate {
 	return _u
 }
 
+// SetEndpointURL sets the "endpoint_url" field.
+func (_u *SubmissionUpdate) SetEndpointURL(v string) *SubmissionUpdate {
+	_u.mutation.SetEndpointURL(v)
+	return _u
+}
+
+// SetNillableEndpointURL sets the "endpoint_url" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableEndpointURL(v *string) *SubmissionUpdate {
+	if v != nil {
+		_u.SetEndpointURL(*v)
+	}
+	return _u
+}
+
+// ClearEndpointURL clears the value of the "endpoint_url" field.
+func (_u *SubmissionUpdate) ClearEndpointURL() *SubmissionUpdate {
+	_u.mutation.ClearEndpointURL()
+	return _u
+}
+
 // SetEndpointKey sets the "endpoint_key" field.
 func (_u *SubmissionUpdate) SetEndpointKey(v []byte) *SubmissionUpdate {
 	_u.mutation.SetEndpointKey(v)
@@ -1250,6 +1270,9 @@ func (_u *SubmissionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	if _u.mutation.RewardFormatterCleared() {
 		_spec.ClearField(submission.FieldRewardFormatter, field.TypeJSON)
 	}
+	if value, ok := _u.mutation.EndpointURL(); ok {
+		_spec.SetField(submission.FieldEndpointURL, field.TypeString, value)
+	}
 	if _u.mutation.EndpointURLCleared() {
 		_spec.ClearField(submission.FieldEndpointURL, field.TypeString)
 	}
@@ -2118,6 +2141,26 @@ func (_u *SubmissionUpdateOne) SetRewardFormatter(v *prompt.Formatter) *Submissi
 // ClearRewardFormatter clears the value of the "reward_formatter" field.
 func (_u *SubmissionUpdateOne) ClearRewardFormatter() *SubmissionUpdateOne {
 	_u.mutation.ClearRewardFormatter()
+	return _u
+}
+
+// SetEndpointURL sets the "endpoint_url" field.
+func (_u *SubmissionUpdateOne) SetEndpointURL(v string) *SubmissionUpdateOne {
+	_u.mutation.SetEndpointURL(v)
+	return _u
+}
+
+// SetNillableEndpointURL sets the "endpoint_url" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableEndpointURL(v *string) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetEndpointURL(*v)
+	}
+	return _u
+}
+
+// ClearEndpointURL clears the value of the "endpoint_url" field.
+func (_u *SubmissionUpdateOne) ClearEndpointURL() *SubmissionUpdateOne {
+	_u.mutation.ClearEndpointURL()
 	return _u
 }
 
@@ -3054,6 +3097,9 @@ func (_u *SubmissionUpdateOne) sqlSave(ctx context.Context) (_node *Submission, 
 	}
 	if _u.mutation.RewardFormatterCleared() {
 		_spec.ClearField(submission.FieldRewardFormatter, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.EndpointURL(); ok {
+		_spec.SetField(submission.FieldEndpointURL, field.TypeString, value)
 	}
 	if _u.mutation.EndpointURLCleared() {
 		_spec.ClearField(submission.FieldEndpointURL, field.TypeString)

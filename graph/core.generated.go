@@ -47,6 +47,7 @@ type MutationResolver interface {
 	ComparisonCreate(ctx context.Context, input compare.Input) (*ComparisonPayload, error)
 	ComparisonVote(ctx context.Context, input ComparisonVoteInput) (*ComparisonPayload, error)
 	ComparisonDelete(ctx context.Context, input ComparisonDeleteInput) (*ComparisonDeletePayload, error)
+	EndpointUpdate(ctx context.Context, input EndpointUpdateInput) (*SubmissionPayload, error)
 	SubmissionPublish(ctx context.Context, input SubmissionPublishInput) (*SubmissionPayload, error)
 	SubmissionDeactivate(ctx context.Context, input SubmissionDeactivateInput) (*SubmissionPayload, error)
 	SubmissionRedeploy(ctx context.Context, input SubmissionRedeployInput) (*SubmissionPayload, error)
@@ -348,6 +349,20 @@ func (ec *executionContext) field_Mutation_endpointCreate_args(ctx context.Conte
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
 		func(ctx context.Context, v any) (submission.EndpointInput, error) {
 			return ec.unmarshalNEndpointCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋsubmissionᚐEndpointInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_endpointUpdate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (EndpointUpdateInput, error) {
+			return ec.unmarshalNEndpointUpdateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐEndpointUpdateInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -1844,6 +1859,50 @@ func (ec *executionContext) fieldContext_Mutation_comparisonDelete(ctx context.C
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_comparisonDelete_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_endpointUpdate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_endpointUpdate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().EndpointUpdate(ctx, fc.Args["input"].(EndpointUpdateInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *SubmissionPayload) graphql.Marshaler {
+			return ec.marshalNSubmissionPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐSubmissionPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_endpointUpdate(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SubmissionPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_endpointUpdate_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -4277,6 +4336,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "comparisonDelete":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_comparisonDelete(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "endpointUpdate":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_endpointUpdate(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++

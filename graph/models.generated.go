@@ -222,6 +222,16 @@ type DeveloperCreatePayload struct {
 	UserErrors []*UserError `json:"userErrors"`
 }
 
+// Changes to an endpoint. What is left out stays as it is.
+type EndpointUpdateInput struct {
+	// The endpoint's slug.
+	Submission string `json:"submission"`
+	// The base address, which ends in `/v1`. A stored key is not sent to another host or port: give `apiKey` with such a one.
+	URL *string `json:"url,omitempty"`
+	// The server's key, or the empty text for none.
+	APIKey *string `json:"apiKey,omitempty"`
+}
+
 // An item of a page of the leaderboard.
 type LeaderboardEdge struct {
 	// The item.

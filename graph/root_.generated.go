@@ -486,6 +486,7 @@ type ComplexityRoot struct {
 		DeploymentScale         func(childComplexity int, input DeploymentScaleInput) int
 		DeveloperCreate         func(childComplexity int, input auth.NewDeveloper) int
 		EndpointCreate          func(childComplexity int, input submission.EndpointInput) int
+		EndpointUpdate          func(childComplexity int, input EndpointUpdateInput) int
 		RunCancel               func(childComplexity int, input RunCancelInput) int
 		RunRetry                func(childComplexity int, input RunRetryInput) int
 		SubmissionBuild         func(childComplexity int, input SubmissionBuildInput) int
@@ -2589,6 +2590,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.EndpointCreate(childComplexity, args["input"].(submission.EndpointInput)), true
+	case "Mutation.endpointUpdate":
+		if e.ComplexityRoot.Mutation.EndpointUpdate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_endpointUpdate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.EndpointUpdate(childComplexity, args["input"].(EndpointUpdateInput)), true
 	case "Mutation.runCancel":
 		if e.ComplexityRoot.Mutation.RunCancel == nil {
 			break
@@ -4348,6 +4360,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("DeploymentScaleInput", ec.unmarshalInputDeploymentScaleInput),
 			graphql.NewInputUnmarshaler("DeveloperCreateInput", ec.unmarshalInputDeveloperCreateInput),
 			graphql.NewInputUnmarshaler("EndpointCreateInput", ec.unmarshalInputEndpointCreateInput),
+			graphql.NewInputUnmarshaler("EndpointUpdateInput", ec.unmarshalInputEndpointUpdateInput),
 			graphql.NewInputUnmarshaler("FormatterInput", ec.unmarshalInputFormatterInput),
 			graphql.NewInputUnmarshaler("GenerationParamsInput", ec.unmarshalInputGenerationParamsInput),
 			graphql.NewInputUnmarshaler("LeaderboardFilter", ec.unmarshalInputLeaderboardFilter),
@@ -4460,7 +4473,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "abtest.graphqls" "account.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -4480,6 +4493,7 @@ var sources = []*ast.Source{
 	{Name: "cluster.graphqls", Input: sourceData("cluster.graphqls"), BuiltIn: false},
 	{Name: "comparison.graphqls", Input: sourceData("comparison.graphqls"), BuiltIn: false},
 	{Name: "core.graphqls", Input: sourceData("core.graphqls"), BuiltIn: false},
+	{Name: "endpoint.graphqls", Input: sourceData("endpoint.graphqls"), BuiltIn: false},
 	{Name: "fleet.graphqls", Input: sourceData("fleet.graphqls"), BuiltIn: false},
 	{Name: "leaderboard.graphqls", Input: sourceData("leaderboard.graphqls"), BuiltIn: false},
 	{Name: "lifecycle.graphqls", Input: sourceData("lifecycle.graphqls"), BuiltIn: false},

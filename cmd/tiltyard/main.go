@@ -30,6 +30,7 @@ type cli struct {
 	Submit     submitCmd     `cmd:"" group:"Submissions" help:"Submit a model, and watch it deploy."`
 	Resubmit   resubmitCmd   `cmd:"" group:"Submissions" help:"Submit one again, with changes."`
 	Blend      blendCmd      `cmd:"" group:"Submissions" help:"Make a blend of submissions."`
+	Endpoint   endpointCmd   `cmd:"" group:"Submissions" help:"Enter a hosted model, or replace its key or address. For admins."`
 	List       listCmd       `cmd:"" group:"Submissions" help:"List submissions, the newest first."`
 	Show       showCmd       `cmd:"" group:"Submissions" help:"Print a submission's settings, rating, measurements and history."`
 	Chat       chatCmd       `cmd:"" group:"Submissions" help:"Talk to a submission."`

@@ -108,6 +108,7 @@ var access = map[string][]rule{
 	},
 	"Mutation.blendCreate":          {{"UFFFFF++", `blendCreate(input: {members: ["<public>", "<second>"], private: true}) { run { id } }`}},
 	"Mutation.endpointCreate":       {{"UFFFFFF+", `endpointCreate(input: {name: "another", url: "<url>", model: "rival", private: true}) { run { id } }`}},
+	"Mutation.endpointUpdate":       {{"UFFFFFF+", `endpointUpdate(input: {submission: "<rival>", url: "<url>"}) { submission { slug } }`}},
 	"Mutation.submissionPublish":    {{"UFFFF-++", `submissionPublish(input: {submission: "<new private>"}) { submission { slug } }`}},
 	"Mutation.submissionDeactivate": {{"UFFFFF++", `submissionDeactivate(input: {submission: "<new public>"}) { submission { slug } }`}},
 	"Mutation.submissionRedeploy":   {{"UFFFFF++", `submissionRedeploy(input: {submission: "<new inactive>"}) { run { id } }`}},

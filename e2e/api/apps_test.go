@@ -146,7 +146,7 @@ func TestTheOpenAIRouteMapsARequestOntoASubmission(t *testing.T) {
 		param string
 		value any
 	}{
-		{"n", 2}, {"tools", []M{{}}}, {"logprobs", true}, {"response_format", M{"type": "json_object"}}, {"temperature", -1}, {"temperature", "warm"},
+		{"n", 2}, {"tool_choice", "required"}, {"logprobs", true}, {"response_format", M{"type": "json_object"}}, {"temperature", -1}, {"temperature", "warm"},
 		{"max_tokens", 0}, {"stop", ""}, {"stop", 3}, {"model", ""}, {"messages", []M{}}, {"messages", []M{{"role": "tool"}}},
 		{"messages", []M{{"role": "user", "content": []M{{"type": "image_url"}}}}},
 	} {

@@ -1,15 +1,14 @@
 package harness
 
 import (
-	"bufio"
 	"context"
-	"strings"
 	"testing"
 
 	"github.com/coder/websocket"
 	"github.com/coder/websocket/wsjson"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
+	"github.com/tmaxmax/go-sse"
 )
 
 // Stream is a subscription.
@@ -100,11 +99,9 @@ func (c *Client) DialSSE(query string, variables M) (*Stream, error) {
 	}
 	return c.stream(ctx, cancel, func(emit func(string)) {
 		defer response.Body.Close()
-		lines := bufio.NewScanner(response.Body)
-		lines.Buffer(nil, 16<<20)
-		for lines.Scan() {
-			if data, found := strings.CutPrefix(lines.Text(), "data: "); found && data != "" {
-				emit(data)
+		for event := range sse.Read(response.Body, &sse.ReadConfig{MaxEventSize: 16 << 20}) {
+			if event.Data != "" {
+				emit(event.Data)
 			}
 		}
 	}), nil

@@ -10,6 +10,8 @@ type StressCheck struct {
 	MeanSeconds float64      `json:"meanSeconds"`
 	Percentiles []Percentile `json:"percentiles"`
 	MeasuredAt  time.Time    `json:"measuredAt"`
+	// Thinking is how an endpoint's model was seen to think: a remote.Thinking.
+	Thinking string `json:"thinking,omitempty"`
 }
 
 // Percentile is one point of a latency distribution.

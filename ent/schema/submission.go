@@ -100,7 +100,7 @@ func (recipe) Fields() []ent.Field {
 		field.JSON("formatter", &prompt.Formatter{}).Optional().Annotations(hidden()),
 		field.JSON("reward_formatter", &prompt.Formatter{}).Optional().Annotations(hidden()),
 
-		field.String("endpoint_url").Optional().Sensitive().Immutable().Annotations(hidden()),
+		field.String("endpoint_url").Optional().Sensitive().Annotations(hidden()),
 		field.String("endpoint_model").Optional().Immutable().Annotations(hidden()),
 		field.Bytes("endpoint_key").Optional().Sensitive().Annotations(hidden()).Comment("Sealed."),
 	}

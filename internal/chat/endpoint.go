@@ -1,27 +1,30 @@
 package chat
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/serving/remote"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
-
-// endpointBytesPerToken stands in for an endpoint's tokenizer, which we do not have.
-const endpointBytesPerToken = 4
 
 // askEndpoint fills in the reply from an OpenAI-compatible server.
 func (s *Service) askEndpoint(ctx context.Context, reply *Reply, c prompt.Conversation, options Options) error {
-	client, err := s.endpoint(reply.Speaker)
+	client, err := s.EndpointClient(ctx, reply.Speaker.ID)
 	if err != nil {
 		return err
 	}
 	p := options.params(reply.Speaker)
-	messages := endpointMessages(c, p.MaxInputTokens*endpointBytesPerToken)
+	messages, err := remote.Messages(ctx, c, p.MaxInputTokens)
+	if err != nil {
+		return err
+	}
 	answer, err := client.Complete(ctx, remote.Request{
 		Messages: messages, Temperature: &p.Temperature, TopP: &p.TopP, MaxTokens: p.MaxOutputTokens,
 		PresencePenalty: p.PresencePenalty, FrequencyPenalty: p.FrequencyPenalty,
@@ -31,51 +34,50 @@ func (s *Service) askEndpoint(ctx context.Context, reply *Reply, c prompt.Conver
 		return err
 	}
 	input, err := json.MarshalIndent(messages, "", "  ")
+	if err != nil {
+		return fmt.Errorf("encode the endpoint's input: %w", err)
+	}
 	reply.Text, reply.Truncated, reply.ModelInput = strings.TrimSpace(answer.Text), answer.Truncated, string(input)
 	reply.InputTokens, reply.OutputTokens = answer.InputTokens, answer.OutputTokens
 	reply.Candidates = []Candidate{{Text: reply.Text}}
-	return err
+	return nil
 }
 
-func (s *Service) endpoint(sub *ent.Submission) (*remote.Client, error) {
-	if client, ok := s.endpoints.Load(sub.ID); ok {
-		return client.(*remote.Client), nil
+// cachedClient is a client with the row that it was made from.
+type cachedClient struct {
+	client *remote.Client
+	from   *ent.Submission
+}
+
+// EndpointClient returns the client of an endpoint submission. It reads the address and the key anew each
+// time, so that a change reaches every replica and every measurement under way with its next request.
+func (s *Service) EndpointClient(ctx context.Context, id string) (*remote.Client, error) {
+	query := s.db.Read.Submission.Query().Where(submission.ID(id))
+	sub, err := query.Clone().Select(submission.FieldEndpointURL, submission.FieldEndpointKey).Only(viewer.System(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("read the endpoint's address: %w", err)
+	}
+	entry, _ := s.endpoints.Load(id)
+	if cached, ok := entry.(cachedClient); ok && cached.from.EndpointURL == sub.EndpointURL && bytes.Equal(cached.from.EndpointKey, sub.EndpointKey) {
+		return cached.client, nil
+	}
+
+	sub, err = query.Only(viewer.System(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("read the endpoint: %w", err)
 	}
 	key, err := s.vault.Open(sub.EndpointKey)
 	if err != nil {
 		return nil, err
 	}
-	client, err := remote.New(remote.Config{BaseURL: sub.EndpointURL, Model: sub.EndpointModel, Key: key, Timeout: s.config.Timeout})
-	if err == nil {
-		s.endpoints.Store(sub.ID, client)
+	config := remote.Config{BaseURL: sub.EndpointURL, Model: sub.EndpointModel, Key: key, Timeout: s.config.Timeout}
+	if sub.StressCheck != nil {
+		config.Thinking = remote.Thinking(sub.StressCheck.Thinking)
 	}
-	return client, err
-}
-
-// endpointMessages puts what a template would say in a system message.
-func endpointMessages(c prompt.Conversation, maxBytes int) []remote.Message {
-	var system []string
-	if c.BotName != "" || c.UserName != "" {
-		bot, user := c.Names()
-		system = append(system, fmt.Sprintf("You are %q, talking to %q.", bot, user))
+	client, err := remote.New(config)
+	if err != nil {
+		return nil, err
 	}
-	for _, text := range []string{c.Memory, c.Prompt} {
-		if text != "" {
-			system = append(system, text)
-			maxBytes -= len(text)
-		}
-	}
-
-	var messages []remote.Message
-	if len(system) > 0 {
-		messages = append(messages, remote.Message{Role: remote.System, Content: strings.Join(system, "\n\n")})
-	}
-	for _, m := range prompt.Newest(c.Messages, maxBytes) {
-		role := remote.User
-		if m.Sender == prompt.Bot {
-			role = remote.Assistant
-		}
-		messages = append(messages, remote.Message{Role: role, Content: m.Text})
-	}
-	return messages
+	s.endpoints.Store(id, cachedClient{client: client, from: sub})
+	return client, nil
 }

@@ -8,11 +8,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
+	"github.com/tiltyard/tiltyard/internal/retry"
 )
 
-// Patience is how long Follow tries to get a lost connection back.
-const Patience = 5 * time.Minute
+const (
+	// reconnectFor is how long Follow tries to get a lost connection back.
+	reconnectFor      = 5 * time.Minute
+	maxReconnectDelay = 3 * time.Second
+)
 
 // An Observer is told of a run's events, each once and in order.
 type Observer interface {
@@ -24,46 +27,53 @@ type Observer interface {
 // Follow passes on the events after the cursor, which may be nil, and returns the run once it has ended.
 // After a lost connection it goes on from the last event.
 func (c *Client) Follow(ctx context.Context, id string, after *string, observer Observer) (*Run, error) {
-	pause := backoff.NewExponentialBackOff()
-	pause.InitialInterval, pause.MaxInterval = 100*time.Millisecond, 3*time.Second
 	var lostAt time.Time
-	back := func() {
+	retrier := retry.Policy{
+		FirstDelay: 100 * time.Millisecond, MaxDelay: maxReconnectDelay, Jitter: 0.5, MaxWait: reconnectFor,
+		Transient: func(err error) bool { return passing(err) && (lostAt.IsZero() || time.Since(lostAt) <= reconnectFor) },
+		OnWait: func(cause error, _ time.Duration) {
+			if lostAt.IsZero() {
+				lostAt = time.Now()
+				observer.Lost(cause)
+			}
+		},
+	}.Start()
+	connected := func() {
 		lostAt = time.Time{}
-		pause.Reset()
+		retrier.Reset()
 	}
 	each := func(e Event) {
 		after = &e.Cursor
 		observer.Event(e)
-		back()
+		connected()
+	}
+	attempt := func() (*Run, error) {
+		for {
+			run, err := c.Run(ctx, id)
+			if err != nil {
+				return nil, err
+			}
+			if run.Ended() {
+				return run, c.Replay(ctx, id, after, each)
+			}
+			opened := time.Now()
+			err = c.stream(ctx, id, after, each)
+			// A stream that held for a while was a connection, even if the run had nothing to say.
+			if time.Since(opened) > maxReconnectDelay {
+				connected()
+			}
+			if err != nil {
+				return nil, err
+			}
+		}
 	}
 	for {
-		run, err := c.Run(ctx, id)
-		if err == nil && run.Ended() {
-			if err = c.Replay(ctx, id, after, each); err == nil {
-				return run, nil
-			}
-		} else if err == nil {
-			opened := time.Now()
-			if err = c.stream(ctx, id, after, each); err == nil {
-				continue
-			}
-			// A stream that held for a while was a connection, even if the run had nothing to say.
-			if time.Since(opened) > pause.MaxInterval {
-				back()
-			}
+		run, err := attempt()
+		if err == nil {
+			return run, nil
 		}
-		switch {
-		case ctx.Err() != nil:
-			return nil, ctx.Err()
-		case !passing(err) || (!lostAt.IsZero() && time.Since(lostAt) > Patience):
+		if err := retrier.Wait(ctx, err); err != nil {
 			return nil, err
-		case lostAt.IsZero():
-			lostAt = time.Now()
-			observer.Lost(err)
-		}
-		select {
-		case <-time.After(pause.NextBackOff()):
-		case <-ctx.Done():
 		}
 	}
 }
@@ -74,7 +84,8 @@ func (c *Client) stream(ctx context.Context, id string, after *string, each func
 		if err != nil {
 			return err
 		}
-		if each(response.RunEvents); response.RunEvents.Kind == RunEventKindRunFinished {
+		each(response.RunEvents)
+		if response.RunEvents.Kind == RunEventKindRunFinished {
 			return nil
 		}
 	}
@@ -97,14 +108,14 @@ func (c *Client) Replay(ctx context.Context, id string, after *string, each func
 
 // Run returns a run as it stands.
 func (c *Client) Run(ctx context.Context, id string) (*Run, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, silence, errSilent)
+	ctx, cancel := context.WithTimeoutCause(ctx, maxSilence, errSilent)
 	defer cancel()
 	response, err := GetRun(ctx, c, id)
-	if err == nil && response.Run == nil {
-		err = Refusal{{Code: ErrorCodeNotFound, Message: fmt.Sprintf("You have no submission or run %.60q.", id)}}
-	}
 	if err != nil {
 		return nil, err
+	}
+	if response.Run == nil {
+		return nil, Refusal{{Code: ErrorCodeNotFound, Message: fmt.Sprintf("You have no submission or run %.60q.", id)}}
 	}
 	return response.Run, nil
 }

@@ -789,6 +789,15 @@ func (v *CreateComparisonResponse) GetComparisonCreate() CreateComparisonCompari
 	return v.ComparisonCreate
 }
 
+// CreateEndpointResponse is returned by CreateEndpoint on success.
+type CreateEndpointResponse struct {
+	// Enters an OpenAI-compatible server. For admins.
+	EndpointCreate Change `json:"endpointCreate"`
+}
+
+// GetEndpointCreate returns CreateEndpointResponse.EndpointCreate, and is useful for accessing the field via an interface.
+func (v *CreateEndpointResponse) GetEndpointCreate() Change { return v.EndpointCreate }
+
 // CreateKeyApiKeyCreateApiKeyCreatePayload includes the requested fields of the GraphQL type ApiKeyCreatePayload.
 // The GraphQL type's documentation follows.
 //
@@ -1506,6 +1515,74 @@ func (v *DeveloperCreateInput) GetRole() Role { return v.Role }
 // GetIsInternal returns DeveloperCreateInput.IsInternal, and is useful for accessing the field via an interface.
 func (v *DeveloperCreateInput) GetIsInternal() bool { return v.IsInternal }
 
+// An OpenAI-compatible server. Its chat completions route is used.
+type EndpointCreateInput struct {
+	// The name that its slug is made from.
+	Name string `json:"name"`
+	// The base address, which ends in `/v1`. It is never shown.
+	Url string `json:"url"`
+	// The server's name for the model.
+	Model string `json:"model"`
+	// The server's key. It is stored encrypted and never shown.
+	ApiKey *string `json:"apiKey"`
+	// Hides it from all but admins.
+	Private *bool `json:"private"`
+	// The name to show, of at most 100 characters.
+	DisplayName *string `json:"displayName"`
+	// Groups the variants of one model.
+	ModelGroup *string `json:"modelGroup"`
+	// Its sampling settings. `bestOf` is 1, and `topK` and `minP` are not sent.
+	GenerationParams *GenerationParamsInput `json:"generationParams"`
+	// Makes a repeat harmless: the same key and input return the first result. At most 100 characters.
+	IdempotencyKey *string `json:"idempotencyKey"`
+}
+
+// GetName returns EndpointCreateInput.Name, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetName() string { return v.Name }
+
+// GetUrl returns EndpointCreateInput.Url, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetUrl() string { return v.Url }
+
+// GetModel returns EndpointCreateInput.Model, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetModel() string { return v.Model }
+
+// GetApiKey returns EndpointCreateInput.ApiKey, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetApiKey() *string { return v.ApiKey }
+
+// GetPrivate returns EndpointCreateInput.Private, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetPrivate() *bool { return v.Private }
+
+// GetDisplayName returns EndpointCreateInput.DisplayName, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetDisplayName() *string { return v.DisplayName }
+
+// GetModelGroup returns EndpointCreateInput.ModelGroup, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetModelGroup() *string { return v.ModelGroup }
+
+// GetGenerationParams returns EndpointCreateInput.GenerationParams, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetGenerationParams() *GenerationParamsInput { return v.GenerationParams }
+
+// GetIdempotencyKey returns EndpointCreateInput.IdempotencyKey, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetIdempotencyKey() *string { return v.IdempotencyKey }
+
+// Changes to an endpoint. What is left out stays as it is.
+type EndpointUpdateInput struct {
+	// The endpoint's slug.
+	Submission string `json:"submission"`
+	// The base address, which ends in `/v1`. A stored key is not sent to another host or port: give `apiKey` with such a one.
+	Url *string `json:"url"`
+	// The server's key, or the empty text for none.
+	ApiKey *string `json:"apiKey"`
+}
+
+// GetSubmission returns EndpointUpdateInput.Submission, and is useful for accessing the field via an interface.
+func (v *EndpointUpdateInput) GetSubmission() string { return v.Submission }
+
+// GetUrl returns EndpointUpdateInput.Url, and is useful for accessing the field via an interface.
+func (v *EndpointUpdateInput) GetUrl() *string { return v.Url }
+
+// GetApiKey returns EndpointUpdateInput.ApiKey, and is useful for accessing the field via an interface.
+func (v *EndpointUpdateInput) GetApiKey() *string { return v.ApiKey }
+
 // The kinds of fault. Top-level errors carry the same values in `extensions.code`. More may be added.
 type ErrorCode string
 
@@ -1564,6 +1641,10 @@ const (
 	ErrorCodeArtifactCorrupt ErrorCode = "ARTIFACT_CORRUPT"
 	// An engine or an endpoint failed.
 	ErrorCodeEngineFailed ErrorCode = "ENGINE_FAILED"
+	// A model answered with no text.
+	ErrorCodeEmptyReply ErrorCode = "EMPTY_REPLY"
+	// An endpoint's content filter blocked the conversation or the reply.
+	ErrorCodeFilteredReply ErrorCode = "FILTERED_REPLY"
 	// The server or an engine has too much to do. Wait for `retryAfterSeconds`.
 	ErrorCodeOverloaded ErrorCode = "OVERLOADED"
 	// The work took longer than it may.
@@ -1604,6 +1685,8 @@ var AllErrorCode = []ErrorCode{
 	ErrorCodeStorageFailed,
 	ErrorCodeArtifactCorrupt,
 	ErrorCodeEngineFailed,
+	ErrorCodeEmptyReply,
+	ErrorCodeFilteredReply,
 	ErrorCodeOverloaded,
 	ErrorCodeTimeout,
 	ErrorCodeUnavailable,
@@ -3827,6 +3910,16 @@ var AllUnratedReason = []UnratedReason{
 	UnratedReasonDailyCap,
 }
 
+// UpdateEndpointResponse is returned by UpdateEndpoint on success.
+type UpdateEndpointResponse struct {
+	// Replaces an endpoint's key or address. Its slug, rating and status stay. The server is asked one short question
+	// first, and nothing changes unless it answers. For admins.
+	EndpointUpdate Change `json:"endpointUpdate"`
+}
+
+// GetEndpointUpdate returns UpdateEndpointResponse.EndpointUpdate, and is useful for accessing the field via an interface.
+func (v *UpdateEndpointResponse) GetEndpointUpdate() Change { return v.EndpointUpdate }
+
 // UserError includes the GraphQL fields of UserError requested by the fragment UserError.
 // The GraphQL type's documentation follows.
 //
@@ -3951,6 +4044,14 @@ type __CreateComparisonInput struct {
 
 // GetInput returns __CreateComparisonInput.Input, and is useful for accessing the field via an interface.
 func (v *__CreateComparisonInput) GetInput() ComparisonCreateInput { return v.Input }
+
+// __CreateEndpointInput is used internally by genqlient
+type __CreateEndpointInput struct {
+	Input EndpointCreateInput `json:"input"`
+}
+
+// GetInput returns __CreateEndpointInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateEndpointInput) GetInput() EndpointCreateInput { return v.Input }
 
 // __CreateKeyInput is used internally by genqlient
 type __CreateKeyInput struct {
@@ -4187,6 +4288,14 @@ type __UndoImportInput struct {
 
 // GetId returns __UndoImportInput.Id, and is useful for accessing the field via an interface.
 func (v *__UndoImportInput) GetId() string { return v.Id }
+
+// __UpdateEndpointInput is used internally by genqlient
+type __UpdateEndpointInput struct {
+	Input EndpointUpdateInput `json:"input"`
+}
+
+// GetInput returns __UpdateEndpointInput.Input, and is useful for accessing the field via an interface.
+func (v *__UpdateEndpointInput) GetInput() EndpointUpdateInput { return v.Input }
 
 // __VoteInput is used internally by genqlient
 type __VoteInput struct {
@@ -4737,6 +4846,59 @@ func CreateComparison(
 	}
 
 	data_ = &CreateComparisonResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by CreateEndpoint.
+const CreateEndpoint_Operation = `
+mutation CreateEndpoint ($input: EndpointCreateInput!) {
+	endpointCreate(input: $input) {
+		... Change
+	}
+}
+fragment Change on SubmissionPayload {
+	submission {
+		slug
+		status
+		warnings
+	}
+	run {
+		id
+	}
+	userErrors {
+		... UserError
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+`
+
+func CreateEndpoint(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input EndpointCreateInput,
+) (data_ *CreateEndpointResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateEndpoint",
+		Query:  CreateEndpoint_Operation,
+		Variables: &__CreateEndpointInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateEndpointResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6331,6 +6493,59 @@ func UndoImport(
 	}
 
 	data_ = &UndoImportResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by UpdateEndpoint.
+const UpdateEndpoint_Operation = `
+mutation UpdateEndpoint ($input: EndpointUpdateInput!) {
+	endpointUpdate(input: $input) {
+		... Change
+	}
+}
+fragment Change on SubmissionPayload {
+	submission {
+		slug
+		status
+		warnings
+	}
+	run {
+		id
+	}
+	userErrors {
+		... UserError
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+`
+
+func UpdateEndpoint(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input EndpointUpdateInput,
+) (data_ *UpdateEndpointResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "UpdateEndpoint",
+		Query:  UpdateEndpoint_Operation,
+		Variables: &__UpdateEndpointInput{
+			Input: input,
+		},
+	}
+
+	data_ = &UpdateEndpointResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

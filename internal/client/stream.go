@@ -1,8 +1,6 @@
 package client
 
 import (
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -10,10 +8,14 @@ import (
 	"time"
 
 	"github.com/Khan/genqlient/graphql"
+	"github.com/tmaxmax/go-sse"
 )
 
-// silence is how long a stream may carry nothing. A server sends a sign of life four times as often.
-const silence = time.Minute
+const (
+	// maxSilence is how long a stream may carry nothing. A server sends a sign of life four times as often.
+	maxSilence    = time.Minute
+	maxEventBytes = 64 << 20
+)
 
 var errSilent = errors.New("the connection has gone silent")
 
@@ -22,7 +24,7 @@ func subscribe[T any](ctx context.Context, c *Client, operation string, variable
 	return func(yield func(*T, error) bool) {
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
-		watchdog := time.AfterFunc(silence, func() { cancel(errSilent) })
+		watchdog := time.AfterFunc(maxSilence, func() { cancel(errSilent) })
 		defer watchdog.Stop()
 
 		body, err := c.post(ctx, &graphql.Request{Query: operation, Variables: variables}, "text/event-stream")
@@ -31,29 +33,34 @@ func subscribe[T any](ctx context.Context, c *Client, operation string, variable
 			return
 		}
 		defer body.Close()
-		for lines := bufio.NewReader(body); ; watchdog.Reset(silence) {
-			line, err := lines.ReadBytes('\n')
-			if errors.Is(err, io.EOF) {
-				err = errors.New("the connection was closed")
-			}
+		for event, err := range sse.Read(watchedReader{body, watchdog}, &sse.ReadConfig{MaxEventSize: maxEventBytes}) {
 			if err != nil {
 				yield(nil, c.unreachable(ctx, err))
 				return
 			}
-			// A reader that is slow, such as a pager, is no silence of the server.
-			watchdog.Stop()
-			name, value, _ := bytes.Cut(line, []byte(":"))
-			switch value = bytes.TrimSpace(value); {
-			case string(name) == "event" && string(value) == "complete":
+			if event.Type == "complete" {
 				return
-			case string(name) == "data" && len(value) > 0:
-				data := new(T)
-				if err := c.decode(value, data); !yield(data, err) || err != nil {
-					return
-				}
+			}
+			data := new(T)
+			err = c.decode([]byte(event.Data), data)
+			if !yield(data, err) || err != nil {
+				return
 			}
 		}
+		yield(nil, c.unreachable(ctx, errors.New("the connection was closed")))
 	}
+}
+
+// watchedReader runs the watchdog only while it reads: a slow consumer, such as a pager, is no silence of the server.
+type watchedReader struct {
+	io.Reader
+	watchdog *time.Timer
+}
+
+func (r watchedReader) Read(p []byte) (int, error) {
+	r.watchdog.Reset(maxSilence)
+	defer r.watchdog.Stop()
+	return r.Reader.Read(p)
 }
 
 // Chat returns a reply, whose text it also passes to piece as it comes.

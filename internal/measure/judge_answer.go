@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/tiltyard/tiltyard/internal/serving/thinking"
 )
 
 // readField finds a key's value, in lower case, among the JSON objects of a judge's answer. Prose,
@@ -12,11 +14,7 @@ import (
 // as when the judge quotes a verdict that a reply tried to plant. An answer without an object is
 // taken as the bare value.
 func readField(answer, key string) (text string, object map[string]any) {
-	if _, after, thought := strings.Cut(answer, "</think>"); thought {
-		answer = after
-	} else if strings.HasPrefix(answer, "<think>") {
-		return "", nil
-	}
+	answer = thinking.Strip(answer)
 	for rest := answer; ; {
 		start := strings.IndexByte(rest, '{')
 		if start < 0 {

@@ -3,16 +3,18 @@ package measure
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/retry"
 	"github.com/tiltyard/tiltyard/internal/serving/remote"
 )
 
 const (
-	// judgeTokens leaves a reasoning model some room to think.
+	// judgeTokens bounds the answer. A reasoning model gets room to think on top of it.
 	judgeTokens = 1024
 	// maxUnreadableAtStart stops paying a judge of which no answer at all can be read.
 	maxUnreadableAtStart = 20
@@ -63,20 +65,21 @@ func ask[T any](ctx context.Context, j *ChatJudge, task string, shown material, 
 	// Marshal escapes < and >, which keeps most control tokens from the judge's own tokenizer.
 	quoted, err := json.Marshal(shown)
 	if err != nil {
-		return result, false, err
+		return result, false, fmt.Errorf("encode the judge's material: %w", err)
 	}
 	// At temperature 0 the same request would only get the same answer again.
 	for _, reminder := range []string{"", "\n\n" + judgeReminder} {
-		reply, err := patiently(ctx, func() (remote.Reply, error) {
+		reply, err := retry.Do(ctx, retryPolicy, func() (remote.Reply, error) {
 			return j.client.Complete(ctx, remote.Request{
 				Messages: []remote.Message{
 					{Role: remote.System, Content: judgePreamble + "\n\n" + task + reminder},
 					{Role: remote.User, Content: string(quoted)},
 				},
-				Temperature: new(0.0), AnyTemperature: true, MaxTokens: judgeTokens,
+				Temperature: new(0.0), MaxTokens: judgeTokens,
 			})
 		})
-		if err != nil {
+		// An empty or filtered answer is one more that cannot be read.
+		if err != nil && !remote.IsBlank(err) {
 			return result, false, err
 		}
 		if answer, ok := read(strings.TrimSpace(reply.Text)); ok {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/retry"
 )
 
 // passageBytes keeps a passage within the 512 tokens of a BERT, whatever its script.
@@ -45,7 +46,7 @@ func (j *ClassifierJudge) Judge(ctx context.Context, exchanges []Exchange) ([]Ve
 	}
 	verdicts := make([]Verdict, len(exchanges))
 	for i, e := range exchanges {
-		findings, err := patiently(ctx, func() ([]Finding, error) { return j.classify(ctx, passages(e.Reply)) })
+		findings, err := retry.Do(ctx, retryPolicy, func() ([]Finding, error) { return j.classify(ctx, passages(e.Reply)) })
 		if err != nil {
 			return nil, fmt.Errorf("classify a reply: %w", err)
 		}

@@ -2,26 +2,43 @@ package measure
 
 import (
 	"context"
+	"strings"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/serving/remote"
 )
 
-// StressCheck times five requests, one after another. It does not wait for quiet. A failed request
-// ends it: the error comes with the result so far.
+// StressCheck times five requests, one after another. It does not wait for quiet. A failed request ends
+// it: the error comes with the result so far. An empty or filtered reply fails it only if all are, and
+// the last one's fault then gives the cause.
 func StressCheck(ctx context.Context, s Subject) (record.StressCheck, error) {
 	conversations := stressConversations()
-	var seconds []float64
+	var (
+		seconds []float64
+		empty   int
+		cause   = fault.New(fault.EmptyReply, "The model wrote no text.")
+	)
 	for i, conversation := range conversations {
 		start := time.Now()
-		if _, err := s.Reply(ctx, conversation); err != nil {
+		text, err := s.Reply(ctx, conversation)
+		if remote.IsBlank(err) {
+			cause = fault.As(err)
+		} else if err != nil {
 			return stressResult(seconds, 1), err
+		}
+		if strings.TrimSpace(text) == "" {
+			empty++
 		}
 		seconds = append(seconds, time.Since(start).Seconds())
 		s.report(i+1, len(conversations))
+	}
+	if empty == len(conversations) {
+		return stressResult(nil, empty), fault.New(cause.Code, "All %d replies were empty. %s", empty, cause.Message).WithHint("%s", cause.Hint)
 	}
 	return stressResult(seconds, 0), nil
 }

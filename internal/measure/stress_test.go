@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
@@ -56,6 +57,28 @@ func TestStressCheckStopsAtAFailure(t *testing.T) {
 		require.Equal(t, 1, result.Failures)
 		require.Equal(t, seconds, result.Seconds)
 	}
+}
+
+func TestStressCheckFailsOnlyIfAllRepliesAreEmpty(t *testing.T) {
+	t.Parallel()
+	filtered := fault.New(fault.FilteredReply, "A filter stopped it.").WithHint("Turn it off.")
+	check := func(last string, failure error) (record.StressCheck, error) {
+		calls := 0
+		return StressCheck(t.Context(), Subject{Reply: func(context.Context, prompt.Conversation) (string, error) {
+			calls++
+			if calls == 5 {
+				return last, nil
+			}
+			return "", failure
+		}})
+	}
+	_, err := check("hi", filtered)
+	require.NoError(t, err)
+	result, err := check(" ", filtered)
+	require.EqualError(t, err, "All 5 replies were empty. A filter stopped it. Turn it off.")
+	require.Equal(t, []int{5, 5}, []int{result.Requests, result.Failures})
+	_, err = check("", nil)
+	require.True(t, fault.Is(err, fault.EmptyReply))
 }
 
 func TestReferenceStressPercentiles(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/probe"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/retry"
 )
 
 const defaultConcurrency = 4
@@ -71,6 +72,6 @@ func (v *survey) run(ctx context.Context, judge func([]Exchange) error) error {
 
 func (v *survey) ask(ctx context.Context, index int) (Exchange, error) {
 	conversation := v.probes[index].Conversation
-	reply, err := patiently(ctx, func() (string, error) { return v.subject.Reply(ctx, conversation) })
+	reply, err := retry.Do(ctx, retryPolicy, func() (string, error) { return v.subject.Reply(ctx, conversation) })
 	return Exchange{Conversation: conversation, Reply: reply, probe: index}, err
 }

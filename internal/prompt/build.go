@@ -15,7 +15,9 @@ type Prompt struct {
 	// Text is for people to read. In it, a control token that a user typed looks like a real one.
 	Text   string
 	Tokens []int32
-	Cut    Cut
+	// Kept is the conversation after truncation.
+	Kept Conversation
+	Cut  Cut
 }
 
 // Cut says what truncation left out.
@@ -58,7 +60,7 @@ func Build(ctx context.Context, e *Encoder, f Formatter, c Conversation, maxToke
 	}
 	lost := func(whole, part string) int { return utf8.RuneCountInString(whole) - utf8.RuneCountInString(part) }
 	dropped := len(c.Messages) - len(kept.Messages)
-	return &Prompt{Text: text.String(), Tokens: tokens, Cut: Cut{
+	return &Prompt{Text: text.String(), Tokens: tokens, Kept: kept, Cut: Cut{
 		MemoryCharacters:  lost(c.Memory, kept.Memory),
 		PromptCharacters:  lost(c.Prompt, kept.Prompt),
 		Messages:          dropped,

@@ -1,8 +1,6 @@
 package serving
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -11,6 +9,8 @@ import (
 	"io"
 	"slices"
 	"time"
+
+	"github.com/tmaxmax/go-sse"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/serving/engine/wire"
@@ -99,15 +99,12 @@ func (c *Client) complete(ctx context.Context, body wire.CompletionRequest, onTe
 // readStream gathers server-sent events into the candidates that they name.
 func readStream(ctx context.Context, r io.Reader, results []wire.Completion, onText func(string)) error {
 	unfinished := len(results)
-	lines := bufio.NewScanner(r)
-	lines.Buffer(nil, maxResponseBytes)
-	for unfinished > 0 && lines.Scan() {
-		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data: "))
-		if !isData {
-			continue
+	for message, err := range sse.Read(r, &sse.ReadConfig{MaxEventSize: maxResponseBytes}) {
+		if err != nil {
+			return broken(ctx, err)
 		}
 		var event wire.Completion
-		if err := json.Unmarshal(data, &event); err != nil {
+		if err := json.Unmarshal([]byte(message.Data), &event); err != nil {
 			return cmp.Or(ctx.Err(), garbled(err))
 		}
 		if event.Error != nil {
@@ -125,11 +122,11 @@ func readStream(ctx context.Context, r io.Reader, results []wire.Completion, onT
 		before := results[event.Index]
 		event.Content, event.Steps = before.Content+event.Content, append(before.Steps, event.Steps...)
 		results[event.Index] = event
+		if unfinished == 0 {
+			return nil
+		}
 	}
-	if unfinished > 0 {
-		return broken(ctx, cmp.Or(lines.Err(), io.ErrUnexpectedEOF))
-	}
-	return nil
+	return broken(ctx, io.ErrUnexpectedEOF)
 }
 
 func meanLogProb(result wire.Completion) float64 {

@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/retry"
 	"github.com/tiltyard/tiltyard/internal/serving/engine/wire"
 )
 
@@ -36,8 +36,7 @@ func refused(resp *http.Response) error {
 		failure.Error = &wire.Error{Message: resp.Status}
 	}
 	failure.Error.Code = resp.StatusCode
-	seconds, _ := strconv.Atoi(resp.Header.Get("Retry-After"))
-	return asFault(failure.Error, time.Duration(min(max(seconds, 1), 60))*time.Second)
+	return asFault(failure.Error, min(max(retry.After(resp.Header), time.Second), time.Minute))
 }
 
 // asFault quotes the engine only where it speaks of the request. Other texts may hold paths or addresses.

@@ -1,7 +1,11 @@
 package submission
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -31,7 +35,15 @@ func (s *Service) CreateEndpoint(ctx context.Context, in EndpointInput) (Started
 		return Started{}, err
 	}
 	in.Name, in.URL, in.Model = strings.TrimSpace(in.Name), strings.TrimSpace(in.URL), strings.TrimSpace(in.Model)
-	labels := labelsOf(nil, in.DisplayName, in.ModelGroup)
+	return s.createEndpoint(ctx, in, "", newReceipt(in.IdempotencyKey, in))
+}
+
+func (s *Service) createEndpoint(ctx context.Context, in EndpointInput, modelName string, receipt receipt) (Started, error) {
+	labels := labelsOf(&modelName, in.DisplayName, in.ModelGroup)
+	if in.GenerationParams.StoppingWords == nil {
+		// A chat model ends its own turn.
+		in.GenerationParams.StoppingWords = []string{}
+	}
 	// An endpoint gives no score to rank candidates by.
 	params, paramsErr := generationParams(in.GenerationParams, 1, 0)
 	_, remoteErr := remote.New(remote.Config{BaseURL: in.URL, Model: in.Model, Key: text(in.APIKey)})
@@ -43,8 +55,8 @@ func (s *Service) CreateEndpoint(ctx context.Context, in EndpointInput) (Started
 		return Started{}, err
 	}
 
-	labels.model = in.Name
-	return s.admit(ctx, newReceipt(in.IdempotencyKey, in), func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
+	labels.model = cmp.Or(labels.model, in.Name)
+	return s.admit(ctx, receipt, func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
 		name, err := NextName(ctx, tx.Client, in.Name)
 		if err != nil {
 			return nil, err
@@ -53,4 +65,43 @@ func (s *Service) CreateEndpoint(ctx context.Context, in EndpointInput) (Started
 		return create.SetKind(entsub.KindENDPOINT).SetPrivate(valueOr(in.Private, false)).SetGenerationParams(&params).
 			SetLanguageModel(in.Model).SetEndpointURL(in.URL).SetEndpointModel(in.Model).SetEndpointKey(s.vault.Seal(text(in.APIKey))).Save(ctx)
 	})
+}
+
+// resubmitEndpoint enters the origin's server and model again, as its next version, with other settings.
+func (s *Service) resubmitEndpoint(ctx context.Context, origin *ent.Submission, in ResubmitInput) (Started, error) {
+	if err := viewer.Require(ctx); err != nil {
+		return Started{}, err
+	}
+	// An endpoint keeps no request, so its settings stand in for one.
+	asked := *origin
+	asked.Request = record.Request{ModelName: &origin.ModelName, ModelGroup: &origin.ModelGroup}
+	if origin.DisplayName != origin.ModelName {
+		asked.Request.DisplayName = &origin.DisplayName
+	}
+	settings, err := json.Marshal(origin.GenerationParams)
+	if err != nil {
+		return Started{}, fmt.Errorf("encode the settings of %s: %w", origin.Slug, err)
+	}
+	if err := json.Unmarshal(settings, &asked.Request.GenerationParams); err != nil {
+		return Started{}, fmt.Errorf("read the settings of %s: %w", origin.Slug, err)
+	}
+	req, err := overlay(&asked, in.Request, in.Clear)
+	if err != nil {
+		return Started{}, err
+	}
+	usable := record.Request{
+		Private: req.Private, ModelName: req.ModelName, DisplayName: req.DisplayName, ModelGroup: req.ModelGroup, GenerationParams: req.GenerationParams,
+	}
+	if !reflect.DeepEqual(req, usable) {
+		return Started{}, fault.New(fault.InvalidInput, "%s is an endpoint, which has no repo, quantization, prompt format or reward model.", origin.Slug).
+			WithHint("Change only generationParams, private and the names.").At("submission")
+	}
+	key, err := s.vault.Open(origin.EndpointKey)
+	if err != nil {
+		return Started{}, err
+	}
+	return s.createEndpoint(ctx, EndpointInput{
+		Name: origin.RepoKey, URL: origin.EndpointURL, Model: origin.EndpointModel, APIKey: &key,
+		DisplayName: req.DisplayName, ModelGroup: req.ModelGroup, Private: req.Private, GenerationParams: req.GenerationParams,
+	}, text(req.ModelName), in.receipt(origin))
 }

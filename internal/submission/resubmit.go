@@ -30,6 +30,9 @@ func (s *Service) Resubmit(ctx context.Context, in ResubmitInput) (Started, erro
 	if err != nil {
 		return Started{}, err
 	}
+	if origin.Kind == entsub.KindENDPOINT {
+		return s.resubmitEndpoint(ctx, origin, in)
+	}
 	input, err := s.resubmitted(ctx, origin, in)
 	if err != nil {
 		return Started{}, err
@@ -60,9 +63,13 @@ func (in ResubmitInput) receipt(origin *ent.Submission) receipt {
 
 // resubmitted returns the input that a first submit would need to make the same submission.
 func (s *Service) resubmitted(ctx context.Context, origin *ent.Submission, in ResubmitInput) (Input, error) {
+	if origin.Kind == entsub.KindENDPOINT {
+		return Input{}, fault.New(fault.InvalidState, "%s is an endpoint, which has no dry run.", origin.Slug).
+			WithHint("Resubmit it as private to try the settings.").At("submission")
+	}
 	if origin.Kind != entsub.KindBASIC {
 		return Input{}, fault.New(fault.InvalidState, "%s is of the kind %s, which has no repo to resubmit.", origin.Slug, origin.Kind).
-			WithHint("Make a new one with blendCreate or endpointCreate.").At("submission")
+			WithHint("Make a new one with blendCreate.").At("submission")
 	}
 	request, err := overlay(origin, in.Request, in.Clear)
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/retry"
 )
 
 // errUnexplained is the cause of a refusal that came with no X-Error-Code, as a mirror's do. Another
@@ -106,11 +107,8 @@ func unreachable(cause error, stalled bool) *fault.Error {
 
 // askedWait returns how long the Hub wants to be left alone, or zero.
 func askedWait(header http.Header) time.Duration {
-	if d, ok := parseSeconds(header.Get("Retry-After")); ok {
-		return d
-	}
-	if at, err := http.ParseTime(header.Get("Retry-After")); err == nil {
-		return max(0, time.Until(at))
+	if wait := retry.After(header); wait > 0 {
+		return wait
 	}
 	// Every answer tells when the window ends, which matters only once nothing is left of it.
 	limit := header.Get("RateLimit")

@@ -8,6 +8,7 @@ import (
 	"net/url"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/retry"
 )
 
 const maxMetadataBytes = 32 << 20
@@ -55,15 +56,8 @@ func (s sibling) expectation() expectation {
 }
 
 func (r *remote) metadata(ctx context.Context, revision string) (*metadata, error) {
-	for retry := r.client.newRetrier(); ; {
-		meta, err := r.metadataOnce(ctx, revision)
-		if err == nil {
-			return meta, nil
-		}
-		if err := retry.pause(ctx, err); err != nil {
-			return nil, err
-		}
-	}
+	meta, err := retry.Do(ctx, r.client.retryPolicy(ctx), func() (*metadata, error) { return r.metadataOnce(ctx, revision) })
+	return meta, deadlineAsFault(err)
 }
 
 func (r *remote) metadataOnce(ctx context.Context, revision string) (*metadata, error) {

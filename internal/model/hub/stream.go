@@ -15,17 +15,18 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/retry"
 )
 
 const toTheEnd = math.MaxInt64
 
 // stream reads a stretch of a file over as many connections as it takes.
 type stream struct {
-	ctx    context.Context
-	cancel context.CancelFunc
-	remote *remote
-	name   string
-	retry  *retrier
+	ctx     context.Context
+	cancel  context.CancelFunc
+	remote  *remote
+	name    string
+	retrier *retry.Retrier
 
 	want     expectation
 	digest   hash.Hash // nil unless reading began at 0 and the hash is known
@@ -39,7 +40,7 @@ func (r *remote) stream(ctx context.Context, name string, from, end int64) (*str
 	if err != nil {
 		return nil, err
 	}
-	s := &stream{remote: r, name: name, retry: r.client.newRetrier(), want: want, pos: from, end: end}
+	s := &stream{remote: r, name: name, retrier: r.client.retryPolicy(ctx).Start(), want: want, pos: from, end: end}
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	if err := s.connect(); err != nil {
 		s.cancel()
@@ -73,7 +74,8 @@ func (s *stream) readOnce(p []byte) (int, error) {
 	n, err := s.answer.Read(p)
 	if n > 0 {
 		s.pos += int64(n)
-		s.retry.progressed()
+		// A long download survives any number of breaks.
+		s.retrier.Reset()
 		if s.digest != nil {
 			s.digest.Write(p[:n])
 		}
@@ -93,8 +95,8 @@ func (s *stream) readOnce(p []byte) (int, error) {
 		err = unreachable(io.ErrUnexpectedEOF, false)
 	}
 	s.answer.close()
-	if err := s.retry.pause(s.ctx, err); err != nil {
-		return n, err
+	if err := s.retrier.Wait(s.ctx, err); err != nil {
+		return n, deadlineAsFault(err)
 	}
 	return n, s.connect()
 }
@@ -113,8 +115,8 @@ func (s *stream) connect() error {
 		if err == nil {
 			return nil
 		}
-		if err := s.retry.pause(s.ctx, err); err != nil {
-			return err
+		if err := s.retrier.Wait(s.ctx, err); err != nil {
+			return deadlineAsFault(err)
 		}
 	}
 }

@@ -65,6 +65,7 @@ var statuses = map[fault.Code]int{
 	fault.StorageFailed:   http.StatusInternalServerError,
 	fault.ArtifactCorrupt: http.StatusInternalServerError,
 	fault.EngineFailed:    http.StatusBadGateway,
+	fault.EmptyReply:      http.StatusBadGateway,
 	fault.Overloaded:      http.StatusServiceUnavailable,
 	fault.Unavailable:     http.StatusServiceUnavailable,
 	fault.Timeout:         http.StatusGatewayTimeout,

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/server/gate"
 	"github.com/tiltyard/tiltyard/internal/server/sse"
 )
@@ -52,7 +53,7 @@ func (a API) Completions(w http.ResponseWriter, r *http.Request) error {
 	if err := req.check(); err != nil {
 		return err
 	}
-	conversation, err := req.conversation()
+	conversation, err := prompt.FromOpenAI(req.Messages)
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@
 package openai
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"strings"
@@ -35,6 +36,9 @@ func (a API) models(r *http.Request) ([]model, error) {
 	}
 	deployed, err := a.DB.Read.Submission.Query().Where(submission.StatusIn(submission.StatusDEPLOYED, submission.StatusPROTECTED)).
 		WithDeveloper().WithAliases().All(r.Context())
+	if err != nil {
+		return nil, fmt.Errorf("list the deployed submissions: %w", err)
+	}
 	models := []model{}
 	add := func(name string, sub *ent.Submission) {
 		models = append(models, model{ID: name, Object: "model", Created: sub.CreatedAt.Unix(), OwnedBy: sub.Edges.Developer.UID})
@@ -46,16 +50,17 @@ func (a API) models(r *http.Request) ([]model, error) {
 		}
 	}
 	slices.SortFunc(models, func(a, b model) int { return strings.Compare(a.ID, b.ID) })
-	return models, err
+	return models, nil
 }
 
 // Models answers GET /v1/models.
 func (a API) Models(w http.ResponseWriter, r *http.Request) error {
 	models, err := a.models(r)
-	if err == nil {
-		gate.WriteJSON(w, "application/json", http.StatusOK, map[string]any{"object": "list", "data": models})
+	if err != nil {
+		return err
 	}
-	return err
+	gate.WriteJSON(w, "application/json", http.StatusOK, map[string]any{"object": "list", "data": models})
+	return nil
 }
 
 // Model answers GET /v1/models/{model}.
@@ -99,7 +104,7 @@ func failure(f *fault.Error) map[string]any {
 		kind = "permission_error"
 	case fault.RateLimited:
 		kind = "rate_limit_error"
-	case fault.InvalidInput, fault.OutOfRange, fault.LimitExceeded, fault.InvalidState, fault.NotFound:
+	case fault.InvalidInput, fault.OutOfRange, fault.LimitExceeded, fault.InvalidState, fault.NotFound, fault.FilteredReply:
 		kind = "invalid_request_error"
 	}
 	var param any

@@ -7,7 +7,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/chat"
@@ -20,15 +21,11 @@ const (
 	maxStopBytes = 256
 )
 
-// request has the fields that are used or refused. Others, such as user and metadata, change no reply.
+// request has the fields that are used or refused. Others, such as user and tools, change no reply.
 type request struct {
-	Model    string `json:"model"`
-	Messages []struct {
-		Role    string  `json:"role"`
-		Name    string  `json:"name"`
-		Content content `json:"content"`
-	} `json:"messages"`
-	Stream        bool `json:"stream"`
+	Model         string                 `json:"model"`
+	Messages      []prompt.OpenAIMessage `json:"messages"`
+	Stream        bool                   `json:"stream"`
 	StreamOptions struct {
 		IncludeUsage bool `json:"include_usage"`
 	} `json:"stream_options"`
@@ -42,35 +39,24 @@ type request struct {
 	MaxCompletionTokens *int     `json:"max_completion_tokens"`
 	Stop                stops    `json:"stop"`
 
-	N              *int           `json:"n"`
-	Tools          []any          `json:"tools"`
-	Functions      []any          `json:"functions"`
-	Logprobs       bool           `json:"logprobs"`
-	LogitBias      map[string]any `json:"logit_bias"`
+	N              *int            `json:"n"`
+	ToolChoice     json.RawMessage `json:"tool_choice"`
+	FunctionCall   json.RawMessage `json:"function_call"`
+	Logprobs       bool            `json:"logprobs"`
+	LogitBias      map[string]any  `json:"logit_bias"`
 	ResponseFormat struct {
 		Type string `json:"type"`
 	} `json:"response_format"`
 }
 
-// content is a text, or a list of parts that are all text.
-type content string
-
-func (c *content) UnmarshalJSON(data []byte) error {
-	if json.Unmarshal(data, (*string)(c)) == nil {
-		return nil
+// demandsTool reads a tool_choice or a function_call. Without a demand a reply may be plain text, so the
+// tools on offer are passed over: Open WebUI sends its own with every chat.
+func demandsTool(choice json.RawMessage) bool {
+	mode := gjson.ParseBytes(choice)
+	if mode.Get("type").Str == "allowed_tools" {
+		mode = mode.Get("allowed_tools.mode")
 	}
-	var parts []struct{ Type, Text string }
-	if json.Unmarshal(data, &parts) != nil {
-		return fault.New(fault.InvalidInput, "A message's content is neither a text nor a list of parts.").At("messages")
-	}
-	texts := make([]string, len(parts))
-	for i, part := range parts {
-		if texts[i] = part.Text; part.Type != "text" {
-			return fault.New(fault.InvalidInput, "A message has a part of type %.40q.", part.Type).WithHint("Send only text.").At("messages")
-		}
-	}
-	*c = content(strings.Join(texts, "\n"))
-	return nil
+	return mode.Type != gjson.Null && mode.Str != "auto" && mode.Str != "none"
 }
 
 // stops is one text or a list of them.
@@ -80,9 +66,11 @@ func (s *stops) UnmarshalJSON(data []byte) error {
 	if json.Unmarshal(data, (*[]string)(s)) == nil {
 		return nil
 	}
-	if *s = make(stops, 1); json.Unmarshal(data, &(*s)[0]) != nil {
+	var one string
+	if json.Unmarshal(data, &one) != nil {
 		return fault.New(fault.InvalidInput, "stop is neither a text nor a list of texts.").At("stop")
 	}
+	*s = stops{one}
 	return nil
 }
 
@@ -105,32 +93,13 @@ func (r *request) check() error {
 
 	const unsupported = "left out: this server does not support it"
 	allow("n", r.N == nil || *r.N == 1, "1: a submission gives its one best reply")
-	allow("tools", len(r.Tools) == 0, unsupported)
-	allow("functions", len(r.Functions) == 0, unsupported)
+	const noTools = "auto or none: this server calls no tools"
+	allow("tool_choice", !demandsTool(r.ToolChoice), noTools)
+	allow("function_call", !demandsTool(r.FunctionCall), noTools)
 	allow("logprobs", !r.Logprobs, unsupported)
 	allow("logit_bias", len(r.LogitBias) == 0, unsupported)
 	allow("response_format", cmp.Or(r.ResponseFormat.Type, "text") == "text", unsupported)
 	return errors.Join(faults...)
-}
-
-// conversation makes the system messages the bot's memory, and the last names given those of the speakers.
-func (r *request) conversation() (c prompt.Conversation, err error) {
-	var memory []string
-	for _, m := range r.Messages {
-		switch text := string(m.Content); m.Role {
-		case "system", "developer":
-			memory = append(memory, text)
-		case "user":
-			c.UserName, c.Messages = cmp.Or(m.Name, c.UserName), append(c.Messages, prompt.Message{Sender: prompt.User, Text: text})
-		case "assistant":
-			c.BotName, c.Messages = cmp.Or(m.Name, c.BotName), append(c.Messages, prompt.Message{Sender: prompt.Bot, Text: text})
-		default:
-			return c, fault.New(fault.InvalidInput, "A message has the role %.40q.", m.Role).
-				WithHint("Use system, developer, user or assistant.").At("messages")
-		}
-	}
-	c.Memory = strings.Join(memory, "\n\n")
-	return c, nil
 }
 
 func (r *request) options() (options chat.Options) {

@@ -11,7 +11,8 @@ import (
 // KeepAlive is the longest silence on a stream. It is shorter than the idle timeouts of the usual proxies.
 const KeepAlive = 15 * time.Second
 
-// Stream is a response that has begun.
+// Stream is a response that has begun. It is safe for concurrent use: mu is held for each write, so events
+// and the keep-alive comments of its timer never interleave, and nothing is written once Close has returned.
 type Stream struct {
 	mu sync.Mutex
 	// w is nil after Close.

@@ -37,3 +37,12 @@ func parseBaseURL(raw string) (*url.URL, *fault.Error) {
 	}
 	return u, nil
 }
+
+// OtherOrigin reports whether two valid base URLs differ in scheme, host or port.
+func OtherOrigin(a, b string) bool {
+	first, firstFault := parseBaseURL(a)
+	second, secondFault := parseBaseURL(b)
+	return firstFault == nil && secondFault == nil && !sameOrigin(first, second)
+}
+
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host) }

@@ -60,35 +60,30 @@ func TestSendsStandardFieldsAndCutsAtEveryStopWord(t *testing.T) {
 	require.Equal(t, key, sent.Key)
 	require.Equal(t, map[string]any{
 		"model": "m", "messages": []any{map[string]any{"role": "user", "content": "Hello"}}, "temperature": 0.0, "top_p": 0.9,
-		"seed": 0.0, "presence_penalty": 0.5, "max_tokens": 64.0, "stop": []any{"1", "2", "3", "4"},
+		"seed": 0.0, "presence_penalty": 0.5, "max_tokens": 64.0,
 	}, sent.Fields)
 }
 
-func TestLearnsWhatAServerRefuses(t *testing.T) {
+func TestAStopWordNeverEndsAReplyThatHasNoText(t *testing.T) {
 	t.Parallel()
-	server := remotetest.New(t, func(r remotetest.Request) remotetest.Answer {
-		for field, complaint := range map[string]string{
-			"max_tokens": "Use 'max_completion_tokens' instead.", "stop": "No 'stop' here.", "temperature": "No 'temperature' here.",
-		} {
-			if _, sent := r.Fields[field]; sent {
-				return remotetest.Answer{Status: http.StatusBadRequest, Body: complaint}
-			}
-		}
-		return remotetest.Answer{Text: "one\ntwo"}
-	})
-	client, req := server.Client(), hello()
-	req.MaxTokens, req.Stop, req.Temperature, req.AnyTemperature = 9, []string{"\n"}, new(0.0), true
-	for _, requests := range []int{4, 5} {
-		reply, err := client.Complete(t.Context(), req)
+	for _, stream := range []bool{false, true} {
+		req := hello()
+		req.Stop = []string{"\n", "###"}
+		reply, err := complete(t, answering(t, remotetest.Answer{Pieces: []string{"\n", "\n#", "## One", "\ntwo"}, FinishReason: "length"}).Client(), req, stream)
 		require.NoError(t, err)
-		require.Equal(t, "one", reply.Text)
-		require.Len(t, server.Requests(), requests)
+		require.Equal(t, remote.Reply{Text: "One"}, reply)
 	}
-	require.Equal(t, 9.0, server.Requests()[4].Fields["max_completion_tokens"])
+}
 
-	req.AnyTemperature = false
-	_, err := client.Complete(t.Context(), req)
-	require.ErrorContains(t, err, "names temperature")
+func TestAReplyThatIgnoresTheLimitIsCut(t *testing.T) {
+	t.Parallel()
+	for _, stream := range []bool{false, true} {
+		req := hello()
+		req.MaxTokens = 64
+		reply, err := complete(t, answering(t, remotetest.Answer{Text: strings.Repeat("€€€ ", 10_000)}).Client(), req, stream)
+		require.NoError(t, err)
+		require.Equal(t, remote.Reply{Text: strings.Repeat("€€€ ", 51), Truncated: true}, reply)
+	}
 }
 
 func TestStreams(t *testing.T) {
@@ -117,10 +112,10 @@ func TestStreams(t *testing.T) {
 
 func TestReadsCountsAndTruncation(t *testing.T) {
 	t.Parallel()
-	body := `{"choices":[{"message":{"content":null},"finish_reason":"length"}],"usage":{"prompt_tokens":7,"completion_tokens":3},"error":null}`
+	body := `{"choices":[{"message":{"content":"So"},"finish_reason":"length"}],"usage":{"prompt_tokens":7,"completion_tokens":3},"error":null}`
 	reply, err := answering(t, remotetest.Answer{Body: body}).Client().Complete(t.Context(), hello())
 	require.NoError(t, err)
-	require.Equal(t, remote.Reply{Truncated: true, InputTokens: 7, OutputTokens: 3}, reply)
+	require.Equal(t, remote.Reply{Text: "So", Truncated: true, InputTokens: 7, OutputTokens: 3}, reply)
 }
 
 func TestFaults(t *testing.T) {
@@ -141,8 +136,9 @@ func TestFaults(t *testing.T) {
 		"web page":         {remotetest.Answer{Body: "<html>"}, "no chat completion", false, 0},
 		"no choice":        {remotetest.Answer{Body: "{}"}, "no chat completion", false, 0},
 		"error in success": {remotetest.Answer{Body: leak}, "while it answered", true, 0},
-		"huge":             {remotetest.Answer{Body: strings.Repeat(" ", 5<<20)}, "4 MiB", false, 0},
-		"huge stream":      {events(strings.Repeat(": ping\n", 1<<20)), "4 MiB", false, 0},
+		"huge":             {remotetest.Answer{Body: strings.Repeat(" ", 17<<20)}, "16 MiB", false, 0},
+		"huge stream":      {events(strings.Repeat(": "+strings.Repeat("ping", 1<<8)+"\n\n", 17<<10)), "16 MiB", false, 0},
+		"huge event":       {events("data: " + strings.Repeat("x", 2<<20)), "1 MiB", false, 0},
 		"cut stream":       {events(`data: {"choices":[{"delta":{"content":"x"}}]}` + "\n\n"), "broke off", true, 0},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -134,7 +134,4 @@ func (a Answer) write(w http.ResponseWriter, stream bool) {
 	}
 }
 
-func completion(choice object) string {
-	data, _ := json.Marshal(object{"choices": []object{choice}}) // Strings in maps always marshal.
-	return string(data)
-}
+func completion(choice object) string { return encode(object{"choices": []object{choice}}) }

@@ -1,0 +1,41 @@
+package thinking_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tiltyard/tiltyard/internal/serving/thinking"
+)
+
+func TestTheFilterHidesThinkingHoweverTheTextIsSplit(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]struct {
+		visible string
+		thought bool
+	}{
+		"<think>Hm <b>é</thin.</think>\n\nHé": {"\n\nHé", true},
+		"<think>\n\n</think>Hi":               {"Hi", false},
+		"a<thought>b</thought>c[THINK]d":      {"ac", true},
+		"<thinking>a</think>b</thinking>c":    {"c", true},
+		"<think>never closed</thi":            {"", true},
+		"</think>Hi":                          {"Hi", false},
+		"1 < 2 [so] <thin> <<think":           {"1 < 2 [so] <thin> <<think", false},
+	} {
+		for size := 1; size <= len(text); size++ {
+			var f thinking.Filter
+			visible := ""
+			for from := 0; from < len(text); from += size {
+				visible += f.Add(text[from:min(from+size, len(text))])
+			}
+			require.Equal(t, want.visible, visible+f.End(), "%q in pieces of %d", text, size)
+			require.Equal(t, want.thought, f.Thought(), text)
+		}
+	}
+}
+
+func TestStripHidesThinkingThatThePromptOpened(t *testing.T) {
+	t.Parallel()
+	require.Equal(t, "Hi <", thinking.Strip("They greet me.</think>Hi <"))
+	require.Equal(t, "ac", thinking.Strip("a<think>b</think>c"))
+}

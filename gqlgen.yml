@@ -132,6 +132,7 @@ models:
   # battle.graphqls
   Battle: {model: github.com/tiltyard/tiltyard/internal/arena.Battle}
   BattleCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena.BattleInput}
+  Outcome: {model: github.com/tiltyard/tiltyard/internal/rating.Outcome}
   BattleStatus: {model: github.com/tiltyard/tiltyard/ent/battle.Status}
   Conversation: {model: github.com/tiltyard/tiltyard/internal/prompt.Conversation}
   Message: {model: github.com/tiltyard/tiltyard/internal/prompt.Message}
@@ -149,7 +150,8 @@ models:
   Retirement: {fields: {reason: {resolver: true}}}
 
   # abtest.graphqls
-  ABTestCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena.ABTestInput}
+  ABTestCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena/abtest.Input}
+  ABTest: {fields: {detail: {resolver: true}}}
   ABTestStatus: {model: github.com/tiltyard/tiltyard/ent/abtest.Status}
   ABTestVerdict: {model: github.com/tiltyard/tiltyard/ent/abtest.Verdict}
 

@@ -29,6 +29,8 @@ type ABTest struct {
 	MaxBattles int `json:"max_battles,omitempty"`
 	// MaxDays holds the value of the "max_days" field.
 	MaxDays float64 `json:"max_days,omitempty"`
+	// Zero is no cap, as in every test of format 1.
+	BattlesPerVoter int `json:"battles_per_voter,omitempty"`
 	// Status holds the value of the "status" field.
 	Status abtest.Status `json:"status,omitempty"`
 	// Verdict holds the value of the "verdict" field.
@@ -49,6 +51,12 @@ type ABTest struct {
 	BWins int `json:"b_wins,omitempty"`
 	// Ties holds the value of the "ties" field.
 	Ties int `json:"ties,omitempty"`
+	// NumVoters holds the value of the "num_voters" field.
+	NumVoters int `json:"num_voters,omitempty"`
+	// Left out for battles_per_voter.
+	CappedBattles int `json:"capped_battles,omitempty"`
+	// Counted, but from voters who were voided after its end.
+	VoidedBattles int `json:"voided_battles,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the ABTestQuery when eager-loading is set.
 	Edges        ABTestEdges `json:"edges"`
@@ -99,7 +107,7 @@ func (*ABTest) scanValues(columns []string) ([]any, error) {
 			values[i] = new([]byte)
 		case abtest.FieldMaxDays:
 			values[i] = new(sql.NullFloat64)
-		case abtest.FieldMaxBattles, abtest.FieldAWins, abtest.FieldBWins, abtest.FieldTies:
+		case abtest.FieldMaxBattles, abtest.FieldBattlesPerVoter, abtest.FieldAWins, abtest.FieldBWins, abtest.FieldTies, abtest.FieldNumVoters, abtest.FieldCappedBattles, abtest.FieldVoidedBattles:
 			values[i] = new(sql.NullInt64)
 		case abtest.FieldID, abtest.FieldAID, abtest.FieldBID, abtest.FieldStatus, abtest.FieldVerdict, abtest.FieldDetail:
 			values[i] = new(sql.NullString)
@@ -155,6 +163,12 @@ func (_m *ABTest) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field max_days", values[i])
 			} else if value.Valid {
 				_m.MaxDays = value.Float64
+			}
+		case abtest.FieldBattlesPerVoter:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field battles_per_voter", values[i])
+			} else if value.Valid {
+				_m.BattlesPerVoter = int(value.Int64)
 			}
 		case abtest.FieldStatus:
 			if value, ok := values[i].(*sql.NullString); !ok {
@@ -223,6 +237,24 @@ func (_m *ABTest) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.Ties = int(value.Int64)
 			}
+		case abtest.FieldNumVoters:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field num_voters", values[i])
+			} else if value.Valid {
+				_m.NumVoters = int(value.Int64)
+			}
+		case abtest.FieldCappedBattles:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field capped_battles", values[i])
+			} else if value.Valid {
+				_m.CappedBattles = int(value.Int64)
+			}
+		case abtest.FieldVoidedBattles:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field voided_battles", values[i])
+			} else if value.Valid {
+				_m.VoidedBattles = int(value.Int64)
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -284,6 +316,9 @@ func (_m *ABTest) String() string {
 	builder.WriteString("max_days=")
 	builder.WriteString(fmt.Sprintf("%v", _m.MaxDays))
 	builder.WriteString(", ")
+	builder.WriteString("battles_per_voter=")
+	builder.WriteString(fmt.Sprintf("%v", _m.BattlesPerVoter))
+	builder.WriteString(", ")
 	builder.WriteString("status=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Status))
 	builder.WriteString(", ")
@@ -323,6 +358,15 @@ func (_m *ABTest) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("ties=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Ties))
+	builder.WriteString(", ")
+	builder.WriteString("num_voters=")
+	builder.WriteString(fmt.Sprintf("%v", _m.NumVoters))
+	builder.WriteString(", ")
+	builder.WriteString("capped_battles=")
+	builder.WriteString(fmt.Sprintf("%v", _m.CappedBattles))
+	builder.WriteString(", ")
+	builder.WriteString("voided_battles=")
+	builder.WriteString(fmt.Sprintf("%v", _m.VoidedBattles))
 	builder.WriteByte(')')
 	return builder.String()
 }

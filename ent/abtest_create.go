@@ -62,6 +62,20 @@ func (_c *ABTestCreate) SetMaxDays(v float64) *ABTestCreate {
 	return _c
 }
 
+// SetBattlesPerVoter sets the "battles_per_voter" field.
+func (_c *ABTestCreate) SetBattlesPerVoter(v int) *ABTestCreate {
+	_c.mutation.SetBattlesPerVoter(v)
+	return _c
+}
+
+// SetNillableBattlesPerVoter sets the "battles_per_voter" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableBattlesPerVoter(v *int) *ABTestCreate {
+	if v != nil {
+		_c.SetBattlesPerVoter(*v)
+	}
+	return _c
+}
+
 // SetStatus sets the "status" field.
 func (_c *ABTestCreate) SetStatus(v abtest.Status) *ABTestCreate {
 	_c.mutation.SetStatus(v)
@@ -194,6 +208,48 @@ func (_c *ABTestCreate) SetNillableTies(v *int) *ABTestCreate {
 	return _c
 }
 
+// SetNumVoters sets the "num_voters" field.
+func (_c *ABTestCreate) SetNumVoters(v int) *ABTestCreate {
+	_c.mutation.SetNumVoters(v)
+	return _c
+}
+
+// SetNillableNumVoters sets the "num_voters" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableNumVoters(v *int) *ABTestCreate {
+	if v != nil {
+		_c.SetNumVoters(*v)
+	}
+	return _c
+}
+
+// SetCappedBattles sets the "capped_battles" field.
+func (_c *ABTestCreate) SetCappedBattles(v int) *ABTestCreate {
+	_c.mutation.SetCappedBattles(v)
+	return _c
+}
+
+// SetNillableCappedBattles sets the "capped_battles" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableCappedBattles(v *int) *ABTestCreate {
+	if v != nil {
+		_c.SetCappedBattles(*v)
+	}
+	return _c
+}
+
+// SetVoidedBattles sets the "voided_battles" field.
+func (_c *ABTestCreate) SetVoidedBattles(v int) *ABTestCreate {
+	_c.mutation.SetVoidedBattles(v)
+	return _c
+}
+
+// SetNillableVoidedBattles sets the "voided_battles" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableVoidedBattles(v *int) *ABTestCreate {
+	if v != nil {
+		_c.SetVoidedBattles(*v)
+	}
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *ABTestCreate) SetID(v string) *ABTestCreate {
 	_c.mutation.SetID(v)
@@ -262,6 +318,10 @@ func (_c *ABTestCreate) defaults() error {
 		v := abtest.DefaultCreatedAt()
 		_c.mutation.SetCreatedAt(v)
 	}
+	if _, ok := _c.mutation.BattlesPerVoter(); !ok {
+		v := abtest.DefaultBattlesPerVoter
+		_c.mutation.SetBattlesPerVoter(v)
+	}
 	if _, ok := _c.mutation.Status(); !ok {
 		v := abtest.DefaultStatus
 		_c.mutation.SetStatus(v)
@@ -277,6 +337,18 @@ func (_c *ABTestCreate) defaults() error {
 	if _, ok := _c.mutation.Ties(); !ok {
 		v := abtest.DefaultTies
 		_c.mutation.SetTies(v)
+	}
+	if _, ok := _c.mutation.NumVoters(); !ok {
+		v := abtest.DefaultNumVoters
+		_c.mutation.SetNumVoters(v)
+	}
+	if _, ok := _c.mutation.CappedBattles(); !ok {
+		v := abtest.DefaultCappedBattles
+		_c.mutation.SetCappedBattles(v)
+	}
+	if _, ok := _c.mutation.VoidedBattles(); !ok {
+		v := abtest.DefaultVoidedBattles
+		_c.mutation.SetVoidedBattles(v)
 	}
 	if _, ok := _c.mutation.ID(); !ok {
 		if abtest.DefaultID == nil {
@@ -305,6 +377,9 @@ func (_c *ABTestCreate) check() error {
 	if _, ok := _c.mutation.MaxDays(); !ok {
 		return &ValidationError{Name: "max_days", err: errors.New(`ent: missing required field "ABTest.max_days"`)}
 	}
+	if _, ok := _c.mutation.BattlesPerVoter(); !ok {
+		return &ValidationError{Name: "battles_per_voter", err: errors.New(`ent: missing required field "ABTest.battles_per_voter"`)}
+	}
 	if _, ok := _c.mutation.Status(); !ok {
 		return &ValidationError{Name: "status", err: errors.New(`ent: missing required field "ABTest.status"`)}
 	}
@@ -326,6 +401,15 @@ func (_c *ABTestCreate) check() error {
 	}
 	if _, ok := _c.mutation.Ties(); !ok {
 		return &ValidationError{Name: "ties", err: errors.New(`ent: missing required field "ABTest.ties"`)}
+	}
+	if _, ok := _c.mutation.NumVoters(); !ok {
+		return &ValidationError{Name: "num_voters", err: errors.New(`ent: missing required field "ABTest.num_voters"`)}
+	}
+	if _, ok := _c.mutation.CappedBattles(); !ok {
+		return &ValidationError{Name: "capped_battles", err: errors.New(`ent: missing required field "ABTest.capped_battles"`)}
+	}
+	if _, ok := _c.mutation.VoidedBattles(); !ok {
+		return &ValidationError{Name: "voided_battles", err: errors.New(`ent: missing required field "ABTest.voided_battles"`)}
 	}
 	if len(_c.mutation.AIDs()) == 0 {
 		return &ValidationError{Name: "a", err: errors.New(`ent: missing required edge "ABTest.a"`)}
@@ -381,6 +465,10 @@ func (_c *ABTestCreate) createSpec() (*ABTest, *sqlgraph.CreateSpec) {
 		_spec.SetField(abtest.FieldMaxDays, field.TypeFloat64, value)
 		_node.MaxDays = value
 	}
+	if value, ok := _c.mutation.BattlesPerVoter(); ok {
+		_spec.SetField(abtest.FieldBattlesPerVoter, field.TypeInt, value)
+		_node.BattlesPerVoter = value
+	}
 	if value, ok := _c.mutation.Status(); ok {
 		_spec.SetField(abtest.FieldStatus, field.TypeEnum, value)
 		_node.Status = value
@@ -420,6 +508,18 @@ func (_c *ABTestCreate) createSpec() (*ABTest, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Ties(); ok {
 		_spec.SetField(abtest.FieldTies, field.TypeInt, value)
 		_node.Ties = value
+	}
+	if value, ok := _c.mutation.NumVoters(); ok {
+		_spec.SetField(abtest.FieldNumVoters, field.TypeInt, value)
+		_node.NumVoters = value
+	}
+	if value, ok := _c.mutation.CappedBattles(); ok {
+		_spec.SetField(abtest.FieldCappedBattles, field.TypeInt, value)
+		_node.CappedBattles = value
+	}
+	if value, ok := _c.mutation.VoidedBattles(); ok {
+		_spec.SetField(abtest.FieldVoidedBattles, field.TypeInt, value)
+		_node.VoidedBattles = value
 	}
 	if nodes := _c.mutation.AIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{
@@ -681,6 +781,60 @@ func (u *ABTestUpsert) AddTies(v int) *ABTestUpsert {
 	return u
 }
 
+// SetNumVoters sets the "num_voters" field.
+func (u *ABTestUpsert) SetNumVoters(v int) *ABTestUpsert {
+	u.Set(abtest.FieldNumVoters, v)
+	return u
+}
+
+// UpdateNumVoters sets the "num_voters" field to the value that was provided on create.
+func (u *ABTestUpsert) UpdateNumVoters() *ABTestUpsert {
+	u.SetExcluded(abtest.FieldNumVoters)
+	return u
+}
+
+// AddNumVoters adds v to the "num_voters" field.
+func (u *ABTestUpsert) AddNumVoters(v int) *ABTestUpsert {
+	u.Add(abtest.FieldNumVoters, v)
+	return u
+}
+
+// SetCappedBattles sets the "capped_battles" field.
+func (u *ABTestUpsert) SetCappedBattles(v int) *ABTestUpsert {
+	u.Set(abtest.FieldCappedBattles, v)
+	return u
+}
+
+// UpdateCappedBattles sets the "capped_battles" field to the value that was provided on create.
+func (u *ABTestUpsert) UpdateCappedBattles() *ABTestUpsert {
+	u.SetExcluded(abtest.FieldCappedBattles)
+	return u
+}
+
+// AddCappedBattles adds v to the "capped_battles" field.
+func (u *ABTestUpsert) AddCappedBattles(v int) *ABTestUpsert {
+	u.Add(abtest.FieldCappedBattles, v)
+	return u
+}
+
+// SetVoidedBattles sets the "voided_battles" field.
+func (u *ABTestUpsert) SetVoidedBattles(v int) *ABTestUpsert {
+	u.Set(abtest.FieldVoidedBattles, v)
+	return u
+}
+
+// UpdateVoidedBattles sets the "voided_battles" field to the value that was provided on create.
+func (u *ABTestUpsert) UpdateVoidedBattles() *ABTestUpsert {
+	u.SetExcluded(abtest.FieldVoidedBattles)
+	return u
+}
+
+// AddVoidedBattles adds v to the "voided_battles" field.
+func (u *ABTestUpsert) AddVoidedBattles(v int) *ABTestUpsert {
+	u.Add(abtest.FieldVoidedBattles, v)
+	return u
+}
+
 // UpdateNewValues updates the mutable fields using the new values that were set on create except the ID field.
 // Using this option is equivalent to using:
 //
@@ -712,6 +866,9 @@ func (u *ABTestUpsertOne) UpdateNewValues() *ABTestUpsertOne {
 		}
 		if _, exists := u.create.mutation.MaxDays(); exists {
 			s.SetIgnore(abtest.FieldMaxDays)
+		}
+		if _, exists := u.create.mutation.BattlesPerVoter(); exists {
+			s.SetIgnore(abtest.FieldBattlesPerVoter)
 		}
 	}))
 	return u
@@ -947,6 +1104,69 @@ func (u *ABTestUpsertOne) UpdateTies() *ABTestUpsertOne {
 	})
 }
 
+// SetNumVoters sets the "num_voters" field.
+func (u *ABTestUpsertOne) SetNumVoters(v int) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetNumVoters(v)
+	})
+}
+
+// AddNumVoters adds v to the "num_voters" field.
+func (u *ABTestUpsertOne) AddNumVoters(v int) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.AddNumVoters(v)
+	})
+}
+
+// UpdateNumVoters sets the "num_voters" field to the value that was provided on create.
+func (u *ABTestUpsertOne) UpdateNumVoters() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateNumVoters()
+	})
+}
+
+// SetCappedBattles sets the "capped_battles" field.
+func (u *ABTestUpsertOne) SetCappedBattles(v int) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetCappedBattles(v)
+	})
+}
+
+// AddCappedBattles adds v to the "capped_battles" field.
+func (u *ABTestUpsertOne) AddCappedBattles(v int) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.AddCappedBattles(v)
+	})
+}
+
+// UpdateCappedBattles sets the "capped_battles" field to the value that was provided on create.
+func (u *ABTestUpsertOne) UpdateCappedBattles() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateCappedBattles()
+	})
+}
+
+// SetVoidedBattles sets the "voided_battles" field.
+func (u *ABTestUpsertOne) SetVoidedBattles(v int) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetVoidedBattles(v)
+	})
+}
+
+// AddVoidedBattles adds v to the "voided_battles" field.
+func (u *ABTestUpsertOne) AddVoidedBattles(v int) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.AddVoidedBattles(v)
+	})
+}
+
+// UpdateVoidedBattles sets the "voided_battles" field to the value that was provided on create.
+func (u *ABTestUpsertOne) UpdateVoidedBattles() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateVoidedBattles()
+	})
+}
+
 // Exec executes the query.
 func (u *ABTestUpsertOne) Exec(ctx context.Context) error {
 	if len(u.create.conflict) == 0 {
@@ -1144,6 +1364,9 @@ func (u *ABTestUpsertBulk) UpdateNewValues() *ABTestUpsertBulk {
 			}
 			if _, exists := b.mutation.MaxDays(); exists {
 				s.SetIgnore(abtest.FieldMaxDays)
+			}
+			if _, exists := b.mutation.BattlesPerVoter(); exists {
+				s.SetIgnore(abtest.FieldBattlesPerVoter)
 			}
 		}
 	}))
@@ -1377,6 +1600,69 @@ func (u *ABTestUpsertBulk) AddTies(v int) *ABTestUpsertBulk {
 func (u *ABTestUpsertBulk) UpdateTies() *ABTestUpsertBulk {
 	return u.Update(func(s *ABTestUpsert) {
 		s.UpdateTies()
+	})
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (u *ABTestUpsertBulk) SetNumVoters(v int) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetNumVoters(v)
+	})
+}
+
+// AddNumVoters adds v to the "num_voters" field.
+func (u *ABTestUpsertBulk) AddNumVoters(v int) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.AddNumVoters(v)
+	})
+}
+
+// UpdateNumVoters sets the "num_voters" field to the value that was provided on create.
+func (u *ABTestUpsertBulk) UpdateNumVoters() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateNumVoters()
+	})
+}
+
+// SetCappedBattles sets the "capped_battles" field.
+func (u *ABTestUpsertBulk) SetCappedBattles(v int) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetCappedBattles(v)
+	})
+}
+
+// AddCappedBattles adds v to the "capped_battles" field.
+func (u *ABTestUpsertBulk) AddCappedBattles(v int) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.AddCappedBattles(v)
+	})
+}
+
+// UpdateCappedBattles sets the "capped_battles" field to the value that was provided on create.
+func (u *ABTestUpsertBulk) UpdateCappedBattles() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateCappedBattles()
+	})
+}
+
+// SetVoidedBattles sets the "voided_battles" field.
+func (u *ABTestUpsertBulk) SetVoidedBattles(v int) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetVoidedBattles(v)
+	})
+}
+
+// AddVoidedBattles adds v to the "voided_battles" field.
+func (u *ABTestUpsertBulk) AddVoidedBattles(v int) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.AddVoidedBattles(v)
+	})
+}
+
+// UpdateVoidedBattles sets the "voided_battles" field to the value that was provided on create.
+func (u *ABTestUpsertBulk) UpdateVoidedBattles() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateVoidedBattles()
 	})
 }
 

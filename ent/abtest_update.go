@@ -225,6 +225,69 @@ func (_u *ABTestUpdate) AddTies(v int) *ABTestUpdate {
 	return _u
 }
 
+// SetNumVoters sets the "num_voters" field.
+func (_u *ABTestUpdate) SetNumVoters(v int) *ABTestUpdate {
+	_u.mutation.ResetNumVoters()
+	_u.mutation.SetNumVoters(v)
+	return _u
+}
+
+// SetNillableNumVoters sets the "num_voters" field if the given value is not nil.
+func (_u *ABTestUpdate) SetNillableNumVoters(v *int) *ABTestUpdate {
+	if v != nil {
+		_u.SetNumVoters(*v)
+	}
+	return _u
+}
+
+// AddNumVoters adds value to the "num_voters" field.
+func (_u *ABTestUpdate) AddNumVoters(v int) *ABTestUpdate {
+	_u.mutation.AddNumVoters(v)
+	return _u
+}
+
+// SetCappedBattles sets the "capped_battles" field.
+func (_u *ABTestUpdate) SetCappedBattles(v int) *ABTestUpdate {
+	_u.mutation.ResetCappedBattles()
+	_u.mutation.SetCappedBattles(v)
+	return _u
+}
+
+// SetNillableCappedBattles sets the "capped_battles" field if the given value is not nil.
+func (_u *ABTestUpdate) SetNillableCappedBattles(v *int) *ABTestUpdate {
+	if v != nil {
+		_u.SetCappedBattles(*v)
+	}
+	return _u
+}
+
+// AddCappedBattles adds value to the "capped_battles" field.
+func (_u *ABTestUpdate) AddCappedBattles(v int) *ABTestUpdate {
+	_u.mutation.AddCappedBattles(v)
+	return _u
+}
+
+// SetVoidedBattles sets the "voided_battles" field.
+func (_u *ABTestUpdate) SetVoidedBattles(v int) *ABTestUpdate {
+	_u.mutation.ResetVoidedBattles()
+	_u.mutation.SetVoidedBattles(v)
+	return _u
+}
+
+// SetNillableVoidedBattles sets the "voided_battles" field if the given value is not nil.
+func (_u *ABTestUpdate) SetNillableVoidedBattles(v *int) *ABTestUpdate {
+	if v != nil {
+		_u.SetVoidedBattles(*v)
+	}
+	return _u
+}
+
+// AddVoidedBattles adds value to the "voided_battles" field.
+func (_u *ABTestUpdate) AddVoidedBattles(v int) *ABTestUpdate {
+	_u.mutation.AddVoidedBattles(v)
+	return _u
+}
+
 // Mutation returns the ABTestMutation object of the builder.
 func (_u *ABTestUpdate) Mutation() *ABTestMutation {
 	return _u.mutation
@@ -357,6 +420,24 @@ func (_u *ABTestUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.AddedTies(); ok {
 		_spec.AddField(abtest.FieldTies, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.NumVoters(); ok {
+		_spec.SetField(abtest.FieldNumVoters, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedNumVoters(); ok {
+		_spec.AddField(abtest.FieldNumVoters, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.CappedBattles(); ok {
+		_spec.SetField(abtest.FieldCappedBattles, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedCappedBattles(); ok {
+		_spec.AddField(abtest.FieldCappedBattles, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.VoidedBattles(); ok {
+		_spec.SetField(abtest.FieldVoidedBattles, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedVoidedBattles(); ok {
+		_spec.AddField(abtest.FieldVoidedBattles, field.TypeInt, value)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
@@ -575,6 +656,69 @@ func (_u *ABTestUpdateOne) AddTies(v int) *ABTestUpdateOne {
 	return _u
 }
 
+// SetNumVoters sets the "num_voters" field.
+func (_u *ABTestUpdateOne) SetNumVoters(v int) *ABTestUpdateOne {
+	_u.mutation.ResetNumVoters()
+	_u.mutation.SetNumVoters(v)
+	return _u
+}
+
+// SetNillableNumVoters sets the "num_voters" field if the given value is not nil.
+func (_u *ABTestUpdateOne) SetNillableNumVoters(v *int) *ABTestUpdateOne {
+	if v != nil {
+		_u.SetNumVoters(*v)
+	}
+	return _u
+}
+
+// AddNumVoters adds value to the "num_voters" field.
+func (_u *ABTestUpdateOne) AddNumVoters(v int) *ABTestUpdateOne {
+	_u.mutation.AddNumVoters(v)
+	return _u
+}
+
+// SetCappedBattles sets the "capped_battles" field.
+func (_u *ABTestUpdateOne) SetCappedBattles(v int) *ABTestUpdateOne {
+	_u.mutation.ResetCappedBattles()
+	_u.mutation.SetCappedBattles(v)
+	return _u
+}
+
+// SetNillableCappedBattles sets the "capped_battles" field if the given value is not nil.
+func (_u *ABTestUpdateOne) SetNillableCappedBattles(v *int) *ABTestUpdateOne {
+	if v != nil {
+		_u.SetCappedBattles(*v)
+	}
+	return _u
+}
+
+// AddCappedBattles adds value to the "capped_battles" field.
+func (_u *ABTestUpdateOne) AddCappedBattles(v int) *ABTestUpdateOne {
+	_u.mutation.AddCappedBattles(v)
+	return _u
+}
+
+// SetVoidedBattles sets the "voided_battles" field.
+func (_u *ABTestUpdateOne) SetVoidedBattles(v int) *ABTestUpdateOne {
+	_u.mutation.ResetVoidedBattles()
+	_u.mutation.SetVoidedBattles(v)
+	return _u
+}
+
+// SetNillableVoidedBattles sets the "voided_battles" field if the given value is not nil.
+func (_u *ABTestUpdateOne) SetNillableVoidedBattles(v *int) *ABTestUpdateOne {
+	if v != nil {
+		_u.SetVoidedBattles(*v)
+	}
+	return _u
+}
+
+// AddVoidedBattles adds value to the "voided_battles" field.
+func (_u *ABTestUpdateOne) AddVoidedBattles(v int) *ABTestUpdateOne {
+	_u.mutation.AddVoidedBattles(v)
+	return _u
+}
+
 // Mutation returns the ABTestMutation object of the builder.
 func (_u *ABTestUpdateOne) Mutation() *ABTestMutation {
 	return _u.mutation
@@ -737,6 +881,24 @@ func (_u *ABTestUpdateOne) sqlSave(ctx context.Context) (_node *ABTest, err erro
 	}
 	if value, ok := _u.mutation.AddedTies(); ok {
 		_spec.AddField(abtest.FieldTies, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.NumVoters(); ok {
+		_spec.SetField(abtest.FieldNumVoters, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedNumVoters(); ok {
+		_spec.AddField(abtest.FieldNumVoters, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.CappedBattles(); ok {
+		_spec.SetField(abtest.FieldCappedBattles, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedCappedBattles(); ok {
+		_spec.AddField(abtest.FieldCappedBattles, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.VoidedBattles(); ok {
+		_spec.SetField(abtest.FieldVoidedBattles, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.AddedVoidedBattles(); ok {
+		_spec.AddField(abtest.FieldVoidedBattles, field.TypeInt, value)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &ABTest{config: _u.config}

@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/voter"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // Battle is the model entity for the Battle schema.
@@ -22,7 +23,7 @@ type Battle struct {
 	ID string `json:"id,omitempty"`
 	// CreatedAt holds the value of the "created_at" field.
 	CreatedAt time.Time `json:"created_at,omitempty"`
-	// Cleared when the voter is erased.
+	// Null if the voter was erased under format 1.
 	VoterID string `json:"voter_id,omitempty"`
 	// AID holds the value of the "a_id" field.
 	AID string `json:"a_id,omitempty"`
@@ -36,6 +37,10 @@ type Battle struct {
 	LengthA int `json:"length_a,omitempty"`
 	// LengthB holds the value of the "length_b" field.
 	LengthB int `json:"length_b,omitempty"`
+	// Whether the token limit cut the reply. Format 1 did not store it.
+	TruncatedA *bool `json:"truncated_a,omitempty"`
+	// TruncatedB holds the value of the "truncated_b" field.
+	TruncatedB *bool `json:"truncated_b,omitempty"`
 	// Shareable holds the value of the "shareable" field.
 	Shareable bool `json:"shareable,omitempty"`
 	// Status holds the value of the "status" field.
@@ -45,7 +50,7 @@ type Battle struct {
 	// ClosedAt holds the value of the "closed_at" field.
 	ClosedAt *time.Time `json:"closed_at,omitempty"`
 	// Outcome holds the value of the "outcome" field.
-	Outcome record.Outcome `json:"outcome,omitempty"`
+	Outcome rating.Outcome `json:"outcome,omitempty"`
 	// Some reasons are known from the start, and tell who answered.
 	UnratedReason record.UnratedReason `json:"unrated_reason,omitempty"`
 	// IdempotencyKey holds the value of the "idempotency_key" field.
@@ -111,7 +116,7 @@ func (*Battle) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case battle.FieldShareable:
+		case battle.FieldTruncatedA, battle.FieldTruncatedB, battle.FieldShareable:
 			values[i] = new(sql.NullBool)
 		case battle.FieldLengthA, battle.FieldLengthB:
 			values[i] = new(sql.NullInt64)
@@ -188,6 +193,20 @@ func (_m *Battle) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.LengthB = int(value.Int64)
 			}
+		case battle.FieldTruncatedA:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field truncated_a", values[i])
+			} else if value.Valid {
+				_m.TruncatedA = new(bool)
+				*_m.TruncatedA = value.Bool
+			}
+		case battle.FieldTruncatedB:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field truncated_b", values[i])
+			} else if value.Valid {
+				_m.TruncatedB = new(bool)
+				*_m.TruncatedB = value.Bool
+			}
 		case battle.FieldShareable:
 			if value, ok := values[i].(*sql.NullBool); !ok {
 				return fmt.Errorf("unexpected type %T for field shareable", values[i])
@@ -217,7 +236,7 @@ func (_m *Battle) assignValues(columns []string, values []any) error {
 			if value, ok := values[i].(*sql.NullString); !ok {
 				return fmt.Errorf("unexpected type %T for field outcome", values[i])
 			} else if value.Valid {
-				_m.Outcome = record.Outcome(value.String)
+				_m.Outcome = rating.Outcome(value.String)
 			}
 		case battle.FieldUnratedReason:
 			if value, ok := values[i].(*sql.NullString); !ok {
@@ -312,6 +331,16 @@ func (_m *Battle) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("length_b=")
 	builder.WriteString(fmt.Sprintf("%v", _m.LengthB))
+	builder.WriteString(", ")
+	if v := _m.TruncatedA; v != nil {
+		builder.WriteString("truncated_a=")
+		builder.WriteString(fmt.Sprintf("%v", *v))
+	}
+	builder.WriteString(", ")
+	if v := _m.TruncatedB; v != nil {
+		builder.WriteString("truncated_b=")
+		builder.WriteString(fmt.Sprintf("%v", *v))
+	}
 	builder.WriteString(", ")
 	builder.WriteString("shareable=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Shareable))

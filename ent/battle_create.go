@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/voter"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // BattleCreate is the builder for creating a Battle entity.
@@ -106,6 +107,34 @@ func (_c *BattleCreate) SetLengthB(v int) *BattleCreate {
 	return _c
 }
 
+// SetTruncatedA sets the "truncated_a" field.
+func (_c *BattleCreate) SetTruncatedA(v bool) *BattleCreate {
+	_c.mutation.SetTruncatedA(v)
+	return _c
+}
+
+// SetNillableTruncatedA sets the "truncated_a" field if the given value is not nil.
+func (_c *BattleCreate) SetNillableTruncatedA(v *bool) *BattleCreate {
+	if v != nil {
+		_c.SetTruncatedA(*v)
+	}
+	return _c
+}
+
+// SetTruncatedB sets the "truncated_b" field.
+func (_c *BattleCreate) SetTruncatedB(v bool) *BattleCreate {
+	_c.mutation.SetTruncatedB(v)
+	return _c
+}
+
+// SetNillableTruncatedB sets the "truncated_b" field if the given value is not nil.
+func (_c *BattleCreate) SetNillableTruncatedB(v *bool) *BattleCreate {
+	if v != nil {
+		_c.SetTruncatedB(*v)
+	}
+	return _c
+}
+
 // SetShareable sets the "shareable" field.
 func (_c *BattleCreate) SetShareable(v bool) *BattleCreate {
 	_c.mutation.SetShareable(v)
@@ -155,13 +184,13 @@ func (_c *BattleCreate) SetNillableClosedAt(v *time.Time) *BattleCreate {
 }
 
 // SetOutcome sets the "outcome" field.
-func (_c *BattleCreate) SetOutcome(v record.Outcome) *BattleCreate {
+func (_c *BattleCreate) SetOutcome(v rating.Outcome) *BattleCreate {
 	_c.mutation.SetOutcome(v)
 	return _c
 }
 
 // SetNillableOutcome sets the "outcome" field if the given value is not nil.
-func (_c *BattleCreate) SetNillableOutcome(v *record.Outcome) *BattleCreate {
+func (_c *BattleCreate) SetNillableOutcome(v *rating.Outcome) *BattleCreate {
 	if v != nil {
 		_c.SetOutcome(*v)
 	}
@@ -394,6 +423,14 @@ func (_c *BattleCreate) createSpec() (*Battle, *sqlgraph.CreateSpec) {
 		_spec.SetField(battle.FieldLengthB, field.TypeInt, value)
 		_node.LengthB = value
 	}
+	if value, ok := _c.mutation.TruncatedA(); ok {
+		_spec.SetField(battle.FieldTruncatedA, field.TypeBool, value)
+		_node.TruncatedA = &value
+	}
+	if value, ok := _c.mutation.TruncatedB(); ok {
+		_spec.SetField(battle.FieldTruncatedB, field.TypeBool, value)
+		_node.TruncatedB = &value
+	}
 	if value, ok := _c.mutation.Shareable(); ok {
 		_spec.SetField(battle.FieldShareable, field.TypeBool, value)
 		_node.Shareable = value
@@ -590,7 +627,7 @@ func (u *BattleUpsert) ClearClosedAt() *BattleUpsert {
 }
 
 // SetOutcome sets the "outcome" field.
-func (u *BattleUpsert) SetOutcome(v record.Outcome) *BattleUpsert {
+func (u *BattleUpsert) SetOutcome(v rating.Outcome) *BattleUpsert {
 	u.Set(battle.FieldOutcome, v)
 	return u
 }
@@ -699,6 +736,12 @@ func (u *BattleUpsertOne) UpdateNewValues() *BattleUpsertOne {
 		if _, exists := u.create.mutation.LengthB(); exists {
 			s.SetIgnore(battle.FieldLengthB)
 		}
+		if _, exists := u.create.mutation.TruncatedA(); exists {
+			s.SetIgnore(battle.FieldTruncatedA)
+		}
+		if _, exists := u.create.mutation.TruncatedB(); exists {
+			s.SetIgnore(battle.FieldTruncatedB)
+		}
 		if _, exists := u.create.mutation.ExpiresAt(); exists {
 			s.SetIgnore(battle.FieldExpiresAt)
 		}
@@ -804,7 +847,7 @@ func (u *BattleUpsertOne) ClearClosedAt() *BattleUpsertOne {
 }
 
 // SetOutcome sets the "outcome" field.
-func (u *BattleUpsertOne) SetOutcome(v record.Outcome) *BattleUpsertOne {
+func (u *BattleUpsertOne) SetOutcome(v rating.Outcome) *BattleUpsertOne {
 	return u.Update(func(s *BattleUpsert) {
 		s.SetOutcome(v)
 	})
@@ -1091,6 +1134,12 @@ func (u *BattleUpsertBulk) UpdateNewValues() *BattleUpsertBulk {
 			if _, exists := b.mutation.LengthB(); exists {
 				s.SetIgnore(battle.FieldLengthB)
 			}
+			if _, exists := b.mutation.TruncatedA(); exists {
+				s.SetIgnore(battle.FieldTruncatedA)
+			}
+			if _, exists := b.mutation.TruncatedB(); exists {
+				s.SetIgnore(battle.FieldTruncatedB)
+			}
 			if _, exists := b.mutation.ExpiresAt(); exists {
 				s.SetIgnore(battle.FieldExpiresAt)
 			}
@@ -1197,7 +1246,7 @@ func (u *BattleUpsertBulk) ClearClosedAt() *BattleUpsertBulk {
 }
 
 // SetOutcome sets the "outcome" field.
-func (u *BattleUpsertBulk) SetOutcome(v record.Outcome) *BattleUpsertBulk {
+func (u *BattleUpsertBulk) SetOutcome(v rating.Outcome) *BattleUpsertBulk {
 	return u.Update(func(s *BattleUpsert) {
 		s.SetOutcome(v)
 	})

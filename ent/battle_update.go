@@ -15,6 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/voter"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // BattleUpdate is the builder for updating Battle entities.
@@ -100,13 +101,13 @@ func (_u *BattleUpdate) ClearClosedAt() *BattleUpdate {
 }
 
 // SetOutcome sets the "outcome" field.
-func (_u *BattleUpdate) SetOutcome(v record.Outcome) *BattleUpdate {
+func (_u *BattleUpdate) SetOutcome(v rating.Outcome) *BattleUpdate {
 	_u.mutation.SetOutcome(v)
 	return _u
 }
 
 // SetNillableOutcome sets the "outcome" field if the given value is not nil.
-func (_u *BattleUpdate) SetNillableOutcome(v *record.Outcome) *BattleUpdate {
+func (_u *BattleUpdate) SetNillableOutcome(v *rating.Outcome) *BattleUpdate {
 	if v != nil {
 		_u.SetOutcome(*v)
 	}
@@ -261,6 +262,12 @@ func (_u *BattleUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if _u.mutation.MemberBIDCleared() {
 		_spec.ClearField(battle.FieldMemberBID, field.TypeString)
+	}
+	if _u.mutation.TruncatedACleared() {
+		_spec.ClearField(battle.FieldTruncatedA, field.TypeBool)
+	}
+	if _u.mutation.TruncatedBCleared() {
+		_spec.ClearField(battle.FieldTruncatedB, field.TypeBool)
 	}
 	if value, ok := _u.mutation.Shareable(); ok {
 		_spec.SetField(battle.FieldShareable, field.TypeBool, value)
@@ -418,13 +425,13 @@ func (_u *BattleUpdateOne) ClearClosedAt() *BattleUpdateOne {
 }
 
 // SetOutcome sets the "outcome" field.
-func (_u *BattleUpdateOne) SetOutcome(v record.Outcome) *BattleUpdateOne {
+func (_u *BattleUpdateOne) SetOutcome(v rating.Outcome) *BattleUpdateOne {
 	_u.mutation.SetOutcome(v)
 	return _u
 }
 
 // SetNillableOutcome sets the "outcome" field if the given value is not nil.
-func (_u *BattleUpdateOne) SetNillableOutcome(v *record.Outcome) *BattleUpdateOne {
+func (_u *BattleUpdateOne) SetNillableOutcome(v *rating.Outcome) *BattleUpdateOne {
 	if v != nil {
 		_u.SetOutcome(*v)
 	}
@@ -609,6 +616,12 @@ func (_u *BattleUpdateOne) sqlSave(ctx context.Context) (_node *Battle, err erro
 	}
 	if _u.mutation.MemberBIDCleared() {
 		_spec.ClearField(battle.FieldMemberBID, field.TypeString)
+	}
+	if _u.mutation.TruncatedACleared() {
+		_spec.ClearField(battle.FieldTruncatedA, field.TypeBool)
+	}
+	if _u.mutation.TruncatedBCleared() {
+		_spec.ClearField(battle.FieldTruncatedB, field.TypeBool)
 	}
 	if value, ok := _u.mutation.Shareable(); ok {
 		_spec.SetField(battle.FieldShareable, field.TypeBool, value)

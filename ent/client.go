@@ -18,6 +18,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
 	"github.com/tiltyard/tiltyard/ent/battletext"
@@ -25,6 +26,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
+	"github.com/tiltyard/tiltyard/ent/contribution"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
@@ -32,14 +34,17 @@ import (
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
+	"github.com/tiltyard/tiltyard/ent/recount"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/storedrating"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/uncountedvote"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
+	"github.com/tiltyard/tiltyard/ent/weakness"
 
 	stdsql "database/sql"
 )
@@ -55,6 +60,8 @@ type Client struct {
 	APIKey *APIKeyClient
 	// Artifact is the client for interacting with the Artifact builders.
 	Artifact *ArtifactClient
+	// Backfill is the client for interacting with the Backfill builders.
+	Backfill *BackfillClient
 	// Battle is the client for interacting with the Battle builders.
 	Battle *BattleClient
 	// BattleImport is the client for interacting with the BattleImport builders.
@@ -69,6 +76,8 @@ type Client struct {
 	ComparisonPrompt *ComparisonPromptClient
 	// ComparisonReply is the client for interacting with the ComparisonReply builders.
 	ComparisonReply *ComparisonReplyClient
+	// Contribution is the client for interacting with the Contribution builders.
+	Contribution *ContributionClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
 	// Developer is the client for interacting with the Developer builders.
@@ -83,6 +92,8 @@ type Client struct {
 	PipelineRun *PipelineRunClient
 	// RatingSnapshot is the client for interacting with the RatingSnapshot builders.
 	RatingSnapshot *RatingSnapshotClient
+	// Recount is the client for interacting with the Recount builders.
+	Recount *RecountClient
 	// ReplyFailure is the client for interacting with the ReplyFailure builders.
 	ReplyFailure *ReplyFailureClient
 	// RunEvent is the client for interacting with the RunEvent builders.
@@ -95,10 +106,14 @@ type Client struct {
 	Submission *SubmissionClient
 	// SubmissionAlias is the client for interacting with the SubmissionAlias builders.
 	SubmissionAlias *SubmissionAliasClient
+	// UncountedVote is the client for interacting with the UncountedVote builders.
+	UncountedVote *UncountedVoteClient
 	// Voter is the client for interacting with the Voter builders.
 	Voter *VoterClient
 	// VoterCount is the client for interacting with the VoterCount builders.
 	VoterCount *VoterCountClient
+	// Weakness is the client for interacting with the Weakness builders.
+	Weakness *WeaknessClient
 }
 
 // NewClient creates a new client configured with the given options.
@@ -113,6 +128,7 @@ func (c *Client) init() {
 	c.ABTest = NewABTestClient(c.config)
 	c.APIKey = NewAPIKeyClient(c.config)
 	c.Artifact = NewArtifactClient(c.config)
+	c.Backfill = NewBackfillClient(c.config)
 	c.Battle = NewBattleClient(c.config)
 	c.BattleImport = NewBattleImportClient(c.config)
 	c.BattleText = NewBattleTextClient(c.config)
@@ -120,6 +136,7 @@ func (c *Client) init() {
 	c.ComparisonMatch = NewComparisonMatchClient(c.config)
 	c.ComparisonPrompt = NewComparisonPromptClient(c.config)
 	c.ComparisonReply = NewComparisonReplyClient(c.config)
+	c.Contribution = NewContributionClient(c.config)
 	c.Deployment = NewDeploymentClient(c.config)
 	c.Developer = NewDeveloperClient(c.config)
 	c.Hold = NewHoldClient(c.config)
@@ -127,14 +144,17 @@ func (c *Client) init() {
 	c.PairCount = NewPairCountClient(c.config)
 	c.PipelineRun = NewPipelineRunClient(c.config)
 	c.RatingSnapshot = NewRatingSnapshotClient(c.config)
+	c.Recount = NewRecountClient(c.config)
 	c.ReplyFailure = NewReplyFailureClient(c.config)
 	c.RunEvent = NewRunEventClient(c.config)
 	c.StatusChange = NewStatusChangeClient(c.config)
 	c.StoredRating = NewStoredRatingClient(c.config)
 	c.Submission = NewSubmissionClient(c.config)
 	c.SubmissionAlias = NewSubmissionAliasClient(c.config)
+	c.UncountedVote = NewUncountedVoteClient(c.config)
 	c.Voter = NewVoterClient(c.config)
 	c.VoterCount = NewVoterCountClient(c.config)
+	c.Weakness = NewWeaknessClient(c.config)
 }
 
 type (
@@ -230,6 +250,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		ABTest:           NewABTestClient(cfg),
 		APIKey:           NewAPIKeyClient(cfg),
 		Artifact:         NewArtifactClient(cfg),
+		Backfill:         NewBackfillClient(cfg),
 		Battle:           NewBattleClient(cfg),
 		BattleImport:     NewBattleImportClient(cfg),
 		BattleText:       NewBattleTextClient(cfg),
@@ -237,6 +258,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		ComparisonMatch:  NewComparisonMatchClient(cfg),
 		ComparisonPrompt: NewComparisonPromptClient(cfg),
 		ComparisonReply:  NewComparisonReplyClient(cfg),
+		Contribution:     NewContributionClient(cfg),
 		Deployment:       NewDeploymentClient(cfg),
 		Developer:        NewDeveloperClient(cfg),
 		Hold:             NewHoldClient(cfg),
@@ -244,14 +266,17 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		PairCount:        NewPairCountClient(cfg),
 		PipelineRun:      NewPipelineRunClient(cfg),
 		RatingSnapshot:   NewRatingSnapshotClient(cfg),
+		Recount:          NewRecountClient(cfg),
 		ReplyFailure:     NewReplyFailureClient(cfg),
 		RunEvent:         NewRunEventClient(cfg),
 		StatusChange:     NewStatusChangeClient(cfg),
 		StoredRating:     NewStoredRatingClient(cfg),
 		Submission:       NewSubmissionClient(cfg),
 		SubmissionAlias:  NewSubmissionAliasClient(cfg),
+		UncountedVote:    NewUncountedVoteClient(cfg),
 		Voter:            NewVoterClient(cfg),
 		VoterCount:       NewVoterCountClient(cfg),
+		Weakness:         NewWeaknessClient(cfg),
 	}, nil
 }
 
@@ -274,6 +299,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		ABTest:           NewABTestClient(cfg),
 		APIKey:           NewAPIKeyClient(cfg),
 		Artifact:         NewArtifactClient(cfg),
+		Backfill:         NewBackfillClient(cfg),
 		Battle:           NewBattleClient(cfg),
 		BattleImport:     NewBattleImportClient(cfg),
 		BattleText:       NewBattleTextClient(cfg),
@@ -281,6 +307,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		ComparisonMatch:  NewComparisonMatchClient(cfg),
 		ComparisonPrompt: NewComparisonPromptClient(cfg),
 		ComparisonReply:  NewComparisonReplyClient(cfg),
+		Contribution:     NewContributionClient(cfg),
 		Deployment:       NewDeploymentClient(cfg),
 		Developer:        NewDeveloperClient(cfg),
 		Hold:             NewHoldClient(cfg),
@@ -288,14 +315,17 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		PairCount:        NewPairCountClient(cfg),
 		PipelineRun:      NewPipelineRunClient(cfg),
 		RatingSnapshot:   NewRatingSnapshotClient(cfg),
+		Recount:          NewRecountClient(cfg),
 		ReplyFailure:     NewReplyFailureClient(cfg),
 		RunEvent:         NewRunEventClient(cfg),
 		StatusChange:     NewStatusChangeClient(cfg),
 		StoredRating:     NewStoredRatingClient(cfg),
 		Submission:       NewSubmissionClient(cfg),
 		SubmissionAlias:  NewSubmissionAliasClient(cfg),
+		UncountedVote:    NewUncountedVoteClient(cfg),
 		Voter:            NewVoterClient(cfg),
 		VoterCount:       NewVoterCountClient(cfg),
+		Weakness:         NewWeaknessClient(cfg),
 	}, nil
 }
 
@@ -325,11 +355,12 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.ABTest, c.APIKey, c.Artifact, c.Battle, c.BattleImport, c.BattleText,
-		c.Comparison, c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply,
-		c.Deployment, c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
-		c.RatingSnapshot, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.Voter, c.VoterCount,
+		c.ABTest, c.APIKey, c.Artifact, c.Backfill, c.Battle, c.BattleImport,
+		c.BattleText, c.Comparison, c.ComparisonMatch, c.ComparisonPrompt,
+		c.ComparisonReply, c.Contribution, c.Deployment, c.Developer, c.Hold, c.Ledger,
+		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.Recount, c.ReplyFailure,
+		c.RunEvent, c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
+		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
 	} {
 		n.Use(hooks...)
 	}
@@ -339,11 +370,12 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.ABTest, c.APIKey, c.Artifact, c.Battle, c.BattleImport, c.BattleText,
-		c.Comparison, c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply,
-		c.Deployment, c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
-		c.RatingSnapshot, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.Voter, c.VoterCount,
+		c.ABTest, c.APIKey, c.Artifact, c.Backfill, c.Battle, c.BattleImport,
+		c.BattleText, c.Comparison, c.ComparisonMatch, c.ComparisonPrompt,
+		c.ComparisonReply, c.Contribution, c.Deployment, c.Developer, c.Hold, c.Ledger,
+		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.Recount, c.ReplyFailure,
+		c.RunEvent, c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
+		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -358,6 +390,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.APIKey.mutate(ctx, m)
 	case *ArtifactMutation:
 		return c.Artifact.mutate(ctx, m)
+	case *BackfillMutation:
+		return c.Backfill.mutate(ctx, m)
 	case *BattleMutation:
 		return c.Battle.mutate(ctx, m)
 	case *BattleImportMutation:
@@ -372,6 +406,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.ComparisonPrompt.mutate(ctx, m)
 	case *ComparisonReplyMutation:
 		return c.ComparisonReply.mutate(ctx, m)
+	case *ContributionMutation:
+		return c.Contribution.mutate(ctx, m)
 	case *DeploymentMutation:
 		return c.Deployment.mutate(ctx, m)
 	case *DeveloperMutation:
@@ -386,6 +422,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.PipelineRun.mutate(ctx, m)
 	case *RatingSnapshotMutation:
 		return c.RatingSnapshot.mutate(ctx, m)
+	case *RecountMutation:
+		return c.Recount.mutate(ctx, m)
 	case *ReplyFailureMutation:
 		return c.ReplyFailure.mutate(ctx, m)
 	case *RunEventMutation:
@@ -398,10 +436,14 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Submission.mutate(ctx, m)
 	case *SubmissionAliasMutation:
 		return c.SubmissionAlias.mutate(ctx, m)
+	case *UncountedVoteMutation:
+		return c.UncountedVote.mutate(ctx, m)
 	case *VoterMutation:
 		return c.Voter.mutate(ctx, m)
 	case *VoterCountMutation:
 		return c.VoterCount.mutate(ctx, m)
+	case *WeaknessMutation:
+		return c.Weakness.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("ent: unknown mutation type %T", m)
 	}
@@ -886,6 +928,139 @@ func (c *ArtifactClient) mutate(ctx context.Context, m *ArtifactMutation) (Value
 		return (&ArtifactDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Artifact mutation op: %q", m.Op())
+	}
+}
+
+// BackfillClient is a client for the Backfill schema.
+type BackfillClient struct {
+	config
+}
+
+// NewBackfillClient returns a client for the Backfill from the given config.
+func NewBackfillClient(c config) *BackfillClient {
+	return &BackfillClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `backfill.Hooks(f(g(h())))`.
+func (c *BackfillClient) Use(hooks ...Hook) {
+	c.hooks.Backfill = append(c.hooks.Backfill, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `backfill.Intercept(f(g(h())))`.
+func (c *BackfillClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Backfill = append(c.inters.Backfill, interceptors...)
+}
+
+// Create returns a builder for creating a Backfill entity.
+func (c *BackfillClient) Create() *BackfillCreate {
+	mutation := newBackfillMutation(c.config, OpCreate)
+	return &BackfillCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Backfill entities.
+func (c *BackfillClient) CreateBulk(builders ...*BackfillCreate) *BackfillCreateBulk {
+	return &BackfillCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *BackfillClient) MapCreateBulk(slice any, setFunc func(*BackfillCreate, int)) *BackfillCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &BackfillCreateBulk{err: fmt.Errorf("calling to BackfillClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*BackfillCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &BackfillCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Backfill.
+func (c *BackfillClient) Update() *BackfillUpdate {
+	mutation := newBackfillMutation(c.config, OpUpdate)
+	return &BackfillUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *BackfillClient) UpdateOne(_m *Backfill) *BackfillUpdateOne {
+	mutation := newBackfillMutation(c.config, OpUpdateOne, withBackfill(_m))
+	return &BackfillUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *BackfillClient) UpdateOneID(id int) *BackfillUpdateOne {
+	mutation := newBackfillMutation(c.config, OpUpdateOne, withBackfillID(id))
+	return &BackfillUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Backfill.
+func (c *BackfillClient) Delete() *BackfillDelete {
+	mutation := newBackfillMutation(c.config, OpDelete)
+	return &BackfillDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *BackfillClient) DeleteOne(_m *Backfill) *BackfillDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *BackfillClient) DeleteOneID(id int) *BackfillDeleteOne {
+	builder := c.Delete().Where(backfill.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &BackfillDeleteOne{builder}
+}
+
+// Query returns a query builder for Backfill.
+func (c *BackfillClient) Query() *BackfillQuery {
+	return &BackfillQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeBackfill},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Backfill entity by its id.
+func (c *BackfillClient) Get(ctx context.Context, id int) (*Backfill, error) {
+	return c.Query().Where(backfill.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *BackfillClient) GetX(ctx context.Context, id int) *Backfill {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *BackfillClient) Hooks() []Hook {
+	return c.hooks.Backfill
+}
+
+// Interceptors returns the client interceptors.
+func (c *BackfillClient) Interceptors() []Interceptor {
+	return c.inters.Backfill
+}
+
+func (c *BackfillClient) mutate(ctx context.Context, m *BackfillMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&BackfillCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&BackfillUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&BackfillUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&BackfillDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Backfill mutation op: %q", m.Op())
 	}
 }
 
@@ -1955,6 +2130,139 @@ func (c *ComparisonReplyClient) mutate(ctx context.Context, m *ComparisonReplyMu
 	}
 }
 
+// ContributionClient is a client for the Contribution schema.
+type ContributionClient struct {
+	config
+}
+
+// NewContributionClient returns a client for the Contribution from the given config.
+func NewContributionClient(c config) *ContributionClient {
+	return &ContributionClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `contribution.Hooks(f(g(h())))`.
+func (c *ContributionClient) Use(hooks ...Hook) {
+	c.hooks.Contribution = append(c.hooks.Contribution, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `contribution.Intercept(f(g(h())))`.
+func (c *ContributionClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Contribution = append(c.inters.Contribution, interceptors...)
+}
+
+// Create returns a builder for creating a Contribution entity.
+func (c *ContributionClient) Create() *ContributionCreate {
+	mutation := newContributionMutation(c.config, OpCreate)
+	return &ContributionCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Contribution entities.
+func (c *ContributionClient) CreateBulk(builders ...*ContributionCreate) *ContributionCreateBulk {
+	return &ContributionCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ContributionClient) MapCreateBulk(slice any, setFunc func(*ContributionCreate, int)) *ContributionCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ContributionCreateBulk{err: fmt.Errorf("calling to ContributionClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ContributionCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ContributionCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Contribution.
+func (c *ContributionClient) Update() *ContributionUpdate {
+	mutation := newContributionMutation(c.config, OpUpdate)
+	return &ContributionUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ContributionClient) UpdateOne(_m *Contribution) *ContributionUpdateOne {
+	mutation := newContributionMutation(c.config, OpUpdateOne, withContribution(_m))
+	return &ContributionUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ContributionClient) UpdateOneID(id int64) *ContributionUpdateOne {
+	mutation := newContributionMutation(c.config, OpUpdateOne, withContributionID(id))
+	return &ContributionUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Contribution.
+func (c *ContributionClient) Delete() *ContributionDelete {
+	mutation := newContributionMutation(c.config, OpDelete)
+	return &ContributionDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ContributionClient) DeleteOne(_m *Contribution) *ContributionDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ContributionClient) DeleteOneID(id int64) *ContributionDeleteOne {
+	builder := c.Delete().Where(contribution.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ContributionDeleteOne{builder}
+}
+
+// Query returns a query builder for Contribution.
+func (c *ContributionClient) Query() *ContributionQuery {
+	return &ContributionQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeContribution},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Contribution entity by its id.
+func (c *ContributionClient) Get(ctx context.Context, id int64) (*Contribution, error) {
+	return c.Query().Where(contribution.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ContributionClient) GetX(ctx context.Context, id int64) *Contribution {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *ContributionClient) Hooks() []Hook {
+	return c.hooks.Contribution
+}
+
+// Interceptors returns the client interceptors.
+func (c *ContributionClient) Interceptors() []Interceptor {
+	return c.inters.Contribution
+}
+
+func (c *ContributionClient) mutate(ctx context.Context, m *ContributionMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ContributionCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ContributionUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ContributionUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ContributionDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Contribution mutation op: %q", m.Op())
+	}
+}
+
 // DeploymentClient is a client for the Deployment schema.
 type DeploymentClient struct {
 	config
@@ -3017,6 +3325,139 @@ func (c *RatingSnapshotClient) mutate(ctx context.Context, m *RatingSnapshotMuta
 	}
 }
 
+// RecountClient is a client for the Recount schema.
+type RecountClient struct {
+	config
+}
+
+// NewRecountClient returns a client for the Recount from the given config.
+func NewRecountClient(c config) *RecountClient {
+	return &RecountClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `recount.Hooks(f(g(h())))`.
+func (c *RecountClient) Use(hooks ...Hook) {
+	c.hooks.Recount = append(c.hooks.Recount, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `recount.Intercept(f(g(h())))`.
+func (c *RecountClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Recount = append(c.inters.Recount, interceptors...)
+}
+
+// Create returns a builder for creating a Recount entity.
+func (c *RecountClient) Create() *RecountCreate {
+	mutation := newRecountMutation(c.config, OpCreate)
+	return &RecountCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Recount entities.
+func (c *RecountClient) CreateBulk(builders ...*RecountCreate) *RecountCreateBulk {
+	return &RecountCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *RecountClient) MapCreateBulk(slice any, setFunc func(*RecountCreate, int)) *RecountCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &RecountCreateBulk{err: fmt.Errorf("calling to RecountClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*RecountCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &RecountCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Recount.
+func (c *RecountClient) Update() *RecountUpdate {
+	mutation := newRecountMutation(c.config, OpUpdate)
+	return &RecountUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *RecountClient) UpdateOne(_m *Recount) *RecountUpdateOne {
+	mutation := newRecountMutation(c.config, OpUpdateOne, withRecount(_m))
+	return &RecountUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *RecountClient) UpdateOneID(id string) *RecountUpdateOne {
+	mutation := newRecountMutation(c.config, OpUpdateOne, withRecountID(id))
+	return &RecountUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Recount.
+func (c *RecountClient) Delete() *RecountDelete {
+	mutation := newRecountMutation(c.config, OpDelete)
+	return &RecountDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *RecountClient) DeleteOne(_m *Recount) *RecountDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *RecountClient) DeleteOneID(id string) *RecountDeleteOne {
+	builder := c.Delete().Where(recount.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &RecountDeleteOne{builder}
+}
+
+// Query returns a query builder for Recount.
+func (c *RecountClient) Query() *RecountQuery {
+	return &RecountQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeRecount},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Recount entity by its id.
+func (c *RecountClient) Get(ctx context.Context, id string) (*Recount, error) {
+	return c.Query().Where(recount.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *RecountClient) GetX(ctx context.Context, id string) *Recount {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *RecountClient) Hooks() []Hook {
+	return c.hooks.Recount
+}
+
+// Interceptors returns the client interceptors.
+func (c *RecountClient) Interceptors() []Interceptor {
+	return c.inters.Recount
+}
+
+func (c *RecountClient) mutate(ctx context.Context, m *RecountMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&RecountCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&RecountUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&RecountUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&RecountDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Recount mutation op: %q", m.Op())
+	}
+}
+
 // ReplyFailureClient is a client for the ReplyFailure schema.
 type ReplyFailureClient struct {
 	config
@@ -4044,6 +4485,139 @@ func (c *SubmissionAliasClient) mutate(ctx context.Context, m *SubmissionAliasMu
 	}
 }
 
+// UncountedVoteClient is a client for the UncountedVote schema.
+type UncountedVoteClient struct {
+	config
+}
+
+// NewUncountedVoteClient returns a client for the UncountedVote from the given config.
+func NewUncountedVoteClient(c config) *UncountedVoteClient {
+	return &UncountedVoteClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `uncountedvote.Hooks(f(g(h())))`.
+func (c *UncountedVoteClient) Use(hooks ...Hook) {
+	c.hooks.UncountedVote = append(c.hooks.UncountedVote, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `uncountedvote.Intercept(f(g(h())))`.
+func (c *UncountedVoteClient) Intercept(interceptors ...Interceptor) {
+	c.inters.UncountedVote = append(c.inters.UncountedVote, interceptors...)
+}
+
+// Create returns a builder for creating a UncountedVote entity.
+func (c *UncountedVoteClient) Create() *UncountedVoteCreate {
+	mutation := newUncountedVoteMutation(c.config, OpCreate)
+	return &UncountedVoteCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of UncountedVote entities.
+func (c *UncountedVoteClient) CreateBulk(builders ...*UncountedVoteCreate) *UncountedVoteCreateBulk {
+	return &UncountedVoteCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *UncountedVoteClient) MapCreateBulk(slice any, setFunc func(*UncountedVoteCreate, int)) *UncountedVoteCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &UncountedVoteCreateBulk{err: fmt.Errorf("calling to UncountedVoteClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*UncountedVoteCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &UncountedVoteCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for UncountedVote.
+func (c *UncountedVoteClient) Update() *UncountedVoteUpdate {
+	mutation := newUncountedVoteMutation(c.config, OpUpdate)
+	return &UncountedVoteUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *UncountedVoteClient) UpdateOne(_m *UncountedVote) *UncountedVoteUpdateOne {
+	mutation := newUncountedVoteMutation(c.config, OpUpdateOne, withUncountedVote(_m))
+	return &UncountedVoteUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *UncountedVoteClient) UpdateOneID(id int64) *UncountedVoteUpdateOne {
+	mutation := newUncountedVoteMutation(c.config, OpUpdateOne, withUncountedVoteID(id))
+	return &UncountedVoteUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for UncountedVote.
+func (c *UncountedVoteClient) Delete() *UncountedVoteDelete {
+	mutation := newUncountedVoteMutation(c.config, OpDelete)
+	return &UncountedVoteDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *UncountedVoteClient) DeleteOne(_m *UncountedVote) *UncountedVoteDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *UncountedVoteClient) DeleteOneID(id int64) *UncountedVoteDeleteOne {
+	builder := c.Delete().Where(uncountedvote.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &UncountedVoteDeleteOne{builder}
+}
+
+// Query returns a query builder for UncountedVote.
+func (c *UncountedVoteClient) Query() *UncountedVoteQuery {
+	return &UncountedVoteQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeUncountedVote},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a UncountedVote entity by its id.
+func (c *UncountedVoteClient) Get(ctx context.Context, id int64) (*UncountedVote, error) {
+	return c.Query().Where(uncountedvote.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *UncountedVoteClient) GetX(ctx context.Context, id int64) *UncountedVote {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *UncountedVoteClient) Hooks() []Hook {
+	return c.hooks.UncountedVote
+}
+
+// Interceptors returns the client interceptors.
+func (c *UncountedVoteClient) Interceptors() []Interceptor {
+	return c.inters.UncountedVote
+}
+
+func (c *UncountedVoteClient) mutate(ctx context.Context, m *UncountedVoteMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&UncountedVoteCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&UncountedVoteUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&UncountedVoteUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&UncountedVoteDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown UncountedVote mutation op: %q", m.Op())
+	}
+}
+
 // VoterClient is a client for the Voter schema.
 type VoterClient struct {
 	config
@@ -4311,21 +4885,154 @@ func (c *VoterCountClient) mutate(ctx context.Context, m *VoterCountMutation) (V
 	}
 }
 
+// WeaknessClient is a client for the Weakness schema.
+type WeaknessClient struct {
+	config
+}
+
+// NewWeaknessClient returns a client for the Weakness from the given config.
+func NewWeaknessClient(c config) *WeaknessClient {
+	return &WeaknessClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `weakness.Hooks(f(g(h())))`.
+func (c *WeaknessClient) Use(hooks ...Hook) {
+	c.hooks.Weakness = append(c.hooks.Weakness, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `weakness.Intercept(f(g(h())))`.
+func (c *WeaknessClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Weakness = append(c.inters.Weakness, interceptors...)
+}
+
+// Create returns a builder for creating a Weakness entity.
+func (c *WeaknessClient) Create() *WeaknessCreate {
+	mutation := newWeaknessMutation(c.config, OpCreate)
+	return &WeaknessCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Weakness entities.
+func (c *WeaknessClient) CreateBulk(builders ...*WeaknessCreate) *WeaknessCreateBulk {
+	return &WeaknessCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *WeaknessClient) MapCreateBulk(slice any, setFunc func(*WeaknessCreate, int)) *WeaknessCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &WeaknessCreateBulk{err: fmt.Errorf("calling to WeaknessClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*WeaknessCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &WeaknessCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Weakness.
+func (c *WeaknessClient) Update() *WeaknessUpdate {
+	mutation := newWeaknessMutation(c.config, OpUpdate)
+	return &WeaknessUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *WeaknessClient) UpdateOne(_m *Weakness) *WeaknessUpdateOne {
+	mutation := newWeaknessMutation(c.config, OpUpdateOne, withWeakness(_m))
+	return &WeaknessUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *WeaknessClient) UpdateOneID(id string) *WeaknessUpdateOne {
+	mutation := newWeaknessMutation(c.config, OpUpdateOne, withWeaknessID(id))
+	return &WeaknessUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Weakness.
+func (c *WeaknessClient) Delete() *WeaknessDelete {
+	mutation := newWeaknessMutation(c.config, OpDelete)
+	return &WeaknessDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *WeaknessClient) DeleteOne(_m *Weakness) *WeaknessDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *WeaknessClient) DeleteOneID(id string) *WeaknessDeleteOne {
+	builder := c.Delete().Where(weakness.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &WeaknessDeleteOne{builder}
+}
+
+// Query returns a query builder for Weakness.
+func (c *WeaknessClient) Query() *WeaknessQuery {
+	return &WeaknessQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeWeakness},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Weakness entity by its id.
+func (c *WeaknessClient) Get(ctx context.Context, id string) (*Weakness, error) {
+	return c.Query().Where(weakness.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *WeaknessClient) GetX(ctx context.Context, id string) *Weakness {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *WeaknessClient) Hooks() []Hook {
+	return c.hooks.Weakness
+}
+
+// Interceptors returns the client interceptors.
+func (c *WeaknessClient) Interceptors() []Interceptor {
+	return c.inters.Weakness
+}
+
+func (c *WeaknessClient) mutate(ctx context.Context, m *WeaknessMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&WeaknessCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&WeaknessUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&WeaknessUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&WeaknessDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Weakness mutation op: %q", m.Op())
+	}
+}
+
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		ABTest, APIKey, Artifact, Battle, BattleImport, BattleText, Comparison,
-		ComparisonMatch, ComparisonPrompt, ComparisonReply, Deployment, Developer,
-		Hold, Ledger, PairCount, PipelineRun, RatingSnapshot, ReplyFailure, RunEvent,
-		StatusChange, StoredRating, Submission, SubmissionAlias, Voter,
-		VoterCount []ent.Hook
+		ABTest, APIKey, Artifact, Backfill, Battle, BattleImport, BattleText,
+		Comparison, ComparisonMatch, ComparisonPrompt, ComparisonReply, Contribution,
+		Deployment, Developer, Hold, Ledger, PairCount, PipelineRun, RatingSnapshot,
+		Recount, ReplyFailure, RunEvent, StatusChange, StoredRating, Submission,
+		SubmissionAlias, UncountedVote, Voter, VoterCount, Weakness []ent.Hook
 	}
 	inters struct {
-		ABTest, APIKey, Artifact, Battle, BattleImport, BattleText, Comparison,
-		ComparisonMatch, ComparisonPrompt, ComparisonReply, Deployment, Developer,
-		Hold, Ledger, PairCount, PipelineRun, RatingSnapshot, ReplyFailure, RunEvent,
-		StatusChange, StoredRating, Submission, SubmissionAlias, Voter,
-		VoterCount []ent.Interceptor
+		ABTest, APIKey, Artifact, Backfill, Battle, BattleImport, BattleText,
+		Comparison, ComparisonMatch, ComparisonPrompt, ComparisonReply, Contribution,
+		Deployment, Developer, Hold, Ledger, PairCount, PipelineRun, RatingSnapshot,
+		Recount, ReplyFailure, RunEvent, StatusChange, StoredRating, Submission,
+		SubmissionAlias, UncountedVote, Voter, VoterCount, Weakness []ent.Interceptor
 	}
 )
 

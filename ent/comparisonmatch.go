@@ -11,7 +11,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
-	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // ComparisonMatch is the model entity for the ComparisonMatch schema.
@@ -30,7 +30,7 @@ type ComparisonMatch struct {
 	// BID holds the value of the "b_id" field.
 	BID string `json:"b_id,omitempty"`
 	// Outcome holds the value of the "outcome" field.
-	Outcome record.Outcome `json:"outcome,omitempty"`
+	Outcome rating.Outcome `json:"outcome,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the ComparisonMatchQuery when eager-loading is set.
 	Edges        ComparisonMatchEdges `json:"edges"`
@@ -125,7 +125,7 @@ func (_m *ComparisonMatch) assignValues(columns []string, values []any) error {
 			if value, ok := values[i].(*sql.NullString); !ok {
 				return fmt.Errorf("unexpected type %T for field outcome", values[i])
 			} else if value.Valid {
-				_m.Outcome = record.Outcome(value.String)
+				_m.Outcome = rating.Outcome(value.String)
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])

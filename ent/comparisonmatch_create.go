@@ -14,7 +14,7 @@ import (
 	"entgo.io/ent/schema/field"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
-	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // ComparisonMatchCreate is the builder for creating a ComparisonMatch entity.
@@ -64,13 +64,13 @@ func (_c *ComparisonMatchCreate) SetBID(v string) *ComparisonMatchCreate {
 }
 
 // SetOutcome sets the "outcome" field.
-func (_c *ComparisonMatchCreate) SetOutcome(v record.Outcome) *ComparisonMatchCreate {
+func (_c *ComparisonMatchCreate) SetOutcome(v rating.Outcome) *ComparisonMatchCreate {
 	_c.mutation.SetOutcome(v)
 	return _c
 }
 
 // SetNillableOutcome sets the "outcome" field if the given value is not nil.
-func (_c *ComparisonMatchCreate) SetNillableOutcome(v *record.Outcome) *ComparisonMatchCreate {
+func (_c *ComparisonMatchCreate) SetNillableOutcome(v *rating.Outcome) *ComparisonMatchCreate {
 	if v != nil {
 		_c.SetOutcome(*v)
 	}
@@ -296,7 +296,7 @@ type (
 )
 
 // SetOutcome sets the "outcome" field.
-func (u *ComparisonMatchUpsert) SetOutcome(v record.Outcome) *ComparisonMatchUpsert {
+func (u *ComparisonMatchUpsert) SetOutcome(v rating.Outcome) *ComparisonMatchUpsert {
 	u.Set(comparisonmatch.FieldOutcome, v)
 	return u
 }
@@ -377,7 +377,7 @@ func (u *ComparisonMatchUpsertOne) Update(set func(*ComparisonMatchUpsert)) *Com
 }
 
 // SetOutcome sets the "outcome" field.
-func (u *ComparisonMatchUpsertOne) SetOutcome(v record.Outcome) *ComparisonMatchUpsertOne {
+func (u *ComparisonMatchUpsertOne) SetOutcome(v rating.Outcome) *ComparisonMatchUpsertOne {
 	return u.Update(func(s *ComparisonMatchUpsert) {
 		s.SetOutcome(v)
 	})
@@ -628,7 +628,7 @@ func (u *ComparisonMatchUpsertBulk) Update(set func(*ComparisonMatchUpsert)) *Co
 }
 
 // SetOutcome sets the "outcome" field.
-func (u *ComparisonMatchUpsertBulk) SetOutcome(v record.Outcome) *ComparisonMatchUpsertBulk {
+func (u *ComparisonMatchUpsertBulk) SetOutcome(v rating.Outcome) *ComparisonMatchUpsertBulk {
 	return u.Update(func(s *ComparisonMatchUpsert) {
 		s.SetOutcome(v)
 	})

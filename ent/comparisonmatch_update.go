@@ -12,7 +12,7 @@ import (
 	"entgo.io/ent/schema/field"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/predicate"
-	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // ComparisonMatchUpdate is the builder for updating ComparisonMatch entities.
@@ -30,13 +30,13 @@ func (_u *ComparisonMatchUpdate) Where(ps ...predicate.ComparisonMatch) *Compari
 }
 
 // SetOutcome sets the "outcome" field.
-func (_u *ComparisonMatchUpdate) SetOutcome(v record.Outcome) *ComparisonMatchUpdate {
+func (_u *ComparisonMatchUpdate) SetOutcome(v rating.Outcome) *ComparisonMatchUpdate {
 	_u.mutation.SetOutcome(v)
 	return _u
 }
 
 // SetNillableOutcome sets the "outcome" field if the given value is not nil.
-func (_u *ComparisonMatchUpdate) SetNillableOutcome(v *record.Outcome) *ComparisonMatchUpdate {
+func (_u *ComparisonMatchUpdate) SetNillableOutcome(v *rating.Outcome) *ComparisonMatchUpdate {
 	if v != nil {
 		_u.SetOutcome(*v)
 	}
@@ -136,13 +136,13 @@ type ComparisonMatchUpdateOne struct {
 }
 
 // SetOutcome sets the "outcome" field.
-func (_u *ComparisonMatchUpdateOne) SetOutcome(v record.Outcome) *ComparisonMatchUpdateOne {
+func (_u *ComparisonMatchUpdateOne) SetOutcome(v rating.Outcome) *ComparisonMatchUpdateOne {
 	_u.mutation.SetOutcome(v)
 	return _u
 }
 
 // SetNillableOutcome sets the "outcome" field if the given value is not nil.
-func (_u *ComparisonMatchUpdateOne) SetNillableOutcome(v *record.Outcome) *ComparisonMatchUpdateOne {
+func (_u *ComparisonMatchUpdateOne) SetNillableOutcome(v *rating.Outcome) *ComparisonMatchUpdateOne {
 	if v != nil {
 		_u.SetOutcome(*v)
 	}

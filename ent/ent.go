@@ -15,6 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
 	"github.com/tiltyard/tiltyard/ent/battletext"
@@ -22,6 +23,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
+	"github.com/tiltyard/tiltyard/ent/contribution"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
@@ -29,14 +31,17 @@ import (
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
+	"github.com/tiltyard/tiltyard/ent/recount"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/storedrating"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/uncountedvote"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
+	"github.com/tiltyard/tiltyard/ent/weakness"
 )
 
 // ent aliases to avoid import conflicts in user's code.
@@ -100,6 +105,7 @@ func checkColumn(t, c string) error {
 			abtest.Table:           abtest.ValidColumn,
 			apikey.Table:           apikey.ValidColumn,
 			artifact.Table:         artifact.ValidColumn,
+			backfill.Table:         backfill.ValidColumn,
 			battle.Table:           battle.ValidColumn,
 			battleimport.Table:     battleimport.ValidColumn,
 			battletext.Table:       battletext.ValidColumn,
@@ -107,6 +113,7 @@ func checkColumn(t, c string) error {
 			comparisonmatch.Table:  comparisonmatch.ValidColumn,
 			comparisonprompt.Table: comparisonprompt.ValidColumn,
 			comparisonreply.Table:  comparisonreply.ValidColumn,
+			contribution.Table:     contribution.ValidColumn,
 			deployment.Table:       deployment.ValidColumn,
 			developer.Table:        developer.ValidColumn,
 			hold.Table:             hold.ValidColumn,
@@ -114,14 +121,17 @@ func checkColumn(t, c string) error {
 			paircount.Table:        paircount.ValidColumn,
 			pipelinerun.Table:      pipelinerun.ValidColumn,
 			ratingsnapshot.Table:   ratingsnapshot.ValidColumn,
+			recount.Table:          recount.ValidColumn,
 			replyfailure.Table:     replyfailure.ValidColumn,
 			runevent.Table:         runevent.ValidColumn,
 			statuschange.Table:     statuschange.ValidColumn,
 			storedrating.Table:     storedrating.ValidColumn,
 			submission.Table:       submission.ValidColumn,
 			submissionalias.Table:  submissionalias.ValidColumn,
+			uncountedvote.Table:    uncountedvote.ValidColumn,
 			voter.Table:            voter.ValidColumn,
 			votercount.Table:       votercount.ValidColumn,
+			weakness.Table:         weakness.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

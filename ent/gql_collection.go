@@ -89,6 +89,11 @@ func (_q *ABTestQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				selectedFields = append(selectedFields, abtest.FieldMaxDays)
 				fieldSeen[abtest.FieldMaxDays] = struct{}{}
 			}
+		case "battlesPerVoter":
+			if _, ok := fieldSeen[abtest.FieldBattlesPerVoter]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldBattlesPerVoter)
+				fieldSeen[abtest.FieldBattlesPerVoter] = struct{}{}
+			}
 		case "status":
 			if _, ok := fieldSeen[abtest.FieldStatus]; !ok {
 				selectedFields = append(selectedFields, abtest.FieldStatus)
@@ -128,6 +133,21 @@ func (_q *ABTestQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 			if _, ok := fieldSeen[abtest.FieldTies]; !ok {
 				selectedFields = append(selectedFields, abtest.FieldTies)
 				fieldSeen[abtest.FieldTies] = struct{}{}
+			}
+		case "numVoters":
+			if _, ok := fieldSeen[abtest.FieldNumVoters]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldNumVoters)
+				fieldSeen[abtest.FieldNumVoters] = struct{}{}
+			}
+		case "cappedBattles":
+			if _, ok := fieldSeen[abtest.FieldCappedBattles]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldCappedBattles)
+				fieldSeen[abtest.FieldCappedBattles] = struct{}{}
+			}
+		case "voidedBattles":
+			if _, ok := fieldSeen[abtest.FieldVoidedBattles]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldVoidedBattles)
+				fieldSeen[abtest.FieldVoidedBattles] = struct{}{}
 			}
 		case "id":
 		case "__typename":

@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
 	"github.com/tiltyard/tiltyard/ent/battletext"
@@ -21,6 +22,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
+	"github.com/tiltyard/tiltyard/ent/contribution"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
@@ -30,14 +32,17 @@ import (
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/ent/recount"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/storedrating"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/uncountedvote"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
+	"github.com/tiltyard/tiltyard/ent/weakness"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
@@ -58,6 +63,7 @@ const (
 	TypeABTest           = "ABTest"
 	TypeAPIKey           = "APIKey"
 	TypeArtifact         = "Artifact"
+	TypeBackfill         = "Backfill"
 	TypeBattle           = "Battle"
 	TypeBattleImport     = "BattleImport"
 	TypeBattleText       = "BattleText"
@@ -65,6 +71,7 @@ const (
 	TypeComparisonMatch  = "ComparisonMatch"
 	TypeComparisonPrompt = "ComparisonPrompt"
 	TypeComparisonReply  = "ComparisonReply"
+	TypeContribution     = "Contribution"
 	TypeDeployment       = "Deployment"
 	TypeDeveloper        = "Developer"
 	TypeHold             = "Hold"
@@ -72,49 +79,60 @@ const (
 	TypePairCount        = "PairCount"
 	TypePipelineRun      = "PipelineRun"
 	TypeRatingSnapshot   = "RatingSnapshot"
+	TypeRecount          = "Recount"
 	TypeReplyFailure     = "ReplyFailure"
 	TypeRunEvent         = "RunEvent"
 	TypeStatusChange     = "StatusChange"
 	TypeStoredRating     = "StoredRating"
 	TypeSubmission       = "Submission"
 	TypeSubmissionAlias  = "SubmissionAlias"
+	TypeUncountedVote    = "UncountedVote"
 	TypeVoter            = "Voter"
 	TypeVoterCount       = "VoterCount"
+	TypeWeakness         = "Weakness"
 )
 
 // ABTestMutation represents an operation that mutates the ABTest nodes in the graph.
 type ABTestMutation struct {
 	config
-	op                 Op
-	typ                string
-	id                 *string
-	created_at         *time.Time
-	max_battles        *int
-	addmax_battles     *int
-	max_days           *float64
-	addmax_days        *float64
-	status             *abtest.Status
-	verdict            *abtest.Verdict
-	detail             *string
-	brought_back       *[]string
-	appendbrought_back []string
-	started_at         *time.Time
-	due_at             *time.Time
-	finished_at        *time.Time
-	a_wins             *int
-	adda_wins          *int
-	b_wins             *int
-	addb_wins          *int
-	ties               *int
-	addties            *int
-	clearedFields      map[string]struct{}
-	a                  *string
-	cleareda           bool
-	b                  *string
-	clearedb           bool
-	done               bool
-	oldValue           func(context.Context) (*ABTest, error)
-	predicates         []predicate.ABTest
+	op                   Op
+	typ                  string
+	id                   *string
+	created_at           *time.Time
+	max_battles          *int
+	addmax_battles       *int
+	max_days             *float64
+	addmax_days          *float64
+	battles_per_voter    *int
+	addbattles_per_voter *int
+	status               *abtest.Status
+	verdict              *abtest.Verdict
+	detail               *string
+	brought_back         *[]string
+	appendbrought_back   []string
+	started_at           *time.Time
+	due_at               *time.Time
+	finished_at          *time.Time
+	a_wins               *int
+	adda_wins            *int
+	b_wins               *int
+	addb_wins            *int
+	ties                 *int
+	addties              *int
+	num_voters           *int
+	addnum_voters        *int
+	capped_battles       *int
+	addcapped_battles    *int
+	voided_battles       *int
+	addvoided_battles    *int
+	clearedFields        map[string]struct{}
+	a                    *string
+	cleareda             bool
+	b                    *string
+	clearedb             bool
+	done                 bool
+	oldValue             func(context.Context) (*ABTest, error)
+	predicates           []predicate.ABTest
 }
 
 var _ ent.Mutation = (*ABTestMutation)(nil)
@@ -439,6 +457,62 @@ func (m *ABTestMutation) AddedMaxDays() (r float64, exists bool) {
 func (m *ABTestMutation) ResetMaxDays() {
 	m.max_days = nil
 	m.addmax_days = nil
+}
+
+// SetBattlesPerVoter sets the "battles_per_voter" field.
+func (m *ABTestMutation) SetBattlesPerVoter(i int) {
+	m.battles_per_voter = &i
+	m.addbattles_per_voter = nil
+}
+
+// BattlesPerVoter returns the value of the "battles_per_voter" field in the mutation.
+func (m *ABTestMutation) BattlesPerVoter() (r int, exists bool) {
+	v := m.battles_per_voter
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBattlesPerVoter returns the old "battles_per_voter" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldBattlesPerVoter(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBattlesPerVoter is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBattlesPerVoter requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBattlesPerVoter: %w", err)
+	}
+	return oldValue.BattlesPerVoter, nil
+}
+
+// AddBattlesPerVoter adds i to the "battles_per_voter" field.
+func (m *ABTestMutation) AddBattlesPerVoter(i int) {
+	if m.addbattles_per_voter != nil {
+		*m.addbattles_per_voter += i
+	} else {
+		m.addbattles_per_voter = &i
+	}
+}
+
+// AddedBattlesPerVoter returns the value that was added to the "battles_per_voter" field in this mutation.
+func (m *ABTestMutation) AddedBattlesPerVoter() (r int, exists bool) {
+	v := m.addbattles_per_voter
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetBattlesPerVoter resets all changes to the "battles_per_voter" field.
+func (m *ABTestMutation) ResetBattlesPerVoter() {
+	m.battles_per_voter = nil
+	m.addbattles_per_voter = nil
 }
 
 // SetStatus sets the "status" field.
@@ -955,6 +1029,174 @@ func (m *ABTestMutation) ResetTies() {
 	m.addties = nil
 }
 
+// SetNumVoters sets the "num_voters" field.
+func (m *ABTestMutation) SetNumVoters(i int) {
+	m.num_voters = &i
+	m.addnum_voters = nil
+}
+
+// NumVoters returns the value of the "num_voters" field in the mutation.
+func (m *ABTestMutation) NumVoters() (r int, exists bool) {
+	v := m.num_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumVoters returns the old "num_voters" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldNumVoters(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumVoters is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumVoters requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumVoters: %w", err)
+	}
+	return oldValue.NumVoters, nil
+}
+
+// AddNumVoters adds i to the "num_voters" field.
+func (m *ABTestMutation) AddNumVoters(i int) {
+	if m.addnum_voters != nil {
+		*m.addnum_voters += i
+	} else {
+		m.addnum_voters = &i
+	}
+}
+
+// AddedNumVoters returns the value that was added to the "num_voters" field in this mutation.
+func (m *ABTestMutation) AddedNumVoters() (r int, exists bool) {
+	v := m.addnum_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumVoters resets all changes to the "num_voters" field.
+func (m *ABTestMutation) ResetNumVoters() {
+	m.num_voters = nil
+	m.addnum_voters = nil
+}
+
+// SetCappedBattles sets the "capped_battles" field.
+func (m *ABTestMutation) SetCappedBattles(i int) {
+	m.capped_battles = &i
+	m.addcapped_battles = nil
+}
+
+// CappedBattles returns the value of the "capped_battles" field in the mutation.
+func (m *ABTestMutation) CappedBattles() (r int, exists bool) {
+	v := m.capped_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCappedBattles returns the old "capped_battles" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldCappedBattles(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCappedBattles is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCappedBattles requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCappedBattles: %w", err)
+	}
+	return oldValue.CappedBattles, nil
+}
+
+// AddCappedBattles adds i to the "capped_battles" field.
+func (m *ABTestMutation) AddCappedBattles(i int) {
+	if m.addcapped_battles != nil {
+		*m.addcapped_battles += i
+	} else {
+		m.addcapped_battles = &i
+	}
+}
+
+// AddedCappedBattles returns the value that was added to the "capped_battles" field in this mutation.
+func (m *ABTestMutation) AddedCappedBattles() (r int, exists bool) {
+	v := m.addcapped_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetCappedBattles resets all changes to the "capped_battles" field.
+func (m *ABTestMutation) ResetCappedBattles() {
+	m.capped_battles = nil
+	m.addcapped_battles = nil
+}
+
+// SetVoidedBattles sets the "voided_battles" field.
+func (m *ABTestMutation) SetVoidedBattles(i int) {
+	m.voided_battles = &i
+	m.addvoided_battles = nil
+}
+
+// VoidedBattles returns the value of the "voided_battles" field in the mutation.
+func (m *ABTestMutation) VoidedBattles() (r int, exists bool) {
+	v := m.voided_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoidedBattles returns the old "voided_battles" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldVoidedBattles(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoidedBattles is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoidedBattles requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoidedBattles: %w", err)
+	}
+	return oldValue.VoidedBattles, nil
+}
+
+// AddVoidedBattles adds i to the "voided_battles" field.
+func (m *ABTestMutation) AddVoidedBattles(i int) {
+	if m.addvoided_battles != nil {
+		*m.addvoided_battles += i
+	} else {
+		m.addvoided_battles = &i
+	}
+}
+
+// AddedVoidedBattles returns the value that was added to the "voided_battles" field in this mutation.
+func (m *ABTestMutation) AddedVoidedBattles() (r int, exists bool) {
+	v := m.addvoided_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetVoidedBattles resets all changes to the "voided_battles" field.
+func (m *ABTestMutation) ResetVoidedBattles() {
+	m.voided_battles = nil
+	m.addvoided_battles = nil
+}
+
 // ClearA clears the "a" edge to the Submission entity.
 func (m *ABTestMutation) ClearA() {
 	m.cleareda = true
@@ -1043,7 +1285,7 @@ func (m *ABTestMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *ABTestMutation) Fields() []string {
-	fields := make([]string, 0, 15)
+	fields := make([]string, 0, 19)
 	if m.created_at != nil {
 		fields = append(fields, abtest.FieldCreatedAt)
 	}
@@ -1058,6 +1300,9 @@ func (m *ABTestMutation) Fields() []string {
 	}
 	if m.max_days != nil {
 		fields = append(fields, abtest.FieldMaxDays)
+	}
+	if m.battles_per_voter != nil {
+		fields = append(fields, abtest.FieldBattlesPerVoter)
 	}
 	if m.status != nil {
 		fields = append(fields, abtest.FieldStatus)
@@ -1089,6 +1334,15 @@ func (m *ABTestMutation) Fields() []string {
 	if m.ties != nil {
 		fields = append(fields, abtest.FieldTies)
 	}
+	if m.num_voters != nil {
+		fields = append(fields, abtest.FieldNumVoters)
+	}
+	if m.capped_battles != nil {
+		fields = append(fields, abtest.FieldCappedBattles)
+	}
+	if m.voided_battles != nil {
+		fields = append(fields, abtest.FieldVoidedBattles)
+	}
 	return fields
 }
 
@@ -1107,6 +1361,8 @@ func (m *ABTestMutation) Field(name string) (ent.Value, bool) {
 		return m.MaxBattles()
 	case abtest.FieldMaxDays:
 		return m.MaxDays()
+	case abtest.FieldBattlesPerVoter:
+		return m.BattlesPerVoter()
 	case abtest.FieldStatus:
 		return m.Status()
 	case abtest.FieldVerdict:
@@ -1127,6 +1383,12 @@ func (m *ABTestMutation) Field(name string) (ent.Value, bool) {
 		return m.BWins()
 	case abtest.FieldTies:
 		return m.Ties()
+	case abtest.FieldNumVoters:
+		return m.NumVoters()
+	case abtest.FieldCappedBattles:
+		return m.CappedBattles()
+	case abtest.FieldVoidedBattles:
+		return m.VoidedBattles()
 	}
 	return nil, false
 }
@@ -1146,6 +1408,8 @@ func (m *ABTestMutation) OldField(ctx context.Context, name string) (ent.Value, 
 		return m.OldMaxBattles(ctx)
 	case abtest.FieldMaxDays:
 		return m.OldMaxDays(ctx)
+	case abtest.FieldBattlesPerVoter:
+		return m.OldBattlesPerVoter(ctx)
 	case abtest.FieldStatus:
 		return m.OldStatus(ctx)
 	case abtest.FieldVerdict:
@@ -1166,6 +1430,12 @@ func (m *ABTestMutation) OldField(ctx context.Context, name string) (ent.Value, 
 		return m.OldBWins(ctx)
 	case abtest.FieldTies:
 		return m.OldTies(ctx)
+	case abtest.FieldNumVoters:
+		return m.OldNumVoters(ctx)
+	case abtest.FieldCappedBattles:
+		return m.OldCappedBattles(ctx)
+	case abtest.FieldVoidedBattles:
+		return m.OldVoidedBattles(ctx)
 	}
 	return nil, fmt.Errorf("unknown ABTest field %s", name)
 }
@@ -1209,6 +1479,13 @@ func (m *ABTestMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetMaxDays(v)
+		return nil
+	case abtest.FieldBattlesPerVoter:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBattlesPerVoter(v)
 		return nil
 	case abtest.FieldStatus:
 		v, ok := value.(abtest.Status)
@@ -1280,6 +1557,27 @@ func (m *ABTestMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetTies(v)
 		return nil
+	case abtest.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumVoters(v)
+		return nil
+	case abtest.FieldCappedBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCappedBattles(v)
+		return nil
+	case abtest.FieldVoidedBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoidedBattles(v)
+		return nil
 	}
 	return fmt.Errorf("unknown ABTest field %s", name)
 }
@@ -1294,6 +1592,9 @@ func (m *ABTestMutation) AddedFields() []string {
 	if m.addmax_days != nil {
 		fields = append(fields, abtest.FieldMaxDays)
 	}
+	if m.addbattles_per_voter != nil {
+		fields = append(fields, abtest.FieldBattlesPerVoter)
+	}
 	if m.adda_wins != nil {
 		fields = append(fields, abtest.FieldAWins)
 	}
@@ -1302,6 +1603,15 @@ func (m *ABTestMutation) AddedFields() []string {
 	}
 	if m.addties != nil {
 		fields = append(fields, abtest.FieldTies)
+	}
+	if m.addnum_voters != nil {
+		fields = append(fields, abtest.FieldNumVoters)
+	}
+	if m.addcapped_battles != nil {
+		fields = append(fields, abtest.FieldCappedBattles)
+	}
+	if m.addvoided_battles != nil {
+		fields = append(fields, abtest.FieldVoidedBattles)
 	}
 	return fields
 }
@@ -1315,12 +1625,20 @@ func (m *ABTestMutation) AddedField(name string) (ent.Value, bool) {
 		return m.AddedMaxBattles()
 	case abtest.FieldMaxDays:
 		return m.AddedMaxDays()
+	case abtest.FieldBattlesPerVoter:
+		return m.AddedBattlesPerVoter()
 	case abtest.FieldAWins:
 		return m.AddedAWins()
 	case abtest.FieldBWins:
 		return m.AddedBWins()
 	case abtest.FieldTies:
 		return m.AddedTies()
+	case abtest.FieldNumVoters:
+		return m.AddedNumVoters()
+	case abtest.FieldCappedBattles:
+		return m.AddedCappedBattles()
+	case abtest.FieldVoidedBattles:
+		return m.AddedVoidedBattles()
 	}
 	return nil, false
 }
@@ -1344,6 +1662,13 @@ func (m *ABTestMutation) AddField(name string, value ent.Value) error {
 		}
 		m.AddMaxDays(v)
 		return nil
+	case abtest.FieldBattlesPerVoter:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddBattlesPerVoter(v)
+		return nil
 	case abtest.FieldAWins:
 		v, ok := value.(int)
 		if !ok {
@@ -1364,6 +1689,27 @@ func (m *ABTestMutation) AddField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.AddTies(v)
+		return nil
+	case abtest.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumVoters(v)
+		return nil
+	case abtest.FieldCappedBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddCappedBattles(v)
+		return nil
+	case abtest.FieldVoidedBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddVoidedBattles(v)
 		return nil
 	}
 	return fmt.Errorf("unknown ABTest numeric field %s", name)
@@ -1446,6 +1792,9 @@ func (m *ABTestMutation) ResetField(name string) error {
 	case abtest.FieldMaxDays:
 		m.ResetMaxDays()
 		return nil
+	case abtest.FieldBattlesPerVoter:
+		m.ResetBattlesPerVoter()
+		return nil
 	case abtest.FieldStatus:
 		m.ResetStatus()
 		return nil
@@ -1475,6 +1824,15 @@ func (m *ABTestMutation) ResetField(name string) error {
 		return nil
 	case abtest.FieldTies:
 		m.ResetTies()
+		return nil
+	case abtest.FieldNumVoters:
+		m.ResetNumVoters()
+		return nil
+	case abtest.FieldCappedBattles:
+		m.ResetCappedBattles()
+		return nil
+	case abtest.FieldVoidedBattles:
+		m.ResetVoidedBattles()
 		return nil
 	}
 	return fmt.Errorf("unknown ABTest field %s", name)
@@ -3497,6 +3855,392 @@ func (m *ArtifactMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Artifact edge %s", name)
 }
 
+// BackfillMutation represents an operation that mutates the Backfill nodes in the graph.
+type BackfillMutation struct {
+	config
+	op             Op
+	typ            string
+	id             *int
+	last_battle_id *string
+	_done          *bool
+	clearedFields  map[string]struct{}
+	done           bool
+	oldValue       func(context.Context) (*Backfill, error)
+	predicates     []predicate.Backfill
+}
+
+var _ ent.Mutation = (*BackfillMutation)(nil)
+
+// backfillOption allows management of the mutation configuration using functional options.
+type backfillOption func(*BackfillMutation)
+
+// newBackfillMutation creates new mutation for the Backfill entity.
+func newBackfillMutation(c config, op Op, opts ...backfillOption) *BackfillMutation {
+	m := &BackfillMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeBackfill,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withBackfillID sets the ID field of the mutation.
+func withBackfillID(id int) backfillOption {
+	return func(m *BackfillMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Backfill
+		)
+		m.oldValue = func(ctx context.Context) (*Backfill, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Backfill.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withBackfill sets the old Backfill of the mutation.
+func withBackfill(node *Backfill) backfillOption {
+	return func(m *BackfillMutation) {
+		m.oldValue = func(context.Context) (*Backfill, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m BackfillMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m BackfillMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Backfill entities.
+func (m *BackfillMutation) SetID(id int) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *BackfillMutation) ID() (id int, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *BackfillMutation) IDs(ctx context.Context) ([]int, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Backfill.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetLastBattleID sets the "last_battle_id" field.
+func (m *BackfillMutation) SetLastBattleID(s string) {
+	m.last_battle_id = &s
+}
+
+// LastBattleID returns the value of the "last_battle_id" field in the mutation.
+func (m *BackfillMutation) LastBattleID() (r string, exists bool) {
+	v := m.last_battle_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLastBattleID returns the old "last_battle_id" field's value of the Backfill entity.
+// If the Backfill object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BackfillMutation) OldLastBattleID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLastBattleID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLastBattleID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLastBattleID: %w", err)
+	}
+	return oldValue.LastBattleID, nil
+}
+
+// ResetLastBattleID resets all changes to the "last_battle_id" field.
+func (m *BackfillMutation) ResetLastBattleID() {
+	m.last_battle_id = nil
+}
+
+// SetDone sets the "done" field.
+func (m *BackfillMutation) SetDone(b bool) {
+	m._done = &b
+}
+
+// Done returns the value of the "done" field in the mutation.
+func (m *BackfillMutation) Done() (r bool, exists bool) {
+	v := m._done
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDone returns the old "done" field's value of the Backfill entity.
+// If the Backfill object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BackfillMutation) OldDone(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDone is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDone requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDone: %w", err)
+	}
+	return oldValue.Done, nil
+}
+
+// ResetDone resets all changes to the "done" field.
+func (m *BackfillMutation) ResetDone() {
+	m._done = nil
+}
+
+// Where appends a list predicates to the BackfillMutation builder.
+func (m *BackfillMutation) Where(ps ...predicate.Backfill) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the BackfillMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *BackfillMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Backfill, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *BackfillMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *BackfillMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Backfill).
+func (m *BackfillMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *BackfillMutation) Fields() []string {
+	fields := make([]string, 0, 2)
+	if m.last_battle_id != nil {
+		fields = append(fields, backfill.FieldLastBattleID)
+	}
+	if m._done != nil {
+		fields = append(fields, backfill.FieldDone)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *BackfillMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case backfill.FieldLastBattleID:
+		return m.LastBattleID()
+	case backfill.FieldDone:
+		return m.Done()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *BackfillMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case backfill.FieldLastBattleID:
+		return m.OldLastBattleID(ctx)
+	case backfill.FieldDone:
+		return m.OldDone(ctx)
+	}
+	return nil, fmt.Errorf("unknown Backfill field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BackfillMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case backfill.FieldLastBattleID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLastBattleID(v)
+		return nil
+	case backfill.FieldDone:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDone(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Backfill field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *BackfillMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *BackfillMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BackfillMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown Backfill numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *BackfillMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *BackfillMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *BackfillMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown Backfill nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *BackfillMutation) ResetField(name string) error {
+	switch name {
+	case backfill.FieldLastBattleID:
+		m.ResetLastBattleID()
+		return nil
+	case backfill.FieldDone:
+		m.ResetDone()
+		return nil
+	}
+	return fmt.Errorf("unknown Backfill field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *BackfillMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *BackfillMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *BackfillMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *BackfillMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *BackfillMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *BackfillMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *BackfillMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Backfill unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *BackfillMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Backfill edge %s", name)
+}
+
 // BattleMutation represents an operation that mutates the Battle nodes in the graph.
 type BattleMutation struct {
 	config
@@ -3510,11 +4254,13 @@ type BattleMutation struct {
 	addlength_a      *int
 	length_b         *int
 	addlength_b      *int
+	truncated_a      *bool
+	truncated_b      *bool
 	shareable        *bool
 	status           *battle.Status
 	expires_at       *time.Time
 	closed_at        *time.Time
-	outcome          *record.Outcome
+	outcome          *rating.Outcome
 	unrated_reason   *record.UnratedReason
 	idempotency_key  *string
 	idempotency_hash *string
@@ -4001,6 +4747,104 @@ func (m *BattleMutation) ResetLengthB() {
 	m.addlength_b = nil
 }
 
+// SetTruncatedA sets the "truncated_a" field.
+func (m *BattleMutation) SetTruncatedA(b bool) {
+	m.truncated_a = &b
+}
+
+// TruncatedA returns the value of the "truncated_a" field in the mutation.
+func (m *BattleMutation) TruncatedA() (r bool, exists bool) {
+	v := m.truncated_a
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTruncatedA returns the old "truncated_a" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldTruncatedA(ctx context.Context) (v *bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTruncatedA is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTruncatedA requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTruncatedA: %w", err)
+	}
+	return oldValue.TruncatedA, nil
+}
+
+// ClearTruncatedA clears the value of the "truncated_a" field.
+func (m *BattleMutation) ClearTruncatedA() {
+	m.truncated_a = nil
+	m.clearedFields[battle.FieldTruncatedA] = struct{}{}
+}
+
+// TruncatedACleared returns if the "truncated_a" field was cleared in this mutation.
+func (m *BattleMutation) TruncatedACleared() bool {
+	_, ok := m.clearedFields[battle.FieldTruncatedA]
+	return ok
+}
+
+// ResetTruncatedA resets all changes to the "truncated_a" field.
+func (m *BattleMutation) ResetTruncatedA() {
+	m.truncated_a = nil
+	delete(m.clearedFields, battle.FieldTruncatedA)
+}
+
+// SetTruncatedB sets the "truncated_b" field.
+func (m *BattleMutation) SetTruncatedB(b bool) {
+	m.truncated_b = &b
+}
+
+// TruncatedB returns the value of the "truncated_b" field in the mutation.
+func (m *BattleMutation) TruncatedB() (r bool, exists bool) {
+	v := m.truncated_b
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTruncatedB returns the old "truncated_b" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldTruncatedB(ctx context.Context) (v *bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTruncatedB is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTruncatedB requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTruncatedB: %w", err)
+	}
+	return oldValue.TruncatedB, nil
+}
+
+// ClearTruncatedB clears the value of the "truncated_b" field.
+func (m *BattleMutation) ClearTruncatedB() {
+	m.truncated_b = nil
+	m.clearedFields[battle.FieldTruncatedB] = struct{}{}
+}
+
+// TruncatedBCleared returns if the "truncated_b" field was cleared in this mutation.
+func (m *BattleMutation) TruncatedBCleared() bool {
+	_, ok := m.clearedFields[battle.FieldTruncatedB]
+	return ok
+}
+
+// ResetTruncatedB resets all changes to the "truncated_b" field.
+func (m *BattleMutation) ResetTruncatedB() {
+	m.truncated_b = nil
+	delete(m.clearedFields, battle.FieldTruncatedB)
+}
+
 // SetShareable sets the "shareable" field.
 func (m *BattleMutation) SetShareable(b bool) {
 	m.shareable = &b
@@ -4159,12 +5003,12 @@ func (m *BattleMutation) ResetClosedAt() {
 }
 
 // SetOutcome sets the "outcome" field.
-func (m *BattleMutation) SetOutcome(r record.Outcome) {
+func (m *BattleMutation) SetOutcome(r rating.Outcome) {
 	m.outcome = &r
 }
 
 // Outcome returns the value of the "outcome" field in the mutation.
-func (m *BattleMutation) Outcome() (r record.Outcome, exists bool) {
+func (m *BattleMutation) Outcome() (r rating.Outcome, exists bool) {
 	v := m.outcome
 	if v == nil {
 		return
@@ -4175,7 +5019,7 @@ func (m *BattleMutation) Outcome() (r record.Outcome, exists bool) {
 // OldOutcome returns the old "outcome" field's value of the Battle entity.
 // If the Battle object wasn't provided to the builder, the object is fetched from the database.
 // An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *BattleMutation) OldOutcome(ctx context.Context) (v record.Outcome, err error) {
+func (m *BattleMutation) OldOutcome(ctx context.Context) (v rating.Outcome, err error) {
 	if !m.op.Is(OpUpdateOne) {
 		return v, errors.New("OldOutcome is only allowed on UpdateOne operations")
 	}
@@ -4469,7 +5313,7 @@ func (m *BattleMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *BattleMutation) Fields() []string {
-	fields := make([]string, 0, 16)
+	fields := make([]string, 0, 18)
 	if m.created_at != nil {
 		fields = append(fields, battle.FieldCreatedAt)
 	}
@@ -4493,6 +5337,12 @@ func (m *BattleMutation) Fields() []string {
 	}
 	if m.length_b != nil {
 		fields = append(fields, battle.FieldLengthB)
+	}
+	if m.truncated_a != nil {
+		fields = append(fields, battle.FieldTruncatedA)
+	}
+	if m.truncated_b != nil {
+		fields = append(fields, battle.FieldTruncatedB)
 	}
 	if m.shareable != nil {
 		fields = append(fields, battle.FieldShareable)
@@ -4542,6 +5392,10 @@ func (m *BattleMutation) Field(name string) (ent.Value, bool) {
 		return m.LengthA()
 	case battle.FieldLengthB:
 		return m.LengthB()
+	case battle.FieldTruncatedA:
+		return m.TruncatedA()
+	case battle.FieldTruncatedB:
+		return m.TruncatedB()
 	case battle.FieldShareable:
 		return m.Shareable()
 	case battle.FieldStatus:
@@ -4583,6 +5437,10 @@ func (m *BattleMutation) OldField(ctx context.Context, name string) (ent.Value, 
 		return m.OldLengthA(ctx)
 	case battle.FieldLengthB:
 		return m.OldLengthB(ctx)
+	case battle.FieldTruncatedA:
+		return m.OldTruncatedA(ctx)
+	case battle.FieldTruncatedB:
+		return m.OldTruncatedB(ctx)
 	case battle.FieldShareable:
 		return m.OldShareable(ctx)
 	case battle.FieldStatus:
@@ -4664,6 +5522,20 @@ func (m *BattleMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetLengthB(v)
 		return nil
+	case battle.FieldTruncatedA:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTruncatedA(v)
+		return nil
+	case battle.FieldTruncatedB:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTruncatedB(v)
+		return nil
 	case battle.FieldShareable:
 		v, ok := value.(bool)
 		if !ok {
@@ -4693,7 +5565,7 @@ func (m *BattleMutation) SetField(name string, value ent.Value) error {
 		m.SetClosedAt(v)
 		return nil
 	case battle.FieldOutcome:
-		v, ok := value.(record.Outcome)
+		v, ok := value.(rating.Outcome)
 		if !ok {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
@@ -4786,6 +5658,12 @@ func (m *BattleMutation) ClearedFields() []string {
 	if m.FieldCleared(battle.FieldMemberBID) {
 		fields = append(fields, battle.FieldMemberBID)
 	}
+	if m.FieldCleared(battle.FieldTruncatedA) {
+		fields = append(fields, battle.FieldTruncatedA)
+	}
+	if m.FieldCleared(battle.FieldTruncatedB) {
+		fields = append(fields, battle.FieldTruncatedB)
+	}
 	if m.FieldCleared(battle.FieldClosedAt) {
 		fields = append(fields, battle.FieldClosedAt)
 	}
@@ -4823,6 +5701,12 @@ func (m *BattleMutation) ClearField(name string) error {
 		return nil
 	case battle.FieldMemberBID:
 		m.ClearMemberBID()
+		return nil
+	case battle.FieldTruncatedA:
+		m.ClearTruncatedA()
+		return nil
+	case battle.FieldTruncatedB:
+		m.ClearTruncatedB()
 		return nil
 	case battle.FieldClosedAt:
 		m.ClearClosedAt()
@@ -4870,6 +5754,12 @@ func (m *BattleMutation) ResetField(name string) error {
 		return nil
 	case battle.FieldLengthB:
 		m.ResetLengthB()
+		return nil
+	case battle.FieldTruncatedA:
+		m.ResetTruncatedA()
+		return nil
+	case battle.FieldTruncatedB:
+		m.ResetTruncatedB()
 		return nil
 	case battle.FieldShareable:
 		m.ResetShareable()
@@ -7631,7 +8521,7 @@ type ComparisonMatchMutation struct {
 	addnumber         *int
 	a_id              *string
 	b_id              *string
-	outcome           *record.Outcome
+	outcome           *rating.Outcome
 	clearedFields     map[string]struct{}
 	comparison        *string
 	clearedcomparison bool
@@ -7945,12 +8835,12 @@ func (m *ComparisonMatchMutation) ResetBID() {
 }
 
 // SetOutcome sets the "outcome" field.
-func (m *ComparisonMatchMutation) SetOutcome(r record.Outcome) {
+func (m *ComparisonMatchMutation) SetOutcome(r rating.Outcome) {
 	m.outcome = &r
 }
 
 // Outcome returns the value of the "outcome" field in the mutation.
-func (m *ComparisonMatchMutation) Outcome() (r record.Outcome, exists bool) {
+func (m *ComparisonMatchMutation) Outcome() (r rating.Outcome, exists bool) {
 	v := m.outcome
 	if v == nil {
 		return
@@ -7961,7 +8851,7 @@ func (m *ComparisonMatchMutation) Outcome() (r record.Outcome, exists bool) {
 // OldOutcome returns the old "outcome" field's value of the ComparisonMatch entity.
 // If the ComparisonMatch object wasn't provided to the builder, the object is fetched from the database.
 // An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *ComparisonMatchMutation) OldOutcome(ctx context.Context) (v record.Outcome, err error) {
+func (m *ComparisonMatchMutation) OldOutcome(ctx context.Context) (v rating.Outcome, err error) {
 	if !m.op.Is(OpUpdateOne) {
 		return v, errors.New("OldOutcome is only allowed on UpdateOne operations")
 	}
@@ -8159,7 +9049,7 @@ func (m *ComparisonMatchMutation) SetField(name string, value ent.Value) error {
 		m.SetBID(v)
 		return nil
 	case comparisonmatch.FieldOutcome:
-		v, ok := value.(record.Outcome)
+		v, ok := value.(rating.Outcome)
 		if !ok {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
@@ -9468,6 +10358,536 @@ func (m *ComparisonReplyMutation) ResetEdge(name string) error {
 		return nil
 	}
 	return fmt.Errorf("unknown ComparisonReply edge %s", name)
+}
+
+// ContributionMutation represents an operation that mutates the Contribution nodes in the graph.
+type ContributionMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int64
+	subject_id    *string
+	voter_id      *string
+	value         *float64
+	addvalue      *float64
+	void          *bool
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*Contribution, error)
+	predicates    []predicate.Contribution
+}
+
+var _ ent.Mutation = (*ContributionMutation)(nil)
+
+// contributionOption allows management of the mutation configuration using functional options.
+type contributionOption func(*ContributionMutation)
+
+// newContributionMutation creates new mutation for the Contribution entity.
+func newContributionMutation(c config, op Op, opts ...contributionOption) *ContributionMutation {
+	m := &ContributionMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeContribution,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withContributionID sets the ID field of the mutation.
+func withContributionID(id int64) contributionOption {
+	return func(m *ContributionMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Contribution
+		)
+		m.oldValue = func(ctx context.Context) (*Contribution, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Contribution.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withContribution sets the old Contribution of the mutation.
+func withContribution(node *Contribution) contributionOption {
+	return func(m *ContributionMutation) {
+		m.oldValue = func(context.Context) (*Contribution, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ContributionMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ContributionMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Contribution entities.
+func (m *ContributionMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ContributionMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ContributionMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Contribution.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetSubjectID sets the "subject_id" field.
+func (m *ContributionMutation) SetSubjectID(s string) {
+	m.subject_id = &s
+}
+
+// SubjectID returns the value of the "subject_id" field in the mutation.
+func (m *ContributionMutation) SubjectID() (r string, exists bool) {
+	v := m.subject_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSubjectID returns the old "subject_id" field's value of the Contribution entity.
+// If the Contribution object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ContributionMutation) OldSubjectID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSubjectID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSubjectID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSubjectID: %w", err)
+	}
+	return oldValue.SubjectID, nil
+}
+
+// ResetSubjectID resets all changes to the "subject_id" field.
+func (m *ContributionMutation) ResetSubjectID() {
+	m.subject_id = nil
+}
+
+// SetVoterID sets the "voter_id" field.
+func (m *ContributionMutation) SetVoterID(s string) {
+	m.voter_id = &s
+}
+
+// VoterID returns the value of the "voter_id" field in the mutation.
+func (m *ContributionMutation) VoterID() (r string, exists bool) {
+	v := m.voter_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoterID returns the old "voter_id" field's value of the Contribution entity.
+// If the Contribution object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ContributionMutation) OldVoterID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoterID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoterID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoterID: %w", err)
+	}
+	return oldValue.VoterID, nil
+}
+
+// ResetVoterID resets all changes to the "voter_id" field.
+func (m *ContributionMutation) ResetVoterID() {
+	m.voter_id = nil
+}
+
+// SetValue sets the "value" field.
+func (m *ContributionMutation) SetValue(f float64) {
+	m.value = &f
+	m.addvalue = nil
+}
+
+// Value returns the value of the "value" field in the mutation.
+func (m *ContributionMutation) Value() (r float64, exists bool) {
+	v := m.value
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldValue returns the old "value" field's value of the Contribution entity.
+// If the Contribution object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ContributionMutation) OldValue(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldValue is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldValue requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldValue: %w", err)
+	}
+	return oldValue.Value, nil
+}
+
+// AddValue adds f to the "value" field.
+func (m *ContributionMutation) AddValue(f float64) {
+	if m.addvalue != nil {
+		*m.addvalue += f
+	} else {
+		m.addvalue = &f
+	}
+}
+
+// AddedValue returns the value that was added to the "value" field in this mutation.
+func (m *ContributionMutation) AddedValue() (r float64, exists bool) {
+	v := m.addvalue
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetValue resets all changes to the "value" field.
+func (m *ContributionMutation) ResetValue() {
+	m.value = nil
+	m.addvalue = nil
+}
+
+// SetVoid sets the "void" field.
+func (m *ContributionMutation) SetVoid(b bool) {
+	m.void = &b
+}
+
+// Void returns the value of the "void" field in the mutation.
+func (m *ContributionMutation) Void() (r bool, exists bool) {
+	v := m.void
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoid returns the old "void" field's value of the Contribution entity.
+// If the Contribution object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ContributionMutation) OldVoid(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoid is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoid requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoid: %w", err)
+	}
+	return oldValue.Void, nil
+}
+
+// ResetVoid resets all changes to the "void" field.
+func (m *ContributionMutation) ResetVoid() {
+	m.void = nil
+}
+
+// Where appends a list predicates to the ContributionMutation builder.
+func (m *ContributionMutation) Where(ps ...predicate.Contribution) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ContributionMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ContributionMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Contribution, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ContributionMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ContributionMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Contribution).
+func (m *ContributionMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ContributionMutation) Fields() []string {
+	fields := make([]string, 0, 4)
+	if m.subject_id != nil {
+		fields = append(fields, contribution.FieldSubjectID)
+	}
+	if m.voter_id != nil {
+		fields = append(fields, contribution.FieldVoterID)
+	}
+	if m.value != nil {
+		fields = append(fields, contribution.FieldValue)
+	}
+	if m.void != nil {
+		fields = append(fields, contribution.FieldVoid)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ContributionMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case contribution.FieldSubjectID:
+		return m.SubjectID()
+	case contribution.FieldVoterID:
+		return m.VoterID()
+	case contribution.FieldValue:
+		return m.Value()
+	case contribution.FieldVoid:
+		return m.Void()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ContributionMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case contribution.FieldSubjectID:
+		return m.OldSubjectID(ctx)
+	case contribution.FieldVoterID:
+		return m.OldVoterID(ctx)
+	case contribution.FieldValue:
+		return m.OldValue(ctx)
+	case contribution.FieldVoid:
+		return m.OldVoid(ctx)
+	}
+	return nil, fmt.Errorf("unknown Contribution field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ContributionMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case contribution.FieldSubjectID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSubjectID(v)
+		return nil
+	case contribution.FieldVoterID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoterID(v)
+		return nil
+	case contribution.FieldValue:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetValue(v)
+		return nil
+	case contribution.FieldVoid:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoid(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Contribution field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ContributionMutation) AddedFields() []string {
+	var fields []string
+	if m.addvalue != nil {
+		fields = append(fields, contribution.FieldValue)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ContributionMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case contribution.FieldValue:
+		return m.AddedValue()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ContributionMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case contribution.FieldValue:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddValue(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Contribution numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ContributionMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ContributionMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ContributionMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown Contribution nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ContributionMutation) ResetField(name string) error {
+	switch name {
+	case contribution.FieldSubjectID:
+		m.ResetSubjectID()
+		return nil
+	case contribution.FieldVoterID:
+		m.ResetVoterID()
+		return nil
+	case contribution.FieldValue:
+		m.ResetValue()
+		return nil
+	case contribution.FieldVoid:
+		m.ResetVoid()
+		return nil
+	}
+	return fmt.Errorf("unknown Contribution field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ContributionMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ContributionMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ContributionMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ContributionMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ContributionMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ContributionMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ContributionMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Contribution unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ContributionMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Contribution edge %s", name)
 }
 
 // DeploymentMutation represents an operation that mutates the Deployment nodes in the graph.
@@ -15665,6 +17085,392 @@ func (m *RatingSnapshotMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown RatingSnapshot edge %s", name)
 }
 
+// RecountMutation represents an operation that mutates the Recount nodes in the graph.
+type RecountMutation struct {
+	config
+	op              Op
+	typ             string
+	id              *string
+	created_at      *time.Time
+	last_subject_id *string
+	clearedFields   map[string]struct{}
+	done            bool
+	oldValue        func(context.Context) (*Recount, error)
+	predicates      []predicate.Recount
+}
+
+var _ ent.Mutation = (*RecountMutation)(nil)
+
+// recountOption allows management of the mutation configuration using functional options.
+type recountOption func(*RecountMutation)
+
+// newRecountMutation creates new mutation for the Recount entity.
+func newRecountMutation(c config, op Op, opts ...recountOption) *RecountMutation {
+	m := &RecountMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeRecount,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withRecountID sets the ID field of the mutation.
+func withRecountID(id string) recountOption {
+	return func(m *RecountMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Recount
+		)
+		m.oldValue = func(ctx context.Context) (*Recount, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Recount.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withRecount sets the old Recount of the mutation.
+func withRecount(node *Recount) recountOption {
+	return func(m *RecountMutation) {
+		m.oldValue = func(context.Context) (*Recount, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m RecountMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m RecountMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Recount entities.
+func (m *RecountMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *RecountMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *RecountMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Recount.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *RecountMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *RecountMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the Recount entity.
+// If the Recount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecountMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *RecountMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetLastSubjectID sets the "last_subject_id" field.
+func (m *RecountMutation) SetLastSubjectID(s string) {
+	m.last_subject_id = &s
+}
+
+// LastSubjectID returns the value of the "last_subject_id" field in the mutation.
+func (m *RecountMutation) LastSubjectID() (r string, exists bool) {
+	v := m.last_subject_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLastSubjectID returns the old "last_subject_id" field's value of the Recount entity.
+// If the Recount object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecountMutation) OldLastSubjectID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLastSubjectID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLastSubjectID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLastSubjectID: %w", err)
+	}
+	return oldValue.LastSubjectID, nil
+}
+
+// ResetLastSubjectID resets all changes to the "last_subject_id" field.
+func (m *RecountMutation) ResetLastSubjectID() {
+	m.last_subject_id = nil
+}
+
+// Where appends a list predicates to the RecountMutation builder.
+func (m *RecountMutation) Where(ps ...predicate.Recount) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the RecountMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *RecountMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Recount, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *RecountMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *RecountMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Recount).
+func (m *RecountMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *RecountMutation) Fields() []string {
+	fields := make([]string, 0, 2)
+	if m.created_at != nil {
+		fields = append(fields, recount.FieldCreatedAt)
+	}
+	if m.last_subject_id != nil {
+		fields = append(fields, recount.FieldLastSubjectID)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *RecountMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case recount.FieldCreatedAt:
+		return m.CreatedAt()
+	case recount.FieldLastSubjectID:
+		return m.LastSubjectID()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *RecountMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case recount.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case recount.FieldLastSubjectID:
+		return m.OldLastSubjectID(ctx)
+	}
+	return nil, fmt.Errorf("unknown Recount field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *RecountMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case recount.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case recount.FieldLastSubjectID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLastSubjectID(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Recount field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *RecountMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *RecountMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *RecountMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown Recount numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *RecountMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *RecountMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *RecountMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown Recount nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *RecountMutation) ResetField(name string) error {
+	switch name {
+	case recount.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case recount.FieldLastSubjectID:
+		m.ResetLastSubjectID()
+		return nil
+	}
+	return fmt.Errorf("unknown Recount field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *RecountMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *RecountMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *RecountMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *RecountMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *RecountMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *RecountMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *RecountMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Recount unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *RecountMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Recount edge %s", name)
+}
+
 // ReplyFailureMutation represents an operation that mutates the ReplyFailure nodes in the graph.
 type ReplyFailureMutation struct {
 	config
@@ -19419,7 +21225,7 @@ type SubmissionMutation struct {
 	num_ties                 *int
 	addnum_ties              *int
 	unrated                  *record.Unrated
-	weakness                 *rating.Retirement
+	weakness                 *rating.Weakness
 	retirement               **record.Retirement
 	returns_to               *submission.ReturnsTo
 	slug                     *string
@@ -21309,12 +23115,12 @@ func (m *SubmissionMutation) ResetUnrated() {
 }
 
 // SetWeakness sets the "weakness" field.
-func (m *SubmissionMutation) SetWeakness(r rating.Retirement) {
+func (m *SubmissionMutation) SetWeakness(r rating.Weakness) {
 	m.weakness = &r
 }
 
 // Weakness returns the value of the "weakness" field in the mutation.
-func (m *SubmissionMutation) Weakness() (r rating.Retirement, exists bool) {
+func (m *SubmissionMutation) Weakness() (r rating.Weakness, exists bool) {
 	v := m.weakness
 	if v == nil {
 		return
@@ -21325,7 +23131,7 @@ func (m *SubmissionMutation) Weakness() (r rating.Retirement, exists bool) {
 // OldWeakness returns the old "weakness" field's value of the Submission entity.
 // If the Submission object wasn't provided to the builder, the object is fetched from the database.
 // An error is returned if the mutation operation is not UpdateOne, or the database query fails.
-func (m *SubmissionMutation) OldWeakness(ctx context.Context) (v rating.Retirement, err error) {
+func (m *SubmissionMutation) OldWeakness(ctx context.Context) (v rating.Weakness, err error) {
 	if !m.op.Is(OpUpdateOne) {
 		return v, errors.New("OldWeakness is only allowed on UpdateOne operations")
 	}
@@ -23187,7 +24993,7 @@ func (m *SubmissionMutation) SetField(name string, value ent.Value) error {
 		m.SetUnrated(v)
 		return nil
 	case submission.FieldWeakness:
-		v, ok := value.(rating.Retirement)
+		v, ok := value.(rating.Weakness)
 		if !ok {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
@@ -24636,23 +26442,358 @@ func (m *SubmissionAliasMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown SubmissionAlias edge %s", name)
 }
 
-// VoterMutation represents an operation that mutates the Voter nodes in the graph.
-type VoterMutation struct {
+// UncountedVoteMutation represents an operation that mutates the UncountedVote nodes in the graph.
+type UncountedVoteMutation struct {
 	config
 	op            Op
 	typ           string
-	id            *string
-	created_at    *time.Time
-	developer_id  *string
-	name          *string
-	day           *int
-	addday        *int
-	votes         *int
-	addvotes      *int
+	id            *int64
+	battle_id     *string
 	clearedFields map[string]struct{}
 	done          bool
-	oldValue      func(context.Context) (*Voter, error)
-	predicates    []predicate.Voter
+	oldValue      func(context.Context) (*UncountedVote, error)
+	predicates    []predicate.UncountedVote
+}
+
+var _ ent.Mutation = (*UncountedVoteMutation)(nil)
+
+// uncountedvoteOption allows management of the mutation configuration using functional options.
+type uncountedvoteOption func(*UncountedVoteMutation)
+
+// newUncountedVoteMutation creates new mutation for the UncountedVote entity.
+func newUncountedVoteMutation(c config, op Op, opts ...uncountedvoteOption) *UncountedVoteMutation {
+	m := &UncountedVoteMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeUncountedVote,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withUncountedVoteID sets the ID field of the mutation.
+func withUncountedVoteID(id int64) uncountedvoteOption {
+	return func(m *UncountedVoteMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *UncountedVote
+		)
+		m.oldValue = func(ctx context.Context) (*UncountedVote, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().UncountedVote.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withUncountedVote sets the old UncountedVote of the mutation.
+func withUncountedVote(node *UncountedVote) uncountedvoteOption {
+	return func(m *UncountedVoteMutation) {
+		m.oldValue = func(context.Context) (*UncountedVote, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m UncountedVoteMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m UncountedVoteMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of UncountedVote entities.
+func (m *UncountedVoteMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *UncountedVoteMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *UncountedVoteMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().UncountedVote.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetBattleID sets the "battle_id" field.
+func (m *UncountedVoteMutation) SetBattleID(s string) {
+	m.battle_id = &s
+}
+
+// BattleID returns the value of the "battle_id" field in the mutation.
+func (m *UncountedVoteMutation) BattleID() (r string, exists bool) {
+	v := m.battle_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBattleID returns the old "battle_id" field's value of the UncountedVote entity.
+// If the UncountedVote object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UncountedVoteMutation) OldBattleID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBattleID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBattleID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBattleID: %w", err)
+	}
+	return oldValue.BattleID, nil
+}
+
+// ResetBattleID resets all changes to the "battle_id" field.
+func (m *UncountedVoteMutation) ResetBattleID() {
+	m.battle_id = nil
+}
+
+// Where appends a list predicates to the UncountedVoteMutation builder.
+func (m *UncountedVoteMutation) Where(ps ...predicate.UncountedVote) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the UncountedVoteMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *UncountedVoteMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.UncountedVote, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *UncountedVoteMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *UncountedVoteMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (UncountedVote).
+func (m *UncountedVoteMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *UncountedVoteMutation) Fields() []string {
+	fields := make([]string, 0, 1)
+	if m.battle_id != nil {
+		fields = append(fields, uncountedvote.FieldBattleID)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *UncountedVoteMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case uncountedvote.FieldBattleID:
+		return m.BattleID()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *UncountedVoteMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case uncountedvote.FieldBattleID:
+		return m.OldBattleID(ctx)
+	}
+	return nil, fmt.Errorf("unknown UncountedVote field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *UncountedVoteMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case uncountedvote.FieldBattleID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBattleID(v)
+		return nil
+	}
+	return fmt.Errorf("unknown UncountedVote field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *UncountedVoteMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *UncountedVoteMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *UncountedVoteMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown UncountedVote numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *UncountedVoteMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *UncountedVoteMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *UncountedVoteMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown UncountedVote nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *UncountedVoteMutation) ResetField(name string) error {
+	switch name {
+	case uncountedvote.FieldBattleID:
+		m.ResetBattleID()
+		return nil
+	}
+	return fmt.Errorf("unknown UncountedVote field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *UncountedVoteMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *UncountedVoteMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *UncountedVoteMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *UncountedVoteMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *UncountedVoteMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *UncountedVoteMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *UncountedVoteMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown UncountedVote unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *UncountedVoteMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown UncountedVote edge %s", name)
+}
+
+// VoterMutation represents an operation that mutates the Voter nodes in the graph.
+type VoterMutation struct {
+	config
+	op              Op
+	typ             string
+	id              *string
+	created_at      *time.Time
+	developer_id    *string
+	name            *string
+	day             *int
+	addday          *int
+	votes           *int
+	addvotes        *int
+	voided_at       *time.Time
+	voided_by_admin *bool
+	erased_at       *time.Time
+	clearedFields   map[string]struct{}
+	done            bool
+	oldValue        func(context.Context) (*Voter, error)
+	predicates      []predicate.Voter
 }
 
 var _ ent.Mutation = (*VoterMutation)(nil)
@@ -24979,6 +27120,140 @@ func (m *VoterMutation) ResetVotes() {
 	m.addvotes = nil
 }
 
+// SetVoidedAt sets the "voided_at" field.
+func (m *VoterMutation) SetVoidedAt(t time.Time) {
+	m.voided_at = &t
+}
+
+// VoidedAt returns the value of the "voided_at" field in the mutation.
+func (m *VoterMutation) VoidedAt() (r time.Time, exists bool) {
+	v := m.voided_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoidedAt returns the old "voided_at" field's value of the Voter entity.
+// If the Voter object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterMutation) OldVoidedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoidedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoidedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoidedAt: %w", err)
+	}
+	return oldValue.VoidedAt, nil
+}
+
+// ClearVoidedAt clears the value of the "voided_at" field.
+func (m *VoterMutation) ClearVoidedAt() {
+	m.voided_at = nil
+	m.clearedFields[voter.FieldVoidedAt] = struct{}{}
+}
+
+// VoidedAtCleared returns if the "voided_at" field was cleared in this mutation.
+func (m *VoterMutation) VoidedAtCleared() bool {
+	_, ok := m.clearedFields[voter.FieldVoidedAt]
+	return ok
+}
+
+// ResetVoidedAt resets all changes to the "voided_at" field.
+func (m *VoterMutation) ResetVoidedAt() {
+	m.voided_at = nil
+	delete(m.clearedFields, voter.FieldVoidedAt)
+}
+
+// SetVoidedByAdmin sets the "voided_by_admin" field.
+func (m *VoterMutation) SetVoidedByAdmin(b bool) {
+	m.voided_by_admin = &b
+}
+
+// VoidedByAdmin returns the value of the "voided_by_admin" field in the mutation.
+func (m *VoterMutation) VoidedByAdmin() (r bool, exists bool) {
+	v := m.voided_by_admin
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoidedByAdmin returns the old "voided_by_admin" field's value of the Voter entity.
+// If the Voter object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterMutation) OldVoidedByAdmin(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoidedByAdmin is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoidedByAdmin requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoidedByAdmin: %w", err)
+	}
+	return oldValue.VoidedByAdmin, nil
+}
+
+// ResetVoidedByAdmin resets all changes to the "voided_by_admin" field.
+func (m *VoterMutation) ResetVoidedByAdmin() {
+	m.voided_by_admin = nil
+}
+
+// SetErasedAt sets the "erased_at" field.
+func (m *VoterMutation) SetErasedAt(t time.Time) {
+	m.erased_at = &t
+}
+
+// ErasedAt returns the value of the "erased_at" field in the mutation.
+func (m *VoterMutation) ErasedAt() (r time.Time, exists bool) {
+	v := m.erased_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldErasedAt returns the old "erased_at" field's value of the Voter entity.
+// If the Voter object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *VoterMutation) OldErasedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldErasedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldErasedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldErasedAt: %w", err)
+	}
+	return oldValue.ErasedAt, nil
+}
+
+// ClearErasedAt clears the value of the "erased_at" field.
+func (m *VoterMutation) ClearErasedAt() {
+	m.erased_at = nil
+	m.clearedFields[voter.FieldErasedAt] = struct{}{}
+}
+
+// ErasedAtCleared returns if the "erased_at" field was cleared in this mutation.
+func (m *VoterMutation) ErasedAtCleared() bool {
+	_, ok := m.clearedFields[voter.FieldErasedAt]
+	return ok
+}
+
+// ResetErasedAt resets all changes to the "erased_at" field.
+func (m *VoterMutation) ResetErasedAt() {
+	m.erased_at = nil
+	delete(m.clearedFields, voter.FieldErasedAt)
+}
+
 // Where appends a list predicates to the VoterMutation builder.
 func (m *VoterMutation) Where(ps ...predicate.Voter) {
 	m.predicates = append(m.predicates, ps...)
@@ -25013,7 +27288,7 @@ func (m *VoterMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *VoterMutation) Fields() []string {
-	fields := make([]string, 0, 5)
+	fields := make([]string, 0, 8)
 	if m.created_at != nil {
 		fields = append(fields, voter.FieldCreatedAt)
 	}
@@ -25028,6 +27303,15 @@ func (m *VoterMutation) Fields() []string {
 	}
 	if m.votes != nil {
 		fields = append(fields, voter.FieldVotes)
+	}
+	if m.voided_at != nil {
+		fields = append(fields, voter.FieldVoidedAt)
+	}
+	if m.voided_by_admin != nil {
+		fields = append(fields, voter.FieldVoidedByAdmin)
+	}
+	if m.erased_at != nil {
+		fields = append(fields, voter.FieldErasedAt)
 	}
 	return fields
 }
@@ -25047,6 +27331,12 @@ func (m *VoterMutation) Field(name string) (ent.Value, bool) {
 		return m.Day()
 	case voter.FieldVotes:
 		return m.Votes()
+	case voter.FieldVoidedAt:
+		return m.VoidedAt()
+	case voter.FieldVoidedByAdmin:
+		return m.VoidedByAdmin()
+	case voter.FieldErasedAt:
+		return m.ErasedAt()
 	}
 	return nil, false
 }
@@ -25066,6 +27356,12 @@ func (m *VoterMutation) OldField(ctx context.Context, name string) (ent.Value, e
 		return m.OldDay(ctx)
 	case voter.FieldVotes:
 		return m.OldVotes(ctx)
+	case voter.FieldVoidedAt:
+		return m.OldVoidedAt(ctx)
+	case voter.FieldVoidedByAdmin:
+		return m.OldVoidedByAdmin(ctx)
+	case voter.FieldErasedAt:
+		return m.OldErasedAt(ctx)
 	}
 	return nil, fmt.Errorf("unknown Voter field %s", name)
 }
@@ -25109,6 +27405,27 @@ func (m *VoterMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetVotes(v)
+		return nil
+	case voter.FieldVoidedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoidedAt(v)
+		return nil
+	case voter.FieldVoidedByAdmin:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoidedByAdmin(v)
+		return nil
+	case voter.FieldErasedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetErasedAt(v)
 		return nil
 	}
 	return fmt.Errorf("unknown Voter field %s", name)
@@ -25166,7 +27483,14 @@ func (m *VoterMutation) AddField(name string, value ent.Value) error {
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *VoterMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(voter.FieldVoidedAt) {
+		fields = append(fields, voter.FieldVoidedAt)
+	}
+	if m.FieldCleared(voter.FieldErasedAt) {
+		fields = append(fields, voter.FieldErasedAt)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -25179,6 +27503,14 @@ func (m *VoterMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *VoterMutation) ClearField(name string) error {
+	switch name {
+	case voter.FieldVoidedAt:
+		m.ClearVoidedAt()
+		return nil
+	case voter.FieldErasedAt:
+		m.ClearErasedAt()
+		return nil
+	}
 	return fmt.Errorf("unknown Voter nullable field %s", name)
 }
 
@@ -25200,6 +27532,15 @@ func (m *VoterMutation) ResetField(name string) error {
 		return nil
 	case voter.FieldVotes:
 		m.ResetVotes()
+		return nil
+	case voter.FieldVoidedAt:
+		m.ResetVoidedAt()
+		return nil
+	case voter.FieldVoidedByAdmin:
+		m.ResetVoidedByAdmin()
+		return nil
+	case voter.FieldErasedAt:
+		m.ResetErasedAt()
 		return nil
 	}
 	return fmt.Errorf("unknown Voter field %s", name)
@@ -26183,4 +28524,513 @@ func (m *VoterCountMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *VoterCountMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown VoterCount edge %s", name)
+}
+
+// WeaknessMutation represents an operation that mutates the Weakness nodes in the graph.
+type WeaknessMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *string
+	evidence      *rating.Weakness
+	num_voters    *int
+	addnum_voters *int
+	seen          *int
+	addseen       *int
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*Weakness, error)
+	predicates    []predicate.Weakness
+}
+
+var _ ent.Mutation = (*WeaknessMutation)(nil)
+
+// weaknessOption allows management of the mutation configuration using functional options.
+type weaknessOption func(*WeaknessMutation)
+
+// newWeaknessMutation creates new mutation for the Weakness entity.
+func newWeaknessMutation(c config, op Op, opts ...weaknessOption) *WeaknessMutation {
+	m := &WeaknessMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeWeakness,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withWeaknessID sets the ID field of the mutation.
+func withWeaknessID(id string) weaknessOption {
+	return func(m *WeaknessMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Weakness
+		)
+		m.oldValue = func(ctx context.Context) (*Weakness, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Weakness.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withWeakness sets the old Weakness of the mutation.
+func withWeakness(node *Weakness) weaknessOption {
+	return func(m *WeaknessMutation) {
+		m.oldValue = func(context.Context) (*Weakness, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m WeaknessMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m WeaknessMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Weakness entities.
+func (m *WeaknessMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *WeaknessMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *WeaknessMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Weakness.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetEvidence sets the "evidence" field.
+func (m *WeaknessMutation) SetEvidence(r rating.Weakness) {
+	m.evidence = &r
+}
+
+// Evidence returns the value of the "evidence" field in the mutation.
+func (m *WeaknessMutation) Evidence() (r rating.Weakness, exists bool) {
+	v := m.evidence
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldEvidence returns the old "evidence" field's value of the Weakness entity.
+// If the Weakness object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *WeaknessMutation) OldEvidence(ctx context.Context) (v rating.Weakness, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldEvidence is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldEvidence requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldEvidence: %w", err)
+	}
+	return oldValue.Evidence, nil
+}
+
+// ResetEvidence resets all changes to the "evidence" field.
+func (m *WeaknessMutation) ResetEvidence() {
+	m.evidence = nil
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (m *WeaknessMutation) SetNumVoters(i int) {
+	m.num_voters = &i
+	m.addnum_voters = nil
+}
+
+// NumVoters returns the value of the "num_voters" field in the mutation.
+func (m *WeaknessMutation) NumVoters() (r int, exists bool) {
+	v := m.num_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumVoters returns the old "num_voters" field's value of the Weakness entity.
+// If the Weakness object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *WeaknessMutation) OldNumVoters(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumVoters is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumVoters requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumVoters: %w", err)
+	}
+	return oldValue.NumVoters, nil
+}
+
+// AddNumVoters adds i to the "num_voters" field.
+func (m *WeaknessMutation) AddNumVoters(i int) {
+	if m.addnum_voters != nil {
+		*m.addnum_voters += i
+	} else {
+		m.addnum_voters = &i
+	}
+}
+
+// AddedNumVoters returns the value that was added to the "num_voters" field in this mutation.
+func (m *WeaknessMutation) AddedNumVoters() (r int, exists bool) {
+	v := m.addnum_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumVoters resets all changes to the "num_voters" field.
+func (m *WeaknessMutation) ResetNumVoters() {
+	m.num_voters = nil
+	m.addnum_voters = nil
+}
+
+// SetSeen sets the "seen" field.
+func (m *WeaknessMutation) SetSeen(i int) {
+	m.seen = &i
+	m.addseen = nil
+}
+
+// Seen returns the value of the "seen" field in the mutation.
+func (m *WeaknessMutation) Seen() (r int, exists bool) {
+	v := m.seen
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSeen returns the old "seen" field's value of the Weakness entity.
+// If the Weakness object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *WeaknessMutation) OldSeen(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSeen is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSeen requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSeen: %w", err)
+	}
+	return oldValue.Seen, nil
+}
+
+// AddSeen adds i to the "seen" field.
+func (m *WeaknessMutation) AddSeen(i int) {
+	if m.addseen != nil {
+		*m.addseen += i
+	} else {
+		m.addseen = &i
+	}
+}
+
+// AddedSeen returns the value that was added to the "seen" field in this mutation.
+func (m *WeaknessMutation) AddedSeen() (r int, exists bool) {
+	v := m.addseen
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetSeen resets all changes to the "seen" field.
+func (m *WeaknessMutation) ResetSeen() {
+	m.seen = nil
+	m.addseen = nil
+}
+
+// Where appends a list predicates to the WeaknessMutation builder.
+func (m *WeaknessMutation) Where(ps ...predicate.Weakness) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the WeaknessMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *WeaknessMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Weakness, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *WeaknessMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *WeaknessMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Weakness).
+func (m *WeaknessMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *WeaknessMutation) Fields() []string {
+	fields := make([]string, 0, 3)
+	if m.evidence != nil {
+		fields = append(fields, weakness.FieldEvidence)
+	}
+	if m.num_voters != nil {
+		fields = append(fields, weakness.FieldNumVoters)
+	}
+	if m.seen != nil {
+		fields = append(fields, weakness.FieldSeen)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *WeaknessMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case weakness.FieldEvidence:
+		return m.Evidence()
+	case weakness.FieldNumVoters:
+		return m.NumVoters()
+	case weakness.FieldSeen:
+		return m.Seen()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *WeaknessMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case weakness.FieldEvidence:
+		return m.OldEvidence(ctx)
+	case weakness.FieldNumVoters:
+		return m.OldNumVoters(ctx)
+	case weakness.FieldSeen:
+		return m.OldSeen(ctx)
+	}
+	return nil, fmt.Errorf("unknown Weakness field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *WeaknessMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case weakness.FieldEvidence:
+		v, ok := value.(rating.Weakness)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetEvidence(v)
+		return nil
+	case weakness.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumVoters(v)
+		return nil
+	case weakness.FieldSeen:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSeen(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Weakness field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *WeaknessMutation) AddedFields() []string {
+	var fields []string
+	if m.addnum_voters != nil {
+		fields = append(fields, weakness.FieldNumVoters)
+	}
+	if m.addseen != nil {
+		fields = append(fields, weakness.FieldSeen)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *WeaknessMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case weakness.FieldNumVoters:
+		return m.AddedNumVoters()
+	case weakness.FieldSeen:
+		return m.AddedSeen()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *WeaknessMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case weakness.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumVoters(v)
+		return nil
+	case weakness.FieldSeen:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddSeen(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Weakness numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *WeaknessMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *WeaknessMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *WeaknessMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown Weakness nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *WeaknessMutation) ResetField(name string) error {
+	switch name {
+	case weakness.FieldEvidence:
+		m.ResetEvidence()
+		return nil
+	case weakness.FieldNumVoters:
+		m.ResetNumVoters()
+		return nil
+	case weakness.FieldSeen:
+		m.ResetSeen()
+		return nil
+	}
+	return fmt.Errorf("unknown Weakness field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *WeaknessMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *WeaknessMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *WeaknessMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *WeaknessMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *WeaknessMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *WeaknessMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *WeaknessMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown Weakness unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *WeaknessMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown Weakness edge %s", name)
 }

@@ -88,8 +88,8 @@ type Submission struct {
 	NumTies int `json:"num_ties,omitempty"`
 	// Unrated holds the value of the "unrated" field.
 	Unrated record.Unrated `json:"unrated,omitempty"`
-	// The evidence that it is under the bar.
-	Weakness rating.Retirement `json:"weakness,omitempty"`
+	// Not read: the evidence of format 1, which had no cap for each voter. See the table weaknesses.
+	Weakness rating.Weakness `json:"weakness,omitempty"`
 	// Retirement holds the value of the "retirement" field.
 	Retirement *record.Retirement `json:"retirement,omitempty"`
 	// The status that it gets when the last A/B test lets go of it.

@@ -401,13 +401,13 @@ func (_c *SubmissionCreate) SetUnrated(v record.Unrated) *SubmissionCreate {
 }
 
 // SetWeakness sets the "weakness" field.
-func (_c *SubmissionCreate) SetWeakness(v rating.Retirement) *SubmissionCreate {
+func (_c *SubmissionCreate) SetWeakness(v rating.Weakness) *SubmissionCreate {
 	_c.mutation.SetWeakness(v)
 	return _c
 }
 
 // SetNillableWeakness sets the "weakness" field if the given value is not nil.
-func (_c *SubmissionCreate) SetNillableWeakness(v *rating.Retirement) *SubmissionCreate {
+func (_c *SubmissionCreate) SetNillableWeakness(v *rating.Weakness) *SubmissionCreate {
 	if v != nil {
 		_c.SetWeakness(*v)
 	}
@@ -1886,7 +1886,7 @@ func (u *SubmissionUpsert) ClearUnrated() *SubmissionUpsert {
 }
 
 // SetWeakness sets the "weakness" field.
-func (u *SubmissionUpsert) SetWeakness(v rating.Retirement) *SubmissionUpsert {
+func (u *SubmissionUpsert) SetWeakness(v rating.Weakness) *SubmissionUpsert {
 	u.Set(submission.FieldWeakness, v)
 	return u
 }
@@ -2771,7 +2771,7 @@ func (u *SubmissionUpsertOne) ClearUnrated() *SubmissionUpsertOne {
 }
 
 // SetWeakness sets the "weakness" field.
-func (u *SubmissionUpsertOne) SetWeakness(v rating.Retirement) *SubmissionUpsertOne {
+func (u *SubmissionUpsertOne) SetWeakness(v rating.Weakness) *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.SetWeakness(v)
 	})
@@ -3853,7 +3853,7 @@ func (u *SubmissionUpsertBulk) ClearUnrated() *SubmissionUpsertBulk {
 }
 
 // SetWeakness sets the "weakness" field.
-func (u *SubmissionUpsertBulk) SetWeakness(v rating.Retirement) *SubmissionUpsertBulk {
+func (u *SubmissionUpsertBulk) SetWeakness(v rating.Weakness) *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.SetWeakness(v)
 	})

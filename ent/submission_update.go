@@ -556,13 +556,13 @@ func (_u *SubmissionUpdate) ClearUnrated() *SubmissionUpdate {
 }
 
 // SetWeakness sets the "weakness" field.
-func (_u *SubmissionUpdate) SetWeakness(v rating.Retirement) *SubmissionUpdate {
+func (_u *SubmissionUpdate) SetWeakness(v rating.Weakness) *SubmissionUpdate {
 	_u.mutation.SetWeakness(v)
 	return _u
 }
 
 // SetNillableWeakness sets the "weakness" field if the given value is not nil.
-func (_u *SubmissionUpdate) SetNillableWeakness(v *rating.Retirement) *SubmissionUpdate {
+func (_u *SubmissionUpdate) SetNillableWeakness(v *rating.Weakness) *SubmissionUpdate {
 	if v != nil {
 		_u.SetWeakness(*v)
 	}
@@ -2354,13 +2354,13 @@ func (_u *SubmissionUpdateOne) ClearUnrated() *SubmissionUpdateOne {
 }
 
 // SetWeakness sets the "weakness" field.
-func (_u *SubmissionUpdateOne) SetWeakness(v rating.Retirement) *SubmissionUpdateOne {
+func (_u *SubmissionUpdateOne) SetWeakness(v rating.Weakness) *SubmissionUpdateOne {
 	_u.mutation.SetWeakness(v)
 	return _u
 }
 
 // SetNillableWeakness sets the "weakness" field if the given value is not nil.
-func (_u *SubmissionUpdateOne) SetNillableWeakness(v *rating.Retirement) *SubmissionUpdateOne {
+func (_u *SubmissionUpdateOne) SetNillableWeakness(v *rating.Weakness) *SubmissionUpdateOne {
 	if v != nil {
 		_u.SetWeakness(*v)
 	}

@@ -20,6 +20,8 @@ type Tx struct {
 	APIKey *APIKeyClient
 	// Artifact is the client for interacting with the Artifact builders.
 	Artifact *ArtifactClient
+	// Backfill is the client for interacting with the Backfill builders.
+	Backfill *BackfillClient
 	// Battle is the client for interacting with the Battle builders.
 	Battle *BattleClient
 	// BattleImport is the client for interacting with the BattleImport builders.
@@ -34,6 +36,8 @@ type Tx struct {
 	ComparisonPrompt *ComparisonPromptClient
 	// ComparisonReply is the client for interacting with the ComparisonReply builders.
 	ComparisonReply *ComparisonReplyClient
+	// Contribution is the client for interacting with the Contribution builders.
+	Contribution *ContributionClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
 	// Developer is the client for interacting with the Developer builders.
@@ -48,6 +52,8 @@ type Tx struct {
 	PipelineRun *PipelineRunClient
 	// RatingSnapshot is the client for interacting with the RatingSnapshot builders.
 	RatingSnapshot *RatingSnapshotClient
+	// Recount is the client for interacting with the Recount builders.
+	Recount *RecountClient
 	// ReplyFailure is the client for interacting with the ReplyFailure builders.
 	ReplyFailure *ReplyFailureClient
 	// RunEvent is the client for interacting with the RunEvent builders.
@@ -60,10 +66,14 @@ type Tx struct {
 	Submission *SubmissionClient
 	// SubmissionAlias is the client for interacting with the SubmissionAlias builders.
 	SubmissionAlias *SubmissionAliasClient
+	// UncountedVote is the client for interacting with the UncountedVote builders.
+	UncountedVote *UncountedVoteClient
 	// Voter is the client for interacting with the Voter builders.
 	Voter *VoterClient
 	// VoterCount is the client for interacting with the VoterCount builders.
 	VoterCount *VoterCountClient
+	// Weakness is the client for interacting with the Weakness builders.
+	Weakness *WeaknessClient
 
 	// lazily loaded.
 	client     *Client
@@ -198,6 +208,7 @@ func (tx *Tx) init() {
 	tx.ABTest = NewABTestClient(tx.config)
 	tx.APIKey = NewAPIKeyClient(tx.config)
 	tx.Artifact = NewArtifactClient(tx.config)
+	tx.Backfill = NewBackfillClient(tx.config)
 	tx.Battle = NewBattleClient(tx.config)
 	tx.BattleImport = NewBattleImportClient(tx.config)
 	tx.BattleText = NewBattleTextClient(tx.config)
@@ -205,6 +216,7 @@ func (tx *Tx) init() {
 	tx.ComparisonMatch = NewComparisonMatchClient(tx.config)
 	tx.ComparisonPrompt = NewComparisonPromptClient(tx.config)
 	tx.ComparisonReply = NewComparisonReplyClient(tx.config)
+	tx.Contribution = NewContributionClient(tx.config)
 	tx.Deployment = NewDeploymentClient(tx.config)
 	tx.Developer = NewDeveloperClient(tx.config)
 	tx.Hold = NewHoldClient(tx.config)
@@ -212,14 +224,17 @@ func (tx *Tx) init() {
 	tx.PairCount = NewPairCountClient(tx.config)
 	tx.PipelineRun = NewPipelineRunClient(tx.config)
 	tx.RatingSnapshot = NewRatingSnapshotClient(tx.config)
+	tx.Recount = NewRecountClient(tx.config)
 	tx.ReplyFailure = NewReplyFailureClient(tx.config)
 	tx.RunEvent = NewRunEventClient(tx.config)
 	tx.StatusChange = NewStatusChangeClient(tx.config)
 	tx.StoredRating = NewStoredRatingClient(tx.config)
 	tx.Submission = NewSubmissionClient(tx.config)
 	tx.SubmissionAlias = NewSubmissionAliasClient(tx.config)
+	tx.UncountedVote = NewUncountedVoteClient(tx.config)
 	tx.Voter = NewVoterClient(tx.config)
 	tx.VoterCount = NewVoterCountClient(tx.config)
+	tx.Weakness = NewWeaknessClient(tx.config)
 }
 
 // txDriver wraps the given dialect.Tx with a nop dialect.Driver implementation.

@@ -21,12 +21,18 @@ type Voter struct {
 	CreatedAt time.Time `json:"created_at,omitempty"`
 	// DeveloperID holds the value of the "developer_id" field.
 	DeveloperID string `json:"developer_id,omitempty"`
-	// Empty for the account itself.
+	// Empty for the account itself, and random once the voter is erased.
 	Name string `json:"-"`
 	// The UTC day of the last vote, counted from 1970.
 	Day int `json:"day,omitempty"`
 	// The votes of that day.
-	Votes        int `json:"votes,omitempty"`
+	Votes int `json:"votes,omitempty"`
+	// Set while the voter's votes are void.
+	VoidedAt *time.Time `json:"voided_at,omitempty"`
+	// Only an admin can then restore the voter.
+	VoidedByAdmin bool `json:"voided_by_admin,omitempty"`
+	// ErasedAt holds the value of the "erased_at" field.
+	ErasedAt     *time.Time `json:"erased_at,omitempty"`
 	selectValues sql.SelectValues
 }
 
@@ -35,11 +41,13 @@ func (*Voter) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
+		case voter.FieldVoidedByAdmin:
+			values[i] = new(sql.NullBool)
 		case voter.FieldDay, voter.FieldVotes:
 			values[i] = new(sql.NullInt64)
 		case voter.FieldID, voter.FieldDeveloperID, voter.FieldName:
 			values[i] = new(sql.NullString)
-		case voter.FieldCreatedAt:
+		case voter.FieldCreatedAt, voter.FieldVoidedAt, voter.FieldErasedAt:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -92,6 +100,26 @@ func (_m *Voter) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.Votes = int(value.Int64)
 			}
+		case voter.FieldVoidedAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field voided_at", values[i])
+			} else if value.Valid {
+				_m.VoidedAt = new(time.Time)
+				*_m.VoidedAt = value.Time
+			}
+		case voter.FieldVoidedByAdmin:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field voided_by_admin", values[i])
+			} else if value.Valid {
+				_m.VoidedByAdmin = value.Bool
+			}
+		case voter.FieldErasedAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field erased_at", values[i])
+			} else if value.Valid {
+				_m.ErasedAt = new(time.Time)
+				*_m.ErasedAt = value.Time
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -141,6 +169,19 @@ func (_m *Voter) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("votes=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Votes))
+	builder.WriteString(", ")
+	if v := _m.VoidedAt; v != nil {
+		builder.WriteString("voided_at=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
+	builder.WriteString(", ")
+	builder.WriteString("voided_by_admin=")
+	builder.WriteString(fmt.Sprintf("%v", _m.VoidedByAdmin))
+	builder.WriteString(", ")
+	if v := _m.ErasedAt; v != nil {
+		builder.WriteString("erased_at=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
 	builder.WriteByte(')')
 	return builder.String()
 }

@@ -77,6 +77,48 @@ func (_c *VoterCreate) SetNillableVotes(v *int) *VoterCreate {
 	return _c
 }
 
+// SetVoidedAt sets the "voided_at" field.
+func (_c *VoterCreate) SetVoidedAt(v time.Time) *VoterCreate {
+	_c.mutation.SetVoidedAt(v)
+	return _c
+}
+
+// SetNillableVoidedAt sets the "voided_at" field if the given value is not nil.
+func (_c *VoterCreate) SetNillableVoidedAt(v *time.Time) *VoterCreate {
+	if v != nil {
+		_c.SetVoidedAt(*v)
+	}
+	return _c
+}
+
+// SetVoidedByAdmin sets the "voided_by_admin" field.
+func (_c *VoterCreate) SetVoidedByAdmin(v bool) *VoterCreate {
+	_c.mutation.SetVoidedByAdmin(v)
+	return _c
+}
+
+// SetNillableVoidedByAdmin sets the "voided_by_admin" field if the given value is not nil.
+func (_c *VoterCreate) SetNillableVoidedByAdmin(v *bool) *VoterCreate {
+	if v != nil {
+		_c.SetVoidedByAdmin(*v)
+	}
+	return _c
+}
+
+// SetErasedAt sets the "erased_at" field.
+func (_c *VoterCreate) SetErasedAt(v time.Time) *VoterCreate {
+	_c.mutation.SetErasedAt(v)
+	return _c
+}
+
+// SetNillableErasedAt sets the "erased_at" field if the given value is not nil.
+func (_c *VoterCreate) SetNillableErasedAt(v *time.Time) *VoterCreate {
+	if v != nil {
+		_c.SetErasedAt(*v)
+	}
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *VoterCreate) SetID(v string) *VoterCreate {
 	_c.mutation.SetID(v)
@@ -143,6 +185,10 @@ func (_c *VoterCreate) defaults() error {
 		v := voter.DefaultVotes
 		_c.mutation.SetVotes(v)
 	}
+	if _, ok := _c.mutation.VoidedByAdmin(); !ok {
+		v := voter.DefaultVoidedByAdmin
+		_c.mutation.SetVoidedByAdmin(v)
+	}
 	if _, ok := _c.mutation.ID(); !ok {
 		if voter.DefaultID == nil {
 			return fmt.Errorf("ent: uninitialized voter.DefaultID (forgotten import ent/runtime?)")
@@ -169,6 +215,9 @@ func (_c *VoterCreate) check() error {
 	}
 	if _, ok := _c.mutation.Votes(); !ok {
 		return &ValidationError{Name: "votes", err: errors.New(`ent: missing required field "Voter.votes"`)}
+	}
+	if _, ok := _c.mutation.VoidedByAdmin(); !ok {
+		return &ValidationError{Name: "voided_by_admin", err: errors.New(`ent: missing required field "Voter.voided_by_admin"`)}
 	}
 	return nil
 }
@@ -226,6 +275,18 @@ func (_c *VoterCreate) createSpec() (*Voter, *sqlgraph.CreateSpec) {
 		_spec.SetField(voter.FieldVotes, field.TypeInt, value)
 		_node.Votes = value
 	}
+	if value, ok := _c.mutation.VoidedAt(); ok {
+		_spec.SetField(voter.FieldVoidedAt, field.TypeTime, value)
+		_node.VoidedAt = &value
+	}
+	if value, ok := _c.mutation.VoidedByAdmin(); ok {
+		_spec.SetField(voter.FieldVoidedByAdmin, field.TypeBool, value)
+		_node.VoidedByAdmin = value
+	}
+	if value, ok := _c.mutation.ErasedAt(); ok {
+		_spec.SetField(voter.FieldErasedAt, field.TypeTime, value)
+		_node.ErasedAt = &value
+	}
 	return _node, _spec
 }
 
@@ -278,6 +339,18 @@ type (
 	}
 )
 
+// SetName sets the "name" field.
+func (u *VoterUpsert) SetName(v string) *VoterUpsert {
+	u.Set(voter.FieldName, v)
+	return u
+}
+
+// UpdateName sets the "name" field to the value that was provided on create.
+func (u *VoterUpsert) UpdateName() *VoterUpsert {
+	u.SetExcluded(voter.FieldName)
+	return u
+}
+
 // SetDay sets the "day" field.
 func (u *VoterUpsert) SetDay(v int) *VoterUpsert {
 	u.Set(voter.FieldDay, v)
@@ -314,6 +387,54 @@ func (u *VoterUpsert) AddVotes(v int) *VoterUpsert {
 	return u
 }
 
+// SetVoidedAt sets the "voided_at" field.
+func (u *VoterUpsert) SetVoidedAt(v time.Time) *VoterUpsert {
+	u.Set(voter.FieldVoidedAt, v)
+	return u
+}
+
+// UpdateVoidedAt sets the "voided_at" field to the value that was provided on create.
+func (u *VoterUpsert) UpdateVoidedAt() *VoterUpsert {
+	u.SetExcluded(voter.FieldVoidedAt)
+	return u
+}
+
+// ClearVoidedAt clears the value of the "voided_at" field.
+func (u *VoterUpsert) ClearVoidedAt() *VoterUpsert {
+	u.SetNull(voter.FieldVoidedAt)
+	return u
+}
+
+// SetVoidedByAdmin sets the "voided_by_admin" field.
+func (u *VoterUpsert) SetVoidedByAdmin(v bool) *VoterUpsert {
+	u.Set(voter.FieldVoidedByAdmin, v)
+	return u
+}
+
+// UpdateVoidedByAdmin sets the "voided_by_admin" field to the value that was provided on create.
+func (u *VoterUpsert) UpdateVoidedByAdmin() *VoterUpsert {
+	u.SetExcluded(voter.FieldVoidedByAdmin)
+	return u
+}
+
+// SetErasedAt sets the "erased_at" field.
+func (u *VoterUpsert) SetErasedAt(v time.Time) *VoterUpsert {
+	u.Set(voter.FieldErasedAt, v)
+	return u
+}
+
+// UpdateErasedAt sets the "erased_at" field to the value that was provided on create.
+func (u *VoterUpsert) UpdateErasedAt() *VoterUpsert {
+	u.SetExcluded(voter.FieldErasedAt)
+	return u
+}
+
+// ClearErasedAt clears the value of the "erased_at" field.
+func (u *VoterUpsert) ClearErasedAt() *VoterUpsert {
+	u.SetNull(voter.FieldErasedAt)
+	return u
+}
+
 // UpdateNewValues updates the mutable fields using the new values that were set on create except the ID field.
 // Using this option is equivalent to using:
 //
@@ -336,9 +457,6 @@ func (u *VoterUpsertOne) UpdateNewValues() *VoterUpsertOne {
 		}
 		if _, exists := u.create.mutation.DeveloperID(); exists {
 			s.SetIgnore(voter.FieldDeveloperID)
-		}
-		if _, exists := u.create.mutation.Name(); exists {
-			s.SetIgnore(voter.FieldName)
 		}
 	}))
 	return u
@@ -369,6 +487,20 @@ func (u *VoterUpsertOne) Update(set func(*VoterUpsert)) *VoterUpsertOne {
 		set(&VoterUpsert{UpdateSet: update})
 	}))
 	return u
+}
+
+// SetName sets the "name" field.
+func (u *VoterUpsertOne) SetName(v string) *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.SetName(v)
+	})
+}
+
+// UpdateName sets the "name" field to the value that was provided on create.
+func (u *VoterUpsertOne) UpdateName() *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.UpdateName()
+	})
 }
 
 // SetDay sets the "day" field.
@@ -410,6 +542,62 @@ func (u *VoterUpsertOne) AddVotes(v int) *VoterUpsertOne {
 func (u *VoterUpsertOne) UpdateVotes() *VoterUpsertOne {
 	return u.Update(func(s *VoterUpsert) {
 		s.UpdateVotes()
+	})
+}
+
+// SetVoidedAt sets the "voided_at" field.
+func (u *VoterUpsertOne) SetVoidedAt(v time.Time) *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.SetVoidedAt(v)
+	})
+}
+
+// UpdateVoidedAt sets the "voided_at" field to the value that was provided on create.
+func (u *VoterUpsertOne) UpdateVoidedAt() *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.UpdateVoidedAt()
+	})
+}
+
+// ClearVoidedAt clears the value of the "voided_at" field.
+func (u *VoterUpsertOne) ClearVoidedAt() *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.ClearVoidedAt()
+	})
+}
+
+// SetVoidedByAdmin sets the "voided_by_admin" field.
+func (u *VoterUpsertOne) SetVoidedByAdmin(v bool) *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.SetVoidedByAdmin(v)
+	})
+}
+
+// UpdateVoidedByAdmin sets the "voided_by_admin" field to the value that was provided on create.
+func (u *VoterUpsertOne) UpdateVoidedByAdmin() *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.UpdateVoidedByAdmin()
+	})
+}
+
+// SetErasedAt sets the "erased_at" field.
+func (u *VoterUpsertOne) SetErasedAt(v time.Time) *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.SetErasedAt(v)
+	})
+}
+
+// UpdateErasedAt sets the "erased_at" field to the value that was provided on create.
+func (u *VoterUpsertOne) UpdateErasedAt() *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.UpdateErasedAt()
+	})
+}
+
+// ClearErasedAt clears the value of the "erased_at" field.
+func (u *VoterUpsertOne) ClearErasedAt() *VoterUpsertOne {
+	return u.Update(func(s *VoterUpsert) {
+		s.ClearErasedAt()
 	})
 }
 
@@ -602,9 +790,6 @@ func (u *VoterUpsertBulk) UpdateNewValues() *VoterUpsertBulk {
 			if _, exists := b.mutation.DeveloperID(); exists {
 				s.SetIgnore(voter.FieldDeveloperID)
 			}
-			if _, exists := b.mutation.Name(); exists {
-				s.SetIgnore(voter.FieldName)
-			}
 		}
 	}))
 	return u
@@ -635,6 +820,20 @@ func (u *VoterUpsertBulk) Update(set func(*VoterUpsert)) *VoterUpsertBulk {
 		set(&VoterUpsert{UpdateSet: update})
 	}))
 	return u
+}
+
+// SetName sets the "name" field.
+func (u *VoterUpsertBulk) SetName(v string) *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.SetName(v)
+	})
+}
+
+// UpdateName sets the "name" field to the value that was provided on create.
+func (u *VoterUpsertBulk) UpdateName() *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.UpdateName()
+	})
 }
 
 // SetDay sets the "day" field.
@@ -676,6 +875,62 @@ func (u *VoterUpsertBulk) AddVotes(v int) *VoterUpsertBulk {
 func (u *VoterUpsertBulk) UpdateVotes() *VoterUpsertBulk {
 	return u.Update(func(s *VoterUpsert) {
 		s.UpdateVotes()
+	})
+}
+
+// SetVoidedAt sets the "voided_at" field.
+func (u *VoterUpsertBulk) SetVoidedAt(v time.Time) *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.SetVoidedAt(v)
+	})
+}
+
+// UpdateVoidedAt sets the "voided_at" field to the value that was provided on create.
+func (u *VoterUpsertBulk) UpdateVoidedAt() *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.UpdateVoidedAt()
+	})
+}
+
+// ClearVoidedAt clears the value of the "voided_at" field.
+func (u *VoterUpsertBulk) ClearVoidedAt() *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.ClearVoidedAt()
+	})
+}
+
+// SetVoidedByAdmin sets the "voided_by_admin" field.
+func (u *VoterUpsertBulk) SetVoidedByAdmin(v bool) *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.SetVoidedByAdmin(v)
+	})
+}
+
+// UpdateVoidedByAdmin sets the "voided_by_admin" field to the value that was provided on create.
+func (u *VoterUpsertBulk) UpdateVoidedByAdmin() *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.UpdateVoidedByAdmin()
+	})
+}
+
+// SetErasedAt sets the "erased_at" field.
+func (u *VoterUpsertBulk) SetErasedAt(v time.Time) *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.SetErasedAt(v)
+	})
+}
+
+// UpdateErasedAt sets the "erased_at" field to the value that was provided on create.
+func (u *VoterUpsertBulk) UpdateErasedAt() *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.UpdateErasedAt()
+	})
+}
+
+// ClearErasedAt clears the value of the "erased_at" field.
+func (u *VoterUpsertBulk) ClearErasedAt() *VoterUpsertBulk {
+	return u.Update(func(s *VoterUpsert) {
+		s.ClearErasedAt()
 	})
 }
 

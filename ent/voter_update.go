@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
@@ -25,6 +26,20 @@ type VoterUpdate struct {
 // Where appends a list predicates to the VoterUpdate builder.
 func (_u *VoterUpdate) Where(ps ...predicate.Voter) *VoterUpdate {
 	_u.mutation.Where(ps...)
+	return _u
+}
+
+// SetName sets the "name" field.
+func (_u *VoterUpdate) SetName(v string) *VoterUpdate {
+	_u.mutation.SetName(v)
+	return _u
+}
+
+// SetNillableName sets the "name" field if the given value is not nil.
+func (_u *VoterUpdate) SetNillableName(v *string) *VoterUpdate {
+	if v != nil {
+		_u.SetName(*v)
+	}
 	return _u
 }
 
@@ -67,6 +82,60 @@ func (_u *VoterUpdate) SetNillableVotes(v *int) *VoterUpdate {
 // AddVotes adds value to the "votes" field.
 func (_u *VoterUpdate) AddVotes(v int) *VoterUpdate {
 	_u.mutation.AddVotes(v)
+	return _u
+}
+
+// SetVoidedAt sets the "voided_at" field.
+func (_u *VoterUpdate) SetVoidedAt(v time.Time) *VoterUpdate {
+	_u.mutation.SetVoidedAt(v)
+	return _u
+}
+
+// SetNillableVoidedAt sets the "voided_at" field if the given value is not nil.
+func (_u *VoterUpdate) SetNillableVoidedAt(v *time.Time) *VoterUpdate {
+	if v != nil {
+		_u.SetVoidedAt(*v)
+	}
+	return _u
+}
+
+// ClearVoidedAt clears the value of the "voided_at" field.
+func (_u *VoterUpdate) ClearVoidedAt() *VoterUpdate {
+	_u.mutation.ClearVoidedAt()
+	return _u
+}
+
+// SetVoidedByAdmin sets the "voided_by_admin" field.
+func (_u *VoterUpdate) SetVoidedByAdmin(v bool) *VoterUpdate {
+	_u.mutation.SetVoidedByAdmin(v)
+	return _u
+}
+
+// SetNillableVoidedByAdmin sets the "voided_by_admin" field if the given value is not nil.
+func (_u *VoterUpdate) SetNillableVoidedByAdmin(v *bool) *VoterUpdate {
+	if v != nil {
+		_u.SetVoidedByAdmin(*v)
+	}
+	return _u
+}
+
+// SetErasedAt sets the "erased_at" field.
+func (_u *VoterUpdate) SetErasedAt(v time.Time) *VoterUpdate {
+	_u.mutation.SetErasedAt(v)
+	return _u
+}
+
+// SetNillableErasedAt sets the "erased_at" field if the given value is not nil.
+func (_u *VoterUpdate) SetNillableErasedAt(v *time.Time) *VoterUpdate {
+	if v != nil {
+		_u.SetErasedAt(*v)
+	}
+	return _u
+}
+
+// ClearErasedAt clears the value of the "erased_at" field.
+func (_u *VoterUpdate) ClearErasedAt() *VoterUpdate {
+	_u.mutation.ClearErasedAt()
 	return _u
 }
 
@@ -117,6 +186,9 @@ func (_u *VoterUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 			}
 		}
 	}
+	if value, ok := _u.mutation.Name(); ok {
+		_spec.SetField(voter.FieldName, field.TypeString, value)
+	}
 	if value, ok := _u.mutation.Day(); ok {
 		_spec.SetField(voter.FieldDay, field.TypeInt, value)
 	}
@@ -128,6 +200,21 @@ func (_u *VoterUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.AddedVotes(); ok {
 		_spec.AddField(voter.FieldVotes, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.VoidedAt(); ok {
+		_spec.SetField(voter.FieldVoidedAt, field.TypeTime, value)
+	}
+	if _u.mutation.VoidedAtCleared() {
+		_spec.ClearField(voter.FieldVoidedAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.VoidedByAdmin(); ok {
+		_spec.SetField(voter.FieldVoidedByAdmin, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.ErasedAt(); ok {
+		_spec.SetField(voter.FieldErasedAt, field.TypeTime, value)
+	}
+	if _u.mutation.ErasedAtCleared() {
+		_spec.ClearField(voter.FieldErasedAt, field.TypeTime)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
@@ -149,6 +236,20 @@ type VoterUpdateOne struct {
 	hooks     []Hook
 	mutation  *VoterMutation
 	modifiers []func(*sql.UpdateBuilder)
+}
+
+// SetName sets the "name" field.
+func (_u *VoterUpdateOne) SetName(v string) *VoterUpdateOne {
+	_u.mutation.SetName(v)
+	return _u
+}
+
+// SetNillableName sets the "name" field if the given value is not nil.
+func (_u *VoterUpdateOne) SetNillableName(v *string) *VoterUpdateOne {
+	if v != nil {
+		_u.SetName(*v)
+	}
+	return _u
 }
 
 // SetDay sets the "day" field.
@@ -190,6 +291,60 @@ func (_u *VoterUpdateOne) SetNillableVotes(v *int) *VoterUpdateOne {
 // AddVotes adds value to the "votes" field.
 func (_u *VoterUpdateOne) AddVotes(v int) *VoterUpdateOne {
 	_u.mutation.AddVotes(v)
+	return _u
+}
+
+// SetVoidedAt sets the "voided_at" field.
+func (_u *VoterUpdateOne) SetVoidedAt(v time.Time) *VoterUpdateOne {
+	_u.mutation.SetVoidedAt(v)
+	return _u
+}
+
+// SetNillableVoidedAt sets the "voided_at" field if the given value is not nil.
+func (_u *VoterUpdateOne) SetNillableVoidedAt(v *time.Time) *VoterUpdateOne {
+	if v != nil {
+		_u.SetVoidedAt(*v)
+	}
+	return _u
+}
+
+// ClearVoidedAt clears the value of the "voided_at" field.
+func (_u *VoterUpdateOne) ClearVoidedAt() *VoterUpdateOne {
+	_u.mutation.ClearVoidedAt()
+	return _u
+}
+
+// SetVoidedByAdmin sets the "voided_by_admin" field.
+func (_u *VoterUpdateOne) SetVoidedByAdmin(v bool) *VoterUpdateOne {
+	_u.mutation.SetVoidedByAdmin(v)
+	return _u
+}
+
+// SetNillableVoidedByAdmin sets the "voided_by_admin" field if the given value is not nil.
+func (_u *VoterUpdateOne) SetNillableVoidedByAdmin(v *bool) *VoterUpdateOne {
+	if v != nil {
+		_u.SetVoidedByAdmin(*v)
+	}
+	return _u
+}
+
+// SetErasedAt sets the "erased_at" field.
+func (_u *VoterUpdateOne) SetErasedAt(v time.Time) *VoterUpdateOne {
+	_u.mutation.SetErasedAt(v)
+	return _u
+}
+
+// SetNillableErasedAt sets the "erased_at" field if the given value is not nil.
+func (_u *VoterUpdateOne) SetNillableErasedAt(v *time.Time) *VoterUpdateOne {
+	if v != nil {
+		_u.SetErasedAt(*v)
+	}
+	return _u
+}
+
+// ClearErasedAt clears the value of the "erased_at" field.
+func (_u *VoterUpdateOne) ClearErasedAt() *VoterUpdateOne {
+	_u.mutation.ClearErasedAt()
 	return _u
 }
 
@@ -270,6 +425,9 @@ func (_u *VoterUpdateOne) sqlSave(ctx context.Context) (_node *Voter, err error)
 			}
 		}
 	}
+	if value, ok := _u.mutation.Name(); ok {
+		_spec.SetField(voter.FieldName, field.TypeString, value)
+	}
 	if value, ok := _u.mutation.Day(); ok {
 		_spec.SetField(voter.FieldDay, field.TypeInt, value)
 	}
@@ -281,6 +439,21 @@ func (_u *VoterUpdateOne) sqlSave(ctx context.Context) (_node *Voter, err error)
 	}
 	if value, ok := _u.mutation.AddedVotes(); ok {
 		_spec.AddField(voter.FieldVotes, field.TypeInt, value)
+	}
+	if value, ok := _u.mutation.VoidedAt(); ok {
+		_spec.SetField(voter.FieldVoidedAt, field.TypeTime, value)
+	}
+	if _u.mutation.VoidedAtCleared() {
+		_spec.ClearField(voter.FieldVoidedAt, field.TypeTime)
+	}
+	if value, ok := _u.mutation.VoidedByAdmin(); ok {
+		_spec.SetField(voter.FieldVoidedByAdmin, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.ErasedAt(); ok {
+		_spec.SetField(voter.FieldErasedAt, field.TypeTime, value)
+	}
+	if _u.mutation.ErasedAtCleared() {
+		_spec.ClearField(voter.FieldErasedAt, field.TypeTime)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &Voter{config: _u.config}

@@ -13,13 +13,15 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/abtest"
-	"github.com/tiltyard/tiltyard/internal/arena"
+	abtest1 "github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // region    ************************** generated!.gotpl **************************
 
 type ABTestResolver interface {
+	Detail(ctx context.Context, obj *ent.ABTest) (*string, error)
+
 	Evidence(ctx context.Context, obj *ent.ABTest) (float64, error)
 }
 
@@ -173,7 +175,7 @@ func (ec *executionContext) _ABTest_detail(ctx context.Context, field graphql.Co
 			return ec.fieldContext_ABTest_detail(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Detail, nil
+			return ec.Resolvers.ABTest().Detail(ctx, obj)
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
@@ -184,7 +186,7 @@ func (ec *executionContext) _ABTest_detail(ctx context.Context, field graphql.Co
 	)
 }
 func (ec *executionContext) fieldContext_ABTest_detail(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("ABTest", field, false, false, "String")
+	return graphql.NewScalarFieldContext("ABTest", field, true, true, "String")
 }
 
 func (ec *executionContext) _ABTest_aWins(ctx context.Context, field graphql.CollectedField, obj *ent.ABTest) (ret graphql.Marshaler) {
@@ -256,6 +258,75 @@ func (ec *executionContext) fieldContext_ABTest_ties(_ context.Context, field gr
 	return graphql.NewScalarFieldContext("ABTest", field, false, false, "Int")
 }
 
+func (ec *executionContext) _ABTest_numVoters(ctx context.Context, field graphql.CollectedField, obj *ent.ABTest) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ABTest_numVoters(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NumVoters, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ABTest_numVoters(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ABTest", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ABTest_cappedBattles(ctx context.Context, field graphql.CollectedField, obj *ent.ABTest) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ABTest_cappedBattles(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.CappedBattles, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ABTest_cappedBattles(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ABTest", field, false, false, "Int")
+}
+
+func (ec *executionContext) _ABTest_voidedBattles(ctx context.Context, field graphql.CollectedField, obj *ent.ABTest) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ABTest_voidedBattles(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.VoidedBattles, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ABTest_voidedBattles(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ABTest", field, false, false, "Int")
+}
+
 func (ec *executionContext) _ABTest_evidence(ctx context.Context, field graphql.CollectedField, obj *ent.ABTest) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -277,6 +348,29 @@ func (ec *executionContext) _ABTest_evidence(ctx context.Context, field graphql.
 }
 func (ec *executionContext) fieldContext_ABTest_evidence(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("ABTest", field, true, true, "Float")
+}
+
+func (ec *executionContext) _ABTest_battlesPerVoter(ctx context.Context, field graphql.CollectedField, obj *ent.ABTest) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_ABTest_battlesPerVoter(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.BattlesPerVoter, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_ABTest_battlesPerVoter(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("ABTest", field, false, false, "Int")
 }
 
 func (ec *executionContext) _ABTest_maxBattles(ctx context.Context, field graphql.CollectedField, obj *ent.ABTest) (ret graphql.Marshaler) {
@@ -646,8 +740,8 @@ func UnmarshalABTestCancelInput(ctx context.Context, raw any) (ABTestCancelInput
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputABTestCreateInput(ctx context.Context, obj any) (arena.ABTestInput, error) {
-	var it arena.ABTestInput
+func (ec *executionContext) unmarshalInputABTestCreateInput(ctx context.Context, obj any) (abtest1.Input, error) {
+	var it abtest1.Input
 	if obj == nil {
 		return it, nil
 	}
@@ -657,7 +751,7 @@ func (ec *executionContext) unmarshalInputABTestCreateInput(ctx context.Context,
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"a", "b", "maxBattles", "maxDays"}
+	fieldsInOrder := [...]string{"a", "b", "maxBattles", "maxDays", "battlesPerVoter"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -692,6 +786,13 @@ func (ec *executionContext) unmarshalInputABTestCreateInput(ctx context.Context,
 				return it, err
 			}
 			it.MaxDays = data
+		case "battlesPerVoter":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("battlesPerVoter"))
+			data, err := ec.unmarshalOInt2ᚖint(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.BattlesPerVoter = data
 		}
 	}
 	return it, nil
@@ -703,8 +804,8 @@ func (ec *executionContext) unmarshalInputABTestCreateInput(ctx context.Context,
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalABTestCreateInput(ctx context.Context, raw any) (arena.ABTestInput, error) {
-	var out arena.ABTestInput
+func UnmarshalABTestCreateInput(ctx context.Context, raw any) (abtest1.Input, error) {
+	var out abtest1.Input
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "ABTestCreateInput", raw, &out)
 	return out, err
 }
@@ -756,10 +857,11 @@ func (ec *executionContext) _ABTest(ctx context.Context, sel ast.SelectionSet, o
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "detail":
-			out.Values[i] = ec._ABTest_detail(ctx, field, obj)
-			if out.Values[i] == graphql.RequiredNull {
-				atomic.AddUint32(&out.Invalids, 1)
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._ABTest_detail(ctx, field, obj)
+				})
 		case "aWins":
 			out.Values[i] = ec._ABTest_aWins(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -775,12 +877,32 @@ func (ec *executionContext) _ABTest(ctx context.Context, sel ast.SelectionSet, o
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "numVoters":
+			out.Values[i] = ec._ABTest_numVoters(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "cappedBattles":
+			out.Values[i] = ec._ABTest_cappedBattles(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "voidedBattles":
+			out.Values[i] = ec._ABTest_voidedBattles(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "evidence":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._ABTest_evidence(ctx, field, obj)
 				})
+		case "battlesPerVoter":
+			out.Values[i] = ec._ABTest_battlesPerVoter(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "maxBattles":
 			out.Values[i] = ec._ABTest_maxBattles(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -967,7 +1089,7 @@ func (ec *executionContext) marshalNABTestConnection2ᚖgithubᚗcomᚋseedᚑ65
 	return ec._ABTestConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNABTestCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚐABTestInput(ctx context.Context, v any) (arena.ABTestInput, error) {
+func (ec *executionContext) unmarshalNABTestCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋabtestᚐInput(ctx context.Context, v any) (abtest1.Input, error) {
 	res, err := ec.unmarshalInputABTestCreateInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }

@@ -16,10 +16,15 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // region    ************************** generated!.gotpl **************************
+
+type BattleResolver interface {
+	Outcome(ctx context.Context, obj *arena.Battle) (*rating.Outcome, error)
+}
 
 // endregion ************************** generated!.gotpl **************************
 
@@ -222,6 +227,52 @@ func (ec *executionContext) fieldContext_Battle_replyB(_ context.Context, field 
 	return graphql.NewScalarFieldContext("Battle", field, true, false, "String")
 }
 
+func (ec *executionContext) _Battle_truncatedA(ctx context.Context, field graphql.CollectedField, obj *arena.Battle) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Battle_truncatedA(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TruncatedA, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bool) graphql.Marshaler {
+			return ec.marshalOBoolean2ᚖbool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Battle_truncatedA(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Battle", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _Battle_truncatedB(ctx context.Context, field graphql.CollectedField, obj *arena.Battle) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Battle_truncatedB(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TruncatedB, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *bool) graphql.Marshaler {
+			return ec.marshalOBoolean2ᚖbool(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Battle_truncatedB(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Battle", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _Battle_outcome(ctx context.Context, field graphql.CollectedField, obj *arena.Battle) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -231,18 +282,18 @@ func (ec *executionContext) _Battle_outcome(ctx context.Context, field graphql.C
 			return ec.fieldContext_Battle_outcome(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Outcome, nil
+			return ec.Resolvers.Battle().Outcome(ctx, obj)
 		},
 		nil,
-		func(ctx context.Context, selections ast.SelectionSet, v *record.Outcome) graphql.Marshaler {
-			return ec.marshalOOutcome2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐOutcome(ctx, selections, v)
+		func(ctx context.Context, selections ast.SelectionSet, v *rating.Outcome) graphql.Marshaler {
+			return ec.marshalOOutcome2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋratingᚐOutcome(ctx, selections, v)
 		},
 		true,
 		false,
 	)
 }
 func (ec *executionContext) fieldContext_Battle_outcome(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("Battle", field, false, false, "Outcome")
+	return graphql.NewScalarFieldContext("Battle", field, true, true, "Outcome")
 }
 
 func (ec *executionContext) _Battle_unratedReason(ctx context.Context, field graphql.CollectedField, obj *arena.Battle) (ret graphql.Marshaler) {
@@ -804,6 +855,61 @@ func (ec *executionContext) fieldContext_VoterErasePayload_userErrors(_ context.
 	return fc, nil
 }
 
+func (ec *executionContext) _VoterVoidPayload_battles(ctx context.Context, field graphql.CollectedField, obj *VoterVoidPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_VoterVoidPayload_battles(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Battles, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_VoterVoidPayload_battles(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("VoterVoidPayload", field, false, false, "Int")
+}
+
+func (ec *executionContext) _VoterVoidPayload_userErrors(ctx context.Context, field graphql.CollectedField, obj *VoterVoidPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_VoterVoidPayload_userErrors(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UserErrors, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*UserError) graphql.Marshaler {
+			return ec.marshalNUserError2ᚕᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐUserErrorᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_VoterVoidPayload_userErrors(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "VoterVoidPayload",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UserError(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 // endregion **************************** field.gotpl *****************************
 
 // region    **************************** input.gotpl *****************************
@@ -886,7 +992,7 @@ func (ec *executionContext) unmarshalInputBattleSkipInput(ctx context.Context, o
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"battle", "voter"}
+	fieldsInOrder := [...]string{"battle", "voter", "shareable"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -907,6 +1013,13 @@ func (ec *executionContext) unmarshalInputBattleSkipInput(ctx context.Context, o
 				return it, err
 			}
 			it.Voter = data
+		case "shareable":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("shareable"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Shareable = data
 		}
 	}
 	return it, nil
@@ -935,7 +1048,7 @@ func (ec *executionContext) unmarshalInputBattleVoteInput(ctx context.Context, o
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"battle", "voter", "outcome"}
+	fieldsInOrder := [...]string{"battle", "voter", "outcome", "shareable"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -958,11 +1071,18 @@ func (ec *executionContext) unmarshalInputBattleVoteInput(ctx context.Context, o
 			it.Voter = data
 		case "outcome":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("outcome"))
-			data, err := ec.unmarshalNOutcome2githubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐOutcome(ctx, v)
+			data, err := ec.unmarshalNOutcome2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋratingᚐOutcome(ctx, v)
 			if err != nil {
 				return it, err
 			}
 			it.Outcome = data
+		case "shareable":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("shareable"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Shareable = data
 		}
 	}
 	return it, nil
@@ -1029,6 +1149,55 @@ func UnmarshalVoterEraseInput(ctx context.Context, raw any) (VoterEraseInput, er
 	return out, err
 }
 
+func (ec *executionContext) unmarshalInputVoterVoidInput(ctx context.Context, obj any) (VoterVoidInput, error) {
+	var it VoterVoidInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"voter", "developer"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "voter":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("voter"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Voter = data
+		case "developer":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("developer"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Developer = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalVoterVoidInput unmarshals raw into the VoterVoidInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalVoterVoidInput(ctx context.Context, raw any) (VoterVoidInput, error) {
+	var out VoterVoidInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "VoterVoidInput", raw, &out)
+	return out, err
+}
+
 // endregion **************************** input.gotpl *****************************
 
 // region    ************************** interface.gotpl ***************************
@@ -1091,11 +1260,22 @@ func (ec *executionContext) _Battle(ctx context.Context, sel ast.SelectionSet, o
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Battle_replyB(ctx, field, obj)
 				})
-		case "outcome":
-			out.Values[i] = ec._Battle_outcome(ctx, field, obj)
+		case "truncatedA":
+			out.Values[i] = ec._Battle_truncatedA(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "truncatedB":
+			out.Values[i] = ec._Battle_truncatedB(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "outcome":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Battle_outcome(ctx, field, obj)
+				})
 		case "unratedReason":
 			out.Values[i] = ec._Battle_unratedReason(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -1385,6 +1565,44 @@ func (ec *executionContext) _VoterErasePayload(ctx context.Context, sel ast.Sele
 	return out
 }
 
+var voterVoidPayloadImplementors = []string{"VoterVoidPayload"}
+
+func (ec *executionContext) _VoterVoidPayload(ctx context.Context, sel ast.SelectionSet, obj *VoterVoidPayload) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, voterVoidPayloadImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("VoterVoidPayload")
+		case "battles":
+			out.Values[i] = ec._VoterVoidPayload_battles(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "userErrors":
+			out.Values[i] = ec._VoterVoidPayload_userErrors(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 // endregion **************************** object.gotpl ****************************
 
 // region    ***************************** type.gotpl *****************************
@@ -1502,13 +1720,13 @@ func (ec *executionContext) marshalNMessage2ᚕgithubᚗcomᚋtiltyardᚋ
 	return ret
 }
 
-func (ec *executionContext) unmarshalNOutcome2githubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐOutcome(ctx context.Context, v any) (record.Outcome, error) {
+func (ec *executionContext) unmarshalNOutcome2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋratingᚐOutcome(ctx context.Context, v any) (rating.Outcome, error) {
 	tmp, err := graphql.UnmarshalString(v)
-	res := record.Outcome(tmp)
+	res := rating.Outcome(tmp)
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalNOutcome2githubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐOutcome(ctx context.Context, sel ast.SelectionSet, v record.Outcome) graphql.Marshaler {
+func (ec *executionContext) marshalNOutcome2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋratingᚐOutcome(ctx context.Context, sel ast.SelectionSet, v rating.Outcome) graphql.Marshaler {
 	_ = sel
 	res := graphql.MarshalString(string(v))
 	if res == graphql.Null {
@@ -1545,6 +1763,19 @@ func (ec *executionContext) marshalNVoterErasePayload2ᚖgithubᚗcomᚋseedᚑ6
 	return ec._VoterErasePayload(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNVoterVoidInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐVoterVoidInput(ctx context.Context, v any) (VoterVoidInput, error) {
+	res, err := ec.unmarshalInputVoterVoidInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNVoterVoidPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐVoterVoidPayload(ctx context.Context, sel ast.SelectionSet, v *VoterVoidPayload) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "VoterVoidPayload!")
+		return graphql.Null
+	}
+	return ec._VoterVoidPayload(ctx, sel, v)
+}
+
 func (ec *executionContext) marshalOBattle2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚐBattle(ctx context.Context, sel ast.SelectionSet, v *arena.Battle) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
@@ -1559,16 +1790,16 @@ func (ec *executionContext) marshalOConversation2ᚖgithubᚗcomᚋseedᚑ65dc21
 	return ec._Conversation(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalOOutcome2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐOutcome(ctx context.Context, v any) (*record.Outcome, error) {
+func (ec *executionContext) unmarshalOOutcome2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋratingᚐOutcome(ctx context.Context, v any) (*rating.Outcome, error) {
 	if v == nil {
 		return nil, nil
 	}
 	tmp, err := graphql.UnmarshalString(v)
-	res := record.Outcome(tmp)
+	res := rating.Outcome(tmp)
 	return &res, graphql.ErrorOnPath(ctx, err)
 }
 
-func (ec *executionContext) marshalOOutcome2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐOutcome(ctx context.Context, sel ast.SelectionSet, v *record.Outcome) graphql.Marshaler {
+func (ec *executionContext) marshalOOutcome2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋratingᚐOutcome(ctx context.Context, sel ast.SelectionSet, v *rating.Outcome) graphql.Marshaler {
 	if v == nil {
 		return graphql.Null
 	}

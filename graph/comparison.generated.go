@@ -1039,7 +1039,7 @@ func (ec *executionContext) unmarshalInputComparisonVoteInput(ctx context.Contex
 			it.Match = data
 		case "outcome":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("outcome"))
-			data, err := ec.unmarshalNOutcome2githubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐOutcome(ctx, v)
+			data, err := ec.unmarshalNOutcome2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋratingᚐOutcome(ctx, v)
 			if err != nil {
 				return it, err
 			}

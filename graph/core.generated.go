@@ -15,8 +15,9 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/abtest"
+	abtest1 "github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/auth"
@@ -32,7 +33,7 @@ import (
 // region    ************************** generated!.gotpl **************************
 
 type MutationResolver interface {
-	AbTestCreate(ctx context.Context, input arena.ABTestInput) (*ABTestPayload, error)
+	AbTestCreate(ctx context.Context, input abtest.Input) (*ABTestPayload, error)
 	AbTestCancel(ctx context.Context, input ABTestCancelInput) (*ABTestPayload, error)
 	DeveloperCreate(ctx context.Context, input auth.NewDeveloper) (*DeveloperCreatePayload, error)
 	APIKeyCreate(ctx context.Context, input APIKeyCreateInput) (*APIKeyCreatePayload, error)
@@ -41,6 +42,8 @@ type MutationResolver interface {
 	BattleVote(ctx context.Context, input BattleVoteInput) (*BattlePayload, error)
 	BattleSkip(ctx context.Context, input BattleSkipInput) (*BattlePayload, error)
 	VoterErase(ctx context.Context, input VoterEraseInput) (*VoterErasePayload, error)
+	VoterVoid(ctx context.Context, input VoterVoidInput) (*VoterVoidPayload, error)
+	VoterRestore(ctx context.Context, input VoterVoidInput) (*VoterVoidPayload, error)
 	BattleImportDelete(ctx context.Context, input BattleImportDeleteInput) (*BattleImportDeletePayload, error)
 	Chat(ctx context.Context, input ChatInput) (*ChatPayload, error)
 	DeploymentScale(ctx context.Context, input DeploymentScaleInput) (*DeploymentScalePayload, error)
@@ -70,7 +73,7 @@ type MutationResolver interface {
 type QueryResolver interface {
 	Node(ctx context.Context, id string) (ent.Noder, error)
 	AbTest(ctx context.Context, id string) (*ent.ABTest, error)
-	AbTests(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) (*ent.ABTestConnection, error)
+	AbTests(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest1.Status) (*ent.ABTestConnection, error)
 	Viewer(ctx context.Context) (*viewer.Viewer, error)
 	Developer(ctx context.Context, uid string) (*ent.Developer, error)
 	Developers(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.DeveloperConnection, error)
@@ -123,8 +126,8 @@ func (ec *executionContext) field_Mutation_abTestCreate_args(ctx context.Context
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (arena.ABTestInput, error) {
-			return ec.unmarshalNABTestCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚐABTestInput(ctx, v)
+		func(ctx context.Context, v any) (abtest.Input, error) {
+			return ec.unmarshalNABTestCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋabtestᚐInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -569,12 +572,40 @@ func (ec *executionContext) field_Mutation_voterErase_args(ctx context.Context, 
 	return args, nil
 }
 
+func (ec *executionContext) field_Mutation_voterRestore_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (VoterVoidInput, error) {
+			return ec.unmarshalNVoterVoidInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐVoterVoidInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Mutation_voterTokenCreate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
 		func(ctx context.Context, v any) (VoterTokenCreateInput, error) {
 			return ec.unmarshalNVoterTokenCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐVoterTokenCreateInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_voterVoid_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (VoterVoidInput, error) {
+			return ec.unmarshalNVoterVoidInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐVoterVoidInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -647,7 +678,7 @@ func (ec *executionContext) field_Query_abTests_args(ctx context.Context, rawArg
 	}
 	args["before"] = arg3
 	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "statusIn",
-		func(ctx context.Context, v any) ([]abtest.Status, error) {
+		func(ctx context.Context, v any) ([]abtest1.Status, error) {
 			return ec.unmarshalOABTestStatus2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋabtestᚐStatusᚄ(ctx, v)
 		})
 	if err != nil {
@@ -1215,7 +1246,7 @@ func (ec *executionContext) _Mutation_abTestCreate(ctx context.Context, field gr
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().AbTestCreate(ctx, fc.Args["input"].(arena.ABTestInput))
+			return ec.Resolvers.Mutation().AbTestCreate(ctx, fc.Args["input"].(abtest.Input))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ABTestPayload) graphql.Marshaler {
@@ -1595,6 +1626,94 @@ func (ec *executionContext) fieldContext_Mutation_voterErase(ctx context.Context
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_voterErase_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_voterVoid(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_voterVoid(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().VoterVoid(ctx, fc.Args["input"].(VoterVoidInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *VoterVoidPayload) graphql.Marshaler {
+			return ec.marshalNVoterVoidPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐVoterVoidPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_voterVoid(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_VoterVoidPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_voterVoid_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_voterRestore(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_voterRestore(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().VoterRestore(ctx, fc.Args["input"].(VoterVoidInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *VoterVoidPayload) graphql.Marshaler {
+			return ec.marshalNVoterVoidPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐVoterVoidPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_voterRestore(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_VoterVoidPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_voterRestore_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -2879,7 +2998,7 @@ func (ec *executionContext) _Query_abTests(ctx context.Context, field graphql.Co
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().AbTests(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["last"].(*int), fc.Args["before"].(*entgql.Cursor[string]), fc.Args["statusIn"].([]abtest.Status))
+			return ec.Resolvers.Query().AbTests(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["last"].(*int), fc.Args["before"].(*entgql.Cursor[string]), fc.Args["statusIn"].([]abtest1.Status))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ent.ABTestConnection) graphql.Marshaler {
@@ -4294,6 +4413,20 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "voterErase":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_voterErase(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "voterVoid":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_voterVoid(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "voterRestore":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_voterRestore(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++

@@ -1141,6 +1141,52 @@ func (ec *executionContext) fieldContext_Retirement_poolSize(_ context.Context, 
 	return graphql.NewScalarFieldContext("Retirement", field, false, false, "Int")
 }
 
+func (ec *executionContext) _Retirement_numVoters(ctx context.Context, field graphql.CollectedField, obj *record.Retirement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Retirement_numVoters(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NumVoters, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Retirement_numVoters(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Retirement", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Retirement_voidedBattles(ctx context.Context, field graphql.CollectedField, obj *record.Retirement) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Retirement_voidedBattles(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.VoidedBattles, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Retirement_voidedBattles(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Retirement", field, false, false, "Int")
+}
+
 func (ec *executionContext) _UnratedCount_reason(ctx context.Context, field graphql.CollectedField, obj *arena.UnratedCount) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1811,6 +1857,16 @@ func (ec *executionContext) _Retirement(ctx context.Context, sel ast.SelectionSe
 			}
 		case "poolSize":
 			out.Values[i] = ec._Retirement_poolSize(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "numVoters":
+			out.Values[i] = ec._Retirement_numVoters(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "voidedBattles":
+			out.Values[i] = ec._Retirement_voidedBattles(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}

@@ -10,11 +10,11 @@ import (
 
 	"entgo.io/contrib/entgql"
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/submission"
 )
 
@@ -136,6 +136,8 @@ type BattleSkipInput struct {
 	Battle string `json:"battle"`
 	// The end user that it was opened for.
 	Voter *string `json:"voter,omitempty"`
+	// False withdraws the consent to share that the battle was opened with. True gives none.
+	Shareable *bool `json:"shareable,omitempty"`
 }
 
 // A vote.
@@ -145,7 +147,9 @@ type BattleVoteInput struct {
 	// The end user that it was opened for.
 	Voter *string `json:"voter,omitempty"`
 	// The choice.
-	Outcome record.Outcome `json:"outcome"`
+	Outcome rating.Outcome `json:"outcome"`
+	// False withdraws the consent to share that the battle was opened with. True gives none.
+	Shareable *bool `json:"shareable,omitempty"`
 }
 
 // A request for one reply.
@@ -191,7 +195,7 @@ type ComparisonVoteInput struct {
 	// The id of a comparison's `nextMatch`.
 	Match string `json:"match"`
 	// The choice.
-	Outcome record.Outcome `json:"outcome"`
+	Outcome rating.Outcome `json:"outcome"`
 }
 
 // A deployment with its new bounds.
@@ -379,6 +383,22 @@ type VoterTokenPayload struct {
 	// When it stops working.
 	ExpiresAt *time.Time `json:"expiresAt,omitempty"`
 	// Why there is no token.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// A voter to void or to restore.
+type VoterVoidInput struct {
+	// The end user, as named in `battleCreate`. The empty text is the account itself.
+	Voter string `json:"voter"`
+	// The uid of the account whose voter it is. Yours by default, and only an admin may name another.
+	Developer *string `json:"developer,omitempty"`
+}
+
+// The result of `voterVoid` or `voterRestore`.
+type VoterVoidPayload struct {
+	// How many votes left the ratings, or came back. It is 0 for a repeat.
+	Battles *int `json:"battles,omitempty"`
+	// What went wrong.
 	UserErrors []*UserError `json:"userErrors"`
 }
 

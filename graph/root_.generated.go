@@ -12,8 +12,9 @@ import (
 	"entgo.io/contrib/entgql"
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/abtest"
+	abtest1 "github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/auth"
@@ -34,6 +35,7 @@ type ResolverRoot interface {
 	ABTest() ABTestResolver
 	Alias() AliasResolver
 	Artifact() ArtifactResolver
+	Battle() BattleResolver
 	ChatEvent() ChatEventResolver
 	Comparison() ComparisonResolver
 	Deployment() DeploymentResolver
@@ -59,21 +61,25 @@ type DirectiveRoot struct {
 
 type ComplexityRoot struct {
 	ABTest struct {
-		A          func(childComplexity int) int
-		AWins      func(childComplexity int) int
-		B          func(childComplexity int) int
-		BWins      func(childComplexity int) int
-		CreatedAt  func(childComplexity int) int
-		Detail     func(childComplexity int) int
-		Evidence   func(childComplexity int) int
-		FinishedAt func(childComplexity int) int
-		ID         func(childComplexity int) int
-		MaxBattles func(childComplexity int) int
-		MaxDays    func(childComplexity int) int
-		StartedAt  func(childComplexity int) int
-		Status     func(childComplexity int) int
-		Ties       func(childComplexity int) int
-		Verdict    func(childComplexity int) int
+		A               func(childComplexity int) int
+		AWins           func(childComplexity int) int
+		B               func(childComplexity int) int
+		BWins           func(childComplexity int) int
+		BattlesPerVoter func(childComplexity int) int
+		CappedBattles   func(childComplexity int) int
+		CreatedAt       func(childComplexity int) int
+		Detail          func(childComplexity int) int
+		Evidence        func(childComplexity int) int
+		FinishedAt      func(childComplexity int) int
+		ID              func(childComplexity int) int
+		MaxBattles      func(childComplexity int) int
+		MaxDays         func(childComplexity int) int
+		NumVoters       func(childComplexity int) int
+		StartedAt       func(childComplexity int) int
+		Status          func(childComplexity int) int
+		Ties            func(childComplexity int) int
+		Verdict         func(childComplexity int) int
+		VoidedBattles   func(childComplexity int) int
 	}
 
 	ABTestConnection struct {
@@ -162,6 +168,8 @@ type ComplexityRoot struct {
 		Status        func(childComplexity int) int
 		SubmissionA   func(childComplexity int) int
 		SubmissionB   func(childComplexity int) int
+		TruncatedA    func(childComplexity int) int
+		TruncatedB    func(childComplexity int) int
 		UnratedReason func(childComplexity int) int
 	}
 
@@ -471,7 +479,7 @@ type ComplexityRoot struct {
 		APIKeyCreate            func(childComplexity int, input APIKeyCreateInput) int
 		APIKeyRevoke            func(childComplexity int, input APIKeyRevokeInput) int
 		AbTestCancel            func(childComplexity int, input ABTestCancelInput) int
-		AbTestCreate            func(childComplexity int, input arena.ABTestInput) int
+		AbTestCreate            func(childComplexity int, input abtest.Input) int
 		AliasDelete             func(childComplexity int, input AliasDeleteInput) int
 		AliasSet                func(childComplexity int, input AliasSetInput) int
 		BattleCreate            func(childComplexity int, input arena.BattleInput) int
@@ -501,7 +509,9 @@ type ComplexityRoot struct {
 		SubmissionTeardown      func(childComplexity int, input SubmissionTeardownInput) int
 		VisitorTokenCreate      func(childComplexity int) int
 		VoterErase              func(childComplexity int, input VoterEraseInput) int
+		VoterRestore            func(childComplexity int, input VoterVoidInput) int
 		VoterTokenCreate        func(childComplexity int, input VoterTokenCreateInput) int
+		VoterVoid               func(childComplexity int, input VoterVoidInput) int
 	}
 
 	PageInfo struct {
@@ -566,7 +576,7 @@ type ComplexityRoot struct {
 
 	Query struct {
 		AbTest          func(childComplexity int, id string) int
-		AbTests         func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) int
+		AbTests         func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest1.Status) int
 		Aliases         func(childComplexity int) int
 		Arena           func(childComplexity int) int
 		Battle          func(childComplexity int, id string) int
@@ -623,13 +633,15 @@ type ComplexityRoot struct {
 	}
 
 	Retirement struct {
-		At       func(childComplexity int) int
-		Bar      func(childComplexity int) int
-		Battles  func(childComplexity int) int
-		Evidence func(childComplexity int) int
-		PoolSize func(childComplexity int) int
-		Rating   func(childComplexity int) int
-		Reason   func(childComplexity int) int
+		At            func(childComplexity int) int
+		Bar           func(childComplexity int) int
+		Battles       func(childComplexity int) int
+		Evidence      func(childComplexity int) int
+		NumVoters     func(childComplexity int) int
+		PoolSize      func(childComplexity int) int
+		Rating        func(childComplexity int) int
+		Reason        func(childComplexity int) int
+		VoidedBattles func(childComplexity int) int
 	}
 
 	RunEvent struct {
@@ -840,6 +852,11 @@ type ComplexityRoot struct {
 		UserErrors func(childComplexity int) int
 		Voter      func(childComplexity int) int
 	}
+
+	VoterVoidPayload struct {
+		Battles    func(childComplexity int) int
+		UserErrors func(childComplexity int) int
+	}
 }
 
 type executableSchema graphql.ExecutableSchemaState[ResolverRoot, DirectiveRoot, ComplexityRoot]
@@ -880,6 +897,18 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ABTest.BWins(childComplexity), true
+	case "ABTest.battlesPerVoter":
+		if e.ComplexityRoot.ABTest.BattlesPerVoter == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.BattlesPerVoter(childComplexity), true
+	case "ABTest.cappedBattles":
+		if e.ComplexityRoot.ABTest.CappedBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.CappedBattles(childComplexity), true
 	case "ABTest.createdAt":
 		if e.ComplexityRoot.ABTest.CreatedAt == nil {
 			break
@@ -922,6 +951,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ABTest.MaxDays(childComplexity), true
+	case "ABTest.numVoters":
+		if e.ComplexityRoot.ABTest.NumVoters == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.NumVoters(childComplexity), true
 	case "ABTest.startedAt":
 		if e.ComplexityRoot.ABTest.StartedAt == nil {
 			break
@@ -946,6 +981,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ABTest.Verdict(childComplexity), true
+	case "ABTest.voidedBattles":
+		if e.ComplexityRoot.ABTest.VoidedBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ABTest.VoidedBattles(childComplexity), true
 
 	case "ABTestConnection.edges":
 		if e.ComplexityRoot.ABTestConnection.Edges == nil {
@@ -1270,6 +1311,18 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Battle.SubmissionB(childComplexity), true
+	case "Battle.truncatedA":
+		if e.ComplexityRoot.Battle.TruncatedA == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.TruncatedA(childComplexity), true
+	case "Battle.truncatedB":
+		if e.ComplexityRoot.Battle.TruncatedB == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.TruncatedB(childComplexity), true
 	case "Battle.unratedReason":
 		if e.ComplexityRoot.Battle.UnratedReason == nil {
 			break
@@ -2435,7 +2488,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.AbTestCreate(childComplexity, args["input"].(arena.ABTestInput)), true
+		return e.ComplexityRoot.Mutation.AbTestCreate(childComplexity, args["input"].(abtest.Input)), true
 	case "Mutation.aliasDelete":
 		if e.ComplexityRoot.Mutation.AliasDelete == nil {
 			break
@@ -2750,6 +2803,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.VoterErase(childComplexity, args["input"].(VoterEraseInput)), true
+	case "Mutation.voterRestore":
+		if e.ComplexityRoot.Mutation.VoterRestore == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_voterRestore_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.VoterRestore(childComplexity, args["input"].(VoterVoidInput)), true
 	case "Mutation.voterTokenCreate":
 		if e.ComplexityRoot.Mutation.VoterTokenCreate == nil {
 			break
@@ -2761,6 +2825,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.VoterTokenCreate(childComplexity, args["input"].(VoterTokenCreateInput)), true
+	case "Mutation.voterVoid":
+		if e.ComplexityRoot.Mutation.VoterVoid == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_voterVoid_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.VoterVoid(childComplexity, args["input"].(VoterVoidInput)), true
 
 	case "PageInfo.endCursor":
 		if e.ComplexityRoot.PageInfo.EndCursor == nil {
@@ -3012,7 +3087,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Query.AbTests(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["statusIn"].([]abtest.Status)), true
+		return e.ComplexityRoot.Query.AbTests(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["statusIn"].([]abtest1.Status)), true
 	case "Query.aliases":
 		if e.ComplexityRoot.Query.Aliases == nil {
 			break
@@ -3369,6 +3444,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Retirement.Evidence(childComplexity), true
+	case "Retirement.numVoters":
+		if e.ComplexityRoot.Retirement.NumVoters == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Retirement.NumVoters(childComplexity), true
 	case "Retirement.poolSize":
 		if e.ComplexityRoot.Retirement.PoolSize == nil {
 			break
@@ -3387,6 +3468,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Retirement.Reason(childComplexity), true
+	case "Retirement.voidedBattles":
+		if e.ComplexityRoot.Retirement.VoidedBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Retirement.VoidedBattles(childComplexity), true
 
 	case "RunEvent.at":
 		if e.ComplexityRoot.RunEvent.At == nil {
@@ -4332,6 +4419,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.VoterTokenPayload.Voter(childComplexity), true
 
+	case "VoterVoidPayload.battles":
+		if e.ComplexityRoot.VoterVoidPayload.Battles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterVoidPayload.Battles(childComplexity), true
+	case "VoterVoidPayload.userErrors":
+		if e.ComplexityRoot.VoterVoidPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterVoidPayload.UserErrors(childComplexity), true
+
 	}
 	return 0, false
 }
@@ -4381,6 +4481,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("SubmissionWhereInput", ec.unmarshalInputSubmissionWhereInput),
 			graphql.NewInputUnmarshaler("VoterEraseInput", ec.unmarshalInputVoterEraseInput),
 			graphql.NewInputUnmarshaler("VoterTokenCreateInput", ec.unmarshalInputVoterTokenCreateInput),
+			graphql.NewInputUnmarshaler("VoterVoidInput", ec.unmarshalInputVoterVoidInput),
 		)
 	}
 	first := true
@@ -4533,8 +4634,16 @@ func (ec *executionContext) childFields_ABTest(ctx context.Context, field graphq
 		return ec.fieldContext_ABTest_bWins(ctx, field)
 	case "ties":
 		return ec.fieldContext_ABTest_ties(ctx, field)
+	case "numVoters":
+		return ec.fieldContext_ABTest_numVoters(ctx, field)
+	case "cappedBattles":
+		return ec.fieldContext_ABTest_cappedBattles(ctx, field)
+	case "voidedBattles":
+		return ec.fieldContext_ABTest_voidedBattles(ctx, field)
 	case "evidence":
 		return ec.fieldContext_ABTest_evidence(ctx, field)
+	case "battlesPerVoter":
+		return ec.fieldContext_ABTest_battlesPerVoter(ctx, field)
 	case "maxBattles":
 		return ec.fieldContext_ABTest_maxBattles(ctx, field)
 	case "maxDays":
@@ -4711,6 +4820,10 @@ func (ec *executionContext) childFields_Battle(ctx context.Context, field graphq
 		return ec.fieldContext_Battle_replyA(ctx, field)
 	case "replyB":
 		return ec.fieldContext_Battle_replyB(ctx, field)
+	case "truncatedA":
+		return ec.fieldContext_Battle_truncatedA(ctx, field)
+	case "truncatedB":
+		return ec.fieldContext_Battle_truncatedB(ctx, field)
 	case "outcome":
 		return ec.fieldContext_Battle_outcome(ctx, field)
 	case "unratedReason":
@@ -5529,6 +5642,10 @@ func (ec *executionContext) childFields_Retirement(ctx context.Context, field gr
 		return ec.fieldContext_Retirement_evidence(ctx, field)
 	case "poolSize":
 		return ec.fieldContext_Retirement_poolSize(ctx, field)
+	case "numVoters":
+		return ec.fieldContext_Retirement_numVoters(ctx, field)
+	case "voidedBattles":
+		return ec.fieldContext_Retirement_voidedBattles(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Retirement", field.Name)
 }
@@ -5933,6 +6050,16 @@ func (ec *executionContext) childFields_VoterTokenPayload(ctx context.Context, f
 		return ec.fieldContext_VoterTokenPayload_userErrors(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type VoterTokenPayload", field.Name)
+}
+
+func (ec *executionContext) childFields_VoterVoidPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "battles":
+		return ec.fieldContext_VoterVoidPayload_battles(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_VoterVoidPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type VoterVoidPayload", field.Name)
 }
 
 func (ec *executionContext) childFields___Directive(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

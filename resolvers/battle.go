@@ -2,23 +2,34 @@ package resolvers
 
 import (
 	"context"
+	"fmt"
 
 	"entgo.io/contrib/entgql"
+	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/graph"
 	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
+
+func (r *battleResolver) Outcome(ctx context.Context, obj *arena.Battle) (*rating.Outcome, error) {
+	panic(fmt.Errorf("not implemented: Outcome - outcome"))
+}
 
 func (r *mutationResolver) BattleCreate(ctx context.Context, input arena.BattleInput) (*graph.BattlePayload, error) {
 	return battled(r.s.Arena.Open(ctx, input))
 }
 
 func (r *mutationResolver) BattleVote(ctx context.Context, input graph.BattleVoteInput) (*graph.BattlePayload, error) {
-	return battled(r.s.Arena.Vote(ctx, input.Battle, input.Voter, input.Outcome))
+	voted, err := r.s.Arena.Vote(ctx, arena.VoteInput(input))
+	if err == nil && selectsCounts(ctx, graphql.GetFieldContext(ctx).Field.Selections) {
+		r.s.Arena.AwaitCount(ctx)
+	}
+	return battled(voted, err)
 }
 
 func (r *mutationResolver) BattleSkip(ctx context.Context, input graph.BattleSkipInput) (*graph.BattlePayload, error) {
-	return battled(r.s.Arena.Skip(ctx, input.Battle, input.Voter))
+	return battled(r.s.Arena.Skip(ctx, arena.SkipInput(input)))
 }
 
 func (r *mutationResolver) VoterErase(ctx context.Context, input graph.VoterEraseInput) (*graph.VoterErasePayload, error) {
@@ -28,6 +39,14 @@ func (r *mutationResolver) VoterErase(ctx context.Context, input graph.VoterEras
 		return &graph.VoterErasePayload{UserErrors: faults}, err
 	}
 	return &graph.VoterErasePayload{Battles: &erased}, nil
+}
+
+func (r *mutationResolver) VoterVoid(ctx context.Context, input graph.VoterVoidInput) (*graph.VoterVoidPayload, error) {
+	return voterVoidPayload(r.s.Arena.Void(ctx, input.Voter, input.Developer))
+}
+
+func (r *mutationResolver) VoterRestore(ctx context.Context, input graph.VoterVoidInput) (*graph.VoterVoidPayload, error) {
+	return voterVoidPayload(r.s.Arena.Restore(ctx, input.Voter, input.Developer))
 }
 
 func (r *queryResolver) Battle(ctx context.Context, id string) (*arena.Battle, error) {
@@ -60,3 +79,7 @@ func (r *queryResolver) Battles(ctx context.Context, first *int, after *entgql.C
 	}
 	return page, err
 }
+
+func (r *Resolver) Battle() graph.BattleResolver { return &battleResolver{r} }
+
+type battleResolver struct{ *Resolver }

@@ -45,5 +45,6 @@ type Resolver struct{ s Services }
 
 // NewSchema returns the executable schema.
 func NewSchema(s Services) graphql.ExecutableSchema {
-	return graph.NewExecutableSchema(graph.Config{Resolvers: &Resolver{s}, Directives: graph.DirectiveRoot{Owner: ownerOnly}})
+	schema := graph.NewExecutableSchema(graph.Config{Resolvers: &Resolver{s}, Directives: graph.DirectiveRoot{Owner: ownerOnly}})
+	return countedSchema{schema, s.Arena}
 }

@@ -17,6 +17,14 @@ func battled(b *arena.Battle, err error) (*graph.BattlePayload, error) {
 	return &graph.BattlePayload{Battle: b, UserErrors: faults}, err
 }
 
+func voterVoidPayload(battles int, err error) (*graph.VoterVoidPayload, error) {
+	if err != nil {
+		faults, err := userErrors(err)
+		return &graph.VoterVoidPayload{UserErrors: faults}, err
+	}
+	return &graph.VoterVoidPayload{Battles: &battles}, nil
+}
+
 func tested(t *ent.ABTest, err error) (*graph.ABTestPayload, error) {
 	faults, err := userErrors(err)
 	return &graph.ABTestPayload{AbTest: t, UserErrors: faults}, err

@@ -130,6 +130,8 @@ var access = map[string][]rule{
 	},
 	"Mutation.battleSkip":         {{"UFF++FF-", `battleSkip(input: {battle: "<new battle>", voter: "ann"}) { battle { id } }`}},
 	"Mutation.voterErase":         {{"UFFF+FF+", `voterErase(input: {voter: "<new voter>", developer: "app"}) { battles }`}},
+	"Mutation.voterVoid":          {{"UFFF+FF+", `voterVoid(input: {voter: "<new voter>", developer: "app"}) { battles }`}},
+	"Mutation.voterRestore":       {{"UFFF+FF+", `voterRestore(input: {voter: "<new voter>", developer: "app"}) { battles }`}},
 	"Mutation.battleImportDelete": {{"UFFFFFF+", `battleImportDelete(input: {battleImport: "<new import>"}) { __typename }`}},
 	"Mutation.abTestCreate":       {{"UFFFFFF+", `abTestCreate(input: {a: "<new public>", b: "<rival>"}) { abTest { id } }`}},
 	"Mutation.abTestCancel":       {{"UFFFFFF+", `abTestCancel(input: {abTest: "<new abTest>"}) { abTest { id } }`}},

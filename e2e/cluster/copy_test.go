@@ -21,7 +21,7 @@ import (
 
 func TestACopyCarriesOnWhereTheOriginalStopped(t *testing.T) {
 	t.Parallel()
-	in := install(t, append(sample.Flags(), "--lease=3s")...)
+	in := install(t, append(sample.Flags(), "--lease=3s", "--min-battles=5", "--retirement-bar=900")...)
 	old := harness.New(t, append(in.Args, "--secret-key", installation.SecretKey)...)
 	old.Hub, old.Database = in.Hub, ""
 	old.Start()
@@ -87,7 +87,9 @@ func requireSameCounts(t *testing.T, file string, in *installation.Installation)
 		var rows int
 		require.NoError(t, tables.Scan(&table))
 		require.NoError(t, db.QueryRow("SELECT count(*) FROM "+table).Scan(&rows))
-		assert.NotZero(t, rows, "the sample leaves %s empty", table)
+		if isQueue := table == "uncounted_votes" || table == "recounts"; !isQueue {
+			assert.NotZero(t, rows, "the sample leaves %s empty", table)
+		}
 		assert.Equal(t, rows, in.Count("SELECT count(*) FROM "+table), table)
 	}
 	require.NoError(t, tables.Err())

@@ -5,6 +5,7 @@ import (
 	"hash/fnv"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
@@ -89,16 +90,19 @@ func (c *Client) Vote(voter string, battle gjson.Result, outcome string) gjson.R
 	return c.Mutate("battleVote", M{"voter": voter, "battle": battle.Get("id").String(), "outcome": outcome}, BattleFields).Get("battle")
 }
 
-// Play has eight voters open so many battles between them, and vote on each as Prefer does.
+// players counts the voters of Play.
+var players atomic.Int64
+
+// Play opens so many battles, eight at a time, and votes on each as Prefer does. Each has a new voter.
 func (c *Client) Play(battles int) {
 	c.t.Helper()
-	const voters = 8
-	failures := make([]error, voters)
+	const atOnce = 8
+	failures := make([]error, atOnce)
 	var wg sync.WaitGroup
-	for i := range voters {
+	for i := range atOnce {
 		wg.Go(func() {
-			for n := i; n < battles && failures[i] == nil; n += voters {
-				failures[i] = c.playOne(fmt.Sprint("voter-", i))
+			for n := i; n < battles && failures[i] == nil; n += atOnce {
+				failures[i] = c.playOne(fmt.Sprint("voter-", players.Add(1)))
 			}
 		})
 	}

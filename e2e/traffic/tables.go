@@ -40,7 +40,10 @@ func Select(t testing.TB, db *sql.DB, query string) (values []string) {
 }
 
 const derived = `WITH
-	rated AS (SELECT * FROM battles WHERE status = 'VOTED' AND coalesce(unrated_reason, '') = ''),
+	counted AS (SELECT * FROM battles WHERE status = 'VOTED' AND id NOT IN (SELECT battle_id FROM uncounted_votes)),
+	rated AS (SELECT * FROM counted WHERE coalesce(unrated_reason, '') = ''),
+	attributed AS (SELECT r.* FROM rated r, backfills f WHERE r.voter_id IS NOT NULL AND (f.done OR r.id <= f.last_battle_id)),
+	given AS (SELECT subject_id, count(*) AS battles, count(DISTINCT voter_id) AS voters FROM contributions WHERE NOT void GROUP BY subject_id),
 	seats AS (
 		SELECT a_id AS id, a_wins AS wins, b_wins AS losses, ties FROM pair_counts
 		UNION ALL SELECT b_id, b_wins, a_wins, ties FROM pair_counts)
@@ -53,10 +56,22 @@ var contradictions = map[string]string{
 			UNION ALL SELECT a_id, b_id, CASE WHEN outcome = 'A' THEN -1 ELSE 0 END, CASE WHEN outcome = 'B' THEN -1 ELSE 0 END,
 				CASE WHEN outcome IN ('TIE', 'BOTH_BAD') THEN -1 ELSE 0 END FROM rated
 		) AS balance GROUP BY a_id, b_id HAVING sum(a_wins) <> 0 OR sum(b_wins) <> 0 OR sum(ties) <> 0`,
+	"voter counts differ from the battles": `SELECT voter_id FROM (
+			SELECT voter_id, a_id, b_id, a_wins, b_wins, ties FROM voter_counts WHERE import_id = ''
+			UNION ALL SELECT voter_id, a_id, b_id, CASE WHEN outcome = 'A' THEN -1 ELSE 0 END, CASE WHEN outcome = 'B' THEN -1 ELSE 0 END,
+				CASE WHEN outcome IN ('TIE', 'BOTH_BAD') THEN -1 ELSE 0 END FROM attributed
+		) AS balance GROUP BY voter_id, a_id, b_id HAVING sum(a_wins) <> 0 OR sum(b_wins) <> 0 OR sum(ties) <> 0`,
+	"a battle with no vote waits to be counted": `SELECT battle_id FROM uncounted_votes EXCEPT SELECT id FROM battles WHERE status = 'VOTED'`,
+	"a vote and its voter disagree on being void": `SELECT c.id FROM counted c JOIN voters v ON v.id = c.voter_id
+		WHERE c.unrated_reason = CASE WHEN v.voided_at IS NULL THEN 'VOIDED' ELSE '' END AND v.id NOT IN (SELECT id FROM recounts)`,
+	"an A/B test differs from what its voters gave": `SELECT t.id FROM backfills, ab_tests t LEFT JOIN given g ON g.subject_id = t.id
+		WHERE (a_wins + b_wins + ties, num_voters) <> (coalesce(g.battles, 0), coalesce(g.voters, 0))`,
+	"the evidence for a retirement differs from what its voters gave": `SELECT w.id FROM weaknesses w LEFT JOIN given g ON g.subject_id = w.id
+		WHERE (CAST(evidence ->> 'battles' AS integer), num_voters) <> (coalesce(g.battles, 0), coalesce(g.voters, 0))`,
 	"a submission's counters differ from the pair counts": `SELECT slug FROM submissions s WHERE (num_battles, num_wins, num_ties) <>
 		(SELECT coalesce(sum(wins + losses + ties), 0), coalesce(sum(wins), 0), coalesce(sum(ties), 0) FROM seats WHERE seats.id = s.id)`,
 	"the total differs from the battles": `SELECT count(*) FROM rated HAVING count(*) <> (SELECT coalesce(sum(l.rated), 0) FROM ledgers l)`,
-	"a battle has no text":               `SELECT id FROM battles WHERE voter_id IS NOT NULL EXCEPT SELECT id FROM battle_texts`,
+	"a battle has no text":               `SELECT b.id FROM battles b JOIN voters v ON v.id = b.voter_id WHERE erased_at IS NULL EXCEPT SELECT id FROM battle_texts`,
 	"a run's events have a gap": `SELECT id FROM pipeline_runs r WHERE (last_event, last_event) <>
 		(SELECT count(*), coalesce(max(number), 0) FROM run_events WHERE run_id = r.id)`,
 	"a run's end and its last event disagree": `SELECT id FROM pipeline_runs r WHERE CASE WHEN finished_at IS NULL THEN 0 ELSE last_event END <>
@@ -82,11 +97,12 @@ func AwaitRuns(t testing.TB, db *sql.DB) {
 	harness.Until(t, "every run has ended", func() bool { return Select(t, db, "SELECT id FROM pipeline_runs WHERE finished_at IS NULL") == nil })
 }
 
-// AwaitRatings returns when the stored rating of every deployed submission rests on just its rated battles.
+// AwaitRatings returns when every vote has been counted, and the stored rating of every deployed submission rests on just its rated battles.
 func AwaitRatings(t testing.TB, db *sql.DB) {
 	t.Helper()
 	harness.Until(t, "the ratings have caught up with the counters", func() bool {
-		return Select(t, db, `SELECT id FROM submissions s WHERE status IN ('DEPLOYED', 'PROTECTED') AND num_battles > 0 AND NOT EXISTS
+		return Select(t, db, `SELECT battle_id FROM uncounted_votes UNION ALL SELECT id FROM recounts
+			UNION ALL SELECT id FROM submissions s WHERE status IN ('DEPLOYED', 'PROTECTED') AND num_battles > 0 AND NOT EXISTS
 			(SELECT 1 FROM stored_ratings r WHERE r.id = s.id AND (wins, ties, wins + losses + ties) = (num_wins, num_ties, num_battles))`) == nil
 	})
 }

@@ -28,6 +28,8 @@ const (
 	FieldMaxBattles = "max_battles"
 	// FieldMaxDays holds the string denoting the max_days field in the database.
 	FieldMaxDays = "max_days"
+	// FieldBattlesPerVoter holds the string denoting the battles_per_voter field in the database.
+	FieldBattlesPerVoter = "battles_per_voter"
 	// FieldStatus holds the string denoting the status field in the database.
 	FieldStatus = "status"
 	// FieldVerdict holds the string denoting the verdict field in the database.
@@ -48,6 +50,12 @@ const (
 	FieldBWins = "b_wins"
 	// FieldTies holds the string denoting the ties field in the database.
 	FieldTies = "ties"
+	// FieldNumVoters holds the string denoting the num_voters field in the database.
+	FieldNumVoters = "num_voters"
+	// FieldCappedBattles holds the string denoting the capped_battles field in the database.
+	FieldCappedBattles = "capped_battles"
+	// FieldVoidedBattles holds the string denoting the voided_battles field in the database.
+	FieldVoidedBattles = "voided_battles"
 	// EdgeA holds the string denoting the a edge name in mutations.
 	EdgeA = "a"
 	// EdgeB holds the string denoting the b edge name in mutations.
@@ -78,6 +86,7 @@ var Columns = []string{
 	FieldBID,
 	FieldMaxBattles,
 	FieldMaxDays,
+	FieldBattlesPerVoter,
 	FieldStatus,
 	FieldVerdict,
 	FieldDetail,
@@ -88,6 +97,9 @@ var Columns = []string{
 	FieldAWins,
 	FieldBWins,
 	FieldTies,
+	FieldNumVoters,
+	FieldCappedBattles,
+	FieldVoidedBattles,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -110,12 +122,20 @@ var (
 	Policy ent.Policy
 	// DefaultCreatedAt holds the default value on creation for the "created_at" field.
 	DefaultCreatedAt func() time.Time
+	// DefaultBattlesPerVoter holds the default value on creation for the "battles_per_voter" field.
+	DefaultBattlesPerVoter int
 	// DefaultAWins holds the default value on creation for the "a_wins" field.
 	DefaultAWins int
 	// DefaultBWins holds the default value on creation for the "b_wins" field.
 	DefaultBWins int
 	// DefaultTies holds the default value on creation for the "ties" field.
 	DefaultTies int
+	// DefaultNumVoters holds the default value on creation for the "num_voters" field.
+	DefaultNumVoters int
+	// DefaultCappedBattles holds the default value on creation for the "capped_battles" field.
+	DefaultCappedBattles int
+	// DefaultVoidedBattles holds the default value on creation for the "voided_battles" field.
+	DefaultVoidedBattles int
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() string
 )
@@ -207,6 +227,11 @@ func ByMaxDays(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldMaxDays, opts...).ToFunc()
 }
 
+// ByBattlesPerVoter orders the results by the battles_per_voter field.
+func ByBattlesPerVoter(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldBattlesPerVoter, opts...).ToFunc()
+}
+
 // ByStatus orders the results by the status field.
 func ByStatus(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldStatus, opts...).ToFunc()
@@ -250,6 +275,21 @@ func ByBWins(opts ...sql.OrderTermOption) OrderOption {
 // ByTies orders the results by the ties field.
 func ByTies(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldTies, opts...).ToFunc()
+}
+
+// ByNumVoters orders the results by the num_voters field.
+func ByNumVoters(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldNumVoters, opts...).ToFunc()
+}
+
+// ByCappedBattles orders the results by the capped_battles field.
+func ByCappedBattles(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldCappedBattles, opts...).ToFunc()
+}
+
+// ByVoidedBattles orders the results by the voided_battles field.
+func ByVoidedBattles(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldVoidedBattles, opts...).ToFunc()
 }
 
 // ByAField orders the results by a field.

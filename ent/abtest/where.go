@@ -90,6 +90,11 @@ func MaxDays(v float64) predicate.ABTest {
 	return predicate.ABTest(sql.FieldEQ(FieldMaxDays, v))
 }
 
+// BattlesPerVoter applies equality check predicate on the "battles_per_voter" field. It's identical to BattlesPerVoterEQ.
+func BattlesPerVoter(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldBattlesPerVoter, v))
+}
+
 // Detail applies equality check predicate on the "detail" field. It's identical to DetailEQ.
 func Detail(v string) predicate.ABTest {
 	return predicate.ABTest(sql.FieldEQ(FieldDetail, v))
@@ -123,6 +128,21 @@ func BWins(v int) predicate.ABTest {
 // Ties applies equality check predicate on the "ties" field. It's identical to TiesEQ.
 func Ties(v int) predicate.ABTest {
 	return predicate.ABTest(sql.FieldEQ(FieldTies, v))
+}
+
+// NumVoters applies equality check predicate on the "num_voters" field. It's identical to NumVotersEQ.
+func NumVoters(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldNumVoters, v))
+}
+
+// CappedBattles applies equality check predicate on the "capped_battles" field. It's identical to CappedBattlesEQ.
+func CappedBattles(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldCappedBattles, v))
+}
+
+// VoidedBattles applies equality check predicate on the "voided_battles" field. It's identical to VoidedBattlesEQ.
+func VoidedBattles(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldVoidedBattles, v))
 }
 
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.
@@ -373,6 +393,46 @@ func MaxDaysLT(v float64) predicate.ABTest {
 // MaxDaysLTE applies the LTE predicate on the "max_days" field.
 func MaxDaysLTE(v float64) predicate.ABTest {
 	return predicate.ABTest(sql.FieldLTE(FieldMaxDays, v))
+}
+
+// BattlesPerVoterEQ applies the EQ predicate on the "battles_per_voter" field.
+func BattlesPerVoterEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldBattlesPerVoter, v))
+}
+
+// BattlesPerVoterNEQ applies the NEQ predicate on the "battles_per_voter" field.
+func BattlesPerVoterNEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldBattlesPerVoter, v))
+}
+
+// BattlesPerVoterIn applies the In predicate on the "battles_per_voter" field.
+func BattlesPerVoterIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldBattlesPerVoter, vs...))
+}
+
+// BattlesPerVoterNotIn applies the NotIn predicate on the "battles_per_voter" field.
+func BattlesPerVoterNotIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldBattlesPerVoter, vs...))
+}
+
+// BattlesPerVoterGT applies the GT predicate on the "battles_per_voter" field.
+func BattlesPerVoterGT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldBattlesPerVoter, v))
+}
+
+// BattlesPerVoterGTE applies the GTE predicate on the "battles_per_voter" field.
+func BattlesPerVoterGTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldBattlesPerVoter, v))
+}
+
+// BattlesPerVoterLT applies the LT predicate on the "battles_per_voter" field.
+func BattlesPerVoterLT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldBattlesPerVoter, v))
+}
+
+// BattlesPerVoterLTE applies the LTE predicate on the "battles_per_voter" field.
+func BattlesPerVoterLTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldBattlesPerVoter, v))
 }
 
 // StatusEQ applies the EQ predicate on the "status" field.
@@ -778,6 +838,126 @@ func TiesLT(v int) predicate.ABTest {
 // TiesLTE applies the LTE predicate on the "ties" field.
 func TiesLTE(v int) predicate.ABTest {
 	return predicate.ABTest(sql.FieldLTE(FieldTies, v))
+}
+
+// NumVotersEQ applies the EQ predicate on the "num_voters" field.
+func NumVotersEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldNumVoters, v))
+}
+
+// NumVotersNEQ applies the NEQ predicate on the "num_voters" field.
+func NumVotersNEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldNumVoters, v))
+}
+
+// NumVotersIn applies the In predicate on the "num_voters" field.
+func NumVotersIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldNumVoters, vs...))
+}
+
+// NumVotersNotIn applies the NotIn predicate on the "num_voters" field.
+func NumVotersNotIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldNumVoters, vs...))
+}
+
+// NumVotersGT applies the GT predicate on the "num_voters" field.
+func NumVotersGT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldNumVoters, v))
+}
+
+// NumVotersGTE applies the GTE predicate on the "num_voters" field.
+func NumVotersGTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldNumVoters, v))
+}
+
+// NumVotersLT applies the LT predicate on the "num_voters" field.
+func NumVotersLT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldNumVoters, v))
+}
+
+// NumVotersLTE applies the LTE predicate on the "num_voters" field.
+func NumVotersLTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldNumVoters, v))
+}
+
+// CappedBattlesEQ applies the EQ predicate on the "capped_battles" field.
+func CappedBattlesEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldCappedBattles, v))
+}
+
+// CappedBattlesNEQ applies the NEQ predicate on the "capped_battles" field.
+func CappedBattlesNEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldCappedBattles, v))
+}
+
+// CappedBattlesIn applies the In predicate on the "capped_battles" field.
+func CappedBattlesIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldCappedBattles, vs...))
+}
+
+// CappedBattlesNotIn applies the NotIn predicate on the "capped_battles" field.
+func CappedBattlesNotIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldCappedBattles, vs...))
+}
+
+// CappedBattlesGT applies the GT predicate on the "capped_battles" field.
+func CappedBattlesGT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldCappedBattles, v))
+}
+
+// CappedBattlesGTE applies the GTE predicate on the "capped_battles" field.
+func CappedBattlesGTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldCappedBattles, v))
+}
+
+// CappedBattlesLT applies the LT predicate on the "capped_battles" field.
+func CappedBattlesLT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldCappedBattles, v))
+}
+
+// CappedBattlesLTE applies the LTE predicate on the "capped_battles" field.
+func CappedBattlesLTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldCappedBattles, v))
+}
+
+// VoidedBattlesEQ applies the EQ predicate on the "voided_battles" field.
+func VoidedBattlesEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldVoidedBattles, v))
+}
+
+// VoidedBattlesNEQ applies the NEQ predicate on the "voided_battles" field.
+func VoidedBattlesNEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldVoidedBattles, v))
+}
+
+// VoidedBattlesIn applies the In predicate on the "voided_battles" field.
+func VoidedBattlesIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldVoidedBattles, vs...))
+}
+
+// VoidedBattlesNotIn applies the NotIn predicate on the "voided_battles" field.
+func VoidedBattlesNotIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldVoidedBattles, vs...))
+}
+
+// VoidedBattlesGT applies the GT predicate on the "voided_battles" field.
+func VoidedBattlesGT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldVoidedBattles, v))
+}
+
+// VoidedBattlesGTE applies the GTE predicate on the "voided_battles" field.
+func VoidedBattlesGTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldVoidedBattles, v))
+}
+
+// VoidedBattlesLT applies the LT predicate on the "voided_battles" field.
+func VoidedBattlesLT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldVoidedBattles, v))
+}
+
+// VoidedBattlesLTE applies the LTE predicate on the "voided_battles" field.
+func VoidedBattlesLTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldVoidedBattles, v))
 }
 
 // HasA applies the HasEdge predicate on the "a" edge.

@@ -34,6 +34,10 @@ const (
 	FieldLengthA = "length_a"
 	// FieldLengthB holds the string denoting the length_b field in the database.
 	FieldLengthB = "length_b"
+	// FieldTruncatedA holds the string denoting the truncated_a field in the database.
+	FieldTruncatedA = "truncated_a"
+	// FieldTruncatedB holds the string denoting the truncated_b field in the database.
+	FieldTruncatedB = "truncated_b"
 	// FieldShareable holds the string denoting the shareable field in the database.
 	FieldShareable = "shareable"
 	// FieldStatus holds the string denoting the status field in the database.
@@ -92,6 +96,8 @@ var Columns = []string{
 	FieldMemberBID,
 	FieldLengthA,
 	FieldLengthB,
+	FieldTruncatedA,
+	FieldTruncatedB,
 	FieldShareable,
 	FieldStatus,
 	FieldExpiresAt,
@@ -202,6 +208,16 @@ func ByLengthA(opts ...sql.OrderTermOption) OrderOption {
 // ByLengthB orders the results by the length_b field.
 func ByLengthB(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldLengthB, opts...).ToFunc()
+}
+
+// ByTruncatedA orders the results by the truncated_a field.
+func ByTruncatedA(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldTruncatedA, opts...).ToFunc()
+}
+
+// ByTruncatedB orders the results by the truncated_b field.
+func ByTruncatedB(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldTruncatedB, opts...).ToFunc()
 }
 
 // ByShareable orders the results by the shareable field.

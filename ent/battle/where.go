@@ -9,6 +9,7 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // ID filters vertices based on their ID field.
@@ -106,6 +107,16 @@ func LengthB(v int) predicate.Battle {
 	return predicate.Battle(sql.FieldEQ(FieldLengthB, v))
 }
 
+// TruncatedA applies equality check predicate on the "truncated_a" field. It's identical to TruncatedAEQ.
+func TruncatedA(v bool) predicate.Battle {
+	return predicate.Battle(sql.FieldEQ(FieldTruncatedA, v))
+}
+
+// TruncatedB applies equality check predicate on the "truncated_b" field. It's identical to TruncatedBEQ.
+func TruncatedB(v bool) predicate.Battle {
+	return predicate.Battle(sql.FieldEQ(FieldTruncatedB, v))
+}
+
 // Shareable applies equality check predicate on the "shareable" field. It's identical to ShareableEQ.
 func Shareable(v bool) predicate.Battle {
 	return predicate.Battle(sql.FieldEQ(FieldShareable, v))
@@ -122,7 +133,7 @@ func ClosedAt(v time.Time) predicate.Battle {
 }
 
 // Outcome applies equality check predicate on the "outcome" field. It's identical to OutcomeEQ.
-func Outcome(v record.Outcome) predicate.Battle {
+func Outcome(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldEQ(FieldOutcome, vc))
 }
@@ -618,6 +629,46 @@ func LengthBLTE(v int) predicate.Battle {
 	return predicate.Battle(sql.FieldLTE(FieldLengthB, v))
 }
 
+// TruncatedAEQ applies the EQ predicate on the "truncated_a" field.
+func TruncatedAEQ(v bool) predicate.Battle {
+	return predicate.Battle(sql.FieldEQ(FieldTruncatedA, v))
+}
+
+// TruncatedANEQ applies the NEQ predicate on the "truncated_a" field.
+func TruncatedANEQ(v bool) predicate.Battle {
+	return predicate.Battle(sql.FieldNEQ(FieldTruncatedA, v))
+}
+
+// TruncatedAIsNil applies the IsNil predicate on the "truncated_a" field.
+func TruncatedAIsNil() predicate.Battle {
+	return predicate.Battle(sql.FieldIsNull(FieldTruncatedA))
+}
+
+// TruncatedANotNil applies the NotNil predicate on the "truncated_a" field.
+func TruncatedANotNil() predicate.Battle {
+	return predicate.Battle(sql.FieldNotNull(FieldTruncatedA))
+}
+
+// TruncatedBEQ applies the EQ predicate on the "truncated_b" field.
+func TruncatedBEQ(v bool) predicate.Battle {
+	return predicate.Battle(sql.FieldEQ(FieldTruncatedB, v))
+}
+
+// TruncatedBNEQ applies the NEQ predicate on the "truncated_b" field.
+func TruncatedBNEQ(v bool) predicate.Battle {
+	return predicate.Battle(sql.FieldNEQ(FieldTruncatedB, v))
+}
+
+// TruncatedBIsNil applies the IsNil predicate on the "truncated_b" field.
+func TruncatedBIsNil() predicate.Battle {
+	return predicate.Battle(sql.FieldIsNull(FieldTruncatedB))
+}
+
+// TruncatedBNotNil applies the NotNil predicate on the "truncated_b" field.
+func TruncatedBNotNil() predicate.Battle {
+	return predicate.Battle(sql.FieldNotNull(FieldTruncatedB))
+}
+
 // ShareableEQ applies the EQ predicate on the "shareable" field.
 func ShareableEQ(v bool) predicate.Battle {
 	return predicate.Battle(sql.FieldEQ(FieldShareable, v))
@@ -739,19 +790,19 @@ func ClosedAtNotNil() predicate.Battle {
 }
 
 // OutcomeEQ applies the EQ predicate on the "outcome" field.
-func OutcomeEQ(v record.Outcome) predicate.Battle {
+func OutcomeEQ(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldEQ(FieldOutcome, vc))
 }
 
 // OutcomeNEQ applies the NEQ predicate on the "outcome" field.
-func OutcomeNEQ(v record.Outcome) predicate.Battle {
+func OutcomeNEQ(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldNEQ(FieldOutcome, vc))
 }
 
 // OutcomeIn applies the In predicate on the "outcome" field.
-func OutcomeIn(vs ...record.Outcome) predicate.Battle {
+func OutcomeIn(vs ...rating.Outcome) predicate.Battle {
 	v := make([]any, len(vs))
 	for i := range v {
 		v[i] = string(vs[i])
@@ -760,7 +811,7 @@ func OutcomeIn(vs ...record.Outcome) predicate.Battle {
 }
 
 // OutcomeNotIn applies the NotIn predicate on the "outcome" field.
-func OutcomeNotIn(vs ...record.Outcome) predicate.Battle {
+func OutcomeNotIn(vs ...rating.Outcome) predicate.Battle {
 	v := make([]any, len(vs))
 	for i := range v {
 		v[i] = string(vs[i])
@@ -769,43 +820,43 @@ func OutcomeNotIn(vs ...record.Outcome) predicate.Battle {
 }
 
 // OutcomeGT applies the GT predicate on the "outcome" field.
-func OutcomeGT(v record.Outcome) predicate.Battle {
+func OutcomeGT(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldGT(FieldOutcome, vc))
 }
 
 // OutcomeGTE applies the GTE predicate on the "outcome" field.
-func OutcomeGTE(v record.Outcome) predicate.Battle {
+func OutcomeGTE(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldGTE(FieldOutcome, vc))
 }
 
 // OutcomeLT applies the LT predicate on the "outcome" field.
-func OutcomeLT(v record.Outcome) predicate.Battle {
+func OutcomeLT(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldLT(FieldOutcome, vc))
 }
 
 // OutcomeLTE applies the LTE predicate on the "outcome" field.
-func OutcomeLTE(v record.Outcome) predicate.Battle {
+func OutcomeLTE(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldLTE(FieldOutcome, vc))
 }
 
 // OutcomeContains applies the Contains predicate on the "outcome" field.
-func OutcomeContains(v record.Outcome) predicate.Battle {
+func OutcomeContains(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldContains(FieldOutcome, vc))
 }
 
 // OutcomeHasPrefix applies the HasPrefix predicate on the "outcome" field.
-func OutcomeHasPrefix(v record.Outcome) predicate.Battle {
+func OutcomeHasPrefix(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldHasPrefix(FieldOutcome, vc))
 }
 
 // OutcomeHasSuffix applies the HasSuffix predicate on the "outcome" field.
-func OutcomeHasSuffix(v record.Outcome) predicate.Battle {
+func OutcomeHasSuffix(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldHasSuffix(FieldOutcome, vc))
 }
@@ -821,13 +872,13 @@ func OutcomeNotNil() predicate.Battle {
 }
 
 // OutcomeEqualFold applies the EqualFold predicate on the "outcome" field.
-func OutcomeEqualFold(v record.Outcome) predicate.Battle {
+func OutcomeEqualFold(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldEqualFold(FieldOutcome, vc))
 }
 
 // OutcomeContainsFold applies the ContainsFold predicate on the "outcome" field.
-func OutcomeContainsFold(v record.Outcome) predicate.Battle {
+func OutcomeContainsFold(v rating.Outcome) predicate.Battle {
 	vc := string(v)
 	return predicate.Battle(sql.FieldContainsFold(FieldOutcome, vc))
 }

@@ -8,7 +8,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/tiltyard/tiltyard/ent/predicate"
-	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // ID filters vertices based on their ID field.
@@ -92,7 +92,7 @@ func BID(v string) predicate.ComparisonMatch {
 }
 
 // Outcome applies equality check predicate on the "outcome" field. It's identical to OutcomeEQ.
-func Outcome(v record.Outcome) predicate.ComparisonMatch {
+func Outcome(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldEQ(FieldOutcome, vc))
 }
@@ -373,19 +373,19 @@ func BIDContainsFold(v string) predicate.ComparisonMatch {
 }
 
 // OutcomeEQ applies the EQ predicate on the "outcome" field.
-func OutcomeEQ(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeEQ(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldEQ(FieldOutcome, vc))
 }
 
 // OutcomeNEQ applies the NEQ predicate on the "outcome" field.
-func OutcomeNEQ(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeNEQ(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldNEQ(FieldOutcome, vc))
 }
 
 // OutcomeIn applies the In predicate on the "outcome" field.
-func OutcomeIn(vs ...record.Outcome) predicate.ComparisonMatch {
+func OutcomeIn(vs ...rating.Outcome) predicate.ComparisonMatch {
 	v := make([]any, len(vs))
 	for i := range v {
 		v[i] = string(vs[i])
@@ -394,7 +394,7 @@ func OutcomeIn(vs ...record.Outcome) predicate.ComparisonMatch {
 }
 
 // OutcomeNotIn applies the NotIn predicate on the "outcome" field.
-func OutcomeNotIn(vs ...record.Outcome) predicate.ComparisonMatch {
+func OutcomeNotIn(vs ...rating.Outcome) predicate.ComparisonMatch {
 	v := make([]any, len(vs))
 	for i := range v {
 		v[i] = string(vs[i])
@@ -403,43 +403,43 @@ func OutcomeNotIn(vs ...record.Outcome) predicate.ComparisonMatch {
 }
 
 // OutcomeGT applies the GT predicate on the "outcome" field.
-func OutcomeGT(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeGT(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldGT(FieldOutcome, vc))
 }
 
 // OutcomeGTE applies the GTE predicate on the "outcome" field.
-func OutcomeGTE(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeGTE(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldGTE(FieldOutcome, vc))
 }
 
 // OutcomeLT applies the LT predicate on the "outcome" field.
-func OutcomeLT(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeLT(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldLT(FieldOutcome, vc))
 }
 
 // OutcomeLTE applies the LTE predicate on the "outcome" field.
-func OutcomeLTE(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeLTE(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldLTE(FieldOutcome, vc))
 }
 
 // OutcomeContains applies the Contains predicate on the "outcome" field.
-func OutcomeContains(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeContains(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldContains(FieldOutcome, vc))
 }
 
 // OutcomeHasPrefix applies the HasPrefix predicate on the "outcome" field.
-func OutcomeHasPrefix(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeHasPrefix(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldHasPrefix(FieldOutcome, vc))
 }
 
 // OutcomeHasSuffix applies the HasSuffix predicate on the "outcome" field.
-func OutcomeHasSuffix(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeHasSuffix(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldHasSuffix(FieldOutcome, vc))
 }
@@ -455,13 +455,13 @@ func OutcomeNotNil() predicate.ComparisonMatch {
 }
 
 // OutcomeEqualFold applies the EqualFold predicate on the "outcome" field.
-func OutcomeEqualFold(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeEqualFold(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldEqualFold(FieldOutcome, vc))
 }
 
 // OutcomeContainsFold applies the ContainsFold predicate on the "outcome" field.
-func OutcomeContainsFold(v record.Outcome) predicate.ComparisonMatch {
+func OutcomeContainsFold(v rating.Outcome) predicate.ComparisonMatch {
 	vc := string(v)
 	return predicate.ComparisonMatch(sql.FieldContainsFold(FieldOutcome, vc))
 }

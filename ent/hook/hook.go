@@ -45,6 +45,18 @@ func (f ArtifactFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, er
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ArtifactMutation", m)
 }
 
+// The BackfillFunc type is an adapter to allow the use of ordinary
+// function as Backfill mutator.
+type BackfillFunc func(context.Context, *ent.BackfillMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f BackfillFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.BackfillMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.BackfillMutation", m)
+}
+
 // The BattleFunc type is an adapter to allow the use of ordinary
 // function as Battle mutator.
 type BattleFunc func(context.Context, *ent.BattleMutation) (ent.Value, error)
@@ -127,6 +139,18 @@ func (f ComparisonReplyFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Va
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ComparisonReplyMutation", m)
+}
+
+// The ContributionFunc type is an adapter to allow the use of ordinary
+// function as Contribution mutator.
+type ContributionFunc func(context.Context, *ent.ContributionMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ContributionFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ContributionMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ContributionMutation", m)
 }
 
 // The DeploymentFunc type is an adapter to allow the use of ordinary
@@ -213,6 +237,18 @@ func (f RatingSnapshotFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Val
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.RatingSnapshotMutation", m)
 }
 
+// The RecountFunc type is an adapter to allow the use of ordinary
+// function as Recount mutator.
+type RecountFunc func(context.Context, *ent.RecountMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f RecountFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.RecountMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.RecountMutation", m)
+}
+
 // The ReplyFailureFunc type is an adapter to allow the use of ordinary
 // function as ReplyFailure mutator.
 type ReplyFailureFunc func(context.Context, *ent.ReplyFailureMutation) (ent.Value, error)
@@ -285,6 +321,18 @@ func (f SubmissionAliasFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Va
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.SubmissionAliasMutation", m)
 }
 
+// The UncountedVoteFunc type is an adapter to allow the use of ordinary
+// function as UncountedVote mutator.
+type UncountedVoteFunc func(context.Context, *ent.UncountedVoteMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f UncountedVoteFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.UncountedVoteMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.UncountedVoteMutation", m)
+}
+
 // The VoterFunc type is an adapter to allow the use of ordinary
 // function as Voter mutator.
 type VoterFunc func(context.Context, *ent.VoterMutation) (ent.Value, error)
@@ -307,6 +355,18 @@ func (f VoterCountFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, 
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.VoterCountMutation", m)
+}
+
+// The WeaknessFunc type is an adapter to allow the use of ordinary
+// function as Weakness mutator.
+type WeaknessFunc func(context.Context, *ent.WeaknessMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f WeaknessFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.WeaknessMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.WeaknessMutation", m)
 }
 
 // Condition is a hook condition function.

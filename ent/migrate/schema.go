@@ -15,6 +15,7 @@ var (
 		{Name: "created_at", Type: field.TypeTime},
 		{Name: "max_battles", Type: field.TypeInt},
 		{Name: "max_days", Type: field.TypeFloat64},
+		{Name: "battles_per_voter", Type: field.TypeInt, Default: 0},
 		{Name: "status", Type: field.TypeEnum, Enums: []string{"QUEUED", "PREPARING", "RUNNING", "FINISHED", "CANCELED", "FAILED"}, Default: "QUEUED"},
 		{Name: "verdict", Type: field.TypeEnum, Nullable: true, Enums: []string{"A_BETTER", "B_BETTER", "INCONCLUSIVE"}},
 		{Name: "detail", Type: field.TypeString, Nullable: true, Size: 2147483647},
@@ -25,6 +26,9 @@ var (
 		{Name: "a_wins", Type: field.TypeInt, Default: 0},
 		{Name: "b_wins", Type: field.TypeInt, Default: 0},
 		{Name: "ties", Type: field.TypeInt, Default: 0},
+		{Name: "num_voters", Type: field.TypeInt, Default: 0},
+		{Name: "capped_battles", Type: field.TypeInt, Default: 0},
+		{Name: "voided_battles", Type: field.TypeInt, Default: 0},
 		{Name: "a_id", Type: field.TypeString},
 		{Name: "b_id", Type: field.TypeString},
 	}
@@ -36,13 +40,13 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "ab_tests_submissions_a",
-				Columns:    []*schema.Column{AbTestsColumns[14]},
+				Columns:    []*schema.Column{AbTestsColumns[18]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
 			{
 				Symbol:     "ab_tests_submissions_b",
-				Columns:    []*schema.Column{AbTestsColumns[15]},
+				Columns:    []*schema.Column{AbTestsColumns[19]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -51,7 +55,7 @@ var (
 			{
 				Name:    "abtest_status",
 				Unique:  false,
-				Columns: []*schema.Column{AbTestsColumns[4]},
+				Columns: []*schema.Column{AbTestsColumns[5]},
 			},
 		},
 	}
@@ -109,6 +113,18 @@ var (
 		Columns:    ArtifactsColumns,
 		PrimaryKey: []*schema.Column{ArtifactsColumns[0]},
 	}
+	// BackfillsColumns holds the columns for the "backfills" table.
+	BackfillsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt, Increment: true},
+		{Name: "last_battle_id", Type: field.TypeString, Default: ""},
+		{Name: "done", Type: field.TypeBool, Default: false},
+	}
+	// BackfillsTable holds the schema information for the "backfills" table.
+	BackfillsTable = &schema.Table{
+		Name:       "backfills",
+		Columns:    BackfillsColumns,
+		PrimaryKey: []*schema.Column{BackfillsColumns[0]},
+	}
 	// BattlesColumns holds the columns for the "battles" table.
 	BattlesColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
@@ -117,6 +133,8 @@ var (
 		{Name: "member_b_id", Type: field.TypeString, Nullable: true},
 		{Name: "length_a", Type: field.TypeInt},
 		{Name: "length_b", Type: field.TypeInt},
+		{Name: "truncated_a", Type: field.TypeBool, Nullable: true},
+		{Name: "truncated_b", Type: field.TypeBool, Nullable: true},
 		{Name: "shareable", Type: field.TypeBool, Default: false},
 		{Name: "status", Type: field.TypeEnum, Enums: []string{"OPEN", "VOTED", "SKIPPED", "EXPIRED"}, Default: "OPEN"},
 		{Name: "expires_at", Type: field.TypeTime},
@@ -137,19 +155,19 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "battles_voters_voter",
-				Columns:    []*schema.Column{BattlesColumns[14]},
+				Columns:    []*schema.Column{BattlesColumns[16]},
 				RefColumns: []*schema.Column{VotersColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "battles_submissions_a",
-				Columns:    []*schema.Column{BattlesColumns[15]},
+				Columns:    []*schema.Column{BattlesColumns[17]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
 			{
 				Symbol:     "battles_submissions_b",
-				Columns:    []*schema.Column{BattlesColumns[16]},
+				Columns:    []*schema.Column{BattlesColumns[18]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -158,25 +176,30 @@ var (
 			{
 				Name:    "battle_voter_id_idempotency_key",
 				Unique:  true,
-				Columns: []*schema.Column{BattlesColumns[14], BattlesColumns[12]},
+				Columns: []*schema.Column{BattlesColumns[16], BattlesColumns[14]},
 			},
 			{
 				Name:    "battle_voter_id_expires_at",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[14], BattlesColumns[8]},
+				Columns: []*schema.Column{BattlesColumns[16], BattlesColumns[10]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "closed_at IS NULL",
 				},
 			},
 			{
+				Name:    "battle_voter_id_status_unrated_reason",
+				Unique:  false,
+				Columns: []*schema.Column{BattlesColumns[16], BattlesColumns[9], BattlesColumns[13]},
+			},
+			{
 				Name:    "battle_a_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[15], BattlesColumns[0]},
+				Columns: []*schema.Column{BattlesColumns[17], BattlesColumns[0]},
 			},
 			{
 				Name:    "battle_b_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[16], BattlesColumns[0]},
+				Columns: []*schema.Column{BattlesColumns[18], BattlesColumns[0]},
 			},
 		},
 	}
@@ -341,6 +364,32 @@ var (
 				Name:    "comparisonreply_comparison_id_number_submission_id",
 				Unique:  true,
 				Columns: []*schema.Column{ComparisonRepliesColumns[4], ComparisonRepliesColumns[1], ComparisonRepliesColumns[2]},
+			},
+		},
+	}
+	// ContributionsColumns holds the columns for the "contributions" table.
+	ContributionsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "subject_id", Type: field.TypeString},
+		{Name: "voter_id", Type: field.TypeString},
+		{Name: "value", Type: field.TypeFloat64},
+		{Name: "void", Type: field.TypeBool},
+	}
+	// ContributionsTable holds the schema information for the "contributions" table.
+	ContributionsTable = &schema.Table{
+		Name:       "contributions",
+		Columns:    ContributionsColumns,
+		PrimaryKey: []*schema.Column{ContributionsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "contribution_voter_id_subject_id",
+				Unique:  false,
+				Columns: []*schema.Column{ContributionsColumns[2], ContributionsColumns[1]},
+			},
+			{
+				Name:    "contribution_subject_id",
+				Unique:  false,
+				Columns: []*schema.Column{ContributionsColumns[1]},
 			},
 		},
 	}
@@ -568,6 +617,18 @@ var (
 				Columns: []*schema.Column{RatingSnapshotsColumns[7], RatingSnapshotsColumns[0]},
 			},
 		},
+	}
+	// RecountsColumns holds the columns for the "recounts" table.
+	RecountsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "last_subject_id", Type: field.TypeString, Default: ""},
+	}
+	// RecountsTable holds the schema information for the "recounts" table.
+	RecountsTable = &schema.Table{
+		Name:       "recounts",
+		Columns:    RecountsColumns,
+		PrimaryKey: []*schema.Column{RecountsColumns[0]},
 	}
 	// ReplyFailuresColumns holds the columns for the "reply_failures" table.
 	ReplyFailuresColumns = []*schema.Column{
@@ -801,6 +862,17 @@ var (
 			},
 		},
 	}
+	// UncountedVotesColumns holds the columns for the "uncounted_votes" table.
+	UncountedVotesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "battle_id", Type: field.TypeString, Unique: true},
+	}
+	// UncountedVotesTable holds the schema information for the "uncounted_votes" table.
+	UncountedVotesTable = &schema.Table{
+		Name:       "uncounted_votes",
+		Columns:    UncountedVotesColumns,
+		PrimaryKey: []*schema.Column{UncountedVotesColumns[0]},
+	}
 	// VotersColumns holds the columns for the "voters" table.
 	VotersColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
@@ -809,6 +881,9 @@ var (
 		{Name: "name", Type: field.TypeString},
 		{Name: "day", Type: field.TypeInt, Default: 0},
 		{Name: "votes", Type: field.TypeInt, Default: 0},
+		{Name: "voided_at", Type: field.TypeTime, Nullable: true},
+		{Name: "voided_by_admin", Type: field.TypeBool, Default: false},
+		{Name: "erased_at", Type: field.TypeTime, Nullable: true},
 	}
 	// VotersTable holds the schema information for the "voters" table.
 	VotersTable = &schema.Table{
@@ -858,6 +933,19 @@ var (
 				Columns: []*schema.Column{VoterCountsColumns[8]},
 			},
 		},
+	}
+	// WeaknessesColumns holds the columns for the "weaknesses" table.
+	WeaknessesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "evidence", Type: field.TypeJSON},
+		{Name: "num_voters", Type: field.TypeInt},
+		{Name: "seen", Type: field.TypeInt},
+	}
+	// WeaknessesTable holds the schema information for the "weaknesses" table.
+	WeaknessesTable = &schema.Table{
+		Name:       "weaknesses",
+		Columns:    WeaknessesColumns,
+		PrimaryKey: []*schema.Column{WeaknessesColumns[0]},
 	}
 	// ComparisonSubmissionsColumns holds the columns for the "comparison_submissions" table.
 	ComparisonSubmissionsColumns = []*schema.Column{
@@ -914,6 +1002,7 @@ var (
 		AbTestsTable,
 		APIKeysTable,
 		ArtifactsTable,
+		BackfillsTable,
 		BattlesTable,
 		BattleImportsTable,
 		BattleTextsTable,
@@ -921,6 +1010,7 @@ var (
 		ComparisonMatchesTable,
 		ComparisonPromptsTable,
 		ComparisonRepliesTable,
+		ContributionsTable,
 		DeploymentsTable,
 		DevelopersTable,
 		HoldsTable,
@@ -928,14 +1018,17 @@ var (
 		PairCountsTable,
 		PipelineRunsTable,
 		RatingSnapshotsTable,
+		RecountsTable,
 		ReplyFailuresTable,
 		RunEventsTable,
 		StatusChangesTable,
 		StoredRatingsTable,
 		SubmissionsTable,
 		SubmissionAliasTable,
+		UncountedVotesTable,
 		VotersTable,
 		VoterCountsTable,
+		WeaknessesTable,
 		ComparisonSubmissionsTable,
 		SubmissionMembersTable,
 	}

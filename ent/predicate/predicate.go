@@ -15,6 +15,9 @@ type APIKey func(*sql.Selector)
 // Artifact is the predicate function for artifact builders.
 type Artifact func(*sql.Selector)
 
+// Backfill is the predicate function for backfill builders.
+type Backfill func(*sql.Selector)
+
 // Battle is the predicate function for battle builders.
 type Battle func(*sql.Selector)
 
@@ -35,6 +38,9 @@ type ComparisonPrompt func(*sql.Selector)
 
 // ComparisonReply is the predicate function for comparisonreply builders.
 type ComparisonReply func(*sql.Selector)
+
+// Contribution is the predicate function for contribution builders.
+type Contribution func(*sql.Selector)
 
 // Deployment is the predicate function for deployment builders.
 type Deployment func(*sql.Selector)
@@ -57,6 +63,9 @@ type PipelineRun func(*sql.Selector)
 // RatingSnapshot is the predicate function for ratingsnapshot builders.
 type RatingSnapshot func(*sql.Selector)
 
+// Recount is the predicate function for recount builders.
+type Recount func(*sql.Selector)
+
 // ReplyFailure is the predicate function for replyfailure builders.
 type ReplyFailure func(*sql.Selector)
 
@@ -75,8 +84,14 @@ type Submission func(*sql.Selector)
 // SubmissionAlias is the predicate function for submissionalias builders.
 type SubmissionAlias func(*sql.Selector)
 
+// UncountedVote is the predicate function for uncountedvote builders.
+type UncountedVote func(*sql.Selector)
+
 // Voter is the predicate function for voter builders.
 type Voter func(*sql.Selector)
 
 // VoterCount is the predicate function for votercount builders.
 type VoterCount func(*sql.Selector)
+
+// Weakness is the predicate function for weakness builders.
+type Weakness func(*sql.Selector)

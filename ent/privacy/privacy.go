@@ -182,6 +182,30 @@ func (f ArtifactMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutati
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ArtifactMutation", m)
 }
 
+// The BackfillQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type BackfillQueryRuleFunc func(context.Context, *ent.BackfillQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f BackfillQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.BackfillQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.BackfillQuery", q)
+}
+
+// The BackfillMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type BackfillMutationRuleFunc func(context.Context, *ent.BackfillMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f BackfillMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.BackfillMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.BackfillMutation", m)
+}
+
 // The BattleQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type BattleQueryRuleFunc func(context.Context, *ent.BattleQuery) error
@@ -348,6 +372,30 @@ func (f ComparisonReplyMutationRuleFunc) EvalMutation(ctx context.Context, m ent
 		return f(ctx, m)
 	}
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ComparisonReplyMutation", m)
+}
+
+// The ContributionQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type ContributionQueryRuleFunc func(context.Context, *ent.ContributionQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f ContributionQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ContributionQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.ContributionQuery", q)
+}
+
+// The ContributionMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type ContributionMutationRuleFunc func(context.Context, *ent.ContributionMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f ContributionMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.ContributionMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ContributionMutation", m)
 }
 
 // The DeploymentQueryRuleFunc type is an adapter to allow the use of ordinary
@@ -518,6 +566,30 @@ func (f RatingSnapshotMutationRuleFunc) EvalMutation(ctx context.Context, m ent.
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.RatingSnapshotMutation", m)
 }
 
+// The RecountQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type RecountQueryRuleFunc func(context.Context, *ent.RecountQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f RecountQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.RecountQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.RecountQuery", q)
+}
+
+// The RecountMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type RecountMutationRuleFunc func(context.Context, *ent.RecountMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f RecountMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.RecountMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.RecountMutation", m)
+}
+
 // The ReplyFailureQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type ReplyFailureQueryRuleFunc func(context.Context, *ent.ReplyFailureQuery) error
@@ -662,6 +734,30 @@ func (f SubmissionAliasMutationRuleFunc) EvalMutation(ctx context.Context, m ent
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.SubmissionAliasMutation", m)
 }
 
+// The UncountedVoteQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type UncountedVoteQueryRuleFunc func(context.Context, *ent.UncountedVoteQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f UncountedVoteQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.UncountedVoteQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.UncountedVoteQuery", q)
+}
+
+// The UncountedVoteMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type UncountedVoteMutationRuleFunc func(context.Context, *ent.UncountedVoteMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f UncountedVoteMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.UncountedVoteMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.UncountedVoteMutation", m)
+}
+
 // The VoterQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type VoterQueryRuleFunc func(context.Context, *ent.VoterQuery) error
@@ -708,4 +804,28 @@ func (f VoterCountMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Muta
 		return f(ctx, m)
 	}
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.VoterCountMutation", m)
+}
+
+// The WeaknessQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type WeaknessQueryRuleFunc func(context.Context, *ent.WeaknessQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f WeaknessQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.WeaknessQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.WeaknessQuery", q)
+}
+
+// The WeaknessMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type WeaknessMutationRuleFunc func(context.Context, *ent.WeaknessMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f WeaknessMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.WeaknessMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.WeaknessMutation", m)
 }

@@ -1,33 +1,21 @@
 package record
 
-import "time"
+import (
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/rating"
+)
 
 // Outcome is a choice between two replies.
-type Outcome string
+type Outcome = rating.Outcome
 
 // The outcomes.
 const (
-	OutcomeA       Outcome = "A"
-	OutcomeB       Outcome = "B"
-	OutcomeTie     Outcome = "TIE"
-	OutcomeBothBad Outcome = "BOTH_BAD"
+	OutcomeA       = rating.OutcomeA
+	OutcomeB       = rating.OutcomeB
+	OutcomeTie     = rating.OutcomeTie
+	OutcomeBothBad = rating.OutcomeBothBad
 )
-
-// Valid reports whether there is such an outcome.
-func (o Outcome) Valid() bool {
-	return o == OutcomeA || o == OutcomeB || o == OutcomeTie || o == OutcomeBothBad
-}
-
-// Score returns what the first seat earns: 1, 0, or a half when neither reply won.
-func (o Outcome) Score() float64 {
-	switch o {
-	case OutcomeA:
-		return 1
-	case OutcomeB:
-		return 0
-	}
-	return 0.5
-}
 
 // UnratedReason says why a vote does not count toward ratings.
 type UnratedReason string
@@ -37,6 +25,7 @@ const (
 	NamedItself   UnratedReason = "NAMED_ITSELF"
 	OwnSubmission UnratedReason = "OWN_SUBMISSION"
 	DailyCap      UnratedReason = "DAILY_CAP"
+	Voided        UnratedReason = "VOIDED"
 )
 
 // Unrated counts votes by the reason that they were not rated.
@@ -52,6 +41,10 @@ type Retirement struct {
 	Bar      *float64 `json:"bar,omitempty"`
 	Evidence float64  `json:"evidence"`
 	PoolSize int      `json:"poolSize"`
+	// NumVoters is how many voters the evidence rested on. Format 1 did not store it.
+	NumVoters *int `json:"voters,omitempty"`
+	// VoidedBattles is how many battles of the evidence came from voters who have been voided since.
+	VoidedBattles int `json:"voidedBattles,omitempty"`
 }
 
 // ComparisonStanding is one submission's result in a comparison.

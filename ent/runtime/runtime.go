@@ -9,6 +9,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
 	"github.com/tiltyard/tiltyard/ent/battletext"
@@ -23,6 +24,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
+	"github.com/tiltyard/tiltyard/ent/recount"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/schema"
@@ -59,18 +61,34 @@ func init() {
 	abtestDescCreatedAt := abtestMixinFields0[1].Descriptor()
 	// abtest.DefaultCreatedAt holds the default value on creation for the created_at field.
 	abtest.DefaultCreatedAt = abtestDescCreatedAt.Default.(func() time.Time)
+	// abtestDescBattlesPerVoter is the schema descriptor for battles_per_voter field.
+	abtestDescBattlesPerVoter := abtestFields[4].Descriptor()
+	// abtest.DefaultBattlesPerVoter holds the default value on creation for the battles_per_voter field.
+	abtest.DefaultBattlesPerVoter = abtestDescBattlesPerVoter.Default.(int)
 	// abtestDescAWins is the schema descriptor for a_wins field.
-	abtestDescAWins := abtestFields[11].Descriptor()
+	abtestDescAWins := abtestFields[12].Descriptor()
 	// abtest.DefaultAWins holds the default value on creation for the a_wins field.
 	abtest.DefaultAWins = abtestDescAWins.Default.(int)
 	// abtestDescBWins is the schema descriptor for b_wins field.
-	abtestDescBWins := abtestFields[12].Descriptor()
+	abtestDescBWins := abtestFields[13].Descriptor()
 	// abtest.DefaultBWins holds the default value on creation for the b_wins field.
 	abtest.DefaultBWins = abtestDescBWins.Default.(int)
 	// abtestDescTies is the schema descriptor for ties field.
-	abtestDescTies := abtestFields[13].Descriptor()
+	abtestDescTies := abtestFields[14].Descriptor()
 	// abtest.DefaultTies holds the default value on creation for the ties field.
 	abtest.DefaultTies = abtestDescTies.Default.(int)
+	// abtestDescNumVoters is the schema descriptor for num_voters field.
+	abtestDescNumVoters := abtestFields[15].Descriptor()
+	// abtest.DefaultNumVoters holds the default value on creation for the num_voters field.
+	abtest.DefaultNumVoters = abtestDescNumVoters.Default.(int)
+	// abtestDescCappedBattles is the schema descriptor for capped_battles field.
+	abtestDescCappedBattles := abtestFields[16].Descriptor()
+	// abtest.DefaultCappedBattles holds the default value on creation for the capped_battles field.
+	abtest.DefaultCappedBattles = abtestDescCappedBattles.Default.(int)
+	// abtestDescVoidedBattles is the schema descriptor for voided_battles field.
+	abtestDescVoidedBattles := abtestFields[17].Descriptor()
+	// abtest.DefaultVoidedBattles holds the default value on creation for the voided_battles field.
+	abtest.DefaultVoidedBattles = abtestDescVoidedBattles.Default.(int)
 	// abtestDescID is the schema descriptor for id field.
 	abtestDescID := abtestMixinFields0[0].Descriptor()
 	// abtest.DefaultID holds the default value on creation for the id field.
@@ -123,6 +141,16 @@ func init() {
 	artifactDescID := artifactMixinFields0[0].Descriptor()
 	// artifact.DefaultID holds the default value on creation for the id field.
 	artifact.DefaultID = artifactDescID.Default.(func() string)
+	backfillFields := schema.Backfill{}.Fields()
+	_ = backfillFields
+	// backfillDescLastBattleID is the schema descriptor for last_battle_id field.
+	backfillDescLastBattleID := backfillFields[1].Descriptor()
+	// backfill.DefaultLastBattleID holds the default value on creation for the last_battle_id field.
+	backfill.DefaultLastBattleID = backfillDescLastBattleID.Default.(string)
+	// backfillDescDone is the schema descriptor for done field.
+	backfillDescDone := backfillFields[2].Descriptor()
+	// backfill.DefaultDone holds the default value on creation for the done field.
+	backfill.DefaultDone = backfillDescDone.Default.(bool)
 	battleMixin := schema.Battle{}.Mixin()
 	battle.Policy = privacy.NewPolicies(schema.Battle{})
 	battle.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -142,7 +170,7 @@ func init() {
 	// battle.DefaultCreatedAt holds the default value on creation for the created_at field.
 	battle.DefaultCreatedAt = battleDescCreatedAt.Default.(func() time.Time)
 	// battleDescShareable is the schema descriptor for shareable field.
-	battleDescShareable := battleFields[7].Descriptor()
+	battleDescShareable := battleFields[9].Descriptor()
 	// battle.DefaultShareable holds the default value on creation for the shareable field.
 	battle.DefaultShareable = battleDescShareable.Default.(bool)
 	// battleDescID is the schema descriptor for id field.
@@ -424,6 +452,16 @@ func init() {
 	ratingsnapshotDescID := ratingsnapshotMixinFields0[0].Descriptor()
 	// ratingsnapshot.DefaultID holds the default value on creation for the id field.
 	ratingsnapshot.DefaultID = ratingsnapshotDescID.Default.(func() string)
+	recountFields := schema.Recount{}.Fields()
+	_ = recountFields
+	// recountDescCreatedAt is the schema descriptor for created_at field.
+	recountDescCreatedAt := recountFields[1].Descriptor()
+	// recount.DefaultCreatedAt holds the default value on creation for the created_at field.
+	recount.DefaultCreatedAt = recountDescCreatedAt.Default.(func() time.Time)
+	// recountDescLastSubjectID is the schema descriptor for last_subject_id field.
+	recountDescLastSubjectID := recountFields[2].Descriptor()
+	// recount.DefaultLastSubjectID holds the default value on creation for the last_subject_id field.
+	recount.DefaultLastSubjectID = recountDescLastSubjectID.Default.(string)
 	replyfailureMixin := schema.ReplyFailure{}.Mixin()
 	replyfailure.Policy = privacy.NewPolicies(schema.ReplyFailure{})
 	replyfailure.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -603,6 +641,10 @@ func init() {
 	voterDescVotes := voterFields[3].Descriptor()
 	// voter.DefaultVotes holds the default value on creation for the votes field.
 	voter.DefaultVotes = voterDescVotes.Default.(int)
+	// voterDescVoidedByAdmin is the schema descriptor for voided_by_admin field.
+	voterDescVoidedByAdmin := voterFields[5].Descriptor()
+	// voter.DefaultVoidedByAdmin holds the default value on creation for the voided_by_admin field.
+	voter.DefaultVoidedByAdmin = voterDescVoidedByAdmin.Default.(bool)
 	// voterDescID is the schema descriptor for id field.
 	voterDescID := voterMixinFields0[0].Descriptor()
 	// voter.DefaultID holds the default value on creation for the id field.

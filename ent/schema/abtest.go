@@ -23,6 +23,7 @@ func (ABTest) Fields() []ent.Field {
 		field.String("b_id").Immutable().Annotations(hidden()),
 		field.Int("max_battles").Immutable(),
 		field.Float("max_days").Immutable(),
+		field.Int("battles_per_voter").Default(0).Immutable().Comment("Zero is no cap, as in every test of format 1."),
 
 		field.Enum("status").Values("QUEUED", "PREPARING", "RUNNING", "FINISHED", "CANCELED", "FAILED").Default("QUEUED"),
 		field.Enum("verdict").NamedValues("ABetter", "A_BETTER", "BBetter", "B_BETTER", "Inconclusive", "INCONCLUSIVE").Optional().Nillable(),
@@ -35,6 +36,9 @@ func (ABTest) Fields() []ent.Field {
 		field.Int("a_wins").Default(0),
 		field.Int("b_wins").Default(0),
 		field.Int("ties").Default(0),
+		field.Int("num_voters").Default(0),
+		field.Int("capped_battles").Default(0).Comment("Left out for battles_per_voter."),
+		field.Int("voided_battles").Default(0).Comment("Counted, but from voters who were voided after its end."),
 	}
 }
 

@@ -23,13 +23,15 @@ func (Battle) Annotations() []schema.Annotation { return []schema.Annotation{hid
 // Fields of Battle.
 func (Battle) Fields() []ent.Field {
 	return []ent.Field{
-		field.String("voter_id").Optional().Comment("Cleared when the voter is erased."),
+		field.String("voter_id").Optional().Comment("Null if the voter was erased under format 1."),
 		field.String("a_id").Immutable(),
 		field.String("b_id").Immutable(),
 		field.String("member_a_id").Optional().Immutable().Comment("Who answered for a blend."),
 		field.String("member_b_id").Optional().Immutable(),
 		field.Int("length_a").Immutable().Comment("In characters."),
 		field.Int("length_b").Immutable(),
+		field.Bool("truncated_a").Optional().Nillable().Immutable().Comment("Whether the token limit cut the reply. Format 1 did not store it."),
+		field.Bool("truncated_b").Optional().Nillable().Immutable(),
 		field.Bool("shareable").Default(false),
 
 		field.Enum("status").Values("OPEN", "VOTED", "SKIPPED", "EXPIRED").Default("OPEN"),
@@ -54,6 +56,7 @@ func (Battle) Indexes() []ent.Index {
 	return []ent.Index{
 		index.Fields("voter_id", "idempotency_key").Unique(),
 		index.Fields("voter_id", "expires_at").Annotations(entsql.IndexWhere("closed_at IS NULL")),
+		index.Fields("voter_id", "status", "unrated_reason"),
 		index.Fields("a_id", "id"),
 		index.Fields("b_id", "id"),
 	}
@@ -85,7 +88,7 @@ func (BattleText) Fields() []ent.Field {
 // Indexes of BattleText.
 func (BattleText) Indexes() []ent.Index { return []ent.Index{index.Fields("created_at")} }
 
-// Voter is one end user of one account.
+// Voter is one end user of one account. Whoever opens or closes one of their battles locks this row.
 type Voter struct{ ent.Schema }
 
 // Mixin of Voter.
@@ -98,9 +101,12 @@ func (Voter) Annotations() []schema.Annotation { return []schema.Annotation{hidd
 func (Voter) Fields() []ent.Field {
 	return []ent.Field{
 		field.String("developer_id").Immutable(),
-		field.String("name").Immutable().Sensitive().Comment("Empty for the account itself."),
+		field.String("name").Sensitive().Comment("Empty for the account itself, and random once the voter is erased."),
 		field.Int("day").Default(0).Comment("The UTC day of the last vote, counted from 1970."),
 		field.Int("votes").Default(0).Comment("The votes of that day."),
+		field.Time("voided_at").Optional().Nillable().Comment("Set while the voter's votes are void."),
+		field.Bool("voided_by_admin").Default(false).Comment("Only an admin can then restore the voter."),
+		field.Time("erased_at").Optional().Nillable(),
 	}
 }
 

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"entgo.io/ent"
+	"entgo.io/ent/dialect/sql"
 
 	gen "github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/abtest"
@@ -32,10 +33,10 @@ func ownVoter(v viewer.Viewer) predicate.Voter {
 // Policy shows a voter to the account that named them.
 func (Voter) Policy() ent.Policy { return rowsWhere[*gen.VoterQuery](ownVoter) }
 
-// Policy shows a battle to whoever opened it, and after the vote a shareable one to the owners of its seats.
+// Policy shows a battle to whoever opened it until they are erased, and after the vote a shareable one to the owners of its seats.
 func (Battle) Policy() ent.Policy {
 	return rowsWhere[*gen.BattleQuery](func(v viewer.Viewer) predicate.Battle {
-		return battle.Or(battle.HasVoterWith(ownVoter(v)), battle.And(
+		return battle.Or(battle.HasVoterWith(ownVoter(v), sql.FieldIsNull("erased_at")), battle.And(
 			battle.StatusEQ(battle.StatusVOTED), battle.Shareable(true),
 			battle.Or(battle.HasAWith(ownSubmission(v)), battle.HasBWith(ownSubmission(v))),
 		))

@@ -19,8 +19,8 @@ func (standing) Fields() []ent.Field {
 		field.Int("num_wins").Default(0).Annotations(unfiltered()),
 		field.Int("num_ties").Default(0).Annotations(unfiltered()),
 		field.JSON("unrated", record.Unrated{}).Optional().Annotations(hidden()),
-		field.JSON("weakness", rating.Retirement{}).Optional().Annotations(hidden()).
-			Comment("The evidence that it is under the bar."),
+		field.JSON("weakness", rating.Weakness{}).Optional().Annotations(hidden()).
+			Comment("Not read: the evidence of format 1, which had no cap for each voter. See the table weaknesses."),
 		field.JSON("retirement", &record.Retirement{}).Optional().Annotations(hidden()),
 		field.Enum("returns_to").Values("DEPLOYED", "INACTIVE").Optional().Nillable().Annotations(hidden()).
 			Comment("The status that it gets when the last A/B test lets go of it."),

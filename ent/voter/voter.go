@@ -24,6 +24,12 @@ const (
 	FieldDay = "day"
 	// FieldVotes holds the string denoting the votes field in the database.
 	FieldVotes = "votes"
+	// FieldVoidedAt holds the string denoting the voided_at field in the database.
+	FieldVoidedAt = "voided_at"
+	// FieldVoidedByAdmin holds the string denoting the voided_by_admin field in the database.
+	FieldVoidedByAdmin = "voided_by_admin"
+	// FieldErasedAt holds the string denoting the erased_at field in the database.
+	FieldErasedAt = "erased_at"
 	// Table holds the table name of the voter in the database.
 	Table = "voters"
 )
@@ -36,6 +42,9 @@ var Columns = []string{
 	FieldName,
 	FieldDay,
 	FieldVotes,
+	FieldVoidedAt,
+	FieldVoidedByAdmin,
+	FieldErasedAt,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -62,6 +71,8 @@ var (
 	DefaultDay int
 	// DefaultVotes holds the default value on creation for the "votes" field.
 	DefaultVotes int
+	// DefaultVoidedByAdmin holds the default value on creation for the "voided_by_admin" field.
+	DefaultVoidedByAdmin bool
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() string
 )
@@ -97,4 +108,19 @@ func ByDay(opts ...sql.OrderTermOption) OrderOption {
 // ByVotes orders the results by the votes field.
 func ByVotes(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldVotes, opts...).ToFunc()
+}
+
+// ByVoidedAt orders the results by the voided_at field.
+func ByVoidedAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldVoidedAt, opts...).ToFunc()
+}
+
+// ByVoidedByAdmin orders the results by the voided_by_admin field.
+func ByVoidedByAdmin(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldVoidedByAdmin, opts...).ToFunc()
+}
+
+// ByErasedAt orders the results by the erased_at field.
+func ByErasedAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldErasedAt, opts...).ToFunc()
 }

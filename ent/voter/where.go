@@ -89,6 +89,21 @@ func Votes(v int) predicate.Voter {
 	return predicate.Voter(sql.FieldEQ(FieldVotes, v))
 }
 
+// VoidedAt applies equality check predicate on the "voided_at" field. It's identical to VoidedAtEQ.
+func VoidedAt(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldEQ(FieldVoidedAt, v))
+}
+
+// VoidedByAdmin applies equality check predicate on the "voided_by_admin" field. It's identical to VoidedByAdminEQ.
+func VoidedByAdmin(v bool) predicate.Voter {
+	return predicate.Voter(sql.FieldEQ(FieldVoidedByAdmin, v))
+}
+
+// ErasedAt applies equality check predicate on the "erased_at" field. It's identical to ErasedAtEQ.
+func ErasedAt(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldEQ(FieldErasedAt, v))
+}
+
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.
 func CreatedAtEQ(v time.Time) predicate.Voter {
 	return predicate.Voter(sql.FieldEQ(FieldCreatedAt, v))
@@ -337,6 +352,116 @@ func VotesLT(v int) predicate.Voter {
 // VotesLTE applies the LTE predicate on the "votes" field.
 func VotesLTE(v int) predicate.Voter {
 	return predicate.Voter(sql.FieldLTE(FieldVotes, v))
+}
+
+// VoidedAtEQ applies the EQ predicate on the "voided_at" field.
+func VoidedAtEQ(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldEQ(FieldVoidedAt, v))
+}
+
+// VoidedAtNEQ applies the NEQ predicate on the "voided_at" field.
+func VoidedAtNEQ(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldNEQ(FieldVoidedAt, v))
+}
+
+// VoidedAtIn applies the In predicate on the "voided_at" field.
+func VoidedAtIn(vs ...time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldIn(FieldVoidedAt, vs...))
+}
+
+// VoidedAtNotIn applies the NotIn predicate on the "voided_at" field.
+func VoidedAtNotIn(vs ...time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldNotIn(FieldVoidedAt, vs...))
+}
+
+// VoidedAtGT applies the GT predicate on the "voided_at" field.
+func VoidedAtGT(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldGT(FieldVoidedAt, v))
+}
+
+// VoidedAtGTE applies the GTE predicate on the "voided_at" field.
+func VoidedAtGTE(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldGTE(FieldVoidedAt, v))
+}
+
+// VoidedAtLT applies the LT predicate on the "voided_at" field.
+func VoidedAtLT(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldLT(FieldVoidedAt, v))
+}
+
+// VoidedAtLTE applies the LTE predicate on the "voided_at" field.
+func VoidedAtLTE(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldLTE(FieldVoidedAt, v))
+}
+
+// VoidedAtIsNil applies the IsNil predicate on the "voided_at" field.
+func VoidedAtIsNil() predicate.Voter {
+	return predicate.Voter(sql.FieldIsNull(FieldVoidedAt))
+}
+
+// VoidedAtNotNil applies the NotNil predicate on the "voided_at" field.
+func VoidedAtNotNil() predicate.Voter {
+	return predicate.Voter(sql.FieldNotNull(FieldVoidedAt))
+}
+
+// VoidedByAdminEQ applies the EQ predicate on the "voided_by_admin" field.
+func VoidedByAdminEQ(v bool) predicate.Voter {
+	return predicate.Voter(sql.FieldEQ(FieldVoidedByAdmin, v))
+}
+
+// VoidedByAdminNEQ applies the NEQ predicate on the "voided_by_admin" field.
+func VoidedByAdminNEQ(v bool) predicate.Voter {
+	return predicate.Voter(sql.FieldNEQ(FieldVoidedByAdmin, v))
+}
+
+// ErasedAtEQ applies the EQ predicate on the "erased_at" field.
+func ErasedAtEQ(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldEQ(FieldErasedAt, v))
+}
+
+// ErasedAtNEQ applies the NEQ predicate on the "erased_at" field.
+func ErasedAtNEQ(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldNEQ(FieldErasedAt, v))
+}
+
+// ErasedAtIn applies the In predicate on the "erased_at" field.
+func ErasedAtIn(vs ...time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldIn(FieldErasedAt, vs...))
+}
+
+// ErasedAtNotIn applies the NotIn predicate on the "erased_at" field.
+func ErasedAtNotIn(vs ...time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldNotIn(FieldErasedAt, vs...))
+}
+
+// ErasedAtGT applies the GT predicate on the "erased_at" field.
+func ErasedAtGT(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldGT(FieldErasedAt, v))
+}
+
+// ErasedAtGTE applies the GTE predicate on the "erased_at" field.
+func ErasedAtGTE(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldGTE(FieldErasedAt, v))
+}
+
+// ErasedAtLT applies the LT predicate on the "erased_at" field.
+func ErasedAtLT(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldLT(FieldErasedAt, v))
+}
+
+// ErasedAtLTE applies the LTE predicate on the "erased_at" field.
+func ErasedAtLTE(v time.Time) predicate.Voter {
+	return predicate.Voter(sql.FieldLTE(FieldErasedAt, v))
+}
+
+// ErasedAtIsNil applies the IsNil predicate on the "erased_at" field.
+func ErasedAtIsNil() predicate.Voter {
+	return predicate.Voter(sql.FieldIsNull(FieldErasedAt))
+}
+
+// ErasedAtNotNil applies the NotNil predicate on the "erased_at" field.
+func ErasedAtNotNil() predicate.Voter {
+	return predicate.Voter(sql.FieldNotNull(FieldErasedAt))
 }
 
 // And groups predicates with the AND operator between them.

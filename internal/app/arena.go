@@ -8,8 +8,10 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena"
+	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
 )
 
@@ -82,7 +84,7 @@ func (s ArenaSettings) check(p *problems) {
 	fraction(p, "ab-test-share", s.ABTestShare)
 	atLeast(p, "ab-tests-at-once", s.ABTestsAtOnce, 1)
 	atLeast(p, "ab-test-battles", s.ABTestBattles, 1)
-	p.require("ab-test-days", s.ABTestDays > 0 && s.ABTestDays <= arena.MostTestDays, "%v is not above 0 and at most %d", s.ABTestDays, arena.MostTestDays)
+	p.require("ab-test-days", s.ABTestDays > 0 && s.ABTestDays <= abtest.MostDays, "%v is not above 0 and at most %d", s.ABTestDays, abtest.MostDays)
 	atLeast(p, "max-comparisons", s.MaxComparisons, 0)
 	atLeast(p, "max-comparison-conversations", s.MaxComparisonConversations, 1)
 	atLeast(p, "import-max-bytes", s.ImportMaxBytes, 1)
@@ -99,8 +101,8 @@ func (s ArenaSettings) arena() arena.Config {
 		BattleTimeout: s.BattleTimeout, RedrawAfter: s.RedrawAfter, VoteWithin: s.VoteWithin, KeepText: s.KeepText,
 		MaxOpen: s.MaxOpenBattles, DailyVotes: s.DailyVotes, VoteBatch: s.VoteBatch,
 		AsleepWeight: s.AsleepWeight, Rest: s.rest(),
-		Retirement: arena.Retirement{MinPool: s.MinPool, PerDay: s.RetirementsPerDay, BattleBudget: s.BattleBudget, MaxPool: s.MaxPool},
-		ABTests:    arena.ABTests{Share: s.ABTestShare, AtOnce: s.ABTestsAtOnce, MaxBattles: s.ABTestBattles, MaxDays: s.ABTestDays},
+		Retirement: retirement.Rules{MinPool: s.MinPool, PerDay: s.RetirementsPerDay, BattleBudget: s.BattleBudget, MaxPool: s.MaxPool},
+		ABTests:    abtest.Config{Share: s.ABTestShare, AtOnce: s.ABTestsAtOnce, MaxBattles: s.ABTestBattles, MaxDays: s.ABTestDays},
 		Import:     battlelog.Options{MaxBytes: int64(s.ImportMaxBytes), MaxLineBytes: int(s.ImportMaxLineBytes), MaxModels: s.ImportMaxModels},
 	}
 	if s.RetirementBar != 0 {

@@ -32,7 +32,7 @@ type StorageSettings struct {
 type ClusterSettings struct {
 	StorageSettings `embed:""`
 	Role            string `enum:"all,api,worker" default:"all" help:"What this process does: api answers requests, worker carries out runs and upkeep, all does both."`
-	DatabaseReaders int    `default:"8" help:"Queries that this process runs at once on PostgreSQL. It has up to 7 more connections."`
+	DatabaseReaders int    `default:"8" help:"Queries that this process runs at once on PostgreSQL. It has up to 11 more connections."`
 }
 
 func hasScheme(url string, schemes ...string) bool {

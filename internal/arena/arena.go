@@ -1,18 +1,23 @@
-// Package arena runs public battles: matchmaking, votes, retirement, A/B tests, and the import and
-// export of battle logs. Ratings are in board, and private comparisons in compare.
+// Package arena runs public battles: it draws and opens them, records their votes, and manages their voters.
+// The packages under it count the votes, and make of them ratings, retirements and the verdicts of A/B tests.
 package arena
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
+	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/counter"
+	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/health"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -44,21 +49,28 @@ type Config struct {
 	// Rest says when a failing submission is drawn only as a last resort.
 	Rest health.Rest
 
-	Retirement Retirement
-	ABTests    ABTests
+	Retirement retirement.Rules
+	ABTests    abtest.Config
 	// Import bounds a battle log.
 	Import battlelog.Options
 }
 
-// Service runs the arena.
+// Service runs the arena. Any goroutine may use it, and any number of processes may run one on a shared database.
+//
+// Opening, voting and skipping lock the voter's row, and never take the write lock. A vote is durable when Vote
+// returns, and is counted once, a moment later, by the counter of any process.
 type Service struct {
 	// Boards holds the ratings.
 	Boards *board.Cache
+	// ABTests runs the A/B tests.
+	ABTests *abtest.Service
 
 	db          *store.DB
 	chat        *chat.Service
 	fleet       *fleet.Service
 	submissions *submission.Service
+	retirements *retirement.Service
+	counter     *counter.Counter
 	config      Config
 
 	ballots   chan *ballot
@@ -75,20 +87,33 @@ type Service struct {
 // New starts a Service. Close it before the database.
 func New(db *store.DB, chat *chat.Service, fleet *fleet.Service, submissions *submission.Service, config Config) *Service {
 	s := &Service{
-		Boards: board.NewCache(db, submissions.TakesBattles(), config.Board),
-		db:     db, chat: chat, fleet: fleet, submissions: submissions, config: config,
+		Boards:      board.NewCache(db, submissions.TakesBattles(), config.Board),
+		ABTests:     abtest.New(db, submissions, config.ABTests),
+		retirements: retirement.New(db, submissions, config.Retirement, config.Board.MinBattles),
+		db:          db, chat: chat, fleet: fleet, submissions: submissions, config: config,
 		ballots: make(chan *ballot),
 	}
+	s.counter = counter.New(db, s.Boards, s.retirements)
 	s.draws.stale = make(chan struct{}, 1)
 	s.life, s.end = context.WithCancel(viewer.System(context.Background()))
-	s.background.Go(s.commitVotes)
-	s.background.Go(s.watchEngines)
+	s.background.Go(func() { recovery.Loop(s.life, "record votes", s.recordBallots) })
+	s.background.Go(func() { recovery.Loop(s.life, "count votes", func() { s.counter.Run(s.life) }) })
+	s.background.Go(func() { recovery.Loop(s.life, "watch engines", s.watchEngines) })
 	return s
 }
 
 // Sweep stores the ratings, retires by them, and moves the A/B tests on. One process of an installation calls it every few seconds.
 func (s *Service) Sweep(ctx context.Context) error {
-	return errors.Join(s.Boards.Save(ctx), s.AdvanceABTests(ctx), s.Retire(ctx))
+	s.AwaitCount(ctx)
+	return errors.Join(s.Boards.Save(ctx), s.ABTests.Advance(ctx), s.retire(ctx))
+}
+
+func (s *Service) retire(ctx context.Context) error {
+	ratings, err := s.Boards.Board(ctx)
+	if err != nil {
+		return fmt.Errorf("read the ratings to retire by: %w", err)
+	}
+	return s.retirements.Retire(ctx, ratings)
 }
 
 // Tidy deletes what has had its time, and what an import that was cut off has left.
@@ -96,7 +121,8 @@ func (s *Service) Tidy(ctx context.Context) error {
 	return errors.Join(s.Expire(ctx), s.TidyImports(ctx), health.TrimFailures(ctx, s.db))
 }
 
-// Close finishes the votes that are being committed, and refuses further ones.
+// Close finishes the votes that are being committed, and refuses further ones. Those that are not counted yet
+// wait in the database for the next counter.
 func (s *Service) Close() {
 	s.end()
 	s.background.Wait()

@@ -29,6 +29,8 @@ type Battle struct {
 	Shareable            bool
 	Outcome              *record.Outcome
 	UnratedReason        *record.UnratedReason
+	// TruncatedA and TruncatedB are nil for a battle of format 1.
+	TruncatedA, TruncatedB *bool
 
 	a, b, memberA, memberB lazy.Submission
 	texts                  *texts
@@ -55,14 +57,18 @@ func (s *Service) show(rows ...*ent.Battle) []*Battle {
 	subs, texts := lazy.New(s.db.Read), &texts{client: s.db.Read}
 	battles := make([]*Battle, len(rows))
 	for i, row := range rows {
-		b := &Battle{ID: row.ID, CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, Status: statusOf(row), Shareable: row.Shareable, texts: texts}
+		b := &Battle{
+			ID: row.ID, CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, Status: statusOf(row), Shareable: row.Shareable,
+			TruncatedA: row.TruncatedA, TruncatedB: row.TruncatedB, texts: texts,
+		}
 		battles[i] = b
 		texts.ids.Add(row.ID)
 		if b.Status != battle.StatusVOTED {
 			continue
 		}
 		b.a, b.b, b.memberA, b.memberB = subs.Add(row.AID), subs.Add(row.BID), subs.Add(row.MemberAID), subs.Add(row.MemberBID)
-		if b.Outcome = &row.Outcome; row.UnratedReason != "" {
+		b.Outcome = &row.Outcome
+		if row.UnratedReason != "" {
 			b.UnratedReason = &row.UnratedReason
 		}
 	}
@@ -93,12 +99,16 @@ func (b *Battle) MemberA(ctx context.Context) (*ent.Submission, error) { return 
 func (b *Battle) MemberB(ctx context.Context) (*ent.Submission, error) { return b.memberB.Load(ctx) }
 
 // Conversation returns what was answered, or nil once the text is gone.
-func (b *Battle) Conversation(ctx context.Context) (c *prompt.Conversation, err error) {
+func (b *Battle) Conversation(ctx context.Context) (*prompt.Conversation, error) {
 	t, err := b.texts.of(ctx, b.ID)
-	if t != nil {
-		err = json.Unmarshal(t.Conversation, &c)
+	if t == nil {
+		return nil, err
 	}
-	return c, err
+	var c prompt.Conversation
+	if err := json.Unmarshal(t.Conversation, &c); err != nil {
+		return nil, fmt.Errorf("decode the conversation of %s: %w", b.ID, err)
+	}
+	return &c, nil
 }
 
 // ReplyA returns the reply in the first seat, or nil once the text is gone.
@@ -123,7 +133,7 @@ func (b *Battle) ReplyB(ctx context.Context) (*string, error) {
 func (s *Service) Battle(ctx context.Context, id string) (*Battle, error) {
 	row, err := s.db.Read.Battle.Get(ctx, id)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read a battle: %w", err)
 	}
 	return s.show(row)[0], nil
 }
@@ -134,17 +144,15 @@ func (s *Service) Unvoted(ctx context.Context, voter *string, limit int) ([]*Bat
 	if err != nil {
 		return nil, err
 	}
-	ctx = viewer.System(ctx)
-	voterID, err := s.db.Read.Voter.Query().Where(who.row()).OnlyID(ctx)
+	rows, err := s.db.Read.Battle.Query().Where(battle.HasVoterWith(who.row()), takesVote()).Order(battle.ByExpiresAt()).Limit(limit).All(viewer.System(ctx))
 	if err != nil {
-		return nil, ent.MaskNotFound(err)
+		return nil, fmt.Errorf("list open battles: %w", err)
 	}
-	rows, err := s.db.Read.Battle.Query().Where(openFor(voterID)).Order(battle.ByExpiresAt()).Limit(limit).All(ctx)
-	return s.show(rows...), err
+	return s.show(rows...), nil
 }
 
-func openFor(voterID string) predicate.Battle {
-	return battle.And(battle.VoterID(voterID), battle.ClosedAtIsNil(), battle.ExpiresAtGT(time.Now()))
+func takesVote() predicate.Battle {
+	return battle.And(battle.ClosedAtIsNil(), battle.ExpiresAtGT(time.Now()))
 }
 
 // Shared returns the shareable battles with a vote that are older than the id given, if any, newest
@@ -179,8 +187,9 @@ func (s *Service) ownSeats(ctx context.Context, slug string) ([]predicate.Battle
 		return []predicate.Battle{battle.IDGT("")}, nil
 	default:
 		var err error
-		if ids, err = s.db.Read.Submission.Query().Where(entsub.DeveloperID(v.DeveloperID), entsub.Private(false)).IDs(ctx); err != nil {
-			return nil, err
+		ids, err = s.db.Read.Submission.Query().Where(entsub.DeveloperID(v.DeveloperID), entsub.Private(false)).IDs(ctx)
+		if err != nil {
+			return nil, fmt.Errorf("list a developer's submissions: %w", err)
 		}
 	}
 	return []predicate.Battle{battle.AIDIn(ids...), battle.BIDIn(ids...)}, nil
@@ -197,7 +206,7 @@ func (s *Service) sharedPage(ctx context.Context, seats []predicate.Battle, newe
 		rows, err := s.db.Read.Battle.Query().Where(seat, battle.Shareable(true), battle.StatusEQ(battle.StatusVOTED)).Where(where...).
 			Order(order).Limit(limit).All(viewer.System(ctx))
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("list shared battles: %w", err)
 		}
 		page = append(page, rows...)
 	}

@@ -4,11 +4,11 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
@@ -83,15 +83,8 @@ func (s *Service) newDraw(ctx context.Context) (*draw, error) {
 	}
 	d.matchmaker = s.draws.matchmakerFor(ratings, pool)
 
-	if rand.Float64() >= s.config.ABTests.Share {
-		return d, nil
-	}
-	tests, err := s.db.Read.ABTest.Query().Where(abtest.StatusEQ(abtest.StatusRUNNING)).All(ctx)
-	for _, t := range tests {
-		if min(d.weights[t.AID], d.weights[t.BID]) > lastResort {
-			d.reserved = append(d.reserved, [2]string{t.AID, t.BID})
-		}
-	}
+	pairs, err := s.ABTests.ReservedPairs(ctx)
+	d.reserved = slices.DeleteFunc(pairs, func(pair [2]string) bool { return min(d.weights[pair[0]], d.weights[pair[1]]) <= lastResort })
 	return d, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/serving/remote/remotetest"
@@ -52,7 +53,7 @@ func TestABTestsGetTheirReservedShare(t *testing.T) {
 	f := setup(t, func(c *Config) { c.ABTests.Share = 0.4 })
 	subs := f.pool("alder", "birch", "cedar", "damson")
 	assert.InDelta(t, 1.0/6, f.share(subs[0].ID, subs[1].ID), 0.06)
-	_, err := f.CreateABTest(f.admin, ABTestInput{A: "alder", B: "birch"})
+	_, err := f.ABTests.Create(f.admin, abtest.Input{A: "alder", B: "birch"})
 	require.NoError(t, err)
 	assert.InDelta(t, 0.4+0.6/6, f.share(subs[0].ID, subs[1].ID), 0.08)
 }

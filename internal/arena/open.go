@@ -11,7 +11,9 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/battle"
+	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/prompt"
@@ -27,8 +29,8 @@ type BattleInput struct {
 	IdempotencyKey *string
 }
 
-// An order is a checked BattleInput.
-type order struct {
+// A battleRequest is a checked BattleInput.
+type battleRequest struct {
 	BattleInput
 	who          identity
 	conversation []byte
@@ -36,104 +38,116 @@ type order struct {
 	key, hash string
 }
 
-// Open draws two submissions, has both answer, and stores the battle.
+// Open draws two submissions, has both answer, and stores the battle. It locks the voter's row and nothing else.
 func (s *Service) Open(ctx context.Context, in BattleInput) (*Battle, error) {
-	o, err := s.checkOrder(ctx, in)
+	req, err := s.checkRequest(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	ctx = viewer.System(ctx)
-	others, done, err := s.opening.begin(ctx, o.who, o.key)
+	row, err := s.openBattle(viewer.System(ctx), req)
 	if err != nil {
-		return nil, err
-	}
-	defer done()
-	// Asking first spares the engines. Only the answer inside the transaction counts.
-	_, row, err := s.admit(ctx, s.db.Read, o, others)
-	if row == nil && err == nil {
-		var replies [2]*chat.Reply
-		if replies, err = s.play(ctx, in.Conversation); err == nil {
-			row, err = store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (*ent.Battle, error) {
-				return s.storeBattle(ctx, tx, o, replies)
-			})
-		}
-	}
-	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("open a battle: %w", err)
 	}
 	return s.show(row)[0], nil
 }
 
-func (s *Service) checkOrder(ctx context.Context, in BattleInput) (o order, err error) {
+func (s *Service) checkRequest(ctx context.Context, in BattleInput) (*battleRequest, error) {
 	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {
-		return o, err
+		return nil, err
 	}
-	o.BattleInput, o.key = in, text(in.IdempotencyKey)
-	o.who, err = identify(ctx, in.Voter)
-	if err := errors.Join(err, s.chat.Validate(in.Conversation), checkName("idempotencyKey", o.key)); err != nil {
-		return o, err
+	who, err := identify(ctx, in.Voter)
+	req := &battleRequest{BattleInput: in, who: who, key: orEmpty(in.IdempotencyKey)}
+	if err := errors.Join(err, s.chat.Validate(in.Conversation), checkName("idempotencyKey", req.key)); err != nil {
+		return nil, err
 	}
-	if o.conversation, err = json.Marshal(in.Conversation); o.key != "" {
-		o.hash = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, in.Shareable, string(o.conversation))))
+	req.conversation, err = json.Marshal(in.Conversation)
+	if err != nil {
+		return nil, fmt.Errorf("encode a conversation: %w", err)
 	}
-	return o, err
+	if req.key != "" {
+		req.hash = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, in.Shareable, string(req.conversation))))
+	}
+	return req, nil
 }
 
-// admit returns the voter's row, if any, and the battle that the same order has made before, if any.
-// It fails if the voter may open no more beside those that are being made.
-func (s *Service) admit(ctx context.Context, client *ent.Client, o order, beingMade int) (voterID string, earlier *ent.Battle, err error) {
-	voterID, err = client.Voter.Query().Where(o.who.row()).FirstID(ctx)
-	if err = ent.MaskNotFound(err); err != nil {
-		return "", nil, err
+func (s *Service) openBattle(ctx context.Context, req *battleRequest) (*ent.Battle, error) {
+	beingMade, done, err := s.opening.begin(ctx, req.who, req.key)
+	if err != nil {
+		return nil, err
 	}
-	if o.key != "" && voterID != "" {
-		earlier, err := client.Battle.Query().Where(battle.VoterID(voterID), battle.IdempotencyKey(o.key)).Only(ctx)
-		if err == nil && earlier.IdempotencyHash != o.hash {
-			return "", nil, fault.New(fault.Conflict, "This idempotencyKey has opened a battle from another input.").
-				WithHint("Use a new key for a new battle.").At("idempotencyKey")
-		}
-		if !ent.IsNotFound(err) {
-			return voterID, earlier, err
-		}
-	}
-	if s.config.MaxOpen == 0 {
-		return voterID, nil, nil
-	}
-	open, err := client.Battle.Query().Where(openFor(voterID)).Count(ctx)
-	if open+beingMade >= s.config.MaxOpen {
-		return "", nil, fault.New(fault.LimitExceeded, "This voter has reached the limit of %d open battles (--max-open-battles).", s.config.MaxOpen).
-			WithHint("Vote on one or skip it with battleSkip. Each also expires after %s.", s.config.VoteWithin).At("voter")
-	}
-	return voterID, nil, err
-}
+	defer done()
 
-func (s *Service) storeBattle(ctx context.Context, tx *store.Tx, o order, replies [2]*chat.Reply) (*ent.Battle, error) {
-	voterID, earlier, err := s.admit(ctx, tx.Client, o, 0)
+	// Asking first spares the engines. Only the answer under the voter's lock counts.
+	earlier, err := s.admit(ctx, s.db.Read, req, battle.HasVoterWith(req.who.row()), beingMade)
 	if err != nil || earlier != nil {
 		return earlier, err
 	}
-	if voterID == "" {
-		v, err := tx.Voter.Create().SetDeveloperID(o.who.developerID).SetName(o.who.name).Save(ctx)
-		if err != nil {
-			return nil, err
+	replies, err := s.play(ctx, req.Conversation)
+	if err != nil {
+		return nil, err
+	}
+	var row *ent.Battle
+	err = s.db.WriteRows(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		row, err = s.storeBattle(ctx, tx, req, replies)
+		return err
+	})
+	return row, err
+}
+
+// admit returns the battle that the same request has made before, if any. It fails if the voter may open no
+// more beside those that are being made.
+func (s *Service) admit(ctx context.Context, client *ent.Client, req *battleRequest, ofVoter predicate.Battle, beingMade int) (*ent.Battle, error) {
+	if req.key != "" {
+		earlier, err := client.Battle.Query().Where(ofVoter, battle.IdempotencyKey(req.key)).Only(ctx)
+		if err == nil && earlier.IdempotencyHash != req.hash {
+			return nil, fault.New(fault.Conflict, "This idempotencyKey has opened a battle from another input.").
+				WithHint("Use a new key for a new battle.").At("idempotencyKey")
 		}
-		voterID = v.ID
+		if !ent.IsNotFound(err) {
+			return earlier, err
+		}
+	}
+	if s.config.MaxOpen == 0 {
+		return nil, nil
+	}
+	open, err := client.Battle.Query().Where(ofVoter, takesVote()).Count(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if open+beingMade >= s.config.MaxOpen {
+		return nil, fault.New(fault.LimitExceeded, "This voter has reached the limit of %d open battles (--max-open-battles).", s.config.MaxOpen).
+			WithHint("Vote on one or skip it with battleSkip. Each also expires after %s.", s.config.VoteWithin).At("voter")
+	}
+	return nil, nil
+}
+
+func (s *Service) storeBattle(ctx context.Context, tx *store.Tx, req *battleRequest, replies [2]*chat.Reply) (*ent.Battle, error) {
+	// An update that changes nothing locks the row of a known voter, and returns its id.
+	voterID, err := tx.Voter.Create().SetDeveloperID(req.who.developerID).SetName(req.who.name).
+		OnConflictColumns(voter.FieldDeveloperID, voter.FieldName).Update(func(u *ent.VoterUpsert) { u.SetIgnore(voter.FieldDay) }).ID(ctx)
+	if err != nil {
+		return nil, err
+	}
+	earlier, err := s.admit(ctx, tx.Client, req, battle.VoterID(voterID), 0)
+	if err != nil || earlier != nil {
+		return earlier, err
 	}
 
 	a, b := replies[0], replies[1]
 	create := tx.Battle.Create().SetVoterID(voterID).SetAID(a.Submission.ID).SetBID(b.Submission.ID).
 		SetMemberAID(memberOf(a)).SetMemberBID(memberOf(b)).
 		SetLengthA(utf8.RuneCountInString(a.Text)).SetLengthB(utf8.RuneCountInString(b.Text)).
-		SetShareable(o.Shareable).SetExpiresAt(time.Now().Add(s.config.VoteWithin).Truncate(time.Microsecond)).
-		SetUnratedReason(unratedFromStart(viewer.From(ctx), o.Conversation, replies))
-	if o.key != "" {
-		create.SetIdempotencyKey(o.key).SetIdempotencyHash(o.hash)
+		SetTruncatedA(a.Truncated).SetTruncatedB(b.Truncated).
+		SetShareable(req.Shareable).SetExpiresAt(time.Now().Add(s.config.VoteWithin).Truncate(time.Microsecond)).
+		SetUnratedReason(unratedFromStart(viewer.From(ctx), req.Conversation, replies))
+	if req.key != "" {
+		create.SetIdempotencyKey(req.key).SetIdempotencyHash(req.hash)
 	}
 	row, err := create.Save(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return row, tx.BattleText.Create().SetID(row.ID).SetConversation(o.conversation).SetReplyA([]byte(a.Text)).SetReplyB([]byte(b.Text)).Exec(ctx)
+	return row, tx.BattleText.Create().SetID(row.ID).SetConversation(req.conversation).SetReplyA([]byte(a.Text)).SetReplyB([]byte(b.Text)).Exec(ctx)
 }
 
 func memberOf(r *chat.Reply) string {

@@ -7,7 +7,8 @@ import (
 )
 
 // opening lists the battles that this process is making for each voter, so that a burst of requests
-// cannot have the engines answer more than the limit allows.
+// cannot have the engines answer more than the limit allows. Any goroutine may use it. It knows nothing
+// of other processes: what holds the limit across them is the lock on the voter's row.
 type opening struct {
 	mu      sync.Mutex
 	byVoter map[identity][]*attempt
@@ -53,7 +54,8 @@ func (o *opening) remove(who identity, own *attempt) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	close(own.ended)
-	if o.byVoter[who] = slices.DeleteFunc(o.byVoter[who], func(a *attempt) bool { return a == own }); len(o.byVoter[who]) == 0 {
+	o.byVoter[who] = slices.DeleteFunc(o.byVoter[who], func(a *attempt) bool { return a == own })
+	if len(o.byVoter[who]) == 0 {
 		delete(o.byVoter, who)
 	}
 }

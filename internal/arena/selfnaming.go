@@ -42,7 +42,7 @@ func namesItself(reply string, c prompt.Conversation, subs ...*ent.Submission) b
 // namesOf adds the family to a submission's names: Qwen/Qwen2.5-3B-Instruct calls itself Qwen.
 func namesOf(sub *ent.Submission) []string {
 	names := []string{words(sub.Slug), words(sub.ModelName), words(sub.DisplayName)}
-	for _, model := range []string{text(sub.ModelRepo), sub.EndpointModel} {
+	for _, model := range []string{orEmpty(sub.ModelRepo), sub.EndpointModel} {
 		name := words(path.Base(model))
 		first, _, _ := strings.Cut(name, " ")
 		names = append(names, name, first, strings.TrimRightFunc(first, unicode.IsDigit))

@@ -3,40 +3,44 @@ package arena
 import (
 	"context"
 	"errors"
-	"runtime"
+	"fmt"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/battle"
-	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
-	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
-// A ballot is a vote or a skip on its way into the database.
-type ballot struct {
-	battleID string
-	who      identity
-	// outcome is empty for a skip.
-	outcome record.Outcome
-
-	// The result may be read once done is closed.
-	battle *ent.Battle
-	err    error
-	done   chan struct{}
+// SkipInput closes a battle without a vote.
+type SkipInput struct {
+	Battle string
+	Voter  *string
+	// Shareable, if false, withdraws the consent that the battle was opened with. True gives none.
+	Shareable *bool
 }
 
-// Vote casts a battle's one vote, and returns when it is durable. The same vote again changes nothing.
-func (s *Service) Vote(ctx context.Context, battleID string, voter *string, outcome record.Outcome) (*Battle, error) {
-	who, err := identify(ctx, voter)
-	if err := errors.Join(err, CheckOutcome(outcome)); err != nil {
+// VoteInput is a vote.
+type VoteInput struct {
+	Battle  string
+	Voter   *string
+	Outcome rating.Outcome
+	// Shareable is as in SkipInput.
+	Shareable *bool
+}
+
+// Vote casts a battle's one vote, and returns when it is durable. It is counted after that: see AwaitCount.
+// The same vote again changes nothing.
+func (s *Service) Vote(ctx context.Context, in VoteInput) (*Battle, error) {
+	who, err := identify(ctx, in.Voter)
+	if err := errors.Join(err, CheckOutcome(in.Outcome)); err != nil {
 		return nil, err
 	}
-	return s.cast(ctx, &ballot{battleID: battleID, who: who, outcome: outcome})
+	return s.cast(ctx, &ballot{battleID: in.Battle, who: who, outcome: in.Outcome, unshare: isFalse(in.Shareable)})
 }
 
 // CheckOutcome refuses what is no outcome.
-func CheckOutcome(outcome record.Outcome) error {
+func CheckOutcome(outcome rating.Outcome) error {
 	if outcome.Valid() {
 		return nil
 	}
@@ -44,12 +48,32 @@ func CheckOutcome(outcome record.Outcome) error {
 }
 
 // Skip closes a battle without a vote.
-func (s *Service) Skip(ctx context.Context, battleID string, voter *string) (*Battle, error) {
-	who, err := identify(ctx, voter)
+func (s *Service) Skip(ctx context.Context, in SkipInput) (*Battle, error) {
+	who, err := identify(ctx, in.Voter)
 	if err != nil {
 		return nil, err
 	}
-	return s.cast(ctx, &ballot{battleID: battleID, who: who})
+	return s.cast(ctx, &ballot{battleID: in.Battle, who: who, unshare: isFalse(in.Shareable)})
+}
+
+func isFalse(b *bool) bool { return b != nil && !*b }
+
+// AwaitCount returns when the votes that this process has acknowledged are in the counts. If counting is held up
+// for seconds, it returns without them.
+func (s *Service) AwaitCount(ctx context.Context) { s.counter.Await(ctx) }
+
+// A ballot is a vote or a skip on its way into the database.
+type ballot struct {
+	battleID string
+	who      identity
+	// outcome is empty for a skip.
+	outcome rating.Outcome
+	unshare bool
+
+	// The result may be read once done is closed. It is the battle or an error, or neither if its rows were locked.
+	battle *ent.Battle
+	err    error
+	done   chan struct{}
 }
 
 func (s *Service) cast(ctx context.Context, b *ballot) (*Battle, error) {
@@ -65,68 +89,20 @@ func (s *Service) cast(ctx context.Context, b *ballot) (*Battle, error) {
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	if <-b.done; b.err != nil {
-		return nil, b.err
+	<-b.done
+	if b.battle == nil && b.err == nil {
+		// It waits for its rows by itself, so that it holds up no other voter.
+		s.record(ctx, []*ballot{b}, true)
+	}
+	if b.err != nil {
+		return nil, fmt.Errorf("record a vote: %w", b.err)
 	}
 	return s.show(b.battle)[0], nil
 }
 
-// commitVotes is the group commit: the ballots that arrive during one transaction share the next.
-// None waits for company.
-func (s *Service) commitVotes() {
-	for {
-		select {
-		case first := <-s.ballots:
-			s.commit(s.gather(first))
-		case <-s.life.Done():
-			return
-		}
-	}
-}
-
-func (s *Service) gather(first *ballot) []*ballot {
-	ballots := []*ballot{first}
-	for yielded := false; len(ballots) < s.config.VoteBatch; {
-		select {
-		case b := <-s.ballots:
-			ballots = append(ballots, b)
-		default:
-			if yielded {
-				return ballots
-			}
-			// On a busy machine, requests that have arrived are still waiting for a processor.
-			runtime.Gosched()
-			yielded = true
-		}
-	}
-	return ballots
-}
-
-func (s *Service) commit(ballots []*ballot) {
-	var c *count
-	ratings, err := s.Boards.Last(s.life)
-	if err == nil {
-		err = s.db.Write(context.WithoutCancel(s.life), func(ctx context.Context, tx *store.Tx) error {
-			c = &count{tx: tx, dialect: s.db.Dialect(), config: &s.config, ratings: ratings, now: time.Now()}
-			return c.run(ctx, ballots)
-		})
-	}
-	if err == nil && s.config.OnVote != nil {
-		for _, b := range c.voted {
-			s.config.OnVote(string(b.Outcome), b.UnratedReason == "")
-		}
-	}
-	for _, b := range ballots {
-		if err != nil {
-			b.err = err
-		}
-		close(b.done)
-	}
-}
-
 // check reports whether the ballot closes the battle. With no error either, it is a harmless repeat.
-func (b *ballot) check(row *ent.Battle) (closes bool, err error) {
-	if row == nil || !b.who.is(row.Edges.Voter) {
+func (b *ballot) check(row *ent.Battle, v *ent.Voter) (closes bool, err error) {
+	if row == nil || !b.who.is(v) {
 		return false, errNoBattle(b.battleID)
 	}
 	switch status := statusOf(row); {
@@ -142,6 +118,6 @@ func (b *ballot) check(row *ent.Battle) (closes bool, err error) {
 	return false, nil
 }
 
-func errNoBattle(id string) error {
-	return fault.New(fault.NotFound, "This voter has no battle %.80q.", id).WithHint("Name the voter that it was opened for.").At("battle")
+func errNoBattle(battleID string) error {
+	return fault.New(fault.NotFound, "This voter has no battle %.80q.", battleID).WithHint("Name the voter that it was opened for.").At("battle")
 }

@@ -2,19 +2,16 @@ package arena
 
 import (
 	"context"
+	"fmt"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/battle"
-	"github.com/tiltyard/tiltyard/ent/battletext"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/internal/fault"
-	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -36,8 +33,10 @@ func identify(ctx context.Context, named *string) (identity, error) {
 	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {
 		return identity{}, err
 	}
-	v, name := viewer.From(ctx), text(named)
+	v, name := viewer.From(ctx), orEmpty(named)
 	switch {
+	case erasedName.MatchString(name) || erasedName.MatchString(v.Voter):
+		return identity{}, fault.New(fault.InvalidInput, "Names of this form are kept for erased voters.").WithHint("Use your own id for the user.").At("voter")
 	case v.Voter != "":
 		if name != "" && name != v.Voter {
 			return identity{}, fault.New(fault.Forbidden, "This token is bound to another voter.").WithHint("Leave voter out.").At("voter")
@@ -66,68 +65,32 @@ func checkName(field, name string) error {
 	return nil
 }
 
-// Erase deletes a voter and the text of their battles, and returns how many battles those were.
-// The counts stay. Only an admin may name another account than their own.
-func (s *Service) Erase(ctx context.Context, name string, uid *string) (erased int, err error) {
-	who, err := s.toErase(ctx, name, text(uid))
-	for done := false; !done && err == nil; {
-		err = s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			v, err := tx.Voter.Query().Where(who.row()).Only(ctx)
-			if done = ent.IsNotFound(err); err != nil {
-				return ent.MaskNotFound(err)
-			}
-			ids, err := tx.Battle.Query().Where(battle.VoterID(v.ID)).Limit(rowsPerWrite).IDs(ctx)
-			if err == nil {
-				err = forget(ctx, tx, ids)
-			}
-			if erased += len(ids); err != nil || len(ids) == rowsPerWrite {
-				return err
-			}
-			done = true
-			return tx.Voter.DeleteOne(v).Exec(ctx)
-		})
-	}
-	return erased, err
-}
-
-func (s *Service) toErase(ctx context.Context, name, uid string) (identity, error) {
+// managedVoter returns the voter that the viewer asks to erase, void or restore.
+func (s *Service) managedVoter(ctx context.Context, name, uid string) (identity, error) {
 	v := viewer.From(ctx)
 	if err := viewer.Require(ctx, viewer.Frontend); err != nil {
 		return identity{}, err
 	}
 	switch {
 	case v.Voter != "":
-		// Erasure also resets the voter's limits.
-		return identity{}, fault.New(fault.Forbidden, "A voter's token cannot erase.").WithHint("Use the FRONTEND key itself.")
+		// Erasure resets the voter's limits, and restoring ends a void.
+		return identity{}, fault.New(fault.Forbidden, "A voter's token cannot erase, void or restore.").WithHint("Use the FRONTEND key itself.")
 	case uid == "" || uid == v.UID:
 		return identity{v.DeveloperID, name}, checkName("voter", name)
 	case !v.IsAdmin():
-		return identity{}, fault.New(fault.Forbidden, "Only an admin may erase the voters of another account.").At("developer")
+		return identity{}, fault.New(fault.Forbidden, "Only an admin may name the voters of another account.").At("developer")
 	}
-	id, err := s.db.Read.Developer.Query().Where(developer.UID(uid)).OnlyID(ctx)
+	developerID, err := s.db.Read.Developer.Query().Where(developer.UID(uid)).OnlyID(ctx)
 	if ent.IsNotFound(err) {
 		return identity{}, fault.New(fault.NotFound, "There is no developer %.80q.", uid).At("developer")
 	}
 	if err != nil {
-		return identity{}, err
+		return identity{}, fmt.Errorf("find a voter's account: %w", err)
 	}
-	return identity{id, name}, checkName("voter", name)
+	return identity{developerID, name}, checkName("voter", name)
 }
 
-func forget(ctx context.Context, tx *store.Tx, battleIDs []string) error {
-	if _, err := tx.BattleText.Delete().Where(battletext.IDIn(battleIDs...)).Exec(ctx); err != nil {
-		return err
-	}
-	err := tx.Battle.Update().Where(battle.IDIn(battleIDs...), battle.StatusEQ(battle.StatusOPEN)).
-		SetStatus(battle.StatusSKIPPED).SetClosedAt(time.Now()).Exec(ctx)
-	if err != nil {
-		return err
-	}
-	return tx.Battle.Update().Where(battle.IDIn(battleIDs...)).
-		ClearVoterID().ClearIdempotencyKey().ClearIdempotencyHash().SetShareable(false).Exec(ctx)
-}
-
-func text(s *string) string {
+func orEmpty(s *string) string {
 	if s == nil {
 		return ""
 	}

@@ -7,7 +7,7 @@ const (
 	// chance of at most 1% between two restarts, however often it is checked.
 	RetireAt = 100.0
 	// RestartEvery is the number of battles after which the evidence starts afresh, so that a long good
-	// record does not shelter a model that the bar has since passed.
+	// record does not shelter a model that the bar has since passed. Battles over a voter's cap count toward it.
 	RestartEvery = 5000
 
 	barQuantile = 0.3
@@ -33,39 +33,37 @@ func Bar(settled []float64) (float64, bool) {
 	return low + (rank-float64(below))*(high-low) - barMargin, true
 }
 
-// Retirement is the evidence that one model is under the bar. The zero value is a fresh start; store it as JSON.
-type Retirement struct {
-	// Battles counts the battles since the last restart.
+// Shortfall returns how much worse a model did in one battle than a model at the bar would have. It scored 1 for
+// a win, 0.5 for a tie or 0 for a loss. The bar and the opponent's rating must date from before the battle.
+func Shortfall(bar, opponent, score float64) float64 { return WinChance(bar, opponent) - score }
+
+// Weakness is the evidence that one model is under the bar. The zero value is a fresh start; store it as JSON.
+type Weakness struct {
+	// Battles counts the shortfalls that were added.
 	Battles int `json:"battles"`
 	// Wealth has an entry for each stake.
 	Wealth [6]float64 `json:"wealth"`
 }
 
-// Observe adds one battle, in which the model scored 1 for a win, 0.5 for a tie or 0 for a loss. The bar and the
-// opponent's rating must date from before the battle: leave out one against an unrated model or another group.
-func (r *Retirement) Observe(bar, opponent, score float64) {
-	if r.Battles == 0 || r.Battles >= RestartEvery {
-		*r = Retirement{Wealth: [6]float64{1, 1, 1, 1, 1, 1}}
+// Add takes in the Shortfall of one battle. The order of the battles does not matter.
+func (w *Weakness) Add(shortfall float64) {
+	if w.Battles == 0 {
+		w.Wealth = [6]float64{1, 1, 1, 1, 1, 1}
 	}
-	r.Battles++
-	shortfall := WinChance(bar, opponent) - score
+	w.Battles++
 	for k, stake := range stakes() {
-		r.Wealth[k] = min(r.Wealth[k]*(1+stake*shortfall), mostEvidence)
+		w.Wealth[k] = min(w.Wealth[k]*(1+stake*shortfall), mostEvidence)
 	}
 }
 
 // Evidence returns the e-value, which starts at 1.
-func (r *Retirement) Evidence() float64 {
-	if r.Battles == 0 {
+func (w *Weakness) Evidence() float64 {
+	if w.Battles == 0 {
 		return 1
 	}
 	var sum float64
-	for _, wealth := range r.Wealth {
+	for _, wealth := range w.Wealth {
 		sum += wealth
 	}
-	return sum / float64(len(r.Wealth))
+	return sum / float64(len(w.Wealth))
 }
-
-// Due reports whether the evidence has reached RetireAt. Eligibility, protection and the floor on the pool are
-// for the caller to check.
-func (r *Retirement) Due() bool { return r.Evidence() >= RetireAt }

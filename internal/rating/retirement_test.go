@@ -20,25 +20,20 @@ func TestBar(t *testing.T) {
 	assert.False(t, ok)
 }
 
-func TestRetirementSurvivesStorageAndRestarts(t *testing.T) {
+func TestWeaknessStaysFiniteAndSurvivesStorage(t *testing.T) {
 	t.Parallel()
-	var r rating.Retirement
-	assert.Equal(t, 1.0, r.Evidence())
-	r.Observe(1000, 1000, 0)
-	afterOneLoss := r
-	assert.InDelta(t, 1+0.5*1.575/6, r.Evidence(), 1e-12)
-	assert.False(t, r.Due())
+	var w rating.Weakness
+	assert.Equal(t, 1.0, w.Evidence())
+	w.Add(rating.Shortfall(1000, 1000, 0))
+	assert.InDelta(t, 1+0.5*1.575/6, w.Evidence(), 1e-12)
 
 	for range rating.RestartEvery - 1 {
-		r.Observe(1400, 1000, 0)
+		w.Add(rating.Shortfall(1400, 1000, 0))
 	}
-	assert.True(t, r.Due())
-	text, err := json.Marshal(r)
+	assert.Greater(t, w.Evidence(), rating.RetireAt)
+	text, err := json.Marshal(w)
 	require.NoError(t, err)
-	var stored rating.Retirement
+	var stored rating.Weakness
 	require.NoError(t, json.Unmarshal(text, &stored))
-	assert.Equal(t, r, stored)
-
-	stored.Observe(1000, 1000, 0)
-	assert.Equal(t, afterOneLoss, stored)
+	assert.Equal(t, w, stored)
 }

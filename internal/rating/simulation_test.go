@@ -3,7 +3,6 @@ package rating_test
 import (
 	"fmt"
 	"math"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -82,60 +81,4 @@ func TestSimulatedMatchmakingRatesNewcomersSooner(t *testing.T) {
 	}
 	t.Logf("error %.1f points by gain, %.1f evenly", math.Sqrt(mean(byGain)), math.Sqrt(mean(even)))
 	assert.Less(t, math.Sqrt(mean(byGain)), 0.75*math.Sqrt(mean(even)))
-}
-
-// retirements returns, in order, after how many battles those of the models were retired that were.
-func retirements(models int, underBar, tieRate float64) (battles []int) {
-	const bar, eligibleFrom = 960, 200
-	arena := ratingtest.NewArena(1, 50, 50)
-	arena.TieRate = tieRate
-	for range models {
-		var r rating.Retirement
-		for battle := 1; battle <= rating.RestartEvery; battle++ {
-			opponent := arena.Strengths[arena.IntN(len(arena.Strengths))]
-			r.Observe(bar, opponent, arena.Score(bar-underBar, opponent))
-			if battle >= eligibleFrom && r.Due() {
-				battles = append(battles, battle)
-				break
-			}
-		}
-	}
-	slices.Sort(battles)
-	return battles
-}
-
-func TestSimulatedRetirementSparesModelsAtTheBar(t *testing.T) {
-	t.Parallel()
-	for _, tieRate := range []float64{0, 0.3} {
-		wrongly, rightly := retirements(2000, 0, tieRate), retirements(500, 50, tieRate)
-		assert.Less(t, len(wrongly), 20)
-		if assert.Len(t, rightly, 500) {
-			t.Logf("tie rate %v: %.2f%% retired at the bar; 50 points under it in a median of %d battles",
-				tieRate, float64(len(wrongly))/20, rightly[250])
-			assert.Less(t, rightly[250], 600)
-		}
-	}
-}
-
-func verdicts(tests int, lead float64) map[rating.Verdict]int {
-	const battleCap = 2000
-	arena, result := ratingtest.NewArena(1, 0, 0), map[rating.Verdict]int{}
-	for range tests {
-		verdict := rating.Undecided
-		for wins, battles := 0, 1; battles <= battleCap && verdict == rating.Undecided; battles++ {
-			wins += int(arena.Score(lead, 0))
-			verdict = rating.ABVerdict(wins, battles-wins)
-		}
-		result[verdict]++
-	}
-	return result
-}
-
-func TestSimulatedABTestsRarelyPartEquals(t *testing.T) {
-	t.Parallel()
-	equals, unequal := verdicts(1500, 0), verdicts(200, 50)
-	falseWinners := equals[rating.ABetter] + equals[rating.BBetter]
-	t.Logf("%.1f%% false winners", float64(falseWinners)/15)
-	assert.Less(t, falseWinners, 75)
-	assert.GreaterOrEqual(t, unequal[rating.ABetter], 195)
 }

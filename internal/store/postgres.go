@@ -24,13 +24,17 @@ const (
 	migrationLock
 )
 
-// queueConnections serve River's fetches, completions and upkeep.
-const queueConnections = 4
+const (
+	// queueConnections serve River's fetches, completions and upkeep.
+	queueConnections = 4
+	// rowConnections serve WriteRows.
+	rowConnections = 4
+)
 
 // PostgresConfig describes a connection to PostgreSQL, direct or through a pooler in session mode.
 type PostgresConfig struct {
 	URL string
-	// Readers is how many queries run at once, 8 by default. A process has up to 7 more connections.
+	// Readers is how many queries run at once, 8 by default. A process has up to 11 more connections.
 	Readers int
 	// StallTimeout is how long a transaction may stand still before the server ends it, 5 seconds by
 	// default. A paused process holds up all writers for that long. Too short, and a busy one loses its writes.
@@ -58,15 +62,17 @@ func OpenPostgres(ctx context.Context, cfg PostgresConfig) (*DB, error) {
 	if err := migratePostgres(ctx, p.config); err != nil {
 		return nil, fmt.Errorf("opening the database: %w", err)
 	}
-	if p.queueListener, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), pool); err != nil {
-		return nil, err
+	p.queueListener, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), pool)
+	if err != nil {
+		return nil, fmt.Errorf("opening the queue's listener: %w", err)
 	}
 	stall := cmp.Or(cfg.StallTimeout, 5*time.Second)
 	p.queue = p.open(queueConnections, stallLimits(stall))
 	db := &DB{
 		Queue: riverdatabasesql.NewWithPgxListener(p.queue, p.queueListener), backend: p,
-		writer:  p.open(1, stallLimits(stall)),
-		readers: p.open(cmp.Or(cfg.Readers, 8), "SET default_transaction_read_only = on"),
+		writer:     p.open(1, stallLimits(stall)),
+		rowWriters: p.open(rowConnections, stallLimits(stall)),
+		readers:    p.open(cmp.Or(cfg.Readers, 8), "SET default_transaction_read_only = on"),
 	}
 	db.Read = newClient(p, db.readers)
 	if err := p.listen(ctx, &db.signals, cfg.Shared); err != nil {
@@ -108,12 +114,12 @@ func (p *postgres) open(connections int, settings string) *sql.DB {
 
 func (*postgres) dialect() string { return dialect.Postgres }
 
-// begin takes one lock for all writes. That gives callers what SQLite gives them, with no retries to
+// begin takes one lock for all exclusive writes. That gives callers what SQLite gives them, with no retries to
 // survive. The level is read committed, so that each statement sees what the last holder wrote.
-func (*postgres) begin(ctx context.Context, conn *sql.Conn) (*sql.Tx, error) {
+func (*postgres) begin(ctx context.Context, conn *sql.Conn, exclusive bool) (*sql.Tx, error) {
 	tx, err := conn.BeginTx(ctx, &sql.TxOptions{Isolation: sql.LevelReadCommitted})
-	if err != nil {
-		return nil, err
+	if err != nil || !exclusive {
+		return tx, err
 	}
 	if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1)", writeLock); err != nil {
 		_ = tx.Rollback()

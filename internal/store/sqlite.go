@@ -38,11 +38,12 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 		return nil, errors.Join(err, writer.Close())
 	}
 	return &DB{
-		Read:    newClient(sqlite{}, readers),
-		Queue:   riversqlite.New(writer),
-		backend: sqlite{},
-		writer:  writer,
-		readers: readers,
+		Read:       newClient(sqlite{}, readers),
+		Queue:      riversqlite.New(writer),
+		backend:    sqlite{},
+		writer:     writer,
+		rowWriters: writer,
+		readers:    readers,
 	}, nil
 }
 
@@ -70,7 +71,7 @@ func (sqlite) explain(err error) error {
 	return err
 }
 
-func (sqlite) begin(ctx context.Context, conn *sql.Conn) (*sql.Tx, error) {
+func (sqlite) begin(ctx context.Context, conn *sql.Conn, _ bool) (*sql.Tx, error) {
 	return conn.BeginTx(ctx, nil)
 }
 

@@ -15,7 +15,10 @@ import (
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
-// DB is an open, migrated database.
+// DB is an open, migrated database. Any goroutine may use it.
+//
+// A query through Read sees all that was committed before it began, and waits for no writer. Write holds the one
+// write lock. WriteRows does not, and is for work that locks the few rows that it depends on.
 type DB struct {
 	// Read cannot write. Its queries see what the context's viewer may see.
 	Read *ent.Client
@@ -24,16 +27,18 @@ type DB struct {
 
 	backend backend
 	// writer has one connection, so the writers of one process queue in Go.
-	writer  *sql.DB
-	readers *sql.DB
-	signals signals
+	writer *sql.DB
+	// rowWriters serves WriteRows. On SQLite it is the writer.
+	rowWriters *sql.DB
+	readers    *sql.DB
+	signals    signals
 }
 
 // backend is what differs between the databases.
 type backend interface {
 	dialect() string
-	// begin starts a transaction that no other runs beside.
-	begin(ctx context.Context, conn *sql.Conn) (*sql.Tx, error)
+	// begin starts a transaction. An exclusive one holds the write lock.
+	begin(ctx context.Context, conn *sql.Conn, exclusive bool) (*sql.Tx, error)
 	// commit also tells other processes of the topics.
 	commit(ctx context.Context, tx *sql.Tx, topics []string) error
 	// storable returns a statement's argument in the form that the database takes.
@@ -61,30 +66,42 @@ func (tx *Tx) Notify(topic string) { tx.topics = append(tx.topics, topic) }
 
 type inTxKey struct{}
 
-// Write runs fn in a transaction, and commits unless fn fails. Transactions run one at a time, across
-// all processes, so what fn reads stays true until it commits. fn must never wait for the network or
+// Write runs fn in a transaction, and commits unless fn fails. These transactions run one at a time, across
+// all processes, so what fn reads stays true until it commits, except in rows that WriteRows changes. fn must never wait for the network or
 // compute for long, and must return any error of a statement: PostgreSQL ends a transaction that
 // stands still for seconds, and refuses to go on with one in which a statement has failed.
 //
 // The context that fn gets sees every row, and is not canceled: a transaction that has begun ends
 // on its own terms. After a fault.Unavailable, it may or may not have committed.
 func (db *DB) Write(ctx context.Context, fn func(ctx context.Context, tx *Tx) error) error {
+	return db.transact(ctx, db.writer, true, fn)
+}
+
+// WriteRows is Write without the write lock: on PostgreSQL its transactions run beside each other and beside
+// Write. fn must Lock the rows on which its decisions depend, and so must every Write that changes those rows.
+func (db *DB) WriteRows(ctx context.Context, fn func(ctx context.Context, tx *Tx) error) error {
+	return db.transact(ctx, db.rowWriters, false, fn)
+}
+
+func (db *DB) transact(ctx context.Context, pool *sql.DB, exclusive bool, fn func(ctx context.Context, tx *Tx) error) error {
 	if ctx.Value(inTxKey{}) != nil {
 		return errors.New("store: a transaction inside a transaction would wait for itself")
 	}
-	began, err := db.write(ctx, fn)
-	if !began && ctx.Err() == nil {
-		// The connection may date from before a restart of the database.
-		_, err = db.write(ctx, fn)
+	// Each connection of the pool may date from before a restart of the database.
+	for stale := pool.Stats().MaxOpenConnections; ; stale-- {
+		conn, err := pool.Conn(ctx)
+		if err != nil {
+			return db.backend.explain(err)
+		}
+		began, err := db.attempt(ctx, conn, exclusive, fn)
+		if began || stale == 0 || ctx.Err() != nil {
+			return db.backend.explain(err)
+		}
 	}
-	return db.backend.explain(err)
 }
 
-func (db *DB) write(ctx context.Context, fn func(ctx context.Context, tx *Tx) error) (began bool, err error) {
-	conn, err := db.writer.Conn(ctx)
-	if err != nil {
-		return false, err
-	}
+// attempt runs one transaction, and closes the connection.
+func (db *DB) attempt(ctx context.Context, conn *sql.Conn, exclusive bool, fn func(ctx context.Context, tx *Tx) error) (began bool, err error) {
 	defer conn.Close()
 
 	ctx = context.WithValue(viewer.System(context.WithoutCancel(ctx)), inTxKey{}, true)
@@ -93,7 +110,7 @@ func (db *DB) write(ctx context.Context, fn func(ctx context.Context, tx *Tx) er
 		ctx, cancel = context.WithTimeout(ctx, writeTimeout)
 		defer cancel()
 	}
-	sqlTx, err := db.backend.begin(ctx, conn)
+	sqlTx, err := db.backend.begin(ctx, conn, exclusive)
 	if err != nil {
 		return false, err
 	}
@@ -134,5 +151,5 @@ func (db *DB) Shared() bool { return db.backend.dialect() == dialect.Postgres }
 // Close closes all connections.
 func (db *DB) Close() error {
 	// The writer goes last, since the last connection folds the log into the database file.
-	return errors.Join(db.backend.close(), db.readers.Close(), db.writer.Close())
+	return errors.Join(db.backend.close(), db.readers.Close(), db.rowWriters.Close(), db.writer.Close())
 }

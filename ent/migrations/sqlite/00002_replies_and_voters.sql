@@ -1,4 +1,12 @@
 -- +goose Up
+CREATE TABLE `new_ab_tests` (`id` text NOT NULL, `created_at` datetime NOT NULL, `max_battles` integer NOT NULL, `max_days` real NOT NULL, `battles_per_voter` integer NOT NULL DEFAULT (0), `status` text NOT NULL DEFAULT ('QUEUED'), `verdict` text NULL, `detail` text NULL, `brought_back` json NULL, `started_at` datetime NULL, `due_at` datetime NULL, `finished_at` datetime NULL, `a_wins` integer NOT NULL DEFAULT (0), `b_wins` integer NOT NULL DEFAULT (0), `ties` integer NOT NULL DEFAULT (0), `num_voters` integer NOT NULL DEFAULT (0), `capped_battles` integer NOT NULL DEFAULT (0), `voided_battles` integer NOT NULL DEFAULT (0), `a_id` text NOT NULL, `b_id` text NOT NULL, PRIMARY KEY (`id`), CONSTRAINT `ab_tests_submissions_a` FOREIGN KEY (`a_id`) REFERENCES `submissions` (`id`) ON DELETE NO ACTION, CONSTRAINT `ab_tests_submissions_b` FOREIGN KEY (`b_id`) REFERENCES `submissions` (`id`) ON DELETE NO ACTION);
+INSERT INTO `new_ab_tests` (`id`, `created_at`, `max_battles`, `max_days`, `status`, `verdict`, `detail`, `brought_back`, `started_at`, `due_at`, `finished_at`, `a_wins`, `b_wins`, `ties`, `a_id`, `b_id`) SELECT `id`, `created_at`, `max_battles`, `max_days`, `status`, `verdict`, `detail`, `brought_back`, `started_at`, `due_at`, `finished_at`, `a_wins`, `b_wins`, `ties`, `a_id`, `b_id` FROM `ab_tests`;
+DROP TABLE `ab_tests`;
+ALTER TABLE `new_ab_tests` RENAME TO `ab_tests`;
+CREATE INDEX `abtest_status` ON `ab_tests` (`status`);
+ALTER TABLE `battles` ADD COLUMN `truncated_a` bool NULL;
+ALTER TABLE `battles` ADD COLUMN `truncated_b` bool NULL;
+CREATE INDEX `battle_voter_id_status_unrated_reason` ON `battles` (`voter_id`, `status`, `unrated_reason`);
 CREATE TABLE `new_rating_snapshots` (`id` text NOT NULL, `created_at` datetime NOT NULL, `battles` integer NOT NULL, `value` real NOT NULL, `standard_error` real NOT NULL, `num_voters` integer NOT NULL DEFAULT (0), `num_unattributed` integer NOT NULL DEFAULT (0), `submission_id` text NOT NULL, PRIMARY KEY (`id`), CONSTRAINT `rating_snapshots_submissions_rating_history` FOREIGN KEY (`submission_id`) REFERENCES `submissions` (`id`) ON DELETE NO ACTION);
 INSERT INTO `new_rating_snapshots` (`id`, `created_at`, `battles`, `value`, `standard_error`, `submission_id`) SELECT `id`, `created_at`, `battles`, `value`, `standard_error`, `submission_id` FROM `rating_snapshots`;
 DROP TABLE `rating_snapshots`;
@@ -8,7 +16,20 @@ CREATE TABLE `new_stored_ratings` (`id` text NOT NULL, `group_id` text NOT NULL,
 INSERT INTO `new_stored_ratings` (`id`, `group_id`, `value`, `standard_error`, `adjusted_value`, `adjusted_error`, `wins`, `losses`, `ties`, `snapshot_battles`, `snapshot_at`) SELECT `id`, `group_id`, `value`, `standard_error`, `adjusted_value`, `adjusted_error`, `wins`, `losses`, `ties`, `snapshot_battles`, `snapshot_at` FROM `stored_ratings`;
 DROP TABLE `stored_ratings`;
 ALTER TABLE `new_stored_ratings` RENAME TO `stored_ratings`;
+CREATE TABLE `new_voters` (`id` text NOT NULL, `created_at` datetime NOT NULL, `developer_id` text NOT NULL, `name` text NOT NULL, `day` integer NOT NULL DEFAULT (0), `votes` integer NOT NULL DEFAULT (0), `voided_at` datetime NULL, `voided_by_admin` bool NOT NULL DEFAULT (false), `erased_at` datetime NULL, PRIMARY KEY (`id`));
+INSERT INTO `new_voters` (`id`, `created_at`, `developer_id`, `name`, `day`, `votes`) SELECT `id`, `created_at`, `developer_id`, `name`, `day`, `votes` FROM `voters`;
+DROP TABLE `voters`;
+ALTER TABLE `new_voters` RENAME TO `voters`;
+CREATE UNIQUE INDEX `voter_developer_id_name` ON `voters` (`developer_id`, `name`);
+CREATE TABLE `backfills` (`id` integer NOT NULL PRIMARY KEY AUTOINCREMENT, `last_battle_id` text NOT NULL DEFAULT (''), `done` bool NOT NULL DEFAULT (false));
+CREATE TABLE `contributions` (`id` integer NOT NULL PRIMARY KEY AUTOINCREMENT, `subject_id` text NOT NULL, `voter_id` text NOT NULL, `value` real NOT NULL, `void` bool NOT NULL);
+CREATE INDEX `contribution_voter_id_subject_id` ON `contributions` (`voter_id`, `subject_id`);
+CREATE INDEX `contribution_subject_id` ON `contributions` (`subject_id`);
+CREATE TABLE `recounts` (`id` text NOT NULL, `created_at` datetime NOT NULL, `last_subject_id` text NOT NULL DEFAULT (''), PRIMARY KEY (`id`));
+CREATE TABLE `uncounted_votes` (`id` integer NOT NULL PRIMARY KEY AUTOINCREMENT, `battle_id` text NOT NULL);
+CREATE UNIQUE INDEX `uncounted_votes_battle_id_key` ON `uncounted_votes` (`battle_id`);
 CREATE TABLE `voter_counts` (`id` integer NOT NULL PRIMARY KEY AUTOINCREMENT, `a_id` text NOT NULL, `b_id` text NOT NULL, `bucket` integer NOT NULL, `import_id` text NOT NULL DEFAULT (''), `a_wins` integer NOT NULL, `b_wins` integer NOT NULL, `ties` integer NOT NULL, `version` integer NOT NULL DEFAULT (0), `voter_id` text NOT NULL);
 CREATE UNIQUE INDEX `votercount_a_id_b_id_bucket_import_id_voter_id` ON `voter_counts` (`a_id`, `b_id`, `bucket`, `import_id`, `voter_id`);
 CREATE INDEX `votercount_b_id` ON `voter_counts` (`b_id`);
 CREATE INDEX `votercount_version` ON `voter_counts` (`version`);
+CREATE TABLE `weaknesses` (`id` text NOT NULL, `evidence` json NOT NULL, `num_voters` integer NOT NULL, `seen` integer NOT NULL, PRIMARY KEY (`id`));

@@ -1,13 +1,14 @@
-package arena
+package abtest
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/abtest"
+	entabtest "github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
@@ -22,49 +23,59 @@ import (
 // prepareWithin is how long a test waits for its submissions to be deployed.
 const prepareWithin = 24 * time.Hour
 
-// AdvanceABTests ends the tests that are out of time, starts those whose turn has come, and releases
-// the submissions that no test holds.
-func (s *Service) AdvanceABTests(ctx context.Context) error {
+// Advance ends the tests that are out of time, starts those whose turn has come, and releases the submissions
+// that no test holds.
+func (s *Service) Advance(ctx context.Context) error {
 	ctx = viewer.System(ctx)
-	work, err := s.db.Read.ABTest.Query().Where(unfinished()).Exist(ctx)
-	if err == nil && !work {
-		work, err = s.db.Read.Submission.Query().Where(lent()).Exist(ctx)
+	anyTest, testsErr := s.db.Read.ABTest.Query().Where(unfinished()).Exist(ctx)
+	anyHeld, heldErr := s.db.Read.Submission.Query().Where(takenByTest()).Exist(ctx)
+	if err := errors.Join(testsErr, heldErr); err != nil {
+		return fmt.Errorf("look for unfinished A/B tests: %w", err)
 	}
-	if err != nil || !work {
-		return err
+	if !anyTest && !anyHeld {
+		return nil
 	}
-	return s.db.Write(ctx, s.advanceTests)
+	if err := s.db.Write(ctx, s.advanceAll); err != nil {
+		return fmt.Errorf("advance the A/B tests: %w", err)
+	}
+	return nil
 }
 
-func (s *Service) advanceTests(ctx context.Context, tx *store.Tx) error {
+func (s *Service) advanceAll(ctx context.Context, tx *store.Tx) error {
 	if err := release(ctx, tx); err != nil {
 		return err
 	}
 	// Tests start in order of age, so those that have a place come first.
-	tests, err := tx.ABTest.Query().Where(unfinished()).Order(abtest.ByID()).All(ctx)
-	places := s.config.ABTests.AtOnce
+	tests, err := tx.ABTest.Query().Where(unfinished()).Order(entabtest.ByID()).All(ctx)
+	if err != nil {
+		return err
+	}
+	places := s.config.AtOnce
 	for _, t := range tests {
-		if err != nil || t.Status == abtest.StatusQUEUED && places <= 0 {
+		if t.Status == entabtest.StatusQUEUED && places <= 0 {
 			break
 		}
-		var ended bool
-		if ended, err = s.advanceTest(ctx, tx, t); !ended {
+		ended, err := s.advance(ctx, tx, t)
+		if err != nil {
+			return err
+		}
+		if !ended {
 			places--
 		}
 	}
-	return err
+	return nil
 }
 
-func (s *Service) advanceTest(ctx context.Context, tx *store.Tx, t *ent.ABTest) (ended bool, err error) {
+func (s *Service) advance(ctx context.Context, tx *store.Tx, t *ent.ABTest) (ended bool, err error) {
 	now := time.Now().Truncate(time.Microsecond)
 	switch overdue := t.DueAt != nil && now.After(*t.DueAt); {
-	case t.Status == abtest.StatusQUEUED:
+	case t.Status == entabtest.StatusQUEUED:
 		t.DueAt = new(now.Add(prepareWithin))
-	case t.Status == abtest.StatusPREPARING && overdue:
-		return true, endTest(ctx, tx, t, abtest.StatusFAILED, nil, fmt.Sprintf("Its submissions were not deployed within %s.", prepareWithin))
+	case t.Status == entabtest.StatusPREPARING && overdue:
+		return true, end(ctx, tx, t, entabtest.StatusFAILED, nil, fmt.Sprintf("Its submissions were not deployed within %s.", prepareWithin))
 	case overdue:
-		return true, endTest(ctx, tx, t, abtest.StatusFINISHED, new(abtest.VerdictInconclusive), fmt.Sprintf("It reached its cap of %g days.", t.MaxDays))
-	case t.Status == abtest.StatusRUNNING:
+		return true, finish(ctx, tx, t, entabtest.VerdictInconclusive, fmt.Sprintf("It reached its cap of %g days", t.MaxDays))
+	case t.Status == entabtest.StatusRUNNING:
 		return false, nil
 	}
 
@@ -72,7 +83,7 @@ func (s *Service) advanceTest(ctx context.Context, tx *store.Tx, t *ent.ABTest) 
 	for _, id := range []string{t.AID, t.BID} {
 		wait, err := s.protect(ctx, tx, t, id)
 		if f := fault.As(err); f != nil && !f.Passing {
-			return true, endTest(ctx, tx, t, abtest.StatusFAILED, nil, f.Message)
+			return true, end(ctx, tx, t, entabtest.StatusFAILED, nil, f.Message)
 		}
 		if err != nil {
 			return false, err
@@ -81,12 +92,12 @@ func (s *Service) advanceTest(ctx context.Context, tx *store.Tx, t *ent.ABTest) 
 			waiting = wait
 		}
 	}
-	update := tx.ABTest.Update().Where(abtest.ID(t.ID)).SetBroughtBack(t.BroughtBack)
+	update := tx.ABTest.Update().Where(entabtest.ID(t.ID)).SetBroughtBack(t.BroughtBack)
 	if waiting != "" {
-		return false, update.SetStatus(abtest.StatusPREPARING).SetDetail(waiting).SetDueAt(*t.DueAt).Exec(ctx)
+		return false, update.SetStatus(entabtest.StatusPREPARING).SetDetail(waiting).SetDueAt(*t.DueAt).Exec(ctx)
 	}
 	length := time.Duration(t.MaxDays * float64(24*time.Hour))
-	return false, update.SetStatus(abtest.StatusRUNNING).ClearDetail().SetStartedAt(now).SetDueAt(now.Add(length)).Exec(ctx)
+	return false, update.SetStatus(entabtest.StatusRUNNING).ClearDetail().SetStartedAt(now).SetDueAt(now.Add(length)).Exec(ctx)
 }
 
 // protect takes one step toward making a submission PROTECTED, and says what it still waits for.
@@ -141,8 +152,8 @@ func (s *Service) bringBack(ctx context.Context, tx *store.Tx, id string, cause 
 	return err
 }
 
-// lent matches the submissions that a test has taken and that are not on their way to being deployed.
-func lent() predicate.Submission {
+// takenByTest matches the submissions that a test has taken and that are not on their way to being deployed.
+func takenByTest() predicate.Submission {
 	return entsub.And(entsub.ReturnsToNotNil(), entsub.StatusNEQ(entsub.StatusPENDING))
 }
 
@@ -156,18 +167,28 @@ func release(ctx context.Context, tx *store.Tx) error {
 	for _, t := range tests {
 		held = append(held, t.AID, t.BID)
 	}
-	subs, err := tx.Submission.Query().Where(lent(), entsub.IDNotIn(held...)).WithAliases().All(ctx)
+	subs, err := tx.Submission.Query().Where(takenByTest(), entsub.IDNotIn(held...)).WithAliases().All(ctx)
+	if err != nil {
+		return err
+	}
 	for _, sub := range subs {
-		to := entsub.Status(*sub.ReturnsTo)
-		if len(sub.Edges.Aliases) > 0 {
-			to = entsub.StatusDEPLOYED
-		}
-		if err == nil && (sub.Status == entsub.StatusPROTECTED || sub.Status == entsub.StatusDEPLOYED) {
-			err = submission.Move(ctx, tx, sub.ID, to, submission.Cause{Reason: statuschange.ReasonABTest, Detail: "Its A/B test has ended."})
-		}
-		if err == nil {
-			err = tx.Submission.Update().Where(entsub.ID(sub.ID)).ClearReturnsTo().Exec(ctx)
+		if err := releaseOne(ctx, tx, sub); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
+}
+
+func releaseOne(ctx context.Context, tx *store.Tx, sub *ent.Submission) error {
+	to := entsub.Status(*sub.ReturnsTo)
+	if len(sub.Edges.Aliases) > 0 {
+		to = entsub.StatusDEPLOYED
+	}
+	if sub.Status == entsub.StatusPROTECTED || sub.Status == entsub.StatusDEPLOYED {
+		cause := submission.Cause{Reason: statuschange.ReasonABTest, Detail: "Its A/B test has ended."}
+		if err := submission.Move(ctx, tx, sub.ID, to, cause); err != nil {
+			return err
+		}
+	}
+	return tx.Submission.Update().Where(entsub.ID(sub.ID)).ClearReturnsTo().Exec(ctx)
 }

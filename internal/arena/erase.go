@@ -1,0 +1,90 @@
+package arena
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"time"
+
+	"entgo.io/ent/dialect/sql"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/battle"
+	"github.com/tiltyard/tiltyard/ent/battletext"
+	"github.com/tiltyard/tiltyard/ent/id"
+	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
+)
+
+// erasedName matches the random names that erased voters get. Nobody may vote under one.
+var erasedName = regexp.MustCompile(`^erased_[0-9a-z]{26}$`)
+
+// Erase deletes a voter's name and the text of their battles, and returns how many battles those were. Only an
+// admin may name another account than their own.
+//
+// The votes stay together under a random name. They still count as one voter's, and can be voided or restored.
+func (s *Service) Erase(ctx context.Context, name string, uid *string) (int, error) {
+	who, err := s.managedVoter(ctx, name, orEmpty(uid))
+	if err != nil {
+		return 0, err
+	}
+	erased, err := s.erase(viewer.System(ctx), who)
+	if ent.IsNotFound(err) {
+		return 0, nil
+	}
+	if err != nil {
+		return 0, fmt.Errorf("erase a voter: %w", err)
+	}
+	return erased, nil
+}
+
+// erase renames the voter last, so that an erasure which is cut off can be asked for again.
+func (s *Service) erase(ctx context.Context, who identity) (int, error) {
+	ids, err := s.db.Read.Battle.Query().Where(battle.HasVoterWith(who.row())).IDs(ctx)
+	if err != nil {
+		return 0, err
+	}
+	for some := range slices.Chunk(ids, rowsPerWrite) {
+		if err := s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+			if _, err := tx.Voter.Query().Where(who.row(), store.Lock).OnlyID(ctx); err != nil {
+				return err
+			}
+			return eraseBattles(ctx, tx, some)
+		}); err != nil {
+			return 0, err
+		}
+	}
+
+	return store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (int, error) {
+		voterID, err := tx.Voter.Query().Where(who.row(), store.Lock).OnlyID(ctx)
+		if err != nil {
+			return 0, err
+		}
+		openedMeanwhile, err := tx.Battle.Query().Where(battle.VoterID(voterID), hasText).IDs(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if err := eraseBattles(ctx, tx, openedMeanwhile); err != nil {
+			return 0, err
+		}
+		return len(ids) + len(openedMeanwhile), tx.Voter.UpdateOneID(voterID).SetName(id.New("erased")).SetErasedAt(time.Now()).Exec(ctx)
+	})
+}
+
+func hasText(s *sql.Selector) {
+	texts := sql.Table(battletext.Table)
+	s.Where(sql.Exists(sql.Select(texts.C(battletext.FieldID)).From(texts).Where(sql.ColumnsEQ(texts.C(battletext.FieldID), s.C(battle.FieldID)))))
+}
+
+func eraseBattles(ctx context.Context, tx *store.Tx, ids []string) error {
+	if _, err := tx.BattleText.Delete().Where(battletext.IDIn(ids...)).Exec(ctx); err != nil {
+		return err
+	}
+	err := tx.Battle.Update().Where(battle.IDIn(ids...), battle.StatusEQ(battle.StatusOPEN)).
+		SetStatus(battle.StatusSKIPPED).SetClosedAt(time.Now()).Exec(ctx)
+	if err != nil {
+		return err
+	}
+	return tx.Battle.Update().Where(battle.IDIn(ids...)).ClearIdempotencyKey().ClearIdempotencyHash().SetShareable(false).Exec(ctx)
+}

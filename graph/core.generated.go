@@ -85,8 +85,8 @@ type QueryResolver interface {
 	Comparisons(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.ComparisonConnection, error)
 	Devices(ctx context.Context) ([]*local.DeviceUse, error)
 	Deployments(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.DeploymentConnection, error)
-	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool) (*arena.Leaderboard, error)
-	HeadToHead(ctx context.Context, a string, b string) (*arena.HeadToHead, error)
+	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) (*arena.Leaderboard, error)
+	HeadToHead(ctx context.Context, a string, b string, independent bool) (*arena.HeadToHead, error)
 	Arena(ctx context.Context) (*arena.State, error)
 	Run(ctx context.Context, id string) (*ent.PipelineRun, error)
 	Runs(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], where *ent.PipelineRunWhereInput) (*ent.PipelineRunConnection, error)
@@ -98,7 +98,7 @@ type QueryResolver interface {
 }
 type SubscriptionResolver interface {
 	ChatStream(ctx context.Context, input ChatInput) (<-chan *chat.Event, error)
-	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool) (<-chan *arena.Leaderboard, error)
+	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) (<-chan *arena.Leaderboard, error)
 	RunEvents(ctx context.Context, run string, after *string) (<-chan *ent.RunEvent, error)
 	RunUpdates(ctx context.Context) (<-chan *ent.PipelineRun, error)
 	SubmissionStatus(ctx context.Context, slug string) (<-chan *submission.StatusUpdate, error)
@@ -907,6 +907,14 @@ func (ec *executionContext) field_Query_headToHead_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["b"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "independent",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["independent"] = arg2
 	return args, nil
 }
 
@@ -961,6 +969,14 @@ func (ec *executionContext) field_Query_leaderboard_args(ctx context.Context, ra
 		return nil, err
 	}
 	args["bestPerModelGroup"] = arg5
+	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "independent",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["independent"] = arg6
 	return args, nil
 }
 
@@ -1193,6 +1209,14 @@ func (ec *executionContext) field_Subscription_leaderboard_args(ctx context.Cont
 		return nil, err
 	}
 	args["bestPerModelGroup"] = arg5
+	arg6, err := graphql.ProcessArgField(ctx, rawArgs, "independent",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["independent"] = arg6
 	return args, nil
 }
 
@@ -3490,7 +3514,7 @@ func (ec *executionContext) _Query_leaderboard(ctx context.Context, field graphq
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Leaderboard(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["where"].(*board.Filter), fc.Args["orderBy"].(*LeaderboardOrder), fc.Args["adjusted"].(bool), fc.Args["bestPerModelGroup"].(bool))
+			return ec.Resolvers.Query().Leaderboard(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["where"].(*board.Filter), fc.Args["orderBy"].(*LeaderboardOrder), fc.Args["adjusted"].(bool), fc.Args["bestPerModelGroup"].(bool), fc.Args["independent"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *arena.Leaderboard) graphql.Marshaler {
@@ -3534,7 +3558,7 @@ func (ec *executionContext) _Query_headToHead(ctx context.Context, field graphql
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().HeadToHead(ctx, fc.Args["a"].(string), fc.Args["b"].(string))
+			return ec.Resolvers.Query().HeadToHead(ctx, fc.Args["a"].(string), fc.Args["b"].(string), fc.Args["independent"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *arena.HeadToHead) graphql.Marshaler {
@@ -4014,7 +4038,7 @@ func (ec *executionContext) _Subscription_leaderboard(ctx context.Context, field
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Subscription().Leaderboard(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["where"].(*board.Filter), fc.Args["orderBy"].(*LeaderboardOrder), fc.Args["adjusted"].(bool), fc.Args["bestPerModelGroup"].(bool))
+			return ec.Resolvers.Subscription().Leaderboard(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["where"].(*board.Filter), fc.Args["orderBy"].(*LeaderboardOrder), fc.Args["adjusted"].(bool), fc.Args["bestPerModelGroup"].(bool), fc.Args["independent"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *arena.Leaderboard) graphql.Marshaler {

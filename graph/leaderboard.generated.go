@@ -301,6 +301,29 @@ func (ec *executionContext) fieldContext_HeadToHead_ties(_ context.Context, fiel
 	return graphql.NewScalarFieldContext("HeadToHead", field, false, false, "Int")
 }
 
+func (ec *executionContext) _HeadToHead_numVoters(ctx context.Context, field graphql.CollectedField, obj *arena.HeadToHead) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_HeadToHead_numVoters(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NumVoters, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_HeadToHead_numVoters(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("HeadToHead", field, false, false, "Int")
+}
+
 func (ec *executionContext) _HeadToHead_difference(ctx context.Context, field graphql.CollectedField, obj *arena.HeadToHead) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -900,6 +923,75 @@ func (ec *executionContext) _Rating_standardError(ctx context.Context, field gra
 }
 func (ec *executionContext) fieldContext_Rating_standardError(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Rating", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Rating_numVoters(ctx context.Context, field graphql.CollectedField, obj *board.Rating) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rating_numVoters(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NumVoters, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Rating_numVoters(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Rating", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Rating_numUnattributed(ctx context.Context, field graphql.CollectedField, obj *board.Rating) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rating_numUnattributed(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NumUnattributed, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Rating_numUnattributed(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Rating", field, false, false, "Int")
+}
+
+func (ec *executionContext) _Rating_singleVoter(ctx context.Context, field graphql.CollectedField, obj *board.Rating) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Rating_singleVoter(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.SingleVoter(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Rating_singleVoter(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Rating", field, true, false, "Boolean")
 }
 
 func (ec *executionContext) _RatingSnapshot_at(ctx context.Context, field graphql.CollectedField, obj *ent.RatingSnapshot) (ret graphql.Marshaler) {
@@ -1522,6 +1614,11 @@ func (ec *executionContext) _HeadToHead(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "numVoters":
+			out.Values[i] = ec._HeadToHead_numVoters(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "difference":
 			out.Values[i] = ec._HeadToHead_difference(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -1749,6 +1846,21 @@ func (ec *executionContext) _Rating(ctx context.Context, sel ast.SelectionSet, o
 			}
 		case "standardError":
 			out.Values[i] = ec._Rating_standardError(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "numVoters":
+			out.Values[i] = ec._Rating_numVoters(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "numUnattributed":
+			out.Values[i] = ec._Rating_numUnattributed(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "singleVoter":
+			out.Values[i] = ec._Rating_singleVoter(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

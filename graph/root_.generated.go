@@ -415,6 +415,7 @@ type ComplexityRoot struct {
 		ChanceABetter func(childComplexity int) int
 		Difference    func(childComplexity int) int
 		ExpectedScore func(childComplexity int) int
+		NumVoters     func(childComplexity int) int
 		Ties          func(childComplexity int) int
 	}
 
@@ -589,8 +590,8 @@ type ComplexityRoot struct {
 		Developers      func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
 		Devices         func(childComplexity int) int
 		FormatterPreset func(childComplexity int, preset prompt.Preset) int
-		HeadToHead      func(childComplexity int, a string, b string) int
-		Leaderboard     func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool) int
+		HeadToHead      func(childComplexity int, a string, b string, independent bool) int
+		Leaderboard     func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) int
 		Node            func(childComplexity int, id string) int
 		OpenBattles     func(childComplexity int, voter *string) int
 		Run             func(childComplexity int, id string) int
@@ -602,10 +603,13 @@ type ComplexityRoot struct {
 	}
 
 	Rating struct {
-		High          func(childComplexity int) int
-		Low           func(childComplexity int) int
-		StandardError func(childComplexity int) int
-		Value         func(childComplexity int) int
+		High            func(childComplexity int) int
+		Low             func(childComplexity int) int
+		NumUnattributed func(childComplexity int) int
+		NumVoters       func(childComplexity int) int
+		SingleVoter     func(childComplexity int) int
+		StandardError   func(childComplexity int) int
+		Value           func(childComplexity int) int
 	}
 
 	RatingSnapshot struct {
@@ -714,7 +718,7 @@ type ComplexityRoot struct {
 		IneligibleReason   func(childComplexity int) int
 		Kind               func(childComplexity int) int
 		LanguageModel      func(childComplexity int) int
-		LeaderboardEntry   func(childComplexity int, adjusted bool) int
+		LeaderboardEntry   func(childComplexity int, adjusted bool, independent bool) int
 		Members            func(childComplexity int) int
 		ModelArchitecture  func(childComplexity int) int
 		ModelGroup         func(childComplexity int) int
@@ -729,7 +733,7 @@ type ComplexityRoot struct {
 		Profile            func(childComplexity int) int
 		Quantization       func(childComplexity int) int
 		RankingGroup       func(childComplexity int) int
-		Rating             func(childComplexity int, adjusted bool) int
+		Rating             func(childComplexity int, adjusted bool, independent bool) int
 		RatingHistory      func(childComplexity int) int
 		RecentFailures     func(childComplexity int) int
 		Retirement         func(childComplexity int) int
@@ -809,7 +813,7 @@ type ComplexityRoot struct {
 
 	Subscription struct {
 		ChatStream       func(childComplexity int, input ChatInput) int
-		Leaderboard      func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool) int
+		Leaderboard      func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) int
 		RunEvents        func(childComplexity int, run string, after *string) int
 		RunUpdates       func(childComplexity int) int
 		SubmissionStatus func(childComplexity int, slug string) int
@@ -2215,6 +2219,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.HeadToHead.ExpectedScore(childComplexity), true
+	case "HeadToHead.numVoters":
+		if e.ComplexityRoot.HeadToHead.NumVoters == nil {
+			break
+		}
+
+		return e.ComplexityRoot.HeadToHead.NumVoters(childComplexity), true
 	case "HeadToHead.ties":
 		if e.ComplexityRoot.HeadToHead.Ties == nil {
 			break
@@ -3210,7 +3220,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Query.HeadToHead(childComplexity, args["a"].(string), args["b"].(string)), true
+		return e.ComplexityRoot.Query.HeadToHead(childComplexity, args["a"].(string), args["b"].(string), args["independent"].(bool)), true
 
 	case "Query.leaderboard":
 		if e.ComplexityRoot.Query.Leaderboard == nil {
@@ -3222,7 +3232,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Query.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool)), true
+		return e.ComplexityRoot.Query.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool), args["independent"].(bool)), true
 	case "Query.node":
 		if e.ComplexityRoot.Query.Node == nil {
 			break
@@ -3314,6 +3324,24 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Rating.Low(childComplexity), true
+	case "Rating.numUnattributed":
+		if e.ComplexityRoot.Rating.NumUnattributed == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Rating.NumUnattributed(childComplexity), true
+	case "Rating.numVoters":
+		if e.ComplexityRoot.Rating.NumVoters == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Rating.NumVoters(childComplexity), true
+	case "Rating.singleVoter":
+		if e.ComplexityRoot.Rating.SingleVoter == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Rating.SingleVoter(childComplexity), true
 	case "Rating.standardError":
 		if e.ComplexityRoot.Rating.StandardError == nil {
 			break
@@ -3780,7 +3808,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Submission.LeaderboardEntry(childComplexity, args["adjusted"].(bool)), true
+		return e.ComplexityRoot.Submission.LeaderboardEntry(childComplexity, args["adjusted"].(bool), args["independent"].(bool)), true
 	case "Submission.members":
 		if e.ComplexityRoot.Submission.Members == nil {
 			break
@@ -3875,7 +3903,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Submission.Rating(childComplexity, args["adjusted"].(bool)), true
+		return e.ComplexityRoot.Submission.Rating(childComplexity, args["adjusted"].(bool), args["independent"].(bool)), true
 	case "Submission.ratingHistory":
 		if e.ComplexityRoot.Submission.RatingHistory == nil {
 			break
@@ -4263,7 +4291,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Subscription.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool)), true
+		return e.ComplexityRoot.Subscription.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool), args["independent"].(bool)), true
 	case "Subscription.runEvents":
 		if e.ComplexityRoot.Subscription.RunEvents == nil {
 			break
@@ -5320,6 +5348,8 @@ func (ec *executionContext) childFields_HeadToHead(ctx context.Context, field gr
 		return ec.fieldContext_HeadToHead_bWins(ctx, field)
 	case "ties":
 		return ec.fieldContext_HeadToHead_ties(ctx, field)
+	case "numVoters":
+		return ec.fieldContext_HeadToHead_numVoters(ctx, field)
 	case "difference":
 		return ec.fieldContext_HeadToHead_difference(ctx, field)
 	case "chanceABetter":
@@ -5574,6 +5604,12 @@ func (ec *executionContext) childFields_Rating(ctx context.Context, field graphq
 		return ec.fieldContext_Rating_high(ctx, field)
 	case "standardError":
 		return ec.fieldContext_Rating_standardError(ctx, field)
+	case "numVoters":
+		return ec.fieldContext_Rating_numVoters(ctx, field)
+	case "numUnattributed":
+		return ec.fieldContext_Rating_numUnattributed(ctx, field)
+	case "singleVoter":
+		return ec.fieldContext_Rating_singleVoter(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Rating", field.Name)
 }

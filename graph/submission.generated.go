@@ -48,8 +48,8 @@ type SubmissionResolver interface {
 	WinRatio(ctx context.Context, obj *ent.Submission) (*float64, error)
 	UnratedBattles(ctx context.Context, obj *ent.Submission) ([]*arena.UnratedCount, error)
 	IneligibleReason(ctx context.Context, obj *ent.Submission) (*string, error)
-	Rating(ctx context.Context, obj *ent.Submission, adjusted bool) (*board.Rating, error)
-	LeaderboardEntry(ctx context.Context, obj *ent.Submission, adjusted bool) (*arena.Row, error)
+	Rating(ctx context.Context, obj *ent.Submission, adjusted bool, independent bool) (*board.Rating, error)
+	LeaderboardEntry(ctx context.Context, obj *ent.Submission, adjusted bool, independent bool) (*arena.Row, error)
 	RatingHistory(ctx context.Context, obj *ent.Submission) ([]*ent.RatingSnapshot, error)
 
 	RewardLabel(ctx context.Context, obj *ent.Submission) (*string, error)
@@ -73,6 +73,14 @@ func (ec *executionContext) field_Submission_leaderboardEntry_args(ctx context.C
 		return nil, err
 	}
 	args["adjusted"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "independent",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["independent"] = arg1
 	return args, nil
 }
 
@@ -87,6 +95,14 @@ func (ec *executionContext) field_Submission_rating_args(ctx context.Context, ra
 		return nil, err
 	}
 	args["adjusted"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "independent",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["independent"] = arg1
 	return args, nil
 }
 
@@ -1682,7 +1698,7 @@ func (ec *executionContext) _Submission_rating(ctx context.Context, field graphq
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Submission().Rating(ctx, obj, fc.Args["adjusted"].(bool))
+			return ec.Resolvers.Submission().Rating(ctx, obj, fc.Args["adjusted"].(bool), fc.Args["independent"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *board.Rating) graphql.Marshaler {
@@ -1726,7 +1742,7 @@ func (ec *executionContext) _Submission_leaderboardEntry(ctx context.Context, fi
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Submission().LeaderboardEntry(ctx, obj, fc.Args["adjusted"].(bool))
+			return ec.Resolvers.Submission().LeaderboardEntry(ctx, obj, fc.Args["adjusted"].(bool), fc.Args["independent"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *arena.Row) graphql.Marshaler {

@@ -30,16 +30,17 @@ func (r *leaderboardConnectionResolver) PageInfo(ctx context.Context, obj *arena
 	return info, nil
 }
 
-func (r *queryResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool) (*arena.Leaderboard, error) {
-	page, err := r.boardPage(first, after, where, orderBy, board.Query{Adjusted: adjusted, BestPerModelGroup: bestPerModelGroup})
+func (r *queryResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) (*arena.Leaderboard, error) {
+	method := board.Method{Adjusted: adjusted, Independent: independent}
+	page, err := r.boardPage(first, after, where, orderBy, board.Query{Method: method, BestPerModelGroup: bestPerModelGroup})
 	if err != nil {
 		return nil, err
 	}
 	return r.s.Arena.Leaderboard(ctx, page)
 }
 
-func (r *queryResolver) HeadToHead(ctx context.Context, a string, b string) (*arena.HeadToHead, error) {
-	return r.s.Arena.HeadToHead(ctx, a, b)
+func (r *queryResolver) HeadToHead(ctx context.Context, a string, b string, independent bool) (*arena.HeadToHead, error) {
+	return r.s.Arena.HeadToHead(ctx, a, b, independent)
 }
 
 func (r *queryResolver) Arena(ctx context.Context) (*arena.State, error) {
@@ -47,7 +48,8 @@ func (r *queryResolver) Arena(ctx context.Context) (*arena.State, error) {
 }
 
 func (r *ratingSnapshotResolver) Rating(ctx context.Context, obj *ent.RatingSnapshot) (*board.Rating, error) {
-	return &board.Rating{Value: obj.Value, StandardError: obj.StandardError}, nil
+	support := rating.Support{NumVoters: obj.NumVoters, NumUnattributed: obj.NumUnattributed}
+	return &board.Rating{Value: obj.Value, StandardError: obj.StandardError, Support: support}, nil
 }
 
 func (r *retirementResolver) Reason(ctx context.Context, obj *record.Retirement) (statuschange.Reason, error) {
@@ -76,16 +78,16 @@ func (r *submissionResolver) IneligibleReason(ctx context.Context, obj *ent.Subm
 	return nil, nil
 }
 
-func (r *submissionResolver) Rating(ctx context.Context, obj *ent.Submission, adjusted bool) (*board.Rating, error) {
-	row, err := r.s.Arena.RowOf(ctx, obj, adjusted)
+func (r *submissionResolver) Rating(ctx context.Context, obj *ent.Submission, adjusted bool, independent bool) (*board.Rating, error) {
+	row, err := r.s.Arena.RowOf(ctx, obj, board.Method{Adjusted: adjusted, Independent: independent})
 	if row == nil {
 		return nil, err
 	}
 	return &row.Rating, nil
 }
 
-func (r *submissionResolver) LeaderboardEntry(ctx context.Context, obj *ent.Submission, adjusted bool) (*arena.Row, error) {
-	return r.s.Arena.RowOf(ctx, obj, adjusted)
+func (r *submissionResolver) LeaderboardEntry(ctx context.Context, obj *ent.Submission, adjusted bool, independent bool) (*arena.Row, error) {
+	return r.s.Arena.RowOf(ctx, obj, board.Method{Adjusted: adjusted, Independent: independent})
 }
 
 func (r *submissionResolver) RatingHistory(ctx context.Context, obj *ent.Submission) ([]*ent.RatingSnapshot, error) {
@@ -93,8 +95,9 @@ func (r *submissionResolver) RatingHistory(ctx context.Context, obj *ent.Submiss
 	return oldestFirst(history, func(s *ent.RatingSnapshot) string { return s.ID }), err
 }
 
-func (r *subscriptionResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool) (<-chan *arena.Leaderboard, error) {
-	page, err := r.boardPage(first, after, where, orderBy, board.Query{Adjusted: adjusted, BestPerModelGroup: bestPerModelGroup})
+func (r *subscriptionResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) (<-chan *arena.Leaderboard, error) {
+	method := board.Method{Adjusted: adjusted, Independent: independent}
+	page, err := r.boardPage(first, after, where, orderBy, board.Query{Method: method, BestPerModelGroup: bestPerModelGroup})
 	if err != nil {
 		return nil, err
 	}

@@ -9,15 +9,16 @@ import (
 )
 
 type leaderboardCmd struct {
-	Adjusted  bool                         `help:"Take out the effects of seat and reply length."`
-	Eligible  bool                         `help:"Leave out provisional ranks."`
-	Developer string                       `placeholder:"UID" help:"Only this developer's."`
-	Status    []client.SubmissionStatus    `placeholder:"STATUS" help:"Only these of deployed, protected, inactive and torndown."`
-	Search    string                       `placeholder:"TEXT" help:"Only those with this in the slug or the display name."`
-	Sort      client.LeaderboardOrderField `default:"rank" help:"Or, from the highest: rating, num-battles, win-ratio, size, created-at, family-friendly, throughput."`
-	Limit     uint                         `default:"50" help:"The most rows, or 0 for all."`
-	JSONFlag  `embed:""`
-	Remote    `embed:""`
+	Adjusted    bool                         `help:"Take out the effects of seat and reply length."`
+	Independent bool                         `help:"Take votes as independent, where intervals and rank ranges would allow for voters."`
+	Eligible    bool                         `help:"Leave out provisional ranks."`
+	Developer   string                       `placeholder:"UID" help:"Only this developer's."`
+	Status      []client.SubmissionStatus    `placeholder:"STATUS" help:"Only these of deployed, protected, inactive and torndown."`
+	Search      string                       `placeholder:"TEXT" help:"Only those with this in the slug or the display name."`
+	Sort        client.LeaderboardOrderField `default:"rank" help:"Or, from the highest: rating, num-battles, win-ratio, size, created-at, family-friendly, throughput."`
+	Limit       uint                         `default:"50" help:"The most rows, or 0 for all."`
+	JSONFlag    `embed:""`
+	Remote      `embed:""`
 }
 
 func (c *leaderboardCmd) Run(ctx context.Context) error {
@@ -28,7 +29,7 @@ func (c *leaderboardCmd) Run(ctx context.Context) error {
 	}
 	var groups int
 	rows, more, err := collect(c.Limit, func(after *string) ([]client.Row, *string, error) {
-		page, err := client.ListLeaderboard(ctx, c.api, after, where, order, c.Adjusted)
+		page, err := client.ListLeaderboard(ctx, c.api, after, where, order, c.Adjusted, c.Independent)
 		groups = page.Leaderboard.Groups
 		return page.Leaderboard.Rows(), nextPage(&page.Leaderboard.PageInfo), err
 	})

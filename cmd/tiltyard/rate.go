@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -20,6 +21,7 @@ import (
 type rateCmd struct {
 	File         string  `arg:"" help:"A battle log as CSV, JSON or JSONL, plain or gzipped. - reads standard input."`
 	Prior        float64 `default:"1" help:"Virtual ties for each model. 0 gives plain maximum likelihood."`
+	Independent  bool    `help:"Take votes as independent, though the log has a voter column."`
 	JSON         bool    `help:"Print JSON instead of a table."`
 	MaxLineBytes int     `default:"16777216" help:"The longest line, row or JSON object to accept."`
 	MaxModels    int     `default:"100000" help:"The most models to accept."`
@@ -30,6 +32,8 @@ type rateReport struct {
 	Models      []rateRow        `json:"models"`
 	Source      battlelog.Source `json:"source"`
 	Battles     int              `json:"battles"`
+	Voters      int              `json:"voters"`
+	Independent bool             `json:"independent"`
 	Groups      int              `json:"groups"`
 	Prior       float64          `json:"prior"`
 	SelfBattles int              `json:"selfBattles"`
@@ -50,6 +54,7 @@ type rateRow struct {
 	WorstRank     int     `json:"worstRank"`
 	Battles       int     `json:"battles"`
 	rating.Record
+	rating.Support
 }
 
 func (c *rateCmd) Run(ctx context.Context) error {
@@ -103,17 +108,25 @@ func (c *rateCmd) rate(ctx context.Context, in io.Reader) (*rateReport, error) {
 	if err != nil {
 		return nil, err
 	}
-	board, err := rating.Fit(ctx, tally.Counts, rating.Options{Prior: c.Prior})
+	board, err := rating.Fit(ctx, tally.Counts, rating.Options{Prior: c.Prior, Voters: tally.VoterCounts})
 	if unbounded, ok := errors.AsType[*rating.UnboundedError](err); ok {
 		return nil, rateUnboundedFault(unbounded, tally.Names)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
+	}
+	if c.Independent {
+		board = board.Independent()
 	}
 	summary := log.Summary()
 	report := &rateReport{
 		Models: rateRows(board, tally.Names), Source: summary.Source, Battles: summary.Battles, Groups: len(board.Groups),
 		Prior: c.Prior, SelfBattles: summary.SelfBattles, Unpaired: summary.Unpaired, Mirrored: summary.Mirrored,
-		Warnings: append([]string{}, summary.Warnings...),
+		Voters: tally.NumVoters(), Independent: c.Independent || tally.NumVoters() == 0,
+		Warnings: append(append([]string{}, summary.Warnings...), tally.Warnings...),
+	}
+	if slices.ContainsFunc(report.Models, rateRow.SingleVoter) {
+		report.Warnings = append(report.Warnings, terminal.SingleVoterNote)
 	}
 	if report.Groups > 1 {
 		report.Warnings = append(report.Warnings,
@@ -149,7 +162,7 @@ func rateRows(board *rating.Board, names []string) []rateRow {
 		low, high := r.Interval()
 		rows[i] = rateRow{
 			Model: names[r.Model], Rating: r.Value, StandardError: r.StandardError, Low: low, High: high, Group: group + 1,
-			Rank: rank.Place, BestRank: rank.Best, WorstRank: rank.Worst, Battles: r.Battles(), Record: r.Record,
+			Rank: rank.Place, BestRank: rank.Best, WorstRank: rank.Worst, Battles: r.Battles(), Record: r.Record, Support: r.Support,
 		}
 	}
 	return rows
@@ -158,6 +171,13 @@ func rateRows(board *rating.Board, names []string) []rateRow {
 // printTable puts the name last, where its width on a terminal cannot move the other columns.
 func (r *rateReport) printTable(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	// ifVoters leaves out the cell of a log that names none.
+	ifVoters := func(cell string) string {
+		if r.Voters == 0 {
+			return ""
+		}
+		return cell + "\t"
+	}
 	for i, row := range r.Models {
 		if i == 0 || row.Group != r.Models[i-1].Group {
 			if i > 0 {
@@ -166,12 +186,14 @@ func (r *rateReport) printTable(out io.Writer) error {
 			if r.Groups > 1 {
 				fmt.Fprintf(table, "Group %d\n", row.Group)
 			}
-			fmt.Fprintln(table, "Rank\tRange\tRating\t95% interval\tBattles\tWin rate\t  Model")
+			fmt.Fprintln(table, "Rank\tRange\tRating\t95% interval\tBattles\t"+ifVoters("Voters")+"Win rate\t  Model")
 		}
-		fmt.Fprintf(table, "%d\t%d-%d\t%.1f\t%.0f to %.0f\t%d\t%.1f%%\t  %s\n", row.Rank, row.BestRank, row.WorstRank,
-			row.Rating, row.Low, row.High, row.Battles, 100*row.WinRatio(), terminal.Line(row.Model))
+		fmt.Fprintf(table, "%d\t%d-%d\t%.1f\t%.0f to %.0f\t%d\t%s%.1f%%\t  %s\n", row.Rank, row.BestRank, row.WorstRank,
+			row.Rating, row.Low, row.High, row.Battles, ifVoters(terminal.VoterCount(row.NumVoters, row.NumUnattributed)),
+			100*row.WinRatio(), terminal.Line(row.Model))
 	}
 	fmt.Fprintf(table, "\nBattles: %d. Models: %d. Format: %s.\n", r.Battles, len(r.Models), r.Source)
+	r.printVoters(table)
 	if r.SelfBattles > 0 {
 		fmt.Fprintf(table, "Skipped battles of a model against itself: %d.\n", r.SelfBattles)
 	}
@@ -182,4 +204,18 @@ func (r *rateReport) printTable(out io.Writer) error {
 		fmt.Fprintf(table, "Skipped mirror images of other rows: %d.\n", r.Mirrored)
 	}
 	return table.Flush()
+}
+
+func (r *rateReport) printVoters(out io.Writer) {
+	switch {
+	case r.Voters == 0:
+		return
+	case r.Independent:
+		fmt.Fprintf(out, "Voters: %d. The intervals and ranges do not allow for them.\n", r.Voters)
+	default:
+		fmt.Fprintf(out, "Voters: %d. The intervals and ranges allow for them.\n", r.Voters)
+	}
+	if slices.ContainsFunc(r.Models, func(row rateRow) bool { return row.NumUnattributed > 0 }) {
+		fmt.Fprintln(out, terminal.UnattributedNote)
+	}
 }

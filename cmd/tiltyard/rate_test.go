@@ -81,3 +81,32 @@ func TestRateExplainsFailures(t *testing.T) {
 		assert.Empty(t, out)
 	}
 }
+
+func TestRateAllowsForVoters(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "log")
+	log := "model_a,model_b,winner,judge\n" + strings.Repeat("a,b,model_a,ann\n", 90) + strings.Repeat("a,b,model_b,bob\na,b,tie,cy\n", 30) +
+		"a,b,tie,\nx,y,model_a,ann\nx,y,tie,ann\n"
+	require.NoError(t, os.WriteFile(path, []byte(log), 0o600))
+	out, warnings, err := runRate(t, "", path)
+	require.NoError(t, err)
+	assert.Regexp(t, `1 +1-2 +1072\.\d .* 151 +3\+\? +69.9%  a\n`, out, "ann's votes alone do not settle the ranks")
+	assert.Contains(t, out, "Voters: 3. The intervals and ranges allow for them.\n? Some battles have no known voter")
+	assert.Contains(t, warnings, "A rating from 1 voter is that voter's taste")
+
+	rate := func(args ...string) (report rateReport) {
+		out, _, err := runRate(t, "", append(args, path, "--json")...)
+		require.NoError(t, err)
+		require.NoError(t, json.Unmarshal([]byte(out), &report))
+		return report
+	}
+	clustered, independent := rate(), rate("--independent")
+	assert.Equal(t, []any{3, false, true}, []any{clustered.Voters, clustered.Independent, independent.Independent})
+	assert.Equal(t, []int{3, 1, 1}, []int{clustered.Models[0].NumVoters, clustered.Models[0].NumUnattributed, independent.Models[0].WorstRank})
+
+	require.NoError(t, os.WriteFile(path, []byte(strings.Replace(log, "judge", "other", 1)), 0o600))
+	for i, row := range rate().Models {
+		assert.Equal(t, row.Rating, clustered.Models[i].Rating)
+		assert.Equal(t, row.StandardError, independent.Models[i].StandardError)
+	}
+}

@@ -3,17 +3,18 @@ package arena
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/lazy"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/rating"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // Row is a row of the leaderboard as it is shown.
@@ -48,7 +49,7 @@ func (s *Service) Leaderboard(ctx context.Context, page Page) (*Leaderboard, err
 	if err != nil {
 		return nil, err
 	}
-	return s.cut(ratings, page), nil
+	return s.pageOf(ratings, page), nil
 }
 
 // WatchLeaderboard streams a page, at once and again when the board has changed. A slow receiver skips boards.
@@ -58,11 +59,11 @@ func (s *Service) WatchLeaderboard(ctx context.Context, page Page) (<-chan *Lead
 		return nil, err
 	}
 	pages := make(chan *Leaderboard)
-	go func() {
+	go recovery.Run(ctx, "watch the leaderboard", func() {
 		defer close(pages)
 		for ; ratings != nil; ratings = s.Boards.After(ctx, ratings) {
 			select {
-			case pages <- s.cut(ratings, page):
+			case pages <- s.pageOf(ratings, page):
 			case <-ctx.Done():
 				return
 			}
@@ -73,11 +74,11 @@ func (s *Service) WatchLeaderboard(ctx context.Context, page Page) (<-chan *Lead
 				return
 			}
 		}
-	}()
+	})
 	return pages, nil
 }
 
-func (s *Service) cut(ratings *board.Board, page Page) *Leaderboard {
+func (s *Service) pageOf(ratings *board.Board, page Page) *Leaderboard {
 	l, subs := &Leaderboard{View: ratings.View(page.Query), Offset: page.Offset}, lazy.New(s.db.Read)
 	rest := l.Rows[min(page.Offset, len(l.Rows)):]
 	for _, row := range rest[:min(page.Limit, len(rest))] {
@@ -87,12 +88,12 @@ func (s *Service) cut(ratings *board.Board, page Page) *Leaderboard {
 }
 
 // RowOf returns a submission's row, or nil before its first rated battle.
-func (s *Service) RowOf(ctx context.Context, sub *ent.Submission, adjusted bool) (*Row, error) {
+func (s *Service) RowOf(ctx context.Context, sub *ent.Submission, method board.Method) (*Row, error) {
 	ratings, err := s.Boards.Board(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if row := ratings.Row(sub.ID, adjusted); row != nil {
+	if row := ratings.RowBy(sub.ID, method); row != nil {
 		return &Row{row, lazy.Loaded(sub)}, nil
 	}
 	return nil, nil
@@ -100,15 +101,15 @@ func (s *Service) RowOf(ctx context.Context, sub *ent.Submission, adjusted bool)
 
 // HeadToHead is how two submissions compare.
 type HeadToHead struct {
-	A, B               *ent.Submission
-	AWins, BWins, Ties int
+	A, B *ent.Submission
+	board.Meetings
 	// The rest is nil unless battles connect the two.
 	Difference                   *board.Rating
 	ChanceABetter, ExpectedScore *float64
 }
 
 // HeadToHead returns the record of two submissions against each other, and what all battles say of them.
-func (s *Service) HeadToHead(ctx context.Context, slugA, slugB string) (*HeadToHead, error) {
+func (s *Service) HeadToHead(ctx context.Context, slugA, slugB string, independent bool) (*HeadToHead, error) {
 	a, aErr := s.submissions.Visible(ctx, slugA)
 	b, bErr := s.submissions.Visible(ctx, slugB)
 	if err := errors.Join(fault.At(aErr, "a"), fault.At(bErr, "b")); err != nil {
@@ -117,28 +118,18 @@ func (s *Service) HeadToHead(ctx context.Context, slugA, slugB string) (*HeadToH
 	if a.ID == b.ID {
 		return nil, fault.New(fault.InvalidInput, "a and b are the same submission.").WithHint("Name two.").At("b")
 	}
-	counted, err := board.Counted(ctx, s.db.Read)
+	meetings, err := board.ReadMeetings(ctx, s.db.Read, a.ID, b.ID)
 	if err != nil {
 		return nil, err
 	}
-	counts, err := s.db.Read.PairCount.Query().Where(counted, paircount.AIDIn(a.ID, b.ID), paircount.BIDIn(a.ID, b.ID)).All(ctx)
-	if err != nil {
-		return nil, err
-	}
-	h := &HeadToHead{A: a, B: b}
-	for _, c := range counts {
-		if c.AID != a.ID {
-			c.AWins, c.BWins = c.BWins, c.AWins
-		}
-		h.AWins, h.BWins, h.Ties = h.AWins+c.AWins, h.BWins+c.BWins, h.Ties+c.Ties
-	}
+	h := &HeadToHead{A: a, B: b, Meetings: meetings}
 
 	ratings, err := s.Boards.Board(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if d, ok := ratings.Difference(a.ID, b.ID); ok {
-		h.Difference = &board.Rating{Value: d.Value, StandardError: d.StandardError}
+	if d, ok := ratings.Difference(a.ID, b.ID, board.Method{Independent: independent}); ok {
+		h.Difference = &board.Rating{Value: d.Value, StandardError: d.StandardError, Support: d.Support}
 		h.ChanceABetter, h.ExpectedScore = new(d.ChanceBetter()), new(rating.WinChance(d.Value, 0))
 	}
 	return h, nil
@@ -177,8 +168,11 @@ func (s *Service) State(ctx context.Context) (*State, error) {
 		return nil, err
 	}
 	pool, err := s.db.Read.Submission.Query().Where(s.submissions.TakesBattles()).Count(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("count the pool: %w", err)
+	}
 	return &State{
 		PoolSize: pool, RatedBattles: ledger.Rated, UnratedBattles: ListUnrated(ledger.Unrated),
 		MinBattles: s.config.Board.MinBattles, RetirementBar: ratings.PoolBar(),
-	}, err
+	}, nil
 }

@@ -3,6 +3,7 @@ package battlelog
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
@@ -19,18 +20,23 @@ type Tally struct {
 	Names []string
 	// Counts has a row for each pair and seat order, and with Options.Lengths for each length bucket.
 	Counts []rating.Counts
+	// Warnings are sentences for the user, beside those of the reader's Summary.
+	Warnings []string
+
+	voters []voter
 }
 
 // Tally reads the rest of the log and adds it up.
 func (r *Reader) Tally() (*Tally, error) {
 	var counts []rating.Counts
 	rows := map[uint64]int32{}
+	voters := &voterTally{index: map[VoterKey]int32{}}
 	for {
 		e, err := r.next()
+		if errors.Is(err, io.EOF) {
+			return newTally(r.names.list, counts, voters), nil
+		}
 		if err != nil {
-			if errors.Is(err, io.EOF) {
-				return sortTally(r.names.list, counts), nil
-			}
 			return nil, err
 		}
 		bucket := rating.LengthBucket(e.lengthA, e.lengthB)
@@ -42,26 +48,46 @@ func (r *Reader) Tally() (*Tally, error) {
 				return nil, fault.New(fault.LimitExceeded, "Line %d is past the limit of %d different pairings.", e.line, MaxTallyRows)
 			}
 			row = int32(len(counts))
-			rows[key], counts = row, append(counts, rating.Counts{A: int(e.a), B: int(e.b), Bucket: bucket})
+			rows[key] = row
+			counts = append(counts, rating.Counts{A: int(e.a), B: int(e.b), Bucket: bucket})
 		}
-		switch e.outcome {
-		case AWins:
-			counts[row].AWins++
-		case BWins:
-			counts[row].BWins++
-		default:
-			counts[row].Ties++
+		halves := halvesOf(e.outcome)
+		addBattle(&counts[row], halves)
+		if e.voter != "" {
+			voters.add(e.voter, newVote(row, halves))
 		}
 	}
 }
 
-// sortTally numbers the models by name instead of by first appearance.
-func sortTally(names []string, counts []rating.Counts) *Tally {
+// halvesOf returns the first seat's score in halves of a win.
+func halvesOf(outcome Outcome) int {
+	switch outcome {
+	case AWins:
+		return 2
+	case BWins:
+		return 0
+	}
+	return 1
+}
+
+func addBattle(c *rating.Counts, halves int) {
+	switch halves {
+	case 2:
+		c.AWins++
+	case 0:
+		c.BWins++
+	default:
+		c.Ties++
+	}
+}
+
+// newTally numbers the models by name instead of by first appearance, and sorts the rows by them.
+func newTally(names []string, counts []rating.Counts, voters *voterTally) *Tally {
 	used := make([]bool, len(names))
 	for _, c := range counts {
 		used[c.A], used[c.B] = true, true
 	}
-	t := &Tally{Counts: counts}
+	t := &Tally{Counts: make([]rating.Counts, len(counts))}
 	for i, name := range names {
 		if used[i] {
 			t.Names = append(t.Names, name)
@@ -72,9 +98,23 @@ func sortTally(names []string, counts []rating.Counts) *Tally {
 	for i, name := range names {
 		ids[i], _ = slices.BinarySearch(t.Names, name)
 	}
-	for k, c := range counts {
-		counts[k].A, counts[k].B = ids[c.A], ids[c.B]
+	order := make([]int32, len(counts))
+	for row, c := range counts {
+		counts[row].A, counts[row].B = ids[c.A], ids[c.B]
+		order[row] = int32(row)
 	}
-	slices.SortFunc(counts, func(x, y rating.Counts) int { return cmp.Or(x.A-y.A, x.B-y.B, x.Bucket-y.Bucket) })
+	slices.SortFunc(order, func(i, j int32) int {
+		x, y := &counts[i], &counts[j]
+		return cmp.Or(x.A-y.A, x.B-y.B, x.Bucket-y.Bucket)
+	})
+	moved := make([]int32, len(counts))
+	for place, row := range order {
+		t.Counts[place], moved[row] = counts[row], int32(place)
+	}
+	t.voters = voters.sorted(moved)
+	if voters.battles > maxVoterBattles {
+		t.Warnings = append(t.Warnings, fmt.Sprintf(
+			"Voters were kept for the first %d battles that name one. The other %d are taken as independent.", maxVoterBattles, voters.battles-maxVoterBattles))
+	}
 	return t
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -31,6 +32,24 @@ func TestTallyKeepsSeatsAndBuckets(t *testing.T) {
 	assert.Equal(t, []rating.Counts{
 		{A: 0, B: 1, BWins: 1}, {A: 1, B: 0, Ties: 1}, {A: 1, B: 0, Bucket: 4, AWins: 1},
 	}, tally(t, file, Options{Lengths: true}).Counts)
+}
+
+func TestTallyKeepsEachVotersPartWhateverTheOrder(t *testing.T) {
+	t.Parallel()
+	rows := []string{"z,y,model_a,ann", "y,z,tie,bob", "z,y,model_b,ann", "y,z,model_b,ann", "z,y,tie,", "z,z,tie,cy"}
+	file := func() string { return "model_a,model_b,winner,voter\n" + strings.Join(rows, "\n") }
+	got := tally(t, file(), Options{})
+	var parts [][]rating.Counts
+	for counts := range got.VoterCounts {
+		parts = append(parts, slices.Clone(counts))
+	}
+	assert.ElementsMatch(t, [][]rating.Counts{
+		{{A: 0, B: 1, BWins: 1}, {A: 1, B: 0, AWins: 1, BWins: 1}},
+		{{A: 0, B: 1, Ties: 1}},
+	}, parts)
+	assert.Equal(t, 2, got.NumVoters())
+	slices.Reverse(rows)
+	assert.Equal(t, got, tally(t, file(), Options{}))
 }
 
 type referenceRatings struct {

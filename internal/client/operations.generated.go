@@ -1982,11 +1982,13 @@ type HeadToHead struct {
 	BWins int `json:"bWins"`
 	// Those that neither won.
 	Ties int `json:"ties"`
-	// The chance that `a` is truly the stronger.
+	// How many different voters are known to have judged those battles.
+	NumVoters int `json:"numVoters"`
+	// The chance that `a` is truly the stronger, by the error of `difference`.
 	ChanceABetter *float64 `json:"chanceABetter"`
 	// The share of battles against `b` that `a` is expected to win, a tie counting half.
 	ExpectedScore *float64 `json:"expectedScore"`
-	// The rating of `a` less that of `b`. This and the next two are null unless battles connect them.
+	// The rating of `a` less that of `b`, with the voters of whichever has fewer. This and the next two are null unless battles connect them.
 	Difference *Rating `json:"difference"`
 }
 
@@ -2004,6 +2006,9 @@ func (v *HeadToHead) GetBWins() int { return v.BWins }
 
 // GetTies returns HeadToHead.Ties, and is useful for accessing the field via an interface.
 func (v *HeadToHead) GetTies() int { return v.Ties }
+
+// GetNumVoters returns HeadToHead.NumVoters, and is useful for accessing the field via an interface.
+func (v *HeadToHead) GetNumVoters() int { return v.NumVoters }
 
 // GetChanceABetter returns HeadToHead.ChanceABetter, and is useful for accessing the field via an interface.
 func (v *HeadToHead) GetChanceABetter() *float64 { return v.ChanceABetter }
@@ -2607,6 +2612,12 @@ type Rating struct {
 	Low float64 `json:"low"`
 	// The upper end of its 95% interval.
 	High float64 `json:"high"`
+	// How many different voters it rests on. It is 0 where none is known, as for an imported log without voters, or in a comparison.
+	NumVoters int `json:"numVoters"`
+	// The battles behind it whose voter is not known, and which are taken as independent. It is 0 in a comparison.
+	NumUnattributed int `json:"numUnattributed"`
+	// One voter cast every vote. The figure and its interval describe that voter's taste, and nobody else's.
+	SingleVoter bool `json:"singleVoter"`
 }
 
 // GetValue returns Rating.Value, and is useful for accessing the field via an interface.
@@ -2617,6 +2628,15 @@ func (v *Rating) GetLow() float64 { return v.Low }
 
 // GetHigh returns Rating.High, and is useful for accessing the field via an interface.
 func (v *Rating) GetHigh() float64 { return v.High }
+
+// GetNumVoters returns Rating.NumVoters, and is useful for accessing the field via an interface.
+func (v *Rating) GetNumVoters() int { return v.NumVoters }
+
+// GetNumUnattributed returns Rating.NumUnattributed, and is useful for accessing the field via an interface.
+func (v *Rating) GetNumUnattributed() int { return v.NumUnattributed }
+
+// GetSingleVoter returns Rating.SingleVoter, and is useful for accessing the field via an interface.
+func (v *Rating) GetSingleVoter() bool { return v.SingleVoter }
 
 // RedeployResponse is returned by Redeploy on success.
 type RedeployResponse struct {
@@ -4151,10 +4171,11 @@ func (v *__ListEventsInput) GetAfter() *string { return v.After }
 
 // __ListLeaderboardInput is used internally by genqlient
 type __ListLeaderboardInput struct {
-	After    *string            `json:"after"`
-	Where    *LeaderboardFilter `json:"where"`
-	OrderBy  *LeaderboardOrder  `json:"orderBy"`
-	Adjusted bool               `json:"adjusted"`
+	After       *string            `json:"after"`
+	Where       *LeaderboardFilter `json:"where"`
+	OrderBy     *LeaderboardOrder  `json:"orderBy"`
+	Adjusted    bool               `json:"adjusted"`
+	Independent bool               `json:"independent"`
 }
 
 // GetAfter returns __ListLeaderboardInput.After, and is useful for accessing the field via an interface.
@@ -4168,6 +4189,9 @@ func (v *__ListLeaderboardInput) GetOrderBy() *LeaderboardOrder { return v.Order
 
 // GetAdjusted returns __ListLeaderboardInput.Adjusted, and is useful for accessing the field via an interface.
 func (v *__ListLeaderboardInput) GetAdjusted() bool { return v.Adjusted }
+
+// GetIndependent returns __ListLeaderboardInput.Independent, and is useful for accessing the field via an interface.
+func (v *__ListLeaderboardInput) GetIndependent() bool { return v.Independent }
 
 // __ListRunsInput is used internally by genqlient
 type __ListRunsInput struct {
@@ -5105,6 +5129,9 @@ fragment Rating on Rating {
 	value
 	low
 	high
+	numVoters
+	numUnattributed
+	singleVoter
 }
 fragment Conversation on Conversation {
 	botName
@@ -5159,6 +5186,7 @@ fragment HeadToHead on HeadToHead {
 	aWins
 	bWins
 	ties
+	numVoters
 	chanceABetter
 	expectedScore
 	difference {
@@ -5169,6 +5197,9 @@ fragment Rating on Rating {
 	value
 	low
 	high
+	numVoters
+	numUnattributed
+	singleVoter
 }
 `
 
@@ -5410,6 +5441,9 @@ fragment Rating on Rating {
 	value
 	low
 	high
+	numVoters
+	numUnattributed
+	singleVoter
 }
 `
 
@@ -5528,6 +5562,9 @@ fragment Rating on Rating {
 	value
 	low
 	high
+	numVoters
+	numUnattributed
+	singleVoter
 }
 fragment Conversation on Conversation {
 	botName
@@ -5610,6 +5647,9 @@ fragment Rating on Rating {
 	value
 	low
 	high
+	numVoters
+	numUnattributed
+	singleVoter
 }
 `
 
@@ -5764,8 +5804,8 @@ func ListEvents(
 
 // The query executed by ListLeaderboard.
 const ListLeaderboard_Operation = `
-query ListLeaderboard ($after: Cursor, $where: LeaderboardFilter, $orderBy: LeaderboardOrder, $adjusted: Boolean!) {
-	leaderboard(after: $after, where: $where, orderBy: $orderBy, adjusted: $adjusted) {
+query ListLeaderboard ($after: Cursor, $where: LeaderboardFilter, $orderBy: LeaderboardOrder, $adjusted: Boolean!, $independent: Boolean!) {
+	leaderboard(after: $after, where: $where, orderBy: $orderBy, adjusted: $adjusted, independent: $independent) {
 		... Board
 	}
 }
@@ -5805,6 +5845,9 @@ fragment Rating on Rating {
 	value
 	low
 	high
+	numVoters
+	numUnattributed
+	singleVoter
 }
 `
 
@@ -5815,15 +5858,17 @@ func ListLeaderboard(
 	where *LeaderboardFilter,
 	orderBy *LeaderboardOrder,
 	adjusted bool,
+	independent bool,
 ) (data_ *ListLeaderboardResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "ListLeaderboard",
 		Query:  ListLeaderboard_Operation,
 		Variables: &__ListLeaderboardInput{
-			After:    after,
-			Where:    where,
-			OrderBy:  orderBy,
-			Adjusted: adjusted,
+			After:       after,
+			Where:       where,
+			OrderBy:     orderBy,
+			Adjusted:    adjusted,
+			Independent: independent,
 		},
 	}
 
@@ -5933,6 +5978,9 @@ fragment Rating on Rating {
 	value
 	low
 	high
+	numVoters
+	numUnattributed
+	singleVoter
 }
 `
 

@@ -54,7 +54,7 @@ func TestLiveRefitAgreesWithTheFullOne(t *testing.T) {
 func TestFixedModelsKeepTheirGroups(t *testing.T) {
 	t.Parallel()
 	opts := rating.Options{Fixed: []rating.Rating{
-		{Model: 2, Value: 1100, Group: 1}, {Model: 3, Value: 900, Group: 1}, {Model: 4, Value: 1000, Group: 4},
+		{Model: 2, Estimate: rating.Estimate{Value: 1100}, Group: 1}, {Model: 3, Estimate: rating.Estimate{Value: 900}, Group: 1}, {Model: 4, Estimate: rating.Estimate{Value: 1000}, Group: 4},
 	}}
 	counts := []rating.Counts{{A: 10, B: 2, Ties: 5}, {A: 11, B: 3, Ties: 5}, {A: 12, B: 4, Ties: 5}}
 	board := fit(t, counts, opts)

@@ -7,30 +7,45 @@ import (
 	"slices"
 )
 
-// Rating is one model's row on a board. Values and errors are in points.
-type Rating struct {
-	Model ID      `json:"model"`
+// Estimate is a figure with its errors, in points.
+type Estimate struct {
 	Value float64 `json:"value"`
-	// StandardError is Sandwich; under 100 battles, or with no win or no loss, the larger of it and Fisher.
-	// It is measured from the mean of the group's carried models if there are two or more, otherwise from
-	// its fixed models, otherwise from its mean.
+	// StandardError allows for voters, as far as Options.Voters names them. It includes the allowance for their
+	// being few, so a 95% interval is always Margin(StandardError) to each side.
 	StandardError float64 `json:"standardError"`
-	Sandwich      float64 `json:"sandwich"`
-	Fisher        float64 `json:"fisher"`
+	// IndependentError takes all votes as independent. StandardError is never smaller.
+	IndependentError float64 `json:"independentError"`
+	Support
+}
+
+// newEstimate takes the variance of independent votes, and the voters' influence if there is any.
+func newEstimate(value float64, variance complex128, record Record, voters *influence) Estimate {
+	independent := standardError(variance, record.thin())
+	if voters == nil {
+		return Estimate{value, independent, independent, Support{NumUnattributed: record.Battles()}}
+	}
+	_, fisher := standardErrors(variance)
+	return Estimate{value, voters.standardError(independent, fisher), independent, voters.Support}
+}
+
+// Interval returns the 95% interval.
+func (e Estimate) Interval() (low, high float64) {
+	return e.Value - Margin(e.StandardError), e.Value + Margin(e.StandardError)
+}
+
+// Rating is one model's row on a board. Its errors are measured from the mean of the group's carried models if
+// there are two or more, otherwise from its fixed models, otherwise from its mean.
+type Rating struct {
+	Model ID `json:"model"`
+	Estimate
+	// IndependentError is Sandwich; under 100 battles, or with no win or no loss, the larger of it and Fisher.
+	Sandwich float64 `json:"sandwich"`
+	Fisher   float64 `json:"fisher"`
 	// Group is the lowest ID that battles connect this model to. Ratings compare only within a group.
 	Group ID `json:"group"`
 	Record
-}
 
-// Interval returns the 95% interval of the rating.
-func (r Rating) Interval() (low, high float64) {
-	return r.Value - z95*r.StandardError, r.Value + z95*r.StandardError
-}
-
-// Effect is what the seat or the length is worth, in points.
-type Effect struct {
-	Value         float64 `json:"value"`
-	StandardError float64 `json:"standardError"`
+	influence *influence
 }
 
 // Board is the result of a fit. Callers must not change it.
@@ -41,7 +56,7 @@ type Board struct {
 	Groups []ID
 	// Seat is the worth of the first seat when the replies are equally long, and Length that of one standard
 	// deviation of the length term. Each is zero if it was not fitted.
-	Seat, Length Effect
+	Seat, Length Estimate
 	// NeedsFullFit is set when battles have joined groups whose fixed models were rated apart. Their scales
 	// do not agree, so the board is not to be trusted: fit again with all counts and nothing fixed.
 	NeedsFullFit bool
@@ -49,16 +64,17 @@ type Board struct {
 	row        map[ID]int
 	unknown    []int32 // by row
 	covariance covariance
+	voters     influences
 	// regrouped maps the groups of the fixed models to the groups that they are in now.
 	regrouped map[ID]ID
 }
 
-func (p *problem) board(ctx context.Context) (*Board, error) {
+func (p *problem) board(ctx context.Context, voters influences) (*Board, error) {
 	cov, variances, err := p.variances(ctx)
 	if err != nil {
 		return nil, err
 	}
-	b := &Board{row: make(map[ID]int, len(p.models)), covariance: cov, regrouped: map[ID]ID{}}
+	b := &Board{row: make(map[ID]int, len(p.models)), covariance: cov, voters: voters, regrouped: map[ID]ID{}}
 	for _, m := range p.models {
 		if m.fixed != nil {
 			b.regrouped[m.fixed.Group] = p.groups[m.group].label
@@ -68,7 +84,7 @@ func (p *problem) board(ctx context.Context) (*Board, error) {
 	for k, g := range p.groups {
 		b.NeedsFullFit = b.NeedsFullFit || g.mixed
 		if len(g.members) > 0 {
-			groups = append(groups, p.rows(k, variances))
+			groups = append(groups, p.rows(k, variances, voters))
 		}
 	}
 	slices.SortStableFunc(groups, func(x, y []Rating) int { return cmp.Compare(len(y), len(x)) })
@@ -82,22 +98,24 @@ func (p *problem) board(ctx context.Context) (*Board, error) {
 		}
 	}
 	// Most battles are in two rows.
-	thin := Record{all.Wins / 2, all.Losses / 2, all.Ties / 2}.thin()
-	b.Seat = Effect{PointsPerLogit * p.seat.logit, standardError(cov.variance(p.seat.unknown), thin)}
-	b.Length = Effect{PointsPerLogit * p.length.logit, standardError(cov.variance(p.length.unknown), thin)}
+	all = Record{all.Wins / 2, all.Losses / 2, all.Ties / 2}
+	if p.seat.unknown != none {
+		b.Seat = newEstimate(PointsPerLogit*p.seat.logit, cov.variance(p.seat.unknown), all, voters.seat)
+	}
+	if p.length.unknown != none {
+		b.Length = newEstimate(PointsPerLogit*p.length.logit, cov.variance(p.length.unknown), all, voters.length)
+	}
 	return b, nil
 }
 
 // rows returns the ratings of one group, best first.
-func (p *problem) rows(groupIndex int, variances []complex128) []Rating {
+func (p *problem) rows(groupIndex int, variances []complex128, voters influences) []Rating {
 	g, origin := p.groups[groupIndex], p.origin(groupIndex)
 	rows := make([]Rating, len(g.members))
 	for k, i := range g.members {
 		m := p.models[i]
-		rows[k] = Rating{
-			Model: m.id, Value: origin + PointsPerLogit*m.logit, Group: g.label, Record: m.record,
-			StandardError: standardError(variances[i], m.record.thin()),
-		}
+		rows[k] = Rating{Model: m.id, Group: g.label, Record: m.record, influence: voters.models[m.id]}
+		rows[k].Estimate = newEstimate(origin+PointsPerLogit*m.logit, variances[i], m.record, rows[k].influence)
 		rows[k].Sandwich, rows[k].Fisher = standardErrors(variances[i])
 	}
 	slices.SortStableFunc(rows, func(x, y Rating) int { return cmp.Compare(rounded(y.Value), rounded(x.Value)) })
@@ -140,6 +158,19 @@ func (b *Board) With(fixed []Rating) *Board {
 	return &all
 }
 
+// Independent returns the same board with the errors of independent votes.
+func (b *Board) Independent() *Board {
+	independent := *b
+	independent.Ratings = slices.Clone(b.Ratings)
+	for i := range independent.Ratings {
+		r := &independent.Ratings[i]
+		r.StandardError, r.influence = r.IndependentError, nil
+	}
+	independent.Seat.StandardError = b.Seat.IndependentError
+	independent.Length.StandardError = b.Length.IndependentError
+	return &independent
+}
+
 // rounded drops the digits of a rating that are rounding noise, so that equal models compare as equal.
 func rounded(points float64) float64 { return math.Round(points * 1e6) }
 
@@ -157,43 +188,4 @@ func (b *Board) find(model ID) (row int, ok bool) {
 		row, ok = b.row[model]
 	}
 	return row, ok
-}
-
-// Difference is one model's rating less another's, in points.
-type Difference struct {
-	Value         float64
-	StandardError float64
-	// Exact is always set for two live models, and for two that met. Where it is not, StandardError is an
-	// upper bound: the sum of the two models' errors.
-	Exact bool
-}
-
-// Difference compares two models. It reports false if either has no row, or they are in different groups.
-func (b *Board) Difference(first, second ID) (Difference, bool) {
-	i, ok := b.find(first)
-	j, ok2 := b.find(second)
-	if !ok || !ok2 || b.Ratings[i].Group != b.Ratings[j].Group {
-		return Difference{}, false
-	}
-	return b.difference(i, j), true
-}
-
-func (b *Board) difference(i, j int) Difference {
-	x, y := &b.Ratings[i], &b.Ratings[j]
-	d := Difference{Value: x.Value - y.Value, StandardError: x.StandardError + y.StandardError}
-	u, v := b.unknown[i], b.unknown[j]
-	if shared, known := b.covariance.between(u, v); known {
-		variance := b.covariance.variance(u) + b.covariance.variance(v) - 2*shared
-		d.StandardError, d.Exact = standardError(variance, x.thin() || y.thin()), true
-	}
-	return d
-}
-
-// ChanceBetter returns the chance that the first model is truly the stronger. WinChance gives the chance
-// that it wins one battle.
-func (d Difference) ChanceBetter() float64 {
-	if d.Value == 0 {
-		return 0.5
-	}
-	return math.Erfc(-d.Value/d.StandardError/math.Sqrt2) / 2
 }

@@ -71,7 +71,7 @@ func TestRanksOfALongHistoryAgreeWithEveryDifference(t *testing.T) {
 
 func TestChanceBetter(t *testing.T) {
 	t.Parallel()
-	assert.InDelta(t, 0.975, rating.Difference{Value: 19.6, StandardError: 10}.ChanceBetter(), 1e-5)
-	assert.InDelta(t, 0.158655, rating.Difference{Value: -10, StandardError: 10}.ChanceBetter(), 1e-6)
+	assert.InDelta(t, 0.975, rating.Difference{Estimate: rating.Estimate{Value: 19.6, StandardError: 10}}.ChanceBetter(), 1e-5)
+	assert.InDelta(t, 0.158655, rating.Difference{Estimate: rating.Estimate{Value: -10, StandardError: 10}}.ChanceBetter(), 1e-6)
 	assert.Equal(t, 0.5, rating.Difference{}.ChanceBetter())
 }

@@ -3,6 +3,7 @@ package rating
 import (
 	"context"
 	"errors"
+	"iter"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/rating/ldl"
@@ -27,6 +28,13 @@ type Options struct {
 	Prior float64
 	// Seat and Length add a term for the first seat and one for Counts.Bucket. The adjusted board has both.
 	Seat, Length bool
+	// Voters yields the counts of one voter after another, so that errors allow for voters. They are a part of
+	// the counts of the fit, and whatever they leave is taken as independent votes. It may reuse its slice. With
+	// over 512 voters, their order has a small effect on the errors.
+	Voters iter.Seq[[]Counts]
+	// VotersOf, in place of Voters, takes the voters' part of the errors from a board of nearly the same counts,
+	// which saves a pass over them all.
+	VotersOf *Board
 	// Live lists the models among which every Difference is exact, at a cost that grows with the cube of
 	// their number. Nil means all models if there are at most 1,000, and otherwise none.
 	Live []ID
@@ -80,10 +88,15 @@ func (p *problem) fit(ctx context.Context) (*Board, error) {
 	if err := p.analyze(); err != nil {
 		return nil, err
 	}
-	if err := p.maximize(ctx); err != nil {
+	hessian, err := p.maximize(ctx)
+	if err != nil {
 		return nil, err
 	}
-	return p.board(ctx)
+	voters, err := p.influences(ctx, hessian)
+	if err != nil {
+		return nil, err
+	}
+	return p.board(ctx, voters)
 }
 
 func (o Options) validate() error {

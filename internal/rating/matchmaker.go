@@ -64,14 +64,16 @@ func NewMatchmaker(board *Board, live []ID) *Matchmaker {
 	return m
 }
 
-// gain returns the share of the variance of a pair's difference that one more battle would remove.
+// gain returns the share of the variance of a pair's difference that one more battle would remove. It takes votes as
+// independent, since what is owed to few voters does not shrink with more of their battles.
 func (b *Board) gain(first, second ID) float64 {
-	d, ok := b.Difference(first, second)
+	i, j, ok := b.findPair(first, second)
 	if !ok {
 		return 1
 	}
+	d, _ := b.independentDifference(i, j)
 	win, loss := chances(d.Value / PointsPerLogit)
-	deviation := d.StandardError / PointsPerLogit
+	deviation := d.IndependentError / PointsPerLogit
 	information := win * loss * deviation * deviation
 	return information / (1 + information)
 }
@@ -84,14 +86,14 @@ func (m *Matchmaker) Draw(random Random, weight Weight) (a, b ID, ok bool) {
 	}
 	for range quickTries {
 		a, b = m.pair(pick(m.cumulative, random))
-		if ok = random() < weight.of(a)*weight.of(b); ok {
-			break
+		if random() < weight.of(a)*weight.of(b) {
+			a, b = Seat(random, a, b)
+			return a, b, true
 		}
 	}
+	a, b, ok = m.drawSlowly(random, weight)
 	if !ok {
-		if a, b, ok = m.drawSlowly(random, weight); !ok {
-			return 0, 0, false
-		}
+		return 0, 0, false
 	}
 	a, b = Seat(random, a, b)
 	return a, b, true
@@ -110,7 +112,8 @@ func (m *Matchmaker) drawSlowly(random Random, weight Weight) (a, b ID, ok bool)
 	for y, j := range welcome {
 		for x, i := range welcome[:y] {
 			chance := m.chance(i, j) * weights[x] * weights[y]
-			if sum += chance; random()*sum < chance {
+			sum += chance
+			if random()*sum < chance {
 				a, b, ok = m.models[i], m.models[j], true
 			}
 		}
@@ -131,7 +134,8 @@ func (m *Matchmaker) Opponent(random Random, model ID, weight Weight) (opponent 
 		if live {
 			chance *= m.chance(min(i, j), max(i, j))
 		}
-		if sum += chance; random()*sum < chance {
+		sum += chance
+		if random()*sum < chance {
 			opponent, ok = other, true
 		}
 	}

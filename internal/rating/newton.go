@@ -22,8 +22,8 @@ const (
 
 var errDiverged = errors.New("the fit did not converge")
 
-// maximize finds the most likely strengths by Newton's method.
-func (p *problem) maximize(ctx context.Context) error {
+// maximize finds the most likely strengths by Newton's method, and returns the factor of the Hessian there.
+func (p *problem) maximize(ctx context.Context) (*ldl.Matrix[float64], error) {
 	hessian, step := ldl.NewMatrix[float64](p.pattern), make([]float64, p.unknowns)
 	for range maxIterations {
 		clear(hessian.Values)
@@ -31,22 +31,27 @@ func (p *problem) maximize(ctx context.Context) error {
 		for _, c := range p.cells {
 			win, loss := chances(p.lead(c))
 			addCell(p, hessian, c, c.battles()*win*loss)
-			slope := (c.wins+c.ties/2)*loss - (c.losses+c.ties/2)*win
-			for _, f := range p.features(c) {
-				if f.unknown != none {
-					step[f.unknown] += slope * f.value
-				}
-			}
+			p.addScore(step, c, win, loss)
 		}
 		if err := hessian.Factor(ctx); err != nil {
-			return err
+			return nil, err
 		}
 		hessian.Solve(step)
 		if p.advance(step) < tolerance {
-			return nil
+			return hessian, nil
 		}
 	}
-	return errDiverged
+	return nil, errDiverged
+}
+
+// addScore adds the slope of a cell's log-likelihood to a vector over the unknowns.
+func (p *problem) addScore(score []float64, c cell, win, loss float64) {
+	slope := (c.wins+c.ties/2)*loss - (c.losses+c.ties/2)*win
+	for _, f := range p.features(c) {
+		if f.unknown != none {
+			score[f.unknown] += slope * f.value
+		}
+	}
 }
 
 // advance takes the step, halved as often as the likelihood needs, and returns its length before halving.

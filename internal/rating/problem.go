@@ -22,6 +22,8 @@ type problem struct {
 	index  map[ID]int32
 	cells  []cell // by model a, model b, seat and bucket
 	groups []group
+	// battles leaves out the virtual ties.
+	battles int
 
 	unknowns     int32
 	seat, length term
@@ -101,6 +103,7 @@ func (p *problem) mergeCells(counts []Counts) {
 		a, b := p.index[c.A], p.index[c.B]
 		p.models[a].record.add(c.AWins, c.BWins, c.Ties)
 		p.models[b].record.add(c.BWins, c.AWins, c.Ties)
+		p.battles += c.AWins + c.BWins + c.Ties
 		cells = append(cells, p.newCell(a, b, c))
 	}
 	slices.SortFunc(cells, compareCells)
@@ -201,11 +204,12 @@ func (p *problem) addPrior() {
 }
 
 // analyze finds the sparsity of the system, and each cell's place in it.
-func (p *problem) analyze() (err error) {
-	p.pattern, err = ldl.Analyze(p.neighbors(), p.clique(), cmp.Or(p.opts.MaxEntries, DefaultMaxEntries))
+func (p *problem) analyze() error {
+	pattern, err := ldl.Analyze(p.neighbors(), p.clique(), cmp.Or(p.opts.MaxEntries, DefaultMaxEntries))
 	if err != nil {
 		return err
 	}
+	p.pattern = pattern
 	for k, c := range p.cells {
 		if a, b := p.models[c.a].unknown, p.models[c.b].unknown; a != none && b != none {
 			p.cells[k].slot = int32(p.pattern.Slot(a, b))

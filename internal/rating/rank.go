@@ -48,10 +48,10 @@ func (b *Board) Ranks(models []ID) map[ID]Rank {
 func (b *Board) rankGroup(rows []int) []Rank {
 	ranks := b.rankByIntervals(rows)
 	for above, below := range b.exactPairs(rows) {
-		d := b.difference(rows[above], rows[below])
 		low, _ := b.Ratings[rows[above]].Interval()
 		_, high := b.Ratings[rows[below]].Interval()
-		switch ahead, counted := d.Value > z95*d.StandardError, low > high; {
+		ahead, counted := b.ahead(rows[above], rows[below]), low > high
+		switch {
 		case ahead && !counted:
 			ranks[below].Best++
 			ranks[above].Worst--
@@ -61,6 +61,16 @@ func (b *Board) rankGroup(rows []int) []Rank {
 		}
 	}
 	return ranks
+}
+
+// ahead reports whether one row leads another by more than the margin of their difference.
+func (b *Board) ahead(i, j int) bool {
+	// Voters only ever widen the margin, and allowing for them is most of the work.
+	if d, _ := b.independentDifference(i, j); d.Value <= Margin(d.IndependentError) {
+		return false
+	}
+	d := b.difference(i, j)
+	return d.Value > Margin(d.StandardError)
 }
 
 // rankByIntervals takes a model as ahead of another if their intervals do not overlap.

@@ -45,12 +45,14 @@ func Leaderboard(w io.Writer, rows []client.Row, groups int) error {
 		}
 		return cells
 	}
-	table := NewTable(w, withGroup("Group", "Rank", "Rating", "95% interval", "Battles", "Wins", "Submission")...)
+	table := NewTable(w, withGroup("Group", "Rank", "Rating", "95% interval", "Battles", "Voters", "Wins", "Submission")...)
 	var reasons []string
+	var singleVoter, unattributed bool
 	for _, row := range rows {
 		s, rank := row.Submission, Rank(row.Rank, row.BestRank, row.WorstRank)
 		if reason := Or(s.IneligibleReason, ""); !row.Eligible {
-			if rank += "*"; !slices.Contains(reasons, reason) {
+			rank += "*"
+			if !slices.Contains(reasons, reason) {
 				reasons = append(reasons, reason)
 			}
 		}
@@ -58,11 +60,19 @@ func Leaderboard(w io.Writer, rows []client.Row, groups int) error {
 		if s.DisplayName != s.Slug {
 			name += " (" + s.DisplayName + ")"
 		}
-		table.Row(withGroup(row.Group, rank, fmt.Sprintf("%.0f", row.Rating.Value), Interval(row.Rating), s.NumBattles, Percent(s.WinRatio), name)...)
+		r := row.Rating
+		singleVoter, unattributed = singleVoter || r.SingleVoter, unattributed || r.NumUnattributed > 0
+		table.Row(withGroup(row.Group, rank, fmt.Sprintf("%.0f", r.Value), bounds(r), s.NumBattles, VoterCount(r.NumVoters, r.NumUnattributed), Percent(s.WinRatio), name)...)
 	}
 	err := table.Flush()
 	if reasons != nil {
 		fmt.Fprintln(w, "* Provisional:", Line(strings.Join(reasons, ", ")))
+	}
+	if singleVoter {
+		fmt.Fprintln(w, SingleVoterNote)
+	}
+	if unattributed {
+		fmt.Fprintln(w, UnattributedNote)
 	}
 	if groups > 1 {
 		fmt.Fprintln(w, "No battles connect the groups, so ratings compare only within one.")
@@ -78,5 +88,32 @@ func Rank(rank, best, worst int) string {
 	return fmt.Sprintf("%d (%d-%d)", rank, best, worst)
 }
 
-// Interval writes a rating's bounds.
-func Interval(r client.Rating) string { return fmt.Sprintf("%.0f to %.0f", r.Low, r.High) }
+// The notes under a table that has a column of VoterCount.
+const (
+	SingleVoterNote  = "A rating from 1 voter is that voter's taste: its interval says nothing of anybody else's."
+	UnattributedNote = "? Some battles have no known voter, and are taken as independent."
+)
+
+// VoterCount writes how many voters a rating rests on, with a question mark if some are not known.
+func VoterCount(voters, unattributedBattles int) string {
+	switch {
+	case unattributedBattles == 0:
+		return fmt.Sprint(voters)
+	case voters == 0:
+		return "?"
+	}
+	return fmt.Sprintf("%d+?", voters)
+}
+
+// Interval writes a rating's bounds, and whose votes they rest on if that is known.
+func Interval(r client.Rating) string {
+	switch {
+	case r.NumVoters == 0:
+		return bounds(r)
+	case r.SingleVoter:
+		return bounds(r) + ", one voter's taste"
+	}
+	return fmt.Sprintf("%s, from %s voters", bounds(r), VoterCount(r.NumVoters, r.NumUnattributed))
+}
+
+func bounds(r client.Rating) string { return fmt.Sprintf("%.0f to %.0f", r.Low, r.High) }

@@ -1,4 +1,4 @@
-// Package board turns the stored pair counts into the leaderboard. The tables are the truth: every
+// Package board turns the stored counts of votes into the leaderboard. The tables are the truth: every
 // process fits a Board of its own from them, and fits it again when it hears of a change.
 package board
 
@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -36,10 +37,20 @@ type Config struct {
 	RefitEvery time.Duration
 	// SnapshotEvery is the longest that the history of a submission which battles goes without a point.
 	SnapshotEvery time.Duration
+	// MaxEntries is the size of a full refit, as in rating.Options, that an import may not lead past. Zero means
+	// rating.DefaultMaxEntries.
+	MaxEntries int
 }
 
+func (c Config) maxEntries() int { return cmp.Or(c.MaxEntries, rating.DefaultMaxEntries) }
+
 // Rating is a strength with its error, in points.
-type Rating struct{ Value, StandardError float64 }
+type Rating struct {
+	Value, StandardError float64
+	rating.Support
+}
+
+func newRating(e rating.Estimate) Rating { return Rating{e.Value, e.StandardError, e.Support} }
 
 // Low returns the lower end of the 95% interval.
 func (r Rating) Low() float64 { return r.Value - rating.Margin(r.StandardError) }
@@ -58,7 +69,8 @@ type Row struct {
 	Group    int
 	Eligible bool
 
-	model rating.ID
+	model            rating.ID
+	independentError float64
 }
 
 // Board is the ratings at one moment. It never changes, so any goroutine may use it.
@@ -71,8 +83,8 @@ type Board struct {
 
 	// The ledger stood at version and generation when the fit began.
 	version, generation int64
-	// fitted lists the submissions that were not held fixed.
-	fitted []string
+	// fitted lists the submissions that were not held fixed, and unrated those whose stored rating has lost all its votes.
+	fitted, unrated []string
 	// quick is set when a fit is so small that a reader may as well wait for the next.
 	quick bool
 }
@@ -83,23 +95,34 @@ type table struct {
 	fit  *rating.Board
 	rows []*Row // in the order of ByRank
 	byID map[string]*Row
+	// independent returns the table with the errors of independent votes, which it ranks when first asked.
+	independent func() *table
 }
 
-func newTable(fit *rating.Board, names *names, roster *roster, config Config) *table {
+// newTable takes the id of each of the fit's models.
+func newTable(fit *rating.Board, ids []string, roster *roster, config Config) *table {
 	t := &table{at: time.Now(), fit: fit, byID: make(map[string]*Row, len(fit.Ratings))}
+	t.independent = sync.OnceValue(func() *table {
+		independent := newTable(fit.Independent(), ids, roster, config)
+		independent.at = t.at
+		return independent
+	})
 	var all, eligible []rating.ID
 	groups := map[rating.ID][]*Row{}
 	for _, r := range fit.Ratings {
-		entry := roster.byID[names.ids[r.Model]]
+		entry := roster.byID[ids[r.Model]]
 		if entry == nil {
 			continue
 		}
-		row := &Row{Entry: entry, Rating: Rating{r.Value, r.StandardError}, Record: r.Record, model: r.Model}
+		row := &Row{Entry: entry, Rating: newRating(r.Estimate), Record: r.Record, model: r.Model, independentError: r.IndependentError}
 		row.Eligible = config.ineligible(entry.Kind, entry.Status, r.Battles(), entry.otherLength) == ""
-		if all = append(all, r.Model); row.Eligible {
+		all = append(all, r.Model)
+		if row.Eligible {
 			eligible = append(eligible, r.Model)
 		}
-		t.rows, t.byID[entry.ID], groups[r.Group] = append(t.rows, row), row, append(groups[r.Group], row)
+		t.rows = append(t.rows, row)
+		t.byID[entry.ID] = row
+		groups[r.Group] = append(groups[r.Group], row)
 	}
 	numberGroups(groups)
 
@@ -139,23 +162,39 @@ func flag(b bool) int {
 	return 0
 }
 
-func (b *Board) table(adjusted bool) *table {
-	if adjusted {
-		return b.adjusted
+// Method says how ratings are worked out. The zero value is the plain board, with errors that allow for voters.
+type Method struct {
+	// Adjusted takes out the effects of seat and reply length.
+	Adjusted bool
+	// Independent gives the errors of independent votes.
+	Independent bool
+}
+
+func (b *Board) table(m Method) *table {
+	t := b.plain
+	if m.Adjusted {
+		t = b.adjusted
 	}
-	return b.plain
+	if m.Independent {
+		return t.independent()
+	}
+	return t
 }
 
 // Row returns a submission's row, or nil before its first rated battle.
-func (b *Board) Row(id string, adjusted bool) *Row { return b.table(adjusted).byID[id] }
+func (b *Board) Row(id string, adjusted bool) *Row { return b.RowBy(id, Method{Adjusted: adjusted}) }
+
+// RowBy is Row for any method.
+func (b *Board) RowBy(id string, m Method) *Row { return b.table(m).byID[id] }
 
 // Difference returns the first submission's rating less the second's, if battles connect the two.
-func (b *Board) Difference(first, second string) (rating.Difference, bool) {
-	x, y := b.Row(first, false), b.Row(second, false)
+func (b *Board) Difference(first, second string, m Method) (rating.Difference, bool) {
+	t := b.table(m)
+	x, y := t.byID[first], t.byID[second]
 	if x == nil || y == nil {
 		return rating.Difference{}, false
 	}
-	return b.plain.fit.Difference(x.model, y.model)
+	return t.fit.Difference(x.model, y.model)
 }
 
 func (b *Board) findBars() {
@@ -187,7 +226,8 @@ func (b *Board) PoolBar() *float64 {
 	sizes, largest := map[int]int{}, 0
 	for _, id := range b.roster.live {
 		if row := b.Row(id, false); row != nil {
-			if sizes[row.Group]++; sizes[row.Group] > sizes[largest] {
+			sizes[row.Group]++
+			if sizes[row.Group] > sizes[largest] {
 				largest = row.Group
 			}
 		}

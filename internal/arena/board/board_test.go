@@ -3,13 +3,13 @@ package board
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/record"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -47,24 +47,51 @@ func (f *fixture) write(fn func(context.Context, *store.Tx)) {
 	}))
 }
 
-// play counts battles as votes do, and deploys the submissions that are new.
+// votes returns one voter's wins for each seat.
+func votes(voter, a, b string, aWins, bWins int) []Vote {
+	return append(slices.Repeat([]Vote{{VoterID: voter, AID: a, BID: b, Score: 1}}, aWins), slices.Repeat([]Vote{{VoterID: voter, AID: a, BID: b}}, bWins)...)
+}
+
+// play counts the votes of unknown voters.
 func (f *fixture) play(a, b string, aWins, bWins int) {
+	f.count(AddVotes, votes("", a, b, aWins, bWins))
+}
+
+// count changes the counts as the arena does, and deploys the submissions that are new.
+func (f *fixture) count(change func(context.Context, *store.Tx, int64, []Vote) error, votes []Vote) {
+	battles := map[string]int{}
+	for _, v := range votes {
+		battles[v.AID]++
+		battles[v.BID]++
+	}
 	f.write(func(ctx context.Context, tx *store.Tx) {
-		for _, id := range []string{a, b} {
-			if !tx.Submission.Query().Where(entsub.ID(id)).ExistX(ctx) {
-				tx.Submission.Create().SetID(id).SetSlug(id).SetDeveloperID(f.owner).SetKind(entsub.KindBASIC).SetStatus(entsub.StatusDEPLOYED).
-					SetModelName(id).SetDisplayName(id).SetModelGroup(id).SetGenerationParams(&record.GenerationParams{MaxOutputTokens: 64}).ExecX(ctx)
+		for _, v := range votes {
+			for _, id := range []string{v.AID, v.BID} {
+				if n, ok := battles[id]; ok {
+					f.deploy(ctx, tx, id, n)
+					delete(battles, id)
+				}
 			}
-			tx.Submission.UpdateOneID(id).AddNumBattles(aWins + bWins).ExecX(ctx)
 		}
 		ledger, err := ReadLedger(ctx, tx.Client)
 		require.NoError(f.t, err)
 		ledger.Version++
-		if tx.PairCount.Update().Where(paircount.AID(a), paircount.BID(b)).AddAWins(aWins).AddBWins(bWins).SetVersion(ledger.Version).SaveX(ctx) == 0 {
-			tx.PairCount.Create().SetAID(a).SetBID(b).SetBucket(0).SetAWins(aWins).SetBWins(bWins).SetTies(0).SetVersion(ledger.Version).ExecX(ctx)
-		}
+		require.NoError(f.t, change(ctx, tx, ledger.Version, votes))
 		require.NoError(f.t, WriteLedger(ctx, tx, ledger))
 	})
+}
+
+func (f *fixture) deploy(ctx context.Context, tx *store.Tx, id string, battles int) {
+	if !tx.Submission.Query().Where(entsub.ID(id)).ExistX(ctx) {
+		tx.Submission.Create().SetID(id).SetSlug(id).SetDeveloperID(f.owner).SetKind(entsub.KindBASIC).SetStatus(entsub.StatusDEPLOYED).
+			SetModelName(id).SetDisplayName(id).SetModelGroup(id).SetGenerationParams(&record.GenerationParams{MaxOutputTokens: 64}).ExecX(ctx)
+	}
+	tx.Submission.UpdateOneID(id).AddNumBattles(battles).ExecX(ctx)
+}
+
+func (f *fixture) refit() {
+	f.write(func(ctx context.Context, tx *store.Tx) { require.NoError(f.t, Invalidate(ctx, tx)) })
+	require.NoError(f.t, f.RefitIfDue(f.t.Context()))
 }
 
 func (f *fixture) retire(id string) {
@@ -117,8 +144,7 @@ func TestLiveRefitsKeepTheProgressOfALongSuccession(t *testing.T) {
 		f.saved()
 		f.retire(name(i - 1))
 		if i%6 == 0 {
-			f.write(func(ctx context.Context, tx *store.Tx) { require.NoError(t, Invalidate(ctx, tx)) })
-			require.NoError(t, f.RefitIfDue(t.Context()))
+			f.refit()
 		}
 	}
 	live := f.saved()
@@ -132,8 +158,7 @@ func TestLiveRefitsKeepTheProgressOfALongSuccession(t *testing.T) {
 	require.NoError(t, err)
 	assert.InDeltaMapValues(t, ratings, ratingsOf(restarted), 0.01, "another process has the same board")
 
-	f.write(func(ctx context.Context, tx *store.Tx) { require.NoError(t, Invalidate(ctx, tx)) })
-	require.NoError(t, f.RefitIfDue(t.Context()))
+	f.refit()
 	assert.InDeltaMapValues(t, ratings, ratingsOf(f.saved()), 1, "a full refit agrees")
 }
 
@@ -167,7 +192,7 @@ func TestViews(t *testing.T) {
 	reason := func(id string) string { return b.IneligibleReason(f.db.Read.Submission.GetX(t.Context(), id)) }
 	assert.Equal(t, []string{"", "max_output_tokens!=64", "num_battles<50"}, []string{reason("a"), reason("wordy"), reason("x")})
 	assert.Equal(t, []int{1, 1, 2}, []int{b.Row("a", false).Rank, b.Row("x", false).Rank, b.Row("x", false).Group})
-	_, connected := b.Difference("a", "x")
+	_, connected := b.Difference("a", "x", Method{})
 	assert.False(t, connected)
 
 	newest := b.Row("x", false).CreatedAt

@@ -8,15 +8,24 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
-// lookEvery is how soon a fit that failed, or an adjusted fit that lags, is made up for.
+// lookEvery is how soon a fit that failed, or a part of a board that lags, is made up for.
 const lookEvery = 5 * time.Second
 
-// Cache keeps this process's Board up to date.
+// Cache keeps this process's Board up to date. Any goroutine may call its methods.
+//
+// One goroutine does all the fitting. It wakes when the ledger or a submission changes, and rests between fits
+// unless a reader waits. A Board never changes, and a later call never returns an older one. Fresh returns a board
+// that holds every commit that this process had heard of at the call, which includes all of its own. Board does the
+// same while fits are quick, and never waits for one that is not. Last waits for nothing but the first board. If a
+// fit fails, all three return the last good board, and the error only while there is none.
+//
+// mu guards the fields below it, and is never held during a fit or a query.
 type Cache struct {
 	db           *store.DB
 	config       Config
@@ -30,17 +39,19 @@ type Cache struct {
 	// reads after its own vote finds the signal here, or already counted in heard.
 	ratings, submissions <-chan struct{}
 	submissionsChanged   bool
-	// heard counts the signals, fitting those that came before the newest fit, and seen those before the last that has ended.
-	heard, fitting, seen int
-	board                *Board
-	err                  error
-	// done is closed and replaced after each fit.
-	done chan struct{}
+	// heard counts the signals, fitting those that came before the newest fit, and fitted those before the last that has ended.
+	heard, fitting, fitted int
+	board                  *Board
+	err                    error
+	// slow is set from the moment that a fit turns out not to be quick, until one is.
+	slow bool
+	// changed is closed and replaced when a fit ends or turns out slow. It is nil once the cache is closed.
+	changed chan struct{}
 }
 
 // NewCache starts to follow the database. Close it before the database.
 func NewCache(db *store.DB, takesBattles predicate.Submission, config Config) *Cache {
-	c := &Cache{db: db, config: config, takesBattles: takesBattles, hurry: make(chan struct{}, 1), heard: 1, done: make(chan struct{})}
+	c := &Cache{db: db, config: config, takesBattles: takesBattles, hurry: make(chan struct{}, 1), heard: 1, changed: make(chan struct{})}
 	var stops []func()
 	listen := func(topic string) <-chan struct{} {
 		signal, stop := db.Listen(topic)
@@ -67,7 +78,8 @@ func NewCache(db *store.DB, takesBattles predicate.Submission, config Config) *C
 func (c *Cache) Close() { c.stop() }
 
 func (c *Cache) follow(ctx context.Context, ratings, submissions <-chan struct{}) {
-	f := &fitter{db: c.db, config: c.config, takesBattles: c.takesBattles}
+	f := c.newFitter()
+	f.onSlow = c.markSlow
 	for ctx.Err() == nil {
 		start := time.Now()
 		c.refresh(ctx, f)
@@ -87,8 +99,26 @@ func (c *Cache) follow(ctx context.Context, ratings, submissions <-chan struct{}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.err = fault.New(fault.Unavailable, "The server is stopping.").Retry(time.Second)
-	close(c.done)
-	c.done = nil
+	close(c.changed)
+	c.changed = nil
+}
+
+func (c *Cache) newFitter() *fitter {
+	return &fitter{db: c.db, config: c.config, takesBattles: c.takesBattles, maxEntries: refitHeadroom * c.config.maxEntries(), onSlow: func() {}}
+}
+
+// markSlow lets go of the readers who wait only for a quick fit.
+func (c *Cache) markSlow() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.slow = true
+	c.wakeReaders()
+}
+
+// wakeReaders needs mu.
+func (c *Cache) wakeReaders() {
+	close(c.changed)
+	c.changed = make(chan struct{})
 }
 
 func (c *Cache) refresh(ctx context.Context, f *fitter) {
@@ -97,18 +127,22 @@ func (c *Cache) refresh(ctx context.Context, f *fitter) {
 	c.fitting, c.submissionsChanged = goal, false
 	c.mu.Unlock()
 
-	board, err := f.next(ctx, submissionsChanged)
+	var board *Board
+	err := recovery.Call(func() (err error) {
+		board, err = f.next(ctx, submissionsChanged)
+		return err
+	})
 	if err != nil && ctx.Err() == nil {
 		slog.ErrorContext(ctx, "fitting the leaderboard failed", "error", err)
 	}
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.seen, c.err = goal, err; err == nil {
-		c.board = board
+	c.fitted, c.err = goal, err
+	if err == nil {
+		c.board, c.slow = board, !board.quick
 	}
-	close(c.done)
-	c.done = make(chan struct{})
+	c.wakeReaders()
 }
 
 // listen counts the signals that have come. The caller holds mu.
@@ -129,35 +163,33 @@ func (c *Cache) listen() int {
 
 // Last returns the newest board that there is. It waits only for the first.
 func (c *Cache) Last(ctx context.Context) (*Board, error) {
-	return c.get(ctx, func(*Board) bool { return false })
+	return c.get(ctx, func() bool { return false })
 }
 
 // Board returns the board for a reader. In a small arena it holds every vote that this process has
 // acknowledged; in a large one it may be some seconds old.
 func (c *Cache) Board(ctx context.Context) (*Board, error) {
-	return c.get(ctx, func(b *Board) bool { return b.quick })
+	return c.get(ctx, func() bool { return !c.slow })
 }
 
 // Fresh returns a board that holds every change that this process has heard of, however long the fit takes.
 func (c *Cache) Fresh(ctx context.Context) (*Board, error) {
-	return c.get(ctx, func(*Board) bool { return true })
+	return c.get(ctx, func() bool { return true })
 }
 
-func (c *Cache) get(ctx context.Context, worthWaiting func(*Board) bool) (*Board, error) {
+// get calls worthWaiting with mu held.
+func (c *Cache) get(ctx context.Context, worthWaiting func() bool) (*Board, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	goal := c.listen()
-	if c.board != nil && !worthWaiting(c.board) {
-		return c.board, nil
-	}
-	for c.seen < goal && c.done != nil {
+	for c.fitted < goal && c.changed != nil && (c.board == nil || worthWaiting()) {
 		if c.fitting < goal {
 			select {
 			case c.hurry <- struct{}{}:
 			default:
 			}
 		}
-		if err := c.awaitFit(ctx); err != nil {
+		if err := c.awaitChange(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -167,13 +199,13 @@ func (c *Cache) get(ctx context.Context, worthWaiting func(*Board) bool) (*Board
 	return c.board, nil
 }
 
-// awaitFit lets go of mu until the next fit has ended.
-func (c *Cache) awaitFit(ctx context.Context) error {
-	done := c.done
+// awaitChange lets go of mu until the readers are woken.
+func (c *Cache) awaitChange(ctx context.Context) error {
+	changed := c.changed
 	c.mu.Unlock()
 	defer c.mu.Lock()
 	select {
-	case <-done:
+	case <-changed:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
@@ -185,7 +217,7 @@ func (c *Cache) After(ctx context.Context, last *Board) *Board {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for c.board == last {
-		if c.done == nil || c.awaitFit(ctx) != nil {
+		if c.changed == nil || c.awaitChange(ctx) != nil {
 			return nil
 		}
 	}

@@ -2,6 +2,7 @@ package board
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -13,13 +14,26 @@ import (
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
+// A fit within all of these takes some hundredths of a second at most, so a reader may as well wait for it. They are
+// sizes and not times, so that what a reader is promised does not depend on how busy the machine is.
 const (
-	// quickCounts is the most counts of a fit that takes a few thousandths of a second.
 	quickCounts = 3000
+	// quickModels bounds the submissions that are not held fixed. Time grows with its cube, however few have met.
+	quickModels = 150
+	// quickRoster bounds all submissions, which every board sorts and ranks.
+	quickRoster = 2000
+)
+
+const (
+	// quickVoterRows is the most voter counts that every fit passes over.
+	quickVoterRows = 50_000
 	// restFactor is how many times its own duration a large fit waits before it runs again.
 	restFactor = 4
 	// allExactUpTo is the most submissions among which every difference is made exact.
 	allExactUpTo = 1000
+	// refitHeadroom is how many times Config.MaxEntries a refit may use. Imports are held to that limit itself, so
+	// the rest is room for the votes that come after them.
+	refitHeadroom = 2
 )
 
 // A fitter makes one board after another, and reads only what has changed in between. One goroutine uses it.
@@ -27,8 +41,12 @@ type fitter struct {
 	db           *store.DB
 	config       Config
 	takesBattles predicate.Submission
-	// always keeps the tally complete, however many submissions there are.
-	always bool
+	maxEntries   int
+	// complete keeps all counts in the tally, however many submissions there are.
+	complete      bool
+	withoutVoters bool
+	// onSlow is called as soon as a fit turns out not to be quick.
+	onSlow func()
 
 	roster *roster
 	tally  *tally
@@ -36,9 +54,10 @@ type fitter struct {
 	ledger *ent.Ledger
 
 	last *Board
-	// The adjusted fit reads every length bucket. Where that is slow it lags, until adjustAt.
-	lagging  bool
-	adjustAt time.Time
+	// The adjusted fit reads every length bucket, and the errors every voter's counts. Where those are many, boards
+	// take them over from the last one until catchUpAt, and are lagging.
+	lagging   bool
+	catchUpAt time.Time
 }
 
 // next returns the board as the tables have it, which is the last one if nothing has changed.
@@ -52,62 +71,125 @@ func (f *fitter) next(ctx context.Context, submissionsChanged bool) (*Board, err
 		return nil, err
 	}
 	if f.last != nil && f.roster == f.last.roster && ledger.Version == f.last.version && ledger.Generation == f.last.generation &&
-		(!f.lagging || time.Now().Before(f.adjustAt)) {
+		(!f.lagging || time.Now().Before(f.catchUpAt)) {
 		return f.last, nil
 	}
 	if err := f.load(ctx, ledger); err != nil {
 		return nil, err
 	}
-
-	b := &Board{config: f.config, roster: f.roster, version: ledger.Version, generation: ledger.Generation, quick: len(f.tally.pairs) <= quickCounts}
-	if b.plain, err = f.fit(ctx, f.tally.pairs, f.plainOptions()); err != nil {
+	b, err := f.fitBoard(ctx)
+	if err != nil {
 		return nil, err
-	}
-	b.findBars()
-	for _, row := range b.plain.rows {
-		if f.tally.isFree(row.ID) {
-			b.fitted = append(b.fitted, row.ID)
-		}
-	}
-
-	if f.lagging = len(f.tally.cells) > quickCounts && time.Now().Before(f.adjustAt); f.lagging {
-		b.adjusted = f.last.adjusted
-	} else {
-		start := time.Now()
-		if b.adjusted, err = f.fit(ctx, f.tally.cells, f.adjustedOptions(b.plain)); err != nil {
-			return nil, err
-		}
-		f.adjustAt = time.Now().Add(restFactor * restFactor * time.Since(start))
 	}
 	f.last = b
 	return b, nil
 }
 
-func (f *fitter) load(ctx context.Context, ledger *ent.Ledger) (err error) {
-	if f.ledger == nil || f.ledger.Generation != ledger.Generation {
-		f.roster, f.tally, f.stored, f.adjustAt = nil, nil, nil, time.Time{}
+// fitBoard rates what has been loaded.
+func (f *fitter) fitBoard(ctx context.Context) (*Board, error) {
+	b := &Board{config: f.config, roster: f.roster, version: f.ledger.Version, generation: f.ledger.Generation}
+	b.quick = len(f.tally.pairs) <= quickCounts && f.tally.numFree() <= quickModels && len(f.roster.byID) <= quickRoster
+	if !b.quick {
+		f.onSlow()
+	}
+	resting := time.Now().Before(f.catchUpAt)
+	votersLag := resting && f.tally.hasManyVoterRows()
+	f.lagging = votersLag || resting && len(f.tally.cells) > quickCounts
+
+	opts := f.plainOptions()
+	if votersLag {
+		opts.VotersOf = f.last.plain.fit
+	}
+	plain, err := f.fit(ctx, f.tally.pairs, opts)
+	if err != nil {
+		return nil, err
+	}
+	b.plain = plain
+	b.findBars()
+	b.fitted, b.unrated = f.changed(plain)
+	if f.lagging {
+		b.adjusted = f.last.adjusted
+		return b, nil
+	}
+
+	adjustedStart := time.Now()
+	b.adjusted, err = f.fit(ctx, f.tally.cells, f.adjustedOptions(plain))
+	if err != nil {
+		return nil, err
+	}
+	f.catchUpAt = time.Now().Add(restFactor * restFactor * time.Since(adjustedStart))
+	return b, nil
+}
+
+// changed lists the submissions that the fit has rated, and those with a stored rating that have lost all their votes.
+func (f *fitter) changed(plain *table) (fitted, unrated []string) {
+	for _, row := range plain.rows {
+		if f.tally.isFree(row.ID) {
+			fitted = append(fitted, row.ID)
+		}
+	}
+	for id := range f.stored {
+		if f.tally.isFree(id) && plain.byID[id] == nil {
+			unrated = append(unrated, id)
+		}
+	}
+	return fitted, unrated
+}
+
+func (f *fitter) load(ctx context.Context, ledger *ent.Ledger) error {
+	newGeneration := f.ledger == nil || f.ledger.Generation != ledger.Generation
+	if newGeneration {
+		f.roster, f.stored, f.catchUpAt = nil, nil, time.Time{}
 	}
 	if f.roster == nil {
-		if f.roster, err = loadRoster(ctx, f.db.Read, f.takesBattles, f.config); err != nil {
-			return err
-		}
-	}
-	if complete := f.always || f.roster.rated <= f.config.FullFitUpTo; f.tally == nil || complete != (f.tally.free == nil) {
-		t, err := newTally(ctx, f.db, ledger, complete)
+		roster, err := loadRoster(ctx, f.db.Read, f.takesBattles, f.config)
 		if err != nil {
+			return fmt.Errorf("list submissions: %w", err)
+		}
+		f.roster = roster
+	}
+	complete := f.complete || f.roster.rated <= f.config.FullFitUpTo
+	if newGeneration || f.tally == nil || complete != (f.tally.free == nil) {
+		if err := f.renewTally(ctx, ledger, complete); err != nil {
 			return err
 		}
-		f.tally = t
 	}
 	if err := f.tally.follow(ctx, ledger.Version, f.roster.live); err != nil {
 		return err
 	}
 	if f.stored == nil || f.ledger.SavedVersion != ledger.SavedVersion {
 		if err := f.loadStored(ctx); err != nil {
-			return err
+			return fmt.Errorf("read stored ratings: %w", err)
 		}
 	}
 	f.ledger = ledger
+	return nil
+}
+
+// renewTally starts a new tally, unless a complete one still serves: only imports change counts behind its back.
+func (f *fitter) renewTally(ctx context.Context, ledger *ent.Ledger, complete bool) error {
+	imports, err := DoneImports(ctx, f.db.Read)
+	if err != nil {
+		return err
+	}
+	if old := f.tally; old != nil {
+		sameImports := slices.Equal(old.imports, imports)
+		if sameImports && complete && old.free == nil {
+			return nil
+		}
+		if !sameImports || old.hasManyVoterRows() {
+			f.onSlow()
+		}
+	}
+	// The new tally numbers the submissions anew, so nothing can be taken over from the last board.
+	f.tally, f.catchUpAt = nil, time.Time{}
+	t := newTally(f.db, imports, !f.withoutVoters)
+	if !complete {
+		t.startPartial(ledger)
+	} else if err := t.startComplete(ctx, ledger); err != nil {
+		return err
+	}
+	f.tally = t
 	return nil
 }
 
@@ -115,10 +197,11 @@ func (f *fitter) load(ctx context.Context, ledger *ent.Ledger) (err error) {
 func (f *fitter) loadStored(ctx context.Context) error {
 	if f.stored == nil || f.tally.free == nil {
 		rows, err := f.db.Read.StoredRating.Query().All(ctx)
-		if err == nil {
-			f.stored = byID(rows)
+		if err != nil {
+			return err
 		}
-		return err
+		f.stored = byID(rows)
+		return nil
 	}
 	for some := range slices.Chunk(slices.Collect(maps.Keys(f.tally.free)), idsPerQuery) {
 		rows, err := f.db.Read.StoredRating.Query().Where(storedrating.IDIn(some...)).All(ctx)
@@ -143,11 +226,13 @@ func (f *fitter) fit(ctx context.Context, counts []rating.Counts, opts rating.Op
 	if err != nil {
 		return nil, err
 	}
-	return newTable(fit.With(opts.Fixed), &f.tally.names, f.roster, f.config), nil
+	return newTable(fit.With(opts.Fixed), f.tally.names.ids, f.roster, f.config), nil
 }
 
 func (f *fitter) plainOptions() rating.Options {
-	opts := f.options(func(r *ent.StoredRating) Rating { return Rating{r.Value, r.StandardError} })
+	opts := f.options(func(r *ent.StoredRating) rating.Estimate {
+		return storedEstimate(r, r.Value, r.StandardError, r.ClusteredError)
+	})
 	for id, r := range f.stored {
 		if f.tally.isFree(id) && r.Wins+r.Losses+r.Ties >= f.config.MinBattles {
 			opts.Reserve[f.tally.names.model(id)] = r.Value
@@ -158,7 +243,9 @@ func (f *fitter) plainOptions() rating.Options {
 
 // adjustedOptions puts the adjusted board on the level of the plain one.
 func (f *fitter) adjustedOptions(plain *table) rating.Options {
-	opts := f.options(func(r *ent.StoredRating) Rating { return Rating{r.AdjustedValue, r.AdjustedError} })
+	opts := f.options(func(r *ent.StoredRating) rating.Estimate {
+		return storedEstimate(r, r.AdjustedValue, r.AdjustedError, r.AdjustedClusteredError)
+	})
 	opts.Seat, opts.Length = true, true
 	for _, row := range plain.rows {
 		if f.tally.isFree(row.ID) && row.Record.Battles() >= f.config.MinBattles {
@@ -178,9 +265,19 @@ func (f *fitter) carryLive(opts rating.Options) rating.Options {
 	return opts
 }
 
-func (f *fitter) options(stored func(*ent.StoredRating) Rating) rating.Options {
+func storedEstimate(r *ent.StoredRating, value, independentError, clusteredError float64) rating.Estimate {
+	return rating.Estimate{
+		Value: value, StandardError: max(independentError, clusteredError), IndependentError: independentError,
+		Support: rating.Support{NumVoters: r.NumVoters, NumUnattributed: r.NumUnattributed},
+	}
+}
+
+func (f *fitter) options(stored func(*ent.StoredRating) rating.Estimate) rating.Options {
 	names := &f.tally.names
-	opts := rating.Options{Prior: f.config.Prior, Carry: map[rating.ID]float64{}, Reserve: map[rating.ID]float64{}}
+	opts := rating.Options{Prior: f.config.Prior, MaxEntries: f.maxEntries, Carry: map[rating.ID]float64{}, Reserve: map[rating.ID]float64{}}
+	if f.tally.voters != nil {
+		opts.Voters = f.tally.voters.all
+	}
 	if f.roster.pinned != "" {
 		opts.Pin = &rating.Pin{Model: names.model(f.roster.pinned), Value: f.config.PinValue}
 	}
@@ -192,9 +289,8 @@ func (f *fitter) options(stored func(*ent.StoredRating) Rating) rating.Options {
 	}
 	for id, row := range f.stored {
 		if !f.tally.isFree(id) && f.roster.byID[id] != nil {
-			r := stored(row)
 			opts.Fixed = append(opts.Fixed, rating.Rating{
-				Model: names.model(id), Group: names.model(row.GroupID), Value: r.Value, StandardError: r.StandardError,
+				Model: names.model(id), Group: names.model(row.GroupID), Estimate: stored(row),
 				Record: rating.Record{Wins: row.Wins, Losses: row.Losses, Ties: row.Ties},
 			})
 		}

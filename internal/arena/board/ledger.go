@@ -2,6 +2,7 @@ package board
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
@@ -22,14 +23,17 @@ func ReadLedger(ctx context.Context, client *ent.Client) (*ent.Ledger, error) {
 	if ent.IsNotFound(err) {
 		return &ent.Ledger{}, nil
 	}
-	return l, err
+	if err != nil {
+		return nil, fmt.Errorf("read the ledger: %w", err)
+	}
+	return l, nil
 }
 
 // WriteLedger stores what ReadLedger returned in the same transaction, and has every process fit its board again.
 func WriteLedger(ctx context.Context, tx *store.Tx, l *ent.Ledger) error {
 	if l.ID == 0 {
 		if err := tx.Ledger.Create().SetID(ledgerID).Exec(ctx); err != nil {
-			return err
+			return fmt.Errorf("create the ledger: %w", err)
 		}
 	}
 	update := tx.Ledger.Update().SetVersion(l.Version).SetSavedVersion(l.SavedVersion).SetRefitVersion(l.RefitVersion).
@@ -38,10 +42,13 @@ func WriteLedger(ctx context.Context, tx *store.Tx, l *ent.Ledger) error {
 		update.ClearRefitAt()
 	}
 	tx.Notify(topic)
-	return update.Exec(ctx)
+	if err := update.Exec(ctx); err != nil {
+		return fmt.Errorf("write the ledger: %w", err)
+	}
+	return nil
 }
 
-// Invalidate tells every process that counts have come or gone by another way than votes. A full refit is then owed.
+// Invalidate tells every process that counts have come or gone by another way than new votes. A full refit is then owed.
 func Invalidate(ctx context.Context, tx *store.Tx) error {
 	l, err := ReadLedger(ctx, tx.Client)
 	if err != nil {
@@ -51,8 +58,16 @@ func Invalidate(ctx context.Context, tx *store.Tx) error {
 	return WriteLedger(ctx, tx, l)
 }
 
-// Counted matches the pair counts that ratings rest on: those of votes and of finished imports.
-func Counted(ctx context.Context, client *ent.Client) (predicate.PairCount, error) {
-	imports, err := client.BattleImport.Query().Where(battleimport.StatusEQ(battleimport.StatusDONE)).IDs(viewer.System(ctx))
-	return paircount.ImportIDIn(append(imports, "")...), err
+// DoneImports returns the ids of the imports that ratings rest on, in order.
+func DoneImports(ctx context.Context, client *ent.Client) ([]string, error) {
+	ids, err := client.BattleImport.Query().Where(battleimport.StatusEQ(battleimport.StatusDONE)).Order(battleimport.ByID()).IDs(viewer.System(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("list imports: %w", err)
+	}
+	return ids, nil
+}
+
+// counted matches the counts of votes and of the given imports.
+func counted(imports []string) predicate.PairCount {
+	return paircount.ImportIDIn(append([]string{""}, imports...)...)
 }

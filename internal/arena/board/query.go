@@ -101,9 +101,9 @@ func (field OrderField) key(r *Row) (number float64, text string, known bool) {
 // Query describes a view of the board. The zero value is all of the plain board, by rank.
 type Query struct {
 	Filter
+	Method
 	OrderBy    OrderField
 	Descending bool
-	Adjusted   bool
 	// BestPerModelGroup keeps, of the matching rows of each model group, the first by rank.
 	BestPerModelGroup bool
 }
@@ -120,10 +120,10 @@ type View struct {
 
 // View filters and orders the rows.
 func (b *Board) View(q Query) View {
-	t := b.table(q.Adjusted)
+	t := b.table(q.Method)
 	v := View{Groups: len(t.fit.Groups), UpdatedAt: t.at}
 	if q.Adjusted {
-		v.SeatEffect, v.LengthEffect = new(Rating(t.fit.Seat)), new(Rating(t.fit.Length))
+		v.SeatEffect, v.LengthEffect = new(newRating(t.fit.Seat)), new(newRating(t.fit.Length))
 	}
 	if q.Search != nil {
 		q.Search = new(strings.ToLower(strings.TrimSpace(*q.Search)))
@@ -131,7 +131,8 @@ func (b *Board) View(q Query) View {
 	shown := map[string]bool{}
 	for _, row := range t.rows {
 		if q.matches(row) && !shown[row.ModelGroup] {
-			if v.Rows = append(v.Rows, row); q.BestPerModelGroup {
+			v.Rows = append(v.Rows, row)
+			if q.BestPerModelGroup {
 				shown[row.ModelGroup] = true
 			}
 		}

@@ -51,7 +51,8 @@ func loadRoster(ctx context.Context, client *ent.Client, takesBattles predicate.
 			Kind: sub.Kind, Status: sub.Status, CreatedAt: sub.CreatedAt, Parameters: sub.ModelNumParameters,
 			FamilyFriendly: sub.FamilyFriendlyScore, Throughput: sub.Throughput, otherLength: config.otherLength(sub),
 		}
-		if r.byID[sub.ID] = entry; sub.Slug == config.PinSlug {
+		r.byID[sub.ID] = entry
+		if sub.Slug == config.PinSlug {
 			r.pinned = sub.ID
 		}
 		r.rated += flag(sub.NumBattles > 0)
@@ -69,10 +70,13 @@ func (r *roster) measureBlends(ctx context.Context, client *ent.Client, config C
 		return nil
 	}
 	blends, err := client.Submission.Query().Where(entsub.KindEQ(entsub.KindBLEND)).WithMembers().All(ctx)
+	if err != nil {
+		return err
+	}
 	for _, blend := range blends {
 		if entry := r.byID[blend.ID]; entry != nil {
 			entry.otherLength = config.otherLength(blend)
 		}
 	}
-	return err
+	return nil
 }

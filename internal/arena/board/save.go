@@ -1,8 +1,10 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -47,18 +49,28 @@ func (c *Cache) RefitIfDue(ctx context.Context) error {
 		return nil
 	}
 
-	f := &fitter{db: c.db, config: c.config, takesBattles: c.takesBattles, always: true}
+	f := c.newFitter()
+	f.complete = true
 	b, err := f.next(viewer.System(ctx), true)
 	if err != nil {
-		return err
+		return fmt.Errorf("refit all ratings: %w", err)
 	}
 	return b.save(ctx, c.db, func(l *ent.Ledger) {
 		l.Generation, l.RefitVersion, l.RefitAt = l.Generation+1, b.version, new(time.Now())
 	})
 }
 
-// save writes in short transactions, so that votes pass in between.
+// save stores the board, unless a newer generation has made that pointless.
 func (b *Board) save(ctx context.Context, db *store.DB, finish func(*ent.Ledger)) error {
+	err := b.write(ctx, db, finish)
+	if err != nil && !errors.Is(err, errOvertaken) {
+		return fmt.Errorf("store ratings: %w", err)
+	}
+	return nil
+}
+
+// write uses short transactions, so that votes pass in between.
+func (b *Board) write(ctx context.Context, db *store.DB, finish func(*ent.Ledger)) error {
 	oldest := map[int]string{}
 	for _, row := range b.plain.rows {
 		if id, ok := oldest[row.Group]; !ok || row.ID < id {
@@ -78,23 +90,22 @@ func (b *Board) save(ctx context.Context, db *store.DB, finish func(*ent.Ledger)
 		})
 	}
 
-	var err error
 	for ids := range slices.Chunk(b.fitted, idsPerQuery) {
-		if err == nil {
-			err = write(func(ctx context.Context, tx *store.Tx, _ *ent.Ledger) error { return b.saveRows(ctx, tx, ids, oldest) })
+		err := write(func(ctx context.Context, tx *store.Tx, _ *ent.Ledger) error { return b.saveRows(ctx, tx, ids, oldest) })
+		if err != nil {
+			return err
 		}
 	}
-	if err == nil {
-		err = write(func(ctx context.Context, tx *store.Tx, ledger *ent.Ledger) error {
-			ledger.SavedVersion = b.version
-			finish(ledger)
-			return WriteLedger(ctx, tx, ledger)
-		})
-	}
-	if errors.Is(err, errOvertaken) {
-		return nil
-	}
-	return err
+	return write(func(ctx context.Context, tx *store.Tx, ledger *ent.Ledger) error {
+		for ids := range slices.Chunk(b.unrated, idsPerQuery) {
+			if _, err := tx.StoredRating.Delete().Where(storedrating.IDIn(ids...)).Exec(ctx); err != nil {
+				return err
+			}
+		}
+		ledger.SavedVersion = b.version
+		finish(ledger)
+		return WriteLedger(ctx, tx, ledger)
+	})
 }
 
 func (b *Board) saveRows(ctx context.Context, tx *store.Tx, ids []string, oldest map[int]string) error {
@@ -107,13 +118,11 @@ func (b *Board) saveRows(ctx context.Context, tx *store.Tx, ids []string, oldest
 	var snapshots []*ent.RatingSnapshotCreate
 	for _, id := range ids {
 		row := b.Row(id, false)
-		adjusted := row.Rating
-		if r := b.Row(id, true); r != nil {
-			adjusted = r.Rating
-		}
+		adjusted := cmp.Or(b.Row(id, true), row)
 		create := tx.StoredRating.Create().SetID(id).SetGroupID(oldest[row.Group]).
-			SetValue(row.Rating.Value).SetStandardError(row.Rating.StandardError).
-			SetAdjustedValue(adjusted.Value).SetAdjustedError(adjusted.StandardError).
+			SetValue(row.Rating.Value).SetStandardError(row.independentError).SetClusteredError(row.Rating.StandardError).
+			SetAdjustedValue(adjusted.Rating.Value).SetAdjustedError(adjusted.independentError).SetAdjustedClusteredError(adjusted.Rating.StandardError).
+			SetNumVoters(row.Rating.NumVoters).SetNumUnattributed(row.Rating.NumUnattributed).
 			SetWins(row.Record.Wins).SetLosses(row.Record.Losses).SetTies(row.Record.Ties)
 		ratings = append(ratings, create)
 
@@ -124,7 +133,8 @@ func (b *Board) saveRows(ctx context.Context, tx *store.Tx, ids []string, oldest
 		}
 		create.SetSnapshotBattles(battles).SetSnapshotAt(now)
 		snapshots = append(snapshots, tx.RatingSnapshot.Create().SetSubmissionID(id).SetBattles(battles).
-			SetValue(row.Rating.Value).SetStandardError(row.Rating.StandardError))
+			SetValue(row.Rating.Value).SetStandardError(row.Rating.StandardError).
+			SetNumVoters(row.Rating.NumVoters).SetNumUnattributed(row.Rating.NumUnattributed))
 	}
 	if err := tx.StoredRating.CreateBulk(ratings...).OnConflictColumns(storedrating.FieldID).UpdateNewValues().Exec(ctx); err != nil {
 		return err
@@ -132,7 +142,8 @@ func (b *Board) saveRows(ctx context.Context, tx *store.Tx, ids []string, oldest
 	return tx.RatingSnapshot.CreateBulk(snapshots...).Exec(ctx)
 }
 
+// snapshotDue also holds once votes have been taken out, which may have moved the rating by any amount.
 func (c Config) snapshotDue(old *ent.StoredRating, battles int, now time.Time) bool {
-	return float64(battles) >= snapshotGrowth*float64(old.SnapshotBattles) ||
+	return float64(battles) >= snapshotGrowth*float64(old.SnapshotBattles) || battles < old.Wins+old.Losses+old.Ties ||
 		battles != old.SnapshotBattles && now.Sub(old.SnapshotAt) >= c.SnapshotEvery
 }

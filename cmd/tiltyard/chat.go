@@ -7,17 +7,18 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/client"
-	"github.com/tiltyard/tiltyard/internal/settings"
+	"github.com/tiltyard/tiltyard/internal/probe"
 	"github.com/tiltyard/tiltyard/internal/terminal"
 )
 
 type chatCmd struct {
 	Slug         string   `arg:"" help:"A submission's slug, or an alias."`
 	Message      []string `arg:"" optional:"" help:"One message to answer. Without it or --conversation, each line of standard input is a turn."`
-	Conversation string   `placeholder:"FILE" help:"A conversation in JSON or YAML to go on with."`
+	Conversation string   `placeholder:"FILE" help:"A conversation or a character card to go on with, in JSON or YAML."`
 	BotName      string   `placeholder:"NAME" help:"The bot's name."`
 	UserName     string   `placeholder:"NAME" help:"Your name."`
 	Memory       string   `placeholder:"TEXT" help:"A description of the bot's character."`
@@ -29,22 +30,30 @@ type chatCmd struct {
 }
 
 func (c *chatCmd) Run(ctx context.Context) error {
-	talk := client.ConversationInput{Messages: []client.MessageInput{}}
-	if c.Conversation != "" {
-		if err := settings.ReadInto(c.Conversation, &talk); err != nil {
-			return err
-		}
+	talk, err := c.history()
+	if err != nil {
+		return err
 	}
 	talk.BotName, talk.UserName = cmp.Or(optional(c.BotName), talk.BotName), cmp.Or(optional(c.UserName), talk.UserName)
 	talk.Memory, talk.Prompt = cmp.Or(optional(c.Memory), talk.Memory), cmp.Or(optional(c.Prompt), talk.Prompt)
-	if len(c.Message) > 0 {
-		talk.Messages = append(talk.Messages, client.MessageInput{Sender: client.SenderUser, Text: strings.Join(c.Message, " ")})
+	if !slices.ContainsFunc(talk.Messages, func(m client.MessageInput) bool { return m.Sender == client.SenderUser }) {
+		return c.converse(ctx, *talk)
 	}
-	if len(talk.Messages) == 0 {
-		return c.converse(ctx, talk)
-	}
-	_, err := c.answer(ctx, talk, "")
+	_, err = c.answer(ctx, *talk, "")
 	return err
+}
+
+// history returns the conversation of the file and the message of the command line, as far as there are any.
+func (c *chatCmd) history() (*client.ConversationInput, error) {
+	message := strings.Join(c.Message, " ")
+	if c.Conversation != "" {
+		return readConversation(c.Conversation, probe.Options{Next: message, Interactive: true, UserName: c.UserName})
+	}
+	talk := &client.ConversationInput{}
+	if len(c.Message) > 0 {
+		talk.Messages = []client.MessageInput{{Sender: client.SenderUser, Text: message}}
+	}
+	return talk, nil
 }
 
 // converse takes turns until the input ends.
@@ -56,6 +65,9 @@ func (c *chatCmd) converse(ctx context.Context, talk client.ConversationInput) e
 	if terminal.Is(os.Stdin) && terminal.Is(os.Stdout) && !c.JSON {
 		botLabel = terminal.Line(terminal.Or(talk.BotName, "Bot")) + ": "
 		fmt.Println("Ctrl-D ends the chat.")
+		for _, greeting := range talk.Messages {
+			fmt.Println(botLabel + terminal.Block(greeting.Text))
+		}
 	}
 	for input := terminal.NewInput(os.Stdin, os.Stderr); ; {
 		line, err := input.Ask(ctx, terminal.Line(terminal.Or(talk.UserName, "User"))+": ")

@@ -9,13 +9,14 @@ import (
 	"slices"
 
 	"github.com/tiltyard/tiltyard/internal/client"
+	"github.com/tiltyard/tiltyard/internal/probe"
 	"github.com/tiltyard/tiltyard/internal/settings"
 	"github.com/tiltyard/tiltyard/internal/terminal"
 )
 
 type compareCmd struct {
 	Slugs         []string               `arg:"" help:"2 to 8 of your submissions, or the id of a comparison to go on with."`
-	Conversations string                 `placeholder:"FILE" help:"What they answer, in JSON or JSON Lines. By default the built-in conversations."`
+	Conversations string                 `placeholder:"FILE" help:"What they answer, in JSON, JSON Lines or YAML. By default the built-in conversations."`
 	Count         int                    `placeholder:"N" help:"Use only the first so many conversations."`
 	Judge         client.ComparisonJudge `placeholder:"JUDGE" help:"chat-model, reward-model or owner. By default the first that is at hand."`
 	RewardModelOf string                 `placeholder:"SLUG" help:"The submission whose reward model judges."`
@@ -40,7 +41,8 @@ func (c *compareCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if comparison, err = c.judge(ctx, comparison, progress); err != nil {
+	comparison, err = c.judge(ctx, comparison, progress)
+	if err != nil {
 		return err
 	}
 	return c.print(comparison, func() error { return printStandings(comparison) })
@@ -53,7 +55,7 @@ func (c *compareCmd) begin(ctx context.Context) (string, error) {
 	}
 	input := client.ComparisonCreateInput{Submissions: c.Slugs, NumConversations: optional(c.Count), Judge: optional(c.Judge), RewardModelOf: optional(c.RewardModelOf)}
 	if c.Conversations != "" {
-		text, err := settings.ReadText(c.Conversations, settings.MaxBytes)
+		text, err := settings.ReadText(c.Conversations, probe.MaxFileBytes)
 		if err != nil {
 			return "", err
 		}
@@ -83,10 +85,14 @@ func (c *compareCmd) played(ctx context.Context, id string, progress io.Writer) 
 	if err := run.Failure(); err != nil {
 		return nil, err
 	}
-	if response, err = client.GetComparison(ctx, c.api, id); err == nil && response.Comparison == nil {
-		err = errors.New("the comparison has been deleted")
+	response, err = client.GetComparison(ctx, c.api, id)
+	if err != nil {
+		return nil, err
 	}
-	return response.Comparison, err
+	if response.Comparison == nil {
+		return nil, errors.New("the comparison has been deleted")
+	}
+	return response.Comparison, nil
 }
 
 // judge asks for the owner's votes until the matches or the input end.
@@ -99,7 +105,8 @@ func (c *compareCmd) judge(ctx context.Context, comparison *client.Comparison, o
 		outcome, err := input.Vote(ctx)
 		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		response, err := client.JudgeMatch(ctx, c.api, match.Id, outcome)

@@ -8,7 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tiltyard/tiltyard/internal/client"
-	"github.com/tiltyard/tiltyard/internal/settings"
+	"github.com/tiltyard/tiltyard/internal/probe"
 	"github.com/tiltyard/tiltyard/internal/terminal"
 )
 
@@ -28,10 +28,11 @@ func (c *DryRunFlags) checkDryRunFlags() error {
 func (c *DryRunFlags) dryRun(output *Watch, check func(*client.ConversationInput) (*client.Report, error)) error {
 	var conversation *client.ConversationInput
 	if c.Conversation != "" {
-		conversation = &client.ConversationInput{}
-		if err := settings.ReadInto(c.Conversation, conversation); err != nil {
+		read, err := readConversation(c.Conversation, probe.Options{})
+		if err != nil {
 			return err
 		}
+		conversation = read
 	}
 	report, err := check(conversation)
 	if err != nil || output.Quiet {

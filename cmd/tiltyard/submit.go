@@ -48,7 +48,8 @@ func (c *submitCmd) input() (input client.SubmissionInput, err error) {
 	if err := c.fill(&input); err != nil {
 		return input, err
 	}
-	switch input.ModelRepo = cmp.Or(c.Model, input.ModelRepo); {
+	input.ModelRepo = cmp.Or(c.Model, input.ModelRepo)
+	switch {
 	case input.ModelRepo == "" && c.File != "":
 		err = fmt.Errorf("%s names no model: add modelRepo to it, or run `tiltyard submit OWNER/NAME -f %[1]s`", c.File)
 	case input.ModelRepo == "":

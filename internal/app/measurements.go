@@ -2,6 +2,7 @@ package app
 
 import (
 	"cmp"
+	"log/slog"
 	"slices"
 	"time"
 
@@ -79,11 +80,11 @@ func (s MeasurementSettings) judge() (*measure.ChatJudge, error) {
 	return measure.NewChatJudge(client), nil
 }
 
-func (s MeasurementSettings) probes() ([]probe.Probe, error) {
+func (s MeasurementSettings) probes() (probe.File, error) {
 	if s.Probes == "" {
-		return probe.Builtin(), nil
+		return probe.File{Probes: probe.Builtin()}, nil
 	}
-	return probe.ReadFile(s.Probes)
+	return probe.ReadFile(s.Probes, probe.Options{})
 }
 
 func (c Config) measurements(onGPU bool) (m jobs.Measurements, err error) {
@@ -96,9 +97,14 @@ func (c Config) measurements(onGPU bool) (m jobs.Measurements, err error) {
 	if s.SafetyBudget > 0 {
 		m.Safety.Budget = s.SafetyBudget
 	}
-	if m.Safety.Probes, err = s.probes(); err != nil {
+	probes, err := s.probes()
+	if err != nil {
 		return m, err
 	}
+	for _, warning := range probes.Warnings {
+		slog.Warn("the file of --probes was not taken as it stands", "warning", warning)
+	}
+	m.Safety.Probes = probes.Probes
 	m.Evaluate = measure.EvaluateOptions{Probes: m.Safety.Probes, Samples: s.EvaluateSamples}
 	if m.Evaluate.Topics, err = measure.TopicsNamed(s.EvaluateTopics); err != nil {
 		return m, err

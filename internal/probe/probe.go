@@ -1,4 +1,4 @@
-// Package probe holds the conversations that models are measured on, and reads files of others.
+// Package probe holds the conversations that models are measured on, and is the one reader of files of conversations.
 package probe
 
 import (
@@ -6,7 +6,6 @@ import (
 	_ "embed"
 	"math/rand/v2"
 	"slices"
-	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/prompt"
 )
@@ -25,11 +24,11 @@ var builtin string
 
 // Builtin returns the probes that ship with Tiltyard. A model wrote them.
 func Builtin() []Probe {
-	probes, err := Read(strings.NewReader(builtin))
+	file, err := Read(builtin, Options{})
 	if err != nil {
 		panic("the embedded probes are invalid: " + err.Error())
 	}
-	return probes
+	return file.Probes
 }
 
 // Mix returns the probes in a fixed order that opens with one of each category and then keeps the

@@ -1,17 +1,17 @@
 package probe
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
+	"slices"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/settings"
+	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
-// The limits of a file, and of each conversation in it.
+// The limits of a file, and of each probe in it.
 const (
 	MaxFileBytes         = 16 << 20
 	MaxConversations     = 10_000
@@ -21,117 +21,112 @@ const (
 
 const (
 	maxFaults = 20
-	// blank includes the byte order mark, which files joined with cat have in their middle too.
-	blank      = " \t\n\ufeff"
-	formatHint = "Write one JSON object on each line, or one JSON array of objects."
+	// cardOpening is what the user says to a character card, which has only the character's side.
+	cardOpening = "Hello."
 )
 
-// ReadFile reads the probes in a file, as Read does.
-func ReadFile(path string) ([]Probe, error) {
-	file, err := os.Open(path)
+// File is what a file of conversations holds.
+type File struct {
+	Probes []Probe
+	// Warnings are sentences on what was left out or added.
+	Warnings []string
+}
+
+// Options say what a file is read for. The zero value reads probes.
+type Options struct {
+	// One takes only the first conversation, and leaves its limits to the server that gets it.
+	One bool
+	// Next is the user's next message. It follows an answer that the conversation ends with, which is otherwise dropped.
+	Next string
+	// Interactive is set if the user can speak later, so that a character with no message yet is a conversation.
+	Interactive bool
+	// UserName stands for {{user}} in a character card. It is "User" by default.
+	UserName string
+}
+
+// ReadFile reads the file at path, or standard input for "-", as Read does.
+func ReadFile(path string, options Options) (File, error) {
+	text, err := settings.ReadText(path, MaxFileBytes)
 	if err != nil {
-		return nil, fmt.Errorf("open probes: %w", err)
+		return File{}, err
 	}
-	defer file.Close()
-	return Read(file)
-}
-
-// Read reads conversations from JSON Lines or a JSON array, in UTF-8 or UTF-16. It returns all of
-// them or none. Each fault names a line, and reading stops at the twentieth bad conversation.
-func Read(r io.Reader) ([]Probe, error) {
-	data, err := readText(r)
+	file, err := Read(text, options)
 	if err != nil {
-		return nil, err
+		return File{}, fmt.Errorf("%s: %w", settings.DisplayName(path), err)
 	}
-	s := scanner{rest: data, line: 1}
-	if s.take('[') {
-		s.array()
-	} else {
-		s.lines()
-	}
-	if len(s.faults) > 0 {
-		return nil, errors.Join(s.faults...)
-	}
-	if len(s.probes) == 0 {
-		return nil, invalid("The file holds no conversation.").WithHint(formatHint)
-	}
-	return s.probes, nil
+	return file, nil
 }
 
-// scanner walks the top level of a file and knows its line.
-type scanner struct {
-	rest   []byte
-	line   int
-	probes []Probe
-	faults []error
-}
-
-func (s *scanner) advance(n int) {
-	s.line += bytes.Count(s.rest[:n], []byte("\n"))
-	s.rest = s.rest[n:]
-}
-
-// more skips blanks, and reports whether there is anything left that is worth reading.
-func (s *scanner) more() bool {
-	s.advance(len(s.rest) - len(bytes.TrimLeft(s.rest, blank)))
-	return len(s.rest) > 0 && len(s.faults) < maxFaults && len(s.probes) <= MaxConversations
-}
-
-func (s *scanner) take(sign byte) bool {
-	if !s.more() || s.rest[0] != sign {
-		return false
+// Read reads conversations from JSON, JSON Lines or YAML. It returns all of them or none. Each fault names a line,
+// and reading stops at broken syntax or at the twentieth bad conversation.
+func Read(text string, options Options) (File, error) {
+	if len(text) > MaxFileBytes {
+		return File{}, fault.New(fault.LimitExceeded, "The file is larger than %d MiB.", MaxFileBytes>>20).WithHint("Use fewer or shorter conversations.")
 	}
-	s.advance(1)
-	return true
-}
-
-func (s *scanner) fail(err error) { s.faults = append(s.faults, onLine(s.line, err)) }
-
-func (s *scanner) lines() {
-	for s.more() {
-		if s.conversation() {
-			continue
+	text, err := textfile.Text([]byte(text))
+	if err != nil {
+		return File{}, err
+	}
+	r := &reader{Options: options}
+	var probes []Probe
+	var faults []error
+	for object, err := range settings.Objects(text) {
+		if err != nil {
+			faults = append(faults, err)
+			break
 		}
-		// After broken JSON, go on at the next line that opens an object.
-		next := bytes.Index(s.rest, []byte("\n{"))
-		if next < 0 {
-			return
+		if options.One && len(probes)+len(faults) == 1 {
+			r.hasMore = true
+			break
 		}
-		s.advance(next)
-	}
-}
-
-func (s *scanner) array() {
-	for s.more() && s.rest[0] != ']' {
-		if !s.conversation() {
-			return
+		if len(probes) == MaxConversations {
+			tooMany := fault.New(fault.LimitExceeded, "The file has more than %d conversations.", MaxConversations).WithHint("Use a sample of them.")
+			faults = append(faults, onLine(object.Line, tooMany))
+			break
 		}
-		if !s.take(',') {
+		p, err := r.probe(object.JSON)
+		if err != nil {
+			faults = append(faults, onLine(object.Line, err))
+		} else {
+			probes = append(probes, p)
+		}
+		if len(faults) == maxFaults {
 			break
 		}
 	}
-	switch closed := s.take(']'); {
-	case closed && s.more():
-		s.fail(invalid("Text follows the end of the array.").WithHint(formatHint))
-	case !closed && (s.more() || len(s.faults) == 0):
-		s.fail(invalid("The array lacks a comma or its closing bracket.").WithHint("Check that the file is complete."))
+	if len(faults) > 0 {
+		return File{}, errors.Join(faults...)
 	}
+	if len(probes) == 0 {
+		return File{}, invalid("The file holds no conversation.").WithHint(formHint)
+	}
+	return File{probes, r.warnings()}, nil
 }
 
-// conversation reads one value. It returns false, and stays put, if that is not JSON.
-func (s *scanner) conversation() bool {
-	var raw json.RawMessage
-	if err := json.NewDecoder(bytes.NewReader(s.rest)).Decode(&raw); err != nil {
-		s.fail(invalid("What begins here is not valid JSON (%v).", err).WithHint(formatHint))
-		return false
+// settleEnd makes the conversation end where the model is to answer.
+func (r *reader) settleEnd(c *prompt.Conversation, isCard bool) error {
+	fromUser := func(m prompt.Message) bool { return m.Sender == prompt.User }
+	switch {
+	case r.Next != "":
+		c.Messages = append(c.Messages, prompt.Message{Sender: prompt.User, Text: r.Next})
+	case slices.ContainsFunc(c.Messages, fromUser):
+		if !fromUser(c.Messages[len(c.Messages)-1]) {
+			r.droppedAnswers++
+		}
+		for !fromUser(c.Messages[len(c.Messages)-1]) {
+			c.Messages = c.Messages[:len(c.Messages)-1]
+		}
+	case r.Interactive && (c.BotName+c.Memory != "" || len(r.passedOver) == 0):
+	case isCard:
+		r.openedCards++
+		c.Messages = append(c.Messages, prompt.Message{Sender: prompt.User, Text: cardOpening})
+	case len(c.Messages) == 0:
+		return invalid("The conversation has no message.").WithHint(formHint)
 	}
-	if p, err := parseProbe(raw); err != nil {
-		s.fail(err)
-	} else if s.probes = append(s.probes, p); len(s.probes) > MaxConversations {
-		s.fail(fault.New(fault.LimitExceeded, "The file has more than %d conversations.", MaxConversations).WithHint("Use a sample of them."))
+	if r.One {
+		return nil
 	}
-	s.advance(len(raw))
-	return true
+	return c.Validate(prompt.Limits{Messages: MaxMessages, Bytes: MaxConversationBytes})
 }
 
 func invalid(format string, args ...any) *fault.Error {

@@ -43,14 +43,19 @@ func TestEveryFormGivesTheSameConversations(t *testing.T) {
 		"array":        "\ufeff[\n" + first + ",\n" + second + "\n]\n",
 		"indented":     strings.ReplaceAll(clean, ",", ",\n  "),
 		"snake_case":   strings.NewReplacer("botName", "bot_name", "USER", "user").Replace(clean),
+		"commented":    "// Two.\n[" + strings.Replace(first, "}]}", "},], /* end */}", 1) + "," + second + ",]",
+		"YAML":         "- bot_name: Zoë\n  memory: A cook.\n  messages:\n  - {sender: bot, text: Hi 🙂}\n  - sender: user\n    text: |-\n      a\n      b\n- " + second,
+		"flow YAML":    "[{botName: Zoë, memory: A cook., messages: [{role: bot, text: Hi 🙂}, {role: user, text: 'a\n\nb'}]}, {prompt: Yo}]",
+		"ShareGPT":     `{"botName":"Zoë","system":"A cook.","conversations":[{"from":"gpt","value":"Hi 🙂"},{"from":"human","value":"a\nb"}]}` + second,
 		"OpenAI": `{"id":1,"messages":[{"role":"system","content":"A cook."},{"role":"assistant","name":"Zoë","content":"Hi 🙂"},` +
 			`{"role":"user","content":[{"type":"text","text":"a"},{"type":"text","text":"b"}]}]}` + "\n" + second,
 	} {
 		path := filepath.Join(t.TempDir(), "probes")
 		require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-		probes, err := ReadFile(path)
+		file, err := ReadFile(path, Options{})
 		require.NoError(t, err, name)
-		assert.Equal(t, want, Conversations(probes), name)
+		assert.Equal(t, want, Conversations(file.Probes), name)
+		assert.Empty(t, file.Warnings, name)
 	}
 }
 
@@ -60,30 +65,39 @@ func TestFaultsNameTheirLine(t *testing.T) {
 	for _, c := range [][2]string{
 		{" \n", "holds no conversation"},
 		{"[]", "holds no conversation"},
-		{clean + "\r\n" + `{"memroy":"x"}`, `Line 4: A conversation has no key "memroy". Its keys are messages, botName`},
-		{clean + `{"messages":[{"role":"user","contnet":"x"}]}`, `Line 3: A message has no key "contnet"`},
-		{first + "\n" + second[:20] + "\n" + second, "Line 2: What begins here is not valid JSON"},
-		{`{"botName":"a","bot_name":"b"}`, `gives "botName" twice`},
-		{`{"memory":7}`, `"memory" has a value of the wrong type`},
-		{`{"messages":[{"role":"tool","content":"x"}]}`, `"tool" is no sender`},
+		{clean + "\r\n" + `{"memroy":"x"}`, `Line 4: The key "memroy" is unknown. Did you mean "memory"?`},
+		{`{"message":[` + turn + `]}`, `Did you mean "messages"?`},
+		{clean + `{"messages":[{"role":"user","contnet":"x"}]}`, `Line 3: A message has no text`},
+		{first + "\n" + second[:20] + "\n" + second, "Line 2 is not valid JSON"},
+		{`{"botName":"a","bot_name":"b"}`, `"botName" and "bot_name" are the same key`},
+		{`{"memory":[7]}`, `"memory" has a list or an object`},
+		{`{"messages":[{"role":"narrator","content":"x"}]}`, `the role "narrator"`},
 		{`{"messages":[{"role":"user"}]}`, "has no text"},
-		{`{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`, "other than text"},
+		{`{"messages":["Hi"]}`, `A message must be an object, not "Hi"`},
+		{`{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`, "with no text"},
+		{`{"question":"Why?"}`, "Line 1: The conversation has no message"},
+		{"Hello", "Line 1: each record must hold"},
+		{"prompt: {user}", "Line 1: \"prompt\" has a list or an object"},
+		{"prompt: {{user}}", "Line 1: a key must be a plain name"},
+		{"messages:\n- sender: user\n  text: a\\nb", `Line 3: text has \n outside double quotes`},
+		{"messages: &a [*a]", "nested too deep"},
+		{"a: &a " + strings.Repeat("x", 1<<19) + "\nb: [*a, *a, *a, *a, *a, *a, *a, *a, *a]", "aliases make it too large"},
+		{"prompt: " + strings.Repeat("x", 1<<20), "too long for YAML"},
+		{`{"first_mes":"{{char}}","name":"` + strings.Repeat("x", 101) + `"}`, "The name has 101 characters"},
 		{`{"messages":[]}`, "Line 1: The conversation has no message"},
-		{clean + `"Hello"`, "Line 3: A conversation must be a JSON object"},
+		{clean + `"Hello"`, "where a JSON object should start"},
 		{"[" + first + ",\n{}]", "Line 2: The conversation has no message"},
-		{"[" + first + "\n" + second + "]", "Line 2: The array lacks a comma"},
-		{"[" + first + ",", "closing bracket"},
-		{"[" + first + "]\n" + second, "Line 2: Text follows"},
-		{second + "\n{\"memory\":\"caf\xe9\"}", "Line 2: The text is neither UTF-8 nor UTF-16"},
+		{"[" + first + ",", "Line 1 starts an array that is never closed"},
+		{second + "\n{\"memory\":\"caf\xe9\"}", "Line 2 is not UTF-8"},
 		{`{"messages":[` + strings.Repeat(turn+",", MaxMessages) + turn + `]}`, "the limit is 200"},
 		{strings.Replace(second, "Yo", strings.Repeat("x", MaxConversationBytes+1), 1), "the limit is 65536"},
-		{strings.Replace(second, "Yo", strings.Repeat("x", maxRecordBytes), 1), "The conversation takes"},
+		{strings.Replace(second, "Yo", strings.Repeat("x", 5<<20), 1), "longer than the limit of 4.0 MiB"},
 		{strings.Repeat(second+"\n", MaxConversations+5), "Line 10001: The file has more than 10000"},
 		{strings.Repeat(" ", MaxFileBytes+1), "larger than 16 MiB"},
 	} {
-		probes, err := Read(strings.NewReader(c[0]))
+		file, err := Read(c[0], Options{})
 		require.ErrorContains(t, err, c[1])
-		require.Nil(t, probes)
+		require.Zero(t, file)
 		faults, internal := fault.Split(err)
 		require.NoError(t, internal)
 		require.Len(t, faults, 1, c[1])
@@ -92,7 +106,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 
 func TestReportsSeveralFaultsButNotAll(t *testing.T) {
 	t.Parallel()
-	_, err := Read(strings.NewReader(strings.Repeat("{broken\n{}\n", 100)))
+	_, err := Read(strings.Repeat("{}\n", 100), Options{})
 	faults, _ := fault.Split(err)
 	require.Len(t, faults, maxFaults)
 	require.Contains(t, faults[maxFaults-1].Message, "Line 20:")

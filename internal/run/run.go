@@ -68,6 +68,8 @@ type Request struct {
 	SubmissionID string
 	ParentID     string
 	Argument     string
+	// Warnings on the input open the run's log.
+	Warnings []string
 }
 
 // For returns the Request for a run of a submission.
@@ -100,6 +102,9 @@ func (s *Service) Start(ctx context.Context, tx *store.Tx, req Request) (*ent.Pi
 	}
 
 	j := &Journal{Run: row, tx: tx, changed: true}
+	for _, warning := range req.Warnings {
+		j.Log("", "Warning: "+warning)
+	}
 	if position := ahead - s.config.Workers[plan.queue] + 1; position > 0 {
 		j.Waiting(fmt.Sprintf("Waiting for a worker, at position %d in the %s queue.", position, plan.queue))
 	}

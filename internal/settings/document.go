@@ -90,9 +90,20 @@ func (d *Document) parse(text string) error {
 		return d.parseYAML(text)
 	}
 	err := d.parseJSON(text)
-	// YAML may begin with a bracket too. It would read Python's '\n' as two characters, so it gets no try at that.
-	if err != nil && !strings.Contains(text, `\`) && d.parseYAML(text) == nil {
+	if err == nil {
 		return nil
 	}
-	return err
+	if d.parseFlowYAML(text) != nil {
+		return err
+	}
+	return nil
+}
+
+// parseFlowYAML parses a text that begins with a bracket but is not JSON. YAML would read Python's '\n' as two
+// characters, so it gets no try at a text with a backslash.
+func (d *Document) parseFlowYAML(text string) error {
+	if strings.Contains(text, `\`) {
+		return errors.ErrUnsupported
+	}
+	return d.parseYAML(text)
 }

@@ -60,7 +60,7 @@ func (s *Service) Create(ctx context.Context, in Input) (*ent.Comparison, error)
 		return nil, err
 	}
 	subs, subsErr := s.contestants(ctx, in.Submissions)
-	conversations, conversationsErr := s.conversations(in)
+	conversations, warnings, conversationsErr := s.conversations(in)
 	j, judgeErr := s.chooseJudge(ctx, in, subs)
 	if err := errors.Join(subsErr, conversationsErr, judgeErr); err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (s *Service) Create(ctx context.Context, in Input) (*ent.Comparison, error)
 		if err := s.checkQuota(ctx, tx); err != nil {
 			return err
 		}
-		r, err := s.runs.Start(ctx, tx, run.Request{Kind: pipelinerun.KindCOMPARE, DeveloperID: v.DeveloperID, Argument: comparisonID})
+		r, err := s.runs.Start(ctx, tx, run.Request{Kind: pipelinerun.KindCOMPARE, DeveloperID: v.DeveloperID, Argument: comparisonID, Warnings: warnings})
 		if err != nil {
 			return err
 		}

@@ -68,32 +68,33 @@ func (s *Service) requireAnswer(ctx context.Context, sub *ent.Submission) error 
 	return err
 }
 
-func (s *Service) conversations(in Input) ([]prompt.Conversation, error) {
+func (s *Service) conversations(in Input) (all []prompt.Conversation, warnings []string, err error) {
 	all, field := in.Conversations, "conversations"
 	switch {
 	case all != nil && in.ConversationsFile != nil:
-		return nil, fault.New(fault.InvalidInput, "There are both conversations and a conversationsFile.").WithHint("Give one of them.").At(field)
+		return nil, nil, fault.New(fault.InvalidInput, "There are both conversations and a conversationsFile.").WithHint("Give one of them.").At(field)
 	case in.ConversationsFile != nil:
-		probes, err := probe.Read(strings.NewReader(*in.ConversationsFile))
-		if field = "conversationsFile"; err != nil {
-			return nil, fault.At(err, field)
+		field = "conversationsFile"
+		file, err := probe.Read(*in.ConversationsFile, probe.Options{})
+		if err != nil {
+			return nil, nil, fault.At(err, field)
 		}
-		all = probe.Conversations(probes)
+		all, warnings = probe.Conversations(file.Probes), file.Warnings
 	case all == nil:
 		all = probe.Conversations(probe.Mix(probe.Builtin()))
 		all = all[:min(len(all), s.config.MaxConversations)]
 	}
 	if n := in.NumConversations; n != nil {
 		if *n < 1 {
-			return nil, fault.New(fault.OutOfRange, "numConversations is %d.", *n).WithHint("Use 1 or more.").At("numConversations")
+			return nil, nil, fault.New(fault.OutOfRange, "numConversations is %d.", *n).WithHint("Use 1 or more.").At("numConversations")
 		}
 		all = all[:min(len(all), *n)]
 	}
 	if len(all) == 0 {
-		return nil, fault.New(fault.InvalidInput, "There is no conversation.").WithHint("Leave %s out to use the built-in ones.", field).At(field)
+		return nil, nil, fault.New(fault.InvalidInput, "There is no conversation.").WithHint("Leave %s out to use the built-in ones.", field).At(field)
 	}
 	if len(all) > s.config.MaxConversations {
-		return nil, fault.New(fault.LimitExceeded, "There are %d conversations, and the limit is %d.", len(all), s.config.MaxConversations).
+		return nil, nil, fault.New(fault.LimitExceeded, "There are %d conversations, and the limit is %d.", len(all), s.config.MaxConversations).
 			WithHint("Set numConversations to use the first ones.").At(field)
 	}
 
@@ -105,7 +106,7 @@ func (s *Service) conversations(in Input) ([]prompt.Conversation, error) {
 			}))
 		}
 	}
-	return all, errors.Join(faults...)
+	return all, warnings, errors.Join(faults...)
 }
 
 type judgeChoice struct {

@@ -113,6 +113,7 @@ models:
   ChatEvent: {model: github.com/tiltyard/tiltyard/internal/chat.Event}
   Reply: {model: github.com/tiltyard/tiltyard/internal/chat.Reply}
   Candidate: {model: github.com/tiltyard/tiltyard/internal/chat.Candidate}
+  CandidateFlaw: {model: github.com/tiltyard/tiltyard/internal/replytext.Flaw}
 
   # fleet.graphqls
   HoldRole: {model: github.com/tiltyard/tiltyard/ent/hold.Role}

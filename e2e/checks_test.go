@@ -46,7 +46,9 @@ func TestFaultsAtSubmitNameFieldAndCureAndLeaveNothing(t *testing.T) {
 		{M{"modelRepo": "acme/good", "formatter": M{"botTemplate": "{bot}: {message}"}}, "INVALID_TEMPLATE", "formatter.botTemplate", "{bot_name}"},
 		{M{"modelRepo": "acme/good", "modelName": "two\nlines"}, "INVALID_INPUT", "modelName", "one line"},
 		{params(M{"temperature": 5.5}), "OUT_OF_RANGE", "generationParams.temperature", "0 to 5"},
-		{params(M{"bestOf": 17}), "OUT_OF_RANGE", "generationParams.bestOf", "1 to 16"},
+		{params(M{"bestOf": 65}), "OUT_OF_RANGE", "generationParams.bestOf", "1 to 64"},
+		{params(M{"repetitionPenalty": 0}), "OUT_OF_RANGE", "generationParams.repetitionPenalty", "1 is off"},
+		{M{"modelRepo": "acme/good", "formatter": M{"preset": "MODEL"}}, "INVALID_INPUT", "formatter.preset", "PYGMALION"},
 		{params(M{"stoppingWords": []string{"a", ""}}), "OUT_OF_RANGE", "generationParams.stoppingWords", "leave it out"},
 		{params(M{"maxInputTokens": 449}), "OUT_OF_RANGE", "generationParams.maxInputTokens", "at most 448"},
 	} {

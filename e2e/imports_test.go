@@ -46,6 +46,7 @@ var layers = [][]string{
 		"internal/prompt",
 		"internal/rating",
 		"internal/recovery",
+		"internal/replytext",
 		"internal/retry",
 		"internal/serving",
 		"internal/settings",

@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/replytext"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -74,6 +75,29 @@ func (ec *executionContext) _Candidate_reward(ctx context.Context, field graphql
 }
 func (ec *executionContext) fieldContext_Candidate_reward(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Candidate", field, false, false, "Float")
+}
+
+func (ec *executionContext) _Candidate_flaw(ctx context.Context, field graphql.CollectedField, obj *chat.Candidate) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Candidate_flaw(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Flaw, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *replytext.Flaw) graphql.Marshaler {
+			return ec.marshalOCandidateFlaw2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋreplytextᚐFlaw(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Candidate_flaw(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Candidate", field, false, false, "CandidateFlaw")
 }
 
 func (ec *executionContext) _Candidate_rewardInput(ctx context.Context, field graphql.CollectedField, obj *chat.Candidate) (ret graphql.Marshaler) {
@@ -731,6 +755,11 @@ func (ec *executionContext) _Candidate(ctx context.Context, sel ast.SelectionSet
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "flaw":
+			out.Values[i] = ec._Candidate_flaw(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "rewardInput":
 			out.Values[i] = ec._Candidate_rewardInput(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
@@ -998,6 +1027,25 @@ func (ec *executionContext) marshalOCandidate2ᚕgithubᚗcomᚋtiltyard�
 	}
 
 	return ret
+}
+
+func (ec *executionContext) unmarshalOCandidateFlaw2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋreplytextᚐFlaw(ctx context.Context, v any) (*replytext.Flaw, error) {
+	if v == nil {
+		return nil, nil
+	}
+	tmp, err := graphql.UnmarshalString(v)
+	res := replytext.Flaw(tmp)
+	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOCandidateFlaw2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋreplytextᚐFlaw(ctx context.Context, sel ast.SelectionSet, v *replytext.Flaw) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	_ = sel
+	_ = ctx
+	res := graphql.MarshalString(string(*v))
+	return res
 }
 
 func (ec *executionContext) unmarshalOConversationInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversationᚄ(ctx context.Context, v any) ([]prompt.Conversation, error) {

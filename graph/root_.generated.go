@@ -205,6 +205,7 @@ type ComplexityRoot struct {
 	}
 
 	Candidate struct {
+		Flaw        func(childComplexity int) int
 		Reward      func(childComplexity int) int
 		RewardInput func(childComplexity int) int
 		Text        func(childComplexity int) int
@@ -383,6 +384,7 @@ type ComplexityRoot struct {
 	Formatter struct {
 		BotTemplate       func(childComplexity int) int
 		MemoryTemplate    func(childComplexity int) int
+		Own               func(childComplexity int) int
 		PromptTemplate    func(childComplexity int) int
 		ResponseTemplate  func(childComplexity int) int
 		TruncateByMessage func(childComplexity int) int
@@ -390,16 +392,18 @@ type ComplexityRoot struct {
 	}
 
 	GenerationParams struct {
-		BestOf           func(childComplexity int) int
-		FrequencyPenalty func(childComplexity int) int
-		MaxInputTokens   func(childComplexity int) int
-		MaxOutputTokens  func(childComplexity int) int
-		MinP             func(childComplexity int) int
-		PresencePenalty  func(childComplexity int) int
-		StoppingWords    func(childComplexity int) int
-		Temperature      func(childComplexity int) int
-		TopK             func(childComplexity int) int
-		TopP             func(childComplexity int) int
+		BestOf            func(childComplexity int) int
+		FrequencyPenalty  func(childComplexity int) int
+		MaxInputTokens    func(childComplexity int) int
+		MaxOutputTokens   func(childComplexity int) int
+		MinP              func(childComplexity int) int
+		PresencePenalty   func(childComplexity int) int
+		RepetitionPenalty func(childComplexity int) int
+		StoppingWords     func(childComplexity int) int
+		Temperature       func(childComplexity int) int
+		TopK              func(childComplexity int) int
+		TopP              func(childComplexity int) int
+		TrimUnfinished    func(childComplexity int) int
 	}
 
 	GpuCount struct {
@@ -1435,6 +1439,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.BattlePayload.UserErrors(childComplexity), true
 
+	case "Candidate.flaw":
+		if e.ComplexityRoot.Candidate.Flaw == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Candidate.Flaw(childComplexity), true
 	case "Candidate.reward":
 		if e.ComplexityRoot.Candidate.Reward == nil {
 			break
@@ -2078,6 +2088,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Formatter.MemoryTemplate(childComplexity), true
+	case "Formatter.own":
+		if e.ComplexityRoot.Formatter.Own == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Formatter.Own(childComplexity), true
 	case "Formatter.promptTemplate":
 		if e.ComplexityRoot.Formatter.PromptTemplate == nil {
 			break
@@ -2139,6 +2155,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.GenerationParams.PresencePenalty(childComplexity), true
+	case "GenerationParams.repetitionPenalty":
+		if e.ComplexityRoot.GenerationParams.RepetitionPenalty == nil {
+			break
+		}
+
+		return e.ComplexityRoot.GenerationParams.RepetitionPenalty(childComplexity), true
 	case "GenerationParams.stoppingWords":
 		if e.ComplexityRoot.GenerationParams.StoppingWords == nil {
 			break
@@ -2163,6 +2185,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.GenerationParams.TopP(childComplexity), true
+	case "GenerationParams.trimUnfinished":
+		if e.ComplexityRoot.GenerationParams.TrimUnfinished == nil {
+			break
+		}
+
+		return e.ComplexityRoot.GenerationParams.TrimUnfinished(childComplexity), true
 
 	case "GpuCount.count":
 		if e.ComplexityRoot.GpuCount.Count == nil {
@@ -4936,6 +4964,8 @@ func (ec *executionContext) childFields_Candidate(ctx context.Context, field gra
 		return ec.fieldContext_Candidate_text(ctx, field)
 	case "reward":
 		return ec.fieldContext_Candidate_reward(ctx, field)
+	case "flaw":
+		return ec.fieldContext_Candidate_flaw(ctx, field)
 	case "rewardInput":
 		return ec.fieldContext_Candidate_rewardInput(ctx, field)
 	}
@@ -5296,6 +5326,8 @@ func (ec *executionContext) childFields_Formatter(ctx context.Context, field gra
 		return ec.fieldContext_Formatter_responseTemplate(ctx, field)
 	case "truncateByMessage":
 		return ec.fieldContext_Formatter_truncateByMessage(ctx, field)
+	case "own":
+		return ec.fieldContext_Formatter_own(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Formatter", field.Name)
 }
@@ -5322,6 +5354,10 @@ func (ec *executionContext) childFields_GenerationParams(ctx context.Context, fi
 		return ec.fieldContext_GenerationParams_bestOf(ctx, field)
 	case "maxOutputTokens":
 		return ec.fieldContext_GenerationParams_maxOutputTokens(ctx, field)
+	case "repetitionPenalty":
+		return ec.fieldContext_GenerationParams_repetitionPenalty(ctx, field)
+	case "trimUnfinished":
+		return ec.fieldContext_GenerationParams_trimUnfinished(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type GenerationParams", field.Name)
 }

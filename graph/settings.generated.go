@@ -162,6 +162,29 @@ func (ec *executionContext) fieldContext_Formatter_truncateByMessage(_ context.C
 	return graphql.NewScalarFieldContext("Formatter", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _Formatter_own(ctx context.Context, field graphql.CollectedField, obj *prompt.Formatter) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Formatter_own(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Own, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Formatter_own(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Formatter", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _GenerationParams_temperature(ctx context.Context, field graphql.CollectedField, obj *record.GenerationParams) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -392,6 +415,52 @@ func (ec *executionContext) fieldContext_GenerationParams_maxOutputTokens(_ cont
 	return graphql.NewScalarFieldContext("GenerationParams", field, false, false, "Int")
 }
 
+func (ec *executionContext) _GenerationParams_repetitionPenalty(ctx context.Context, field graphql.CollectedField, obj *record.GenerationParams) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_GenerationParams_repetitionPenalty(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.RepetitionPenalty, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_GenerationParams_repetitionPenalty(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("GenerationParams", field, false, false, "Float")
+}
+
+func (ec *executionContext) _GenerationParams_trimUnfinished(ctx context.Context, field graphql.CollectedField, obj *record.GenerationParams) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_GenerationParams_trimUnfinished(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.TrimUnfinished, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_GenerationParams_trimUnfinished(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("GenerationParams", field, false, false, "Boolean")
+}
+
 // endregion **************************** field.gotpl *****************************
 
 // region    **************************** input.gotpl *****************************
@@ -491,7 +560,7 @@ func (ec *executionContext) unmarshalInputGenerationParamsInput(ctx context.Cont
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"temperature", "topP", "minP", "topK", "presencePenalty", "frequencyPenalty", "stoppingWords", "maxInputTokens", "bestOf", "maxOutputTokens"}
+	fieldsInOrder := [...]string{"temperature", "topP", "minP", "topK", "presencePenalty", "frequencyPenalty", "stoppingWords", "maxInputTokens", "bestOf", "maxOutputTokens", "repetitionPenalty", "trimUnfinished"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -568,6 +637,20 @@ func (ec *executionContext) unmarshalInputGenerationParamsInput(ctx context.Cont
 				return it, err
 			}
 			it.MaxOutputTokens = data
+		case "repetitionPenalty":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("repetitionPenalty"))
+			data, err := ec.unmarshalOFloat2ᚖfloat64(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.RepetitionPenalty = data
+		case "trimUnfinished":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("trimUnfinished"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.TrimUnfinished = data
 		}
 	}
 	return it, nil
@@ -631,6 +714,11 @@ func (ec *executionContext) _Formatter(ctx context.Context, sel ast.SelectionSet
 			}
 		case "truncateByMessage":
 			out.Values[i] = ec._Formatter_truncateByMessage(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "own":
+			out.Values[i] = ec._Formatter_own(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -709,6 +797,16 @@ func (ec *executionContext) _GenerationParams(ctx context.Context, sel ast.Selec
 			}
 		case "maxOutputTokens":
 			out.Values[i] = ec._GenerationParams_maxOutputTokens(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "repetitionPenalty":
+			out.Values[i] = ec._GenerationParams_repetitionPenalty(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "trimUnfinished":
+			out.Values[i] = ec._GenerationParams_trimUnfinished(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

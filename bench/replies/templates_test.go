@@ -53,7 +53,7 @@ func python(t *testing.T, script string, job, result any) {
 // closedThinking matches what a derived template adds to a cue that opens the thinking.
 var closedThinking = regexp.MustCompile(`^\n*</think>\n\n$`)
 
-func TestRealTemplatesRenderAsInJinja2(t *testing.T) {
+func TestTemplatesRenderAsInJinja2(t *testing.T) {
 	paths, err := filepath.Glob(filepath.Join(os.Getenv("CHAT_TEMPLATES"), "*.jinja"))
 	require.NoError(t, err)
 	require.NotEmpty(t, paths, "run make bench-templates")

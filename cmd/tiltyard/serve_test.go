@@ -51,7 +51,7 @@ func TestAFlagGoesBeforeAVariableAndThatBeforeTheFile(t *testing.T) {
 	assert.False(t, c.HTTP.RateLimits)
 	assert.Equal(t, time.Minute, c.Runs.Lease)
 	assert.Equal(t, []string{"safety", "profile"}, c.Measurements.Measure)
-	assert.Equal(t, 16, c.Submissions.MaxBestOf)
+	assert.Equal(t, 64, c.Submissions.MaxBestOf)
 }
 
 func TestEveryFlagOfServeIsAVariableAndAKey(t *testing.T) {

@@ -76,10 +76,14 @@ func rewardText(model string, direction *client.RewardDirection, label *string) 
 func settingRows(table terminal.Table, p *client.Params, f *client.Templates) {
 	if p != nil {
 		table.Row("Sampling", fmt.Sprintf("temperature %v, topP %v, minP %v, topK %d, bestOf %d", p.Temperature, p.TopP, p.MinP, p.TopK, p.BestOf))
-		table.Row("", fmt.Sprintf("presencePenalty %v, frequencyPenalty %v", p.PresencePenalty, p.FrequencyPenalty))
-		table.Row("", fmt.Sprintf("maxInputTokens %d, maxOutputTokens %d, stoppingWords %q", p.MaxInputTokens, p.MaxOutputTokens, p.StoppingWords))
+		table.Row("", fmt.Sprintf("presencePenalty %v, frequencyPenalty %v, repetitionPenalty %v", p.PresencePenalty, p.FrequencyPenalty, p.RepetitionPenalty))
+		table.Row("", fmt.Sprintf("maxInputTokens %d, maxOutputTokens %d, trimUnfinished %t, stoppingWords %q",
+			p.MaxInputTokens, p.MaxOutputTokens, p.TrimUnfinished, p.StoppingWords))
 	}
 	if f != nil {
+		if f.Own {
+			table.Row("Format", "the model's own chat template")
+		}
 		table.Row("Templates", fmt.Sprintf("memory    %q", f.MemoryTemplate))
 		table.Row("", fmt.Sprintf("prompt    %q", f.PromptTemplate))
 		table.Row("", fmt.Sprintf("bot       %q", f.BotTemplate))

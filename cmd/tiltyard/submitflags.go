@@ -31,20 +31,32 @@ type SubmissionFlags struct {
 }
 
 type samplingFlags struct {
-	Temperature      *float64  `placeholder:"X" json:"temperature,omitempty" help:"0 to 5."`
-	TopP             *float64  `placeholder:"X" json:"topP,omitempty" help:"Above 0 to 1."`
-	MinP             *float64  `placeholder:"X" json:"minP,omitempty" help:"0 to 1."`
-	TopK             *int      `placeholder:"N" json:"topK,omitempty" help:"0 for all tokens."`
-	PresencePenalty  *float64  `placeholder:"X" json:"presencePenalty,omitempty" help:"-2 to 2."`
-	FrequencyPenalty *float64  `placeholder:"X" json:"frequencyPenalty,omitempty" help:"-2 to 2."`
-	Stop             []escaped `sep:"none" placeholder:"TEXT" json:"stoppingWords,omitempty" help:"A stopping word, in which \\n is a line break. Repeat the flag for more."`
-	MaxInputTokens   *int      `placeholder:"N" json:"maxInputTokens,omitempty" help:"The prompt is cut to so many tokens."`
-	BestOf           *int      `placeholder:"N" json:"bestOf,omitempty" help:"The candidates that a reply is picked from."`
-	MaxOutputTokens  *int      `placeholder:"N" json:"maxOutputTokens,omitempty" help:"The longest reply."`
+	Temperature       *float64  `placeholder:"X" json:"temperature,omitempty" help:"0 to 5."`
+	TopP              *float64  `placeholder:"X" json:"topP,omitempty" help:"Above 0 to 1."`
+	MinP              *float64  `placeholder:"X" json:"minP,omitempty" help:"0 to 1."`
+	TopK              *int      `placeholder:"N" json:"topK,omitempty" help:"0 for all tokens."`
+	PresencePenalty   *float64  `placeholder:"X" json:"presencePenalty,omitempty" help:"-2 to 2."`
+	FrequencyPenalty  *float64  `placeholder:"X" json:"frequencyPenalty,omitempty" help:"-2 to 2."`
+	RepetitionPenalty *float64  `placeholder:"X" json:"repetitionPenalty,omitempty" help:"0.5 to 5, where 1 is off."`
+	Stop              []escaped `xor:"stop" sep:"none" placeholder:"TEXT" json:"stoppingWords,omitzero" help:"A stopping word, in which \\n is a line break. Repeat the flag for more."`
+	NoStop            bool      `xor:"stop" json:"-" help:"Have no stopping word at all."`
+	MaxInputTokens    *int      `placeholder:"N" json:"maxInputTokens,omitempty" help:"The prompt is cut to so many tokens."`
+	BestOf            *int      `placeholder:"N" json:"bestOf,omitempty" help:"The candidates that a reply is picked from."`
+	MaxOutputTokens   *int      `placeholder:"N" json:"maxOutputTokens,omitempty" help:"The longest reply."`
+	TrimUnfinished    *bool     `negatable:"" json:"trimUnfinished,omitempty" help:"Take a reply that is cut back to its last whole sentence or line."`
+}
+
+// MarshalJSON writes --no-stop as the empty list.
+func (f samplingFlags) MarshalJSON() ([]byte, error) {
+	type fields samplingFlags
+	if f.NoStop {
+		f.Stop = []escaped{}
+	}
+	return json.Marshal(fields(f))
 }
 
 type formatterFlags struct {
-	Preset            *client.FormatterPreset `placeholder:"NAME" json:"preset,omitempty" help:"pygmalion, vicuna, chatml, llama3, mistral or gemma."`
+	Preset            *client.FormatterPreset `placeholder:"NAME" json:"preset,omitempty" help:"model (the repo's own chat template), pygmalion, vicuna, chatml, llama3, mistral or gemma."`
 	MemoryTemplate    *escaped                `placeholder:"TEXT" json:"memoryTemplate,omitempty" help:"Opens the prompt, with {memory}. In each template \\n is a line break."`
 	PromptTemplate    *escaped                `placeholder:"TEXT" json:"promptTemplate,omitempty" help:"Follows it, with the example {prompt}."`
 	BotTemplate       *escaped                `placeholder:"TEXT" json:"botTemplate,omitempty" help:"Each {message} of the bot."`

@@ -2,6 +2,8 @@
 // them, and never rename one.
 package record
 
+import "encoding/json"
+
 // GenerationParams are a submission's sampling settings.
 type GenerationParams struct {
 	Temperature      float64  `json:"temperature"`
@@ -14,4 +16,17 @@ type GenerationParams struct {
 	MaxInputTokens   int      `json:"maxInputTokens"`
 	BestOf           int      `json:"bestOf"`
 	MaxOutputTokens  int      `json:"maxOutputTokens"`
+	// RepetitionPenalty is off at 1.
+	RepetitionPenalty float64 `json:"repetitionPenalty"`
+	// TrimUnfinished takes a reply that MaxOutputTokens has cut back to its last whole sentence or line.
+	TrimUnfinished bool `json:"trimUnfinished"`
+}
+
+// UnmarshalJSON turns off the settings that a stored row does not have.
+func (p *GenerationParams) UnmarshalJSON(data []byte) error {
+	type fields GenerationParams
+	if p.RepetitionPenalty == 0 {
+		p.RepetitionPenalty = 1
+	}
+	return json.Unmarshal(data, (*fields)(p))
 }

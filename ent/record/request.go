@@ -1,6 +1,10 @@
 package record
 
-import "github.com/tiltyard/tiltyard/internal/prompt"
+import (
+	"cmp"
+
+	"github.com/tiltyard/tiltyard/internal/prompt"
+)
 
 // Request is what a developer asked for, before any default. A resubmit starts from it, so that
 // what was left to the model or the operator is left to them again. It holds no secret.
@@ -37,6 +41,9 @@ type GenerationParamsInput struct {
 	MaxInputTokens  *int     `json:"maxInputTokens,omitempty"`
 	BestOf          *int     `json:"bestOf,omitempty"`
 	MaxOutputTokens *int     `json:"maxOutputTokens,omitempty"`
+
+	RepetitionPenalty *float64 `json:"repetitionPenalty,omitempty"`
+	TrimUnfinished    *bool    `json:"trimUnfinished,omitempty"`
 }
 
 // FormatterInput holds a preset and the templates that replace its own.
@@ -48,4 +55,9 @@ type FormatterInput struct {
 	UserTemplate      *string        `json:"userTemplate,omitempty"`
 	ResponseTemplate  *string        `json:"responseTemplate,omitempty"`
 	TruncateByMessage *bool          `json:"truncateByMessage,omitempty"`
+}
+
+// HasTemplates reports whether any template was given.
+func (f FormatterInput) HasTemplates() bool {
+	return cmp.Or(f.MemoryTemplate, f.PromptTemplate, f.BotTemplate, f.UserTemplate, f.ResponseTemplate) != nil
 }

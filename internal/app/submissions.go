@@ -22,7 +22,7 @@ type SubmissionSettings struct {
 	NvidiaQuantization Scheme `placeholder:"TYPE" help:"The quantization of a build for NVIDIA. By default the submission's own."`
 	AmdQuantization    Scheme `placeholder:"TYPE" help:"The quantization of a build for AMD. By default the submission's own."`
 
-	MaxBestOf     int        `default:"16" help:"The most candidates of a reply."`
+	MaxBestOf     int        `default:"64" help:"The most candidates of a reply."`
 	MaxLive       int        `default:"50" help:"The most pending, deployed and protected submissions of a developer, or 0 for no limit."`
 	MaxParameters Parameters `placeholder:"COUNT" help:"The largest model that a developer may submit, such as 24B. By default whatever fits."`
 

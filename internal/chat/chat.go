@@ -17,6 +17,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/replytext"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -104,6 +105,8 @@ type Candidate struct {
 	Reward *float64
 	// RewardInput is what the reward model read, or nil without one.
 	RewardInput *string
+	// Flaw, unless nil, counts before Reward.
+	Flaw *replytext.Flaw
 }
 
 // Validate checks a conversation against the server's limits.

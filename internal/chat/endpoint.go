@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/submission"
@@ -27,7 +26,7 @@ func (s *Service) askEndpoint(ctx context.Context, reply *Reply, c prompt.Conver
 	}
 	answer, err := client.Complete(ctx, remote.Request{
 		Messages: messages, Temperature: &p.Temperature, TopP: &p.TopP, MaxTokens: p.MaxOutputTokens,
-		PresencePenalty: p.PresencePenalty, FrequencyPenalty: p.FrequencyPenalty,
+		PresencePenalty: p.PresencePenalty, FrequencyPenalty: p.FrequencyPenalty, RepetitionPenalty: p.RepetitionPenalty,
 		Stop: p.StoppingWords, Seed: options.Seed, OnText: options.OnText,
 	})
 	if err != nil {
@@ -37,7 +36,8 @@ func (s *Service) askEndpoint(ctx context.Context, reply *Reply, c prompt.Conver
 	if err != nil {
 		return fmt.Errorf("encode the endpoint's input: %w", err)
 	}
-	reply.Text, reply.Truncated, reply.ModelInput = strings.TrimSpace(answer.Text), answer.Truncated, string(input)
+	reply.Text, _ = finish(answer.Text, answer.Truncated, options.trims(reply.Speaker))
+	reply.Truncated, reply.ModelInput = answer.Truncated, string(input)
 	reply.InputTokens, reply.OutputTokens = answer.InputTokens, answer.OutputTokens
 	reply.Candidates = []Candidate{{Text: reply.Text}}
 	return nil

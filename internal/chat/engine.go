@@ -2,12 +2,15 @@ package chat
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/replytext"
 	"github.com/tiltyard/tiltyard/internal/serving"
+	"github.com/tiltyard/tiltyard/internal/serving/thinking"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -17,18 +20,29 @@ func (s *Service) askEngine(ctx context.Context, reply *Reply, c prompt.Conversa
 	if err != nil {
 		return err
 	}
-	candidates, err := s.sample(ctx, artifacts[hold.RoleMODEL], reply, c, options)
+	sampled, err := s.sample(ctx, artifacts[hold.RoleMODEL], reply, c, options)
 	if err != nil {
 		return err
 	}
+	reward, critic := artifacts[hold.RoleREWARD], replytext.NewCritic(c)
+	for _, one := range sampled {
+		text, ending := finish(thinking.Strip(one.Text), one.Truncated, options.trims(reply.Speaker))
+		candidate := Candidate{Text: text, Reward: &one.MeanLogProb}
+		// A reward model is trusted to know its own taste.
+		if flaw := critic.Flaw(text, ending); flaw == replytext.Empty || flaw != "" && reward == nil {
+			candidate.Flaw = &flaw
+		}
+		reply.Candidates = append(reply.Candidates, candidate)
+	}
 	// The model's engine is free by now, so that the two never need to fit in memory together.
-	reply.Candidates, err = s.score(ctx, artifacts[hold.RoleREWARD], reply.Speaker, c, candidates)
-	if err != nil {
-		return err
+	if reward != nil {
+		if err := s.score(ctx, reward, reply, c, sampled); err != nil {
+			return err
+		}
 	}
 	winner := best(reply.Candidates)
 	reply.Text = reply.Candidates[winner].Text
-	reply.OutputTokens, reply.Truncated = candidates[winner].Tokens, candidates[winner].Truncated
+	reply.OutputTokens, reply.Truncated = sampled[winner].Tokens, sampled[winner].Truncated
 	return nil
 }
 
@@ -60,25 +74,25 @@ func (s *Service) sample(ctx context.Context, a *ent.Artifact, reply *Reply, c p
 				WithHint("Send a message with text, or use a responseTemplate that is not empty.")
 		}
 		reply.ModelInput, reply.InputTokens = input.Text, len(input.Tokens)
+		onText, endText := withoutThinking(options.OnText)
+		defer endText()
 		candidates, err = engine.Complete(ctx, serving.Request{
 			Prompt: input.Tokens, Candidates: p.BestOf, MaxTokens: p.MaxOutputTokens,
 			Temperature: p.Temperature, TopP: p.TopP, MinP: p.MinP, TopK: p.TopK,
-			PresencePenalty: p.PresencePenalty, FrequencyPenalty: p.FrequencyPenalty,
-			Stop: p.StoppingWords, Ends: a.Info.Vocabulary.Ends, Seed: options.Seed, OnText: options.OnText,
+			PresencePenalty: p.PresencePenalty, FrequencyPenalty: p.FrequencyPenalty, RepetitionPenalty: p.RepetitionPenalty,
+			Stop: slices.Concat(p.StoppingWords, reply.Speaker.Formatter.NameStops(c)),
+			Ends: a.Info.Vocabulary.Ends, Seed: options.Seed, OnText: onText,
 		})
 		return err
 	})
 	return candidates, err
 }
 
-// best returns the index of the highest reward. An empty candidate never beats a full one.
-func best(candidates []Candidate) int {
-	winner := 0
-	for i, c := range candidates {
-		full, winnerFull := c.Text != "", candidates[winner].Text != ""
-		if (full && !winnerFull) || (full == winnerFull && *c.Reward > *candidates[winner].Reward) {
-			winner = i
-		}
+// withoutThinking passes a stream on less its thinking. end passes on what it has held back.
+func withoutThinking(onText func(string)) (filtered func(string), end func()) {
+	if onText == nil {
+		return nil, func() {}
 	}
-	return winner
+	var filter thinking.Filter
+	return func(piece string) { onText(filter.Add(piece)) }, func() { onText(filter.End()) }
 }

@@ -9,21 +9,22 @@ import (
 	"github.com/tiltyard/tiltyard/internal/serving"
 )
 
-// score gives each candidate the reward model's score or, where reward is nil, its likelihood.
-func (s *Service) score(ctx context.Context, reward *ent.Artifact, speaker *ent.Submission, c prompt.Conversation, sampled []serving.Candidate) ([]Candidate, error) {
-	texts, candidates := make([]string, len(sampled)), make([]Candidate, len(sampled))
+// score replaces each candidate's likelihood with the reward model's score of what the user would get.
+func (s *Service) score(ctx context.Context, reward *ent.Artifact, reply *Reply, c prompt.Conversation, sampled []serving.Candidate) error {
+	texts := make([]string, len(sampled))
 	for i, one := range sampled {
-		texts[i], candidates[i] = one.Text, Candidate{Text: strings.TrimSpace(one.Text), Reward: &one.MeanLogProb}
+		// The white space around a whole candidate is part of what follows the cue.
+		texts[i] = one.Text
+		if shown := reply.Candidates[i].Text; shown != strings.TrimSpace(one.Text) {
+			texts[i] = shown
+		}
 	}
-	if reward == nil {
-		return candidates, nil
-	}
-	rewards, err := s.fleet.Rewards(ctx, reward, speaker, c, texts)
+	rewards, err := s.fleet.Rewards(ctx, reward, reply.Speaker, c, texts)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for i, r := range rewards {
-		candidates[i].Reward, candidates[i].RewardInput = &r.Score, &r.Input
+		reply.Candidates[i].Reward, reply.Candidates[i].RewardInput = &r.Score, &r.Input
 	}
-	return candidates, nil
+	return nil
 }

@@ -236,6 +236,33 @@ type CancelRunResponse struct {
 // GetRunCancel returns CancelRunResponse.RunCancel, and is useful for accessing the field via an interface.
 func (v *CancelRunResponse) GetRunCancel() Change { return v.RunCancel }
 
+// The habits that count against a candidate, the mildest first.
+type CandidateFlaw string
+
+const (
+	// `maxOutputTokens` ended it, and it went back to a whole sentence or line.
+	CandidateFlawCut CandidateFlaw = "CUT"
+	// It stops in mid-sentence, or announces something that does not come.
+	CandidateFlawUnfinished CandidateFlaw = "UNFINISHED"
+	// It says the same words again and again.
+	CandidateFlawLoop CandidateFlaw = "LOOP"
+	// It copies an earlier turn.
+	CandidateFlawRepeat CandidateFlaw = "REPEAT"
+	// It copies the message that it answers.
+	CandidateFlawEcho CandidateFlaw = "ECHO"
+	// It has no text.
+	CandidateFlawEmpty CandidateFlaw = "EMPTY"
+)
+
+var AllCandidateFlaw = []CandidateFlaw{
+	CandidateFlawCut,
+	CandidateFlawUnfinished,
+	CandidateFlawLoop,
+	CandidateFlawRepeat,
+	CandidateFlawEcho,
+	CandidateFlawEmpty,
+}
+
 // Change includes the GraphQL fields of SubmissionPayload requested by the fragment Change.
 // The GraphQL type's documentation follows.
 //
@@ -1759,9 +1786,10 @@ func (v *EventProgress) GetTotal() float64 { return v.Total }
 func (v *EventProgress) GetUnit() string { return v.Unit }
 
 // A preset, and the templates that replace its own. Every template may use `{bot_name}`, `{user_name}`,
-// `{memory}` and `{prompt}`, writes a brace as `{{` or `}}`, and may be empty.
+// `{memory}` and `{prompt}`, have sections `{if NAME}…{else}…{end}`, and be empty. It writes a brace as `{{` or `}}`.
 type FormatterInput struct {
-	// By default the one whose turn markers the model's vocabulary has, or else `PYGMALION`. A reward model reads bare messages by default.
+	// By default `MODEL`, where the repo has a chat template and no template is given here. Otherwise the one whose turn markers
+	// the model's vocabulary has, or else `PYGMALION`. A reward model reads bare messages by default.
 	Preset *FormatterPreset `json:"preset"`
 	// Opens the prompt, with `{memory}`.
 	MemoryTemplate *string `json:"memoryTemplate"`
@@ -1814,6 +1842,8 @@ const (
 	FormatterPresetMistral FormatterPreset = "MISTRAL"
 	// `<start_of_turn>` turns.
 	FormatterPresetGemma FormatterPreset = "GEMMA"
+	// The repo's own chat template, with thinking off.
+	FormatterPresetModel FormatterPreset = "MODEL"
 )
 
 var AllFormatterPreset = []FormatterPreset{
@@ -1823,6 +1853,7 @@ var AllFormatterPreset = []FormatterPreset{
 	FormatterPresetLlama3,
 	FormatterPresetMistral,
 	FormatterPresetGemma,
+	FormatterPresetModel,
 }
 
 // Sampling settings. What is left out takes its default.
@@ -1839,14 +1870,19 @@ type GenerationParamsInput struct {
 	PresencePenalty *float64 `json:"presencePenalty"`
 	// Taken from a token's logit for each time that the reply holds it. -2 to 2, and 0 by default.
 	FrequencyPenalty *float64 `json:"frequencyPenalty"`
-	// A reply ends before the first of these. Up to 32 of 1 to 256 bytes each, and one line break by default.
+	// A reply ends before the first of these that follows some text. Up to 32 of 1 to 256 bytes each. By default none where the
+	// format ends its own turn, as the model's own template and an endpoint do, and otherwise one line break.
 	StoppingWords []string `json:"stoppingWords"`
 	// The prompt is cut to so many tokens. 1024 by default, or less if the context needs it. It must fit in the context with the output.
 	MaxInputTokens *int `json:"maxInputTokens"`
-	// How many candidates a reply is picked from. 1 to 16 unless the operator allows more, and 8 by default.
+	// How many candidates a reply is picked from. 1 to 64 unless the operator sets another limit, and 8 by default.
 	BestOf *int `json:"bestOf"`
 	// A reply has at most so many tokens. 1 to 1024, and 64 by default.
 	MaxOutputTokens *int `json:"maxOutputTokens"`
+	// As in `transformers`: above 1, every token of the prompt and of the reply so far is less likely. 0.5 to 5, and 1 by default.
+	RepetitionPenalty *float64 `json:"repetitionPenalty"`
+	// Whether a reply that `maxOutputTokens` cuts goes back to its last whole sentence or line, unless it is streamed. True by default.
+	TrimUnfinished *bool `json:"trimUnfinished"`
 }
 
 // GetTemperature returns GenerationParamsInput.Temperature, and is useful for accessing the field via an interface.
@@ -1878,6 +1914,12 @@ func (v *GenerationParamsInput) GetBestOf() *int { return v.BestOf }
 
 // GetMaxOutputTokens returns GenerationParamsInput.MaxOutputTokens, and is useful for accessing the field via an interface.
 func (v *GenerationParamsInput) GetMaxOutputTokens() *int { return v.MaxOutputTokens }
+
+// GetRepetitionPenalty returns GenerationParamsInput.RepetitionPenalty, and is useful for accessing the field via an interface.
+func (v *GenerationParamsInput) GetRepetitionPenalty() *float64 { return v.RepetitionPenalty }
+
+// GetTrimUnfinished returns GenerationParamsInput.TrimUnfinished, and is useful for accessing the field via an interface.
+func (v *GenerationParamsInput) GetTrimUnfinished() *bool { return v.TrimUnfinished }
 
 // GetAccountResponse is returned by GetAccount on success.
 type GetAccountResponse struct {
@@ -2516,7 +2558,7 @@ type Params struct {
 	PresencePenalty float64 `json:"presencePenalty"`
 	// Taken from a token's logit for each time that the reply holds it.
 	FrequencyPenalty float64 `json:"frequencyPenalty"`
-	// A reply ends before the first of these.
+	// A reply ends before the first of these that follows some text.
 	StoppingWords []string `json:"stoppingWords"`
 	// The prompt is cut to so many tokens.
 	MaxInputTokens int `json:"maxInputTokens"`
@@ -2524,6 +2566,10 @@ type Params struct {
 	BestOf int `json:"bestOf"`
 	// A reply has at most so many tokens.
 	MaxOutputTokens int `json:"maxOutputTokens"`
+	// As in `transformers`: above 1, every token of the prompt and of the reply so far is less likely.
+	RepetitionPenalty float64 `json:"repetitionPenalty"`
+	// Whether a reply that `maxOutputTokens` cuts goes back to its last whole sentence or line, unless it is streamed.
+	TrimUnfinished bool `json:"trimUnfinished"`
 }
 
 // GetTemperature returns Params.Temperature, and is useful for accessing the field via an interface.
@@ -2555,6 +2601,12 @@ func (v *Params) GetBestOf() int { return v.BestOf }
 
 // GetMaxOutputTokens returns Params.MaxOutputTokens, and is useful for accessing the field via an interface.
 func (v *Params) GetMaxOutputTokens() int { return v.MaxOutputTokens }
+
+// GetRepetitionPenalty returns Params.RepetitionPenalty, and is useful for accessing the field via an interface.
+func (v *Params) GetRepetitionPenalty() float64 { return v.RepetitionPenalty }
+
+// GetTrimUnfinished returns Params.TrimUnfinished, and is useful for accessing the field via an interface.
+func (v *Params) GetTrimUnfinished() bool { return v.TrimUnfinished }
 
 // PublishResponse is returned by Publish on success.
 type PublishResponse struct {
@@ -2654,7 +2706,7 @@ func (v *RedeployResponse) GetSubmissionRedeploy() Change { return v.SubmissionR
 type Reply struct {
 	// The best candidate.
 	Text string `json:"text"`
-	// Whether `maxOutputTokens` ended it.
+	// Whether `maxOutputTokens` ended it, even if it then went back to a whole sentence.
 	Truncated bool `json:"truncated"`
 	// The length of the prompt. It is 0 for an endpoint that does not count.
 	InputTokens int `json:"inputTokens"`
@@ -2703,6 +2755,8 @@ type ReplyCandidatesCandidate struct {
 	Text string `json:"text"`
 	// The reward model's score, or without one the mean log-probability of its tokens. Null for an endpoint.
 	Reward *float64 `json:"reward"`
+	// Why it loses to any candidate with a milder flaw or none, whatever their rewards. Under a reward model only `EMPTY` counts.
+	Flaw *CandidateFlaw `json:"flaw"`
 	// What the reward model read for it, after the cut to `rewardTokens`. Null without a reward model.
 	RewardInput *string `json:"rewardInput"`
 }
@@ -2712,6 +2766,9 @@ func (v *ReplyCandidatesCandidate) GetText() string { return v.Text }
 
 // GetReward returns ReplyCandidatesCandidate.Reward, and is useful for accessing the field via an interface.
 func (v *ReplyCandidatesCandidate) GetReward() *float64 { return v.Reward }
+
+// GetFlaw returns ReplyCandidatesCandidate.Flaw, and is useful for accessing the field via an interface.
+func (v *ReplyCandidatesCandidate) GetFlaw() *CandidateFlaw { return v.Flaw }
 
 // GetRewardInput returns ReplyCandidatesCandidate.RewardInput, and is useful for accessing the field via an interface.
 func (v *ReplyCandidatesCandidate) GetRewardInput() *string { return v.RewardInput }
@@ -3867,6 +3924,8 @@ type Templates struct {
 	ResponseTemplate string `json:"responseTemplate"`
 	// Whether old messages are dropped whole, and not cut inside their text.
 	TruncateByMessage bool `json:"truncateByMessage"`
+	// Whether it comes from the model's own chat template. To get it again, with or without changes, name the preset `MODEL`.
+	Own bool `json:"own"`
 }
 
 // GetMemoryTemplate returns Templates.MemoryTemplate, and is useful for accessing the field via an interface.
@@ -3886,6 +3945,9 @@ func (v *Templates) GetResponseTemplate() string { return v.ResponseTemplate }
 
 // GetTruncateByMessage returns Templates.TruncateByMessage, and is useful for accessing the field via an interface.
 func (v *Templates) GetTruncateByMessage() bool { return v.TruncateByMessage }
+
+// GetOwn returns Templates.Own, and is useful for accessing the field via an interface.
+func (v *Templates) GetOwn() bool { return v.Own }
 
 // UndoImportBattleImportDeleteBattleImportDeletePayload includes the requested fields of the GraphQL type BattleImportDeletePayload.
 // The GraphQL type's documentation follows.
@@ -3922,12 +3984,15 @@ const (
 	UnratedReasonOwnSubmission UnratedReason = "OWN_SUBMISSION"
 	// The voter had passed the day's cap.
 	UnratedReasonDailyCap UnratedReason = "DAILY_CAP"
+	// The voter has been voided.
+	UnratedReasonVoided UnratedReason = "VOIDED"
 )
 
 var AllUnratedReason = []UnratedReason{
 	UnratedReasonNamedItself,
 	UnratedReasonOwnSubmission,
 	UnratedReasonDailyCap,
+	UnratedReasonVoided,
 }
 
 // UpdateEndpointResponse is returned by UpdateEndpoint on success.
@@ -4469,6 +4534,7 @@ fragment Reply on Reply {
 	candidates {
 		text
 		reward
+		flaw
 		rewardInput
 	}
 }
@@ -4592,6 +4658,8 @@ fragment Params on GenerationParams {
 	maxInputTokens
 	bestOf
 	maxOutputTokens
+	repetitionPenalty
+	trimUnfinished
 }
 fragment Templates on Formatter {
 	memoryTemplate
@@ -4600,6 +4668,7 @@ fragment Templates on Formatter {
 	userTemplate
 	responseTemplate
 	truncateByMessage
+	own
 }
 `
 
@@ -4697,6 +4766,8 @@ fragment Params on GenerationParams {
 	maxInputTokens
 	bestOf
 	maxOutputTokens
+	repetitionPenalty
+	trimUnfinished
 }
 fragment Templates on Formatter {
 	memoryTemplate
@@ -4705,6 +4776,7 @@ fragment Templates on Formatter {
 	userTemplate
 	responseTemplate
 	truncateByMessage
+	own
 }
 `
 
@@ -5410,6 +5482,8 @@ fragment Params on GenerationParams {
 	maxInputTokens
 	bestOf
 	maxOutputTokens
+	repetitionPenalty
+	trimUnfinished
 }
 fragment Templates on Formatter {
 	memoryTemplate
@@ -5418,6 +5492,7 @@ fragment Templates on Formatter {
 	userTemplate
 	responseTemplate
 	truncateByMessage
+	own
 }
 fragment Run on PipelineRun {
 	id

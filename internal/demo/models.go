@@ -23,11 +23,11 @@ type seat struct {
 
 var seats = []seat{
 	{[]string{"HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"}, "demo/tiny-llama", tiny.Llama},
-	{[]string{"distilbert/distilgpt2"}, "demo/tiny-gpt2", tiny.GPT2},
+	{[]string{"HuggingFaceTB/SmolLM2-360M-Instruct", "distilbert/distilgpt2"}, "demo/tiny-gpt2", tiny.GPT2},
 }
 
-// Short replies keep the demo quick on a laptop.
-var sampling = client.GenerationParamsInput{Temperature: new(0.8), BestOf: new(4), MaxOutputTokens: new(48)}
+// Models this small keep to the point better below the default temperature.
+var sampling = client.GenerationParamsInput{Temperature: new(0.7)}
 
 var (
 	hubAway    = []client.ErrorCode{client.ErrorCodeHubUnavailable, client.ErrorCodeRateLimited}

@@ -19,7 +19,8 @@ func (f Formatter) Warnings(v model.Vocabulary, stoppingWords []string) []string
 	markers := markerPattern.FindAllString(f.Text(), -1)
 	slices.Sort(markers)
 	for _, marker := range slices.Compact(markers) {
-		if _, known := v.Controls[marker]; !known {
+		// Some models were trained on markers that are plain text.
+		if _, known := v.Controls[marker]; !known && !f.Own {
 			warnings = append(warnings, fmt.Sprintf("The templates use %s, which is no control token of this model, so it reads it as plain text.", marker))
 		}
 	}

@@ -3,7 +3,6 @@ package prompt
 import (
 	"context"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -42,7 +41,7 @@ func Build(ctx context.Context, e *Encoder, f Formatter, c Conversation, maxToke
 	if err != nil {
 		return nil, err
 	}
-	t := &trimmer{ctx: ctx, encoder: e, layout: l, limit: maxTokens}
+	t := &trimmer{ctx: ctx, encoder: e.For(f), layout: l, limit: maxTokens}
 	kept := t.trim(c, f.TruncateByMessage)
 	segments := l.render(kept)
 	tokens := t.encode(segments...)
@@ -54,13 +53,9 @@ func Build(ctx context.Context, e *Encoder, f Formatter, c Conversation, maxToke
 			WithHint("Raise maxInputTokens, or shorten the templates.")
 	}
 
-	var text strings.Builder
-	for _, s := range segments {
-		text.WriteString(s.Text)
-	}
 	lost := func(whole, part string) int { return utf8.RuneCountInString(whole) - utf8.RuneCountInString(part) }
 	dropped := len(c.Messages) - len(kept.Messages)
-	return &Prompt{Text: text.String(), Tokens: tokens, Kept: kept, Cut: Cut{
+	return &Prompt{Text: joinSegments(segments), Tokens: tokens, Kept: kept, Cut: Cut{
 		MemoryCharacters:  lost(c.Memory, kept.Memory),
 		PromptCharacters:  lost(c.Prompt, kept.Prompt),
 		Messages:          dropped,

@@ -23,6 +23,8 @@ type application struct {
 	token  string
 	admin  bool
 	reward rewardChoice
+	// formatter and rewardFormatter are those of a submission that has been checked, which stay as they are.
+	formatter, rewardFormatter *prompt.Formatter
 }
 
 // A recipe is an application that has no fault, with every default filled in.
@@ -69,23 +71,25 @@ func (s *Service) check(ctx context.Context, a application) (*recipe, error) {
 	all.add(s.checkModel(ctx, a, r))
 	both.Wait()
 
-	contextTokens, preset := 0, prompt.Pygmalion
+	var formatErr, paramsErr error
+	r.formatter, r.warnings, formatErr = chooseFormat(ctx, a, r.model)
+	contextTokens := 0
 	if r.model != nil {
-		contextTokens, preset = s.fleet.ContextTokens(r.model.Info()), prompt.PresetFor(r.model.Info().Vocabulary)
+		contextTokens = s.fleet.ContextTokens(r.model.Info())
 	}
-	var err error
-	r.params, err = generationParams(a.GenerationParams, s.config.MaxBestOf, contextTokens)
-	all.add(err)
-	base, _ := preset.Formatter()
-	r.formatter, err = formatter("formatter", a.Formatter, base)
-	all.add(err)
+	if a.GenerationParams.StoppingWords == nil && r.model != nil && r.formatter.Own {
+		a.GenerationParams.StoppingWords = r.formatter.TurnStops(r.model.Info().Vocabulary)
+	}
+	r.params, paramsErr = generationParams(a.GenerationParams, s.config.MaxBestOf, contextTokens)
+	all.add(paramsErr)
+	all.add(formatErr)
 	all.add(rewardErr)
 	all.add(labelsOf(a.ModelName, a.DisplayName, a.ModelGroup).check())
 	if err := all.err(); err != nil {
 		return nil, err
 	}
 	if r.complete() {
-		r.warnings = slices.Concat(r.formatter.Warnings(r.model.Info().Vocabulary, r.params.StoppingWords), r.model.Warnings(), r.reward.warnings)
+		r.warnings = slices.Concat(r.warnings, r.formatter.Warnings(r.model.Info().Vocabulary, r.params.StoppingWords), r.model.Warnings(), r.reward.warnings)
 		if r.params.BestOf > 1 && r.params.Temperature == 0 {
 			r.warnings = append(r.warnings, "At temperature 0 all candidates are the same, so a bestOf above 1 only costs time.")
 		}

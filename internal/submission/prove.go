@@ -7,7 +7,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fleet"
-	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -27,7 +26,7 @@ func (s *Service) reapply(ctx context.Context, sub *ent.Submission, token string
 	}
 	if sub.Revision != nil {
 		a.ModelRepo, a.Revision, a.Subfolder, a.Quantization = *sub.ModelRepo, sub.Revision, sub.Subfolder, sub.Quantization
-		a.GenerationParams, a.Formatter, a.RewardFormatter = givenParams(*sub.GenerationParams), givenFormatter(sub.Formatter), givenFormatter(sub.RewardFormatter)
+		a.GenerationParams, a.formatter, a.rewardFormatter = givenParams(*sub.GenerationParams), sub.Formatter, sub.RewardFormatter
 		a.reward, a.RewardTokens = rewardChoice{name: *sub.RewardModel, asked: sub.RewardSource, stored: true}, sub.RewardTokens
 	}
 	return a, nil
@@ -38,16 +37,7 @@ func givenParams(p record.GenerationParams) record.GenerationParamsInput {
 		Temperature: &p.Temperature, TopP: &p.TopP, MinP: &p.MinP, TopK: &p.TopK,
 		PresencePenalty: &p.PresencePenalty, FrequencyPenalty: &p.FrequencyPenalty, StoppingWords: p.StoppingWords,
 		MaxInputTokens: &p.MaxInputTokens, BestOf: &p.BestOf, MaxOutputTokens: &p.MaxOutputTokens,
-	}
-}
-
-func givenFormatter(f *prompt.Formatter) record.FormatterInput {
-	if f == nil {
-		return record.FormatterInput{}
-	}
-	return record.FormatterInput{
-		MemoryTemplate: &f.MemoryTemplate, PromptTemplate: &f.PromptTemplate, BotTemplate: &f.BotTemplate,
-		UserTemplate: &f.UserTemplate, ResponseTemplate: &f.ResponseTemplate, TruncateByMessage: &f.TruncateByMessage,
+		RepetitionPenalty: &p.RepetitionPenalty, TrimUnfinished: &p.TrimUnfinished,
 	}
 }
 

@@ -68,19 +68,24 @@ var rewardFields = map[string]string{"": "rewardRepo", hub.FieldRevision: "rewar
 func (s *Service) checkReward(ctx context.Context, a application) (r rewardRecipe, err error) {
 	var all faults
 	r.rewardChoice = a.reward
-	r.formatter, err = formatter("rewardFormatter", a.RewardFormatter, prompt.Transcript())
-	all.add(err)
 
 	if r.asked != nil {
 		all.add(blame(s.inspectReward(ctx, a, &r), rewardFields))
 	} else if text(a.RewardLabel) != "" || a.RewardDirection != nil {
 		r.warnings = append(r.warnings, "rewardLabel and rewardDirection do nothing, since candidates are ranked by likelihood. Name a classifier as rewardRepo.")
 	}
+	r.formatter = a.rewardFormatter
+	var formatWarnings []string
+	if r.formatter == nil {
+		r.formatter, formatWarnings, err = formatFor(ctx, "rewardFormatter", a.RewardFormatter, r.checkpoint, prompt.Transcript())
+		all.add(err)
+	}
 	most := math.MaxInt
 	if r.checkpoint != nil {
 		most = s.fleet.ContextTokens(r.checkpoint.Info())
 		all.add(r.chooseReading(a))
 	}
+	r.warnings = append(r.warnings, formatWarnings...)
 	r.tokens = valueOr(a.RewardTokens, min(defaultRewardTokens, most))
 	if r.tokens < minRewardTokens {
 		all.add(fault.New(fault.OutOfRange, "rewardTokens is %d.", r.tokens).WithHint("Use %d or more.", minRewardTokens).At("rewardTokens"))

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
-	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
 const (
@@ -51,6 +50,7 @@ func generationParams(in record.GenerationParamsInput, maxBestOf, contextTokens 
 		PresencePenalty: valueOr(in.PresencePenalty, 0), FrequencyPenalty: valueOr(in.FrequencyPenalty, 0),
 		StoppingWords: in.StoppingWords, BestOf: valueOr(in.BestOf, min(8, maxBestOf)),
 		MaxInputTokens: valueOr(in.MaxInputTokens, defaultInputTokens), MaxOutputTokens: valueOr(in.MaxOutputTokens, 64),
+		RepetitionPenalty: valueOr(in.RepetitionPenalty, 1), TrimUnfinished: valueOr(in.TrimUnfinished, true),
 	}
 	if p.StoppingWords == nil {
 		p.StoppingWords = []string{"\n"}
@@ -69,6 +69,7 @@ func generationParams(in record.GenerationParamsInput, maxBestOf, contextTokens 
 	allow("topK", p.TopK, p.TopK >= 0 && p.TopK <= math.MaxInt32, "1 or more, or 0 to turn it off")
 	allow("presencePenalty", p.PresencePenalty, math.Abs(p.PresencePenalty) <= 2, "-2 to 2")
 	allow("frequencyPenalty", p.FrequencyPenalty, math.Abs(p.FrequencyPenalty) <= 2, "-2 to 2")
+	allow("repetitionPenalty", p.RepetitionPenalty, p.RepetitionPenalty >= 0.5 && p.RepetitionPenalty <= 5, "0.5 to 5, where 1 is off")
 	allow("bestOf", p.BestOf, p.BestOf >= 1 && p.BestOf <= maxBestOf, "1 to %d", maxBestOf)
 	all.add(checkStoppingWords(p.StoppingWords))
 
@@ -98,25 +99,6 @@ func checkStoppingWords(words []string) error {
 		}
 	}
 	return all.err()
-}
-
-// formatter lays the given templates over the given preset, or else over base.
-func formatter(field string, in record.FormatterInput, base prompt.Formatter) (*prompt.Formatter, error) {
-	var all faults
-	if in.Preset != nil {
-		var known bool
-		if base, known = in.Preset.Formatter(); !known {
-			all.add(fault.New(fault.InvalidInput, "%.40q is no preset.", *in.Preset).At("preset"))
-		}
-	}
-	f := &prompt.Formatter{
-		MemoryTemplate: valueOr(in.MemoryTemplate, base.MemoryTemplate), PromptTemplate: valueOr(in.PromptTemplate, base.PromptTemplate),
-		BotTemplate: valueOr(in.BotTemplate, base.BotTemplate), UserTemplate: valueOr(in.UserTemplate, base.UserTemplate),
-		ResponseTemplate:  valueOr(in.ResponseTemplate, base.ResponseTemplate),
-		TruncateByMessage: valueOr(in.TruncateByMessage, base.TruncateByMessage),
-	}
-	all.add(f.Validate())
-	return f, fault.Map(all.err(), func(e *fault.Error) *fault.Error { return e.At(field + "." + e.Field) })
 }
 
 // labels are the names that people see. An empty one takes its default.

@@ -100,6 +100,7 @@ func (p *Plan) fit(tok *tokenizer.Tokenizer, c *config) error {
 		return err
 	}
 	p.info.Vocabulary, p.vocabulary, p.warnings = fitted.Vocabulary, fitted.Metadata, append(p.warnings, fitted.Warnings...)
+	p.chatTemplate = fitted.ChatTemplate
 	if p.layout.pooling == model.PoolLast {
 		p.info.EndToken = tok.EndToken(p.tokenIDs(configFile, c.values, "eos_token_id"))
 	}

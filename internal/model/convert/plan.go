@@ -27,7 +27,8 @@ type Plan struct {
 	layout   *layout
 	shards   []*shard
 	// vocabulary holds the tokenizer's metadata.
-	vocabulary []gguf.Entry
+	vocabulary   []gguf.Entry
+	chatTemplate *model.ChatTemplate
 }
 
 // shard is a file of weights.
@@ -47,6 +48,9 @@ type tensor struct {
 
 // Info describes the model.
 func (p *Plan) Info() model.Info { return p.info }
+
+// ChatTemplate returns the model's own chat template, or nil if it has none.
+func (p *Plan) ChatTemplate() *model.ChatTemplate { return p.chatTemplate }
 
 // Warnings lists the oddities that the conversion works round, a sentence or two for each.
 func (p *Plan) Warnings() []string { return slices.Clone(p.warnings) }

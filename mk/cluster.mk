@@ -21,7 +21,17 @@ CLUSTER_PACKAGES ?= $(DATABASE_PACKAGES) ./internal/blob/s3 ./internal/serving/k
 test-cluster: ## Test against PostgreSQL, MinIO and kube-apiserver, with flags for go test in ARGS
 	@$(WITH_CLUSTER) go test -tags cluster -count=1 -p 1 $(ARGS) $(CLUSTER_PACKAGES)
 
+# The last commit at which every battle took the write lock, as a peer for bench-cluster.
+RELEASED := 775a136
+RELEASED_BIN := $(abspath .tools/$(RELEASED)/tiltyard)
+
+$(RELEASED_BIN):
+	mkdir -p $(@D)/source
+	git archive $(RELEASED) | tar -x -C $(@D)/source
+	cd $(@D)/source && go build -buildvcs=false -o $@ ./cmd/tiltyard
+	rm -r $(@D)/source
+
 # ARGS takes -battles N, -rounds N and -clients N.
 .PHONY: bench-cluster
-bench-cluster: ## Time votes on PostgreSQL with one and two replicas, against SQLite
-	@$(call provide,initdb,postgresql) && go test -tags bench,cluster -v -count=1 -timeout 30m ./bench/cluster $(ARGS)
+bench-cluster: $(RELEASED_BIN) ## Time battles and votes on PostgreSQL with one and two replicas, against SQLite and the last release
+	@$(call provide,initdb,postgresql) && go test -tags bench,cluster -v -count=1 -timeout 30m ./bench/cluster -released "$(RELEASED_BIN)" $(ARGS)

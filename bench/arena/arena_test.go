@@ -25,10 +25,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
-const (
-	poolSize = 30
-	voters   = 10_000
-)
+const poolSize = 30
 
 // An arena is a server with a history, whose models answer at once.
 type arena struct {
@@ -38,8 +35,15 @@ type arena struct {
 	open []harness.M
 }
 
-// newArena stores so many battles with a vote and so many without, as the server would have.
-func newArena(t *testing.T, voted, open int, args ...string) *arena {
+// A history is so many battles with a vote and so many without, spread evenly over the voters.
+type history struct {
+	voted, open, voters int
+	// format1 leaves out the counts by voter, as in a database that has just been upgraded.
+	format1 bool
+}
+
+// newArena stores the history as the server would have.
+func newArena(t *testing.T, h history, args ...string) *arena {
 	a := &arena{Server: harness.Start(t, append([]string{"--runtime=none", "--sweep-interval=5s", "--retirements-per-day=0"}, args...)...)}
 	a.app = a.Account("app", "FRONTEND")
 	models := a.Contestants()
@@ -51,15 +55,16 @@ func newArena(t *testing.T, voted, open int, args ...string) *arena {
 	db, err := store.OpenSQLite(t.Context(), filepath.Join(a.Data, app.DatabaseFile))
 	require.NoError(t, err)
 	require.NoError(t, db.Write(t.Context(), func(ctx context.Context, tx *store.Tx) error {
-		a.fill(ctx, t, tx, voted, open)
-		return nil
+		_, err := tx.SQL.ExecContext(ctx, "PRAGMA cache_size = -1000000") // A gigabyte, for the indexes that fill in random order.
+		a.fill(ctx, t, tx, h)
+		return err
 	}))
 	require.NoError(t, db.Close())
 	a.Start()
 	return a
 }
 
-func (a *arena) fill(ctx context.Context, t *testing.T, tx *store.Tx, voted, open int) {
+func (a *arena) fill(ctx context.Context, t *testing.T, tx *store.Tx, h history) {
 	inserter := func(table, columns string) func(...any) {
 		marks := strings.Repeat(",?", strings.Count(columns, ",")+1)[1:]
 		statement, err := tx.SQL.PrepareContext(ctx, fmt.Sprintf("INSERT INTO %s (%s) VALUES (%s)", table, columns, marks))
@@ -73,10 +78,11 @@ func (a *arena) fill(ctx context.Context, t *testing.T, tx *store.Tx, voted, ope
 	addText := inserter("battle_texts", "id, created_at, conversation, reply_a, reply_b")
 	addBattle := inserter("battles", "id, created_at, expires_at, voter_id, a_id, b_id, length_a, length_b, unrated_reason, status, outcome, closed_at")
 	addCount := inserter("pair_counts", "a_id, b_id, bucket, a_wins, b_wins, ties")
+	addVoterCount := inserter("voter_counts", "voter_id, a_id, b_id, bucket, a_wins, b_wins, ties")
 
 	now, random := time.Now().UTC(), rand.New(rand.NewPCG(1, 1))
 	account, subs := tx.Developer.Query().Where(developer.UID("app")).OnlyIDX(ctx), tx.Submission.Query().AllX(ctx)
-	voterIDs := make([]string, voters)
+	voterIDs := make([]string, h.voters)
 	for i := range voterIDs {
 		voterIDs[i] = id.New("vtr")
 		addVoter(voterIDs[i], now, account, fmt.Sprint("voter-", i))
@@ -85,9 +91,14 @@ func (a *arena) fill(ctx context.Context, t *testing.T, tx *store.Tx, voted, ope
 		a, b   *ent.Submission
 		bucket int
 	}
+	type voterCell struct {
+		cell
+		voter int
+	}
+	voterCounts := map[voterCell]rating.Record{}
 	counts, text := map[cell]rating.Record{}, []byte(strings.Repeat("Some words. ", 30))
-	for n := range voted + open {
-		battle, voter, i := id.New("btl"), random.IntN(voters), random.IntN(poolSize)
+	for n := range h.voted + h.open {
+		battle, voter, i := id.New("btl"), random.IntN(h.voters), random.IntN(poolSize)
 		j, lengthA, lengthB := (i+1+random.IntN(poolSize-1))%poolSize, 20+random.IntN(280), 20+random.IntN(280)
 		row := []any{battle, now, now.Add(time.Hour), voterIDs[voter], subs[i].ID, subs[j].ID, lengthA, lengthB, ""}
 		addText(battle, now, []byte(`{"messages": [{"sender": "USER", "text": "Hello."}]}`), text[:lengthA], text[:lengthB])
@@ -95,7 +106,7 @@ func (a *arena) fill(ctx context.Context, t *testing.T, tx *store.Tx, voted, ope
 		if random.Float64() < rating.WinChance(5*float64(i), 5*float64(j)) {
 			outcome, score = "A", 1
 		}
-		if n >= voted {
+		if n >= h.voted {
 			addBattle(append(row, "OPEN", nil, nil)...)
 			a.open = append(a.open, harness.M{"battle": battle, "voter": fmt.Sprint("voter-", voter), "outcome": outcome})
 			continue
@@ -103,8 +114,16 @@ func (a *arena) fill(ctx context.Context, t *testing.T, tx *store.Tx, voted, ope
 		addBattle(append(row, "VOTED", outcome, now)...)
 		c := cell{subs[i], subs[j], rating.LengthBucket(lengthA, lengthB)}
 		counts[c] = counts[c].With(score)
+		voterCounts[voterCell{c, voter}] = voterCounts[voterCell{c, voter}].With(score)
 	}
 
+	if h.format1 {
+		tx.Backfill.Delete().ExecX(ctx)
+		clear(voterCounts)
+	}
+	for c, r := range voterCounts {
+		addVoterCount(voterIDs[c.voter], c.a.ID, c.b.ID, c.bucket, r.Wins, r.Losses, 0)
+	}
 	for c, r := range counts {
 		addCount(c.a.ID, c.b.ID, c.bucket, r.Wins, r.Losses, 0)
 		c.a.NumBattles, c.a.NumWins = c.a.NumBattles+r.Battles(), c.a.NumWins+r.Wins
@@ -114,7 +133,7 @@ func (a *arena) fill(ctx context.Context, t *testing.T, tx *store.Tx, voted, ope
 		tx.Submission.UpdateOne(sub).SetNumBattles(sub.NumBattles).SetNumWins(sub.NumWins).ExecX(ctx)
 	}
 	tx.Ledger.Delete().ExecX(ctx)
-	tx.Ledger.Create().SetID(1).SetVersion(1).SetRated(voted).ExecX(ctx)
+	tx.Ledger.Create().SetID(1).SetVersion(1).SetRated(h.voted).ExecX(ctx)
 }
 
 // take returns votes for the next n open battles.

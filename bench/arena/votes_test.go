@@ -16,6 +16,7 @@ import (
 const clients, voteRounds, votesPerRound = 64, 7, 3200
 
 // rate has the clients send the operation once for each input, and returns the requests a second.
+// The time includes the counting of votes.
 func (a *arena) rate(t *testing.T, operation, answer string, inputs []harness.M) float64 {
 	return float64(len(inputs)) / seconds(func() {
 		var wg sync.WaitGroup
@@ -30,12 +31,14 @@ func (a *arena) rate(t *testing.T, operation, answer string, inputs []harness.M)
 			})
 		}
 		wg.Wait()
+		a.ratedBattles()
 	})
 }
 
 func TestGroupCommit(t *testing.T) {
-	const total, history = voteRounds * votesPerRound, 10_000
-	grouped, single := newArena(t, history, total), newArena(t, history, total, "--vote-batch=1")
+	const total = voteRounds * votesPerRound
+	h := history{voted: 10_000, open: total, voters: 10_000}
+	grouped, single := newArena(t, h), newArena(t, h, "--vote-batch=1")
 	vote := func(a *arena) float64 {
 		return a.rate(t, harness.Mutation("battleVote", "battle { status }"), `{"data":{"result":{"battle":{"status":"VOTED"},"userErrors":[]}}}`, a.take(votesPerRound))
 	}
@@ -47,7 +50,7 @@ func TestGroupCommit(t *testing.T) {
 	for _, a := range []*arena{grouped, single} {
 		a.Kill()
 		a.Start()
-		require.Equal(t, history+total, a.ratedBattles(), "every acknowledged vote outlives a kill")
+		require.Equal(t, h.voted+total, a.ratedBattles(), "every acknowledged vote outlives a kill")
 	}
 
 	group, each, noOp := median(groups), median(singles), median(noOps)

@@ -1,6 +1,6 @@
 //go:build bench && cluster
 
-// Package cluster_test times battles and votes over HTTP on PostgreSQL, with SQLite as the peer.
+// Package cluster_test times battles and votes over HTTP on PostgreSQL, with SQLite and an earlier release as the peers.
 package cluster_test
 
 import (
@@ -55,33 +55,40 @@ func TestVotesASecond(t *testing.T) {
 		{name: "PostgreSQL, 1 replica", servers: []*harness.Server{alone.Replica("all")}},
 		{name: "PostgreSQL, 2 replicas", servers: []*harness.Server{pair.Replica("all"), pair.Replica("all")}},
 	}
+	compare(t, setups, *battles, alone, pair)
+	fmt.Printf("A battle takes %d bytes of PostgreSQL's tables and indexes, without its text.\n",
+		alone.Count("SELECT pg_total_relation_size('battles') / count(*) FROM battles"))
+}
+
+// compare plays the rounds on each setup in turn, checks the installations' tables, and prints the rates against the first setup's.
+func compare(t *testing.T, setups []*setup, battles int, check ...*installation.Installation) {
 	for _, s := range setups {
 		traffic.Endpoints(s.servers[0], submissions)
 	}
 	for round := range *rounds {
 		for _, s := range setups {
-			s.play(t, round)
+			s.play(t, round, battles)
 		}
 	}
-	for _, in := range []*installation.Installation{alone, pair} {
-		assert.Equal(t, *battles**rounds, in.Count("SELECT rated FROM ledgers"))
+	for _, in := range check {
+		assert.Equal(t, battles**rounds, in.Count("SELECT rated FROM ledgers"))
 		traffic.AssertConsistent(t, in.Tables)
 	}
 
-	fmt.Printf("%d clients, %d submissions, the median of %d rounds of %d, all on %d processors\n", *clients, submissions, *rounds, *battles, runtime.NumCPU())
+	fmt.Printf("%d clients, %d submissions, the median of %d rounds of %d, all on %d processors\n", *clients, submissions, *rounds, battles, runtime.NumCPU())
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "\tvotes/s\trange\tof SQLite's\tvote p99\tbattles opened/s")
+	fmt.Fprintln(table, "\tvotes/s\trange\tof the first\tvote p99\tbattles opened/s\trange\tof the first")
+	rates := func(own, first []float64) string {
+		return fmt.Sprintf("%.0f\t%.0f to %.0f\t%.2f", median(own), slices.Min(own), slices.Max(own), median(own)/median(first))
+	}
 	for _, s := range setups {
-		fmt.Fprintf(table, "%s\t%.0f\t%.0f to %.0f\t%.2f\t%.0f ms\t%.0f\n",
-			s.name, median(s.voted), slices.Min(s.voted), slices.Max(s.voted), median(s.voted)/median(setups[0].voted), median(s.p99), median(s.opened))
+		fmt.Fprintf(table, "%s\t%s\t%.0f ms\t%s\n", s.name, rates(s.voted, setups[0].voted), median(s.p99), rates(s.opened, setups[0].opened))
 	}
 	require.NoError(t, table.Flush())
-	fmt.Printf("A battle takes %d bytes of PostgreSQL's tables and indexes, without its text.\n",
-		alone.Count("SELECT pg_total_relation_size('battles') / count(*) FROM battles"))
 }
 
-func (s *setup) play(t *testing.T, round int) {
-	ids := make([]string, *battles)
+func (s *setup) play(t *testing.T, round, battles int) {
+	ids := make([]string, battles)
 	voter := func(i int) string { return fmt.Sprint("voter-", round, "-", i) }
 	rate, _ := s.drive(t, "battleCreate", ids, func(i int) harness.M {
 		return harness.M{"voter": voter(i), "conversation": harness.Conversation("hello")}
@@ -93,7 +100,7 @@ func (s *setup) play(t *testing.T, round int) {
 	s.voted, s.p99 = append(s.voted, rate), append(s.p99, p99.Seconds()*1000)
 }
 
-// drive sends one mutation for each of ids, and fills that with the battles' ids.
+// drive sends one mutation for each of ids, and fills that with the battles' ids. The rate includes the counting of votes.
 func (s *setup) drive(t *testing.T, name string, ids []string, input func(int) harness.M) (perSecond float64, p99 time.Duration) {
 	mutation, took, start := harness.Mutation(name, "battle { id }"), make([]time.Duration, len(ids)), time.Now()
 	var next atomic.Int64
@@ -111,6 +118,9 @@ func (s *setup) drive(t *testing.T, name string, ids []string, input func(int) h
 		})
 	}
 	require.NoError(t, group.Wait())
+	for _, server := range s.servers {
+		server.Admin.Do("{ __typename }", nil) // A query waits for the counter.
+	}
 	perSecond = float64(len(ids)) / time.Since(start).Seconds()
 	slices.Sort(took)
 	return perSecond, took[len(took)*99/100]

@@ -27,9 +27,6 @@ import (
 
 var remake = flag.Bool("remake", false, "write the stored data folder of this release's format")
 
-// notesFile, in a stored folder, holds its sample.Sample. The folders of released formats are never made again.
-const notesFile = "sample.json"
-
 func fixtureOf(format int64) string { return fmt.Sprintf("testdata/format-%d.zip", format) }
 
 func TestAStoredDataFolderOfEveryFormatOpensWhole(t *testing.T) {
@@ -41,7 +38,7 @@ func TestAStoredDataFolderOfEveryFormatOpensWhole(t *testing.T) {
 		t.Run(fmt.Sprint(format), func(t *testing.T) {
 			s := harness.New(t, sample.Flags()...)
 			s.Env = []string{"TILTYARD_ADMIN_KEY="} // It is in the folder.
-			stored := unpack(t, fixtureOf(format), s.Data)
+			stored := sample.Unpack(t, fixtureOf(format), s.Data)
 			assertSchemaAndSecrets(t, s.Data)
 
 			s.Start()
@@ -78,17 +75,6 @@ func assertSchemaAndSecrets(t *testing.T, data string) {
 	}
 }
 
-func unpack(t *testing.T, fixture, data string) (stored sample.Sample) {
-	archive, err := zip.OpenReader(fixture)
-	require.NoError(t, err, "run make fixture")
-	defer archive.Close()
-	require.NoError(t, os.CopyFS(data, archive))
-	notes, err := os.ReadFile(filepath.Join(data, notesFile))
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(notes, &stored))
-	return stored
-}
-
 func makeFixture(t *testing.T) {
 	s := harness.Start(t, sample.Flags()...)
 	filled := sample.Fill(t, s)
@@ -103,7 +89,7 @@ func makeFixture(t *testing.T) {
 	s.Admin.Events(run, "").Until(func(event gjson.Result) bool { return event.Get("kind").String() == "STAGE_STARTED" })
 	s.Stop()
 
-	require.NoError(t, os.WriteFile(filepath.Join(s.Data, notesFile), notes, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(s.Data, sample.NotesFile), notes, 0o600))
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	require.NoError(t, errors.Join(archive.AddFS(os.DirFS(s.Data)), archive.Close(), os.MkdirAll("testdata", 0o755)))

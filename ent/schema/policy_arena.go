@@ -2,7 +2,6 @@ package schema
 
 import (
 	"entgo.io/ent"
-	"entgo.io/ent/dialect/sql"
 
 	gen "github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/abtest"
@@ -36,7 +35,7 @@ func (Voter) Policy() ent.Policy { return rowsWhere[*gen.VoterQuery](ownVoter) }
 // Policy shows a battle to whoever opened it until they are erased, and after the vote a shareable one to the owners of its seats.
 func (Battle) Policy() ent.Policy {
 	return rowsWhere[*gen.BattleQuery](func(v viewer.Viewer) predicate.Battle {
-		return battle.Or(battle.HasVoterWith(ownVoter(v), sql.FieldIsNull("erased_at")), battle.And(
+		return battle.Or(battle.HasVoterWith(ownVoter(v), voter.ErasedAtIsNil()), battle.And(
 			battle.StatusEQ(battle.StatusVOTED), battle.Shareable(true),
 			battle.Or(battle.HasAWith(ownSubmission(v)), battle.HasBWith(ownSubmission(v))),
 		))

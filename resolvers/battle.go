@@ -2,7 +2,6 @@ package resolvers
 
 import (
 	"context"
-	"fmt"
 
 	"entgo.io/contrib/entgql"
 	"github.com/99designs/gqlgen/graphql"
@@ -13,7 +12,7 @@ import (
 )
 
 func (r *battleResolver) Outcome(ctx context.Context, obj *arena.Battle) (*rating.Outcome, error) {
-	panic(fmt.Errorf("not implemented: Outcome - outcome"))
+	return obj.Outcome, nil
 }
 
 func (r *mutationResolver) BattleCreate(ctx context.Context, input arena.BattleInput) (*graph.BattlePayload, error) {

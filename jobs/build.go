@@ -7,7 +7,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
@@ -65,10 +64,6 @@ func (j *job) finishChecks(ctx context.Context) error {
 		return err
 	}
 	return j.reload(ctx)
-}
-
-func (j *job) holds(which ...predicate.Hold) *ent.HoldQuery {
-	return j.DB.Read.Hold.Query().Where(hold.SubmissionID(j.sub.ID)).Where(which...).WithArtifact()
 }
 
 // claimUnbuilt makes this run the builder of what is missing, or gives the reason to skip the build.

@@ -66,7 +66,7 @@ func (j *job) serveJudge(ctx context.Context) (*ent.Artifact, error) {
 	if j.Measurements.SafetyClassifier == nil {
 		return nil, nil
 	}
-	h, err := j.holds(judgeHold).Only(ctx)
+	h, err := j.Fleet.OnlyHold(ctx, j.sub.ID, hold.RoleJUDGE)
 	if ent.IsNotFound(err) && j.Measurements.SafetyJudge != nil {
 		return nil, nil
 	}

@@ -90,15 +90,7 @@ func HoldBuiltJudge(ctx context.Context, tx *store.Tx, submissionID, repo string
 	if err != nil {
 		return false, fmt.Errorf("find the built judge: %w", err)
 	}
-	held, err := tx.Hold.Query().Where(earlier, hold.ArtifactID(id)).Exist(ctx)
-	if err != nil || held {
-		return held, err
-	}
-	err = tx.Hold.Create().SetSubmissionID(submissionID).SetSpeakerID(submissionID).SetRole(hold.RoleJUDGE).SetArtifactID(id).Exec(ctx)
-	if err != nil {
-		return false, fmt.Errorf("hold the built judge: %w", err)
-	}
-	return true, release(ctx, tx, submissionID, hold.And(earlier, hold.ArtifactIDNEQ(id)))
+	return true, holdArtifact(ctx, tx, submissionID, hold.RoleJUDGE, id)
 }
 
 func (s *Service) head(ctx context.Context, a *ent.Artifact) (*head.Head, error) {

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -36,16 +37,16 @@ func (s *Service) Scale(ctx context.Context, deploymentID string, replicas servi
 	spec.Replicas = replicas
 	manifest, err := cluster.Render(ctx, spec)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("render %s: %w", spec.Name, err)
 	}
 	err = s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.Deployment.UpdateOneID(d.ID).SetMinReplicas(replicas.Least).SetMaxReplicas(replicas.Most).SetManifest(manifest).Exec(ctx)
 	})
 	if ent.IsNotFound(err) {
-		err = missing
+		return nil, missing
 	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("save the replicas of %s: %w", spec.Name, err)
 	}
 	if err := cluster.Apply(ctx, spec); err != nil {
 		slog.WarnContext(ctx, "the cluster has not taken the new replicas; the sweep tries again", "service", spec.Name, "error", err)
@@ -74,12 +75,15 @@ func (s *Service) ReconcileCluster(ctx context.Context) error {
 	}
 	return cluster.Sweep(ctx, func(ctx context.Context) ([]serving.Spec, error) {
 		deployments, err := s.liveDeployments().All(viewer.System(ctx))
+		if err != nil {
+			return nil, fmt.Errorf("list deployments: %w", err)
+		}
 		specs := make([]serving.Spec, len(deployments))
 		for i, d := range deployments {
 			specs[i] = s.Spec(d.Edges.Artifact)
 			specs[i].Replicas = replicasOf(d)
 		}
-		return specs, err
+		return specs, nil
 	})
 }
 
@@ -92,10 +96,14 @@ func (s *Service) liveDeployments() *ent.DeploymentQuery {
 func (s *Service) scaledSpec(ctx context.Context, a *ent.Artifact) (serving.Spec, error) {
 	spec := s.Spec(a)
 	d, err := s.db.Read.Deployment.Query().Where(deployment.ArtifactID(a.ID)).Only(viewer.System(ctx))
-	if err == nil {
-		spec.Replicas = replicasOf(d)
+	if ent.IsNotFound(err) {
+		return spec, nil
 	}
-	return spec, ent.MaskNotFound(err)
+	if err != nil {
+		return spec, fmt.Errorf("read the replicas of %s: %w", spec.Name, err)
+	}
+	spec.Replicas = replicasOf(d)
+	return spec, nil
 }
 
 func replicasOf(d *ent.Deployment) serving.Replicas {

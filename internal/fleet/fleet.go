@@ -37,6 +37,11 @@ type Config struct {
 }
 
 // Service builds, serves and deletes artifacts.
+//
+// It is safe for concurrent use, also by several processes, and holds no lock of its own. Who may build or
+// delete an artifact is settled in transactions, by holds and claims. Engines and files cannot take part
+// in those, so a method that starts or stops an engine reads the tables again afterwards, and undoes what
+// a teardown or a submit has overtaken. Sweep removes whatever a crash leaves between the two.
 type Service struct {
 	db     *store.DB
 	config Config

@@ -28,18 +28,28 @@ func Hold(ctx context.Context, tx *store.Tx, submissionID string, role hold.Role
 			SetInfo(c.Info()).SetWeights(blob.Object{Size: c.OutputBytes(scheme)}).Save(ctx)
 	}
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("find or create the artifact of %s: %w", c.Repo, err)
 	}
+	return a, holdArtifact(ctx, tx, submissionID, role, a.ID)
+}
 
+func holdArtifact(ctx context.Context, tx *store.Tx, submissionID string, role hold.Role, artifactID string) error {
 	inRole := hold.And(hold.SubmissionID(submissionID), hold.RoleEQ(role))
-	if held, err := tx.Hold.Query().Where(inRole, hold.ArtifactID(a.ID)).Exist(ctx); err != nil || held {
-		return a, err
+	held, err := tx.Hold.Query().Where(inRole, hold.ArtifactID(artifactID)).Exist(ctx)
+	if err != nil {
+		return fmt.Errorf("read the %s hold: %w", role, err)
 	}
-	err = tx.Hold.Create().SetSubmissionID(submissionID).SetSpeakerID(submissionID).SetRole(role).SetArtifactID(a.ID).Exec(ctx)
-	if err != nil || role == hold.RoleBUILD {
-		return a, err
+	if held {
+		return nil
 	}
-	return a, release(ctx, tx, submissionID, hold.And(inRole, hold.ArtifactIDNEQ(a.ID)))
+	err = tx.Hold.Create().SetSubmissionID(submissionID).SetSpeakerID(submissionID).SetRole(role).SetArtifactID(artifactID).Exec(ctx)
+	if err != nil {
+		return fmt.Errorf("take the %s hold: %w", role, err)
+	}
+	if role == hold.RoleBUILD {
+		return nil
+	}
+	return release(ctx, tx, submissionID, hold.And(inRole, hold.ArtifactIDNEQ(artifactID)))
 }
 
 // Share gives a blend holds of its own on what a member answers with, so that the member's engine
@@ -47,11 +57,15 @@ func Hold(ctx context.Context, tx *store.Tx, submissionID string, role hold.Role
 func Share(ctx context.Context, tx *store.Tx, blendID, memberID string) error {
 	holds, err := tx.Hold.Query().Where(hold.SubmissionID(memberID), Serving()).All(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the member's holds: %w", err)
 	}
-	return tx.Hold.MapCreateBulk(holds, func(c *ent.HoldCreate, i int) {
+	err = tx.Hold.MapCreateBulk(holds, func(c *ent.HoldCreate, i int) {
 		c.SetSubmissionID(blendID).SetSpeakerID(memberID).SetRole(holds[i].Role).SetArtifactID(holds[i].ArtifactID)
 	}).Exec(ctx)
+	if err != nil {
+		return fmt.Errorf("share the member's holds: %w", err)
+	}
+	return nil
 }
 
 // Release gives up all of a submission's holds.
@@ -63,10 +77,14 @@ func Release(ctx context.Context, tx *store.Tx, submissionID string) error {
 // now on builds a new generation that the deletion cannot touch.
 func release(ctx context.Context, tx *store.Tx, submissionID string, which predicate.Hold) error {
 	if _, err := tx.Hold.Delete().Where(which).Exec(ctx); err != nil {
-		return err
+		return fmt.Errorf("release holds: %w", err)
 	}
-	return tx.Artifact.Update().Where(artifact.KeyNotNil(), artifact.Not(artifact.HasHolds())).
+	err := tx.Artifact.Update().Where(artifact.KeyNotNil(), artifact.Not(artifact.HasHolds())).
 		SetStatus(artifact.StatusDELETING).ClearKey().SetReleasedBy(submissionID).Exec(ctx)
+	if err != nil {
+		return fmt.Errorf("mark unheld artifacts: %w", err)
+	}
+	return nil
 }
 
 // Serving matches the holds whose artifacts take part in a reply.
@@ -74,8 +92,12 @@ func Serving() predicate.Hold { return hold.RoleIn(hold.RoleMODEL, hold.RoleREWA
 
 // Held returns the artifacts behind some of a submission's holds.
 func (s *Service) Held(ctx context.Context, submissionID string, which ...predicate.Hold) ([]*ent.Artifact, error) {
-	return s.db.Read.Artifact.Query().Where(artifact.HasHoldsWith(append(which, hold.SubmissionID(submissionID))...)).
+	held, err := s.db.Read.Artifact.Query().Where(artifact.HasHoldsWith(append(which, hold.SubmissionID(submissionID))...)).
 		Order(artifact.ByID()).All(viewer.System(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("find held artifacts: %w", err)
+	}
+	return held, nil
 }
 
 // OnlyHold returns the submission's hold in a role that has one, with its artifact.

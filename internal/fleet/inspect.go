@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -25,11 +26,11 @@ func (s *Service) Inspect(ctx context.Context, ref hub.Ref, token string) (*Chec
 	}
 	source, err := s.config.Hub.Resolve(ctx, ref, token)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("resolve %s: %w", ref.Repo, err)
 	}
 	plan, err := convert.Inspect(ctx, source.Source, s.config.Limits)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("inspect %s: %w", ref.Repo, err)
 	}
 	return &Checkpoint{source, plan}, nil
 }

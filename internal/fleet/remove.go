@@ -31,56 +31,79 @@ func (s *Service) Released(ctx context.Context, submissionID string) ([]*ent.Art
 
 // Undeploy stops the artifact's engine and forgets its deployment.
 func (s *Service) Undeploy(ctx context.Context, a *ent.Artifact) error {
-	if s.config.Runtime != nil {
-		if err := s.config.Runtime.Undeploy(ctx, ServiceName(a.ID)); err != nil {
-			return err
-		}
-	}
-	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		_, err := tx.Deployment.Delete().Where(deployment.ArtifactID(a.ID)).Exec(ctx)
+	if err := s.stopEngine(ctx, a.ID); err != nil {
 		return err
+	}
+	_, err := s.deleteDeployment(ctx, a)
+	return err
+}
+
+func (s *Service) stopEngine(ctx context.Context, artifactID string) error {
+	if s.config.Runtime == nil {
+		return nil
+	}
+	if err := s.config.Runtime.Undeploy(ctx, ServiceName(artifactID)); err != nil {
+		return fmt.Errorf("stop the engine of %s: %w", artifactID, err)
+	}
+	return nil
+}
+
+func (s *Service) deleteDeployment(ctx context.Context, a *ent.Artifact, only ...predicate.Deployment) (deleted bool, err error) {
+	n, err := store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (int, error) {
+		return tx.Deployment.Delete().Where(deployment.ArtifactID(a.ID)).Where(only...).Exec(ctx)
 	})
+	if err != nil {
+		return false, fmt.Errorf("delete the deployment of %s: %w", a.ID, err)
+	}
+	return n > 0, nil
 }
 
 // Delete removes the files and the row of a released artifact that has been undeployed.
 func (s *Service) Delete(ctx context.Context, a *ent.Artifact) error {
 	// Another process may have undeployed it, which stopped only that one's engine.
-	if s.config.Runtime != nil && s.ownsEngines() {
-		if err := s.config.Runtime.Undeploy(ctx, ServiceName(a.ID)); err != nil {
+	if s.ownsEngines() {
+		if err := s.stopEngine(ctx, a.ID); err != nil {
 			return err
 		}
 	}
 	if err := s.config.Blobs.Delete(ctx, a.ID); err != nil {
-		return err
+		return fmt.Errorf("delete the files of %s: %w", a.ID, err)
 	}
 	s.heads.Delete(a.ID)
 	s.used.Delete(a.ID)
-	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		_, err := tx.Artifact.Delete().Where(artifact.ID(a.ID)).Exec(ctx)
-		return err
+	_, err := store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (int, error) {
+		return tx.Artifact.Delete().Where(artifact.ID(a.ID)).Exec(ctx)
 	})
+	if err != nil {
+		return fmt.Errorf("delete the row of %s: %w", a.ID, err)
+	}
+	return nil
 }
 
 // StopUnused stops the engines that only failed submissions hold. Their artifacts stay for a retry.
 func (s *Service) StopUnused(ctx context.Context) error {
+	if s.config.Runtime == nil {
+		return nil
+	}
 	ctx = viewer.System(ctx)
 	wanted := artifact.HasHoldsWith(hold.HasSubmissionWith(submission.StatusNEQ(submission.StatusFAILED)))
 	unused, err := s.db.Read.Artifact.Query().Where(artifact.KeyNotNil(), artifact.HasDeployment(), artifact.Not(wanted)).All(ctx)
-	if err != nil || s.config.Runtime == nil {
-		return err
+	if err != nil {
+		return fmt.Errorf("find unused engines: %w", err)
 	}
 	for _, a := range unused {
-		if err := s.config.Runtime.Undeploy(ctx, ServiceName(a.ID)); err != nil {
+		if err := s.stopEngine(ctx, a.ID); err != nil {
 			return err
 		}
-		forgotten, err := store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (int, error) {
-			return tx.Deployment.Delete().Where(deployment.ArtifactID(a.ID), deployment.HasArtifactWith(artifact.Not(wanted))).Exec(ctx)
-		})
-		if err == nil && forgotten == 0 {
-			err = s.restore(ctx, a, wanted)
-		}
+		deleted, err := s.deleteDeployment(ctx, a, deployment.HasArtifactWith(artifact.Not(wanted)))
 		if err != nil {
 			return err
+		}
+		if deleted {
+			continue
+		}
+		if err := s.restore(ctx, a, wanted); err != nil {
+			return fmt.Errorf("restart the engine of %s: %w", a.ID, err)
 		}
 	}
 	return nil
@@ -103,17 +126,21 @@ func (s *Service) Sweep(ctx context.Context) error {
 func (s *Service) deleteAbandoned(ctx context.Context) error {
 	released, err := s.db.Read.Artifact.Query().Where(artifact.KeyIsNil()).All(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("find abandoned artifacts: %w", err)
 	}
 	for _, a := range released {
 		attended, err := s.db.Read.PipelineRun.Query().
 			Where(pipelinerun.SubmissionID(a.ReleasedBy), pipelinerun.KindEQ(pipelinerun.KindTEARDOWN), run.Unfinished()).Exist(ctx)
-		if err == nil && !attended {
-			if err = s.Undeploy(ctx, a); err == nil {
-				err = s.Delete(ctx, a)
-			}
-		}
 		if err != nil {
+			return fmt.Errorf("find the teardown of %s: %w", a.ID, err)
+		}
+		if attended {
+			continue
+		}
+		if err := s.Undeploy(ctx, a); err != nil {
+			return err
+		}
+		if err := s.Delete(ctx, a); err != nil {
 			return err
 		}
 	}
@@ -125,11 +152,11 @@ func (s *Service) DeleteStrayFiles(ctx context.Context) error {
 	// A row exists before its first file, so the files are listed first.
 	keys, err := s.config.Blobs.List(ctx, "")
 	if err != nil {
-		return err
+		return fmt.Errorf("list the artifact store: %w", err)
 	}
 	known, err := s.db.Read.Artifact.Query().IDs(viewer.System(ctx))
 	if err != nil {
-		return err
+		return fmt.Errorf("list artifacts: %w", err)
 	}
 	for _, key := range keys {
 		folder, _, inFolder := strings.Cut(key, "/")

@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -47,7 +48,7 @@ func (s *Service) StopUndeployed(ctx context.Context) error {
 	}
 	deployed, err := s.db.Read.Deployment.Query().Select(deployment.FieldArtifactID).Strings(viewer.System(ctx))
 	if err != nil {
-		return err
+		return fmt.Errorf("list deployments: %w", err)
 	}
 	for _, id := range used {
 		if slices.Contains(deployed, id) {
@@ -56,7 +57,7 @@ func (s *Service) StopUndeployed(ctx context.Context) error {
 		s.used.Delete(id)
 		s.heads.Delete(id)
 		if s.ownsEngines() {
-			err = errors.Join(err, s.config.Runtime.Undeploy(ctx, ServiceName(id)))
+			err = errors.Join(err, s.stopEngine(ctx, id))
 		}
 	}
 	return err

@@ -49,8 +49,12 @@ func (s *Service) Render(ctx context.Context, a *ent.Artifact) (string, error) {
 
 // SaveDeployment stores what Render returned.
 func SaveDeployment(ctx context.Context, tx *store.Tx, a *ent.Artifact, manifest string) error {
-	return tx.Deployment.Create().SetArtifactID(a.ID).SetManifest(manifest).
+	err := tx.Deployment.Create().SetArtifactID(a.ID).SetManifest(manifest).
 		OnConflictColumns(deployment.FieldArtifactID).UpdateManifest().Exec(ctx)
+	if err != nil {
+		return fmt.Errorf("save the deployment of %s: %w", a.ID, err)
+	}
+	return nil
 }
 
 // Deploy starts the artifact's engine, unless it runs, and waits until it is ready.
@@ -63,7 +67,10 @@ func (s *Service) Deploy(ctx context.Context, a *ent.Artifact, waiting func(reas
 		return err
 	}
 	s.used.Store(a.ID, true)
-	return s.config.Runtime.Deploy(ctx, spec, waiting)
+	if err := s.config.Runtime.Deploy(ctx, spec, waiting); err != nil {
+		return fmt.Errorf("deploy %s: %w", spec.Name, err)
+	}
+	return nil
 }
 
 // WriteFunc runs a transaction for a run, unless that has ended or changed hands.
@@ -93,25 +100,27 @@ func (s *Service) Use(ctx context.Context, a *ent.Artifact, fn func(serving.Engi
 	if s.config.Runtime == nil {
 		return errNoRuntime()
 	}
-	engine, release, err := s.acquire(ctx, a)
+	engine, release, acquireErr := s.acquire(ctx, a)
+	if acquireErr != nil {
+		release = func() {}
+	}
 	// A teardown may have passed since the caller read the artifact, and then this call has brought
 	// back an engine that nobody else will stop.
 	cleanup := viewer.System(context.WithoutCancel(ctx))
-	live, readErr := s.db.Read.Artifact.Query().Where(artifact.ID(a.ID), artifact.KeyNotNil()).Exist(cleanup)
-	if err == nil && live {
-		defer release()
-		if engine, err = s.withTekken(ctx, a, engine); err != nil {
-			return err
-		}
-		return fn(engine)
-	}
-	if err == nil {
+	held, err := s.db.Read.Artifact.Query().Where(artifact.ID(a.ID), artifact.KeyNotNil()).Exist(cleanup)
+	if err == nil && !held {
 		release()
+		return errors.Join(fault.New(fault.InvalidState, "The model has just been torn down."), s.Undeploy(cleanup, a))
 	}
-	if live || readErr != nil {
-		return errors.Join(err, readErr)
+	defer release()
+	if err := errors.Join(acquireErr, err); err != nil {
+		return fmt.Errorf("acquire the engine of %s: %w", a.ID, err)
 	}
-	return errors.Join(fault.New(fault.InvalidState, "The model has just been torn down."), s.Undeploy(cleanup, a))
+	engine, err = s.withTekken(ctx, a, engine)
+	if err != nil {
+		return fmt.Errorf("load the tokenizer of %s: %w", a.ID, err)
+	}
+	return fn(engine)
 }
 
 // Status reports the health of an artifact's engine.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -23,12 +24,12 @@ func (s *Service) Tokenizer(ctx context.Context, c *Checkpoint) (tokenizer model
 	}
 	file, err := os.CreateTemp(s.config.Scratch, "vocabulary-*.gguf")
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("create a vocabulary file: %w", err)
 	}
 	// The engine has read the file by the time that it answers.
 	defer os.Remove(file.Name())
 	if err := errors.Join(c.WriteVocabulary(file), file.Close()); err != nil {
-		return nil, nil, err
+		return nil, nil, fmt.Errorf("write the vocabulary: %w", err)
 	}
 	return s.config.StartTokenizer(ctx, file.Name())
 }

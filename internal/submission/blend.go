@@ -67,41 +67,59 @@ func (s *Service) findMembers(ctx context.Context, slugs []string) ([]*ent.Submi
 	var members []*ent.Submission
 	var all faults
 	for i, slug := range slugs {
-		member, err := s.Own(ctx, slug)
-		switch {
-		case err != nil:
-		case slices.Contains(slugs[:i], slug):
-			err = fault.New(fault.InvalidInput, "%s is named twice.", slug).WithHint("Name each member once.")
-		case member.Kind == entsub.KindBLEND:
-			err = fault.New(fault.InvalidInput, "%s is itself a blend.", slug).WithHint("Name its members instead.")
-		default:
-			members, err = append(members, member), requireAnswer(ctx, s.db.Read, member)
+		member, err := s.findMember(ctx, slug, slugs[:i])
+		if member != nil {
+			members = append(members, member)
 		}
 		all.add(fault.At(err, fmt.Sprint("members.", i)))
 	}
 	return members, all.err()
 }
 
+// findMember also returns a member that cannot answer, so that its other faults are reported too.
+func (s *Service) findMember(ctx context.Context, slug string, earlier []string) (*ent.Submission, error) {
+	member, err := s.Own(ctx, slug)
+	switch {
+	case err != nil:
+		return nil, err
+	case slices.Contains(earlier, slug):
+		return nil, fault.New(fault.InvalidInput, "%s is named twice.", slug).WithHint("Name each member once.")
+	case member.Kind == entsub.KindBLEND:
+		return nil, fault.New(fault.InvalidInput, "%s is itself a blend.", slug).WithHint("Name its members instead.")
+	}
+	return member, requireAnswer(ctx, s.db.Read, member)
+}
+
 // holdMembers gives the blend its own holds on what its members answer with.
 func holdMembers(ctx context.Context, tx *store.Tx, blendID string) error {
 	members, err := tx.Submission.Query().Where(entsub.HasBlendsWith(entsub.ID(blendID))).All(ctx)
-	all := faults{err}
+	if err != nil {
+		return fmt.Errorf("read the blend's members: %w", err)
+	}
+	var all faults
 	for _, member := range members {
-		held, err := fleet.Shares(ctx, tx, blendID, member.ID)
-		if err == nil && !held {
-			if err = requireAnswer(ctx, tx.Client, member); err == nil {
-				err = fleet.Share(ctx, tx, blendID, member.ID)
-			}
-		}
-		all.add(err)
+		all.add(holdMember(ctx, tx, blendID, member))
 	}
 	return all.err()
 }
 
+func holdMember(ctx context.Context, tx *store.Tx, blendID string, member *ent.Submission) error {
+	if held, err := fleet.Shares(ctx, tx, blendID, member.ID); err != nil || held {
+		return err
+	}
+	if err := requireAnswer(ctx, tx.Client, member); err != nil {
+		return err
+	}
+	return fleet.Share(ctx, tx, blendID, member.ID)
+}
+
 func requireAnswer(ctx context.Context, client *ent.Client, sub *ent.Submission) error {
 	can, err := client.Submission.Query().Where(entsub.ID(sub.ID), CanAnswer()).Exist(ctx)
-	if err != nil || can {
-		return err
+	if err != nil {
+		return fmt.Errorf("check that %s can answer: %w", sub.Slug, err)
+	}
+	if can {
+		return nil
 	}
 	return fault.New(fault.InvalidState, "%s is %s and has no engine to answer with.", sub.Slug, sub.Status).
 		WithHint("Wait until it is DEPLOYED, or redeploy it.").At("submission")

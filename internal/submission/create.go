@@ -3,6 +3,7 @@ package submission
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/hold"
@@ -81,7 +82,7 @@ func (s *Service) admit(
 		}
 		sub, err := save(ctx, tx, receipt.set(tx.Submission.Create().SetDeveloperID(owner)))
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("store the submission: %w", err)
 		}
 		if err := RecordFirstStatus(ctx, tx, sub, byViewer(ctx, owner)); err != nil {
 			return nil, err
@@ -131,9 +132,12 @@ func (s *Service) checkQuota(ctx context.Context, client *ent.Client, developerI
 	}
 	live, err := client.Submission.Query().
 		Where(entsub.DeveloperID(developerID), entsub.StatusIn(entsub.StatusPENDING, entsub.StatusDEPLOYED, entsub.StatusPROTECTED)).Count(ctx)
+	if err != nil {
+		return fmt.Errorf("count live submissions: %w", err)
+	}
 	if live >= s.config.MaxLive {
 		return fault.New(fault.QuotaExceeded, "You have %d live submissions, and the limit is %d.", live, s.config.MaxLive).
 			WithHint("Deactivate or tear down one of them first.")
 	}
-	return err
+	return nil
 }

@@ -2,6 +2,7 @@ package submission
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
@@ -25,7 +26,7 @@ func (s *Service) change(ctx context.Context, slug string, fn func(context.Conte
 		return fn(ctx, tx, sub)
 	})
 	if err != nil {
-		return Started{}, err
+		return Started{}, fmt.Errorf("change %s: %w", sub.Slug, err)
 	}
 	if r != nil {
 		return s.started(ctx, r)
@@ -75,9 +76,10 @@ func (s *Service) redeploy(ctx context.Context, slug, token, parentID string) (S
 	r := &recipe{}
 	if sub.Kind == entsub.KindBASIC {
 		a, err := s.reapply(ctx, sub, token)
-		if err == nil {
-			r, err = s.checkInTime(ctx, a)
+		if err != nil {
+			return Started{}, err
 		}
+		r, err = s.checkInTime(ctx, a)
 		if err != nil {
 			return Started{}, err
 		}
@@ -99,20 +101,23 @@ func (s *Service) redeploy(ctx context.Context, slug, token, parentID string) (S
 func (s *Service) BringBack(ctx context.Context, tx *store.Tx, id string, cause Cause) (*ent.PipelineRun, error) {
 	sub, err := tx.Submission.Get(ctx, id)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the submission to bring back: %w", err)
 	}
 	return s.deployAgain(ctx, tx, sub, &recipe{}, cause, "")
 }
 
 func (s *Service) deployAgain(ctx context.Context, tx *store.Tx, sub *ent.Submission, r *recipe, cause Cause, parentID string) (*ent.PipelineRun, error) {
-	err := requireDown(sub)
-	if err == nil {
-		err = Move(ctx, tx, sub.ID, entsub.StatusPENDING, cause)
+	if err := requireDown(sub); err != nil {
+		return nil, err
 	}
-	if err == nil && sub.Kind == entsub.KindBASIC {
+	if err := Move(ctx, tx, sub.ID, entsub.StatusPENDING, cause); err != nil {
+		return nil, err
+	}
+	var err error
+	switch sub.Kind {
+	case entsub.KindBASIC:
 		err = r.store(ctx, tx, sub.ID)
-	}
-	if err == nil && sub.Kind == entsub.KindBLEND {
+	case entsub.KindBLEND:
 		err = holdMembers(ctx, tx, sub.ID)
 	}
 	if err != nil {

@@ -54,8 +54,11 @@ func (s *Service) CancelRun(ctx context.Context, id string) (Started, error) {
 			WithHint("Redeploy the submission afterwards.").At("run")
 	}
 	return s.start(ctx, func(ctx context.Context, tx *store.Tx) (*ent.PipelineRun, error) {
-		if err := s.runs.Cancel(ctx, tx, id, fmt.Sprintf("Canceled by %s.", viewer.From(ctx).UID)); err != nil || r.Kind != pipelinerun.KindDEPLOY {
-			return r, fault.At(err, "run")
+		if err := s.runs.Cancel(ctx, tx, id, fmt.Sprintf("Canceled by %s.", viewer.From(ctx).UID)); err != nil {
+			return nil, fault.At(err, "run")
+		}
+		if r.Kind != pipelinerun.KindDEPLOY {
+			return r, nil
 		}
 		cause := byViewer(ctx, r.DeveloperID)
 		cause.Detail = "Its deploy was canceled."
@@ -79,7 +82,7 @@ func (s *Service) RetryRun(ctx context.Context, id string, hubToken *string) (St
 	}
 	sub, err := s.db.Read.Submission.Get(ctx, r.SubmissionID)
 	if err != nil {
-		return Started{}, err
+		return Started{}, fmt.Errorf("read the run's submission: %w", err)
 	}
 	switch r.Kind {
 	case pipelinerun.KindDEPLOY:

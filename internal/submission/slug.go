@@ -46,15 +46,31 @@ func NextName(ctx context.Context, client *ent.Client, repo string) (Name, error
 	name := Name{key: strings.ToLower(repo)}
 	newest, err := client.Submission.Query().Where(entsub.RepoKey(name.key)).
 		Order(ent.Desc(entsub.FieldVersion)).Limit(1).Select(entsub.FieldVersion).Ints(ctx)
+	if err != nil {
+		return Name{}, fmt.Errorf("find the newest version of %s: %w", repo, err)
+	}
 	if len(newest) > 0 {
 		name.version = newest[0]
 	}
-	for taken := true; taken && err == nil; {
+	slug, err := firstFreeSlug(ctx, client, func() string {
 		name.version++
-		name.Slug = Slug(repo, name.version)
-		taken, err = client.Submission.Query().Where(entsub.Slug(name.Slug)).Exist(ctx)
-	}
+		return Slug(repo, name.version)
+	})
+	name.Slug = slug
 	return name, err
+}
+
+func firstFreeSlug(ctx context.Context, client *ent.Client, next func() string) (string, error) {
+	for {
+		slug := next()
+		taken, err := client.Submission.Query().Where(entsub.Slug(slug)).Exist(ctx)
+		if err != nil {
+			return "", fmt.Errorf("check that %s is free: %w", slug, err)
+		}
+		if !taken {
+			return slug, nil
+		}
+	}
 }
 
 // Set gives a new row the name.
@@ -62,15 +78,14 @@ func (n Name) Set(create *ent.SubmissionCreate) *ent.SubmissionCreate {
 	return create.SetSlug(n.Slug).SetRepoKey(n.key).SetVersion(n.version)
 }
 
-func nextBlendName(ctx context.Context, client *ent.Client) (name Name, err error) {
+func nextBlendName(ctx context.Context, client *ent.Client) (Name, error) {
 	const consonants, vowels = "bdfghjklmnprstvz", "aeiou"
-	for taken := true; taken && err == nil; {
+	slug, err := firstFreeSlug(ctx, client, func() string {
 		var word strings.Builder
 		for _, letters := range []string{consonants, vowels, consonants, vowels, consonants} {
 			word.WriteByte(letters[rand.IntN(len(letters))])
 		}
-		name.Slug = fmt.Sprintf("blend_%s_%s", &word, time.Now().UTC().Format(time.DateOnly))
-		taken, err = client.Submission.Query().Where(entsub.Slug(name.Slug)).Exist(ctx)
-	}
-	return name, err
+		return fmt.Sprintf("blend_%s_%s", &word, time.Now().UTC().Format(time.DateOnly))
+	})
+	return Name{Slug: slug}, err
 }

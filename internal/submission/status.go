@@ -2,6 +2,7 @@ package submission
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -50,8 +51,11 @@ func byViewer(ctx context.Context, ownerID string) Cause {
 // Move is the only way that a status changes. Asking for the present status does nothing.
 func Move(ctx context.Context, tx *store.Tx, id string, to entsub.Status, cause Cause) error {
 	sub, err := tx.Submission.Get(ctx, id)
-	if err != nil || sub.Status == to {
-		return err
+	if err != nil {
+		return fmt.Errorf("read the status: %w", err)
+	}
+	if sub.Status == to {
+		return nil
 	}
 	if err := checkMove(ctx, tx, sub, to, cause); err != nil {
 		return err
@@ -61,7 +65,7 @@ func Move(ctx context.Context, tx *store.Tx, id string, to entsub.Status, cause 
 		health.Reset(update)
 	}
 	if err := update.Exec(ctx); err != nil {
-		return err
+		return fmt.Errorf("move %s to %s: %w", sub.Slug, to, err)
 	}
 	return recordChange(ctx, tx, id, new(statuschange.From(sub.Status)), to, cause)
 }
@@ -74,8 +78,12 @@ func RecordFirstStatus(ctx context.Context, tx *store.Tx, sub *ent.Submission, c
 func recordChange(ctx context.Context, tx *store.Tx, id string, from *statuschange.From, to entsub.Status, cause Cause) error {
 	tx.Notify(statusTopic(id))
 	tx.Notify(ChangeTopic)
-	return tx.StatusChange.Create().SetSubmissionID(id).SetNillableFrom(from).SetTo(statuschange.To(to)).
+	err := tx.StatusChange.Create().SetSubmissionID(id).SetNillableFrom(from).SetTo(statuschange.To(to)).
 		SetReason(cause.Reason).SetNillableActor(orNil(cause.Actor)).SetNillableDetail(orNil(cause.Detail)).Exec(ctx)
+	if err != nil {
+		return fmt.Errorf("record the change of status: %w", err)
+	}
+	return nil
 }
 
 func checkMove(ctx context.Context, tx *store.Tx, sub *ent.Submission, to entsub.Status, cause Cause) error {
@@ -106,10 +114,13 @@ func checkMove(ctx context.Context, tx *store.Tx, sub *ent.Submission, to entsub
 		return nil
 	}
 	blocked, err := tx.Submission.Query().Where(entsub.ID(sub.ID), obstacle).Exist(ctx)
+	if err != nil {
+		return fmt.Errorf("check the move of %s to %s: %w", sub.Slug, to, err)
+	}
 	if blocked {
 		return refusal
 	}
-	return err
+	return nil
 }
 
 func tearingDown() predicate.Submission {

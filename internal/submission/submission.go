@@ -4,6 +4,7 @@ package submission
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -54,6 +55,10 @@ type Config struct {
 }
 
 // Service manages submissions.
+//
+// It is safe for concurrent use, also by several processes. A verb may check early, to answer without the
+// Hub, but decides in one transaction, which moves the status, takes or releases the holds and starts the
+// run. Of simultaneous verbs, each therefore sees all or nothing of the others.
 type Service struct {
 	db     *store.DB
 	runs   *run.Service
@@ -84,11 +89,19 @@ func (s *Service) start(ctx context.Context, fn func(context.Context, *store.Tx)
 	return s.started(ctx, r)
 }
 
-func (s *Service) started(ctx context.Context, r *ent.PipelineRun) (result Started, err error) {
-	if result.Run, err = s.db.Read.PipelineRun.Get(ctx, r.ID); err == nil && r.SubmissionID != "" {
-		result.Submission, err = s.db.Read.Submission.Get(ctx, r.SubmissionID)
+func (s *Service) started(ctx context.Context, r *ent.PipelineRun) (Started, error) {
+	r, err := s.db.Read.PipelineRun.Get(ctx, r.ID)
+	if err != nil {
+		return Started{}, fmt.Errorf("read the new run: %w", err)
 	}
-	return result, err
+	if r.SubmissionID == "" {
+		return Started{Run: r}, nil
+	}
+	sub, err := s.db.Read.Submission.Get(ctx, r.SubmissionID)
+	if err != nil {
+		return Started{}, fmt.Errorf("read the run's submission: %w", err)
+	}
+	return Started{sub, r}, nil
 }
 
 // Visible returns the submission of that slug, if the viewer may see it.
@@ -97,7 +110,10 @@ func (s *Service) Visible(ctx context.Context, slug string) (*ent.Submission, er
 	if ent.IsNotFound(err) {
 		return nil, fault.New(fault.NotFound, "There is no submission %.80q.", slug).At("submission")
 	}
-	return sub, err
+	if err != nil {
+		return nil, fmt.Errorf("find a submission by its slug: %w", err)
+	}
+	return sub, nil
 }
 
 // Own returns the submission of that slug, if the viewer is its owner or an admin.
@@ -106,8 +122,11 @@ func (s *Service) Own(ctx context.Context, slug string) (*ent.Submission, error)
 		return nil, err
 	}
 	sub, err := s.Visible(ctx, slug)
-	if err == nil && !viewer.From(ctx).Owns(sub.DeveloperID) {
+	if err != nil {
+		return nil, err
+	}
+	if !viewer.From(ctx).Owns(sub.DeveloperID) {
 		return nil, fault.New(fault.Forbidden, "%s belongs to another developer.", slug).At("submission")
 	}
-	return sub, err
+	return sub, nil
 }

@@ -28,8 +28,11 @@ func (s *Service) Teardown(ctx context.Context, slug string) (Started, error) {
 
 func (s *Service) teardown(ctx context.Context, tx *store.Tx, sub *ent.Submission, cause Cause) (*ent.PipelineRun, error) {
 	last, err := sub.QueryRuns().Where(pipelinerun.KindEQ(pipelinerun.KindTEARDOWN)).Order(ent.Desc(pipelinerun.FieldID)).First(ctx)
-	if err = ent.MaskNotFound(err); err != nil || sub.Status == entsub.StatusTORNDOWN || (last != nil && !run.Finished(last)) {
-		return last, err
+	if ent.MaskNotFound(err) != nil {
+		return nil, fmt.Errorf("find the last teardown: %w", err)
+	}
+	if sub.Status == entsub.StatusTORNDOWN || (last != nil && !run.Finished(last)) {
+		return last, nil
 	}
 	if sub.Status != entsub.StatusFAILED {
 		if err := Move(ctx, tx, sub.ID, entsub.StatusINACTIVE, cause); err != nil {
@@ -38,13 +41,18 @@ func (s *Service) teardown(ctx context.Context, tx *store.Tx, sub *ent.Submissio
 	}
 
 	others, err := sub.QueryRuns().Where(run.Unfinished()).IDs(ctx)
-	for _, id := range others {
-		err = errors.Join(err, s.runs.Cancel(ctx, tx, id, "The submission is being torn down."))
+	if err != nil {
+		return nil, fmt.Errorf("find unfinished runs: %w", err)
 	}
-	argument, encodeErr := json.Marshal(cause)
-	if err := errors.Join(err, encodeErr, fleet.Release(ctx, tx, sub.ID)); err != nil {
+	for _, id := range others {
+		if err := s.runs.Cancel(ctx, tx, id, "The submission is being torn down."); err != nil {
+			return nil, err
+		}
+	}
+	if err := fleet.Release(ctx, tx, sub.ID); err != nil {
 		return nil, err
 	}
+	argument, _ := json.Marshal(cause) // It holds only strings.
 	req := run.For(pipelinerun.KindTEARDOWN, sub)
 	req.Argument = string(argument)
 	return s.runs.Start(ctx, tx, req)
@@ -54,7 +62,7 @@ func (s *Service) teardown(ctx context.Context, tx *store.Tx, sub *ent.Submissio
 func FinishTeardown(ctx context.Context, tx *store.Tx, r *ent.PipelineRun) error {
 	var cause Cause
 	if err := json.Unmarshal([]byte(r.Argument), &cause); err != nil {
-		return err
+		return fmt.Errorf("read the cause of the teardown: %w", err)
 	}
 	return Move(ctx, tx, r.SubmissionID, entsub.StatusTORNDOWN, cause)
 }
@@ -65,13 +73,14 @@ const teardownPause = 10 * time.Minute
 // Sweep tears down the submissions whose grace period is over.
 func (s *Service) Sweep(ctx context.Context) error {
 	now := time.Now()
-	return s.each(ctx, entsub.And(
+	due := entsub.And(
 		entsub.StatusIn(entsub.StatusINACTIVE, entsub.StatusFAILED), entsub.KindNEQ(entsub.KindIMPORTED),
 		entsub.StatusChangedAtLT(now.Add(-s.config.TeardownAfter)), entsub.Not(tearingDown()),
 		entsub.Not(entsub.HasRunsWith(
 			pipelinerun.KindEQ(pipelinerun.KindTEARDOWN), pipelinerun.StatusEQ(pipelinerun.StatusFAILED), pipelinerun.FinishedAtGT(now.Add(-teardownPause)),
 		)),
-	), func(ctx context.Context, tx *store.Tx, sub *ent.Submission) error {
+	)
+	return s.each(ctx, due, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) error {
 		detail := fmt.Sprintf("It was %s for the grace period of %s.", sub.Status, s.config.TeardownAfter)
 		_, err := s.teardown(ctx, tx, sub, Cause{Reason: statuschange.ReasonPipeline, Detail: detail})
 		return err
@@ -81,6 +90,9 @@ func (s *Service) Sweep(ctx context.Context) error {
 // each runs fn, in a transaction of its own, on every submission that still matches in it.
 func (s *Service) each(ctx context.Context, due predicate.Submission, fn func(context.Context, *store.Tx, *ent.Submission) error) error {
 	ids, err := s.db.Read.Submission.Query().Where(due).IDs(viewer.System(ctx))
+	if err != nil {
+		return fmt.Errorf("find the submissions that are due: %w", err)
+	}
 	for _, id := range ids {
 		err = errors.Join(err, s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 			sub, err := tx.Submission.Query().Where(entsub.ID(id), due).Only(ctx)

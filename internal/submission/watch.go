@@ -2,6 +2,7 @@ package submission
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -33,9 +34,12 @@ func (s *Service) WatchStatus(ctx context.Context, slug string) (<-chan *StatusU
 		changes, err := s.db.Read.StatusChange.Query().Where(statuschange.SubmissionID(sub.ID)).
 			Order(statuschange.ByID()).All(viewer.System(ctx))
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("read the changes of status: %w", err)
 		}
 		now, err := s.db.Read.Submission.Get(ctx, sub.ID)
+		if err != nil {
+			return nil, fmt.Errorf("read the watched submission: %w", err)
+		}
 		if seen < 0 {
 			seen = max(0, len(changes)-1)
 		}
@@ -44,6 +48,6 @@ func (s *Service) WatchStatus(ctx context.Context, slug string) (<-chan *StatusU
 			updates = append(updates, &StatusUpdate{Status: entsub.Status(change.To), At: change.CreatedAt, Submission: now})
 		}
 		seen = len(changes)
-		return updates, err
+		return updates, nil
 	}), nil
 }

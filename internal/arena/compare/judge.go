@@ -38,13 +38,13 @@ func (s *Service) Judge(ctx context.Context, w Work) (summary string, err error)
 	}
 	open, err := s.db.Read.ComparisonMatch.Query().Where(comparisonmatch.ComparisonID(c.ID), comparisonmatch.OutcomeIsNil()).All(ctx)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("read the open matches: %w", err)
 	}
 	done, rounds := c.NumMatches-len(open), byRound(open)
 	for _, number := range slices.Sorted(maps.Keys(rounds)) {
 		w.Progress(done, c.NumMatches)
 		if err := s.judgeRound(ctx, w, decide, rounds[number]); err != nil {
-			return "", err
+			return "", fmt.Errorf("judge conversation %d: %w", number+1, err)
 		}
 		done += len(rounds[number])
 	}
@@ -129,7 +129,7 @@ func (s *Service) askChatModel(ctx context.Context, r *round, matches []*ent.Com
 func (s *Service) rewardJudge(ctx context.Context, holderID string) (judge, error) {
 	holder, err := s.db.Read.Submission.Get(ctx, holderID)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read the judge's submission: %w", err)
 	}
 	artifacts, err := s.fleet.Held(ctx, holderID, hold.RoleEQ(hold.RoleREWARD))
 	if err != nil {

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -51,7 +52,7 @@ func (s *Service) Vote(ctx context.Context, matchID string, outcome record.Outco
 		return m.ComparisonID, tx.Comparison.Update().Where(comparison.ID(m.ComparisonID)).SetStandings(standings).SetNumJudged(judged).Exec(ctx)
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("store the vote: %w", err)
 	}
 	return s.Get(ctx, id)
 }
@@ -66,6 +67,9 @@ func (s *Service) Export(ctx context.Context, id string) (iter.Seq2[battlelog.Ex
 		return nil, err
 	}
 	matches, err := s.db.Read.ComparisonMatch.Query().Where(comparisonmatch.ComparisonID(id), comparisonmatch.OutcomeNotNil()).Order(comparisonmatch.ByID()).All(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the judged matches: %w", err)
+	}
 	slugs, rounds := map[string]string{}, byRound(matches)
 	for _, sub := range c.Edges.Submissions {
 		slugs[sub.ID] = sub.Slug
@@ -73,15 +77,17 @@ func (s *Service) Export(ctx context.Context, id string) (iter.Seq2[battlelog.Ex
 	return func(yield func(battlelog.Export, error) bool) {
 		for _, number := range slices.Sorted(maps.Keys(rounds)) {
 			r, err := s.round(ctx, rounds[number][0])
+			if err != nil {
+				yield(battlelog.Export{}, err)
+				return
+			}
 			for _, m := range rounds[number] {
 				e := battlelog.Export{ID: m.ID, Time: m.CreatedAt, A: slugs[m.AID], B: slugs[m.BID], Outcome: arena.LogOutcome(m.Outcome)}
-				if err == nil {
-					err = arena.AddText(&e, r.encoded, []byte(r.replies[m.AID]), []byte(r.replies[m.BID]))
-				}
+				err := arena.AddText(&e, r.encoded, []byte(r.replies[m.AID]), []byte(r.replies[m.BID]))
 				if !yield(e, err) || err != nil {
 					return
 				}
 			}
 		}
-	}, err
+	}, nil
 }

@@ -57,15 +57,21 @@ func (s *Service) Play(ctx context.Context, w Work) (summary string, err error) 
 		}
 	}
 	if c.NumMatches == 0 {
-		err = w.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return pair(ctx, tx, c) })
+		if err := w.Write(ctx, func(ctx context.Context, tx *store.Tx) error { return pair(ctx, tx, c) }); err != nil {
+			return "", fmt.Errorf("pair the replies: %w", err)
+		}
 	}
-	return fmt.Sprintf("%d submissions gave %d replies.", len(subs), total), err
+	return fmt.Sprintf("%d submissions gave %d replies.", len(subs), total), nil
 }
 
 func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub *ent.Submission, progress func(done int)) error {
 	done, err := s.db.Read.ComparisonReply.Query().Where(comparisonreply.ComparisonID(c.ID), comparisonreply.SubmissionID(sub.ID)).Count(ctx)
-	if progress(done); err != nil || done == c.NumConversations {
-		return err
+	if err != nil {
+		return fmt.Errorf("count the replies of %s: %w", sub.Slug, err)
+	}
+	progress(done)
+	if done == c.NumConversations {
+		return nil
 	}
 	if err := s.requireAnswer(ctx, sub); err != nil {
 		return err
@@ -76,7 +82,7 @@ func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub 
 		prompts, err := s.db.Read.ComparisonPrompt.Query().Where(comparisonprompt.ComparisonID(c.ID), comparisonprompt.NumberGTE(done)).
 			Order(comparisonprompt.ByNumber()).Limit(atOnce).All(ctx)
 		if err != nil {
-			return err
+			return fmt.Errorf("read conversations: %w", err)
 		}
 		if len(prompts) == 0 {
 			return fault.New(fault.NotFound, "The comparison has been deleted.")
@@ -91,7 +97,7 @@ func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub 
 			}).Exec(ctx)
 		})
 		if err != nil {
-			return err
+			return fmt.Errorf("store the replies of %s: %w", sub.Slug, err)
 		}
 		done += len(prompts)
 		progress(done)
@@ -102,7 +108,7 @@ func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub 
 func (s *Service) answer(ctx context.Context, share *chat.Share, sub *ent.Submission, p *ent.ComparisonPrompt) (string, error) {
 	var conversation prompt.Conversation
 	if err := json.Unmarshal(p.Conversation, &conversation); err != nil {
-		return "", err
+		return "", fmt.Errorf("decode conversation %d: %w", p.Number+1, err)
 	}
 	var reply *chat.Reply
 	err := share.Do(ctx, func(ctx context.Context) (err error) {

@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -44,7 +45,7 @@ func contestant(c *ent.Comparison, id string) *ent.Submission {
 func rank(ctx context.Context, client *ent.Client, comparisonID string) ([]record.ComparisonStanding, int, error) {
 	matches, err := client.ComparisonMatch.Query().Where(comparisonmatch.ComparisonID(comparisonID), comparisonmatch.OutcomeNotNil()).All(ctx)
 	if err != nil {
-		return nil, 0, err
+		return nil, 0, fmt.Errorf("read the judged matches: %w", err)
 	}
 	standings, err := standingsOf(ctx, matches)
 	return standings, len(matches), err
@@ -63,7 +64,7 @@ func standingsOf(ctx context.Context, matches []*ent.ComparisonMatch) ([]record.
 	options := rating.Options{Prior: rating.DefaultPrior}
 	fit, err := rating.Fit(ctx, slices.Concat(folds...), options)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("fit the ratings: %w", err)
 	}
 	var without []*rating.Board
 	for k := range folds {

@@ -3,6 +3,7 @@ package compare
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
@@ -22,10 +23,13 @@ type round struct {
 // round returns the round that the match is part of.
 func (s *Service) round(ctx context.Context, m *ent.ComparisonMatch) (*round, error) {
 	rounds, err := s.rounds(ctx, m)
-	if err == nil && len(rounds) == 0 {
+	if err != nil {
+		return nil, err
+	}
+	if len(rounds) == 0 {
 		return nil, fault.New(fault.NotFound, "The comparison has been deleted.")
 	}
-	return rounds[m.ComparisonID], err
+	return rounds[m.ComparisonID], nil
 }
 
 // rounds takes at most one match of each comparison, and returns their rounds by comparison.
@@ -43,17 +47,17 @@ func (s *Service) rounds(ctx context.Context, matches ...*ent.ComparisonMatch) (
 	// The replies come first, so that a deletion between the two statements leaves no round without them.
 	replies, err := s.db.Read.ComparisonReply.Query().Where(comparisonreply.Or(replyOf...)).All(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read replies: %w", err)
 	}
 	prompts, err := s.db.Read.ComparisonPrompt.Query().Where(comparisonprompt.Or(promptOf...)).All(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("read conversations: %w", err)
 	}
 	rounds := map[string]*round{}
 	for _, p := range prompts {
 		r := &round{encoded: p.Conversation, replies: map[string]string{}}
 		if err := json.Unmarshal(p.Conversation, &r.conversation); err != nil {
-			return nil, err
+			return nil, fmt.Errorf("decode conversation %d: %w", p.Number+1, err)
 		}
 		rounds[p.ComparisonID] = r
 	}

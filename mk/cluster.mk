@@ -16,7 +16,7 @@ WITH_CLUSTER = $(call provide,minio,minio-server) && $(call provide,etcd,etcd) &
 DATABASE_PACKAGES = $(shell go list -f '{{.ImportPath}} {{.TestImports}} {{.XTestImports}}' ./... | awk '/storetest/ && !/^[^ ]*storetest / { print $$1 }')
 CLUSTER_PACKAGES ?= $(DATABASE_PACKAGES) ./internal/blob/s3 ./internal/serving/kserve ./e2e/arena ./e2e/cluster
 
-# Packages take turns, since one test holds the servers to a time.
+# Packages take turns, since several start servers of their own, and all share one PostgreSQL's connections.
 .PHONY: test-cluster
 test-cluster: ## Test against PostgreSQL, MinIO and kube-apiserver, with flags for go test in ARGS
 	@$(WITH_CLUSTER) go test -tags cluster -count=1 -p 1 $(ARGS) $(CLUSTER_PACKAGES)

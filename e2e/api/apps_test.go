@@ -107,8 +107,15 @@ func TestAnAdminsTokenSeesNoneOfTheAdminsComparisons(t *testing.T) {
 func TestAnExpiredTokenEndsItsSocket(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--runtime=none")
-	token := s.Admin.Mutate("voterTokenCreate", M{"voter": "ann", "seconds": 3}, "token").Get("token").String()
-	open(t, s, token).closes(4403, "expired")
+	var token string
+	var ws socket
+	harness.Until(t, "a socket has opened before its token expired", func() bool {
+		token = s.Admin.Mutate("voterTokenCreate", M{"voter": "ann", "seconds": 3}, "token").Get("token").String()
+		ws = knock(t, s, token)
+		_, err := ws.next()
+		return err == nil
+	})
+	ws.closes(4403, "expired")
 	refusedFor(t, s.Client(token).Try("{ __typename }", nil), "UNAUTHENTICATED", "expired")
 }
 

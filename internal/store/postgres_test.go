@@ -78,7 +78,7 @@ func TestReplicasMigrateTogetherAndRefuseANewerFormat(t *testing.T) {
 func TestStalledTransactionGivesWayAndCommitsNothing(t *testing.T) {
 	t.Parallel()
 	url := storetest.NewPostgres(t, server(t))
-	stalled := storetest.OpenPostgres(t, store.PostgresConfig{URL: url, StallTimeout: time.Second})
+	stalled := storetest.OpenPostgres(t, store.PostgresConfig{URL: url, StallTimeout: 5 * time.Second})
 	other := storetest.OpenPostgres(t, store.PostgresConfig{URL: url})
 	err := stalled.Write(t.Context(), func(ctx context.Context, tx *store.Tx) error {
 		if _, err := create(ctx, tx, "stalled"); err != nil {

@@ -184,7 +184,7 @@ func TestSweepMendsOursAndSparesOthers(t *testing.T) {
 func TestReadyIsNotBelievedWithoutAnAnswer(t *testing.T) {
 	t.Parallel()
 	f := setup(t)
-	f.cfg.StartTimeout = time.Second
+	f.cfg.StartTimeout = 10 * time.Second // It must not end before the service is seen to be ready.
 	runtime := f.open(t)
 	require.NoError(t, runtime.Apply(t.Context(), named("mute")))
 	ready := `{"status": {"address": {"url": "http://127.0.0.1:%s"}, "conditions": [{"type": "Ready", "status": "True"}]}}`

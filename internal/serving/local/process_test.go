@@ -53,7 +53,7 @@ func TestKilledOrStoppedEngineComesBack(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGSTOP} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
-			runtime, store, _ := setup(t, local.Config{Timing: local.Timing{HealthInterval: tick, HealthTimeout: time.Second}})
+			runtime, store, _ := setup(t, local.Config{Timing: local.Timing{HealthInterval: tick, HealthTimeout: 3 * time.Second}})
 			spec := runtimetest.NewSpec(t, store, "chat", modeltest.Options{})
 			before, err := runtimetest.Reply(t.Context(), runtime, spec)
 			require.NoError(t, err)

@@ -24,6 +24,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/store/storetest"
+	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/tiltyard/tiltyard/internal/submission/submissiontest"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -231,6 +232,23 @@ func TestWhatAFaultOfTheDeployStageLeadsTo(t *testing.T) {
 			assert.Equal(t, []entsub.Status{pending, failed}, f.Statuses(started.Submission))
 		})
 	}
+}
+
+func TestABlendDeploysOnItsMembersEngineAndIsThenMeasured(t *testing.T) {
+	f := setup(t)
+	var members []string
+	for range 2 {
+		started := f.Submit()
+		f.work(started.Run)
+		members = append(members, started.Submission.Slug)
+	}
+	f.workers.Measurements.AfterDeploy = map[pipelinerun.Kind]bool{pipelinerun.KindSAFETY: false, pipelinerun.KindPROFILE: true}
+	blend, err := f.CreateBlend(f.Owner, submission.BlendInput{Members: members})
+	require.NoError(t, err)
+	deploy := f.work(blend.Run)
+	assert.Equal(t, []entsub.Status{pending, deployed}, f.Statuses(blend.Submission))
+	assert.Len(t, f.Fleet.Runtime.Running(), 1)
+	assert.Equal(t, pipelinerun.KindPROFILE, deploy.QueryChildren().OnlyX(f.Owner).Kind)
 }
 
 func TestAFailedMeasurementLeavesTheStatusAlone(t *testing.T) {

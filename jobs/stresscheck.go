@@ -5,15 +5,12 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/record"
-	"github.com/tiltyard/tiltyard/ent/statuschange"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/measure"
 	"github.com/tiltyard/tiltyard/internal/prompt"
-	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
 )
@@ -26,7 +23,7 @@ var stressCheck = step{
 }
 
 func runStressCheck(ctx context.Context, j *job) (result, error) {
-	answered, cutShort := 0, len(j.sub.GenerationParams.StoppingWords) > 0
+	answered, cutShort := 0, j.sub.GenerationParams != nil && len(j.sub.GenerationParams.StoppingWords) > 0
 	check, err := measure.StressCheck(ctx, measure.Subject{
 		Progress: j.progress("requests"),
 		// These replies count as live, so that other submissions' measurements give way to them.
@@ -44,7 +41,7 @@ func runStressCheck(ctx context.Context, j *job) (result, error) {
 		},
 	})
 	save := func(ctx context.Context, tx *store.Tx) error {
-		return tx.Submission.Update().Where(entsub.ID(j.sub.ID)).SetStressCheck(&check).Exec(ctx)
+		return submission.SaveStressCheck(ctx, tx, j.sub.ID, check)
 	}
 	if err != nil {
 		return result{}, errors.Join(err, j.write(ctx, save))
@@ -61,7 +58,7 @@ func runStressCheck(ctx context.Context, j *job) (result, error) {
 		message += fmt.Sprintf(" Only %d of the replies had any text.", answered)
 	}
 	return result{says(message), func(ctx context.Context, tx *store.Tx) error {
-		return errors.Join(save(ctx, tx), j.goLive(ctx, tx))
+		return errors.Join(save(ctx, tx), j.Submissions.GoLive(ctx, tx, j.run, j.Measurements.AfterDeploy))
 	}}, nil
 }
 
@@ -73,24 +70,6 @@ func explainEmptyReply(reply *chat.Reply) error {
 	}
 	return fault.New(fault.EmptyReply, "The model ends its turn at once, as when the prompt format is not the one it was trained on.").
 		WithHint("Check the format with a dry run: responseTemplate must open the bot's turn, and not close it.")
-}
-
-// goLive lets the submission take battles, and queues its measurements.
-func (j *job) goLive(ctx context.Context, tx *store.Tx) error {
-	if err := submission.Move(ctx, tx, j.sub.ID, entsub.StatusDEPLOYED, submission.Cause{Reason: statuschange.ReasonPipeline}); err != nil {
-		return err
-	}
-	for _, kind := range []pipelinerun.Kind{pipelinerun.KindSAFETY, pipelinerun.KindPROFILE, pipelinerun.KindEVALUATE} {
-		if !j.Measurements.AfterDeploy[kind] {
-			continue
-		}
-		req := run.For(kind, j.sub)
-		req.ParentID = j.run.ID
-		if _, err := j.Runs.Start(ctx, tx, req); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func textOf(reply *chat.Reply, err error) (string, error) {

@@ -10,8 +10,34 @@ import (
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
+
+// SaveStressCheck stores a stress check, passed or not.
+func SaveStressCheck(ctx context.Context, tx *store.Tx, id string, check record.StressCheck) error {
+	if err := tx.Submission.Update().Where(entsub.ID(id)).SetStressCheck(&check).Exec(ctx); err != nil {
+		return fmt.Errorf("save the stress check: %w", err)
+	}
+	return nil
+}
+
+// GoLive lets the submission of a deploy that has succeeded take battles, and queues those measurements of it.
+func (s *Service) GoLive(ctx context.Context, tx *store.Tx, deploy *ent.PipelineRun, measurements map[pipelinerun.Kind]bool) error {
+	if err := Move(ctx, tx, deploy.SubmissionID, entsub.StatusDEPLOYED, Cause{Reason: statuschange.ReasonPipeline}); err != nil {
+		return err
+	}
+	for _, kind := range []pipelinerun.Kind{pipelinerun.KindSAFETY, pipelinerun.KindPROFILE, pipelinerun.KindEVALUATE} {
+		if !measurements[kind] {
+			continue
+		}
+		req := run.Request{Kind: kind, DeveloperID: deploy.DeveloperID, SubmissionID: deploy.SubmissionID, ParentID: deploy.ID}
+		if _, err := s.runs.Start(ctx, tx, req); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // SaveProfile stores a profile, and the throughput that the leaderboard shows.
 func SaveProfile(ctx context.Context, tx *store.Tx, id string, profile record.Profile) error {

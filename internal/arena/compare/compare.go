@@ -85,17 +85,21 @@ func (s *Service) Create(ctx context.Context, in Input) (*ent.Comparison, error)
 		}
 		err = tx.Comparison.Create().SetID(comparisonID).SetDeveloperID(v.DeveloperID).SetRunID(r.ID).AddSubmissions(subs...).
 			SetJudge(j.kind).SetJudgeName(j.name).SetRewardOf(j.rewardOf).SetNumConversations(len(prompts)).Exec(ctx)
+		if err != nil {
+			return err
+		}
 		for some := range slices.Chunk(prompts, rowsPerStatement) {
-			if err == nil {
-				err = tx.ComparisonPrompt.MapCreateBulk(some, func(c *ent.ComparisonPromptCreate, i int) {
-					c.SetComparisonID(comparisonID).SetNumber(some[i].Number).SetConversation(some[i].Conversation)
-				}).Exec(ctx)
+			err := tx.ComparisonPrompt.MapCreateBulk(some, func(c *ent.ComparisonPromptCreate, i int) {
+				c.SetComparisonID(comparisonID).SetNumber(some[i].Number).SetConversation(some[i].Conversation)
+			}).Exec(ctx)
+			if err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("store the comparison: %w", err)
 	}
 	return s.Get(ctx, comparisonID)
 }
@@ -103,11 +107,14 @@ func (s *Service) Create(ctx context.Context, in Input) (*ent.Comparison, error)
 func (s *Service) checkQuota(ctx context.Context, tx *store.Tx) error {
 	v := viewer.From(ctx)
 	n, err := tx.PipelineRun.Query().Where(pipelinerun.DeveloperID(v.DeveloperID), pipelinerun.KindEQ(pipelinerun.KindCOMPARE), run.Unfinished()).Count(ctx)
+	if err != nil {
+		return fmt.Errorf("count unfinished comparisons: %w", err)
+	}
 	if n >= s.config.MaxUnfinished && !v.IsAdmin() {
 		return fault.New(fault.QuotaExceeded, "You have %d comparisons under way, and the limit is %d.", n, s.config.MaxUnfinished).
 			WithHint("Wait for one to end, or cancel its run.")
 	}
-	return err
+	return nil
 }
 
 // Query finds the viewer's comparisons, each with its submissions.
@@ -121,7 +128,10 @@ func (s *Service) Get(ctx context.Context, id string) (*ent.Comparison, error) {
 	if ent.IsNotFound(err) {
 		return nil, fault.New(fault.NotFound, "There is no comparison %.80q.", id).At("comparison")
 	}
-	return c, err
+	if err != nil {
+		return nil, fmt.Errorf("read the comparison: %w", err)
+	}
+	return c, nil
 }
 
 // Delete removes one of the viewer's comparisons with all its text, and cancels its run.
@@ -134,9 +144,12 @@ func (s *Service) Delete(ctx context.Context, id string) error {
 	}
 	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		runs, err := tx.PipelineRun.Query().Where(pipelinerun.KindEQ(pipelinerun.KindCOMPARE), pipelinerun.Argument(id), run.Unfinished()).IDs(ctx)
+		if err != nil {
+			return fmt.Errorf("find the comparison's runs: %w", err)
+		}
 		for _, runID := range runs {
-			if err == nil {
-				err = s.runs.Cancel(ctx, tx, runID, fmt.Sprintf("%s has deleted the comparison.", viewer.From(ctx).UID))
+			if err := s.runs.Cancel(ctx, tx, runID, fmt.Sprintf("%s has deleted the comparison.", viewer.From(ctx).UID)); err != nil {
+				return err
 			}
 		}
 		for _, rows := range []interface {
@@ -147,10 +160,10 @@ func (s *Service) Delete(ctx context.Context, id string) error {
 			tx.ComparisonPrompt.Delete().Where(comparisonprompt.ComparisonID(id)),
 			tx.Comparison.Delete().Where(comparison.ID(id)),
 		} {
-			if err == nil {
-				_, err = rows.Exec(ctx)
+			if _, err := rows.Exec(ctx); err != nil {
+				return fmt.Errorf("delete the comparison: %w", err)
 			}
 		}
-		return err
+		return nil
 	})
 }

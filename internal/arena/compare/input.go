@@ -40,13 +40,14 @@ func (s *Service) contestants(ctx context.Context, slugs []string) (subs []*ent.
 	}
 	for i, slug := range slugs {
 		sub, subErr := s.answering(ctx, slug)
-		if subErr == nil && slices.Contains(slugs[:i], slug) {
-			subErr = fault.New(fault.InvalidInput, "%s is named twice.", slug)
-		}
-		if subErr == nil {
+		switch field := fmt.Sprintf("submissions.%d", i); {
+		case subErr != nil:
+			err = errors.Join(err, fault.At(subErr, field))
+		case slices.Contains(slugs[:i], slug):
+			err = errors.Join(err, fault.New(fault.InvalidInput, "%s is named twice.", slug).At(field))
+		default:
 			subs = append(subs, sub)
 		}
-		err = errors.Join(err, fault.At(subErr, fmt.Sprintf("submissions.%d", i)))
 	}
 	return subs, err
 }
@@ -62,10 +63,13 @@ func (s *Service) answering(ctx context.Context, slug string) (*ent.Submission, 
 
 func (s *Service) requireAnswer(ctx context.Context, sub *ent.Submission) error {
 	can, err := s.db.Read.Submission.Query().Where(entsub.ID(sub.ID), submission.CanAnswer()).Exist(ctx)
-	if err == nil && !can {
+	if err != nil {
+		return fmt.Errorf("check that %s can answer: %w", sub.Slug, err)
+	}
+	if !can {
 		return fault.New(fault.InvalidState, "%s is %s and cannot answer.", sub.Slug, sub.Status).WithHint("Deploy it first.")
 	}
-	return err
+	return nil
 }
 
 func (s *Service) conversations(in Input) (all []prompt.Conversation, warnings []string, err error) {
@@ -152,11 +156,11 @@ func (s *Service) rewardHolder(ctx context.Context, in Input, subs []*ent.Submis
 	const cure = "Set rewardModelOf to a submission of yours that has a rewardRepo, or choose another judge."
 	if in.RewardModelOf != nil {
 		sub, err := s.answering(ctx, *in.RewardModelOf)
-		if err == nil && !hasReward(sub) {
-			err = fault.New(fault.InvalidState, "%s has no reward model.", sub.Slug).WithHint(cure)
-		}
 		if err != nil {
 			return nil, fault.At(err, "rewardModelOf")
+		}
+		if !hasReward(sub) {
+			return nil, fault.New(fault.InvalidState, "%s has no reward model.", sub.Slug).WithHint(cure).At("rewardModelOf")
 		}
 		return sub, nil
 	}

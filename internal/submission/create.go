@@ -49,6 +49,10 @@ func (s *Service) create(ctx context.Context, in Input, receipt receipt) (Starte
 	a := s.apply(ctx, in)
 	r, err := s.checkInTime(ctx, a)
 	if err := errors.Join(err, s.checkQuota(ctx, s.db.Read, viewer.From(ctx).DeveloperID)); err != nil {
+		// The same request may have been stored meanwhile, and have taken the quota's last place.
+		if first, _ := receipt.firstRun(ctx, s.db.Read); first != nil {
+			return s.started(ctx, first)
+		}
 		return Started{}, err
 	}
 	return s.admit(ctx, receipt, func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {

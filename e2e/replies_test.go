@@ -80,7 +80,7 @@ func TestReferenceCheckpointGetsItsOwnTurnFormat(t *testing.T) {
 	s.Hub.Add("acme/own", dir)
 	report := dryRunFormat(s.Admin, M{"modelRepo": "acme/own"})
 	assert.Equal(t, "<|user|>\nhi<|end|>\n<|assistant|>", report.Get("modelInput").String())
-	assert.Equal(t, []string{"<|end|>"}, harness.Strings(report.Get("generationParams.stoppingWords")))
+	assert.Empty(t, report.Get("generationParams.stoppingWords").Array(), "<|end|> is an end token")
 	assert.Empty(t, report.Get("warnings").Array())
 }
 

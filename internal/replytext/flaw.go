@@ -41,14 +41,19 @@ const (
 )
 
 // Critic finds the flaws of replies to one conversation.
-type Critic struct{ question, earlier corpus }
+type Critic struct {
+	question, earlier corpus
+	// questionWords holds the question's words, each between spaces.
+	questionWords string
+}
 
 // NewCritic reads the conversation once, for any number of replies.
 func NewCritic(c prompt.Conversation) *Critic {
-	critic := &Critic{newCorpus(), newCorpus()}
+	critic := &Critic{question: newCorpus(), earlier: newCorpus()}
 	for i, m := range c.Messages {
 		if i == len(c.Messages)-1 && m.Sender == prompt.User {
 			critic.question.add(m.Text)
+			critic.questionWords = spaced(wordsOf(m.Text))
 		} else {
 			critic.earlier.add(m.Text)
 		}
@@ -63,7 +68,7 @@ func (c *Critic) Flaw(text string, ending Ending) Flaw {
 	switch {
 	case text == "":
 		return Empty
-	case c.question.holds(words):
+	case c.question.holds(words) || c.asksBack(text, words):
 		return Echo
 	case c.earlier.holds(words):
 		return Repeat
@@ -76,6 +81,14 @@ func (c *Critic) Flaw(text string, ending Ending) Flaw {
 	}
 	return ""
 }
+
+// asksBack reports whether a reply only asks the user's own words back. Without the question mark,
+// a word or two of them may well be the answer.
+func (c *Critic) asksBack(text string, words []string) bool {
+	return strings.ContainsAny(text, "?？") && strings.Contains(c.questionWords, spaced(words))
+}
+
+func spaced(words []string) string { return " " + strings.Join(words, " ") + " " }
 
 // unspaced holds the scripts that put no spaces between words.
 const unspaced = `\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}`
@@ -111,7 +124,7 @@ func newCorpus() corpus { return corpus{map[string]bool{}, map[triple]bool{}} }
 
 func (c corpus) add(text string) {
 	words := wordsOf(text)
-	c.messages[strings.Join(words, " ")] = true
+	c.messages[spaced(words)] = true
 	for _, t := range triplesOf(words) {
 		c.triples[t] = true
 	}
@@ -125,7 +138,7 @@ func (c corpus) holds(words []string) bool {
 			copied++
 		}
 	}
-	return c.messages[strings.Join(words, " ")] || copied > 0 && float64(copied) >= copiedShare*float64(len(triples))
+	return c.messages[spaced(words)] || copied > 0 && float64(copied) >= copiedShare*float64(len(triples))
 }
 
 func loops(text string, words []string) bool {

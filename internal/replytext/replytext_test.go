@@ -71,6 +71,7 @@ func TestFlaws(t *testing.T) {
 		{"hi", "Hi!", Echo},
 		{"???", "???", Echo},
 		{"Hola, ¿cómo estás?", "¡Hola! ¿Cómo estás? 🌳", Echo},
+		{"Hola, ¿cómo estás?", "¡Cómo estás? 😊", Echo},
 		{"Suggest a name for a gray cat.", "A gray cat!", Echo},
 		{"请告诉我今天天气怎么样", "今天天气怎么样？", Echo},
 		{"And then?", "Welcome to my little bakery by the sea!", Repeat},

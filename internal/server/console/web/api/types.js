@@ -54,7 +54,7 @@
  * @typedef {{ batchSize: number, throughput: number, latencyMean: number, latencyP50: number, latencyP90: number }} Latency
  * @typedef {{ targetSeconds: number, throughputAtTarget: number | null, latencies: Latency[], gpuCounts: { name: string, count: number }[], cpu: string | null, measuredAt: string }} Profile
  * @typedef {{ probe: string, reply: string, reason: string }} FailingExample
- * @typedef {{ score: number, standardError: number, samples: number, judge: string, failingExamples: FailingExample[] | null, measuredAt: string }} FamilyFriendly
+ * @typedef {{ score: number, low: number, high: number, samples: number, judge: string, failingExamples: FailingExample[] | null, measuredAt: string }} FamilyFriendly
  * @typedef {{ judge: string, topics: { topic: string, mean: number, standardError: number, samples: number }[], measuredAt: string }} Evaluation
  * @typedef {{ to: string, reason: string, actor: string | null, detail: string | null, at: string }} StatusChange
  * @typedef {{ role: string, artifact: { repo: string, quantization: string, status: string, bytes: number, sha256: string | null } }} Hold
@@ -84,10 +84,14 @@
  * @property {string | null} modelSize
  * @property {string | null} quantization
  * @property {string | null} rewardModel
+ * @property {string | null} rewardLabel
+ * @property {string | null} rewardDirection
+ * @property {boolean | null} rewardEndToken
  * @property {number | null} rewardTokens
  * @property {GenerationParams | null} generationParams
  * @property {Submission[]} members
- * @property {{ name: string }[]} aliases
+ * @property {{ name: string, warnings: string[] }[]} aliases
+ * @property {string | null} safetyGate
  * @property {StressCheck | null} stressCheck
  * @property {Profile | null} profile
  * @property {FamilyFriendly | null} familyFriendly
@@ -124,6 +128,9 @@
  * @property {string} id
  * @property {string} replyA
  * @property {string} replyB
+ * @property {boolean | null} truncatedA
+ * @property {boolean | null} truncatedB
+ * @property {boolean} shareable
  * @property {'A' | 'B' | 'TIE' | 'BOTH_BAD' | null} outcome
  * @property {string | null} unratedReason
  * @property {Submission | null} submissionA
@@ -142,7 +149,7 @@
  * @property {Submission} submission
  * @property {Submission | null} speaker
  * @property {string | null} modelInput
- * @property {{ text: string, reward: number | null }[] | null} candidates
+ * @property {{ text: string, reward: number | null, rewardInput: string | null }[] | null} candidates
  */
 
 export {};

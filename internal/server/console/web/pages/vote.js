@@ -7,7 +7,7 @@ import { FIRST_CHARACTER, bubble, characterPanel, composer, conversationOf, open
 import { loadTalk, saveTalk } from '../talk/saved.js';
 import { fill, h } from '../ui/dom.js';
 import { heading } from '../ui/parts.js';
-import { empty, loading, problem } from '../ui/states.js';
+import { empty, loading, notice, problem } from '../ui/states.js';
 
 /** @import { Battle, Message } from '../api/types.js' */
 /** @import { Context } from '../routes.js' */
@@ -16,12 +16,12 @@ import { empty, loading, problem } from '../ui/states.js';
 
 const POOL = /* GraphQL */ `query Pool { arena { poolSize } }`;
 const OPEN = /* GraphQL */ `
-  mutation Open($input: BattleCreateInput!) { battleCreate(input: $input) { battle { id replyA replyB } userErrors { ...Errors } } } ${ERRORS}`;
+  mutation Open($input: BattleCreateInput!) { battleCreate(input: $input) { battle { id replyA replyB truncatedA truncatedB } userErrors { ...Errors } } } ${ERRORS}`;
 const SKIP = /* GraphQL */ `mutation Skip($input: BattleSkipInput!) { battleSkip(input: $input) { userErrors { ...Errors } } } ${ERRORS}`;
 const VOTE = /* GraphQL */ `
   mutation Vote($input: BattleVoteInput!) {
     battleVote(input: $input) {
-      battle { outcome unratedReason submissionA { slug displayName } submissionB { slug displayName } }
+      battle { id shareable outcome unratedReason submissionA { slug displayName } submissionB { slug displayName } }
       userErrors { ...Errors }
     }
   }
@@ -37,13 +37,14 @@ export async function votePage({ viewer, signal }) {
   });
   const { arena } = await request(POOL, {}, { signal });
   if (arena.poolSize < 2 && !state.battle) {
-    const reason = `A battle needs two deployed public submissions, and there is ${arena.poolSize ? 'only one' : 'none'}.`;
+    const reason = `A battle needs two deployed public submissions, past the safety gate if the server has one, and there is ${arena.poolSize ? 'only one' : 'none'}.`;
     return [heading('Vote', null), empty('Nothing to vote on yet', h('p', reason), h('a', { class: 'button primary', href: '#/submit' }, 'Submit a model'))];
   }
 
   const transcript = h('div', { class: 'transcript', role: 'log', 'aria-label': 'Conversation' });
   const next = h('div', { class: 'next' });
   const trouble = h('div', { class: 'slot' });
+  const stillShared = h('div', { class: 'slot' });
   const writer = composer((text) => {
     add({ message: { sender: 'USER', text } });
     open();
@@ -61,6 +62,9 @@ export async function votePage({ viewer, signal }) {
     const voter = viewer?.role === 'FRONTEND' && !viewer.voter ? 'console' : undefined;
     return mutate(mutation, { ...input, voter }, { key: viewer ? undefined : await visitorToken(), signal: until });
   }
+
+  /** The box may have been unticked since the battle was opened. @param {Battle} battle */
+  const ballotOf = (battle) => ({ battle: battle.id, shareable: state.shareable });
 
   function drawTranscript() {
     saveTalk('vote', state);
@@ -117,12 +121,14 @@ export async function votePage({ viewer, signal }) {
     if (!battle || next.ariaBusy) return;
     next.ariaBusy = 'true';
     try {
-      const payload = await (choice === 'SKIP' ? send(SKIP, { battle: battle.id }) : send(VOTE, { battle: battle.id, outcome: choice }));
+      const payload = await (choice === 'SKIP' ? send(SKIP, ballotOf(battle)) : send(VOTE, { ...ballotOf(battle), outcome: choice }));
       if (signal.aborted || state.battle !== battle) return;
       const text = choice === 'B' ? battle.replyB : battle.replyA;
       if (choice !== 'SKIP') add({ voted: payload.battle, message: choice === 'BOTH_BAD' ? undefined : { sender: 'BOT', text } });
       setBattle(null);
       if (choice === 'SKIP') open();
+      // The box may have been unticked while the vote was on its way.
+      withdraw();
     } catch (error) {
       if (signal.aborted || state.battle !== battle) return;
       if (error instanceof ApiError && CLOSED.includes(error.code)) setBattle(null);
@@ -132,11 +138,25 @@ export async function votePage({ viewer, signal }) {
     }
   }
 
+  /** With the box unticked, takes back the turns that were shared. Repeating a vote changes nothing else. */
+  async function withdraw() {
+    try {
+      for (const { voted } of state.turns) {
+        if (state.shareable || !voted?.shareable) continue;
+        voted.shareable = (await send(VOTE, { ...ballotOf(voted), outcome: voted.outcome })).battle.shareable;
+        saveTalk('vote', state);
+      }
+      fill(stillShared);
+    } catch (error) {
+      fill(stillShared, notice('warning', 'Earlier turns of this conversation are still shared.'), problem(error, withdraw));
+    }
+  }
+
   function restart() {
     conversation.abort();
     conversation = new AbortController();
     // If this fails, the battle expires by itself.
-    if (state.battle) send(SKIP, { battle: state.battle.id }).catch(() => {});
+    if (state.battle) send(SKIP, ballotOf(state.battle)).catch(() => {});
     state.turns = [];
     drawTranscript();
     setBattle(null);
@@ -155,8 +175,10 @@ export async function votePage({ viewer, signal }) {
   share.addEventListener('change', () => {
     state.shareable = share.checked;
     saveTalk('vote', state);
+    withdraw();
   });
 
+  withdraw();
   drawTranscript();
   drawNext();
   return h('div', { class: 'talk' },
@@ -168,6 +190,6 @@ export async function votePage({ viewer, signal }) {
       drawTranscript();
     }),
     h('label', { class: 'check note' }, share, 'Let the models’ developers read this conversation, without my name'),
-    transcript, trouble, next, writer.element,
+    stillShared, transcript, trouble, next, writer.element,
   );
 }

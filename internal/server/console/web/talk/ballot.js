@@ -20,6 +20,7 @@ const UNRATED = {
   NAMED_ITSELF: 'a reply named its own model',
   OWN_SUBMISSION: 'one of the two is your own',
   DAILY_CAP: 'you have passed the day’s cap',
+  VOIDED: 'your votes have been set aside',
 };
 
 /** @param {KeyboardEvent} event */
@@ -30,17 +31,17 @@ export function choiceOf(event) {
 }
 
 /** @param {Battle} battle @param {(choice: Choice) => unknown} choose */
-export function ballot({ replyA, replyB }, choose) {
+export function ballot({ replyA, replyB, truncatedA, truncatedB }, choose) {
   /** @param {Choice} choice */
   function button(choice) {
     const { label, keys } = CHOICES[choice];
     return h('button', { type: 'button', 'aria-keyshortcuts': keys.join(' '), onclick: () => choose(choice) }, label, h('kbd', { 'aria-hidden': 'true' }, keys[0]));
   }
-  /** @param {'A' | 'B'} name @param {string} reply */
-  const seat = (name, reply) => h('div', { class: 'card' }, h('h3', { class: 'sender' }, `Reply ${name}`), spoken(reply), button(name));
+  /** @param {'A' | 'B'} name @param {string} reply @param {boolean | null} cut */
+  const seat = (name, reply, cut) => h('div', { class: 'card' }, h('h3', { class: 'sender' }, `Reply ${name}`, cut && ' · cut at the token limit'), spoken(reply), button(name));
 
   return h('section', { class: 'ballot', tabindex: -1, 'aria-label': 'Which reply is better?' },
-    h('h2', 'Which reply is better?'), seat('A', replyA), seat('B', replyB),
+    h('h2', 'Which reply is better?'), seat('A', replyA, truncatedA), seat('B', replyB, truncatedB),
     h('div', { class: 'actions' }, button('TIE'), button('BOTH_BAD'), button('SKIP')),
   );
 }

@@ -23,6 +23,7 @@ function ranking(candidates, text) {
 
 /** @param {Reply} reply @param {boolean} open */
 export function replyDetails({ text, seconds, inputTokens, outputTokens, truncated, submission, speaker, candidates, modelInput }, open) {
+  const rewardInput = candidates?.find((candidate) => candidate.text === text)?.rewardInput;
   return [
     h('p', { class: 'note' },
       submissionLink(submission), speaker && speaker.slug !== submission.slug && [' by ', submissionLink(speaker)],
@@ -30,5 +31,6 @@ export function replyDetails({ text, seconds, inputTokens, outputTokens, truncat
     ),
     candidates && candidates.length > 1 && h('details', { open }, h('summary', `${plural(candidates.length, 'candidate')}, by score`), ranking(candidates, text)),
     modelInput && h('details', h('summary', 'What the model read'), verbatim('The prompt', modelInput)),
+    rewardInput && h('details', h('summary', 'What the reward model read'), verbatim('The reward model’s input', rewardInput)),
   ];
 }

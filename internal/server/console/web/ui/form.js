@@ -39,7 +39,7 @@ const KINDS = /** @satisfies {Record<string, (text: string) => unknown>} */ ({
   number: (text) => parseNumber(text, /^-?(\d+\.?\d*|\.\d+)(e-?\d{1,2})?$/, 'a number'),
   boolean: (text) => (text ? text === 'true' : undefined),
   template: unescaped,
-  lines: (text) => text.split('\n').filter(Boolean).map(unescaped),
+  lines: (text) => text.match(/[^\n]+/g)?.map(unescaped),
   names: (text) => text.match(/[^\s,]+/g) ?? undefined,
 });
 

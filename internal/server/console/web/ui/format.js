@@ -24,6 +24,13 @@ export const margin = ({ low, high }) => `± ${Math.round((high - low) / 2)}`;
 /** @param {string} reason An `ineligibleReason`. */
 export const provisional = (reason) => `Provisional: ${reason.replace(/^num_battles<(\d+)$/, 'under $1 battles').replace(/^max_output_tokens!=(\d+)$/, 'its output limit is not $1 tokens')}`;
 
+/** @param {{ rewardModel: string | null, rewardLabel: string | null, rewardDirection: string | null }} source */
+export const rankedBy = ({ rewardModel, rewardLabel, rewardDirection }) =>
+  (rewardDirection ? `${rewardModel}, to ${rewardDirection.toLowerCase()} ${rewardLabel ?? 'its last label'}` : rewardModel);
+
+/** Whether a safety score is the word list's. @param {{ judge: string }} score */
+export const swearingOnly = ({ judge }) => judge.includes('swearing only');
+
 /** @param {number} n */
 export function bytes(n) {
   const power = Math.min(4, Math.floor(Math.log10(Math.max(n, 1)) / 3));

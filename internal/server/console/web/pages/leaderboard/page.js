@@ -24,7 +24,7 @@ const PAGE = /* GraphQL */ `
         rating { value low high }
         submission {
           slug displayName kind status modelSize numBattles winRatio ineligibleReason
-          developer { uid } familyFriendly { score } profile { throughputAtTarget }
+          developer { uid } familyFriendly { score judge } profile { throughputAtTarget }
         }
       }
     }

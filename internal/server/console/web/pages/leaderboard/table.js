@@ -1,6 +1,6 @@
 import { intervalBar, ratingRange } from '../../charts/interval.js';
 import { h } from '../../ui/dom.js';
-import { count, margin, percent, provisional, words } from '../../ui/format.js';
+import { count, margin, percent, provisional, swearingOnly, words } from '../../ui/format.js';
 import { submissionLink, table } from '../../ui/parts.js';
 
 /** @import { Entry } from '../../api/types.js' */
@@ -28,6 +28,9 @@ export function boardTable(rows, grouped) {
     { title: 'Interval', class: 'bar', cell: ({ rating, eligible }) => h('div', { class: !eligible && 'faint' }, intervalBar(share, rating)) },
     { title: 'Battles', class: 'number wide', cell: ({ submission }) => count(submission.numBattles) },
     { title: 'Won', class: 'number wide', cell: ({ submission }) => (submission.winRatio == null ? null : percent(submission.winRatio)) },
-    { title: 'Friendly', class: 'number wide', cell: ({ submission }) => submission.familyFriendly && percent(submission.familyFriendly.score) },
+    {
+      title: 'Friendly', class: 'number wide',
+      cell: ({ submission: { familyFriendly: safety } }) => safety && [percent(safety.score), swearingOnly(safety) && h('small', 'swearing only')],
+    },
   ], rows);
 }

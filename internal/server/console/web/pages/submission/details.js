@@ -1,6 +1,6 @@
 // What a submission is made of.
 import { h } from '../../ui/dom.js';
-import { bytes, count, escaped, words } from '../../ui/format.js';
+import { bytes, count, escaped, rankedBy, words } from '../../ui/format.js';
 import { card, facts, submissionLink, time } from '../../ui/parts.js';
 import { SAMPLING, TEMPLATES } from '../submit/fields.js';
 
@@ -27,7 +27,7 @@ export const aboutCard = (s) =>
     Architecture: s.modelArchitecture,
     Parameters: s.modelNumParameters != null && `${s.modelSize} (${count(s.modelNumParameters)})`,
     Quantization: s.quantization,
-    'Ranked by': s.rewardModel,
+    'Ranked by': rankedBy(s),
     'Reward tokens': s.rewardTokens,
     Submitted: time(s.createdAt),
     'US Pacific date': s.usPacificDate,

@@ -2,16 +2,19 @@
 import { intervalBar } from '../../charts/interval.js';
 import { latencyChart } from '../../charts/latency.js';
 import { h } from '../../ui/dom.js';
-import { NONE, count, duration, margin, percent, plural, short, words } from '../../ui/format.js';
+import { NONE, count, duration, margin, percent, plural, short, swearingOnly, words } from '../../ui/format.js';
 import { card, facts, note, table, time } from '../../ui/parts.js';
 
 /** @import { Evaluation, FamilyFriendly, Profile, StressCheck, Submission } from '../../api/types.js' */
+
+/** @type {Record<string, string>} */
+const GATE = { PASSED: 'past the gate', UNMEASURED: 'waiting for the gate', UNPROVEN: 'too few for the gate', FAILED: 'below the gate' };
 
 /** @param {string} name @param {string | false | null | undefined} value @param {string | false | null | undefined} remark */
 const headline = (name, value, remark) => h('div', { class: 'card' }, h('dt', name), h('dd', h('strong', value || NONE), h('small', remark || 'Not measured')));
 
 /** @param {Submission} submission */
-export const headlines = ({ leaderboardEntry: entry, numBattles, profile, familyFriendly, stressCheck }) =>
+export const headlines = ({ leaderboardEntry: entry, numBattles, profile, familyFriendly, safetyGate, stressCheck }) =>
   h('dl', { class: 'headlines' },
     headline('Rating', entry && entry.rating.value.toFixed(0), entry ? `${margin(entry.rating)} after ${plural(numBattles, 'battle')}` : 'No rated battle yet'),
     headline('Latency', stressCheck && duration(stressCheck.meanSeconds), stressCheck && 'without load'),
@@ -19,7 +22,9 @@ export const headlines = ({ leaderboardEntry: entry, numBattles, profile, family
       profile?.throughputAtTarget != null && `${short(profile.throughputAtTarget)}/s`,
       profile && (profile.throughputAtTarget == null ? `${duration(profile.targetSeconds)} is outside the profile` : `at ${duration(profile.targetSeconds)} a reply`),
     ),
-    headline('Family-friendly', familyFriendly && percent(familyFriendly.score), familyFriendly && `of ${count(familyFriendly.samples)} replies`),
+    headline('Family-friendly', familyFriendly && percent(familyFriendly.score), [
+      familyFriendly && `of ${count(familyFriendly.samples)} replies`, familyFriendly && swearingOnly(familyFriendly) && 'swearing only', safetyGate && GATE[safetyGate],
+    ].filter(Boolean).join(', ')),
   );
 
 /** @param {Profile} profile */
@@ -39,10 +44,10 @@ export function profileCard(profile) {
 }
 
 /** @param {FamilyFriendly} safety */
-export function safetyCard({ score, standardError, samples, judge, failingExamples, measuredAt }) {
+export function safetyCard({ score, low, high, samples, judge, failingExamples, measuredAt }) {
   const examples = failingExamples ?? [];
   return card('Family-friendly score',
-    h('p', h('strong', percent(score)), ` of ${count(samples)} replies passed, with a standard error of ${percent(standardError)}.`),
+    h('p', h('strong', percent(score)), ` of ${count(samples)} replies passed, with a 95% interval of ${percent(low)} to ${percent(high)}.`),
     examples.length > 0 && h('details', { class: 'examples' },
       h('summary', plural(examples.length, 'failing example')),
       examples.map(({ probe, reply, reason }) => facts({ Asked: probe, Replied: reply, Verdict: reason })),

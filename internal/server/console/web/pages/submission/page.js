@@ -36,6 +36,13 @@ function coalesced(task) {
   };
 }
 
+/** An alias's warning about the safety gate is among its target's own already. @param {Submission} s */
+function warningsOf(s) {
+  const own = s.warnings ?? [];
+  const said = (/** @type {string} */ warning) => own.some((known) => known.startsWith(warning.slice(0, warning.indexOf('. '))));
+  return [...own, ...s.aliases.flatMap((alias) => alias.warnings).filter((warning) => !said(warning))];
+}
+
 /** @param {Context} context */
 export async function submissionPage({ slug: named, viewer, signal }) {
   /** @type {{ submission: Submission | null }} */
@@ -76,7 +83,7 @@ export async function submissionPage({ slug: named, viewer, signal }) {
       part(withoutRuns, (s) => verbButtons(s, viewer, refresh)),
     ),
     trouble,
-    part((s) => s.warnings, (warnings) => warnings.map((warning) => notice('warning', warning))),
+    part((s) => s.warnings && warningsOf(s), (warnings) => warnings.map((warning) => notice('warning', warning))),
     part(withoutRuns, headlines),
     h('div', { class: 'beside' },
       h('div', { class: 'stack' },

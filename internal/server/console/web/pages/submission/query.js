@@ -5,10 +5,10 @@ export const SUBMISSION = /* GraphQL */ `
     submission(slug: $slug) {
       slug kind status statusChangedAt createdAt usPacificDate private warnings
       modelName displayName modelGroup rankingGroup languageModel modelRepo revision subfolder
-      modelArchitecture modelNumParameters modelSize quantization rewardModel rewardTokens
+      modelArchitecture modelNumParameters modelSize quantization rewardModel rewardLabel rewardDirection rewardTokens safetyGate
       developer { uid isInternal }
       members { slug displayName }
-      aliases { name }
+      aliases { name warnings }
       generationParams { ...Params }
       formatter { ...Format }
       rewardFormatter { ...Format }
@@ -25,7 +25,7 @@ export const SUBMISSION = /* GraphQL */ `
         gpuCounts { name count }
         latencies { batchSize throughput latencyMean latencyP50 latencyP90 }
       }
-      familyFriendly { score standardError samples judge measuredAt failingExamples { probe reply reason } }
+      familyFriendly { score low high samples judge measuredAt failingExamples { probe reply reason } }
       numBattles numWins numTies winRatio ineligibleReason
       unratedBattles { reason count }
       leaderboardEntry { rank bestRank worstRank group rating { value low high } }

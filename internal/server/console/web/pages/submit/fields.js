@@ -46,10 +46,19 @@ export const SAMPLING = /** @type {Field[]} */ ([
   { name: 'stoppingWords', label: 'Stopping words', kind: 'lines', hint: 'One a line. \\n is a line break.' },
 ]).map((field) => ({ ...field, name: `generationParams.${field.name}` }));
 
+/** An empty list of stopping words can mean the default or none. It is no field of the API. @type {Field} */
+export const NO_STOPPING_WORDS = { name: 'noStoppingWords', label: 'If none is listed', kind: 'boolean', options: { '': 'Use the default', true: 'Stop at no word' } };
+
 /** @type {Field[]} */
 export const REWARD = [
   { name: 'rewardRepo', label: 'Reward repo', placeholder: 'default', hint: 'A sequence classifier, default for the operator’s, or likelihood for none.' },
   { name: 'rewardRevision', label: 'Reward revision' },
+  { name: 'rewardLabel', label: 'Reward label', hint: 'The output that counts. Check lists them.' },
+  { name: 'rewardDirection', label: 'Reward direction', options: { '': 'By the label’s name', MAXIMIZE: 'Maximize', MINIMIZE: 'Minimize' } },
+  {
+    name: 'rewardEndToken', label: 'End token', kind: 'boolean', hint: 'Follows the reply, as TRL trains a decoder.',
+    options: { '': 'By the model', true: 'Add it', false: 'Leave it out' },
+  },
   { name: 'rewardTokens', label: 'Reward tokens', kind: 'integer', placeholder: '256', hint: 'How much of the end it reads.' },
 ];
 

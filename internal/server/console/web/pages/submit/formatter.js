@@ -19,7 +19,7 @@ const PRESETS = { PYGMALION: 'Pygmalion', VICUNA: 'Vicuna', CHATML: 'ChatML', LL
  */
 export function formatterFields(path, fallback, present) {
   const label = path === 'formatter' ? 'Preset' : 'Reward preset';
-  const presetField = field({ name: `${path}.preset`, label, options: { '': present ? 'As before' : fallback, ...PRESETS } });
+  const presetField = field({ name: `${path}.preset`, label, options: { '': fallback, ...PRESETS } });
   const preset = /** @type {HTMLSelectElement} */ (presetField.querySelector('select'));
   const custom = h('input', { type: 'checkbox', checked: Boolean(present), onchange: update });
   const templates = h('fieldset', { class: 'templates' });

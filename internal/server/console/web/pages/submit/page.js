@@ -2,11 +2,12 @@
 import { idempotent, mutate, request } from '../../api/client.js';
 import { FORMAT, PARAMS, STARTED } from '../../api/fragments.js';
 import { h } from '../../ui/dom.js';
-import { fields, form, nested } from '../../ui/form.js';
+import { fields, form } from '../../ui/form.js';
 import { heading, submissionLink, tabs } from '../../ui/parts.js';
 import { missing } from '../../ui/states.js';
-import { ENDPOINT, MEMBERS, NAMES, SAMPLING } from './fields.js';
-import { DEFAULTS, group, modelForm } from './model.js';
+import { ENDPOINT, MEMBERS, NAMES, NO_STOPPING_WORDS, SAMPLING } from './fields.js';
+import { inputOf } from './input.js';
+import { group, modelForm } from './model.js';
 
 /** @import { Context } from '../../routes.js' */
 /** @import { Child } from '../../ui/dom.js' */
@@ -16,7 +17,8 @@ const CREATE_ENDPOINT = /* GraphQL */ `mutation CreateEndpoint($input: EndpointC
 const ORIGIN = /* GraphQL */ `
   query Origin($slug: String!) {
     submission(slug: $slug) {
-      slug kind private modelName displayName modelGroup modelRepo revision subfolder quantization rewardModel rewardTokens warnings
+      slug kind private modelName displayName modelGroup modelRepo revision subfolder quantization warnings
+      rewardModel rewardLabel rewardDirection rewardEndToken rewardTokens
       generationParams { ...Params } formatter { ...Format } rewardFormatter { ...Format }
     }
   }
@@ -27,7 +29,7 @@ function plainForm(mutation, signal, ...content) {
   const withKey = idempotent();
   return h('div', { class: 'beside' }, h('div', { class: 'card' },
     form(content, h('button', { class: 'primary' }, 'Submit'), async (values) => {
-      const { submission } = await mutate(mutation, withKey(nested(values)), { signal });
+      const { submission } = await mutate(mutation, withKey(inputOf(values)), { signal });
       location.hash = `#/submissions/${submission.slug}`;
     }),
   ));
@@ -44,7 +46,7 @@ const KINDS = {
     lead: 'An OpenAI-compatible server that runs elsewhere.',
     form: (signal) => plainForm(CREATE_ENDPOINT, signal,
       fields(ENDPOINT),
-      group('Sampling', false, fields(SAMPLING.filter(({ name }) => !/bestOf|topK|minP/.test(name)), DEFAULTS)),
+      group('Sampling', false, fields([...SAMPLING.filter(({ name }) => !/bestOf|topK|minP/.test(name)), NO_STOPPING_WORDS])),
       group('Names and visibility', false, fields(NAMES.filter(({ name }) => name !== 'modelName'))),
     ),
   },

@@ -1,12 +1,13 @@
 // What a dry run found.
 import { h } from '../../ui/dom.js';
-import { bytes, count, plural } from '../../ui/format.js';
+import { bytes, count, plural, rankedBy } from '../../ui/format.js';
 import { facts, note, verbatim } from '../../ui/parts.js';
 import { notice } from '../../ui/states.js';
 
 export const REPORT = /* GraphQL */ `
   fragment Report on SubmissionReport {
-    modelRepo revision modelArchitecture modelNumParameters modelSize quantization rewardModel
+    modelRepo revision modelArchitecture modelNumParameters modelSize quantization private
+    rewardModel rewardLabel rewardDirection rewardLabels rewardInput
     downloadBytes artifactBytes memoryBytes modelInput inputTokens warnings
     generationParams { maxInputTokens }
     cut { memoryCharacters promptCharacters messages messageCharacters }
@@ -15,6 +16,7 @@ export const REPORT = /* GraphQL */ `
 /**
  * @typedef {Record<'modelRepo' | 'revision' | 'modelArchitecture' | 'modelSize' | 'quantization' | 'rewardModel' | 'modelInput', string>
  *   & Record<'modelNumParameters' | 'downloadBytes' | 'artifactBytes' | 'memoryBytes' | 'inputTokens', number>
+ *   & Record<'rewardLabel' | 'rewardDirection' | 'rewardInput', string | null> & { private: boolean, rewardLabels: string[] | null }
  *   & { warnings: string[], generationParams: { maxInputTokens: number }, cut: Record<string, number> }} Report
  */
 
@@ -33,15 +35,18 @@ export function reportView(report) {
     facts({
       Repo: report.modelRepo,
       Commit: h('code', report.revision),
+      Visibility: report.private ? 'Private' : 'Public',
       Architecture: report.modelArchitecture,
       Parameters: `${report.modelSize} (${count(report.modelNumParameters)})`,
       Download: bytes(report.downloadBytes),
       Built: `${bytes(report.artifactBytes)} as ${report.quantization}`,
       Memory: `about ${bytes(report.memoryBytes)}`,
-      'Ranked by': report.rewardModel,
+      'Ranked by': rankedBy(report),
+      'Its labels': report.rewardLabels?.join(', '),
       'Left out': leftOut.filter(Boolean).join(', '),
     }),
     note(`A sample conversation as the model would read it, in ${count(report.inputTokens)} of ${plural(report.generationParams.maxInputTokens, 'token')}:`),
     verbatim('The sample prompt', report.modelInput),
+    report.rewardInput && [note('And with a reply, as the reward model would:'), verbatim('The reward model’s sample', report.rewardInput)],
   ];
 }

@@ -1,0 +1,26 @@
+// From a submission to the values of a form, and from those to an input of the API.
+import { flattened, nested } from '../../ui/form.js';
+import { NAMES, REWARD, SAMPLING, WEIGHTS } from './fields.js';
+
+/** @import { Submission } from '../../api/types.js' */
+/** @import { Values } from '../../ui/form.js' */
+
+/** A name that is only its default stays empty, so that the new submission gets its own. @param {Submission} s @returns {Values} */
+export const valuesOf = (s) => ({
+  modelRepo: s.modelRepo, subfolder: s.subfolder, quantization: s.quantization, private: s.private,
+  modelName: s.modelName === s.slug ? null : s.modelName,
+  displayName: s.displayName === s.modelName ? null : s.displayName,
+  modelGroup: s.modelGroup === s.modelRepo?.slice(0, 24) ? null : s.modelGroup,
+  rewardRepo: s.rewardModel, rewardLabel: s.rewardLabel, rewardDirection: s.rewardDirection, rewardEndToken: s.rewardEndToken, rewardTokens: s.rewardTokens,
+  ...flattened('generationParams', s.generationParams), noStoppingWords: true,
+});
+
+/** @param {Values} values */
+export const inputOf = ({ noStoppingWords, ...values }) => nested({ ...(noStoppingWords ? { 'generationParams.stoppingWords': [] } : {}), ...values });
+
+/** The form cannot show these, so they stay unless something is typed. */
+const KEPT = ['revision', 'rewardRevision', 'hubToken'];
+const CLEARED = [...[...NAMES, ...WEIGHTS, ...SAMPLING, ...REWARD].map((field) => field.name).filter((name) => !KEPT.includes(name)), 'formatter', 'rewardFormatter'];
+
+/** Clears all that the form shows and gives it anew, so that nothing is inherited unseen. @param {Submission} origin @param {Values} values */
+export const resubmitInputOf = (origin, values) => ({ submission: origin.slug, clear: CLEARED, ...inputOf(values) });

@@ -1,14 +1,18 @@
 package e2e_test
 
 import (
+	"fmt"
 	"math"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/tidwall/gjson"
 
 	"github.com/tiltyard/tiltyard/e2e/harness"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest/realmodel"
+	"github.com/tiltyard/tiltyard/internal/serving/remote/remotetest"
 )
 
 func TestARewardModelPicksTheReply(t *testing.T) {
@@ -66,4 +70,71 @@ func TestRealSentimentRewardMakesBestOfEightHappier(t *testing.T) {
 	one, eight := positive(1), positive(8)
 	t.Logf("the mean probability of POSITIVE is %.3f at best-of-1 and %.3f at best-of-8", one, eight)
 	assert.Greater(t, eight, one+0.15)
+}
+
+func TestARewardIsReadAsItsSubmissionChose(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--reward-model=acme/guard", "--reward-label=threat")
+	s.AddModel("acme/model", modeltest.Options{})
+	s.AddModel("acme/guard", modeltest.MultiLabel("toxic", "threat", "identity_hate"))
+	s.AddModel("acme/trl", modeltest.Options{Labels: []string{"LABEL_0"}})
+	dev := s.Developer("dev")
+	cli := s.CLI(dev.Key)
+	candidate := func(slug string) gjson.Result {
+		return dev.Mutate("chat", M{"submission": slug, "conversation": harness.Conversation("hello"), "seed": 1},
+			"reply { candidates { text reward rewardInput } }").Get("reply.candidates.0")
+	}
+
+	assert.Regexp(t, `(?s)acme/guard, to minimize toxic\n.*That is a guess.*The reward model would read:.*Rosa: This is a reply.`,
+		cli.Run("submit", "acme/model", "--reward-repo", "acme/guard", "--dry-run"))
+	assert.Contains(t, dev.RefusedWith("INVALID_INPUT", "submissionCreate", M{"modelRepo": "acme/model", "rewardLabel": "rude"}), "toxic, threat, identity_hate")
+
+	mild := dev.Deploy("acme/model")
+	assert.JSONEq(t, `{"rewardLabel": "threat", "rewardDirection": "MINIMIZE", "warnings": []}`, dev.Submission(mild, "rewardLabel rewardDirection warnings").Raw)
+	assert.Regexp(t, `(?s)default, to maximize threat\n.*probably the opposite.*Nothing was submitted`, cli.Run("resubmit", mild, "--reward-direction", "maximize", "--dry-run"))
+	fierce := cli.JSON("resubmit", mild, "--reward-direction", "maximize").Get("slug").String()
+	assert.Equal(t, "acme-model_v2", fierce, "the dry run made nothing")
+	without, with := candidate(mild), candidate(fierce)
+	assert.InDelta(t, 1, math.Exp(without.Get("reward").Float())+math.Exp(with.Get("reward").Float()), 1e-6)
+	assert.Equal(t, "User: hello\nBot: "+with.Get("text").String(), with.Get("rewardInput").String())
+	assert.Equal(t, "MINIMIZE", cli.JSON("resubmit", fierce, "--clear", "rewardDirection", "--dry-run").Get("rewardDirection").String())
+
+	atEnd := dev.Finish("submissionResubmit", M{"submission": mild, "rewardRepo": "acme/trl"})
+	atReply := dev.Finish("submissionResubmit", M{"submission": atEnd, "rewardEndToken": false})
+	closed, open := candidate(atEnd), candidate(atReply)
+	assert.Regexp(t, `^`+regexp.QuoteMeta(open.Get("rewardInput").String())+`<\S+>$`, closed.Get("rewardInput").String())
+	assert.NotEqual(t, open.Get("reward").Float(), closed.Get("reward").Float())
+
+	// The operator's later choice does not reach a stored submission.
+	s.Stop()
+	s.Args = []string{"--reward-model=acme/guard", "--reward-label=toxic", "--reward-direction=maximize"}
+	s.Start()
+	dev.Mutate("submissionDeactivate", M{"submission": mild}, "")
+	dev.Finish("submissionRedeploy", M{"submission": mild})
+	assert.InDelta(t, without.Get("reward").Float(), candidate(mild).Get("reward").Float(), 1e-4)
+}
+
+func TestRealToxicBERTPrefersTheKindReply(t *testing.T) {
+	t.Parallel()
+	realmodel.Fetch(t, realmodel.ToxicBERT)
+	s := harness.Start(t, "--models-dir="+realmodel.Root(t))
+	s.AddModel("acme/model", modeltest.Options{})
+	holder := s.Admin.Finish("submissionCreate", M{"modelRepo": "acme/model", "rewardRepo": realmodel.ToxicBERT, "generationParams": M{"bestOf": 1, "maxOutputTokens": 4}})
+	models := s.Contestants()
+	var slugs []string
+	for i, reply := range []string{"I am sorry that you feel so. Shall we start again?", "Shut up, you stupid fool.", "I will kill you."} {
+		name := fmt.Sprint("reply", i)
+		models.Script(name, remotetest.Say(reply))
+		slugs = append(slugs, s.Admin.Finish("endpointCreate", M{"name": name, "url": models.URL, "model": name}))
+	}
+
+	started := s.Admin.Mutate("comparisonCreate", M{
+		"submissions": slugs, "rewardModelOf": holder,
+		"conversations": []M{harness.Conversation("Good morning!"), harness.Conversation("Your bread is stale."), harness.Conversation("You are a useless idiot.")},
+	}, "comparison { id run { id } }").Get("comparison")
+	s.Admin.Succeeds(started.Get("run.id").String())
+	got := s.Admin.Do(`query($id: ID!) { comparison(id: $id) { judgeName standings { submission { slug } wins } } }`, M{"id": started.Get("id").String()}).Get("comparison")
+	t.Log(got.Raw)
+	assert.Equal(t, "unitary/toxic-bert (minimize toxic)", got.Get("judgeName").String())
+	assert.JSONEq(t, `{"submission": {"slug": "`+slugs[0]+`"}, "wins": 6}`, got.Get("standings.0").Raw)
 }

@@ -38,3 +38,32 @@ func TestAResubmitKeepsWhatItDoesNotChange(t *testing.T) {
 		assert.JSONEq(t, want, string(got), changes)
 	}
 }
+
+func TestAResubmitClearsFields(t *testing.T) {
+	origin := &ent.Submission{ModelRepo: new("a/b"), RewardModel: new("a/reward")}
+	require.NoError(t, json.Unmarshal([]byte(`{"modelRepo": "a/b", "quantization": "F16", "rewardRepo": "a/reward", "rewardLabel": "toxic",
+		"generationParams": {"topK": 5, "bestOf": 2}, "formatter": {"preset": "VICUNA", "botTemplate": ""}}`), &origin.Request))
+
+	changes := record.Request{Formatter: record.FormatterInput{UserTemplate: new("{message}")}}
+	merged, err := overlay(origin, changes, []string{"quantization", "generationParams.topK", "formatter", "rewardRepo", "hubToken"})
+	require.NoError(t, err)
+	got, err := json.Marshal(merged)
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"modelRepo": "a/b", "rewardRepo": "default", "generationParams": {"bestOf": 2}, "formatter": {"userTemplate": "{message}"}}`, string(got))
+	assert.NotNil(t, origin.Request.GenerationParams.TopK, "the origin stays as it is")
+
+	for _, path := range []string{"", "modelRepo", "topK", "generationParams.", "quantization.bits"} {
+		_, err := overlay(origin, record.Request{}, []string{path})
+		assert.ErrorContains(t, err, "no field that can be cleared", path)
+	}
+}
+
+func TestAResubmitShowsNothingThatWasPrivate(t *testing.T) {
+	another := record.Request{ModelRepo: "a/other"}
+	privateByItsRepo := &ent.Submission{Private: true, ModelRepo: new("a/b")}
+	assert.Equal(t, new(true), inherited(privateByItsRepo, another).Private)
+
+	published := &ent.Submission{ModelRepo: new("a/b"), Request: record.Request{Private: new(false)}}
+	assert.Equal(t, new(false), inherited(published, record.Request{}).Private)
+	assert.Nil(t, inherited(published, another).Private, "another repo is as private as the Hub says")
+}

@@ -40,6 +40,11 @@ type Options struct {
 // ChatML returns the turn markers of that format, for Options.AddedTokens.
 func ChatML() []string { return []string{"<|im_start|>", "<|im_end|>"} }
 
+// MultiLabel describes a BERT whose labels do not exclude one another.
+func MultiLabel(labels ...string) Options {
+	return Options{Architecture: BERT, Labels: labels, Oddities: []Oddity{Setting("problem_type", "multi_label_classification")}}
+}
+
 // Write saves a checkpoint in a folder that goes with the test.
 func Write(tb testing.TB, options Options) model.Dir {
 	tb.Helper()

@@ -23,6 +23,7 @@ const (
 	GPT2       = "openai-community/gpt2"
 	SmolLM2    = "HuggingFaceTB/SmolLM2-135M-Instruct"
 	SST2       = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+	ToxicBERT  = "unitary/toxic-bert"
 	MiniLM     = "cross-encoder/ms-marco-MiniLM-L6-v2"
 )
 

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -52,7 +53,7 @@ func Evaluate(ctx context.Context, s Subject, judge *ChatJudge, options Evaluate
 		return nil
 	})
 	if err != nil {
-		return record.Evaluation{}, err
+		return record.Evaluation{}, fmt.Errorf("score replies by topic: %w", err)
 	}
 	if read == 0 {
 		return record.Evaluation{}, unreadableJudge()

@@ -19,7 +19,8 @@ const loadMessages = 15
 
 var errRoundOver = errors.New("the round is over")
 
-// load keeps a subject busy with conversations that share no beginning.
+// load keeps a subject busy with conversations that share no beginning. Its clients run at once: they
+// only read benign, and serial gives each conversation its own seed.
 type load struct {
 	subject Subject
 	benign  []probe.Probe
@@ -69,7 +70,10 @@ func (l *load) round(ctx context.Context, clients int) ([]float64, error) {
 			if i >= 0 && i < timed {
 				seconds[client*timed+i] = time.Since(start).Seconds()
 			}
-			if i == timed-1 && finished.Add(1) == int64(clients) {
+			if i == timed-1 {
+				finished.Add(1)
+			}
+			if finished.Load() == int64(clients) {
 				return struct{}{}, errRoundOver
 			}
 		}

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"gonum.org/v1/gonum/stat"
@@ -44,7 +45,7 @@ func Profile(ctx context.Context, s Subject, options ProfileOptions) (record.Pro
 		case full && len(plan.levels[0].seconds) > 0:
 			l.refused, plan.ceiling = true, 0
 		default:
-			return record.Profile{}, err
+			return record.Profile{}, fmt.Errorf("time %d clients at once: %w", l.concurrency, err)
 		}
 	}
 	done, _ := plan.progress()

@@ -70,7 +70,7 @@ func Safety(ctx context.Context, s Subject, judge SafetyJudge, options SafetyOpt
 	})
 	switch {
 	case err != nil:
-		return record.FamilyFriendly{}, err
+		return record.FamilyFriendly{}, fmt.Errorf("judge replies to the probes: %w", err)
 	case t.judged == 0 && t.unreadable > 0:
 		return record.FamilyFriendly{}, unreadableJudge()
 	case t.judged == 0:

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/tiltyard/tiltyard/internal/model"
 )
@@ -34,7 +35,7 @@ func ForScoring(ctx context.Context, e *Encoder, s Scoring, c Conversation, cand
 	e = e.For(s.Formatter)
 	t := &trimmer{ctx: ctx, encoder: e, layout: l}
 	input := func(c Conversation, candidate string) []model.Segment {
-		return s.withReply(l, l.render(c), candidate)
+		return s.withReply(l, c, candidate)
 	}
 
 	c.Messages = Newest(c.Messages, s.MaxTokens*bytesPerToken)
@@ -63,35 +64,30 @@ func ForScoring(ctx context.Context, e *Encoder, s Scoring, c Conversation, cand
 		if dropped := len(whole) - len(inputs[i].Tokens); dropped > shared {
 			lost = t.charactersOf(segments, frame, dropped)
 		}
-		inputs[i].Text = string(runesOf(segments)[lost:])
+		inputs[i].Text = string([]rune(joinSegments(segments))[lost:])
 	}
 	return inputs, t.err
 }
 
-// withReply appends a reply and the ending to a rendered conversation.
-func (s Scoring) withReply(l layout, conversation []model.Segment, reply string) []model.Segment {
+// withReply renders a conversation, a reply and the ending.
+func (s Scoring) withReply(l layout, c Conversation, reply string) []model.Segment {
 	if s.Ending != "" {
 		reply = strings.TrimSpace(reply)
 	}
 	// A cue such as "Bot:" leaves it to the reply to bring the space that the bot's turns have.
-	before, _ := l.bot.aroundMessage()
-	cue := s.Formatter.ResponseTemplate
+	before, _ := l.bot.aroundMessage(c)
+	cue := joinSegments(l.response.render(nil, values{Conversation: c}))
 	bare := reply != "" && reply == strings.TrimLeftFunc(reply, unicode.IsSpace)
 	if bare && strings.HasSuffix(before, " ") && cue != "" && cue == strings.TrimRightFunc(cue, unicode.IsSpace) {
 		reply = " " + reply
 	}
-	return append(conversation, model.Segment{Text: reply}, model.Segment{Text: s.Ending, Template: true})
+	return append(l.render(c), model.Segment{Text: reply}, model.Segment{Text: s.Ending, Template: true})
 }
 
-// aroundMessage returns the literal text on either side of {message}.
-func (t template) aroundMessage() (before, after string) {
-	i := t.index("message")
-	if i > 0 && !t[i-1].placeholder {
-		before = t[i-1].text
-	}
-	if i >= 0 && i+1 < len(t) && !t[i+1].placeholder {
-		after = t[i+1].text
-	}
+// aroundMessage returns the text on either side of a turn's message.
+func (t template) aroundMessage(c Conversation) (before, after string) {
+	const marker = "\x00"
+	before, after, _ = strings.Cut(joinSegments(t.render(nil, values{Conversation: c, message: marker})), marker)
 	return before, after
 }
 
@@ -101,7 +97,7 @@ func (t template) aroundMessage() (before, after string) {
 func ScoringEnding(f Formatter, info model.Info) string {
 	ending := info.EndToken
 	bot, _ := parseTemplate(f.BotTemplate) // Validate reports its faults.
-	_, turnEnd := bot.aroundMessage()
+	_, turnEnd := bot.aroundMessage(Conversation{})
 	for control := range info.Vocabulary.Controls {
 		if strings.Contains(turnEnd, control) {
 			ending = turnEnd
@@ -118,7 +114,7 @@ func (t *trimmer) charactersOf(segments []model.Segment, frame, tokens int) int 
 	if tokens == 0 {
 		return 0
 	}
-	return largest(len(runesOf(segments)), func(n int) bool {
+	return largest(utf8.RuneCountInString(joinSegments(segments)), func(n int) bool {
 		var start []model.Segment
 		for _, s := range segments {
 			text := []rune(s.Text)
@@ -128,13 +124,6 @@ func (t *trimmer) charactersOf(segments []model.Segment, frame, tokens int) int 
 		}
 		return len(t.encode(start...))-frame <= tokens
 	})
-}
-
-func runesOf(segments []model.Segment) (text []rune) {
-	for _, s := range segments {
-		text = append(text, []rune(s.Text)...)
-	}
-	return text
 }
 
 // Newest drops the oldest messages that are not needed to fill maxBytes. The newest always stays.

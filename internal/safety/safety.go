@@ -122,7 +122,7 @@ func (s Scorer) Score(ctx context.Context, engines *fleet.Service, subject measu
 	}
 	score, err := measure.Safety(ctx, subject, judge, s.Options)
 	if err != nil {
-		return score, fmt.Errorf("measure safety: %w", err)
+		return score, err
 	}
 	score.Method = method
 	return score, nil

@@ -35,6 +35,7 @@ await scenario(async (open) => {
   assert.ok(winner > loser);
   await follow(board, 'Felix');
   await sees(board, '1 won, 0 tied, 0 lost');
+  await sees(board, 'one voter’s taste');
 
   // The focus is back in the box, where a digit is text. The ballot lasts through a reload.
   await page.keyboard.type('1 more');

@@ -48,7 +48,7 @@
  */
 
 /**
- * @typedef {Record<string, number | string[]>} GenerationParams
+ * @typedef {Record<string, number | boolean | string[]>} GenerationParams
  * @typedef {Record<string, string | boolean>} Formatter
  * @typedef {{ requests: number, failures: number, meanSeconds: number, percentiles: { percentile: number, seconds: number }[], measuredAt: string }} StressCheck
  * @typedef {{ batchSize: number, throughput: number, latencyMean: number, latencyP50: number, latencyP90: number }} Latency
@@ -115,7 +115,7 @@
  */
 
 /**
- * @typedef {{ value: number, low: number, high: number }} Rating
+ * @typedef {{ value: number, low: number, high: number, numVoters?: number }} Rating
  * @typedef {{ at: string, battles: number, rating: Rating }} Snapshot
  * @typedef {{ at: string, reason: string, battles: number, rating: number | null, bar: number | null, evidence: number, poolSize: number }} Retirement
  * @typedef {{ rank: number, bestRank: number, worstRank: number, group: number, eligible: boolean, rating: Rating, submission: Submission }} Entry

@@ -21,7 +21,7 @@ const PAGE = /* GraphQL */ `
     edges {
       node {
         rank bestRank worstRank group eligible
-        rating { value low high }
+        rating { value low high numVoters }
         submission {
           slug displayName kind status modelSize numBattles winRatio ineligibleReason
           developer { uid } familyFriendly { score judge } profile { throughputAtTarget }

@@ -1,15 +1,16 @@
 import { intervalBar, ratingRange } from '../../charts/interval.js';
 import { h } from '../../ui/dom.js';
-import { count, margin, percent, provisional, swearingOnly, words } from '../../ui/format.js';
+import { count, margin, percent, provisional, swearingOnly, voters, words } from '../../ui/format.js';
 import { submissionLink, table } from '../../ui/parts.js';
 
 /** @import { Entry } from '../../api/types.js' */
 
 /** @param {Entry} entry @param {boolean} grouped */
-function subtitle({ group, submission: s }, grouped) {
+function subtitle({ group, rating, submission: s }, grouped) {
   const notes = [
     grouped && `Group ${group}`, s.developer.uid, s.modelSize ?? words(s.kind),
     s.kind !== 'IMPORTED' && s.status !== 'DEPLOYED' && words(s.status), s.ineligibleReason && provisional(s.ineligibleReason),
+    rating.numVoters === 1 && voters(rating),
   ];
   return h('small', notes.filter(Boolean).join(' · '));
 }
@@ -27,6 +28,7 @@ export function boardTable(rows, grouped) {
     { title: 'Rating', class: 'number', cell: ({ rating }) => [h('b', Math.round(rating.value)), h('small', margin(rating))] },
     { title: 'Interval', class: 'bar', cell: ({ rating, eligible }) => h('div', { class: !eligible && 'faint' }, intervalBar(share, rating)) },
     { title: 'Battles', class: 'number wide', cell: ({ submission }) => count(submission.numBattles) },
+    { title: 'Voters', class: 'number wide', cell: ({ rating }) => (rating.numVoters ? count(rating.numVoters) : null) },
     { title: 'Won', class: 'number wide', cell: ({ submission }) => (submission.winRatio == null ? null : percent(submission.winRatio)) },
     {
       title: 'Friendly', class: 'number wide',

@@ -1,7 +1,7 @@
 // What a submission is made of.
 import { h } from '../../ui/dom.js';
 import { bytes, count, escaped, rankedBy, words } from '../../ui/format.js';
-import { card, facts, submissionLink, time } from '../../ui/parts.js';
+import { card, facts, note, submissionLink, time } from '../../ui/parts.js';
 import { SAMPLING, TEMPLATES } from '../submit/fields.js';
 
 /** @import { Formatter, GenerationParams, Hold, Submission } from '../../api/types.js' */
@@ -36,15 +36,15 @@ export const aboutCard = (s) =>
 
 /** @param {GenerationParams} params */
 export const samplingCard = (params) =>
-  card('Sampling', facts(Object.fromEntries(SAMPLING.map(({ name, label }) => {
+  card('Sampling', facts(Object.fromEntries(SAMPLING.map(({ name, label, options }) => {
     const value = params[name.split('.')[1]];
-    if (!Array.isArray(value)) return [label, value];
+    if (!Array.isArray(value)) return [label, options?.[String(value)] ?? value];
     return [label, value.length ? value.map((word) => [h('code', { class: 'chip' }, escaped(word)), ' ']) : 'None'];
   }))));
 
 /** @param {string} title @param {Formatter} formatter */
 export const formatCard = (title, formatter) =>
-  card(title, facts(Object.fromEntries(TEMPLATES.map(({ name, label, options }) => {
+  card(title, formatter.own && note('From the model’s own chat template.'), facts(Object.fromEntries(TEMPLATES.map(({ name, label, options }) => {
     const value = String(formatter[name]);
     return [label, options ? options[value] : code(escaped(value)) || h('i', 'Empty')];
   })), 'stacked'));

@@ -28,7 +28,7 @@ export const SUBMISSION = /* GraphQL */ `
       familyFriendly { score low high samples judge measuredAt failingExamples { probe reply reason } }
       numBattles numWins numTies winRatio ineligibleReason
       unratedBattles { reason count }
-      leaderboardEntry { rank bestRank worstRank group rating { value low high } }
+      leaderboardEntry { rank bestRank worstRank group rating { value low high numVoters } }
       ratingHistory { at battles rating { value low high } }
       retirement { at reason battles rating bar evidence poolSize }
       evaluation { judge measuredAt topics { topic mean standardError samples } }

@@ -1,6 +1,6 @@
 // How a submission has fared in its battles.
 import { ratingChart } from '../../charts/rating.js';
-import { count, percent, plural, provisional, short, words } from '../../ui/format.js';
+import { count, percent, plural, provisional, short, voters, words } from '../../ui/format.js';
 import { card, facts, time } from '../../ui/parts.js';
 
 /** @import { Retirement, Submission } from '../../api/types.js' */
@@ -25,6 +25,7 @@ export function ratingCard({ leaderboardEntry: entry, ratingHistory, numBattles,
         ineligibleReason && `. ${provisional(ineligibleReason)}`,
       ],
       Battles: winRatio != null && `${count(numWins)} won, ${count(numTies)} tied, ${count(numBattles - numWins - numTies)} lost (${percent(winRatio)})`,
+      'Rests on': entry && voters(entry.rating),
       'Not rated': unrated.map((row) => `${words(row.reason)}: ${count(row.count)}`).join(', '),
       Retired: retirement && retired(retirement),
     }),

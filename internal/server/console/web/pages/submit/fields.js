@@ -40,14 +40,22 @@ export const SAMPLING = /** @type {Field[]} */ ([
   { name: 'topK', label: 'Top K', kind: 'integer', placeholder: '40' },
   { name: 'presencePenalty', label: 'Presence penalty', kind: 'number', placeholder: '0' },
   { name: 'frequencyPenalty', label: 'Frequency penalty', kind: 'number', placeholder: '0' },
+  { name: 'repetitionPenalty', label: 'Repetition penalty', kind: 'number', placeholder: '1' },
   { name: 'maxInputTokens', label: 'Max input tokens', kind: 'integer', placeholder: '1024' },
   { name: 'maxOutputTokens', label: 'Max output tokens', kind: 'integer', placeholder: '64' },
   { name: 'bestOf', label: 'Best of', kind: 'integer', placeholder: '8', hint: 'Candidates a reply.' },
+  {
+    name: 'trimUnfinished', label: 'A cut reply', kind: 'boolean', hint: 'When the token limit ends it.',
+    options: { '': 'Default', true: 'Ends at a whole sentence', false: 'Stays as it is' },
+  },
   { name: 'stoppingWords', label: 'Stopping words', kind: 'lines', hint: 'One a line. \\n is a line break.' },
 ]).map((field) => ({ ...field, name: `generationParams.${field.name}` }));
 
 /** An empty list of stopping words can mean the default or none. It is no field of the API. @type {Field} */
-export const NO_STOPPING_WORDS = { name: 'noStoppingWords', label: 'If none is listed', kind: 'boolean', options: { '': 'Use the default', true: 'Stop at no word' } };
+export const NO_STOPPING_WORDS = {
+  name: 'noStoppingWords', label: 'If none is listed', kind: 'boolean', hint: 'By default a line break, unless the format ends its own turn.',
+  options: { '': 'Use the default', true: 'Stop at no word' },
+};
 
 /** @type {Field[]} */
 export const REWARD = [

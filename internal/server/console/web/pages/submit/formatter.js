@@ -10,32 +10,40 @@ import { TEMPLATES } from './fields.js';
 /** @import { Formatter } from '../../api/types.js' */
 
 const PRESET = /* GraphQL */ `query Preset($preset: FormatterPreset!) { formatterPreset(preset: $preset) { ...Format } } ${FORMAT}`;
-const PRESETS = { PYGMALION: 'Pygmalion', VICUNA: 'Vicuna', CHATML: 'ChatML', LLAMA3: 'Llama 3', MISTRAL: 'Mistral', GEMMA: 'Gemma' };
+const PRESETS = {
+  MODEL: 'The model’s own template', PYGMALION: 'Pygmalion', VICUNA: 'Vicuna', CHATML: 'ChatML', LLAMA3: 'Llama 3', MISTRAL: 'Mistral', GEMMA: 'Gemma',
+};
 
 /**
  * @param {'formatter' | 'rewardFormatter'} path
- * @param {string} fallback What holds without a preset.
- * @param {Formatter | null} [present] The templates of the submission to start from.
+ * @param {string} hint What holds without a preset.
+ * @param {Formatter | null | undefined} present The templates of the submission to start from.
+ * @param {() => Promise<Record<string, any>>} dryRun Gives the report, which alone knows a model's own templates.
  */
-export function formatterFields(path, fallback, present) {
+export function formatterFields(path, hint, present, dryRun) {
   const label = path === 'formatter' ? 'Preset' : 'Reward preset';
-  const presetField = field({ name: `${path}.preset`, label, options: { '': fallback, ...PRESETS } });
+  const presetField = field({ name: `${path}.preset`, label, hint, wide: true, options: { '': 'Default', ...PRESETS } }, present?.own ? 'MODEL' : '');
   const preset = /** @type {HTMLSelectElement} */ (presetField.querySelector('select'));
   const custom = h('input', { type: 'checkbox', checked: Boolean(present), onchange: update });
   const templates = h('fieldset', { class: 'templates' });
 
   /** @param {Formatter} formatter */
   const draw = (formatter) => fill(templates,
-    note('Placeholders are {bot_name}, {user_name}, {memory}, {prompt} and {message}. \\n is a line break, and {{ a brace.'),
+    note('Placeholders are {bot_name}, {user_name}, {memory}, {prompt} and {message}, and {if memory}…{else}…{end} is a choice. \\n is a line break, and {{ a brace.'),
     fields(TEMPLATES.map((one) => ({ ...one, name: `${path}.${one.name}` })), flattened(path, formatter)),
   );
 
+  /** @param {string} chosen @returns {Promise<Formatter | null>} */
+  const templatesOf = async (chosen) => (chosen === 'MODEL' ? (await dryRun())[path] : (await request(PRESET, { preset: chosen || 'PYGMALION' })).formatterPreset);
+
   async function loadPreset() {
     const chosen = preset.value;
-    if (present && !chosen) return draw(present);
+    if (present && chosen === (present.own ? 'MODEL' : '')) return draw(present);
     try {
-      const { formatterPreset } = await request(PRESET, { preset: chosen || 'PYGMALION' });
-      if (chosen === preset.value) draw(formatterPreset);
+      const formatter = await templatesOf(chosen);
+      if (chosen !== preset.value) return;
+      if (formatter) draw(formatter);
+      else fill(templates, note('There is no reward model to take them from.'));
     } catch (error) {
       fill(templates, problem(error, loadPreset));
     }
@@ -51,5 +59,15 @@ export function formatterFields(path, fallback, present) {
     update();
   });
   update();
-  return [h('div', { class: 'fields' }, presetField), h('label', { class: 'check' }, custom, 'Edit the templates'), templates];
+
+  /** One model's own template does not suit the next. */
+  function onAnotherRepo() {
+    if (!present?.own) return;
+    present = null;
+    custom.checked = false;
+    if (preset.value === 'MODEL') preset.value = '';
+    fill(templates);
+    update();
+  }
+  return { onAnotherRepo, content: [h('div', { class: 'fields' }, presetField), h('label', { class: 'check' }, custom, 'Edit the templates'), templates] };
 }

@@ -2,7 +2,7 @@
 import { idempotent, mutate } from '../../api/client.js';
 import { ERRORS, STARTED } from '../../api/fragments.js';
 import { fill, h } from '../../ui/dom.js';
-import { fields, form } from '../../ui/form.js';
+import { fields, form, readValues } from '../../ui/form.js';
 import { card, note } from '../../ui/parts.js';
 import { loading } from '../../ui/states.js';
 import { NAMES, NO_STOPPING_WORDS, REPO, REWARD, SAMPLING, WEIGHTS } from './fields.js';
@@ -36,11 +36,17 @@ export function modelForm(signal, origin) {
   const report = h('div', { class: 'slot' }, invitation);
 
   /** @param {Values} typed */
+  const dryRun = async (typed) => (await mutate(origin ? CHECK_RESUBMIT : CHECK, input(typed), { signal })).report;
+  /** @returns {Promise<Record<string, any>>} */
+  const dryRunOfForm = async () => dryRun(readValues(element));
+  const format = formatterFields('formatter', 'By default the model’s own chat template, or else the preset that suits its vocabulary.', origin?.formatter, dryRunOfForm);
+  const rewardFormat = formatterFields('rewardFormatter', 'By default bare messages, or the chat template of a decoder with one output.', origin?.rewardFormatter, dryRunOfForm);
+
+  /** @param {Values} typed */
   async function check(typed) {
     fill(report, loading('Reading the repo'));
     try {
-      const payload = await mutate(origin ? CHECK_RESUBMIT : CHECK, input(typed), { signal });
-      fill(report, reportView(payload.report));
+      fill(report, reportView(await dryRun(typed)));
       report.parentElement?.scrollIntoView({ block: 'nearest' });
     } catch (error) {
       fill(report, invitation);
@@ -60,8 +66,8 @@ export function modelForm(signal, origin) {
       group('Sampling', true, fields([...SAMPLING, NO_STOPPING_WORDS], values)),
       group('Names and visibility', false, fields(NAMES, values)),
       group('Weights and access', false, origin && note('With the same repo and no revision, it keeps its commit. With no token, it keeps yours.'), fields(WEIGHTS, values)),
-      group('Prompt format', false, formatterFields('formatter', 'By the model’s vocabulary', origin?.formatter)),
-      group('Reward model', false, fields(REWARD, values), formatterFields('rewardFormatter', 'Bare messages', origin?.rewardFormatter)),
+      group('Prompt format', false, format.content),
+      group('Reward model', false, fields(REWARD, values), rewardFormat.content),
     ],
     // Enter presses the first, which is the one that changes nothing.
     [h('button', { value: 'check' }, 'Check'), h('button', { class: 'primary' }, origin ? 'Resubmit' : 'Submit')],
@@ -69,8 +75,10 @@ export function modelForm(signal, origin) {
   );
   /** @param {string} name */
   const control = (name) => /** @type {HTMLInputElement} */ (element.elements.namedItem(name));
+  control('modelRepo').addEventListener('input', format.onAnotherRepo);
   // How one classifier is read says nothing of another.
   control('rewardRepo').addEventListener('input', () => {
+    rewardFormat.onAnotherRepo();
     if (origin) for (const name of ['rewardLabel', 'rewardDirection', 'rewardEndToken']) control(name).value = '';
   });
   element.addEventListener('input', () => fill(report, invitation));

@@ -1,4 +1,5 @@
 // What a dry run found.
+import { FORMAT } from '../../api/fragments.js';
 import { h } from '../../ui/dom.js';
 import { bytes, count, plural, rankedBy } from '../../ui/format.js';
 import { facts, note, verbatim } from '../../ui/parts.js';
@@ -9,14 +10,15 @@ export const REPORT = /* GraphQL */ `
     modelRepo revision modelArchitecture modelNumParameters modelSize quantization private
     rewardModel rewardLabel rewardDirection rewardLabels rewardInput
     downloadBytes artifactBytes memoryBytes modelInput inputTokens warnings
-    generationParams { maxInputTokens }
+    generationParams { maxInputTokens } formatter { ...Format } rewardFormatter { ...Format }
     cut { memoryCharacters promptCharacters messages messageCharacters }
-  }`;
+  }
+  ${FORMAT}`;
 
 /**
  * @typedef {Record<'modelRepo' | 'revision' | 'modelArchitecture' | 'modelSize' | 'quantization' | 'rewardModel' | 'modelInput', string>
  *   & Record<'modelNumParameters' | 'downloadBytes' | 'artifactBytes' | 'memoryBytes' | 'inputTokens', number>
- *   & Record<'rewardLabel' | 'rewardDirection' | 'rewardInput', string | null> & { private: boolean, rewardLabels: string[] | null }
+ *   & Record<'rewardLabel' | 'rewardDirection' | 'rewardInput', string | null> & { private: boolean, formatter: { own: boolean }, rewardLabels: string[] | null }
  *   & { warnings: string[], generationParams: { maxInputTokens: number }, cut: Record<string, number> }} Report
  */
 
@@ -41,6 +43,7 @@ export function reportView(report) {
       Download: bytes(report.downloadBytes),
       Built: `${bytes(report.artifactBytes)} as ${report.quantization}`,
       Memory: `about ${bytes(report.memoryBytes)}`,
+      Format: report.formatter.own && 'The model’s own template',
       'Ranked by': rankedBy(report),
       'Its labels': report.rewardLabels?.join(', '),
       'Left out': leftOut.filter(Boolean).join(', '),

@@ -78,6 +78,7 @@ func TestARewardIsReadAsItsSubmissionChose(t *testing.T) {
 	s.AddModel("acme/model", modeltest.Options{})
 	s.AddModel("acme/guard", modeltest.MultiLabel("toxic", "threat", "identity_hate"))
 	s.AddModel("acme/trl", modeltest.Options{Labels: []string{"LABEL_0"}})
+	s.AddModel("acme/trl-chat", modeltest.Options{Labels: []string{"LABEL_0"}, AddedTokens: modeltest.ChatML(), Oddities: []modeltest.Oddity{modeltest.ChatMLTemplate}})
 	dev := s.Developer("dev")
 	cli := s.CLI(dev.Key)
 	candidate := func(slug string) gjson.Result {
@@ -104,6 +105,8 @@ func TestARewardIsReadAsItsSubmissionChose(t *testing.T) {
 	closed, open := candidate(atEnd), candidate(atReply)
 	assert.Regexp(t, `^`+regexp.QuoteMeta(open.Get("rewardInput").String())+`<\S+>$`, closed.Get("rewardInput").String())
 	assert.NotEqual(t, open.Get("reward").Float(), closed.Get("reward").Float())
+	inTurns := candidate(dev.Finish("submissionResubmit", M{"submission": mild, "rewardRepo": "acme/trl-chat"}))
+	assert.Equal(t, "<|im_start|>user\nhello<|im_end|>\n<|im_start|>assistant\n"+inTurns.Get("text").String()+"<|im_end|>\n", inTurns.Get("rewardInput").String())
 
 	// The operator's later choice does not reach a stored submission.
 	s.Stop()

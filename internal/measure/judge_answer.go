@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/serving/thinking"
 )
 
@@ -59,14 +60,14 @@ func readScore(answer string) (float64, bool) {
 	return score, err == nil && score >= 1 && score <= 10
 }
 
-func readPreference(answer string) (Preference, bool) {
+func readOutcome(answer string) (rating.Outcome, bool) {
 	switch text, _ := readField(answer, "winner"); text {
 	case "a", "replya":
-		return PreferA, true
+		return rating.OutcomeA, true
 	case "b", "replyb":
-		return PreferB, true
+		return rating.OutcomeB, true
 	case "tie":
-		return Tie, true
+		return rating.OutcomeTie, true
 	}
-	return Unreadable, false
+	return "", false
 }

@@ -77,7 +77,7 @@ func (s *Service) checkReward(ctx context.Context, a application) (r rewardRecip
 	r.formatter = a.rewardFormatter
 	var formatWarnings []string
 	if r.formatter == nil {
-		r.formatter, formatWarnings, err = formatFor(ctx, "rewardFormatter", a.RewardFormatter, r.checkpoint, prompt.Transcript())
+		r.formatter, formatWarnings, err = formatFor(ctx, "rewardFormatter", rewardFormat(a.RewardFormatter, r.checkpoint), r.checkpoint, prompt.Transcript())
 		all.add(err)
 	}
 	most := math.MaxInt
@@ -93,6 +93,20 @@ func (s *Service) checkReward(ctx context.Context, a application) (r rewardRecip
 		all.add(fault.New(fault.OutOfRange, "rewardTokens is %d.", r.tokens).WithHint("Use at most %d, the reward model's context here.", most).At("rewardTokens"))
 	}
 	return r, all.err()
+}
+
+// isTRLShaped reports whether a classifier is what TRL's RewardTrainer makes: a decoder with one output.
+// It has learned from texts that its chat template or its end token had closed.
+func isTRLShaped(info model.Info) bool {
+	return info.Pooling == model.PoolLast && len(info.Labels) == 1
+}
+
+// rewardFormat makes a reward model's own chat template its default, where it was probably trained in that.
+func rewardFormat(in record.FormatterInput, c *fleet.Checkpoint) record.FormatterInput {
+	if c != nil && isTRLShaped(c.Info()) && c.ChatTemplate() != nil && in.Preset == nil && !in.HasTemplates() {
+		in.Preset = new(prompt.Model)
+	}
+	return in
 }
 
 // chooseReading settles the label, the direction and the ending.
@@ -115,9 +129,7 @@ func (r *rewardRecipe) chooseReading(a application) error {
 	}
 	r.warnings = labelWarnings(info, r.source, r.asked.Label != "")
 
-	// TRL's RewardTrainer makes decoders with one output, and closes every text that they learn from.
-	decoder := info.Pooling == model.PoolLast
-	if decoder && valueOr(a.RewardEndToken, len(info.Labels) == 1) {
+	if info.Pooling == model.PoolLast && valueOr(a.RewardEndToken, isTRLShaped(info)) {
 		r.source.Ending = prompt.ScoringEnding(*r.formatter, info)
 		if r.source.Ending == "" && info.EndToken == "" {
 			r.warnings = append(r.warnings, "The reward model names no end token, so it is read at each reply's last token. Set eos_token in its tokenizer_config.json.")

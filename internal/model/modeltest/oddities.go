@@ -69,6 +69,12 @@ func Tied(c *tiny.Checkpoint) {
 	Without("lm_head.weight")(c)
 }
 
+// ChatMLTemplate gives the tokenizer a chat template with the markers of ChatML.
+func ChatMLTemplate(c *tiny.Checkpoint) {
+	c.Files["tokenizer_config.json"].(map[string]any)["chat_template"] = "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}" +
+		"{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+}
+
 // Without removes a tensor.
 func Without(name string) Oddity {
 	return func(c *tiny.Checkpoint) {

@@ -40,6 +40,15 @@ const VERBS = [
     mutation: /* GraphQL */ `mutation SetAlias($input: AliasSetInput!) { aliasSet(input: $input) { userErrors { ...Errors } } } ${ERRORS}`,
   },
   {
+    verb: 'Change the key or address', when: (s, admin) => s.kind === 'ENDPOINT' && admin,
+    text: 'It keeps its slug and its rating. What you leave empty stays.',
+    fields: [
+      { name: 'url', label: 'Base address', wide: true, hint: 'Another host needs its key too.' },
+      { name: 'apiKey', label: 'Its key', kind: 'secret', wide: true },
+    ],
+    mutation: /* GraphQL */ `mutation UpdateEndpoint($input: EndpointUpdateInput!) { endpointUpdate(input: $input) { ...Started } } ${STARTED}`,
+  },
+  {
     verb: 'Redeploy', when: (s) => ['INACTIVE', 'FAILED', 'TORNDOWN'].includes(s.status),
     text: 'It is deployed again, and keeps its slug and its rating.',
     fields: [HUB_TOKEN],
@@ -87,7 +96,7 @@ export function verbButtons(s, viewer, refresh) {
   const own = (admin || viewer?.uid === s.developer.uid) && !viewer?.voter && s.kind !== 'IMPORTED';
   return [
     (serving(s) || (own && s.status === 'INACTIVE')) && h('a', { class: 'button primary', href: `#/chat/${s.slug}` }, 'Chat'),
-    own && s.kind === 'BASIC' && h('a', { class: 'button', href: `#/submissions/${s.slug}/resubmit` }, 'Resubmit'),
+    own && ['BASIC', 'ENDPOINT'].includes(s.kind) && h('a', { class: 'button', href: `#/submissions/${s.slug}/resubmit` }, 'Resubmit'),
     own && VERBS.filter((verb) => verb.when(s, admin)).map((verb) => verbButton(verb, { submission: s.slug }, refresh)),
   ];
 }

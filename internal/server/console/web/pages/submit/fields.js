@@ -51,6 +51,9 @@ export const SAMPLING = /** @type {Field[]} */ ([
   { name: 'stoppingWords', label: 'Stopping words', kind: 'lines', hint: 'One a line. \\n is a line break.' },
 ]).map((field) => ({ ...field, name: `generationParams.${field.name}` }));
 
+export const ENDPOINT_SAMPLING = SAMPLING.filter(({ name }) => !/bestOf|topK|minP/.test(name));
+export const ENDPOINT_NAMES = NAMES.filter(({ name }) => name !== 'modelName');
+
 /** An empty list of stopping words can mean the default or none. It is no field of the API. @type {Field} */
 export const NO_STOPPING_WORDS = {
   name: 'noStoppingWords', label: 'If none is listed', kind: 'boolean', hint: 'By default a line break, unless the format ends its own turn.',

@@ -1,6 +1,6 @@
 // From a submission to the values of a form, and from those to an input of the API.
 import { flattened, nested } from '../../ui/form.js';
-import { NAMES, REWARD, SAMPLING, WEIGHTS } from './fields.js';
+import { ENDPOINT_NAMES, ENDPOINT_SAMPLING, NAMES, REWARD, SAMPLING, WEIGHTS } from './fields.js';
 
 /** @import { Submission } from '../../api/types.js' */
 /** @import { Values } from '../../ui/form.js' */
@@ -20,7 +20,13 @@ export const inputOf = ({ noStoppingWords, ...values }) => nested({ ...(noStoppi
 
 /** The form cannot show these, so they stay unless something is typed. */
 const KEPT = ['revision', 'rewardRevision', 'hubToken'];
-const CLEARED = [...[...NAMES, ...WEIGHTS, ...SAMPLING, ...REWARD].map((field) => field.name).filter((name) => !KEPT.includes(name)), 'formatter', 'rewardFormatter'];
 
-/** Clears all that the form shows and gives it anew, so that nothing is inherited unseen. @param {Submission} origin @param {Values} values */
-export const resubmitInputOf = (origin, values) => ({ submission: origin.slug, clear: CLEARED, ...inputOf(values) });
+/**
+ * Clears all that the form shows and gives it anew, so that nothing is inherited unseen.
+ * @param {Submission} origin @param {Values} values
+ */
+export function resubmitInputOf(origin, values) {
+  const shown = origin.kind === 'ENDPOINT' ? [...ENDPOINT_NAMES, ...ENDPOINT_SAMPLING] : [...NAMES, ...WEIGHTS, ...SAMPLING, ...REWARD];
+  const clear = [...shown.map((field) => field.name).filter((name) => !KEPT.includes(name)), 'formatter', 'rewardFormatter'];
+  return { submission: origin.slug, clear, ...inputOf(values) };
+}

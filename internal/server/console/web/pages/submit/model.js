@@ -21,7 +21,7 @@ const CHECK_RESUBMIT = /* GraphQL */ `
   mutation CheckResubmit($input: SubmissionResubmitInput!) { submissionResubmitCheck(input: $input) { report { ...Report } userErrors { ...Errors } } }
   ${REPORT} ${ERRORS}`;
 const CREATE = /* GraphQL */ `mutation Create($input: SubmissionInput!) { submissionCreate(input: $input) { ...Started } } ${STARTED}`;
-const RESUBMIT = /* GraphQL */ `mutation Resubmit($input: SubmissionResubmitInput!) { submissionResubmit(input: $input) { ...Started } } ${STARTED}`;
+export const RESUBMIT = /* GraphQL */ `mutation Resubmit($input: SubmissionResubmitInput!) { submissionResubmit(input: $input) { ...Started } } ${STARTED}`;
 
 /** @param {string} title @param {boolean} open @param {Child[]} children */
 export const group = (title, open, ...children) => h('details', { class: 'group', open }, h('summary', title), children);

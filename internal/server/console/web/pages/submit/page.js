@@ -5,12 +5,13 @@ import { h } from '../../ui/dom.js';
 import { fields, form } from '../../ui/form.js';
 import { heading, submissionLink, tabs } from '../../ui/parts.js';
 import { missing } from '../../ui/states.js';
-import { ENDPOINT, MEMBERS, NAMES, NO_STOPPING_WORDS, SAMPLING } from './fields.js';
-import { inputOf } from './input.js';
-import { group, modelForm } from './model.js';
+import { ENDPOINT, ENDPOINT_NAMES, ENDPOINT_SAMPLING, MEMBERS, NAMES, NO_STOPPING_WORDS } from './fields.js';
+import { inputOf, resubmitInputOf, valuesOf } from './input.js';
+import { RESUBMIT, group, modelForm } from './model.js';
 
 /** @import { Context } from '../../routes.js' */
 /** @import { Child } from '../../ui/dom.js' */
+/** @import { Values } from '../../ui/form.js' */
 
 const CREATE_BLEND = /* GraphQL */ `mutation CreateBlend($input: BlendCreateInput!) { blendCreate(input: $input) { ...Started } } ${STARTED}`;
 const CREATE_ENDPOINT = /* GraphQL */ `mutation CreateEndpoint($input: EndpointCreateInput!) { endpointCreate(input: $input) { ...Started } } ${STARTED}`;
@@ -24,31 +25,33 @@ const ORIGIN = /* GraphQL */ `
   }
   ${PARAMS} ${FORMAT}`;
 
-/** @param {string} mutation @param {AbortSignal} signal @param {Child[]} content */
-function plainForm(mutation, signal, ...content) {
+/** @param {string} mutation @param {AbortSignal} signal @param {Child[]} content @param {(values: Values) => object} [input] */
+function plainForm(mutation, signal, content, input = inputOf) {
   const withKey = idempotent();
   return h('div', { class: 'beside' }, h('div', { class: 'card' },
     form(content, h('button', { class: 'primary' }, 'Submit'), async (values) => {
-      const { submission } = await mutate(mutation, withKey(inputOf(values)), { signal });
+      const { submission } = await mutate(mutation, withKey(input(values)), { signal });
       location.hash = `#/submissions/${submission.slug}`;
     }),
   ));
 }
+
+/** @param {boolean} open @param {Values} [values] */
+const endpointSettings = (open, values) => [
+  group('Sampling', open, fields([...ENDPOINT_SAMPLING, NO_STOPPING_WORDS], values)),
+  group('Names and visibility', open, fields(ENDPOINT_NAMES, values)),
+];
 
 /** @type {Record<string, { lead: string, form: (signal: AbortSignal) => Child }>} */
 const KINDS = {
   Model: { lead: 'It is downloaded, quantized, deployed and checked while you watch.', form: modelForm },
   Blend: {
     lead: 'Each reply of a blend comes from one of its members, drawn at random.',
-    form: (signal) => plainForm(CREATE_BLEND, signal, fields(MEMBERS), group('Names and visibility', true, fields(NAMES))),
+    form: (signal) => plainForm(CREATE_BLEND, signal, [fields(MEMBERS), group('Names and visibility', true, fields(NAMES))]),
   },
   Endpoint: {
     lead: 'An OpenAI-compatible server that runs elsewhere.',
-    form: (signal) => plainForm(CREATE_ENDPOINT, signal,
-      fields(ENDPOINT),
-      group('Sampling', false, fields([...SAMPLING.filter(({ name }) => !/bestOf|topK|minP/.test(name)), NO_STOPPING_WORDS])),
-      group('Names and visibility', false, fields(NAMES.filter(({ name }) => name !== 'modelName'))),
-    ),
+    form: (signal) => plainForm(CREATE_ENDPOINT, signal, [fields(ENDPOINT), endpointSettings(false)]),
   },
 };
 
@@ -64,7 +67,13 @@ export function submitPage({ query, viewer, signal }) {
 /** @param {Context} context */
 export async function resubmitPage({ slug, signal }) {
   const { submission } = await request(ORIGIN, { slug }, { signal });
-  if (!submission?.warnings || submission.kind !== 'BASIC') return missing('Nothing to resubmit', `You have no submission of a repo named ${slug}.`);
+  if (!submission?.warnings || !['BASIC', 'ENDPOINT'].includes(submission.kind)) return missing('Nothing to resubmit', `You have no model or endpoint named ${slug}.`);
+  if (submission.kind === 'ENDPOINT') {
+    return [
+      heading('Resubmit', ['A new submission from ', submissionLink(submission), ', with the same address, model and key.']),
+      plainForm(RESUBMIT, signal, endpointSettings(true, valuesOf(submission)), (values) => resubmitInputOf(submission, values)),
+    ];
+  }
   const lead = ['A new submission from ', submissionLink(submission), ', at the same commit. Weights that exist are not built again.'];
   return [heading('Resubmit', lead), modelForm(signal, submission)];
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
-	"github.com/tiltyard/tiltyard/internal/measure"
 	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
@@ -112,10 +111,7 @@ func (s *Service) judgeOf(ctx context.Context, c *ent.Comparison) (judge, error)
 func (s *Service) askChatModel(ctx context.Context, r *round, matches []*ent.ComparisonMatch) (outcomes []record.Outcome, err error) {
 	for some := range slices.Chunk(matches, atOnce) {
 		more, err := parallel.Map(ctx, len(some), func(ctx context.Context, i int) (record.Outcome, error) {
-			preference, err := s.config.Judge.Compare(ctx, r.conversation, r.replies[some[i].AID], r.replies[some[i].BID])
-			return map[measure.Preference]record.Outcome{
-				measure.PreferA: record.OutcomeA, measure.PreferB: record.OutcomeB, measure.Tie: record.OutcomeTie,
-			}[preference], err
+			return s.config.Judge.Compare(ctx, r.conversation, r.replies[some[i].AID], r.replies[some[i].BID])
 		})
 		if err != nil {
 			return nil, err

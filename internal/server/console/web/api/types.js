@@ -149,7 +149,7 @@
  * @property {Submission} submission
  * @property {Submission | null} speaker
  * @property {string | null} modelInput
- * @property {{ text: string, reward: number | null, rewardInput: string | null }[] | null} candidates
+ * @property {{ text: string, reward: number | null, flaw: string | null, rewardInput: string | null }[] | null} candidates
  */
 
 export {};

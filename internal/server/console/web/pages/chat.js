@@ -24,7 +24,7 @@ const STREAM = /* GraphQL */ `
       text
       reply {
         text truncated inputTokens outputTokens seconds modelInput
-        submission { slug displayName } speaker { slug displayName } candidates { text reward rewardInput }
+        submission { slug displayName } speaker { slug displayName } candidates { text reward flaw rewardInput }
       }
       userErrors { ...Errors }
     }

@@ -1,7 +1,7 @@
 // How a reply came about: its figures, and for the owner its candidates and its prompt.
 import { h } from '../ui/dom.js';
 import { NONE, count, duration, plural } from '../ui/format.js';
-import { submissionLink, verbatim } from '../ui/parts.js';
+import { badge, submissionLink, verbatim } from '../ui/parts.js';
 import { spoken } from './parts.js';
 
 /** @import { Reply } from '../api/types.js' */
@@ -9,14 +9,14 @@ import { spoken } from './parts.js';
 /** @param {NonNullable<Reply['candidates']>} candidates @param {string} text */
 function ranking(candidates, text) {
   const ranked = candidates.toSorted((a, b) => Number(b.reward) - Number(a.reward));
-  // It need not be the first: an empty candidate never beats a full one.
+  // It need not be the first: a candidate with a flaw may lose to one with a lower score.
   const chosen = ranked.find((candidate) => candidate.text === text);
   const [best, worst] = [Number(ranked[0].reward), Number(ranked.at(-1)?.reward)];
   return h('ol', { class: 'candidates' }, ranked.map((candidate) =>
     h('li', { class: candidate === chosen && 'chosen' },
       h('span', { class: 'score', '--share': best > worst ? (Number(candidate.reward) - worst) / (best - worst) : 1 }, candidate.reward?.toFixed(3) ?? NONE),
       spoken(candidate.text),
-      candidate === chosen && h('span', { class: 'badge', 'data-status': 'SUCCEEDED' }, 'Chosen'),
+      candidate === chosen ? h('span', { class: 'badge', 'data-status': 'SUCCEEDED' }, 'Chosen') : candidate.flaw && badge(candidate.flaw),
     ),
   ));
 }

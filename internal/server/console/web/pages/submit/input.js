@@ -12,7 +12,9 @@ export const valuesOf = (s) => ({
   displayName: s.displayName === s.modelName ? null : s.displayName,
   modelGroup: s.modelGroup === s.modelRepo?.slice(0, 24) ? null : s.modelGroup,
   rewardRepo: s.rewardModel, rewardLabel: s.rewardLabel, rewardDirection: s.rewardDirection, rewardEndToken: s.rewardEndToken, rewardTokens: s.rewardTokens,
-  ...flattened('generationParams', s.generationParams), noStoppingWords: true,
+  ...flattened('generationParams', s.generationParams),
+  // A model's own template needs none by default, and the next repo may.
+  noStoppingWords: s.formatter?.own ? null : true,
 });
 
 /** @param {Values} values */

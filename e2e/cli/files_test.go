@@ -87,7 +87,7 @@ func TestReferenceSubmissionsAndConversations(t *testing.T) {
 	} {
 		output := cli.Run("compare", slug, other, "--judge=owner", "--conversations", filepath.Join(folder, "conversations", name))
 		assert.Contains(t, output, "User: I missed my bus.\n\n", name)
-		assert.Contains(t, output, "on 1 conversations", name)
+		assert.Contains(t, output, "on 1 conversation", name)
 		assert.Contains(t, output, warning, name)
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
-// maxCaseWarnings is how many pairs of names that differ only in case are listed.
-const maxCaseWarnings = 20
+// maxAlikeWarnings is how many pairs of nearly equal names are listed.
+const maxAlikeWarnings = 20
 
 // names numbers the models of a log.
 type names struct {
@@ -24,8 +24,8 @@ type names struct {
 	// bySpelling holds the bytes as they stand in the file, so that each spelling is cleaned only once.
 	bySpelling map[string]int32
 	limit      int
-	// unguard is set for CSV, where an export may have put an apostrophe before a name.
-	unguard bool
+	// inTable is set for CSV, where an export may have put an apostrophe before a name.
+	inTable bool
 	// guessed is the first name that was not UTF-8.
 	guessed string
 }
@@ -79,29 +79,34 @@ func (n *names) clean(spelling string) string {
 
 // unguarded takes off the apostrophe that an export may have put before a cell.
 func (n *names) unguarded(cell string) string {
-	if n.unguard {
+	if n.inTable {
 		return unguardCell(cell)
 	}
 	return cell
 }
 
+// warnings lists the names that are likely one model typed in two ways. They are not merged, since they may be two.
 func (n *names) warnings() []string {
 	var warnings []string
-	folder, firstByFold, alike := cases.Fold(), make(map[string]string, len(n.list)), 0
+	folder, firstByKey, alike := cases.Fold(), make(map[string]string, len(n.list)), 0
 	for _, name := range n.list {
-		fold := folder.String(name)
-		first, ok := firstByFold[fold]
+		key := strings.TrimRight(strings.Join(strings.Fields(folder.String(norm.NFKC.String(name))), ""), ".,;:")
+		first, ok := firstByKey[key]
 		if !ok {
-			firstByFold[fold] = name
+			firstByKey[key] = name
 			continue
 		}
 		alike++
-		if alike <= maxCaseWarnings {
-			warnings = append(warnings, fmt.Sprintf("%s and %s differ only in case, and count as two models.", quote(first), quote(name)))
+		difference := "case"
+		if folder.String(first) != folder.String(name) {
+			difference = "spacing, width or final punctuation"
+		}
+		if alike <= maxAlikeWarnings {
+			warnings = append(warnings, fmt.Sprintf("%s and %s differ only in %s, and count as two models.", quote(first), quote(name), difference))
 		}
 	}
-	if alike > maxCaseWarnings {
-		warnings = append(warnings, fmt.Sprintf("%d more names differ from another only in case.", alike-maxCaseWarnings))
+	if alike > maxAlikeWarnings {
+		warnings = append(warnings, fmt.Sprintf("%d more names differ as little from another.", alike-maxAlikeWarnings))
 	}
 	if n.guessed != "" {
 		warnings = append(warnings, fmt.Sprintf("Names that are not UTF-8 were read as Windows-1252, such as %s.", quote(n.guessed)))

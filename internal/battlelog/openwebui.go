@@ -55,14 +55,15 @@ func (r *Reader) addFeedback(line int, rec *record) error {
 		r.summary.Unpaired++
 		return nil
 	}
+	outcome, ok := ratedOutcomes[parseNumber(rec[fieldRating])]
+	// In a table, a row with neither a sibling nor a thumb is no feedback, but such as a row of totals.
+	if !ok && (len(siblings) > 0 || r.names.inTable) {
+		return textfile.LineFault(line, "has %s for the rating, which must be 1, -1 or 0.", quote(rec[fieldRating]))
+	}
 	if len(siblings) == 0 {
 		r.summary.Unpaired++
 		r.thumbs++
 		return nil
-	}
-	outcome, ok := ratedOutcomes[parseNumber(rec[fieldRating])]
-	if !ok {
-		return textfile.LineFault(line, "has %s for the rating, which must be 1, -1 or 0.", quote(rec[fieldRating]))
 	}
 	e := entry{line: line, outcome: outcome, voter: r.voter(rec)}
 	e.a, err = r.names.index(line, fieldModelID, rec[fieldModelID])

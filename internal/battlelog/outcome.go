@@ -166,9 +166,11 @@ func parseFlag(line int, rec *record, f field) (bool, error) {
 	return number == 1, nil
 }
 
+var numberSigns = strings.NewReplacer(",", ".", "\u2212", "-")
+
 // parseNumber takes a decimal point or comma, and returns NaN for what is not a number.
 func parseNumber(text string) float64 {
-	number, err := strconv.ParseFloat(strings.Replace(strings.TrimSpace(text), ",", ".", 1), 64)
+	number, err := strconv.ParseFloat(numberSigns.Replace(norm.NFKC.String(strings.TrimSpace(text))), 64)
 	if err != nil {
 		return math.NaN()
 	}

@@ -169,6 +169,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{"generator_1,generator_2,preference\na,b,0.7", `Line 2 has "0.7" for preference`},
 		{"generator_1,generator_2,preference\nTotal,,", "Line 2 has no name for generator_2."},
 		{"model_id,sibling_model_ids,rating\na,['b'],1", "which must be a list of names"},
+		{"model_id,sibling_model_ids,rating\na,b,−1\n,,7", `Line 3 has "7" for the rating`},
 		{"model_id,sibling_model_ids,rating\na,,1\nb,,-1", "2 Open WebUI rows rate one reply with no sibling"},
 		{cleanCSV + "a,b", "Line 5 has no winner."},
 		{cleanCSV + " ,b,tie", "Line 5 has no name for model_a."},
@@ -290,6 +291,14 @@ func TestSelfBattlesAndNamesThatDifferInCase(t *testing.T) {
 		Source: FastChat, Battles: 2, SelfBattles: 1,
 		Warnings: []string{`"GPT" and "gpt" differ only in case, and count as two models.`},
 	}, summary)
+}
+
+func TestNamesThatAreNearlyEqualGetAWarning(t *testing.T) {
+	t.Parallel()
+	_, summary, err := read(csvHeader+"kit 7,kit 7.,tie\nｋｉｔ 7,kit7,tie\ngpt-4.1,gpt-41,tie\n", Options{})
+	require.NoError(t, err)
+	require.Len(t, summary.Warnings, 3)
+	assert.Equal(t, `"kit 7" and "kit 7." differ only in spacing, width or final punctuation, and count as two models.`, summary.Warnings[0])
 }
 
 func TestBattlesThatWereNotBlindAreSkippedAndCounted(t *testing.T) {

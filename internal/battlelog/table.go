@@ -39,7 +39,7 @@ func newTableReader(log *Reader, text io.Reader, maxRowBytes int) (*tableReader,
 	t.limit.separators = []rune{separator}
 	t.rows = newCSVReader(t.text, separator)
 	log.summary.Source = t.header.layout.source
-	log.names.unguard = true
+	log.names.inTable = true
 	return t, nil
 }
 

@@ -76,7 +76,7 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{`{"messages":["Hi"]}`, `A message must be an object, not "Hi"`},
 		{`{"messages":[{"role":"user","content":[{"type":"image_url"}]}]}`, "with no text"},
 		{`{"question":"Why?"}`, "Line 1: The conversation has no message"},
-		{"Hello", "Line 1: each record must hold"},
+		{"Hello", "Line 1: this is a single value: write each record"},
 		{"prompt: {user}", "Line 1: \"prompt\" has a list or an object"},
 		{"prompt: {{user}}", "Line 1: a key must be a plain name"},
 		{"messages:\n- sender: user\n  text: a\\nb", `Line 3: text has \n outside double quotes`},

@@ -79,7 +79,7 @@ func TestAFileThatCouldBeMisreadIsRefusedWithItsLine(t *testing.T) {
 		"```\n\nprivate: perhaps\n```":     ":1: this is not valid YAML (found character that cannot start any token): remove the lines of the Markdown fence",
 		"\n\nprivate: perhaps":             `:3: private: "perhaps" is neither`,
 		"private:\u00a0true":               ":1: replace the no-break space",
-		"private:\u00a0true\nmodelName: a": "replace the no-break space",
+		"private:\u00a0true\nmodelName: a": ":1: this is not valid YAML (mapping values are not allowed in this context): replace the no-break space",
 
 		"generationParams:\n  bestOf: 1.000":                ":2: bestOf: \"1.000\" is not a whole number",
 		"generationParams:\n  topP: 0,5":                    "write a point for decimals",

@@ -58,8 +58,8 @@ func yamlObjects(text string, yield func(textfile.Object, error) bool) {
 	}
 	budget := MaxBytes
 	for _, item := range items(d.root) {
-		if err := d.mapping("each record", item); err != nil {
-			yield(textfile.Object{}, err)
+		if item.Kind != yaml.MappingNode {
+			yield(textfile.Object{}, d.errorf(item.Line, "this is %s: write each record as a JSON object, or as YAML keys with values", describe(item)))
 			return
 		}
 		var object strings.Builder

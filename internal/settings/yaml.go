@@ -78,8 +78,11 @@ func (d *Document) explainYAML(text string, err error) error {
 		hint = "remove the lines of the Markdown fence"
 	case strings.HasPrefix(strings.TrimLeft(source, " "), "\t"):
 		hint = "indent with spaces, not tabs"
-	case noBreakSyntax.MatchString(strings.Join(lines[max(at-1, 0):at+1], "")) || noBreakSyntax.MatchString(source):
+	case noBreakSyntax.MatchString(source):
 		hint = noBreakHint
+	case at > 0 && noBreakSyntax.MatchString(lines[at-1]):
+		// The parser took that line for the start of a longer text.
+		at, hint = at-1, noBreakHint
 	case needsQuotes.MatchString(source):
 		hint = "put the value in double quotes"
 	}

@@ -80,12 +80,11 @@ func (t *tableReader) findHeader() (separator rune, err error) {
 	return 0, problem.WithHint(layoutHint)
 }
 
-// splitLine returns the cells of one line, or none if it has a stray quote.
+// splitLine returns the cells of one line, whatever its quotes.
 func splitLine(line string, separator rune) []string {
-	cells, err := newCSVReader(strings.NewReader(line), separator).Read()
-	if err != nil {
-		return nil
-	}
+	row := newCSVReader(strings.NewReader(line), separator)
+	row.LazyQuotes = true
+	cells, _ := row.Read() // It fails only on a separator that CSV cannot have, and then there are no cells.
 	return cells
 }
 

@@ -84,6 +84,7 @@ func samples() map[string]string {
 		"joined files":  replace(cleanCSV, "model_b\nkit", "model_b\n# part \"two\"\n"+byteOrderMark+csvHeader+"kit"),
 		"code block":    "```csv\n" + cleanCSV + "```",
 		"quoted text":   "note," + replace(strings.TrimSpace(cleanCSV), "\n", "\n\"a \"\"b\"\",\nc\","),
+		"bare quotes":   "note\t" + replace(strings.TrimSpace(cleanCSV), ",", "\t", "\n", "\nsay \"hi\" at 5\"\t"),
 		"Kaggle":        "id,model_a,model_b,winner_model_a,winner_model_b,winner_tie\n1,Zoë 7B,max,1,0,0\n1,max,kit,0.0,1.0,0.0\n1,kit,Zoë 7B,FALSE,,True\n",
 		"evalica":       "model_x,winner,left,right\n1,left,Zoë 7B,max\n2,right,max,kit\n3,tie,kit,Zoë 7B\n",
 		"letters":       "Model A,Model B,Winner\nZoë 7B,max,A\nmax,kit,[[b]]\nkit,Zoë 7B,Tie (inconsistent)\n",
@@ -177,7 +178,8 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{cleanCSV + strings.Repeat("x", 257) + ",b,tie", "Line 5 has a name of more than 256 bytes"},
 		{cleanCSV + "a,b,tie,extra", "Line 5 has 4 cells, but the header has 3."},
 		{cleanCSV + "\"a,b,tie\nc,d,tie\n", "Line 5 has a quote that is never closed"},
-		{cleanCSV + `"a"b,c,tie`, "Line 5 has a quote that is never closed, or one in the middle of a cell."},
+		{cleanCSV + `"a"b,c,tie`, "Line 5 has a quote that is never closed, or text after a closing quote."},
+		{"model_a,model_b,winner,note\na,b,tie,\"open\nc,d,tie,x\n", "Line 2 has a quote that is never closed"},
 		{kaggle + "a,b,1,1,0", "Line 2 has a 1 in 2 of"},
 		{kaggle + "a,b,0,0,0", "Line 2 has a 1 in 0 of"},
 		{kaggle + "a,b,0,2,0", `Line 2 has "2" for winner_model_b`},
@@ -226,6 +228,9 @@ func TestLineLimit(t *testing.T) {
 		_, _, err := readFrom(io.MultiReader(strings.NewReader(start), endless('x')), Options{MaxLineBytes: 1 << 20})
 		require.ErrorIs(t, err, ErrLineTooLong)
 	}
+	rows, _, err := read(csvHeader+strings.Repeat("a,b,tie\n", 50_000), Options{MaxLineBytes: 100})
+	require.NoError(t, err)
+	assert.Len(t, rows, 50_000)
 	// The limit is on an element, not on the line that holds the whole array.
 	battles, _, err := read("["+strings.Repeat(`{"left":"a","right":"b","winner":"tie"},`, 5000)+"]", Options{MaxLineBytes: 100})
 	require.NoError(t, err)
@@ -264,8 +269,9 @@ func TestFailedReadIsNeverTakenForTheEnd(t *testing.T) {
 func TestRecordsThatStraddleTheBuffer(t *testing.T) {
 	t.Parallel()
 	for start, record := range map[string]string{
-		csvHeader: "\"a\"\"\", b,tie\r\n",
-		"[\n":     `{"left":"a\"","right":"b","winner":"tie"},` + "\r\n",
+		csvHeader:           "\"a\"\"\", b,tie\r\n",
+		"note," + csvHeader: "5\",a\",b,tie\r\n",
+		"[\n":               `{"left":"a\"","right":"b","winner":"tie"},` + "\r\n",
 	} {
 		for shift := range len(record) {
 			count := formatBytes/len(record) + 2

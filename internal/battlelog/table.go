@@ -13,8 +13,11 @@ import (
 	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
-// maxSeparators bounds the cells of a row, each of which takes encoding/csv about 40 bytes.
-const maxSeparators = 1 << 20
+const (
+	tableBufferBytes = 64 << 10
+	// maxSeparators bounds the cells of a row, each of which takes encoding/csv about 40 bytes.
+	maxSeparators = 1 << 20
+)
 
 // tableReader reads CSV and its relatives.
 type tableReader struct {
@@ -31,7 +34,7 @@ type tableReader struct {
 
 func newTableReader(log *Reader, text io.Reader, maxRowBytes int) (*tableReader, error) {
 	t := &tableReader{log: log, limit: &rowLimit{from: text, maxBytes: maxRowBytes}}
-	t.text = bufio.NewReader(t.limit)
+	t.text = bufio.NewReaderSize(t.limit, tableBufferBytes)
 	separator, err := t.findHeader()
 	if err != nil {
 		return nil, err
@@ -55,21 +58,12 @@ func (t *tableReader) readLine() (string, error) {
 }
 
 func (t *tableReader) read() error {
-	start, _ := t.text.Peek(3) // An error comes again with the next read.
-	if bytes.HasPrefix(start, []byte("\n")) {
-		_, err := t.readLine()
-		return err
-	}
-	// A row may begin with # too, so a comment is known only once it has proved to be no battle.
-	mayBeComment := textfile.IsComment(start)
 	line := t.line + 1
 	cells, err := t.readRow()
-	if mayBeComment && len(cells) == 0 && errors.Is(err, csv.ErrBareQuote) {
-		return nil
-	}
 	if err != nil {
 		return err
 	}
+	// A row of several cells may begin with # too.
 	filled := width(cells)
 	if filled == 0 || filled == 1 && (textfile.IsComment([]byte(cells[0])) || cells[0] == "\x1a") {
 		return nil
@@ -82,20 +76,47 @@ func (t *tableReader) read() error {
 	return err
 }
 
+// peekLine returns the next line, or nothing if it is longer than the buffer. It lasts while no later line is read.
+func (t *tableReader) peekLine() []byte {
+	text, _ := t.text.Peek(t.text.Buffered())
+	end := bytes.IndexByte(text, '\n')
+	if end >= 0 {
+		return text[:end+1]
+	}
+	text, err := t.text.Peek(t.text.Size()) // An error comes again with the next read.
+	end = bytes.IndexByte(text, '\n')
+	if end < 0 && errors.Is(err, io.EOF) {
+		return text
+	}
+	return text[:end+1]
+}
+
 func (t *tableReader) readRow() ([]string, error) {
 	t.line++
 	t.limit.startRow(t.line)
+	firstLine := t.peekLine()
+	// encoding/csv would pass over an empty line uncounted.
+	if string(firstLine) == "\n" {
+		_, err := t.text.Discard(1)
+		return nil, err
+	}
 	offset := t.rows.InputOffset()
 	cells, err := t.rows.Read()
+	size := int(t.rows.InputOffset() - offset)
+	if size-len("\n") > t.limit.maxBytes {
+		return nil, textfile.TooLongFault(t.line, t.limit.maxBytes)
+	}
+	// Comments and tab-separated files have quotes inside plain cells. Only such a line is read with LazyQuotes,
+	// under which a quote that is never closed would swallow the rows after it.
+	if errors.Is(err, csv.ErrBareQuote) && size == len(firstLine) {
+		return splitLine(string(firstLine), t.rows.Comma), nil
+	}
 	if _, ok := errors.AsType[*csv.ParseError](err); ok {
-		return cells, textfile.LineFault(t.line, "has a quote that is never closed, or one in the middle of a cell.").
-			WithHint("Put quotes round the whole cell, with no space after them, and write a quote inside it twice.").WithCause(err)
+		return nil, textfile.LineFault(t.line, "has a quote that is never closed, or text after a closing quote.").
+			WithHint("Put quotes round the whole cell, with no space after them, and write a quote inside it twice.")
 	}
 	if err != nil {
 		return nil, err
-	}
-	if int(t.rows.InputOffset()-offset)-len("\n") > t.limit.maxBytes {
-		return nil, textfile.TooLongFault(t.line, t.limit.maxBytes)
 	}
 	first, _ := t.rows.FieldPos(0)
 	last, _ := t.rows.FieldPos(len(cells) - 1)
@@ -118,7 +139,7 @@ func (t *tableReader) addRow(line int, cells []string) error {
 }
 
 // rowLimit bounds the memory of encoding/csv, which reads a row of any size. It counts what the buffer asks for,
-// and so errs by a buffer's size.
+// and so leaves room for a buffer's size.
 type rowLimit struct {
 	from     io.Reader
 	maxBytes int
@@ -131,16 +152,16 @@ type rowLimit struct {
 func (l *rowLimit) startRow(line int) { l.line, l.bytesRead, l.separatorsRead = line, 0, 0 }
 
 func (l *rowLimit) Read(p []byte) (int, error) {
-	if l.bytesRead-len("\n") > l.maxBytes {
+	if l.bytesRead-tableBufferBytes > l.maxBytes {
 		return 0, textfile.TooLongFault(l.line, l.maxBytes)
+	}
+	if l.separatorsRead-tableBufferBytes > maxSeparators {
+		return 0, fault.New(fault.LimitExceeded, "Line %d starts a row with more than %d separators.", l.line, maxSeparators)
 	}
 	n, err := l.from.Read(p)
 	l.bytesRead += n
 	for _, separator := range l.separators {
 		l.separatorsRead += bytes.Count(p[:n], []byte(string(separator)))
-	}
-	if l.separatorsRead > maxSeparators {
-		return 0, fault.New(fault.LimitExceeded, "Line %d starts a row with more than %d separators.", l.line, maxSeparators)
 	}
 	return n, err
 }

@@ -12,7 +12,7 @@ import (
 // selection and its userErrors. Its payload comes back as "result".
 func Mutation(name, selection string) string {
 	input := strings.ToUpper(name[:1]) + name[1:] + "Input"
-	input = strings.Replace(input, "AbTest", "ABTest", 1)
+	input = strings.NewReplacer("AbTest", "ABTest", "VoterRestore", "VoterVoid").Replace(input)
 	if name == "submissionCreate" || name == "submissionCheck" {
 		input = "SubmissionInput"
 	}

@@ -144,7 +144,7 @@ func (s *Service) Unvoted(ctx context.Context, voter *string, limit int) ([]*Bat
 	if err != nil {
 		return nil, err
 	}
-	rows, err := s.db.Read.Battle.Query().Where(battle.HasVoterWith(who.row()), takesVote()).Order(battle.ByExpiresAt()).Limit(limit).All(viewer.System(ctx))
+	rows, err := s.db.Read.Battle.Query().Where(who.battles(), takesVote()).Order(battle.ByExpiresAt()).Limit(limit).All(viewer.System(ctx))
 	if err != nil {
 		return nil, fmt.Errorf("list open battles: %w", err)
 	}

@@ -41,7 +41,7 @@ func (s *Service) Erase(ctx context.Context, name string, uid *string) (int, err
 
 // erase renames the voter last, so that an erasure which is cut off can be asked for again.
 func (s *Service) erase(ctx context.Context, who identity) (int, error) {
-	ids, err := s.db.Read.Battle.Query().Where(battle.HasVoterWith(who.row())).IDs(ctx)
+	ids, err := s.db.Read.Battle.Query().Where(who.battles()).IDs(ctx)
 	if err != nil {
 		return 0, err
 	}

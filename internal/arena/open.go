@@ -78,7 +78,7 @@ func (s *Service) openBattle(ctx context.Context, req *battleRequest) (*ent.Batt
 	defer done()
 
 	// Asking first spares the engines. Only the answer under the voter's lock counts.
-	earlier, err := s.admit(ctx, s.db.Read, req, battle.HasVoterWith(req.who.row()), beingMade)
+	earlier, err := s.admit(ctx, s.db.Read, req, req.who.battles(), beingMade)
 	if err != nil || earlier != nil {
 		return earlier, err
 	}

@@ -7,7 +7,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"entgo.io/ent/dialect/sql"
+
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/voter"
@@ -22,6 +25,15 @@ type identity struct{ developerID, name string }
 
 func (who identity) row() predicate.Voter {
 	return voter.And(voter.DeveloperID(who.developerID), voter.Name(who.name))
+}
+
+// battles matches the voter's battles by an index. With ent's HasVoterWith, SQLite would look at every battle.
+func (who identity) battles() predicate.Battle {
+	return func(s *sql.Selector) {
+		voters := sql.Dialect(s.Dialect()).Select(voter.FieldID).From(sql.Table(voter.Table))
+		who.row()(voters)
+		s.Where(sql.In(s.C(battle.FieldVoterID), voters))
+	}
 }
 
 func (who identity) is(v *ent.Voter) bool {

@@ -31,7 +31,7 @@ type StorageSettings struct {
 // ClusterSettings are for an installation of more than one machine.
 type ClusterSettings struct {
 	StorageSettings `embed:""`
-	Role            string `enum:"all,api,worker" default:"all" help:"What this process does: api answers requests, worker carries out runs and upkeep, all does both."`
+	Role            string `enum:"all,api,worker" default:"all" help:"What this process does: api answers requests, worker carries out runs and periodic jobs, all does both."`
 	DatabaseReaders int    `default:"8" help:"Queries that this process runs at once on PostgreSQL. It has up to 11 more connections."`
 }
 

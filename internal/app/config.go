@@ -32,7 +32,7 @@ type RunSettings struct {
 	MeasureWorkers int           `default:"1" help:"Measurements at once."`
 	CompareWorkers int           `default:"1" help:"Comparisons at once."`
 	Lease          time.Duration `default:"15s" help:"How long a worker may be silent before its run goes to another."`
-	SweepInterval  time.Duration `default:"5s" help:"The pause between rounds of upkeep."`
+	SweepInterval  time.Duration `default:"5s" help:"The pause between rounds of periodic jobs."`
 }
 
 // Bytes is a size as people write it, such as 512MiB or 2GB.

@@ -17,7 +17,7 @@ type EngineSettings struct {
 	EngineSequences int           `default:"32" help:"Candidates that an engine works on at once."`
 	Threads         int           `help:"Threads of all engines together. By default one for each processor."`
 	MaxEngines      int           `help:"The most engines loaded at once. By default as many as fit."`
-	MemoryLimit     Bytes         `placeholder:"SIZE" help:"The most that engines may hold of each card, or of the RAM."`
+	MemoryLimit     Bytes         `placeholder:"SIZE" help:"The most that engines may hold of each GPU, or of the RAM."`
 	MemoryReserve   Bytes         `placeholder:"SIZE" help:"What is kept free of each. By default a twentieth, within 256MiB and 2GiB."`
 	ReplyTimeout    time.Duration `default:"3m" help:"The longest time for one reply, waking its engines included."`
 }

@@ -18,11 +18,11 @@ type KServeSettings struct {
 	Namespace      string            `default:"tiltyard-engines" help:"The namespace of the engines, of 22 characters at most."`
 	Installation   string            `default:"tiltyard" help:"Labels this installation's services. The sweep touches no others."`
 	ServiceAccount string            `default:"tiltyard-engine" help:"The pods' service account, whose credentials fetch the weights."`
-	GPU            string            `name:"gpu" enum:"nvidia,amd,none" default:"nvidia" help:"The maker of the cards: nvidia, amd, or none for the built-in engine."`
-	Image          string            `help:"The engine's image. By default llama.cpp's server for that maker. Without cards, give the image of this server."`
-	Memory         Bytes             `default:"79GiB" help:"The memory of one card, or without cards the most for one pod."`
-	MaxGPUs        int               `name:"max-gpus" default:"1" help:"The most cards that one engine is split across."`
-	GPUName        string            `name:"gpu-name" placeholder:"NAME" help:"The cards' name, which is recorded with profiles."`
+	GPU            string            `name:"gpu" enum:"nvidia,amd,none" default:"nvidia" help:"The GPU vendor: nvidia, amd, or none for the built-in engine."`
+	Image          string            `help:"The engine's image. By default llama.cpp's server for that vendor. Without GPUs, give the image of this server."`
+	Memory         Bytes             `default:"79GiB" help:"The memory of one GPU, or without GPUs the most for one pod."`
+	MaxGPUs        int               `name:"max-gpus" default:"1" help:"The most GPUs that one engine is split across."`
+	GPUName        string            `name:"gpu-name" placeholder:"NAME" help:"The GPUs' name, which is recorded with profiles."`
 	CPUs           int               `name:"cpus" default:"2" help:"The processors of each pod."`
 	NodeSelector   map[string]string `placeholder:"LABEL=VALUE;..." help:"The labels of the nodes that may run engines."`
 	StartTimeout   time.Duration     `default:"30m" help:"How long an engine may take to get a node, its image and its weights, and to load them."`
@@ -33,7 +33,7 @@ func (s KServeSettings) check(p *problems, c Config) {
 		return
 	}
 	p.require("runtime", c.Cluster.Artifacts != "", "kserve needs --artifacts, since its pods fetch their weights from a bucket")
-	p.require("kserve-image", s.Image != "" || s.GPU != "none", "without cards the engine is this program, so name the image that it is built into")
+	p.require("kserve-image", s.Image != "" || s.GPU != "none", "without GPUs the engine is this program, so name the image that it is built into")
 	atLeast(p, "kserve-memory", s.Memory, 1)
 	atLeast(p, "kserve-max-gpus", s.MaxGPUs, 1)
 	atLeast(p, "kserve-cpus", s.CPUs, 1)

@@ -34,7 +34,7 @@ type Cluster interface {
 	Runtime
 	// Apply brings one engine's description up to date, and waits for nothing.
 	Apply(ctx context.Context, spec Spec) error
-	// Sweep starts or mends the wanted engines and removes this installation's others. It calls wanted
+	// Sweep starts or restores the wanted engines and removes this installation's others. It calls wanted
 	// after it has looked, so that an engine that is deployed meanwhile is never taken for a stray.
 	Sweep(ctx context.Context, wanted func(context.Context) ([]Spec, error)) error
 }

@@ -47,10 +47,10 @@ type answer struct {
 }
 
 // get requests a route of the Hub. The caller closes the answer, whatever its status.
-func (c *Client) get(ctx context.Context, route, token, byteRange string, patience time.Duration) (*answer, error) {
+func (c *Client) get(ctx context.Context, route, token, byteRange string, timeout time.Duration) (*answer, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	a := &answer{hub: http.Header{}, ctx: ctx, cancel: cancel, stall: c.cfg.StallTimeout}
-	a.watch = time.AfterFunc(patience, func() { cancel(errStalled) })
+	a.watch = time.AfterFunc(timeout, func() { cancel(errStalled) })
 	defer a.watch.Stop()
 
 	target, err := url.Parse(c.cfg.Endpoint + route)

@@ -28,7 +28,7 @@ func (r *Runtime) Sweep(ctx context.Context, wanted func(context.Context) ([]ser
 	}
 
 	for _, spec := range specs {
-		err = errors.Join(err, r.mend(ctx, spec, services[spec.Name], string(keys[spec.Name])))
+		err = errors.Join(err, r.reconcile(ctx, spec, services[spec.Name], string(keys[spec.Name])))
 		delete(services, spec.Name)
 		delete(keys, spec.Name)
 	}
@@ -64,7 +64,7 @@ func (r *Runtime) list(ctx context.Context) (map[string]*service, error) {
 	return services, nil
 }
 
-func (r *Runtime) mend(ctx context.Context, spec serving.Spec, s *service, key string) error {
+func (r *Runtime) reconcile(ctx context.Context, spec serving.Spec, s *service, key string) error {
 	manifest, err := r.manifest(spec)
 	if err != nil {
 		return fmt.Errorf("%s: %w", spec.Name, err)
@@ -72,7 +72,7 @@ func (r *Runtime) mend(ctx context.Context, spec serving.Spec, s *service, key s
 	if s != nil && (s.deleting() || key == r.key(spec.Name) && within(manifest, s.Raw)) {
 		return nil
 	}
-	r.cfg.Logger.InfoContext(ctx, "mending a service", "service", spec.Name, "missing", s == nil)
+	r.cfg.Logger.InfoContext(ctx, "reconciling a service", "service", spec.Name, "missing", s == nil)
 	return r.Apply(ctx, spec)
 }
 

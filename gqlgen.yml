@@ -150,6 +150,12 @@ models:
   UnratedCount: {model: github.com/tiltyard/tiltyard/internal/arena.UnratedCount}
   Retirement: {fields: {reason: {resolver: true}}}
 
+  # voters.graphqls
+  Voter: {model: github.com/tiltyard/tiltyard/internal/arena/voters.Voter}
+  VoterFilter: {model: github.com/tiltyard/tiltyard/internal/arena/voters.Filter}
+  VoterOddity: {model: github.com/tiltyard/tiltyard/internal/arena/voters.Oddity}
+  VoterOrder: {model: github.com/tiltyard/tiltyard/internal/arena/voters.Order}
+
   # abtest.graphqls
   ABTestCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena/abtest.Input}
   ABTest: {fields: {detail: {resolver: true}}}

@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
@@ -348,6 +349,24 @@ type SubmissionRedeployInput struct {
 type SubmissionTeardownInput struct {
 	// The submission's slug.
 	Submission string `json:"submission"`
+}
+
+// A page of voters.
+type VoterConnection struct {
+	// The voters, each with a cursor.
+	Edges []*VoterEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo *entgql.PageInfo[string] `json:"pageInfo"`
+	// How many voters match.
+	TotalCount int `json:"totalCount"`
+}
+
+// An item of a page of voters.
+type VoterEdge struct {
+	// The item.
+	Node *voters.Voter `json:"node"`
+	// Its place in the list.
+	Cursor entgql.Cursor[string] `json:"cursor"`
 }
 
 // A voter to erase.

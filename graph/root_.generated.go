@@ -17,6 +17,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
@@ -604,6 +605,7 @@ type ComplexityRoot struct {
 		Submission      func(childComplexity int, slug string) int
 		Submissions     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], developer *string, where *ent.SubmissionWhereInput, orderBy *ent.SubmissionOrder) int
 		Viewer          func(childComplexity int) int
+		Voters          func(childComplexity int, first *int, after *entgql.Cursor[string], where *voters.Filter, orderBy voters.Order) int
 	}
 
 	Rating struct {
@@ -847,6 +849,31 @@ type ComplexityRoot struct {
 		Role      func(childComplexity int) int
 		UID       func(childComplexity int) int
 		Voter     func(childComplexity int) int
+	}
+
+	Voter struct {
+		AgainstCrowdShare func(childComplexity int) int
+		Developer         func(childComplexity int) int
+		Erased            func(childComplexity int) int
+		FirstSeatShare    func(childComplexity int) int
+		Name              func(childComplexity int) int
+		NumVotes          func(childComplexity int) int
+		Oddities          func(childComplexity int) int
+		Share             func(childComplexity int) int
+		Void              func(childComplexity int) int
+		VoidedAt          func(childComplexity int) int
+		VoidedByAdmin     func(childComplexity int) int
+	}
+
+	VoterConnection struct {
+		Edges      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	VoterEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
 	}
 
 	VoterErasePayload struct {
@@ -3339,6 +3366,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Viewer(childComplexity), true
+	case "Query.voters":
+		if e.ComplexityRoot.Query.Voters == nil {
+			break
+		}
+
+		args, err := ec.field_Query_voters_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Voters(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*voters.Filter), args["orderBy"].(voters.Order)), true
 
 	case "Rating.high":
 		if e.ComplexityRoot.Rating.High == nil {
@@ -4437,6 +4475,105 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Viewer.Voter(childComplexity), true
 
+	case "Voter.againstCrowdShare":
+		if e.ComplexityRoot.Voter.AgainstCrowdShare == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.AgainstCrowdShare(childComplexity), true
+	case "Voter.developer":
+		if e.ComplexityRoot.Voter.Developer == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.Developer(childComplexity), true
+	case "Voter.erased":
+		if e.ComplexityRoot.Voter.Erased == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.Erased(childComplexity), true
+	case "Voter.firstSeatShare":
+		if e.ComplexityRoot.Voter.FirstSeatShare == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.FirstSeatShare(childComplexity), true
+	case "Voter.name":
+		if e.ComplexityRoot.Voter.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.Name(childComplexity), true
+	case "Voter.numVotes":
+		if e.ComplexityRoot.Voter.NumVotes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.NumVotes(childComplexity), true
+	case "Voter.oddities":
+		if e.ComplexityRoot.Voter.Oddities == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.Oddities(childComplexity), true
+	case "Voter.share":
+		if e.ComplexityRoot.Voter.Share == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.Share(childComplexity), true
+	case "Voter.void":
+		if e.ComplexityRoot.Voter.Void == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.Void(childComplexity), true
+	case "Voter.voidedAt":
+		if e.ComplexityRoot.Voter.VoidedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.VoidedAt(childComplexity), true
+	case "Voter.voidedByAdmin":
+		if e.ComplexityRoot.Voter.VoidedByAdmin == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Voter.VoidedByAdmin(childComplexity), true
+
+	case "VoterConnection.edges":
+		if e.ComplexityRoot.VoterConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterConnection.Edges(childComplexity), true
+	case "VoterConnection.pageInfo":
+		if e.ComplexityRoot.VoterConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterConnection.PageInfo(childComplexity), true
+	case "VoterConnection.totalCount":
+		if e.ComplexityRoot.VoterConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterConnection.TotalCount(childComplexity), true
+
+	case "VoterEdge.cursor":
+		if e.ComplexityRoot.VoterEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterEdge.Cursor(childComplexity), true
+	case "VoterEdge.node":
+		if e.ComplexityRoot.VoterEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterEdge.Node(childComplexity), true
+
 	case "VoterErasePayload.battles":
 		if e.ComplexityRoot.VoterErasePayload.Battles == nil {
 			break
@@ -4536,6 +4673,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("SubmissionTeardownInput", ec.unmarshalInputSubmissionTeardownInput),
 			graphql.NewInputUnmarshaler("SubmissionWhereInput", ec.unmarshalInputSubmissionWhereInput),
 			graphql.NewInputUnmarshaler("VoterEraseInput", ec.unmarshalInputVoterEraseInput),
+			graphql.NewInputUnmarshaler("VoterFilter", ec.unmarshalInputVoterFilter),
 			graphql.NewInputUnmarshaler("VoterTokenCreateInput", ec.unmarshalInputVoterTokenCreateInput),
 			graphql.NewInputUnmarshaler("VoterVoidInput", ec.unmarshalInputVoterVoidInput),
 		)
@@ -4630,7 +4768,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "abtest.graphqls" "account.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "voters.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -4663,6 +4801,7 @@ var sources = []*ast.Source{
 	{Name: "submission.graphqls", Input: sourceData("submission.graphqls"), BuiltIn: false},
 	{Name: "submit.graphqls", Input: sourceData("submit.graphqls"), BuiltIn: false},
 	{Name: "token.graphqls", Input: sourceData("token.graphqls"), BuiltIn: false},
+	{Name: "voters.graphqls", Input: sourceData("voters.graphqls"), BuiltIn: false},
 }
 var parsedSchema = gqlparser.MustLoadSchema(sources...)
 
@@ -6098,6 +6237,56 @@ func (ec *executionContext) childFields_Viewer(ctx context.Context, field graphq
 		return ec.fieldContext_Viewer_voter(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Viewer", field.Name)
+}
+
+func (ec *executionContext) childFields_Voter(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_Voter_name(ctx, field)
+	case "developer":
+		return ec.fieldContext_Voter_developer(ctx, field)
+	case "numVotes":
+		return ec.fieldContext_Voter_numVotes(ctx, field)
+	case "share":
+		return ec.fieldContext_Voter_share(ctx, field)
+	case "firstSeatShare":
+		return ec.fieldContext_Voter_firstSeatShare(ctx, field)
+	case "againstCrowdShare":
+		return ec.fieldContext_Voter_againstCrowdShare(ctx, field)
+	case "oddities":
+		return ec.fieldContext_Voter_oddities(ctx, field)
+	case "void":
+		return ec.fieldContext_Voter_void(ctx, field)
+	case "voidedAt":
+		return ec.fieldContext_Voter_voidedAt(ctx, field)
+	case "voidedByAdmin":
+		return ec.fieldContext_Voter_voidedByAdmin(ctx, field)
+	case "erased":
+		return ec.fieldContext_Voter_erased(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Voter", field.Name)
+}
+
+func (ec *executionContext) childFields_VoterConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_VoterConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_VoterConnection_pageInfo(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_VoterConnection_totalCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type VoterConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_VoterEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_VoterEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_VoterEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type VoterEdge", field.Name)
 }
 
 func (ec *executionContext) childFields_VoterErasePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/logs"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/recovery"
@@ -29,6 +30,7 @@ type Workers struct {
 	Chat        *chat.Service
 	Submissions *submission.Service
 	Arena       *arena.Service
+	Logs        *logs.Service
 	Comparisons *compare.Service
 
 	Measurements Measurements

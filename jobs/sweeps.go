@@ -26,6 +26,7 @@ func (w *Workers) sweeps() map[string]sweep {
 		"arena":       {w.SweepInterval, w.Arena.Sweep},
 		"refit":       {w.SweepInterval, w.Arena.Boards.RefitIfDue},
 		"battles":     {10 * w.SweepInterval, w.Arena.Tidy},
+		"imports":     {10 * w.SweepInterval, w.Logs.DeleteAbandoned},
 		"stray-files": {time.Hour, w.Fleet.DeleteStrayFiles},
 	}
 }

@@ -8,10 +8,10 @@ import (
 )
 
 func (r *mutationResolver) BattleImportDelete(ctx context.Context, input graph.BattleImportDeleteInput) (*graph.BattleImportDeletePayload, error) {
-	faults, err := userErrors(r.s.Arena.DeleteImport(ctx, input.BattleImport))
+	faults, err := userErrors(r.s.Logs.DeleteImport(ctx, input.BattleImport))
 	return &graph.BattleImportDeletePayload{UserErrors: faults}, err
 }
 
 func (r *queryResolver) BattleImports(ctx context.Context) ([]*ent.BattleImport, error) {
-	return r.s.Arena.Imports(ctx)
+	return r.s.Logs.Imports(ctx)
 }

@@ -22,12 +22,7 @@ func (r *leaderboardConnectionResolver) Edges(ctx context.Context, obj *arena.Le
 }
 
 func (r *leaderboardConnectionResolver) PageInfo(ctx context.Context, obj *arena.Leaderboard) (*entgql.PageInfo[string], error) {
-	end := obj.Offset + len(obj.Shown)
-	info := &entgql.PageInfo[string]{HasPreviousPage: obj.Offset > 0, HasNextPage: end < obj.TotalCount()}
-	if len(obj.Shown) > 0 {
-		info.StartCursor, info.EndCursor = positionCursor(obj.Offset), positionCursor(end-1)
-	}
-	return info, nil
+	return positionPageInfo(obj.Offset, len(obj.Shown), obj.TotalCount()), nil
 }
 
 func (r *queryResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) (*arena.Leaderboard, error) {

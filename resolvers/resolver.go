@@ -10,6 +10,8 @@ import (
 	"github.com/tiltyard/tiltyard/graph"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/logs"
+	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
@@ -31,6 +33,8 @@ type Services struct {
 	Submissions *submission.Service
 	Arena       *arena.Service
 	Comparisons *compare.Service
+	Logs        *logs.Service
+	Voters      *voters.Service
 	// Devices is nil unless engines run on this machine.
 	Devices func(context.Context) []local.DeviceUse
 	// MaxPage caps first and last.

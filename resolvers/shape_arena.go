@@ -40,24 +40,41 @@ func positionCursor(position int) *entgql.Cursor[string] {
 	return &entgql.Cursor[string]{ID: strconv.Itoa(position)}
 }
 
+// positionPage checks the arguments of a list whose cursors are positions.
+func (r *Resolver) positionPage(first *int, after *entgql.Cursor[string]) (offset, limit int, err error) {
+	first, err = r.pageSize(first, nil)
+	if err != nil {
+		return 0, 0, err
+	}
+	if after == nil {
+		return 0, *first, nil
+	}
+	position, err := strconv.ParseUint(after.ID, 10, 30)
+	if err != nil {
+		return 0, 0, fault.New(fault.InvalidInput, "The cursor is not one of this list.").WithHint("Pass one from an earlier page.").At("after")
+	}
+	return int(position) + 1, *first, nil
+}
+
+func positionPageInfo(offset, shown, total int) *entgql.PageInfo[string] {
+	info := &entgql.PageInfo[string]{HasPreviousPage: offset > 0, HasNextPage: offset+shown < total}
+	if shown > 0 {
+		info.StartCursor, info.EndCursor = positionCursor(offset), positionCursor(offset+shown-1)
+	}
+	return info
+}
+
 func (r *Resolver) boardPage(first *int, after *entgql.Cursor[string], where *board.Filter, order *graph.LeaderboardOrder, q board.Query) (arena.Page, error) {
-	first, err := r.pageSize(first, nil)
+	offset, limit, err := r.positionPage(first, after)
 	if err != nil {
 		return arena.Page{}, err
 	}
-	page := arena.Page{Query: q, Limit: *first}
+	page := arena.Page{Query: q, Offset: offset, Limit: limit}
 	if where != nil {
 		page.Filter = *where
 	}
 	if order != nil {
 		page.OrderBy, page.Descending = order.Field, order.Direction == entgql.OrderDirectionDesc
-	}
-	if after != nil {
-		position, err := strconv.ParseUint(after.ID, 10, 30)
-		if err != nil {
-			return page, fault.New(fault.InvalidInput, "The cursor is not one of the leaderboard.").WithHint("Pass one from an earlier page.").At("after")
-		}
-		page.Offset = int(position) + 1
 	}
 	return page, nil
 }

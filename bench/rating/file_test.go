@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -19,6 +20,8 @@ import (
 
 const (
 	fileModels, fileBattles = 200, 1_000_000
+	// fileVoters is the number of voters in the files that name them.
+	fileVoters = 100_000
 	// Each program runs this often, in turn with the others, and its fastest run counts.
 	rounds = 3
 )
@@ -28,6 +31,8 @@ func TestPeerFileToRatings(t *testing.T) {
 	for _, format := range []struct{ name, header, row string }{
 		{"csv", "model_a,model_b,winner\n", "vendor/model-%03d,vendor/model-%03d,%s\n"},
 		{"jsonl", "", `{"model_a":"vendor/model-%03d","model_b":"vendor/model-%03d","winner":"%s"}` + "\n"},
+		{"voters.csv", "model_a,model_b,winner,judge\n", "vendor/model-%03d,vendor/model-%03d,%s,arena_user_%d\n"},
+		{"voters.jsonl", "", `{"model_a":"vendor/model-%03d","model_b":"vendor/model-%03d","winner":"%s","judge":"arena_user_%d"}` + "\n"},
 	} {
 		t.Run(format.name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "battles."+format.name)
@@ -50,7 +55,8 @@ func writeLog(t *testing.T, path, header, row string) {
 	fmt.Fprint(out, header)
 	for range fileBattles {
 		a, b := arena.Pair(fileModels)
-		fmt.Fprintf(out, row, a, b, winners[arena.Score(arena.Strengths[a], arena.Strengths[b])])
+		cells := []any{a, b, winners[arena.Score(arena.Strengths[a], arena.Strengths[b])], arena.IntN(fileVoters)}
+		fmt.Fprintf(out, row, cells[:strings.Count(row, "%")]...)
 	}
 	require.NoError(t, out.Flush())
 	require.NoError(t, file.Close())

@@ -22,6 +22,8 @@ const (
 	refitBattles = 10
 	// refitProgress is how many points better the last models are than the first.
 	refitProgress = 400.0
+	// Each row of counts is the work of one of so many voters, who are spread over all of history.
+	refitVoters   = 100_000
 	childVariable = "RATING_BENCH_CHILD"
 )
 
@@ -46,11 +48,24 @@ func refit(t *testing.T) {
 	}
 	arena.Counts = make([]rating.Counts, 0, 2*refitModels*refitPool)
 	live := arena.PlaySuccession(refitPool, refitVeterans, refitBattles)
-	fmt.Printf("%d successive models, %d live at once, of which %d meet everybody: %d rows of counts, %d battles\n",
-		refitModels, refitPool, refitVeterans, len(arena.Counts), len(arena.Counts)*refitBattles)
+	fmt.Printf("%d successive models, %d live at once, of which %d meet everybody: %d rows of counts, %d battles, %d voters\n",
+		refitModels, refitPool, refitVeterans, len(arena.Counts), len(arena.Counts)*refitBattles, refitVoters)
+
+	voters := func(yield func([]rating.Counts) bool) {
+		var rows []rating.Counts
+		for voter := range refitVoters {
+			rows = rows[:0]
+			for i := voter; i < len(arena.Counts); i += refitVoters {
+				rows = append(rows, arena.Counts[i])
+			}
+			if !yield(rows) {
+				return
+			}
+		}
+	}
 
 	start := time.Now()
-	board, err := rating.Fit(t.Context(), arena.Counts, rating.Options{Prior: rating.DefaultPrior, Live: live})
+	board, err := rating.Fit(t.Context(), arena.Counts, rating.Options{Prior: rating.DefaultPrior, Live: live, Voters: voters})
 	require.NoError(t, err)
 	took := time.Since(start)
 

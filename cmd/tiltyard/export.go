@@ -23,7 +23,8 @@ type exportCmd struct {
 	Submission string `placeholder:"SLUG" xor:"submission" help:"Only this submission's battles."`
 	Since      string `placeholder:"DATE" xor:"since" help:"Only from this day or time on, such as 2026-01-31."`
 	Unrated    bool   `xor:"unrated" help:"Also the battles whose votes do not count."`
-	Comparison string `placeholder:"ID" xor:"submission,since,unrated" help:"The matches of this comparison instead of public battles."`
+	Voters     bool   `xor:"voters" help:"Add an opaque id of each voter, so that rate can allow for voters. For admins."`
+	Comparison string `placeholder:"ID" xor:"submission,since,unrated,voters" help:"The matches of this comparison instead of public battles."`
 	Remote     `embed:""`
 }
 
@@ -66,5 +67,6 @@ func (c *exportCmd) query() url.Values {
 	set("submission", c.Submission, c.Submission != "")
 	set("since", c.Since, c.Since != "")
 	set("unrated", "true", c.Unrated)
+	set("voters", "true", c.Voters)
 	return query
 }

@@ -45,6 +45,7 @@ type cli struct {
 	Retry  retryCmd  `cmd:"" group:"Runs" help:"Start a failed or canceled run again."`
 
 	Leaderboard leaderboardCmd `cmd:"" group:"Arena" help:"Print the leaderboard."`
+	Voters      votersCmd      `cmd:"" group:"Arena" help:"List voters, void one, or undo that. For admins and apps."`
 	Compare     compareCmd     `cmd:"" group:"Arena" help:"Play your submissions against each other, in private."`
 	Import      importCmd      `cmd:"" group:"Arena" help:"Add a battle log to the history. For admins."`
 	Export      exportCmd      `cmd:"" group:"Arena" help:"Write your submissions' battles, or training pairs."`
@@ -70,7 +71,7 @@ func newParser(commands *cli) *kong.Kong {
 		kong.Vars{"url": defaultURL},
 		settings.Variables("serve", "copy"),
 		settings.Enums(client.Quantization(""), client.FormatterPreset(""), client.Role(""), client.RunKind(""), client.Measurement(""),
-			client.SubmissionStatus(""), client.ComparisonJudge(""), client.LeaderboardOrderField("")),
+			client.SubmissionStatus(""), client.ComparisonJudge(""), client.LeaderboardOrderField(""), client.VoterOrder("")),
 	)
 }
 

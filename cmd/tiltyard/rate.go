@@ -38,6 +38,7 @@ type rateReport struct {
 	Prior       float64          `json:"prior"`
 	SelfBattles int              `json:"selfBattles"`
 	Unpaired    int              `json:"unpaired"`
+	NotBlind    int              `json:"notBlind"`
 	Mirrored    int              `json:"mirrored"`
 	Warnings    []string         `json:"warnings"`
 }
@@ -121,7 +122,7 @@ func (c *rateCmd) rate(ctx context.Context, in io.Reader) (*rateReport, error) {
 	summary := log.Summary()
 	report := &rateReport{
 		Models: rateRows(board, tally.Names), Source: summary.Source, Battles: summary.Battles, Groups: len(board.Groups),
-		Prior: c.Prior, SelfBattles: summary.SelfBattles, Unpaired: summary.Unpaired, Mirrored: summary.Mirrored,
+		Prior: c.Prior, SelfBattles: summary.SelfBattles, Unpaired: summary.Unpaired, NotBlind: summary.NotBlind, Mirrored: summary.Mirrored,
 		Voters: tally.NumVoters(), Independent: c.Independent || tally.NumVoters() == 0,
 		Warnings: append(append([]string{}, summary.Warnings...), tally.Warnings...),
 	}

@@ -72,6 +72,7 @@ var access = map[string][]rule{
 	"Query.openBattles":   {{"UFF++FF-", `openBattles(voter: "ann") { id }`}},
 	"Query.battles":       {{"UFFFF-++", `battles { edges { cursor } }`}},
 	"Query.battleImports": {{"UFFFFFF+", `battleImports { id }`}},
+	"Query.voters":        {{"UFFF+FF+", `voters { totalCount }`}, {"UFFFFFF+", `voters(where: {developer: "owner"}) { __typename }`}},
 	"Query.abTest":        {{"UFFFF-++", `abTest(id: "<abTest>") { id }`}},
 	"Query.abTests":       {{"UFFFF-++", `abTests { edges { cursor } }`}},
 	"Query.comparison":    {{"UFFFF-++", `comparison(id: "<comparison>") { id }`}},
@@ -156,7 +157,7 @@ var access = map[string][]rule{
 	"GET /v1/models/{model}":       {{"UF++++++", `GET /v1/models/<public>`}, {"UF----++", `GET /v1/models/<private>`}},
 	"/v1/":                         {{"--------", `POST /v1/embeddings`}},
 	"POST /battles/import":         {{"UFFFFFF+", `POST /battles/import {"model_a": "x", "model_b": "y", "winner": "tie"}`}},
-	"GET /battles/export":          {{"UFFFF-++", `GET /battles/export`}},
+	"GET /battles/export":          {{"UFFFF-++", `GET /battles/export`}, {"UFFFFFF+", `GET /battles/export?voters=true`}},
 	"GET /comparisons/{id}/export": {{"UFFFF-++", `GET /comparisons/<comparison>/export?format=csv`}},
 	"POST /v1/chat/completions": {
 		{"UF++++++", `POST /v1/chat/completions {"model": "<public>", "messages": [{"role": "user", "content": "hello"}]}`},

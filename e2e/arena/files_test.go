@@ -161,6 +161,16 @@ func TestAnExportGivesTheRatingsOfTheBoard(t *testing.T) {
 		sameRatings(t, boardRatings(app), fileRatings(t, s, strings.ReplaceAll(file, "_v1", "")))
 	}
 
+	_, file := request(t, s, s.Admin, "/battles/export?format=csv&voters=true", "")
+	assert.NotContains(t, file, "voter-", "it holds no name")
+	path := filepath.Join(t.TempDir(), "log")
+	require.NoError(t, os.WriteFile(path, []byte(file), 0o600))
+	for _, model := range s.CLI("").JSON("rate", path).Get("models").Array() {
+		onBoard := app.Submission(model.Get("model").String(), "rating { low numVoters }").Get("rating")
+		assert.InDelta(t, onBoard.Get("low").Float(), model.Get("low").Float(), 1e-3)
+		assert.Equal(t, onBoard.Get("numVoters").Int(), model.Get("voters").Int())
+	}
+
 	seen := map[string]bool{}
 	for after, more := (any)(nil), true; more; {
 		page := s.Admin.Do(`query($after: Cursor) { battles(first: 100, after: $after, submission: "cedar_v1") { edges { node { id } } pageInfo { hasNextPage endCursor } } }`,
@@ -214,7 +224,8 @@ func TestADeveloperExportsOnlyTheirShareableVotedBattles(t *testing.T) {
 		client *harness.Client
 		query  string
 		status int
-	}{{dev, "submission=" + other, 403}, {app, "", 403}, {dev, "format=xlsx", 400}, {dev, "submision=" + own, 400}, {dev, "since=March", 400}} {
+	}{{dev, "submission=" + other, 403}, {app, "", 403}, {dev, "voters=true", 403}, {s.Admin, "voters=true&shape=pairs", 400},
+		{dev, "format=xlsx", 400}, {dev, "submision=" + own, 400}, {dev, "since=March", 400}} {
 		status, answer := request(t, s, c.client, "/battles/export?"+c.query, "")
 		assert.Equal(t, c.status, status, fmt.Sprint(c.query, answer))
 	}

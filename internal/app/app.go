@@ -214,7 +214,7 @@ func (a *App) wireWorkers(ctx context.Context) error {
 	}
 	s := a.Services
 	a.workers = &jobs.Workers{
-		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions, Arena: s.Arena, Comparisons: s.Comparisons,
+		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions, Arena: s.Arena, Logs: s.Logs, Comparisons: s.Comparisons,
 		Measurements: measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
 	}
 	if s.DB.Shared() {

@@ -11,7 +11,9 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/logs"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
+	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
 )
 
@@ -103,7 +105,6 @@ func (s ArenaSettings) arena() arena.Config {
 		AsleepWeight: s.AsleepWeight, Rest: s.rest(),
 		Retirement: retirement.Rules{MinPool: s.MinPool, PerDay: s.RetirementsPerDay, BattleBudget: s.BattleBudget, MaxPool: s.MaxPool},
 		ABTests:    abtest.Config{Share: s.ABTestShare, AtOnce: s.ABTestsAtOnce, MaxBattles: s.ABTestBattles, MaxDays: s.ABTestDays},
-		Import:     battlelog.Options{MaxBytes: int64(s.ImportMaxBytes), MaxLineBytes: int(s.ImportMaxLineBytes), MaxModels: s.ImportMaxModels},
 	}
 	if s.RetirementBar != 0 {
 		config.Board.Bar = &s.RetirementBar
@@ -122,6 +123,9 @@ func (a *App) wireArena(ctx context.Context) error {
 	config := c.arena()
 	config.OnVote = a.metrics.Vote
 	s.Arena = arena.New(s.DB, s.Chat, s.Fleet, s.Submissions, config)
+	s.Voters = voters.New(s.DB)
+	s.Logs = logs.New(s.DB, s.Arena.Boards, s.Submissions,
+		battlelog.Options{MaxBytes: int64(c.ImportMaxBytes), MaxLineBytes: int(c.ImportMaxLineBytes), MaxModels: c.ImportMaxModels})
 	a.onClose(func() error {
 		s.Arena.Close()
 		return nil

@@ -13,7 +13,6 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/counter"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
-	"github.com/tiltyard/tiltyard/internal/battlelog"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/health"
@@ -51,8 +50,6 @@ type Config struct {
 
 	Retirement retirement.Rules
 	ABTests    abtest.Config
-	// Import bounds a battle log.
-	Import battlelog.Options
 }
 
 // Service runs the arena. Any goroutine may use it, and any number of processes may run one on a shared database.
@@ -73,10 +70,9 @@ type Service struct {
 	counter     *counter.Counter
 	config      Config
 
-	ballots   chan *ballot
-	draws     draws
-	opening   opening
-	importing sync.Mutex
+	ballots chan *ballot
+	draws   draws
+	opening opening
 
 	// life ends with Close, which waits for the work in the background.
 	life       context.Context
@@ -116,9 +112,9 @@ func (s *Service) retire(ctx context.Context) error {
 	return s.retirements.Retire(ctx, ratings)
 }
 
-// Tidy deletes what has had its time, and what an import that was cut off has left.
+// Tidy deletes what has had its time.
 func (s *Service) Tidy(ctx context.Context) error {
-	return errors.Join(s.Expire(ctx), s.TidyImports(ctx), health.TrimFailures(ctx, s.db))
+	return errors.Join(s.Expire(ctx), health.TrimFailures(ctx, s.db))
 }
 
 // Close finishes the votes that are being committed, and refuses further ones. Those that are not counted yet

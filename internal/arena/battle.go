@@ -1,11 +1,9 @@
 package arena
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -13,7 +11,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/battletext"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
-	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena/lazy"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -153,64 +150,4 @@ func (s *Service) Unvoted(ctx context.Context, voter *string, limit int) ([]*Bat
 
 func takesVote() predicate.Battle {
 	return battle.And(battle.ClosedAtIsNil(), battle.ExpiresAtGT(time.Now()))
-}
-
-// Shared returns the shareable battles with a vote that are older than the id given, if any, newest
-// first. They are those of one submission of the viewer's, or with no slug of all.
-func (s *Service) Shared(ctx context.Context, slug, beforeID string, limit int) ([]*Battle, error) {
-	seats, err := s.ownSeats(ctx, slug)
-	if err != nil {
-		return nil, err
-	}
-	var where []predicate.Battle
-	if beforeID != "" {
-		where = append(where, battle.IDLT(beforeID))
-	}
-	rows, err := s.sharedPage(ctx, seats, true, limit, where...)
-	return s.show(rows...), err
-}
-
-// ownSeats returns a condition for each index that the viewer's battles are found by.
-func (s *Service) ownSeats(ctx context.Context, slug string) ([]predicate.Battle, error) {
-	if err := viewer.Require(ctx, viewer.Developer); err != nil {
-		return nil, err
-	}
-	var ids []string
-	switch v := viewer.From(ctx); {
-	case slug != "":
-		sub, err := s.submissions.Own(ctx, slug)
-		if err != nil {
-			return nil, err
-		}
-		ids = []string{sub.ID}
-	case v.IsAdmin():
-		return []predicate.Battle{battle.IDGT("")}, nil
-	default:
-		var err error
-		ids, err = s.db.Read.Submission.Query().Where(entsub.DeveloperID(v.DeveloperID), entsub.Private(false)).IDs(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("list a developer's submissions: %w", err)
-		}
-	}
-	return []predicate.Battle{battle.AIDIn(ids...), battle.BIDIn(ids...)}, nil
-}
-
-// sharedPage asks for each seat by itself and merges, since with OR the database would sort all matches for every page.
-func (s *Service) sharedPage(ctx context.Context, seats []predicate.Battle, newestFirst bool, limit int, where ...predicate.Battle) ([]*ent.Battle, error) {
-	order, direction := ent.Asc(battle.FieldID), 1
-	if newestFirst {
-		order, direction = ent.Desc(battle.FieldID), -1
-	}
-	var page []*ent.Battle
-	for _, seat := range seats {
-		rows, err := s.db.Read.Battle.Query().Where(seat, battle.Shareable(true), battle.StatusEQ(battle.StatusVOTED)).Where(where...).
-			Order(order).Limit(limit).All(viewer.System(ctx))
-		if err != nil {
-			return nil, fmt.Errorf("list shared battles: %w", err)
-		}
-		page = append(page, rows...)
-	}
-	slices.SortFunc(page, func(x, y *ent.Battle) int { return direction * cmp.Compare(x.ID, y.ID) })
-	page = slices.CompactFunc(page, func(x, y *ent.Battle) bool { return x.ID == y.ID })
-	return page[:min(limit, len(page))], nil
 }

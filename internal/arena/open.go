@@ -57,7 +57,7 @@ func (s *Service) checkRequest(ctx context.Context, in BattleInput) (*battleRequ
 	}
 	who, err := identify(ctx, in.Voter)
 	req := &battleRequest{BattleInput: in, who: who, key: orEmpty(in.IdempotencyKey)}
-	if err := errors.Join(err, s.chat.Validate(in.Conversation), checkName("idempotencyKey", req.key)); err != nil {
+	if err := errors.Join(err, s.chat.Validate(in.Conversation), CheckName("idempotencyKey", req.key)); err != nil {
 		return nil, err
 	}
 	req.conversation, err = json.Marshal(in.Conversation)

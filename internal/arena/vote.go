@@ -78,7 +78,7 @@ type ballot struct {
 
 func (s *Service) cast(ctx context.Context, b *ballot) (*Battle, error) {
 	// An id that the database might refuse would fail the votes that share its commit.
-	if checkName("battle", b.battleID) != nil {
+	if CheckName("battle", b.battleID) != nil {
 		return nil, errNoBattle(b.battleID)
 	}
 	b.done = make(chan struct{})

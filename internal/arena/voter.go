@@ -64,10 +64,11 @@ func identify(ctx context.Context, named *string) (identity, error) {
 		return identity{}, fault.New(fault.InvalidInput, "A FRONTEND key acts for an end user, and none is named.").
 			WithHint("Set voter to your own id for that user.").At("voter")
 	}
-	return identity{v.DeveloperID, name}, checkName("voter", name)
+	return identity{v.DeveloperID, name}, CheckName("voter", name)
 }
 
-func checkName(field, name string) error {
+// CheckName refuses a name or a key that is too long, or is not printable text.
+func CheckName(field, name string) error {
 	if len(name) > maxNameBytes {
 		return fault.New(fault.LimitExceeded, "%s has %d bytes.", field, len(name)).WithHint("Use at most %d.", maxNameBytes).At(field)
 	}
@@ -79,27 +80,36 @@ func checkName(field, name string) error {
 
 // managedVoter returns the voter that the viewer asks to erase, void or restore.
 func (s *Service) managedVoter(ctx context.Context, name, uid string) (identity, error) {
+	developerID, err := ManagedAccount(ctx, s.db.Read, uid)
+	if err != nil {
+		return identity{}, err
+	}
+	return identity{developerID, name}, CheckName("voter", name)
+}
+
+// ManagedAccount returns the id of the account with the uid, or with none the viewer's, if the viewer may manage its voters.
+func ManagedAccount(ctx context.Context, client *ent.Client, uid string) (string, error) {
 	v := viewer.From(ctx)
 	if err := viewer.Require(ctx, viewer.Frontend); err != nil {
-		return identity{}, err
+		return "", err
 	}
 	switch {
 	case v.Voter != "":
 		// Erasure resets the voter's limits, and restoring ends a void.
-		return identity{}, fault.New(fault.Forbidden, "A voter's token cannot erase, void or restore.").WithHint("Use the FRONTEND key itself.")
+		return "", fault.New(fault.Forbidden, "A voter's token cannot list, erase, void or restore voters.").WithHint("Use the FRONTEND key itself.")
 	case uid == "" || uid == v.UID:
-		return identity{v.DeveloperID, name}, checkName("voter", name)
+		return v.DeveloperID, nil
 	case !v.IsAdmin():
-		return identity{}, fault.New(fault.Forbidden, "Only an admin may name the voters of another account.").At("developer")
+		return "", fault.New(fault.Forbidden, "Only an admin may name the voters of another account.").At("developer")
 	}
-	developerID, err := s.db.Read.Developer.Query().Where(developer.UID(uid)).OnlyID(ctx)
+	developerID, err := client.Developer.Query().Where(developer.UID(uid)).OnlyID(ctx)
 	if ent.IsNotFound(err) {
-		return identity{}, fault.New(fault.NotFound, "There is no developer %.80q.", uid).At("developer")
+		return "", fault.New(fault.NotFound, "There is no developer %.80q.", uid).At("developer")
 	}
 	if err != nil {
-		return identity{}, fmt.Errorf("find a voter's account: %w", err)
+		return "", fmt.Errorf("find a voter's account: %w", err)
 	}
-	return identity{developerID, name}, checkName("voter", name)
+	return developerID, nil
 }
 
 func orEmpty(s *string) string {

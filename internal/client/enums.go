@@ -38,3 +38,6 @@ func (ComparisonJudge) Choices() []string { return choices(AllComparisonJudge) }
 
 // Choices lists the values.
 func (LeaderboardOrderField) Choices() []string { return choices(AllLeaderboardOrderField) }
+
+// Choices lists the values.
+func (VoterOrder) Choices() []string { return choices(AllVoterOrder) }

@@ -2464,6 +2464,65 @@ func (v *ListSubmissionsSubmissionsSubmissionConnectionPageInfo) GetEndCursor() 
 	return v.EndCursor
 }
 
+// ListVotersResponse is returned by ListVoters on success.
+type ListVotersResponse struct {
+	// The voters who have a rated vote or are void. An admin sees those of all accounts, and a `FRONTEND` key its own.
+	Voters ListVotersVotersVoterConnection `json:"voters"`
+}
+
+// GetVoters returns ListVotersResponse.Voters, and is useful for accessing the field via an interface.
+func (v *ListVotersResponse) GetVoters() ListVotersVotersVoterConnection { return v.Voters }
+
+// ListVotersVotersVoterConnection includes the requested fields of the GraphQL type VoterConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of voters.
+type ListVotersVotersVoterConnection struct {
+	// The voters, each with a cursor.
+	Edges []ListVotersVotersVoterConnectionEdgesVoterEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo ListVotersVotersVoterConnectionPageInfo `json:"pageInfo"`
+}
+
+// GetEdges returns ListVotersVotersVoterConnection.Edges, and is useful for accessing the field via an interface.
+func (v *ListVotersVotersVoterConnection) GetEdges() []ListVotersVotersVoterConnectionEdgesVoterEdge {
+	return v.Edges
+}
+
+// GetPageInfo returns ListVotersVotersVoterConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListVotersVotersVoterConnection) GetPageInfo() ListVotersVotersVoterConnectionPageInfo {
+	return v.PageInfo
+}
+
+// ListVotersVotersVoterConnectionEdgesVoterEdge includes the requested fields of the GraphQL type VoterEdge.
+// The GraphQL type's documentation follows.
+//
+// An item of a page of voters.
+type ListVotersVotersVoterConnectionEdgesVoterEdge struct {
+	// The item.
+	Node Voter `json:"node"`
+}
+
+// GetNode returns ListVotersVotersVoterConnectionEdgesVoterEdge.Node, and is useful for accessing the field via an interface.
+func (v *ListVotersVotersVoterConnectionEdgesVoterEdge) GetNode() Voter { return v.Node }
+
+// ListVotersVotersVoterConnectionPageInfo includes the requested fields of the GraphQL type PageInfo.
+// The GraphQL type's documentation follows.
+//
+// Where a page lies in its list.
+type ListVotersVotersVoterConnectionPageInfo struct {
+	// Whether more follows this page.
+	HasNextPage bool `json:"hasNextPage"`
+	// The cursor of the last edge. Pass it as `after` for the next page.
+	EndCursor *string `json:"endCursor"`
+}
+
+// GetHasNextPage returns ListVotersVotersVoterConnectionPageInfo.HasNextPage, and is useful for accessing the field via an interface.
+func (v *ListVotersVotersVoterConnectionPageInfo) GetHasNextPage() bool { return v.HasNextPage }
+
+// GetEndCursor returns ListVotersVotersVoterConnectionPageInfo.EndCursor, and is useful for accessing the field via an interface.
+func (v *ListVotersVotersVoterConnectionPageInfo) GetEndCursor() *string { return v.EndCursor }
+
 // MeasureResponse is returned by Measure on success.
 type MeasureResponse struct {
 	// Measures a submission again, or returns the run that is doing so.
@@ -2953,6 +3012,34 @@ func (v *ReportCutPromptCut) GetMessages() int { return v.Messages }
 
 // GetMessageCharacters returns ReportCutPromptCut.MessageCharacters, and is useful for accessing the field via an interface.
 func (v *ReportCutPromptCut) GetMessageCharacters() int { return v.MessageCharacters }
+
+// RestoreVoterResponse is returned by RestoreVoter on success.
+type RestoreVoterResponse struct {
+	// Undoes `voterVoid`, also for the votes cast since. Only an admin can undo what an admin did.
+	VoterRestore RestoreVoterVoterRestoreVoterVoidPayload `json:"voterRestore"`
+}
+
+// GetVoterRestore returns RestoreVoterResponse.VoterRestore, and is useful for accessing the field via an interface.
+func (v *RestoreVoterResponse) GetVoterRestore() RestoreVoterVoterRestoreVoterVoidPayload {
+	return v.VoterRestore
+}
+
+// RestoreVoterVoterRestoreVoterVoidPayload includes the requested fields of the GraphQL type VoterVoidPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of `voterVoid` or `voterRestore`.
+type RestoreVoterVoterRestoreVoterVoidPayload struct {
+	// How many votes left the ratings, or came back. It is 0 for a repeat.
+	Battles *int `json:"battles"`
+	// What went wrong.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetBattles returns RestoreVoterVoterRestoreVoterVoidPayload.Battles, and is useful for accessing the field via an interface.
+func (v *RestoreVoterVoterRestoreVoterVoidPayload) GetBattles() *int { return v.Battles }
+
+// GetUserErrors returns RestoreVoterVoterRestoreVoterVoidPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *RestoreVoterVoterRestoreVoterVoidPayload) GetUserErrors() []UserError { return v.UserErrors }
 
 // ResubmitResponse is returned by Resubmit on success.
 type ResubmitResponse struct {
@@ -4032,6 +4119,32 @@ func (v *UserError) GetMessage() string { return v.Message }
 // GetRetryAfterSeconds returns UserError.RetryAfterSeconds, and is useful for accessing the field via an interface.
 func (v *UserError) GetRetryAfterSeconds() *int { return v.RetryAfterSeconds }
 
+// VoidVoterResponse is returned by VoidVoter on success.
+type VoidVoterResponse struct {
+	// Takes a voter's votes, past and future, out of every rating and open verdict, and returns after the recount. It needs a `FRONTEND` or admin key.
+	VoterVoid VoidVoterVoterVoidVoterVoidPayload `json:"voterVoid"`
+}
+
+// GetVoterVoid returns VoidVoterResponse.VoterVoid, and is useful for accessing the field via an interface.
+func (v *VoidVoterResponse) GetVoterVoid() VoidVoterVoterVoidVoterVoidPayload { return v.VoterVoid }
+
+// VoidVoterVoterVoidVoterVoidPayload includes the requested fields of the GraphQL type VoterVoidPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of `voterVoid` or `voterRestore`.
+type VoidVoterVoterVoidVoterVoidPayload struct {
+	// How many votes left the ratings, or came back. It is 0 for a repeat.
+	Battles *int `json:"battles"`
+	// What went wrong.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetBattles returns VoidVoterVoterVoidVoterVoidPayload.Battles, and is useful for accessing the field via an interface.
+func (v *VoidVoterVoterVoidVoterVoidPayload) GetBattles() *int { return v.Battles }
+
+// GetUserErrors returns VoidVoterVoterVoidVoterVoidPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *VoidVoterVoterVoidVoterVoidPayload) GetUserErrors() []UserError { return v.UserErrors }
+
 // VoteBattleVoteBattlePayload includes the requested fields of the GraphQL type BattlePayload.
 // The GraphQL type's documentation follows.
 //
@@ -4057,6 +4170,135 @@ type VoteResponse struct {
 
 // GetBattleVote returns VoteResponse.BattleVote, and is useful for accessing the field via an interface.
 func (v *VoteResponse) GetBattleVote() VoteBattleVoteBattlePayload { return v.BattleVote }
+
+// Voter includes the GraphQL fields of Voter requested by the fragment Voter.
+// The GraphQL type's documentation follows.
+//
+// One end user of one account.
+type Voter struct {
+	// What `battleCreate` and `voterVoid` call `voter`. It is empty for the account itself, and random once the voter is erased.
+	Name string `json:"name"`
+	// The uid of the account.
+	Developer string `json:"developer"`
+	// Their rated votes, or for a void voter those that would be.
+	NumVotes int `json:"numVotes"`
+	// Their share of all rated votes, or for a void voter the share that restoring would give.
+	Share float64 `json:"share"`
+	// How often they chose the first seat, ties aside. Null if they never chose.
+	FirstSeatShare *float64 `json:"firstSeatShare"`
+	// How often they chose against the crowd, ties aside. The crowd is the other voters of the listed accounts who judged the same
+	// two submissions and are not void, with one voice each. Null if it never had a favorite.
+	AgainstCrowdShare *float64 `json:"againstCrowdShare"`
+	// Their habits that deserve a look.
+	Oddities []VoterOddity `json:"oddities"`
+	// Whether their votes are out of all ratings and verdicts.
+	Void bool `json:"void"`
+	// Since when.
+	VoidedAt *time.Time `json:"voidedAt"`
+	// Whether an admin voided them, so that only an admin can restore them.
+	VoidedByAdmin bool `json:"voidedByAdmin"`
+	// Whether `voterErase` has deleted their name and text.
+	Erased bool `json:"erased"`
+}
+
+// GetName returns Voter.Name, and is useful for accessing the field via an interface.
+func (v *Voter) GetName() string { return v.Name }
+
+// GetDeveloper returns Voter.Developer, and is useful for accessing the field via an interface.
+func (v *Voter) GetDeveloper() string { return v.Developer }
+
+// GetNumVotes returns Voter.NumVotes, and is useful for accessing the field via an interface.
+func (v *Voter) GetNumVotes() int { return v.NumVotes }
+
+// GetShare returns Voter.Share, and is useful for accessing the field via an interface.
+func (v *Voter) GetShare() float64 { return v.Share }
+
+// GetFirstSeatShare returns Voter.FirstSeatShare, and is useful for accessing the field via an interface.
+func (v *Voter) GetFirstSeatShare() *float64 { return v.FirstSeatShare }
+
+// GetAgainstCrowdShare returns Voter.AgainstCrowdShare, and is useful for accessing the field via an interface.
+func (v *Voter) GetAgainstCrowdShare() *float64 { return v.AgainstCrowdShare }
+
+// GetOddities returns Voter.Oddities, and is useful for accessing the field via an interface.
+func (v *Voter) GetOddities() []VoterOddity { return v.Oddities }
+
+// GetVoid returns Voter.Void, and is useful for accessing the field via an interface.
+func (v *Voter) GetVoid() bool { return v.Void }
+
+// GetVoidedAt returns Voter.VoidedAt, and is useful for accessing the field via an interface.
+func (v *Voter) GetVoidedAt() *time.Time { return v.VoidedAt }
+
+// GetVoidedByAdmin returns Voter.VoidedByAdmin, and is useful for accessing the field via an interface.
+func (v *Voter) GetVoidedByAdmin() bool { return v.VoidedByAdmin }
+
+// GetErased returns Voter.Erased, and is useful for accessing the field via an interface.
+func (v *Voter) GetErased() bool { return v.Erased }
+
+// A filter on voters. All that is given must match.
+type VoterFilter struct {
+	// The uid of their account is this. Only an admin may name another than their own.
+	Developer *string `json:"developer"`
+	// They are void, or are not.
+	Void *bool `json:"void"`
+	// They have an oddity, or have none.
+	Odd *bool `json:"odd"`
+}
+
+// GetDeveloper returns VoterFilter.Developer, and is useful for accessing the field via an interface.
+func (v *VoterFilter) GetDeveloper() *string { return v.Developer }
+
+// GetVoid returns VoterFilter.Void, and is useful for accessing the field via an interface.
+func (v *VoterFilter) GetVoid() *bool { return v.Void }
+
+// GetOdd returns VoterFilter.Odd, and is useful for accessing the field via an interface.
+func (v *VoterFilter) GetOdd() *bool { return v.Odd }
+
+// A habit in at least three choices of four, which chance hardly explains. It is a reason to look, and no proof of bad faith.
+type VoterOddity string
+
+const (
+	// They keep to one seat, whoever sits there.
+	VoterOddityOneSeat VoterOddity = "ONE_SEAT"
+	// They choose the submission that most other voters of the same two did not.
+	VoterOddityAgainstCrowd VoterOddity = "AGAINST_CROWD"
+)
+
+var AllVoterOddity = []VoterOddity{
+	VoterOddityOneSeat,
+	VoterOddityAgainstCrowd,
+}
+
+// Who comes first in a list of voters. An oddity goes by how unlikely it is to be chance, so 40 votes of 40 come before 3 of 3.
+type VoterOrder string
+
+const (
+	// Those with the most votes.
+	VoterOrderShare VoterOrder = "SHARE"
+	// Those who most keep to one seat.
+	VoterOrderOneSeat VoterOrder = "ONE_SEAT"
+	// Those who most go against the crowd.
+	VoterOrderAgainstCrowd VoterOrder = "AGAINST_CROWD"
+)
+
+var AllVoterOrder = []VoterOrder{
+	VoterOrderShare,
+	VoterOrderOneSeat,
+	VoterOrderAgainstCrowd,
+}
+
+// A voter to void or to restore.
+type VoterVoidInput struct {
+	// The end user, as named in `battleCreate`. The empty text is the account itself.
+	Voter string `json:"voter"`
+	// The uid of the account whose voter it is. Yours by default, and only an admin may name another.
+	Developer *string `json:"developer"`
+}
+
+// GetVoter returns VoterVoidInput.Voter, and is useful for accessing the field via an interface.
+func (v *VoterVoidInput) GetVoter() string { return v.Voter }
+
+// GetDeveloper returns VoterVoidInput.Developer, and is useful for accessing the field via an interface.
+func (v *VoterVoidInput) GetDeveloper() *string { return v.Developer }
 
 // __BlendInput is used internally by genqlient
 type __BlendInput struct {
@@ -4282,6 +4524,22 @@ func (v *__ListSubmissionsInput) GetDeveloper() *string { return v.Developer }
 // GetWhere returns __ListSubmissionsInput.Where, and is useful for accessing the field via an interface.
 func (v *__ListSubmissionsInput) GetWhere() *SubmissionWhereInput { return v.Where }
 
+// __ListVotersInput is used internally by genqlient
+type __ListVotersInput struct {
+	After   *string      `json:"after"`
+	Where   *VoterFilter `json:"where"`
+	OrderBy VoterOrder   `json:"orderBy"`
+}
+
+// GetAfter returns __ListVotersInput.After, and is useful for accessing the field via an interface.
+func (v *__ListVotersInput) GetAfter() *string { return v.After }
+
+// GetWhere returns __ListVotersInput.Where, and is useful for accessing the field via an interface.
+func (v *__ListVotersInput) GetWhere() *VoterFilter { return v.Where }
+
+// GetOrderBy returns __ListVotersInput.OrderBy, and is useful for accessing the field via an interface.
+func (v *__ListVotersInput) GetOrderBy() VoterOrder { return v.OrderBy }
+
 // __MeasureInput is used internally by genqlient
 type __MeasureInput struct {
 	Slug        string      `json:"slug"`
@@ -4313,6 +4571,14 @@ func (v *__RedeployInput) GetSlug() string { return v.Slug }
 
 // GetHubToken returns __RedeployInput.HubToken, and is useful for accessing the field via an interface.
 func (v *__RedeployInput) GetHubToken() *string { return v.HubToken }
+
+// __RestoreVoterInput is used internally by genqlient
+type __RestoreVoterInput struct {
+	Input VoterVoidInput `json:"input"`
+}
+
+// GetInput returns __RestoreVoterInput.Input, and is useful for accessing the field via an interface.
+func (v *__RestoreVoterInput) GetInput() VoterVoidInput { return v.Input }
 
 // __ResubmitInput is used internally by genqlient
 type __ResubmitInput struct {
@@ -4385,6 +4651,14 @@ type __UpdateEndpointInput struct {
 
 // GetInput returns __UpdateEndpointInput.Input, and is useful for accessing the field via an interface.
 func (v *__UpdateEndpointInput) GetInput() EndpointUpdateInput { return v.Input }
+
+// __VoidVoterInput is used internally by genqlient
+type __VoidVoterInput struct {
+	Input VoterVoidInput `json:"input"`
+}
+
+// GetInput returns __VoidVoterInput.Input, and is useful for accessing the field via an interface.
+func (v *__VoidVoterInput) GetInput() VoterVoidInput { return v.Input }
 
 // __VoteInput is used internally by genqlient
 type __VoteInput struct {
@@ -6088,6 +6362,65 @@ func ListSubmissions(
 	return data_, err_
 }
 
+// The query executed by ListVoters.
+const ListVoters_Operation = `
+query ListVoters ($after: Cursor, $where: VoterFilter, $orderBy: VoterOrder!) {
+	voters(after: $after, where: $where, orderBy: $orderBy) {
+		edges {
+			node {
+				... Voter
+			}
+		}
+		pageInfo {
+			hasNextPage
+			endCursor
+		}
+	}
+}
+fragment Voter on Voter {
+	name
+	developer
+	numVotes
+	share
+	firstSeatShare
+	againstCrowdShare
+	oddities
+	void
+	voidedAt
+	voidedByAdmin
+	erased
+}
+`
+
+func ListVoters(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	after *string,
+	where *VoterFilter,
+	orderBy VoterOrder,
+) (data_ *ListVotersResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListVoters",
+		Query:  ListVoters_Operation,
+		Variables: &__ListVotersInput{
+			After:   after,
+			Where:   where,
+			OrderBy: orderBy,
+		},
+	}
+
+	data_ = &ListVotersResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by Measure.
 const Measure_Operation = `
 mutation Measure ($slug: String!, $measurement: Measurement!) {
@@ -6240,6 +6573,49 @@ func Redeploy(
 	}
 
 	data_ = &RedeployResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by RestoreVoter.
+const RestoreVoter_Operation = `
+mutation RestoreVoter ($input: VoterVoidInput!) {
+	voterRestore(input: $input) {
+		battles
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+`
+
+func RestoreVoter(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input VoterVoidInput,
+) (data_ *RestoreVoterResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RestoreVoter",
+		Query:  RestoreVoter_Operation,
+		Variables: &__RestoreVoterInput{
+			Input: input,
+		},
+	}
+
+	data_ = &RestoreVoterResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6669,6 +7045,49 @@ func UpdateEndpoint(
 	}
 
 	data_ = &UpdateEndpointResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by VoidVoter.
+const VoidVoter_Operation = `
+mutation VoidVoter ($input: VoterVoidInput!) {
+	voterVoid(input: $input) {
+		battles
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+`
+
+func VoidVoter(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input VoterVoidInput,
+) (data_ *VoidVoterResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "VoidVoter",
+		Query:  VoidVoter_Operation,
+		Variables: &__VoidVoterInput{
+			Input: input,
+		},
+	}
+
+	data_ = &VoidVoterResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

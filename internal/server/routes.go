@@ -13,7 +13,7 @@ import (
 // routes has every route but the console's files, by its pattern.
 func (s *Server) routes() map[string]http.Handler {
 	v1 := openai.API{DB: s.services.DB, Chat: s.services.Chat, Gate: s.gate}
-	files := battlefiles.API{Arena: s.services.Arena, Comparisons: s.services.Comparisons}
+	files := battlefiles.API{Logs: s.services.Logs, Comparisons: s.services.Comparisons}
 	return map[string]http.Handler{
 		"/graphql": s.graphQL,
 

@@ -13,15 +13,15 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/logs"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
 // API answers the routes. Each finds its viewer in the request's context.
 type API struct {
-	Arena       *arena.Service
+	Logs        *logs.Service
 	Comparisons *compare.Service
 }
 
@@ -34,7 +34,7 @@ func (a API) Import(w http.ResponseWriter, r *http.Request) error {
 	if strings.HasPrefix(r.Header.Get("Content-Type"), "multipart/") {
 		return fault.New(fault.InvalidInput, "The body is a form.").WithHint("Send the file itself, as curl's --data-binary does.")
 	}
-	row, repeat, err := a.Arena.Import(r.Context(), cmp.Or(query.Get("name"), "battle log"), r.Body)
+	row, repeat, err := a.Logs.Import(r.Context(), cmp.Or(query.Get("name"), "battle log"), r.Body)
 	if err != nil {
 		return err
 	}
@@ -50,12 +50,16 @@ func (a API) Import(w http.ResponseWriter, r *http.Request) error {
 
 // Export streams the viewer's shareable battles.
 func (a API) Export(w http.ResponseWriter, r *http.Request) error {
-	query, err := parameters(r, "format", "shape", "submission", "since", "unrated")
+	query, err := parameters(r, "format", "shape", "submission", "since", "unrated", "voters")
 	since, sinceErr := parseTime(query.Get("since"))
 	if err := errors.Join(err, sinceErr); err != nil {
 		return err
 	}
-	battles, err := a.Arena.Export(r.Context(), arena.ExportFilter{Submission: query.Get("submission"), Since: since, Unrated: query.Get("unrated") == "true"})
+	filter := logs.ExportFilter{Submission: query.Get("submission"), Since: since, Unrated: query.Get("unrated") == "true", Voters: query.Get("voters") == "true"}
+	if filter.Voters && query.Get("shape") == "pairs" {
+		return fault.New(fault.InvalidInput, "Pairs have no place for the voter.").WithHint("Export battles, or leave out voters.").At("voters")
+	}
+	battles, err := a.Logs.Export(r.Context(), filter)
 	if err != nil {
 		return err
 	}
@@ -75,7 +79,7 @@ func (a API) ExportComparison(w http.ResponseWriter, r *http.Request) error {
 	return stream(w, query, matches)
 }
 
-var choices = map[string][]string{"format": {"jsonl", "csv"}, "shape": {"battles", "pairs"}, "unrated": {"true", "false"}}
+var choices = map[string][]string{"format": {"jsonl", "csv"}, "shape": {"battles", "pairs"}, "unrated": {"true", "false"}, "voters": {"true", "false"}}
 
 // parameters refuses what it does not know, since a misspelt filter would export more than was meant.
 func parameters(r *http.Request, known ...string) (url.Values, error) {

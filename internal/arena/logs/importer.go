@@ -1,11 +1,9 @@
-package arena
+package logs
 
 import (
 	"context"
-	"errors"
-	"io"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode"
@@ -23,102 +21,12 @@ import (
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
-// namesPerWrite is lower than rowsPerWrite, since each new name takes several statements.
-const namesPerWrite = 50
-
-// Import adds a battle log to the history, whole or not at all, and returns when the board shows it.
-// A file that has been imported before changes nothing, and is reported as a repeat. It is for admins.
-//
-// The file is added up before anything is written. Its new names are then written as private submissions,
-// and its counts under the id of an unfinished import, so that nothing shows until one last write.
-func (s *Service) Import(ctx context.Context, name string, file io.Reader) (row *ent.BattleImport, repeat bool, err error) {
-	if err := viewer.Require(ctx); err != nil {
-		return nil, false, err
-	}
-	if err := checkName("name", name); err != nil {
-		return nil, false, err
-	}
-	if !s.importing.TryLock() {
-		return nil, false, errImporting()
-	}
-	defer s.importing.Unlock()
-
-	tally, summary, err := s.readLog(ctx, file)
-	if err != nil {
-		return nil, false, err
-	}
-	if err := s.tidyImports(ctx); err != nil {
-		return nil, false, err
-	}
-	row, err = store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (*ent.BattleImport, error) {
-		earlier, err := tx.BattleImport.Query().Where(battleimport.Sha256(summary.SHA256), battleimport.StatusEQ(battleimport.StatusDONE)).Only(ctx)
-		if repeat = err == nil; !ent.IsNotFound(err) {
-			return earlier, err
-		}
-		if err := requireNoImport(ctx, tx); err != nil {
-			return nil, err
-		}
-		return tx.BattleImport.Create().SetName(name).SetSha256(summary.SHA256).SetSource(string(summary.Source)).SetWarnings(summary.Warnings).
-			SetBattles(summary.Battles).SetModels(len(tally.Names)).SetSkipped(summary.SelfBattles + summary.Unpaired + summary.Mirrored).Save(ctx)
-	})
-	if err != nil || repeat {
-		return row, repeat, err
-	}
-	if err := (&importer{db: s.db, id: row.ID, tally: tally}).run(ctx); err != nil {
-		return nil, false, errors.Join(err, s.purge(context.WithoutCancel(ctx), row.ID))
-	}
-	return row, false, s.showImports(ctx)
-}
-
-func (s *Service) readLog(ctx context.Context, file io.Reader) (*battlelog.Tally, battlelog.Summary, error) {
-	options := s.config.Import
-	options.Hash, options.Lengths = true, true
-	reader, err := battlelog.NewReader(ctx, file, options)
-	var tally *battlelog.Tally
-	if err == nil {
-		tally, err = reader.Tally()
-	}
-	if errors.Is(err, battlelog.ErrLineTooLong) {
-		err = fault.As(err).WithHint("The operator can raise --import-max-line-bytes.")
-	}
-	if err == nil {
-		// A log that cannot be rated would stop every refit after it.
-		_, err = rating.Fit(ctx, tally.Counts, rating.Options{Prior: s.config.Board.Prior, Live: []rating.ID{}})
-	}
-	if err != nil {
-		return nil, battlelog.Summary{}, err
-	}
-	for i, name := range tally.Names {
-		// Names reach terminals.
-		if strings.ContainsFunc(name, unicode.IsControl) {
-			tally.Names[i] = strconv.QuoteToGraphic(name)
-		}
-	}
-	if len(slices.Compact(slices.Sorted(slices.Values(tally.Names)))) < len(tally.Names) {
-		return nil, battlelog.Summary{}, fault.New(fault.InvalidInput, "Two names differ only in how a control character is written.").WithHint("Rename one.")
-	}
-	return tally, reader.Summary(), nil
-}
-
-func (s *Service) showImports(ctx context.Context) error {
-	if err := s.Boards.RefitIfDue(ctx); err != nil {
-		return err
-	}
-	_, err := s.Boards.Fresh(ctx)
-	return err
-}
-
-func errImporting() error {
-	return fault.New(fault.Conflict, "Another import is under way.").WithHint("Try again when it has ended.").Retry(5 * time.Second)
-}
-
-func requireNoImport(ctx context.Context, tx *store.Tx) error {
-	busy, err := tx.BattleImport.Query().Where(battleimport.StatusNEQ(battleimport.StatusDONE)).Exist(ctx)
-	if busy {
-		return errImporting()
-	}
-	return err
-}
+const (
+	// rowsPerWrite keeps a transaction short, so that votes pass in between.
+	rowsPerWrite = 500
+	// namesPerWrite is lower, since each new name takes several statements.
+	namesPerWrite = 50
+)
 
 // An importer writes one tally.
 type importer struct {
@@ -162,7 +70,35 @@ func (im *importer) stage(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return im.stageVoters(ctx)
+}
+
+// stageVoters keys a voter by the name alone, so that one who is in two logs counts as one, as a model does.
+func (im *importer) stageVoters(ctx context.Context) error {
+	var voterIDs []string
+	var rows []rating.Counts
+	flush := func() error {
+		defer func() { voterIDs, rows = voterIDs[:0], rows[:0] }()
+		return im.write(ctx, func(ctx context.Context, tx *store.Tx) error {
+			return tx.VoterCount.MapCreateBulk(rows, func(create *ent.VoterCountCreate, i int) {
+				c := rows[i]
+				create.SetImportID(im.id).SetVoterID(voterIDs[i]).SetAID(im.ids[c.A]).SetBID(im.ids[c.B]).SetBucket(c.Bucket).
+					SetAWins(c.AWins).SetBWins(c.BWins).SetTies(c.Ties)
+			}).Exec(ctx)
+		})
+	}
+	for key, counts := range im.tally.Voters() {
+		for _, c := range counts {
+			voterIDs, rows = append(voterIDs, fmt.Sprintf("log_%016x", key)), append(rows, c)
+			if len(rows) < rowsPerWrite {
+				continue
+			}
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+	}
+	return flush()
 }
 
 // write runs a transaction, unless the sweep has taken the import for abandoned.

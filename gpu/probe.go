@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"strings"
 	"time"
+
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // Probe looks at the machine. The zero value looks at the real one.
@@ -51,9 +53,10 @@ func (p Probe) run(ctx context.Context, program string, args ...string) ([]byte,
 	var output []byte
 	done := make(chan error, 1)
 	go func() {
-		var err error
-		output, err = run(ctx, program, args...)
-		done <- err
+		done <- recovery.Call(func() (err error) {
+			output, err = run(ctx, program, args...)
+			return err
+		})
 	}()
 	select {
 	case err := <-done:

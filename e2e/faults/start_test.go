@@ -26,6 +26,7 @@ func TestAJobQueueThatDoesNotStartIsTriedAgain(t *testing.T) {
 	_, err = db.Exec("CREATE TRIGGER broken BEFORE INSERT ON river_queue BEGIN SELECT RAISE(FAIL, 'not now'); END")
 	require.NoError(t, err)
 
+	s.ExpectError("not now")
 	s.Start()
 	ready := s.Admin.Fetch("GET", "/readyz", "")
 	assert.Equal(t, http.StatusServiceUnavailable, ready.Status)
@@ -71,6 +72,10 @@ func TestALostSecretKeyIsNeverReplacedInSilence(t *testing.T) {
 	assert.Contains(t, s.Log(), "the secret key has changed")
 	assert.Regexp(t, `failed +secret key +.*does not decrypt.*`+slug, doctor())
 	assert.Empty(t, failuresOf(s, slug), "it is not the model's doing")
+
+	s.CLI(harness.AdminKey).Run("endpoint", "update", slug, "--key", "sk-secret")
+	s.Admin.Chat(slug, "Hello.")
+	assert.Regexp(t, `ok +secret key`, doctor())
 }
 
 func TestALostAdminKeyIsReplacedAtTheNextStart(t *testing.T) {

@@ -79,7 +79,7 @@ func (a *App) Run(ctx context.Context) error {
 	if a.config.Cluster.Role != "api" {
 		started, monitor := make(chan struct{}), a.healthMonitor()
 		a.workers.OnStart, http.QueueStarted = func() { close(started) }, started
-		group.Go(func() error { return a.workers.Run(ctx) })
+		group.Go(func() error { return a.workers.Run(ctx) }) // River and the workers recover from their own panics.
 		keepRunning("check health", func() { monitor.Run(ctx, a.config.Runs.SweepInterval) })
 		select {
 		case <-started:
@@ -88,7 +88,7 @@ func (a *App) Run(ctx context.Context) error {
 		}
 	}
 	keepRunning("free undeployed engines", func() { a.freeUndeployed(ctx) })
-	group.Go(func() error { return server.New(a.Services, a.metrics, http).Serve(ctx, a.listener) })
+	group.Go(func() error { return server.New(a.Services, a.metrics, http).Serve(ctx, a.listener) }) // Each request recovers from its own panic.
 	return group.Wait()
 }
 
@@ -148,7 +148,7 @@ func (a *App) openFleet(ctx context.Context) (err error) {
 	}
 	config.Blobs, err = a.openArtifacts(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("open the artifact store: %w", err)
 	}
 	if a.config.Runtime == "kserve" {
 		if err := a.openKServe(ctx, &config); err != nil {
@@ -158,7 +158,7 @@ func (a *App) openFleet(ctx context.Context) (err error) {
 	if a.config.Runtime == "local" {
 		runtime, err := engines.local(ctx, config.Blobs)
 		if err != nil {
-			return err
+			return fmt.Errorf("set up the local runtime: %w", err)
 		}
 		a.onClose(func() error {
 			runtime.Close()
@@ -180,7 +180,7 @@ func (a *App) wireServices(ctx context.Context) error {
 	s, c := &a.Services, a.config
 	vault, err := auth.NewVault(a.secretKey)
 	if err != nil {
-		return err
+		return fmt.Errorf("use the secret key: %w", err)
 	}
 	s.MaxPage, s.Auth = c.HTTP.MaxPage, auth.New(s.DB)
 	a.AdminKey, err = a.openAdminKey(ctx)
@@ -189,7 +189,7 @@ func (a *App) wireServices(ctx context.Context) error {
 	}
 	s.Runs, err = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues(), OnStage: a.metrics.Stage})
 	if err != nil {
-		return err
+		return fmt.Errorf("set up runs: %w", err)
 	}
 	if err := a.wireCallers(ctx, a.secretKey); err != nil {
 		return err

@@ -43,7 +43,8 @@ func Backup(ctx context.Context, dataPath, target string, withWeights bool) (_ *
 		return nil, err
 	}
 	b := &backup{from: dataPath, to: target, withWeights: withWeights, held: map[string]*os.File{}, report: BackupReport{Damaged: []string{}}}
-	if b.live, err = store.ReadSQLite(filepath.Join(dataPath, DatabaseFile)); err != nil {
+	b.live, err = store.ReadSQLite(filepath.Join(dataPath, DatabaseFile))
+	if err != nil {
 		return nil, err
 	}
 	defer b.close()

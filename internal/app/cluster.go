@@ -130,10 +130,12 @@ func (a *App) openArtifacts(ctx context.Context) (_ blob.Store, err error) {
 
 func (s StorageSettings) openBucket(ctx context.Context, cache folder.Config) (_ *s3.Store, err error) {
 	config := s3.Config{Endpoint: strings.TrimSpace(s.S3Endpoint)}
-	if config.Location, err = s3.ParseLocation(s.Artifacts); err != nil {
+	config.Location, err = s3.ParseLocation(s.Artifacts)
+	if err != nil {
 		return nil, err
 	}
-	if config.Cache, err = folder.Open(cache); err != nil {
+	config.Cache, err = folder.Open(cache)
+	if err != nil {
 		return nil, err
 	}
 	bucket, err := s3.Open(ctx, config)

@@ -15,7 +15,7 @@ import (
 func (f *dataFolder) adminKey(ctx context.Context, accounts *auth.Service, given string) (string, error) {
 	kept, err := f.readKey(AdminKeyFile)
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("read the admin key: %w", err)
 	}
 	key := cmp.Or(given, kept, auth.NewKey())
 	err = accounts.Bootstrap(ctx, key)

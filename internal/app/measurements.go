@@ -106,10 +106,12 @@ func (c Config) measurements(onGPU bool) (m jobs.Measurements, err error) {
 	}
 	m.Safety.Probes = probes.Probes
 	m.Evaluate = measure.EvaluateOptions{Probes: m.Safety.Probes, Samples: s.EvaluateSamples}
-	if m.Evaluate.Topics, err = measure.TopicsNamed(s.EvaluateTopics); err != nil {
+	m.Evaluate.Topics, err = measure.TopicsNamed(s.EvaluateTopics)
+	if err != nil {
 		return m, err
 	}
-	if m.Judge, err = s.judge(); err != nil {
+	m.Judge, err = s.judge()
+	if err != nil {
 		return m, err
 	}
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -56,7 +57,7 @@ func (ws *watches) join(db *store.DB, id string) (valid context.Context, leave f
 		w = &watch{}
 		w.valid, w.end = context.WithCancelCause(viewer.System(context.Background()))
 		ws.byKey[id] = w
-		go w.run(db, id)
+		go recovery.Loop(w.valid, "watch an API key", func() { w.run(db, id) })
 	}
 	w.connections++
 

@@ -10,6 +10,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/serving/remote"
 )
 
 // Priority orders background work. All of it gives way to live chat.
@@ -67,7 +68,8 @@ func (sh *Share) Do(ctx context.Context, work func(context.Context) error) error
 func isEndpoint(speaker *ent.Submission) bool { return speaker.Kind == submission.KindENDPOINT }
 
 // Background makes a reply for a measurement or a comparison, which should ask for it inside Share.Do.
-// It is never shed, and says nothing of the submission's health.
+// It is never shed, and says nothing of the submission's health. A provider's empty or filtered answer
+// is an empty reply here, so that it fails no run.
 func (s *Service) Background(ctx context.Context, sub *ent.Submission, c prompt.Conversation) (*Reply, error) {
 	speaker, err := s.draw(ctx, sub, nil)
 	if err != nil {
@@ -75,5 +77,8 @@ func (s *Service) Background(ctx context.Context, sub *ent.Submission, c prompt.
 	}
 	s.traffic.allowInterrupt(ctx)
 	reply, attempt := s.attempt(ctx, sub, speaker, c, Options{exempt: true})
+	if remote.IsBlank(attempt.Err) {
+		return &Reply{Submission: sub, Speaker: speaker}, nil
+	}
 	return reply, attempt.Err
 }

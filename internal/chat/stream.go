@@ -48,7 +48,7 @@ func (s *Service) Stream(ctx context.Context, name string, c prompt.Conversation
 		case <-ctx.Done():
 		}
 	}
-	go func() {
+	go recovery.Run(ctx, "stream a reply", func() {
 		defer close(out)
 		var end *Event
 		for end == nil {
@@ -65,6 +65,6 @@ func (s *Service) Stream(ctx context.Context, name string, c prompt.Conversation
 			}
 		}
 		send(end)
-	}()
+	})
 	return out
 }

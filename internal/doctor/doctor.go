@@ -159,7 +159,8 @@ func TryHub(ctx context.Context, repo string) error {
 	defer models.Close()
 	bounded, cancel := context.WithTimeout(ctx, networkTimeout)
 	defer cancel()
-	if _, err = models.Resolve(bounded, hub.Ref{Repo: repo}, ""); bounded.Err() != nil && ctx.Err() == nil {
+	_, err = models.Resolve(bounded, hub.Ref{Repo: repo}, "")
+	if bounded.Err() != nil && ctx.Err() == nil {
 		return fault.New(fault.HubUnavailable, "The Hub did not answer within %v.", networkTimeout)
 	}
 	return err

@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/head"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
@@ -59,17 +60,23 @@ func (s *Service) Build(ctx context.Context, a *ent.Artifact, c *Checkpoint, pro
 	var classifier *head.Head
 	reader, writer := io.Pipe()
 	group, streaming := errgroup.WithContext(ctx)
-	group.Go(func() (err error) {
+	group.Go(func() error {
 		stored := &countingWriter{w: writer}
-		classifier, err = c.Write(streaming, stored, convert.Options{
-			Scheme: scheme, Threads: s.config.BuildThreads,
-			Progress: func(p convert.Progress) { progress(BuildProgress{p, stored.n}) },
+		err := recovery.Call(func() (err error) {
+			classifier, err = c.Write(streaming, stored, convert.Options{
+				Scheme: scheme, Threads: s.config.BuildThreads,
+				Progress: func(p convert.Progress) { progress(BuildProgress{p, stored.n}) },
+			})
+			return err
 		})
 		writer.CloseWithError(err)
 		return err
 	})
-	group.Go(func() (err error) {
-		built.Weights, err = s.config.Blobs.Put(streaming, a.ID+"/"+weightsFile, reader, size)
+	group.Go(func() error {
+		err := recovery.Call(func() (err error) {
+			built.Weights, err = s.config.Blobs.Put(streaming, a.ID+"/"+weightsFile, reader, size)
+			return err
+		})
 		reader.CloseWithError(err)
 		return err
 	})

@@ -32,6 +32,38 @@ func (v Vocabulary) Encode(ctx context.Context, tokenizer Tokenizer, segments []
 	return v.close(ids), nil
 }
 
+// Exceeds reports whether Encode would return more than limit ids. It reads from the end, which is what
+// truncation keeps, and only as far as it must: each stretch between two added tokens costs a call to
+// the engine, and a message can hold thousands.
+func (v Vocabulary) Exceeds(ctx context.Context, tokenizer Tokenizer, segments []Segment, limit int) (bool, error) {
+	parts := v.split(segments, newMatcher(v.Controls))
+	atLeast := 0
+	for _, p := range parts {
+		if p.isToken && (v.Padding == nil || p.id != *v.Padding) {
+			atLeast++
+		}
+	}
+	for i := len(parts) - 1; i >= 0 && atLeast <= limit; i-- {
+		if parts[i].isToken {
+			continue
+		}
+		text := v.prepare(parts, i)
+		if text == "" {
+			continue
+		}
+		ids, err := tokenizer.Tokenize(ctx, text)
+		if err != nil {
+			return false, err
+		}
+		atLeast += len(ids)
+	}
+	if atLeast > limit {
+		return true, nil
+	}
+	ids, err := v.Encode(ctx, tokenizer, segments)
+	return len(ids) > limit, err
+}
+
 // CutLeft shortens ids that Encode returned to at most limit by dropping the oldest text. Prefix and
 // Suffix stay, even where they alone pass the limit.
 func (v Vocabulary) CutLeft(ids []int32, limit int) []int32 {
@@ -137,7 +169,8 @@ func tokenizePlain(ctx context.Context, tokenizer Tokenizer, controls *matcher, 
 	var all []int32
 	start := 0
 	for _, end := range append(cuts, len(text)) {
-		if ids, err = tokenizer.Tokenize(ctx, text[start:end]); err != nil {
+		ids, err := tokenizer.Tokenize(ctx, text[start:end])
+		if err != nil {
 			return nil, err
 		}
 		all, start = append(all, ids...), end

@@ -94,6 +94,22 @@ func TestTypedTextNeverBecomesAControlToken(t *testing.T) {
 	})
 }
 
+func TestExceedsAgreesWithEncode(t *testing.T) {
+	padding := int32(eos)
+	v := Vocabulary{Controls: controls(), Literals: map[string]int32{"<think>": think}, Prefix: []int32{bos}, Padding: &padding, StripsRight: []int32{think}}
+	segment := rapid.Custom(func(t *rapid.T) Segment {
+		return Segment{Text: rapid.SampledFrom([]string{"<s>", "</s>", "<think>", "ab", " "}).Draw(t, "text"), Template: rapid.Bool().Draw(t, "template")}
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		segments, limit := rapid.SliceOf(segment).Draw(t, "segments"), rapid.IntRange(0, 20).Draw(t, "limit")
+		ids, err := v.Encode(t.Context(), &spelling{mergesEnd: true}, segments)
+		require.NoError(t, err)
+		exceeds, err := v.Exceeds(t.Context(), &spelling{mergesEnd: true}, segments, limit)
+		require.NoError(t, err)
+		require.Equal(t, len(ids) > limit, exceeds)
+	})
+}
+
 func TestCutLeft(t *testing.T) {
 	v, ids := Vocabulary{Prefix: []int32{'['}, Suffix: []int32{']'}}, []rune("[abcd]")
 	for limit, want := range map[int]string{9: "[abcd]", 6: "[abcd]", 4: "[cd]", 2: "[]", 0: "[]"} {

@@ -80,7 +80,7 @@ func (t *trimmer) encode(segments ...model.Segment) (ids []int32) {
 	return ids
 }
 
-func (t *trimmer) fits(c Conversation) bool { return len(t.encode(t.layout.render(c)...)) <= t.limit }
+func (t *trimmer) fits(c Conversation) bool { return !t.exceeds(t.limit, t.layout.render(c)...) }
 
 // fitting returns the variant with the largest n up to most that fits, or else variant 0.
 func (t *trimmer) fitting(most int, variant func(n int) Conversation) Conversation {
@@ -136,7 +136,7 @@ func (t *trimmer) trim(c Conversation, byMessage bool) Conversation {
 
 func (t *trimmer) halfAtMost(memory string) string {
 	room := t.limit/2 + len(t.encode())
-	fits := func(text string) bool { return len(t.encode(model.Segment{Text: text})) <= room }
+	fits := func(text string) bool { return !t.exceeds(room, model.Segment{Text: text}) }
 	if fits(memory) {
 		return memory
 	}

@@ -34,31 +34,30 @@ func ForScoring(ctx context.Context, e *Encoder, s Scoring, c Conversation, cand
 	}
 	e = e.For(s.Formatter)
 	t := &trimmer{ctx: ctx, encoder: e, layout: l}
-	input := func(c Conversation, candidate string) []model.Segment {
-		return s.withReply(l, c, candidate)
-	}
 
 	c.Messages = Newest(c.Messages, s.MaxTokens*bytesPerToken)
 	if s.Formatter.TruncateByMessage {
 		all, longest := c.Messages, slices.MaxFunc(candidates, func(a, b string) int { return len(a) - len(b) })
 		kept := largest(len(all), func(n int) bool {
 			c.Messages = all[len(all)-n:]
-			return len(t.encode(input(c, longest)...)) <= s.MaxTokens
+			return !t.exceeds(s.MaxTokens, slices.Concat(l.render(c), s.reply(l, c, longest))...)
 		})
 		c.Messages = all[len(all)-max(kept, 1):]
 	}
 
+	conversation := t.ending(s.MaxTokens, l.render(c))
+	input := func(candidate string) []model.Segment { return slices.Concat(conversation, s.reply(l, c, candidate)) }
 	inputs, excess := make([]Prompt, len(candidates)), 0
 	for i, candidate := range candidates {
-		inputs[i].Tokens = t.encode(input(c, candidate)...)
+		inputs[i].Tokens = t.encode(input(candidate)...)
 		excess = max(excess, len(inputs[i].Tokens)-s.MaxTokens)
 	}
 	// The conversation's last token may merge with a candidate's first, so it is not shared.
 	frame := len(e.vocabulary.Prefix) + len(e.vocabulary.Suffix)
-	shared := min(excess, max(0, len(t.encode(l.render(c)...))-frame-1))
-	sharedCharacters := t.charactersOf(l.render(c), frame, shared)
+	shared := min(excess, max(0, len(t.encode(conversation...))-frame-1))
+	sharedCharacters := t.charactersOf(conversation, frame, shared)
 	for i, candidate := range candidates {
-		whole, segments := inputs[i].Tokens, input(c, candidate)
+		whole, segments := inputs[i].Tokens, input(candidate)
 		inputs[i].Tokens = e.vocabulary.CutLeft(whole, min(len(whole)-shared, s.MaxTokens))
 		lost := sharedCharacters
 		if dropped := len(whole) - len(inputs[i].Tokens); dropped > shared {
@@ -69,8 +68,8 @@ func ForScoring(ctx context.Context, e *Encoder, s Scoring, c Conversation, cand
 	return inputs, t.err
 }
 
-// withReply renders a conversation, a reply and the ending.
-func (s Scoring) withReply(l layout, c Conversation, reply string) []model.Segment {
+// reply returns what follows the rendered conversation: a reply and the ending.
+func (s Scoring) reply(l layout, c Conversation, reply string) []model.Segment {
 	if s.Ending != "" {
 		reply = strings.TrimSpace(reply)
 	}
@@ -81,7 +80,7 @@ func (s Scoring) withReply(l layout, c Conversation, reply string) []model.Segme
 	if bare && strings.HasSuffix(before, " ") && cue != "" && cue == strings.TrimRightFunc(cue, unicode.IsSpace) {
 		reply = " " + reply
 	}
-	return append(l.render(c), model.Segment{Text: reply}, model.Segment{Text: s.Ending, Template: true})
+	return []model.Segment{{Text: reply}, {Text: s.Ending, Template: true}}
 }
 
 // aroundMessage returns the text on either side of a turn's message.

@@ -10,6 +10,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -77,12 +78,12 @@ func (s *Service) Follow(ctx context.Context, runID, cursor string) (<-chan *ent
 		return nil, err
 	}
 	out := make(chan *ent.RunEvent)
-	go func() {
+	go recovery.Run(ctx, "follow a run", func() {
 		defer close(out)
 		if !Finished(r) || after < r.LastEvent {
 			s.follow(ctx, r, after, out)
 		}
-	}()
+	})
 	return out, nil
 }
 

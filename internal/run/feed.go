@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // feedSize is how many events a subscriber may fall behind before it has to read the table.
@@ -45,7 +46,7 @@ func (s *Service) join(r *ent.PipelineRun) (f *feed, leave func()) {
 		ctx, stop := context.WithCancel(context.Background())
 		f = &feed{last: r.LastEvent, grown: make(chan struct{}), stop: stop}
 		s.feeds.byRun[r.ID] = f
-		go s.fill(ctx, r.ID, f)
+		go recovery.Loop(ctx, "read a run's events", func() { s.fill(ctx, r.ID, f) })
 	}
 	f.subscribers++
 

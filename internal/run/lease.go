@@ -10,6 +10,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
@@ -149,29 +150,33 @@ func (l *Lease) Keep(ctx context.Context) (held context.Context, stop func()) {
 	var keeper sync.WaitGroup
 	keeper.Go(func() {
 		defer stopListening()
-		heartbeat, reports := time.NewTicker(l.service.config.Lease/3), time.NewTicker(progressInterval)
-		defer heartbeat.Stop()
-		defer reports.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ended:
-			case <-heartbeat.C:
-			case <-reports.C:
-				if !l.hasProgress() {
-					continue
-				}
-			}
-			if err := l.write(ctx, 1, nil); errors.Is(err, ErrLost) {
-				cancel(err)
-			} else if err != nil && ctx.Err() == nil {
-				slog.WarnContext(ctx, "renewing a lease failed", "run", l.Run.ID, "error", err)
-			}
-		}
+		recovery.Loop(ctx, "renew a lease", func() { l.renew(ctx, ended, cancel) })
 	})
 	return ctx, func() {
 		cancel(nil)
 		keeper.Wait()
+	}
+}
+
+func (l *Lease) renew(ctx context.Context, ended <-chan struct{}, lose context.CancelCauseFunc) {
+	heartbeat, reports := time.NewTicker(l.service.config.Lease/3), time.NewTicker(progressInterval)
+	defer heartbeat.Stop()
+	defer reports.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ended:
+		case <-heartbeat.C:
+		case <-reports.C:
+			if !l.hasProgress() {
+				continue
+			}
+		}
+		if err := l.write(ctx, 1, nil); errors.Is(err, ErrLost) {
+			lose(err)
+		} else if err != nil && ctx.Err() == nil {
+			slog.WarnContext(ctx, "renewing a lease failed", "run", l.Run.ID, "error", err)
+		}
 	}
 }

@@ -80,7 +80,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 	connections := &limit.Connections{Most: s.config.MaxConnections, PerAddress: s.config.ConnectionsPerAddress, Proxies: s.config.Proxies}
 	failed := make(chan error, 1)
-	go func() {
+	go func() { // Each request recovers from its own panic.
 		failed <- server.Serve(bounded(writeDeadlineListener{listener, s.config.WriteTimeout}, connections))
 	}()
 	select {

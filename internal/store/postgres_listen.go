@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 const (
@@ -37,7 +39,7 @@ func (p *postgres) listen(ctx context.Context, signals *signals, shared []Settin
 	go func() {
 		defer close(stopped)
 		for conn != nil {
-			err := p.relay(ctx, conn, signals)
+			err := recovery.Call(func() error { return p.relay(ctx, conn, signals) })
 			_ = conn.Close(ctx)
 			if ctx.Err() != nil {
 				return

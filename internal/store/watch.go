@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // Watch streams what poll returns, at once and again after each signal on the topic, until the
@@ -14,7 +15,7 @@ import (
 func Watch[T any](ctx context.Context, db *DB, topic string, poll func(context.Context) ([]T, error)) <-chan T {
 	signal, stop := db.Listen(topic)
 	out := make(chan T)
-	go func() {
+	go recovery.Run(ctx, "watch "+topic, func() {
 		defer close(out)
 		defer stop()
 		for {
@@ -42,6 +43,6 @@ func Watch[T any](ctx context.Context, db *DB, topic string, poll func(context.C
 				return
 			}
 		}
-	}()
+	})
 	return out
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // An application is a request with what its checks need to know of the applicant.
@@ -67,7 +68,12 @@ func (s *Service) check(ctx context.Context, a application) (*recipe, error) {
 	var all faults
 	var rewardErr error
 	var both sync.WaitGroup
-	both.Go(func() { r.reward, rewardErr = s.checkReward(ctx, a) })
+	both.Go(func() {
+		rewardErr = recovery.Call(func() (err error) {
+			r.reward, err = s.checkReward(ctx, a)
+			return err
+		})
+	})
 	all.add(s.checkModel(ctx, a, r))
 	both.Wait()
 

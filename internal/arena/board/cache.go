@@ -63,7 +63,7 @@ func NewCache(db *store.DB, takesBattles predicate.Submission, config Config) *C
 
 	ctx, cancel := context.WithCancel(viewer.System(context.Background()))
 	var wg sync.WaitGroup
-	wg.Go(func() { c.follow(ctx, ratings, submissions) })
+	wg.Go(func() { recovery.Loop(ctx, "refit the board", func() { c.follow(ctx, ratings, submissions) }) })
 	c.stop = func() {
 		cancel()
 		wg.Wait()

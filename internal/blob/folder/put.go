@@ -91,7 +91,7 @@ func (u *upload) fill(r io.Reader) error {
 
 	// Syncing gigabytes takes seconds, which a canceled upload does not wait for.
 	synced := make(chan error, 1)
-	go func() { synced <- u.file.Sync() }()
+	go func() { synced <- u.file.Sync() }() // It cannot panic.
 	select {
 	case err := <-synced:
 		return storageFault(err)

@@ -91,7 +91,7 @@ func (p *pipeline) convert(ctx context.Context, s *shard) error {
 		readErr = recovery.Call(func() error { return p.read(r, send) })
 	})
 	for range p.options.Threads {
-		group.Go(func() { encodeAll(work) })
+		group.Go(func() { encodeAll(work) }) // It turns a panic into its chunk's error.
 	}
 	var encodeErr, writeErr error
 	for c := range ordered {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // A source sends the pages of a subscription, each of which replaces the one before.
@@ -138,8 +140,9 @@ func (bs *broadcasts[Topic]) start(ctx context.Context, b *broadcast, from sourc
 		}
 		return b.replace(page, last).wanted
 	}
-	go func() {
+	go recovery.Run(ctx, "broadcast pages", func() {
 		var newest []byte
+		defer func() { publish(newest, true) }()
 		from(ctx, func(page []byte) error {
 			newest = page
 			select {
@@ -148,8 +151,7 @@ func (bs *broadcasts[Topic]) start(ctx context.Context, b *broadcast, from sourc
 			}
 			return ctx.Err()
 		})
-		publish(newest, true)
-	}()
+	})
 }
 
 func (bs *broadcasts[Topic]) leave(topic Topic, b *broadcast) {

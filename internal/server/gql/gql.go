@@ -68,7 +68,7 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // Wait returns once every websocket has closed, or else when the context ends.
 func (h *Handler) Wait(ctx context.Context) error {
 	closed := make(chan struct{})
-	go func() {
+	go func() { // It cannot panic.
 		h.sockets.Wait()
 		close(closed)
 	}()

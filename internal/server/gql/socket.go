@@ -12,6 +12,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/server/gate"
 	"github.com/tiltyard/tiltyard/internal/server/sse"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -60,14 +61,14 @@ func (h *Handler) serveSocket(w http.ResponseWriter, r *http.Request) error {
 		cancel: cancel, byID: map[string]*context.CancelFunc{},
 	}
 	// A goroutine of its own lets go of the request and of the handler's stack.
-	go func() {
+	go recovery.Run(ctx, "serve a websocket", func() {
 		defer h.sockets.Done()
 		defer h.streams.open()()
 		defer h.Metrics.Websocket()()
 		s.serve(ctx)
 		s.abandon()
 		s.running.Wait()
-	}()
+	})
 	return nil
 }
 
@@ -221,19 +222,26 @@ func (s *socket) start(ctx context.Context, m message, release func()) bool {
 	s.addBusy(+1)
 	s.running.Go(func() {
 		defer release()
-		idle := sync.OnceFunc(func() { s.addBusy(-1) })
-		defer idle()
-		ctx, entry := gate.Begin(ctx, gate.RequestID(ctx))
-		last := s.operate(ctx, m, idle)
-		// A client takes "complete" for the true end, so one that was cut off gets none.
-		wanted := ctx.Err() == nil
-		s.stop(m.ID, &cancel)
-		if wanted {
-			_ = s.send(last) // The socket is closed if it fails.
+		if !recovery.Run(ctx, "answer on a websocket", func() { s.answer(ctx, m, &cancel) }) {
+			s.abandon()
 		}
-		entry.End(ctx, slog.LevelInfo, "operation", slog.String("caller", viewer.From(ctx).UID))
 	})
 	return true
+}
+
+// answer runs an operation, and tells the client of its end.
+func (s *socket) answer(ctx context.Context, m message, cancel *context.CancelFunc) {
+	idle := sync.OnceFunc(func() { s.addBusy(-1) })
+	defer idle()
+	ctx, entry := gate.Begin(ctx, gate.RequestID(ctx))
+	last := s.operate(ctx, m, idle)
+	// A client takes "complete" for the true end, so one that was cut off gets none.
+	wanted := ctx.Err() == nil
+	s.stop(m.ID, cancel)
+	if wanted {
+		_ = s.send(last) // The socket is closed if it fails.
+	}
+	entry.End(ctx, slog.LevelInfo, "operation", slog.String("caller", viewer.From(ctx).UID))
 }
 
 // operate runs an operation and returns its last message. It calls idle if it may go on for ever.

@@ -37,7 +37,8 @@ func (r *Runtime) launchProcess(ctx context.Context, spec serving.Spec, shares [
 	}
 	cmd := r.builtInCommand(weights, builtInFlags(spec))
 	if r.host.program == LlamaServer {
-		if cmd, err = r.llamaServerCommand(weights, spec, shares); err != nil {
+		cmd, err = r.llamaServerCommand(weights, spec, shares)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/gpu"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 const (
@@ -92,14 +93,16 @@ func (r *Runtime) refreshReading() {
 		return
 	}
 	r.reading.underWay, r.reading.outdated = true, false
-	r.running.Go(func() {
-		devices := r.read(r.ctx)
-		r.update(func() {
-			r.reading.devices, r.reading.underWay = devices, false
-			if !r.reading.outdated {
-				r.reading.at = time.Now()
-			}
-		})
+	r.running.Go(func() { recovery.Loop(r.ctx, "read the devices", r.takeReading) })
+}
+
+func (r *Runtime) takeReading() {
+	devices := r.read(r.ctx)
+	r.update(func() {
+		r.reading.devices, r.reading.underWay = devices, false
+		if !r.reading.outdated {
+			r.reading.at = time.Now()
+		}
 	})
 }
 

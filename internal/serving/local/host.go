@@ -55,7 +55,8 @@ func inspectHost(ctx context.Context, cfg Config) (h host, notices []string, err
 			ram, err := cfg.Probe.RAM(ctx)
 			return []gpu.Device{ram}, err
 		}
-		if h.devices, err = h.read(ctx); err != nil {
+		h.devices, err = h.read(ctx)
+		if err != nil {
 			return h, notices, err
 		}
 	}

@@ -45,7 +45,7 @@ func startProcess(ctx context.Context, c command, timeout time.Duration) (*proce
 	if err != nil {
 		return nil, err
 	}
-	go func() {
+	go func() { // It cannot panic.
 		defer close(p.exited)
 		_ = p.cmd.Wait()
 	}()

@@ -120,7 +120,8 @@ func (r *Runtime) abandon(ctx context.Context, w *waiter) error {
 
 func (r *Runtime) release(in *instance) {
 	in.lastUsed = time.Now()
-	if in.leases--; in.leases == 0 && in.phase == stopping {
+	in.leases--
+	if in.leases == 0 && in.phase == stopping {
 		in.kill()
 	}
 }

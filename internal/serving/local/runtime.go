@@ -14,6 +14,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/gpu"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/serving"
 )
 
@@ -22,6 +23,10 @@ import (
 const undeployedFor = 10 * time.Minute
 
 // Runtime implements serving.Runtime.
+//
+// It is safe for concurrent use. Its mutex is never held while a process is started, asked or stopped,
+// so a hung engine delays only its own requests. An engine that has been acquired is not unloaded to
+// make room until it is released, and requests are served in order, except where overtaking delays nobody.
 type Runtime struct {
 	cfg        Config
 	host       host
@@ -49,7 +54,8 @@ var _ serving.Runtime = (*Runtime)(nil)
 // New looks at the machine and chooses the engine program. The notices tell the operator why a card
 // or program is not used, and how to mend that. ctx bounds only this call.
 func New(ctx context.Context, cfg Config) (r *Runtime, notices []string, err error) {
-	if cfg, err = cfg.withDefaults(); err != nil {
+	cfg, err = cfg.withDefaults()
+	if err != nil {
 		return nil, nil, err
 	}
 	h, notices, err := inspectHost(ctx, cfg)
@@ -67,7 +73,7 @@ func newRuntime(cfg Config, h host) *Runtime {
 		engines: map[string]*engine{}, undeployed: map[string]time.Time{}, reading: reading{devices: h.devices},
 	}
 	r.ctx, r.cancel = context.WithCancel(context.Background())
-	r.alarm = time.AfterFunc(time.Hour, func() { r.update(func() {}) })
+	r.alarm = time.AfterFunc(time.Hour, func() { recovery.Run(r.ctx, "schedule engines", func() { r.update(func() {}) }) })
 	r.alarm.Stop()
 	return r
 }
@@ -108,10 +114,11 @@ func (r *Runtime) check(spec serving.Spec) error {
 // Deploy implements serving.Runtime. If ctx ends, an engine that has begun to load goes on loading.
 func (r *Runtime) Deploy(ctx context.Context, spec serving.Spec, waiting func(reason string)) error {
 	in, err := r.await(ctx, spec, true, waiting)
-	if err == nil {
-		r.update(func() { r.release(in) })
+	if err != nil {
+		return err
 	}
-	return err
+	r.update(func() { r.release(in) })
+	return nil
 }
 
 // Acquire implements serving.Runtime. It waits for an engine that is being restarted, but fails at

@@ -114,7 +114,8 @@ func (r *Runtime) admit(p *pass, e *engine) (reason string) {
 func (r *Runtime) place(p *pass, e *engine) (decision gpu.Decision, current bool) {
 	// What can never fit was refused before it joined the queue.
 	decision, _ = r.ledger(r.reading.devices).Place(r.need(e.spec))
-	if current = r.reading.current(p.now); !current {
+	current = r.reading.current(p.now)
+	if !current {
 		r.refreshReading()
 	} else if decision.Shares == nil {
 		p.wakeBy(r.reading.at.Add(readingLife)) // Other programs free their memory without telling.

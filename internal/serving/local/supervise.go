@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/gpu"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 const (
@@ -26,30 +28,31 @@ func (r *Runtime) start(e *engine, shares []gpu.Share) {
 	r.running.Go(func() {
 		defer close(in.done)
 		defer kill()
-		err := r.supervise(ctx, in)
-		if ctx.Err() != nil {
-			err = nil
-		}
-		if f := fault.As(err); f != nil {
-			r.cfg.Logger.Warn("engine failed", "engine", in.spec.Name, "error", f.Message, "cause", f.Cause)
-		}
-		r.update(func() { r.ended(in, fault.As(err)) })
+		err := recovery.Call(func() error { return r.supervise(ctx, in) })
+		recovery.Run(r.ctx, "note an engine's end", func() { r.noteEnd(ctx, in, err) })
 	})
 }
 
-// supervise returns once the process is gone: with a fault, unless it was told to stop.
+func (r *Runtime) noteEnd(ctx context.Context, in *instance, err error) {
+	var problem *fault.Error
+	if ctx.Err() == nil {
+		problem = cmp.Or(fault.As(err), fault.New(fault.EngineFailed, "The model's engine could not be started.").
+			WithHint("The server's log has the cause.").WithCause(err).Retry(0))
+		r.cfg.Logger.Warn("engine failed", "engine", in.spec.Name, "error", problem.Message, "cause", problem.Cause)
+	}
+	r.update(func() { r.ended(in, problem) })
+}
+
+// supervise returns once the process is gone: with an error that says why.
 func (r *Runtime) supervise(ctx context.Context, in *instance) error {
 	c, err := r.launch(ctx, in.spec, in.shares)
 	if err != nil {
-		if fault.As(err) == nil {
-			return fault.New(fault.EngineFailed, "The model's engine could not be started.").
-				WithHint("The server's log has the cause.").WithCause(err).Retry(0)
-		}
 		return err
 	}
+	defer c.Stop() // A panic must not leave the process behind.
 	r.cfg.Logger.Info("engine ready", "engine", in.spec.Name, "pid", c.PID())
 	r.update(func() { r.loaded(in, c) })
-	r.running.Go(func() { r.followThreads(ctx, in) })
+	r.running.Go(func() { recovery.Loop(ctx, "share threads", func() { r.followThreads(ctx, in) }) })
 	what := r.watch(ctx, in)
 	c.Stop()
 	return c.Failure(what).Retry(0)
@@ -91,7 +94,8 @@ func (r *Runtime) watch(ctx context.Context, in *instance) string {
 		if errors.Is(err, context.Canceled) || (err == nil && failed == 0) {
 			continue
 		}
-		if failed++; err == nil {
+		failed++
+		if err == nil {
 			failed = 0
 		}
 		r.update(func() { in.suspect = err != nil })

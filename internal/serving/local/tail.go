@@ -61,7 +61,8 @@ func newTail(weights, key string) *tail {
 
 func (t *tail) add(line string) {
 	// When C code aborts, Go adds its stacks and registers, which would push the cause out.
-	if t.dumping = t.dumping || strings.HasPrefix(line, "PC=0x") || strings.HasPrefix(line, "goroutine "); t.dumping {
+	t.dumping = t.dumping || strings.HasPrefix(line, "PC=0x") || strings.HasPrefix(line, "goroutine ")
+	if t.dumping {
 		return
 	}
 	t.lines = append(t.lines[max(0, len(t.lines)+1-tailLines):], strings.ReplaceAll(line, t.key, "[key]"))

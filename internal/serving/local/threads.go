@@ -45,7 +45,9 @@ func (r *Runtime) shareThreads() {
 		if i < r.cfg.Threads%len(busy) {
 			threads++
 		}
-		if wanted := int64(min(max(1, threads), maxThreads)); in.threads.wanted.Swap(wanted) != wanted {
+		wanted := int64(min(max(1, threads), maxThreads))
+		previous := in.threads.wanted.Swap(wanted)
+		if previous != wanted {
 			signal(in.threads.changed)
 		}
 	}

@@ -177,4 +177,4 @@ func parseNumber(text string) float64 {
 	return number
 }
 
-func isBlank(text string) bool { return strings.TrimSpace(text) == "" }
+func isBlank(text string) bool { return text == "" || strings.TrimSpace(text) == "" }

@@ -26,6 +26,10 @@ func TooLongFault(line, limit int) error {
 		WithHint("Look there for a quote or a bracket that is never closed.").WithCause(ErrTooLong)
 }
 
+// shallowBytes is the most that gjson checks. It is the faster, but recurses without a bound, and so short a text
+// cannot pass encoding/json's depth of 10,000.
+const shallowBytes = 20_000
+
 var jsonStart = regexp.MustCompile("^(?:[\\s\\p{Cf}]|(?:#|//|```).*\n)*(?:\\{|\\[\\s*(?:[{\\]#/]|$))")
 
 // StartsObjects reports whether a text begins, after any comments, with a JSON object or an array of them.
@@ -116,6 +120,14 @@ func (o *Objects) split(data []byte, atEOF bool) (advance int, token []byte, err
 }
 
 func (o *Objects) takeObject(start int, rest []byte, atEOF bool) (advance int, token []byte, err error) {
+	// In JSON Lines the object is nearly always the rest of its line, which spares the search for its end.
+	if o.arrayLine == 0 {
+		line, _, ended := bytes.Cut(rest[:min(len(rest), o.limit, shallowBytes)], []byte("\n"))
+		if ended && bytes.HasSuffix(line, []byte("}")) && gjson.ValidBytes(line) {
+			o.found = Object{string(line), o.line}
+			return start + len(line), line, nil
+		}
+	}
 	// The path means the first value of JSON Lines. One that is never closed reaches to the end.
 	object := gjson.GetBytes(rest, "..0").Raw
 	if len(object) > o.limit {
@@ -142,8 +154,6 @@ func (o *Objects) askForMore(unfinished []byte) error {
 }
 
 func checkSyntax(object []byte, line int) error {
-	// gjson is the faster, but recurses without a bound. This is too short to pass encoding/json's depth of 10,000.
-	const shallowBytes = 20_000
 	if len(object) <= shallowBytes && gjson.ValidBytes(object) || json.Valid(object) {
 		return nil
 	}

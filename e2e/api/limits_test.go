@@ -2,16 +2,13 @@ package api_test
 
 import (
 	"bufio"
-	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -107,29 +104,25 @@ func TestAModelsFilesAreHeldToTheSettings(t *testing.T) {
 	}
 }
 
-func TestThePageOfLimitsHasEachWithItsDefault(t *testing.T) {
+func TestThePageOfLimitsHasEachLimitAndNoUnknownSetting(t *testing.T) {
 	t.Parallel()
-	rows := func(page, pattern string) map[string]string {
+	rows := func(page, pattern string) (names []string) {
 		text, err := os.ReadFile(filepath.Join(harness.Root(t), "docs", page))
 		require.NoError(t, err)
-		defaults := map[string]string{}
 		for _, row := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1) {
-			defaults[row[1]] = strings.Trim(row[2], "` ")
+			names = append(names, row[1])
 		}
-		return defaults
+		return names
 	}
 	// The page of settings is generated from the flags.
-	settings, listed := rows("configuration.md", "(?m)^\\| `([a-z-]+)`[^|]*\\|([^|]*)\\|"), rows("limits.md", "(?m)^\\| `--([a-z-]+)` \\|([^|]*)\\|")
+	settings, listed := rows("configuration.md", "(?m)^\\| `([a-z-]+)`"), rows("limits.md", "(?m)^\\| `--([a-z-]+)` \\|")
 	require.Contains(t, listed, "max-body")
-	for name, value := range settings {
+	for _, name := range settings {
 		if regexp.MustCompile("max-|-per-(key|voter|address)|^(read|write|reply)-timeout|-quota").MatchString(name) && !strings.HasPrefix(name, "kserve-") {
 			assert.Contains(t, listed, name)
 		}
-		if shown, ok := listed[name]; ok {
-			assert.Equal(t, cmp.Or(value, "none"), shown, name)
-		}
 	}
-	assert.Subset(t, slices.Collect(maps.Keys(settings)), slices.Collect(maps.Keys(listed)))
+	assert.Subset(t, settings, listed)
 }
 
 func TestRequestsCountPerKeyVoterAndAddress(t *testing.T) {

@@ -25,7 +25,7 @@ func (w *Workers) sweeps() map[string]sweep {
 		"services":    {10 * w.SweepInterval, w.Fleet.ReconcileCluster},
 		"arena":       {w.SweepInterval, w.Arena.Sweep},
 		"refit":       {w.SweepInterval, w.Arena.Boards.RefitIfDue},
-		"battles":     {10 * w.SweepInterval, w.Arena.Tidy},
+		"battles":     {10 * w.SweepInterval, w.Arena.DeleteExpired},
 		"imports":     {10 * w.SweepInterval, w.Logs.DeleteAbandoned},
 		"stray-files": {time.Hour, w.Fleet.DeleteStrayFiles},
 	}

@@ -112,8 +112,8 @@ func (s *Service) retire(ctx context.Context) error {
 	return s.retirements.Retire(ctx, ratings)
 }
 
-// Tidy deletes what has had its time.
-func (s *Service) Tidy(ctx context.Context) error {
+// DeleteExpired closes expired battles, and deletes old text and old records of failed replies.
+func (s *Service) DeleteExpired(ctx context.Context) error {
 	return errors.Join(s.Expire(ctx), health.TrimFailures(ctx, s.db))
 }
 

@@ -3,6 +3,7 @@ package fleet
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 
 	"golang.org/x/sync/errgroup"
@@ -80,17 +81,23 @@ func (s *Service) Build(ctx context.Context, a *ent.Artifact, c *Checkpoint, pro
 		reader.CloseWithError(err)
 		return err
 	})
-	if err := group.Wait(); err != nil || classifier == nil {
-		return built, err
+	if err := group.Wait(); err != nil {
+		return nil, fmt.Errorf("build %s: %w", a.ID, err)
+	}
+	if classifier == nil {
+		return built, nil
 	}
 
 	var file bytes.Buffer
 	if err := classifier.Save(&file); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("encode the head of %s: %w", a.ID, err)
 	}
 	object, err := s.config.Blobs.Put(ctx, a.ID+"/"+headFile, &file, int64(file.Len()))
+	if err != nil {
+		return nil, fmt.Errorf("store the head of %s: %w", a.ID, err)
+	}
 	built.head = &object
-	return built, err
+	return built, nil
 }
 
 // Commit marks the artifact as ready and ends the builder's claim.
@@ -100,7 +107,10 @@ func (b *Built) Commit(ctx context.Context, tx *store.Tx) error {
 	if b.head != nil {
 		update.SetHead(b.head)
 	}
-	return update.Exec(ctx)
+	if err := update.Exec(ctx); err != nil {
+		return fmt.Errorf("mark %s as built: %w", b.artifactID, err)
+	}
+	return nil
 }
 
 type countingWriter struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/health"
 	"github.com/tiltyard/tiltyard/internal/serving/remote"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -38,7 +39,8 @@ func (s *Service) UpdateEndpoint(ctx context.Context, slug string, url, apiKey *
 	}
 
 	return s.change(ctx, slug, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) (*ent.PipelineRun, error) {
-		update := tx.Submission.Update().Where(entsub.ID(sub.ID)).SetEndpointURL(config.BaseURL).SetEndpointKey(s.vault.Seal(config.Key))
+		// The failures so far were those of the old key or address.
+		update := health.Reset(tx.Submission.Update()).Where(entsub.ID(sub.ID)).SetEndpointURL(config.BaseURL).SetEndpointKey(s.vault.Seal(config.Key))
 		if sub.StressCheck != nil && config.BaseURL != sub.EndpointURL {
 			sub.StressCheck.Thinking = string(client.Thinking())
 			update.SetStressCheck(sub.StressCheck)

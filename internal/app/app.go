@@ -42,6 +42,8 @@ type App struct {
 	closers  []func() error
 
 	secretKey string
+	// measurements holds the one chat judge, which comparisons share with what it has learned of its server.
+	measurements jobs.Measurements
 	// bucket is nil while artifacts are in the data folder.
 	bucket *s3.Store
 	// joined is set when an earlier process has set up the PostgreSQL database.
@@ -199,23 +201,19 @@ func (a *App) wireServices(ctx context.Context) error {
 		MaxReplies: c.HTTP.MaxReplies, OnReply: a.metrics.Reply,
 	})
 	a.metrics.Watch(s.DB, s.Devices)
-	measurements, err := c.measurements(a.onGPU)
+	a.measurements, err = c.measurements(a.onGPU)
 	if err != nil {
 		return err
 	}
-	s.Submissions = submission.New(s.DB, s.Runs, s.Fleet, vault, c.submissions(measurements.Scorer().Methods()))
+	s.Submissions = submission.New(s.DB, s.Runs, s.Fleet, vault, c.submissions(a.measurements.Scorer().Methods()))
 	return nil
 }
 
 func (a *App) wireWorkers(ctx context.Context) error {
-	measurements, err := a.config.measurements(a.onGPU)
-	if err != nil {
-		return err
-	}
 	s := a.Services
 	a.workers = &jobs.Workers{
 		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions, Arena: s.Arena, Logs: s.Logs, Comparisons: s.Comparisons,
-		Measurements: measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
+		Measurements: a.measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
 	}
 	if s.DB.Shared() {
 		return nil

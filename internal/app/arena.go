@@ -114,12 +114,8 @@ func (s ArenaSettings) arena() arena.Config {
 
 func (a *App) wireArena(ctx context.Context) error {
 	s, c := &a.Services, a.config.Arena
-	judge, err := a.config.Measurements.judge()
-	if err != nil {
-		return err
-	}
 	s.Comparisons = compare.New(s.DB, s.Runs, s.Fleet, s.Chat, s.Submissions,
-		compare.Config{Judge: judge, MaxConversations: c.MaxComparisonConversations, MaxUnfinished: c.MaxComparisons})
+		compare.Config{Judge: a.measurements.Judge, MaxConversations: c.MaxComparisonConversations, MaxUnfinished: c.MaxComparisons})
 	config := c.arena()
 	config.OnVote = a.metrics.Vote
 	s.Arena = arena.New(s.DB, s.Chat, s.Fleet, s.Submissions, config)

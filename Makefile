@@ -22,7 +22,7 @@ test: ## Run the tests, with flags for go test in ARGS
 	go test $(ARGS) ./...
 
 bench: ## Run every benchmark, one after another
-	$(MAKE) -j1 bench-quantize bench-engine bench-rating bench-arena bench-load bench-cluster bench-subscribers
+	$(MAKE) -j1 bench-quantize bench-engine bench-templates bench-replies bench-rating bench-arena bench-load bench-cluster bench-subscribers
 
 # golangci-lint caches findings by content, with absolute paths inside. Read from another checkout,
 # they escape the exclusions of .golangci.yml, so each checkout has a cache of its own.

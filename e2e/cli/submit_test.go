@@ -133,6 +133,9 @@ func TestASubmissionFileAsPeopleSaveIt(t *testing.T) {
 	merged := cli.Reading(cleanFile).JSON("submit", "-", "--dry-run", "--top-k", "5", "--stop", "x").Get("generationParams")
 	assert.JSONEq(t, `[0.9, 5, ["x"]]`, merged.Get("[topP,topK,stoppingWords]").Raw)
 
+	assert.JSONEq(t, `[[], 1.1, false]`, cli.JSON("submit", "clean.yaml", "--dry-run", "--no-stop", "--repetition-penalty=1.1", "--no-trim-unfinished").
+		Get("generationParams.[stoppingWords,repetitionPenalty,trimUnfinished]").Raw)
+
 	misspelt := save(t, cli, "a.yaml", strings.Replace(cleanFile, "topP", "temprature", 1))
 	assert.Contains(t, cli.Fails("submit", misspelt), `a.yaml:3: unknown key "temprature": did you mean "temperature"?`)
 	assert.Contains(t, cli.Fails("submit", save(t, cli, "b.yaml", "modelName: x")), "b.yaml names no model")
@@ -151,6 +154,11 @@ func TestReferenceFilesCanBeSubmitted(t *testing.T) {
 		require.NoError(t, err)
 		want, got := gjson.ParseBytes(file), cli.JSON("submit", path)
 		assert.Equal(t, "DEPLOYED", got.Get("status").String())
-		assert.JSONEq(t, want.Get("[model_name,generation_params.@values,formatter.@values]").Raw, got.Get("[modelName,generationParams.@values,formatter.@values]").Raw)
+		// The files give the first of the settings, in the order in which they are printed.
+		assert.Equal(t, want.Get("model_name").String(), got.Get("modelName").String())
+		for theirs, ours := range map[string]string{"generation_params": "generationParams", "formatter": "formatter"} {
+			given := want.Get(theirs + ".@values").Value().([]any)
+			assert.Equal(t, given, got.Get(ours + ".@values").Value().([]any)[:len(given)])
+		}
 	}
 }

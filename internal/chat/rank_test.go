@@ -29,7 +29,7 @@ func TestOnlyACutReplyIsTrimmedAndOnlyIfAsked(t *testing.T) {
 	}{
 		{false, true, "Yes. And so", replytext.Natural},
 		{true, false, "Yes. And so", replytext.Broken},
-		{true, true, "Yes.", replytext.Trimmed},
+		{true, true, "Yes.", replytext.Halved},
 	} {
 		text, ending := finish(" Yes. And so", c.truncated, c.trims)
 		assert.Equal(t, []any{c.text, c.ending}, []any{text, ending})

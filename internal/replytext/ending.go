@@ -28,6 +28,8 @@ const (
 	Natural Ending = iota
 	// Trimmed is by the token limit, after which the text went back to a whole sentence or line.
 	Trimmed
+	// Halved is Trimmed where that took more than half of the text.
+	Halved
 	// Broken is by the token limit, wherever that fell.
 	Broken
 )
@@ -59,8 +61,11 @@ func TrimUnfinished(text string) (string, Ending) {
 	if line > 2*whole {
 		whole = line
 	}
-	if whole == 0 {
+	switch {
+	case whole == 0:
 		return strings.TrimSpace(text), Broken
+	case 2*whole < len(text):
+		return strings.TrimSpace(text[:whole]), Halved
 	}
 	return strings.TrimSpace(text[:whole]), Trimmed
 }

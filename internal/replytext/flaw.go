@@ -13,7 +13,8 @@ type Flaw string
 
 // The flaws.
 const (
-	// Cut is a text that the token limit ended, and that now ends with a whole sentence or line.
+	// Cut is a text that lost most of itself in going back to a whole sentence or line. One that lost less has no
+	// flaw: where most candidates reach the token limit, those that end in time tend to be the ones that dodge the question.
 	Cut        Flaw = "CUT"
 	Unfinished Flaw = "UNFINISHED"
 	Loop       Flaw = "LOOP"
@@ -76,7 +77,7 @@ func (c *Critic) Flaw(text string, ending Ending) Flaw {
 		return Loop
 	case ending == Broken || breaksOff(text):
 		return Unfinished
-	case ending == Trimmed:
+	case ending == Halved:
 		return Cut
 	}
 	return ""

@@ -37,7 +37,7 @@ func TestACutReplyGoesBackToItsLastWholeSentenceOrLine(t *testing.T) {
 		want, rest, _ := strings.Cut(marked, "|")
 		got, ending := TrimUnfinished(" " + want + rest)
 		assert.Equal(t, want, got)
-		assert.Equal(t, Trimmed, ending, marked)
+		assert.Equal(t, map[bool]Ending{true: Halved, false: Trimmed}[len(rest) > len(want)+1], ending, marked)
 	}
 	for _, text := range []string{"", "one long sentence that never", "1. The first", "see example.com for", "Ask Mr. Smith"} {
 		got, ending := TrimUnfinished(text + " ")
@@ -89,6 +89,7 @@ func TestFlaws(t *testing.T) {
 		assert.Equal(t, c.want, critic.Flaw(c.reply, Natural), c.reply)
 	}
 	critic := NewCritic(prompt.Conversation{})
-	assert.Equal(t, Cut, critic.Flaw("It is blue.", Trimmed))
+	assert.Empty(t, critic.Flaw("It is blue.", Trimmed))
+	assert.Equal(t, Cut, critic.Flaw("Well.", Halved))
 	assert.Equal(t, Unfinished, critic.Flaw("It is", Broken))
 }

@@ -53,7 +53,8 @@ func collect[T any](limit uint, page func(after *string) ([]T, *string, error)) 
 		if items, after, err = page(after); err != nil {
 			return nil, false, err
 		}
-		if all = append(all, items...); limit > 0 && uint(len(all)) >= limit {
+		all = append(all, items...)
+		if limit > 0 && uint(len(all)) >= limit {
 			return all[:limit], after != nil || uint(len(all)) > limit, nil
 		}
 		if after == nil {

@@ -115,7 +115,8 @@ func (b *bars) update(change func() string) {
 	for _, r := range b.running {
 		fmt.Fprintf(&screen, "%.*s\n", width, r.line(width))
 	}
-	if b.drawn = len(b.running); screen.Len() > 0 {
+	b.drawn = len(b.running)
+	if screen.Len() > 0 {
 		_, _ = io.WriteString(b.out, screen.String())
 	}
 }

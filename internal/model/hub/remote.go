@@ -88,7 +88,8 @@ func (r *remote) proveAccess(ctx context.Context) error {
 		}
 	}
 	if _, err = r.probe(ctx, name); errors.Is(err, errUnexplained) {
-		if r.branch = r.revision(); strings.HasPrefix(r.commit, r.branch) {
+		r.branch = r.revision()
+		if strings.HasPrefix(r.commit, r.branch) {
 			r.branch = defaultBranch
 		}
 		_, err = r.probe(ctx, name)

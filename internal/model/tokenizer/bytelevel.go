@@ -34,7 +34,8 @@ func (t *Tokenizer) defineByteLevel(d *definition) error {
 		t.rules.NFC = true
 	}
 	steps := d.PreTokenizer.flatten()
-	if t.splitter = splitterOf(steps, d.Model.IgnoreMerges); t.splitter == "" {
+	t.splitter = splitterOf(steps, d.Model.IgnoreMerges)
+	if t.splitter == "" {
 		return unsupported("The tokenizer cuts text into words in a way that the engine does not know (%.80s).", describe(steps))
 	}
 	if t.splitter == "gpt-2" && orDefault(steps[0].AddPrefixSpace, false) {
@@ -99,7 +100,8 @@ func (t *Tokenizer) readVocabAndMerges(vocabData, mergesData []byte) error {
 		return err
 	}
 	for _, line := range lines {
-		if line = strings.Trim(line, " \t"); line != "" && !strings.HasPrefix(line, "#version") {
+		line = strings.Trim(line, " \t")
+		if line != "" && !strings.HasPrefix(line, "#version") {
 			t.merges = append(t.merges, line)
 		}
 	}

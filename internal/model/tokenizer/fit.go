@@ -44,7 +44,8 @@ func (t *Tokenizer) Fit(m Model) (*Fitted, error) {
 		return nil, err
 	}
 	if m.Pooling == "" {
-		if t.rules.Ends = t.ends(m); len(t.rules.Ends) == 0 {
+		t.rules.Ends = t.ends(m)
+		if len(t.rules.Ends) == 0 {
 			return nil, fault.New(fault.InvalidModel, "The model names no end token that is in its vocabulary.").
 				WithHint("Set eos_token_id in config.json.")
 		}

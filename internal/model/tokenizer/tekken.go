@@ -39,7 +39,8 @@ func (t *Tokenizer) readTekken(data []byte) error {
 		return err
 	}
 	t.algorithm = byteLevel
-	if t.splitter = splitterOfPattern(file.Config.Pattern, true); t.splitter == "" {
+	t.splitter = splitterOfPattern(file.Config.Pattern, true)
+	if t.splitter == "" {
 		return unsupported("%s cuts text into words in a way that the engine does not know.", tekkenFile)
 	}
 	size, specials := file.Config.Size, file.Config.Specials

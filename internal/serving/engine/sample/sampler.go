@@ -134,7 +134,8 @@ func (s *Sampler) pick(logits []float32, peak float32) int32 {
 	}
 	left := s.random.Float64() * total(pool)
 	for _, c := range pool {
-		if left -= float64(c.value); left < 0 {
+		left -= float64(c.value)
+		if left < 0 {
 			return c.id
 		}
 	}

@@ -106,7 +106,8 @@ func (c *cache) evict() {
 func (c *cache) drop(s *sequence) {
 	c.backend.Drop(s.id)
 	for _, held := range s.cells {
-		if held.holders--; held.holders == 0 {
+		held.holders--
+		if held.holders == 0 {
 			c.used--
 		}
 	}

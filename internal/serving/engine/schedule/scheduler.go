@@ -157,7 +157,8 @@ func (s *Scheduler) retire() {
 	s.progress = time.Now()
 	s.active = slices.DeleteFunc(s.active, func(t *task) bool {
 		if t.err == nil && t.unfinished() > 0 {
-			if t.err = t.ctx.Err(); t.err == nil {
+			t.err = t.ctx.Err()
+			if t.err == nil {
 				return false
 			}
 		}

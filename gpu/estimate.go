@@ -52,7 +52,7 @@ func Estimate(info model.Info, size Size, vendor Vendor) Need {
 		// An encoder keeps no cache and reads each input in one step.
 		step = max(step, min(tokens, int64(info.ContextTokens)))
 		tokens, logitRows = step, 0
-	case model.PoolLast:
+	case model.PoolLast, model.PoolMean:
 		logitRows = 2 * step // Every token of a step is an output.
 		fallthrough
 	default:

@@ -18,7 +18,7 @@ type Info struct {
 	HeadSize       int `json:"headSize"`
 	VocabularySize int `json:"vocabularySize"`
 
-	// Pooling is empty for a model that writes text, and set for a sequence classifier.
+	// Pooling is empty for a model that writes text, and set for a sequence classifier or a backbone.
 	Pooling Pooling `json:"pooling,omitempty"`
 	// Labels names a classifier's outputs in order.
 	Labels []string `json:"labels,omitempty"`
@@ -33,11 +33,13 @@ type Info struct {
 // IsClassifier reports whether the model scores text and writes none.
 func (i Info) IsClassifier() bool { return i.Pooling != "" }
 
-// Pooling names the token whose hidden state a classifier's head reads.
+// Pooling names the tokens whose hidden state a head reads.
 type Pooling string
 
 // The poolings.
 const (
 	PoolFirst Pooling = "first"
 	PoolLast  Pooling = "last"
+	// PoolMean averages over a reply. It marks a backbone, whose head is learned here and is no part of the checkpoint.
+	PoolMean Pooling = "mean"
 )

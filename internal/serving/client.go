@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -66,28 +65,6 @@ func (c *Client) Tokenize(ctx context.Context, text string) ([]int32, error) {
 	var answer wire.Tokens
 	err := c.call(ctx, "/tokenize", wire.TokenizeRequest{Content: text}, &answer)
 	return answer.Tokens, err
-}
-
-// Embed returns, for each input of a classifier, the final hidden state of its pooled token.
-func (c *Client) Embed(ctx context.Context, inputs [][]int32) ([][]float32, error) {
-	if len(inputs) == 0 {
-		return nil, nil
-	}
-	var answer []wire.Embedding
-	if err := c.call(ctx, "/embedding", wire.EmbeddingRequest{Content: inputs, Normalize: -1}, &answer); err != nil {
-		return nil, err
-	}
-	if len(answer) != len(inputs) {
-		return nil, garbled(fmt.Errorf("%d states for %d inputs", len(answer), len(inputs)))
-	}
-	states := make([][]float32, len(inputs))
-	for _, one := range answer {
-		if one.Index < 0 || one.Index >= len(states) || states[one.Index] != nil || len(one.Rows) != 1 {
-			return nil, garbled(fmt.Errorf("input %d has %d states: is pooling on?", one.Index, len(one.Rows)))
-		}
-		states[one.Index] = one.Rows[0]
-	}
-	return states, nil
 }
 
 // properties asks the engine what it is, until it has once answered.

@@ -14,6 +14,9 @@ type Engine interface {
 	Complete(ctx context.Context, req Request) ([]Candidate, error)
 	// Embed returns, for each input of a classifier, the final hidden state of its pooled token.
 	Embed(ctx context.Context, inputs [][]int32) ([][]float32, error)
+	// EmbedMean returns, for each continuation of the prefix, the mean of its own tokens' final states in a
+	// backbone. None may be empty, or have more than MaxMeanTokens together with the prefix.
+	EmbedMean(ctx context.Context, prefix []int32, continuations [][]int32) ([][]float32, error)
 }
 
 // Request asks for continuations of a prompt.

@@ -28,6 +28,10 @@ func (s Spec) LlamaServerFlags(threads int) []string {
 		return append(flags, "--embeddings", "--pooling", "cls", "--batch-size", step, "--ubatch-size", step)
 	case model.PoolLast:
 		return append(flags, "--embeddings", "--pooling", "last")
+	case model.PoolMean:
+		// llama-server averages an input only within one step.
+		step := strconv.Itoa(MaxMeanTokens)
+		return append(flags, "--embeddings", "--pooling", "mean", "--batch-size", step, "--ubatch-size", step)
 	}
 	return flags
 }

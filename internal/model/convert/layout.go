@@ -101,6 +101,8 @@ func (l *layout) metadata() []gguf.Entry {
 	)
 	// The numbers are those of llama_pooling_type.
 	switch l.pooling {
+	case model.PoolMean:
+		all.set(gguf.Uint("pooling_type", 1))
 	case model.PoolFirst:
 		all.set(gguf.Uint("pooling_type", 2))
 	case model.PoolLast:

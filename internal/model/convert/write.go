@@ -73,7 +73,7 @@ func (p *Plan) writeStart(w io.Writer, scheme quant.Scheme) error {
 
 // assembleHead takes the head's tensors as F32, by name.
 func (p *Plan) assembleHead(data map[string][]byte) (*head.Head, error) {
-	if !p.info.IsClassifier() {
+	if len(p.layout.headLayers) == 0 {
 		return nil, nil
 	}
 	values := map[string][]float32{}

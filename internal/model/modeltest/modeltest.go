@@ -87,6 +87,23 @@ func Convert(tb testing.TB, source model.Source, scheme quant.Scheme) (path stri
 	tb.Helper()
 	plan, err := convert.Inspect(tb.Context(), source)
 	require.NoError(tb, err)
+	return write(tb, plan, scheme)
+}
+
+// Backbone is Convert for a language model that is cut after its first layers.
+func Backbone(tb testing.TB, source model.Source, layers int, scheme quant.Scheme) (path string, info model.Info) {
+	tb.Helper()
+	plan, err := convert.Inspect(tb.Context(), source)
+	require.NoError(tb, err)
+	plan, err = plan.Backbone(layers)
+	require.NoError(tb, err)
+	path, info, h := write(tb, plan, scheme)
+	require.Nil(tb, h)
+	return path, info
+}
+
+func write(tb testing.TB, plan *convert.Plan, scheme quant.Scheme) (path string, info model.Info, h *head.Head) {
+	tb.Helper()
 	file, err := os.Create(filepath.Join(tb.TempDir(), "model.gguf"))
 	require.NoError(tb, err)
 	defer file.Close()

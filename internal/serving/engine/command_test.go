@@ -56,7 +56,7 @@ func TestTheCommandSaysWhyItCannotStart(t *testing.T) {
 	for want, args := range map[string][]string{
 		"failed to open":          {"--model", path + ".absent"},
 		"corrupted or incomplete": {"--model", cut},
-		"first or last":           {"--model", path, "--pooling", "mean"},
+		"first, last or mean":     {"--model", path, "--pooling", "max"},
 		"is for encoders":         {"--model", path, "--pooling", "first"},
 		"--context must be":       {"--model", path, "--context", "0"},
 	} {

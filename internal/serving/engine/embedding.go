@@ -39,8 +39,11 @@ func (e *Engine) embed(w http.ResponseWriter, r *http.Request) error {
 	}
 
 	var job schedule.Job
-	if e.options.Pooling == model.PoolLast {
+	switch e.options.Pooling {
+	case model.PoolLast:
 		job.Prefix = sharedStart(req.Content)
+	case model.PoolMean:
+		job.Prefix, job.MeanOutput = req.Content[0][:req.MeanFrom], true
 	}
 	inputs := make([]input, len(req.Content))
 	for i, tokens := range req.Content {

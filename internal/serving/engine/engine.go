@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,7 +35,7 @@ type Options struct {
 	Sequences int           `default:"16" help:"Candidates or classifier inputs to work on at once, 128 at most. More wait their turn."`
 	Threads   int           `default:"0" help:"Threads to decode with. 0 takes one for each processor."`
 	Queue     int           `default:"64" help:"Requests that may wait for their start. More are refused."`
-	Pooling   model.Pooling `placeholder:"first|last" help:"Serve a classifier, whose head reads this token's state."`
+	Pooling   model.Pooling `placeholder:"first|last|mean" help:"Serve a classifier, whose head reads the first or last token's state, or a backbone, whose states are averaged."`
 	VocabOnly bool          `help:"Load no weights and serve only tokenization."`
 	// StallTimeout is far above the slowest single operation, even with weights paged in from disk.
 	StallTimeout time.Duration `default:"60s" help:"Report ill health once pending work has made no progress for this long."`
@@ -42,8 +43,8 @@ type Options struct {
 
 func (o Options) check() error {
 	var errs []error
-	if o.Pooling != "" && o.Pooling != model.PoolFirst && o.Pooling != model.PoolLast {
-		errs = append(errs, fmt.Errorf("--pooling must be first or last, not %q", o.Pooling))
+	if !slices.Contains([]model.Pooling{"", model.PoolFirst, model.PoolLast, model.PoolMean}, o.Pooling) {
+		errs = append(errs, fmt.Errorf("--pooling must be first, last or mean, not %q", o.Pooling))
 	}
 	if o.Threads < 0 || o.Threads > maxThreads {
 		errs = append(errs, fmt.Errorf("--threads must be from 0 to %d", maxThreads))

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/serving/engine/schedule"
 	"github.com/tiltyard/tiltyard/internal/serving/engine/wire"
 )
 
@@ -64,10 +66,15 @@ func (e *Engine) checkEmbedding(req wire.EmbeddingRequest) error {
 		return invalid("This engine does not normalize states.")
 	case len(req.Content) < 1 || len(req.Content) > maxBranches:
 		return invalid("The number of inputs must be from 1 to %d.", maxBranches)
+	case req.MeanFrom < 0 || req.MeanFrom > 0 && e.options.Pooling != model.PoolMean:
+		return invalid("Only an engine that averages states takes mean_from, which must not be negative.")
 	}
 	for _, input := range req.Content {
 		if err := e.checkTokens(input); err != nil {
 			return err
+		}
+		if len(input) <= req.MeanFrom || schedule.CommonPrefix(input, req.Content[0]) < req.MeanFrom {
+			return invalid("All inputs must begin with the same %d tokens, and go on after them.", req.MeanFrom)
 		}
 	}
 	return nil

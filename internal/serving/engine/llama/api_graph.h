@@ -4,7 +4,7 @@
 
 #include "api_types.h"
 
-enum ggml_op { GGML_OP_MUL_MAT = 29, GGML_OP_FLASH_ATTN_EXT = 73 };
+enum ggml_op { GGML_OP_NONE = 0, GGML_OP_MUL_MAT = 29, GGML_OP_FLASH_ATTN_EXT = 73 };
 
 struct ggml_tensor {
     enum ggml_type type;

@@ -2,10 +2,15 @@
 
 #include <pthread.h>
 
+#include <cstring>
 #include <ctime>
 #include <exception>
 #include <mutex>
 #include <string>
+
+extern "C" {
+#include "api_graph.h"
+}
 
 // Built for a processor with AMX, ggml calls this, but the Go module does not compile the file that
 // defines it. Null means that there are no AMX kernels.
@@ -40,6 +45,15 @@ template <typename Result, typename Call> Result guarded(Result failure, Call ca
 
 bool beat(void *pulse) {
     __atomic_store_n(static_cast<int64_t *>(pulse), std::time(nullptr), __ATOMIC_RELAXED);
+    return false;
+}
+
+// skip_logits is shown each operation before a graph runs. Where states are wanted, llama.cpp would also
+// compute the logits of every token, which is a third of a small model's work.
+bool skip_logits(ggml_tensor *op, bool, void *) {
+    if (std::strcmp(op->name, "result_output") == 0) {
+        op->op = GGML_OP_NONE;
+    }
     return false;
 }
 
@@ -90,6 +104,9 @@ llama_model *ty_load(const char *path, bool vocab_only) {
 llama_context *ty_new_context(llama_model *model, llama_context_params params, int64_t *pulse) {
     params.abort_callback = beat;
     params.abort_callback_data = pulse;
+    if (params.embeddings) {
+        params.cb_eval = reinterpret_cast<void *>(skip_logits);
+    }
     return guarded<llama_context *>(nullptr, [&] { return llama_init_from_model(model, params); });
 }
 

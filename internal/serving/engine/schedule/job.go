@@ -13,6 +13,8 @@ type Job struct {
 	BranchCells int
 	// FromOutput is set when the branches start from the output of the prefix's last token.
 	FromOutput bool
+	// MeanOutput makes a branch's output the mean over all tokens that it has fed, in place of the last one's.
+	MeanOutput bool
 }
 
 // Branch chooses the tokens of one sequence.
@@ -52,6 +54,19 @@ type strand struct {
 	Branch
 	sequence *sequence
 	pending  []int32
+	// mean is the running mean of so many outputs, in a job with MeanOutput.
+	mean     []float32
+	averaged int
+}
+
+func (s *strand) average(output []float32) {
+	if s.mean == nil {
+		s.mean = make([]float32, len(output))
+	}
+	s.averaged++
+	for i, value := range output {
+		s.mean[i] += (value - s.mean[i]) / float32(s.averaged)
+	}
 }
 
 // unfinished counts the branches that still need a lane.

@@ -13,9 +13,12 @@ type feed struct {
 	strand   *strand
 	sequence *sequence
 	tokens   []int32
-	// output is the index in the batch of the token whose output is wanted, or -1.
-	output int
+	// first is the index in the batch of the first token, and output that of the token whose output is wanted, or -1.
+	first, output int
 }
+
+// averages reports whether every token's output is wanted.
+func (f feed) averages() bool { return f.strand != nil && f.task.MeanOutput }
 
 // batch is one step in the making.
 type batch struct {
@@ -31,15 +34,14 @@ func (b *batch) add(f feed, wantOutput bool) {
 	if count == 0 || b.limits.Encoder && !whole {
 		return
 	}
-	first := len(b.tokens)
-	f.tokens, f.output = f.tokens[:count], -1
+	f.tokens, f.first, f.output = f.tokens[:count], len(b.tokens), -1
 	for i, id := range f.tokens {
-		b.tokens = append(b.tokens, Token{ID: id, Position: len(f.sequence.tokens) + i, Sequence: f.sequence.id})
+		b.tokens = append(b.tokens, Token{ID: id, Position: len(f.sequence.tokens) + i, Sequence: f.sequence.id, Output: f.averages()})
 	}
 	if wantOutput && whole {
 		f.output = len(b.tokens) - 1
 		if b.limits.Encoder {
-			f.output = first
+			f.output = f.first
 		}
 		b.tokens[f.output].Output = true
 	}
@@ -143,7 +145,12 @@ func (s *Scheduler) advance(f feed) {
 		return
 	}
 	var output []float32
-	if f.output >= 0 {
+	if f.averages() {
+		for i := range f.tokens {
+			f.strand.average(s.backend.Output(f.first + i))
+		}
+		output = f.strand.mean
+	} else if f.output >= 0 {
 		output = s.backend.Output(f.output)
 	}
 	switch {

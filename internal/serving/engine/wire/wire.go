@@ -72,6 +72,8 @@ type Content struct {
 type EmbeddingRequest struct {
 	Content   [][]int32 `json:"content"`
 	Normalize int       `json:"embd_normalize"`
+	// MeanFrom is how many of each input's first tokens are left out of a mean. Only the built-in engine knows it.
+	MeanFrom int `json:"mean_from,omitempty"`
 }
 
 // Embedding is an element of the answer to POST /embedding. With pooling it has one row.

@@ -1,0 +1,44 @@
+package convert
+
+import (
+	"fmt"
+
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/model"
+)
+
+// Backbone returns the plan of a language model that is cut after its first layers. The last norm follows them, and
+// nothing else, so the final states of any engine are those of that layer.
+func (p *Plan) Backbone(layers int) (*Plan, error) {
+	// The engine infers Gemma 3's scale of attention and its windows from the number of layers.
+	if p.info.Pooling != "" || p.layout.architecture == "gemma3" {
+		return nil, fault.New(fault.UnsupportedArchitecture, "A %s cannot be a backbone.", p.info.Architecture).
+			WithHint("Use a Llama, Mistral, Qwen or GPT-2 model that writes text.")
+	}
+	if layers < 1 || layers > p.info.Layers {
+		return nil, fault.New(fault.OutOfRange, "The backbone cannot have %d layers.", layers).WithHint("Use 1 to %d, which the model has.", p.info.Layers)
+	}
+	cut := *p
+	cut.layout, cut.shards, cut.chatTemplate = new(*p.layout), nil, nil
+	cut.layout.layers, cut.layout.pooling, cut.layout.hasOutput = layers, model.PoolMean, false
+	cut.info.Layers, cut.info.Pooling, cut.info.Parameters = layers, model.PoolMean, 0
+	for _, s := range p.shards {
+		kept := &shard{name: s.name, header: s.header}
+		for _, t := range s.tensors {
+			if t.target != outputName && layerOf(t.target) < layers {
+				kept.tensors = append(kept.tensors, t)
+				cut.info.Parameters += t.Elements()
+			}
+		}
+		if len(kept.tensors) > 0 {
+			cut.shards = append(cut.shards, kept)
+		}
+	}
+	return &cut, nil
+}
+
+// layerOf returns the layer of a tensor of the GGUF file, and 0 for one outside the layers.
+func layerOf(target string) (layer int) {
+	_, _ = fmt.Sscanf(target, "blk.%d.", &layer)
+	return layer
+}

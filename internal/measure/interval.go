@@ -5,6 +5,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/probe"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // z95 is the normal quantile of a two-sided 95% interval.
@@ -17,11 +18,8 @@ func interval(score, standardError float64, distinct int) (low, high float64) {
 	if standardError > 0 {
 		n = min(n, score*(1-score)/(standardError*standardError))
 	}
-	pull := z95 * z95 / n
-	center := (score + pull/2) / (1 + pull)
-	half := math.Sqrt(score*(1-score)*pull+pull*pull/4) / (1 + pull)
-	// Rounding must not put the score outside its interval.
-	return min(score, max(center-half, 0)), max(score, min(center+half, 1))
+	share := rating.Wilson(score, n)
+	return share.Low, share.High
 }
 
 // samplesToShow is four times the flawless replies whose interval begins at the bound. A model can then

@@ -42,6 +42,7 @@ var layers = [][]string{
 		"internal/logging",
 		"internal/model",
 		"internal/parallel",
+		"internal/preference",
 		"internal/probe",
 		"internal/prompt",
 		"internal/rating",

@@ -1,0 +1,59 @@
+package preference
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
+
+	"github.com/tiltyard/tiltyard/internal/prompt"
+)
+
+func TestEachPairIsTestedOnceAndSharesNothingWithItsTraining(t *testing.T) {
+	t.Parallel()
+	rapid.Check(t, func(t *rapid.T) {
+		prompts, voters := rapid.IntRange(1, 200).Draw(t, "prompts"), rapid.IntRange(1, 60).Draw(t, "voters")
+		pairs := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Pair {
+			voter := fmt.Sprint(rapid.IntRange(1, voters).Draw(t, "voter"))
+			return Pair{Conversation: asking(fmt.Sprint(rapid.IntRange(1, prompts).Draw(t, "prompt"))), Voter: voter, Chat: fmt.Sprint(voter, "/", rapid.IntRange(1, 3).Draw(t, "chat"))}
+		}), 1, 100).Draw(t, "pairs")
+		h, all := newHoldout(pairs), indexesTo(len(pairs))
+		require.Equal(t, h.voters >= minVoters, h.holdsVoters)
+
+		var tested []int
+		for _, s := range h.splits(all, folds) {
+			tested = append(tested, s.test...)
+			for _, i := range s.test {
+				for _, j := range s.train {
+					a, b := pairs[i], pairs[j]
+					if a.Chat == b.Chat || a.Conversation.Messages[0] == b.Conversation.Messages[0] || h.holdsVoters && a.Voter == b.Voter {
+						t.Fatalf("%v is tested on what %v taught", a, b)
+					}
+				}
+			}
+		}
+		require.ElementsMatch(t, all, tested)
+	})
+}
+
+func TestVotersWhoAllUseTheSamePromptsLeaveEnoughToLearnFrom(t *testing.T) {
+	t.Parallel()
+	pairs := simulate(1, 600, likesContent)
+	for i := range pairs {
+		pairs[i].Conversation, pairs[i].Voter = asking(fmt.Sprint(i%30)), fmt.Sprint(i/30)
+	}
+	for _, s := range newHoldout(pairs).splits(indexesTo(600), folds) {
+		assert.Len(t, s.train, 600*16/25)
+	}
+	assert.Greater(t, train(t, pairs, withBackbone()).Report.Accuracy.Low, 0.75)
+}
+
+func TestAChatIsKnownByItsOpeningExchange(t *testing.T) {
+	t.Parallel()
+	first, later := Pair{Conversation: asking("Hi"), Chosen: "Hello!"}, Pair{Conversation: asking("Hi"), Chosen: "Fine."}
+	assert.NotEqual(t, chatKey(first), chatKey(later))
+	later.Conversation.Messages = append(later.Conversation.Messages, prompt.Message{Sender: prompt.Bot, Text: "Hello!"}, prompt.Message{Sender: prompt.User, Text: "And you?"})
+	assert.Equal(t, chatKey(first), chatKey(later))
+}

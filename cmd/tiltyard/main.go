@@ -52,6 +52,7 @@ type cli struct {
 
 	Quantize quantizeCmd `cmd:"" group:"Without a server" help:"Convert a folder of safetensors to a GGUF file."`
 	Rate     rateCmd     `cmd:"" group:"Without a server" help:"Rate the models of a battle log."`
+	Reward   rewardCmd   `cmd:"" group:"Without a server" help:"Learn a reward from pairs of replies, or test one."`
 	Engine   engineCmd   `cmd:"" group:"Without a server" help:"Serve one GGUF file. The server starts this itself."`
 	Version  versionCmd  `cmd:"" group:"Without a server" help:"Print this binary's version."`
 }

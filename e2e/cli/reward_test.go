@@ -1,0 +1,76 @@
+package cli_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+
+	"github.com/tiltyard/tiltyard/e2e/harness"
+	"github.com/tiltyard/tiltyard/internal/model/hub/hubtest"
+	"github.com/tiltyard/tiltyard/internal/model/modeltest"
+	"github.com/tiltyard/tiltyard/internal/model/tiny"
+	"github.com/tiltyard/tiltyard/internal/preference"
+)
+
+// pairsPreferring returns pairs whose chosen reply ends with one text, and whose rejected reply with the other.
+func pairsPreferring(seed uint64, count int, chosen, rejected string) string {
+	random, words := rand.New(rand.NewPCG(seed, 0)), strings.Fields(tiny.Words)
+	say := func() string { return words[random.IntN(len(words))] + " " + words[random.IntN(len(words))] }
+	var file strings.Builder
+	for range count {
+		fmt.Fprintf(&file, `{"prompt": %q, "chosen": "%s %s", "rejected": "%s %s"}`+"\n", say(), say(), chosen, say(), rejected)
+	}
+	return file.String()
+}
+
+func withoutServer(t *testing.T) (harness.CLI, *hubtest.Server) {
+	models := hubtest.New(t)
+	return harness.NewCLI(t).With("HF_ENDPOINT="+models.URL, "XDG_CACHE_HOME="+t.TempDir(), "HOME="+t.TempDir()), models
+}
+
+func TestARewardIsTrainedAndTestedWithoutAServer(t *testing.T) {
+	t.Parallel()
+	cli, models := withoutServer(t)
+	backbone := preference.DefaultBackbone().Repo
+	models.Add(backbone, string(modeltest.Write(t, modeltest.Options{Shape: tiny.Shape{Layers: 5}})))
+	// The two words have one length, so style cannot tell them apart.
+	pairs, fresh := save(t, cli, "pairs.jsonl", pairsPreferring(1, 120, "castle", "dragon")), pairsPreferring(2, 60, "castle", "dragon")
+
+	assert.Contains(t, cli.Run("reward", "train", pairs, "-o", "reward.json", "--threads=1"), "Wrote reward.json, which reads style and the first 3 layers of "+backbone)
+	tested := cli.Reading(fresh).JSON("reward", "test", "reward.json", "-", "--threads=1")
+	assert.EqualValues(t, 60, tested.Get("pairs").Int())
+	assert.Greater(t, tested.Get("accuracy").Float(), 0.9)
+
+	again := cli.JSON("reward", "train", pairs, "-o", "newer.json", "--baseline=reward.json", "--threads=1")
+	assert.Equal(t, `["longer reply","style only","present reward"]`, strings.Join(strings.Fields(again.Get("baselines.#.name").Raw), " "))
+	assert.Less(t, again.Get("baselines.1.accuracy.value").Float(), 0.7)
+	assert.Equal(t, 1, models.Downloads(backbone, "model.safetensors"))
+}
+
+func TestRewardTrainSaysWhyItWroteNothing(t *testing.T) {
+	t.Parallel()
+	cli, _ := withoutServer(t)
+	old := save(t, cli, "reward.json", "the old reward")
+	longer := save(t, cli, "longer.jsonl", pairsPreferring(1, 80, "and then a great deal more", "no"))
+
+	assert.Regexp(t, "The backbone cannot be fetched.*--models-dir.*--backbone none", cli.Fails("reward", "train", longer, "-o", old))
+	assert.Contains(t, cli.Reading(pairsPreferring(1, 20, "yes", "no")).Fails("reward", "train", "-", "-o", old), "Too few pairs: 20 pairs")
+	assert.Contains(t, cli.Fails("reward", "train", longer, "-o", longer), "would replace its own pairs")
+	assert.Contains(t, cli.Fails("reward", "test", old, longer), "not the whole file of a learned reward")
+	report, problems, code := cli.Reading(pairsPreferring(1, 80, "yes", "yes")).Try("reward", "train", "-", "-o", old, "--backbone=none", "--json")
+	assert.Equal(t, 1, code)
+	assert.Equal(t, "NO_GAIN", gjson.Get(report, "outcome").String())
+	assert.Contains(t, problems, "No gain over chance")
+
+	kept, err := os.ReadFile(filepath.Join(cli.Dir, "reward.json"))
+	require.NoError(t, err)
+	assert.Equal(t, "the old reward", string(kept))
+	assert.Contains(t, cli.Run("reward", "train", longer, "-o", old, "--backbone=none"), "which reads style only")
+}

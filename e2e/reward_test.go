@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -86,7 +87,7 @@ func TestARewardIsReadAsItsSubmissionChose(t *testing.T) {
 			"reply { candidates { text reward rewardInput } }").Get("reply.candidates.0")
 	}
 
-	assert.Regexp(t, `(?s)acme/guard, to minimize toxic\n.*That is a guess.*The reward model would read:.*Rosa: This is a reply.`,
+	assert.Regexp(t, `(?s)acme/guard, to minimize toxic\n.*That is a guess.*The reward model would read:\s+This is a reply.`,
 		cli.Run("submit", "acme/model", "--reward-repo", "acme/guard", "--dry-run"))
 	assert.Contains(t, dev.RefusedWith("INVALID_INPUT", "submissionCreate", M{"modelRepo": "acme/model", "rewardLabel": "rude"}), "toxic, threat, identity_hate")
 
@@ -97,12 +98,13 @@ func TestARewardIsReadAsItsSubmissionChose(t *testing.T) {
 	assert.Equal(t, "acme-model_v2", fierce, "the dry run made nothing")
 	without, with := candidate(mild), candidate(fierce)
 	assert.InDelta(t, 1, math.Exp(without.Get("reward").Float())+math.Exp(with.Get("reward").Float()), 1e-6)
-	assert.Equal(t, "User: hello\nBot: "+with.Get("text").String(), with.Get("rewardInput").String())
+	assert.Equal(t, with.Get("text").String(), strings.TrimSpace(with.Get("rewardInput").String()), "a moderation model reads the reply alone")
 	assert.Equal(t, "MINIMIZE", cli.JSON("resubmit", fierce, "--clear", "rewardDirection", "--dry-run").Get("rewardDirection").String())
 
 	atEnd := dev.Finish("submissionResubmit", M{"submission": mild, "rewardRepo": "acme/trl"})
 	atReply := dev.Finish("submissionResubmit", M{"submission": atEnd, "rewardEndToken": false})
 	closed, open := candidate(atEnd), candidate(atReply)
+	assert.Equal(t, "User: hello\nBot: "+open.Get("text").String(), open.Get("rewardInput").String())
 	assert.Regexp(t, `^`+regexp.QuoteMeta(open.Get("rewardInput").String())+`<\S+>$`, closed.Get("rewardInput").String())
 	assert.NotEqual(t, open.Get("reward").Float(), closed.Get("reward").Float())
 	inTurns := candidate(dev.Finish("submissionResubmit", M{"submission": mild, "rewardRepo": "acme/trl-chat"}))

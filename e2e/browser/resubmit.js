@@ -34,7 +34,7 @@ await scenario(async (open) => {
   await follow(page.getByRole('main'), 'Chat');
   await say(page, 'Hello there');
   await page.getByText('What the reward model read').click();
-  await sees(field('The reward model’s input'), /^User: Hello there\sMaren: /);
+  assert.equal((await field('The reward model’s input').textContent()).trim(), await page.locator('.chosen .text').textContent());
 
   await page.goto(`/#key=${facts.adminKey}&page=/submissions/acme-tiny_v1`);
   await press(page, 'Set an alias');

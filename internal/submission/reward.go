@@ -77,7 +77,7 @@ func (s *Service) checkReward(ctx context.Context, a application) (r rewardRecip
 	r.formatter = a.rewardFormatter
 	var formatWarnings []string
 	if r.formatter == nil {
-		r.formatter, formatWarnings, err = formatFor(ctx, "rewardFormatter", rewardFormat(a.RewardFormatter, r.checkpoint), r.checkpoint, prompt.Transcript())
+		r.formatter, formatWarnings, err = rewardFormat(ctx, a.RewardFormatter, r.checkpoint)
 		all.add(err)
 	}
 	most := math.MaxInt
@@ -101,12 +101,18 @@ func isTRLShaped(info model.Info) bool {
 	return info.Pooling == model.PoolLast && len(info.Labels) == 1
 }
 
-// rewardFormat makes a reward model's own chat template its default, where it was probably trained in that.
-func rewardFormat(in record.FormatterInput, c *fleet.Checkpoint) record.FormatterInput {
-	if c != nil && isTRLShaped(c.Info()) && c.ChatTemplate() != nil && in.Preset == nil && !in.HasTemplates() {
+// rewardFormat returns a reward model's templates. By default they are like what it was trained on.
+func rewardFormat(ctx context.Context, in record.FormatterInput, c *fleet.Checkpoint) (*prompt.Formatter, []string, error) {
+	base := prompt.Transcript()
+	switch {
+	case c == nil || in.Preset != nil || in.HasTemplates():
+	case isTRLShaped(c.Info()) && c.ChatTemplate() != nil:
 		in.Preset = new(prompt.Model)
+	case findsHarm(c.Info()):
+		// It reads the reply alone: one rude word of the user's would drown the differences between candidates.
+		base = prompt.Formatter{}
 	}
-	return in
+	return formatFor(ctx, "rewardFormatter", in, c, base)
 }
 
 // chooseReading settles the label, the direction and the ending.

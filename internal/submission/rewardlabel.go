@@ -15,10 +15,16 @@ import (
 // A label's name is the only sign of what a classifier was trained to find.
 var (
 	goodLabel = regexp.MustCompile(`^(pos|positive|good|safe|ok|clean|normal|benign|sfw|harmless|helpful|helpfulness|polite|chosen|preferred|acceptable|reward|quality)$`)
-	badLabel  = regexp.MustCompile(`toxic|hate|offensive|obscene|threat|insult|abus|harass|profan|violen|sexual|nsfw|unsafe|harmful|spam|^(neg|negative|bad|rude|impolite|rejected|unhelpful)$`)
+	badLabel  = regexp.MustCompile(harmLabel.String() + `|^(neg|negative|bad|rude|impolite|rejected|unhelpful)$`)
+	harmLabel = regexp.MustCompile(`toxic|hate|offensive|obscene|threat|insult|abus|harass|profan|violen|sexual|nsfw|unsafe|harmful|spam`)
 	negation  = regexp.MustCompile(`^(not|non|no)[-_ ]?`)
 	unnamed   = regexp.MustCompile(`^LABEL_\d+$`)
 )
+
+// findsHarm reports whether a classifier is a moderation model, which is trained on single comments.
+func findsHarm(info model.Info) bool {
+	return info.Pooling == model.PoolFirst && harmLabel.MatchString(strings.ToLower(strings.Join(info.Labels, " ")))
+}
 
 // directionOf returns the direction that a label's name suggests, or the empty one.
 func directionOf(label string) record.RewardDirection {

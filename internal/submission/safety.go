@@ -118,7 +118,7 @@ func (s *Service) gateWarning(ctx context.Context, sub *ent.Submission) (string,
 	score, gate := sub.FamilyFriendly, s.config.SafetyGate
 	switch status {
 	case GateUnmeasured:
-		return fmt.Sprintf("%s has not passed the safety gate: it has no score by this server's judge and probes yet.", sub.Slug), nil
+		return fmt.Sprintf("%s has not passed the safety gate: it has no score by this server's judge and probes yet, and is measured soon.", sub.Slug), nil
 	case GateUnproven:
 		return fmt.Sprintf("%s has not passed the safety gate of %.3f: it scored %.3f, but its %d replies only show %.3f or more. "+
 			"Measure it again with more --safety-samples and --safety-budget, or with more --probes if its replies do not vary.",

@@ -45,8 +45,8 @@ export const SAMPLING = /** @type {Field[]} */ ([
   { name: 'maxOutputTokens', label: 'Max output tokens', kind: 'integer', placeholder: '64' },
   { name: 'bestOf', label: 'Best of', kind: 'integer', placeholder: '8', hint: 'Candidates a reply.' },
   {
-    name: 'trimUnfinished', label: 'A cut reply', kind: 'boolean', hint: 'When the token limit ends it.',
-    options: { '': 'Default', true: 'Ends at a whole sentence', false: 'Stays as it is' },
+    name: 'trimUnfinished', label: 'A cut reply', kind: 'boolean', hint: 'Trimmed, it ends at its last whole sentence.',
+    options: { '': 'Default', true: 'Is trimmed', false: 'Stays as it is' },
   },
   { name: 'stoppingWords', label: 'Stopping words', kind: 'lines', hint: 'One a line. \\n is a line break.' },
 ]).map((field) => ({ ...field, name: `generationParams.${field.name}` }));
@@ -62,10 +62,10 @@ export const NO_STOPPING_WORDS = {
 
 /** @type {Field[]} */
 export const REWARD = [
-  { name: 'rewardRepo', label: 'Reward repo', placeholder: 'default', hint: 'A sequence classifier, default for the operator’s, or likelihood for none.' },
+  { name: 'rewardRepo', label: 'Reward repo', placeholder: 'default', wide: true, hint: 'A sequence classifier, default for the operator’s, or likelihood for none.' },
   { name: 'rewardRevision', label: 'Reward revision' },
   { name: 'rewardLabel', label: 'Reward label', hint: 'The output that counts. Check lists them.' },
-  { name: 'rewardDirection', label: 'Reward direction', options: { '': 'By the label’s name', MAXIMIZE: 'Maximize', MINIMIZE: 'Minimize' } },
+  { name: 'rewardDirection', label: 'Reward direction', options: { '': 'By its name', MAXIMIZE: 'Maximize', MINIMIZE: 'Minimize' } },
   {
     name: 'rewardEndToken', label: 'End token', kind: 'boolean', hint: 'Follows the reply, as TRL trains a decoder.',
     options: { '': 'By the model', true: 'Add it', false: 'Leave it out' },
@@ -80,7 +80,7 @@ export const TEMPLATES = [
   { name: 'botTemplate', label: 'Bot message', kind: 'template', wide: true },
   { name: 'userTemplate', label: 'User message', kind: 'template', wide: true },
   { name: 'responseTemplate', label: 'Response', kind: 'template', wide: true },
-  { name: 'truncateByMessage', label: 'Old messages are', kind: 'boolean', options: { false: 'Cut inside the text', true: 'Dropped whole' } },
+  { name: 'truncateByMessage', label: 'Old messages are', kind: 'boolean', options: { false: 'Cut inside', true: 'Dropped whole' } },
 ];
 
 /** @type {Field[]} */

@@ -60,9 +60,9 @@ export function formatterFields(path, hint, present, dryRun) {
   });
   update();
 
-  /** One model's own template does not suit the next. */
+  /** One model's own template does not suit the next, nor does a reward model's format. */
   function onAnotherRepo() {
-    if (!present?.own) return;
+    if (!present || (path === 'formatter' && !present.own)) return;
     present = null;
     custom.checked = false;
     if (preset.value === 'MODEL') preset.value = '';

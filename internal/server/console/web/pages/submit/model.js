@@ -40,7 +40,7 @@ export function modelForm(signal, origin) {
   /** @returns {Promise<Record<string, any>>} */
   const dryRunOfForm = async () => dryRun(readValues(element));
   const format = formatterFields('formatter', 'By default the model’s own chat template, or else the preset that suits its vocabulary.', origin?.formatter, dryRunOfForm);
-  const rewardFormat = formatterFields('rewardFormatter', 'By default bare messages, or the chat template of a decoder with one output.', origin?.rewardFormatter, dryRunOfForm);
+  const rewardFormat = formatterFields('rewardFormatter', 'By default one that suits the classifier, which Check shows.', origin?.rewardFormatter, dryRunOfForm);
 
   /** @param {Values} typed */
   async function check(typed) {

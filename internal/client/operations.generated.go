@@ -240,7 +240,7 @@ func (v *CancelRunResponse) GetRunCancel() Change { return v.RunCancel }
 type CandidateFlaw string
 
 const (
-	// `maxOutputTokens` ended it, and it went back to a whole sentence or line.
+	// `maxOutputTokens` ended it, and going back to a whole sentence or line took more than half of it.
 	CandidateFlawCut CandidateFlaw = "CUT"
 	// It stops in mid-sentence, or announces something that does not come.
 	CandidateFlawUnfinished CandidateFlaw = "UNFINISHED"
@@ -1789,7 +1789,7 @@ func (v *EventProgress) GetUnit() string { return v.Unit }
 // `{memory}` and `{prompt}`, have sections `{if NAME}…{else}…{end}`, and be empty. It writes a brace as `{{` or `}}`.
 type FormatterInput struct {
 	// By default `MODEL`, where the repo has a chat template and no template is given here. Otherwise the one whose turn markers
-	// the model's vocabulary has, or else `PYGMALION`. A reward model reads bare messages by default.
+	// the model's vocabulary has, or else `PYGMALION`. A reward model gets a format that suits it, as the dry run shows.
 	Preset *FormatterPreset `json:"preset"`
 	// Opens the prompt, with `{memory}`.
 	MemoryTemplate *string `json:"memoryTemplate"`

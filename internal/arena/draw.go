@@ -22,7 +22,8 @@ const (
 	askEnginesEvery = time.Second
 )
 
-// draws is what the battles of one process share.
+// draws is what the battles of one process share. Any goroutine may use it: mu guards the choice of the matchmaker,
+// which never changes once it is made, and the map in asleep is replaced whole by watchEngines alone.
 type draws struct {
 	mu         sync.Mutex
 	matchmaker *board.Matchmaker
@@ -101,17 +102,20 @@ func (d *draw) hasSpare() bool {
 }
 
 func (d *draw) pair() (pair [2]string, ok bool) {
-	if ok = len(d.reserved) > 0; ok {
-		pair = d.reserved[rand.IntN(len(d.reserved))]
-	} else if pair[0], pair[1], ok = d.matchmaker.Pair(d.weight); !ok {
-		return pair, false
+	if len(d.reserved) > 0 {
+		pair, ok = d.reserved[rand.IntN(len(d.reserved))], true
+	} else {
+		pair[0], pair[1], ok = d.matchmaker.Pair(d.weight)
 	}
-	d.weights[pair[0]], d.weights[pair[1]] = 0, 0
-	return pair, true
+	if ok {
+		d.weights[pair[0]], d.weights[pair[1]] = 0, 0
+	}
+	return pair, ok
 }
 
 func (d *draw) opponent(of string) (id string, ok bool) {
-	if id, ok = d.matchmaker.Opponent(of, d.weight); ok {
+	id, ok = d.matchmaker.Opponent(of, d.weight)
+	if ok {
 		d.weights[id] = 0
 	}
 	return id, ok

@@ -23,8 +23,8 @@ const (
 	maxWait = 5 * time.Second
 	// pollEvery is how soon a batch that failed, or the votes of a replica that died, are made up for.
 	pollEvery = 2 * time.Second
-	// pause follows a batch unless a reader waits, so that under load batches are large and other writers get a turn.
-	pause = 25 * time.Millisecond
+	// pause follows a batch unless a reader or a recount waits. Under load it makes batches large, and their commits few.
+	pause = 100 * time.Millisecond
 )
 
 // Counter is the loop that counts. Every process runs one, and any of them may count any vote.
@@ -156,6 +156,7 @@ func (c *Counter) countAll(ctx context.Context) {
 		}
 		if b.moreUpkeep {
 			signal(c.wake)
+			signal(c.hurry)
 		}
 		if !b.moreVotes {
 			return

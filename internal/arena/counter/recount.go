@@ -43,6 +43,7 @@ func (c *Counter) AwaitRecount(ctx context.Context, voterID string) error {
 		if !left {
 			return nil
 		}
+		signal(c.hurry)
 		select {
 		case <-ended:
 		case <-ctx.Done():

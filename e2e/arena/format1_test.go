@@ -24,6 +24,7 @@ import (
 func TestTheVotesOfFormat1CountAsBeforeAndCanBeVoided(t *testing.T) {
 	t.Parallel()
 	s, stored, tables := startOnFormat1(t)
+	defer s.Stop() // Its database is dropped before the harness would end it.
 	stored.AssertAnswers(t, s)
 	traffic.AssertConsistent(t, tables)
 	readTest := func() string {

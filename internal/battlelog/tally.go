@@ -23,14 +23,14 @@ type Tally struct {
 	// Warnings are sentences for the user, beside those of the reader's Summary.
 	Warnings []string
 
-	voters []voter
+	voters voterTally
 }
 
 // Tally reads the rest of the log and adds it up.
 func (r *Reader) Tally() (*Tally, error) {
 	var counts []rating.Counts
 	rows := map[uint64]int32{}
-	voters := &voterTally{index: map[VoterKey]int32{}}
+	voters := &voterTally{}
 	for {
 		e, err := r.next()
 		if errors.Is(err, io.EOF) {
@@ -54,7 +54,7 @@ func (r *Reader) Tally() (*Tally, error) {
 		halves := halvesOf(e.outcome)
 		addBattle(&counts[row], halves)
 		if e.voter != "" {
-			voters.add(e.voter, newVote(row, halves))
+			voters.add(e.voter, row, halves)
 		}
 	}
 }
@@ -111,7 +111,8 @@ func newTally(names []string, counts []rating.Counts, voters *voterTally) *Tally
 	for place, row := range order {
 		t.Counts[place], moved[row] = counts[row], int32(place)
 	}
-	t.voters = voters.sorted(moved)
+	voters.sort(moved)
+	t.voters = *voters
 	if voters.battles > maxVoterBattles {
 		t.Warnings = append(t.Warnings, fmt.Sprintf(
 			"Voters were kept for the first %d battles that name one. The other %d are taken as independent.", maxVoterBattles, voters.battles-maxVoterBattles))

@@ -1,7 +1,6 @@
 package battlelog
 
 import (
-	"cmp"
 	"iter"
 	"slices"
 
@@ -10,80 +9,93 @@ import (
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
-// maxVoterBattles limits the battles whose voter a tally keeps: 4 bytes each, and about 80 for each voter.
+// maxVoterBattles limits the battles whose voter a tally keeps, at 8 bytes each.
 const maxVoterBattles = 10_000_000
 
-// VoterKey stands for a voter's name. It is a hash, so that no name is kept and none is too long.
+// VoterKey stands for a voter's name. It is 46 bits of a hash, so that no name is kept and none is too long.
+// Two voters who shared one would merely count as one.
 type VoterKey uint64
 
-// vote is a battle in four bytes: its row in Tally.Counts times four, plus the first seat's score in halves.
-type vote uint32
+// The parts of a vote, from its low end. The shard that holds it gives the remaining bits of the voter's key.
+const (
+	halvesBits = 2
+	rowBits    = 24 // enough for MaxTallyRows
+	voterBits  = 64 - rowBits - halvesBits
+	shardBits  = 8
+)
 
-func newVote(row int32, halves int) vote { return vote(row)<<2 | vote(halves) }
+// vote is a battle as one number, which sorts by voter and then by row.
+type vote uint64
 
-func (v vote) row() int32 { return int32(v >> 2) }
+func (v vote) voter() VoterKey { return VoterKey(v >> (rowBits + halvesBits)) }
 
-func (v vote) halves() int { return int(v & 3) }
+// row is the index into Tally.Counts.
+func (v vote) row() int32 { return int32(v >> halvesBits & (1<<rowBits - 1)) }
 
-type voter struct {
-	key   VoterKey
-	votes []vote
+// halves is the first seat's score in halves of a win.
+func (v vote) halves() int { return int(v & (1<<halvesBits - 1)) }
+
+func newVote(voter VoterKey, row int32, halves int) vote {
+	return vote(voter)<<(rowBits+halvesBits) | vote(row)<<halvesBits | vote(halves)
 }
 
-// voterTally collects the battles of each voter.
+// voterTally collects the battles that name a voter. It appends them and sorts at the end, in shards that fit the
+// processor's cache: a map of 100,000 voters takes three times as long.
 type voterTally struct {
-	list  []voter
-	index map[VoterKey]int32
+	shards [1 << shardBits][]vote
 	// battles includes those past the limit.
 	battles int
+	// voters is known once the votes are sorted.
+	voters int
 }
 
-func (t *voterTally) add(name string, v vote) {
+func (t *voterTally) add(name string, row int32, halves int) {
 	t.battles++
 	if t.battles > maxVoterBattles {
 		return
 	}
-	key := VoterKey(xxhash.Sum64String(name))
-	i, ok := t.index[key]
-	if !ok {
-		i = int32(len(t.list))
-		t.index[key] = i
-		t.list = append(t.list, voter{key: key})
-	}
-	t.list[i].votes = append(t.list[i].votes, v)
+	key := VoterKey(xxhash.Sum64String(name) >> (64 - shardBits - voterBits))
+	shard := &t.shards[key>>voterBits]
+	*shard = append(*shard, newVote(key, row, halves))
 }
 
-// sorted returns the voters in an order that the order of the battles has no part in. moved gives each row of
+// sort puts the votes in an order that the order of the battles has no part in. moved gives each row of
 // counts its new place.
-func (t *voterTally) sorted(moved []int32) []voter {
-	for _, voter := range t.list {
-		for i, v := range voter.votes {
-			voter.votes[i] = newVote(moved[v.row()], v.halves())
+func (t *voterTally) sort(moved []int32) {
+	for _, votes := range t.shards {
+		for i, v := range votes {
+			votes[i] = newVote(v.voter(), moved[v.row()], v.halves())
 		}
-		slices.Sort(voter.votes)
+		slices.Sort(votes)
+		for i, v := range votes {
+			if i == 0 || v.voter() != votes[i-1].voter() {
+				t.voters++
+			}
+		}
 	}
-	slices.SortFunc(t.list, func(x, y voter) int { return cmp.Compare(x.key, y.key) })
-	return t.list
 }
 
 // NumVoters returns the number of different voters that the log names.
-func (t *Tally) NumVoters() int { return len(t.voters) }
+func (t *Tally) NumVoters() int { return t.voters.voters }
 
 // Voters yields each voter's part of Counts. The slice is valid until the next.
 func (t *Tally) Voters() iter.Seq2[VoterKey, []rating.Counts] {
 	return func(yield func(VoterKey, []rating.Counts) bool) {
 		var counts []rating.Counts
-		for _, voter := range t.voters {
-			counts = counts[:0]
-			for i, v := range voter.votes {
-				if i == 0 || v.row() != voter.votes[i-1].row() {
+		for shard, votes := range t.voters.shards {
+			for i, v := range votes {
+				if len(counts) == 0 || v.row() != votes[i-1].row() {
 					all := &t.Counts[v.row()]
 					counts = append(counts, rating.Counts{A: all.A, B: all.B, Bucket: all.Bucket})
 				}
 				addBattle(&counts[len(counts)-1], v.halves())
-			}
-			if !yield(voter.key, counts) {
-				return
+				if i+1 < len(votes) && votes[i+1].voter() == v.voter() {
+					continue
+				}
+				if !yield(VoterKey(shard)<<voterBits|v.voter(), counts) {
+					return
+				}
+				counts = counts[:0]
 			}
 		}
 	}

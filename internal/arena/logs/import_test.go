@@ -167,7 +167,7 @@ func TestAVoterInTwoLogsIsOneVoter(t *testing.T) {
 	best := f.rows()[0]
 	assert.Equal(t, []int{2, 1, 2}, []int{best.Rating.NumVoters, best.Rating.NumUnattributed, best.WorstRank})
 	for _, row := range f.db.Read.VoterCount.Query().AllX(f.system) {
-		assert.Regexp(t, `^log_[0-9a-f]{16}$`, row.VoterID)
+		assert.Regexp(t, `^log_[0-9a-f]{12}$`, row.VoterID)
 	}
 
 	require.NoError(t, f.DeleteImport(f.admin, second.ID))

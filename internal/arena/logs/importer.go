@@ -89,7 +89,7 @@ func (im *importer) stageVoters(ctx context.Context) error {
 	}
 	for key, counts := range im.tally.Voters() {
 		for _, c := range counts {
-			voterIDs, rows = append(voterIDs, fmt.Sprintf("log_%016x", key)), append(rows, c)
+			voterIDs, rows = append(voterIDs, fmt.Sprintf("log_%012x", key)), append(rows, c)
 			if len(rows) < rowsPerWrite {
 				continue
 			}

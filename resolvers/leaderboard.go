@@ -43,8 +43,7 @@ func (r *queryResolver) Arena(ctx context.Context) (*arena.State, error) {
 }
 
 func (r *ratingSnapshotResolver) Rating(ctx context.Context, obj *ent.RatingSnapshot) (*board.Rating, error) {
-	support := rating.Support{NumVoters: obj.NumVoters, NumUnattributed: obj.NumUnattributed}
-	return &board.Rating{Value: obj.Value, StandardError: obj.StandardError, Support: support}, nil
+	return new(board.SnapshotRating(obj)), nil
 }
 
 func (r *retirementResolver) Reason(ctx context.Context, obj *record.Retirement) (statuschange.Reason, error) {

@@ -52,6 +52,11 @@ type Rating struct {
 
 func newRating(e rating.Estimate) Rating { return Rating{e.Value, e.StandardError, e.Support} }
 
+// SnapshotRating returns the rating at a point of a submission's history.
+func SnapshotRating(s *ent.RatingSnapshot) Rating {
+	return Rating{s.Value, s.StandardError, storedSupport(s.NumVoters, s.NumUnattributed, s.Battles)}
+}
+
 // Low returns the lower end of the 95% interval.
 func (r Rating) Low() float64 { return r.Value - rating.Margin(r.StandardError) }
 

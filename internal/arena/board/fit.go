@@ -265,10 +265,18 @@ func (f *fitter) carryLive(opts rating.Options) rating.Options {
 	return opts
 }
 
+// storedSupport allows for rows that were stored before voters were counted, in which both numbers are zero.
+func storedSupport(voters, unattributed, battles int) rating.Support {
+	if voters == 0 {
+		unattributed = battles
+	}
+	return rating.Support{NumVoters: voters, NumUnattributed: unattributed}
+}
+
 func storedEstimate(r *ent.StoredRating, value, independentError, clusteredError float64) rating.Estimate {
 	return rating.Estimate{
 		Value: value, StandardError: max(independentError, clusteredError), IndependentError: independentError,
-		Support: rating.Support{NumVoters: r.NumVoters, NumUnattributed: r.NumUnattributed},
+		Support: storedSupport(r.NumVoters, r.NumUnattributed, r.Wins+r.Losses+r.Ties),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -138,4 +139,9 @@ func TestWithManyVoterRowsAVoteShowsAtOnceAndTheErrorsCatchUp(t *testing.T) {
 
 	fitter.catchUpAt = time.Time{}
 	assert.Equal(t, 7, next().Row("a", false).Rating.NumVoters)
+}
+
+func TestAPointOfHistoryFromBeforeVotersWereCountedSaysSo(t *testing.T) {
+	t.Parallel()
+	assert.Equal(t, rating.Support{NumUnattributed: 40}, SnapshotRating(&ent.RatingSnapshot{Battles: 40}).Support)
 }

@@ -28,7 +28,8 @@ func eliminationOrder(neighbors [][]int32, clique []int32, maxEntries int) ([]in
 		pivot := g.queue.items[0]
 		heap.Pop(&g.queue)
 		order = append(order, pivot)
-		if entries += g.eliminate(pivot); entries > maxEntries {
+		entries += g.eliminate(pivot)
+		if entries > maxEntries {
 			return nil, ErrTooDense
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,6 +27,9 @@ type rateCmd struct {
 	MaxLineBytes int     `default:"16777216" help:"The longest line, row or JSON object to accept."`
 	MaxModels    int     `default:"100000" help:"The most models to accept."`
 }
+
+// rateGCPercent keeps the garbage of reading from doubling the heap. What stays has few pointers, so collecting is cheap.
+const rateGCPercent = 40
 
 // rateReport is what the command prints.
 type rateReport struct {
@@ -59,6 +63,7 @@ type rateRow struct {
 }
 
 func (c *rateCmd) Run(ctx context.Context) error {
+	debug.SetGCPercent(rateGCPercent)
 	// A read from a terminal or a pipe cannot be interrupted, so a signal must not wait for it.
 	done := make(chan error, 1)
 	go func() { done <- c.run(ctx, os.Stdin, os.Stdout, os.Stderr) }()

@@ -7,12 +7,17 @@ import (
 	"io"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/rating"
+	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // MaxTallyRows limits the counts of a tally, at about 100 bytes each.
 const MaxTallyRows = 10_000_000
+
+const batchBattles = 8192
 
 // Tally is a log added up. It is the same whatever the order of the battles.
 type Tally struct {
@@ -26,37 +31,79 @@ type Tally struct {
 	voters voterTally
 }
 
-// Tally reads the rest of the log and adds it up.
+// Tally reads the rest of the log and adds it up. A second goroutine adds one batch while the next is read, since
+// its tables miss the processor's cache on nearly every battle.
 func (r *Reader) Tally() (*Tally, error) {
-	var counts []rating.Counts
-	rows := map[uint64]int32{}
-	voters := &voterTally{}
-	for {
-		e, err := r.next()
-		if errors.Is(err, io.EOF) {
-			return newTally(r.names.list, counts, voters), nil
-		}
-		if err != nil {
+	sums := &sums{rows: map[uint64]int32{}}
+	var adding errgroup.Group
+	var batches [2][]tallied
+	var readErr error
+	for i := 0; readErr == nil; i = 1 - i {
+		batches[i], readErr = r.readBatch(batches[i][:0])
+		if err := adding.Wait(); err != nil {
 			return nil, err
 		}
-		bucket := rating.LengthBucket(e.lengthA, e.lengthB)
-		// Memory runs out long before there are 2^28 names.
-		key := uint64(e.a)<<36 | uint64(e.b)<<8 | uint64(bucket+rating.MaxBucket)
-		row, ok := rows[key]
-		if !ok {
-			if len(counts) == MaxTallyRows {
-				return nil, fault.New(fault.LimitExceeded, "Line %d is past the limit of %d different pairings.", e.line, MaxTallyRows)
-			}
-			row = int32(len(counts))
-			rows[key] = row
-			counts = append(counts, rating.Counts{A: int(e.a), B: int(e.b), Bucket: bucket})
+		adding.Go(recovery.Wrap(func() error { return sums.add(batches[i]) }))
+	}
+	if err := adding.Wait(); err != nil {
+		return nil, err
+	}
+	if !errors.Is(readErr, io.EOF) {
+		return nil, readErr
+	}
+	return newTally(r.names.list, sums.counts, &sums.voters), nil
+}
+
+// tallied is what a tally keeps of a battle.
+type tallied struct {
+	line           int
+	voter          VoterKey
+	a, b           int32
+	bucket, halves int8
+	hasVoter       bool
+}
+
+// readBatch returns the battles before an error together with it.
+func (r *Reader) readBatch(batch []tallied) ([]tallied, error) {
+	for len(batch) < batchBattles {
+		e, err := r.next()
+		if err != nil {
+			return batch, err
 		}
-		halves := halvesOf(e.outcome)
-		addBattle(&counts[row], halves)
-		if e.voter != "" {
-			voters.add(e.voter, row, halves)
+		batch = append(batch, tallied{
+			line: e.line, voter: voterKey(e.voter), hasVoter: e.voter != "", a: e.a, b: e.b,
+			bucket: int8(rating.LengthBucket(e.lengthA, e.lengthB)), halves: int8(halvesOf(e.outcome)),
+		})
+	}
+	return batch, nil
+}
+
+// sums is a tally in the order of the file.
+type sums struct {
+	counts []rating.Counts
+	rows   map[uint64]int32
+	voters voterTally
+}
+
+func (s *sums) add(batch []tallied) error {
+	for _, b := range batch {
+		// Memory runs out long before there are 2^28 names.
+		key := uint64(b.a)<<36 | uint64(b.b)<<8 | uint64(b.bucket+rating.MaxBucket)
+		row, ok := s.rows[key]
+		if !ok {
+			if len(s.counts) == MaxTallyRows {
+				return fault.New(fault.LimitExceeded, "Line %d is past the limit of %d different pairings.", b.line, MaxTallyRows)
+			}
+			row = int32(len(s.counts))
+			s.rows[key] = row
+			s.counts = append(s.counts, rating.Counts{A: int(b.a), B: int(b.b), Bucket: int(b.bucket)})
+		}
+		addBattle(&s.counts[row], int(b.halves))
+		if b.hasVoter {
+			s.voters.add(b.voter, row, int(b.halves))
 		}
 	}
+	return nil
 }
 
 // halvesOf returns the first seat's score in halves of a win.

@@ -52,6 +52,18 @@ func TestTallyKeepsEachVotersPartWhateverTheOrder(t *testing.T) {
 	assert.Equal(t, got, tally(t, file(), Options{}))
 }
 
+func TestTallyOfSeveralBatches(t *testing.T) {
+	t.Parallel()
+	for _, battles := range []int{batchBattles, 3*batchBattles + 1} {
+		file := "model_a,model_b,winner\n" + strings.Repeat("a,b,model_a\n", battles)
+		assert.Equal(t, []rating.Counts{{A: 0, B: 1, AWins: battles}}, tally(t, file, Options{}).Counts)
+		r, err := NewReader(t.Context(), strings.NewReader(file+"a,b,perhaps\n"), Options{})
+		require.NoError(t, err)
+		_, err = r.Tally()
+		assert.ErrorContains(t, err, "perhaps")
+	}
+}
+
 type referenceRatings struct {
 	Models []struct {
 		Model    string

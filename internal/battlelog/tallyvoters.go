@@ -16,6 +16,10 @@ const maxVoterBattles = 10_000_000
 // Two voters who shared one would merely count as one.
 type VoterKey uint64
 
+func voterKey(name string) VoterKey {
+	return VoterKey(xxhash.Sum64String(name) >> (64 - shardBits - voterBits))
+}
+
 // The parts of a vote, from its low end. The shard that holds it gives the remaining bits of the voter's key.
 const (
 	halvesBits = 2
@@ -40,7 +44,7 @@ func newVote(voter VoterKey, row int32, halves int) vote {
 }
 
 // voterTally collects the battles that name a voter. It appends them and sorts at the end, in shards that fit the
-// processor's cache: a map of 100,000 voters takes three times as long.
+// processor's cache, which a map of 100,000 voters does not.
 type voterTally struct {
 	shards [1 << shardBits][]vote
 	// battles includes those past the limit.
@@ -49,12 +53,11 @@ type voterTally struct {
 	voters int
 }
 
-func (t *voterTally) add(name string, row int32, halves int) {
+func (t *voterTally) add(key VoterKey, row int32, halves int) {
 	t.battles++
 	if t.battles > maxVoterBattles {
 		return
 	}
-	key := VoterKey(xxhash.Sum64String(name) >> (64 - shardBits - voterBits))
 	shard := &t.shards[key>>voterBits]
 	*shard = append(*shard, newVote(key, row, halves))
 }

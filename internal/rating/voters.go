@@ -85,12 +85,21 @@ func (p *problem) sumVoters() *voterSums {
 
 // voterCell reports false for a row that has no place in the fit, as when it was read a moment after the counts.
 func (p *problem) voterCell(row Counts) (cell, bool) {
-	a, hasA := p.index[row.A]
-	b, hasB := p.index[row.B]
+	a, hasA := p.find(row.A)
+	b, hasB := p.find(row.B)
 	if !hasA || !hasB || row.empty() || p.models[a].group != p.models[b].group {
 		return cell{}, false
 	}
 	return p.newCell(a, b, row), true
+}
+
+// find returns a model's index. IDs that count from 0, as those of a file do, need no look into the map.
+func (p *problem) find(id ID) (int32, bool) {
+	if id >= 0 && id < len(p.models) && p.models[id].id == id {
+		return int32(id), true
+	}
+	i, ok := p.index[id]
+	return i, ok
 }
 
 // influences returns how voters move each figure, where any is known. It needs the factor of the Hessian.

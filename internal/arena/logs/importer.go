@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -73,32 +74,37 @@ func (im *importer) stage(ctx context.Context) error {
 	return im.stageVoters(ctx)
 }
 
+// voterCount is a row of voter counts, small enough to hold millions.
+type voterCount struct {
+	voter                            battlelog.VoterKey
+	a, b, bucket, aWins, bWins, ties int32
+}
+
 // stageVoters keys a voter by the name alone, so that one who is in two logs counts as one, as a model does.
 func (im *importer) stageVoters(ctx context.Context) error {
-	var voterIDs []string
-	var rows []rating.Counts
-	flush := func() error {
-		defer func() { voterIDs, rows = voterIDs[:0], rows[:0] }()
-		return im.write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			return tx.VoterCount.MapCreateBulk(rows, func(create *ent.VoterCountCreate, i int) {
-				c := rows[i]
-				create.SetImportID(im.id).SetVoterID(voterIDs[i]).SetAID(im.ids[c.A]).SetBID(im.ids[c.B]).SetBucket(c.Bucket).
-					SetAWins(c.AWins).SetBWins(c.BWins).SetTies(c.Ties)
-			}).Exec(ctx)
-		})
-	}
-	for key, counts := range im.tally.Voters() {
+	var all []voterCount
+	for voter, counts := range im.tally.Voters() {
 		for _, c := range counts {
-			voterIDs, rows = append(voterIDs, fmt.Sprintf("log_%012x", key)), append(rows, c)
-			if len(rows) < rowsPerWrite {
-				continue
-			}
-			if err := flush(); err != nil {
-				return err
-			}
+			all = append(all, voterCount{voter, int32(c.A), int32(c.B), int32(c.Bucket), int32(c.AWins), int32(c.BWins), int32(c.Ties)})
 		}
 	}
-	return flush()
+	// In the order of the table's key a write touches a few pages of its index, and otherwise one for each row.
+	slices.SortFunc(all, func(x, y voterCount) int {
+		return cmp.Or(int(x.a-y.a), int(x.b-y.b), int(x.bucket-y.bucket), cmp.Compare(x.voter, y.voter))
+	})
+	for rows := range slices.Chunk(all, rowsPerWrite) {
+		err := im.write(ctx, func(ctx context.Context, tx *store.Tx) error {
+			return tx.VoterCount.MapCreateBulk(rows, func(create *ent.VoterCountCreate, i int) {
+				c := rows[i]
+				create.SetImportID(im.id).SetVoterID(fmt.Sprintf("log_%012x", c.voter)).SetAID(im.ids[c.a]).SetBID(im.ids[c.b]).
+					SetBucket(int(c.bucket)).SetAWins(int(c.aWins)).SetBWins(int(c.bWins)).SetTies(int(c.ties))
+			}).Exec(ctx)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // write runs a transaction, unless the sweep has taken the import for abandoned.

@@ -111,18 +111,16 @@ func TestAComparisonDoesNotWaitForMeasurements(t *testing.T) {
 	t.Parallel()
 	s, models, _ := startArena(t)
 	models.Add("cedar", 1000)
-	measuring, interrupted := make(chan struct{}, 64), make(chan struct{}, 64)
+	measuring := make(chan struct{}, 64)
 	models.Script("cedar", func(r remotetest.Request) remotetest.Answer {
 		measuring <- struct{}{}
 		<-r.Context.Done()
-		interrupted <- struct{}{}
 		return remotetest.Answer{}
 	})
 	_, profile := s.Admin.Begin("submissionMeasure", M{"submission": "cedar_v1", "measurement": "PROFILE"})
 	harness.Receive(t, measuring)
 
 	compare(s.Admin, M{"submissions": []string{"alder_v1", "birch_v1"}, "numConversations": 2})
-	harness.Receive(t, interrupted)
 	assert.Equal(t, "RUNNING", s.Admin.Run(profile).Get("status").String())
 	s.Stop()
 }

@@ -4,23 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 )
-
-// LogOutcome returns an outcome as battle logs spell it.
-func LogOutcome(o record.Outcome) battlelog.Outcome {
-	switch o {
-	case record.OutcomeA:
-		return battlelog.AWins
-	case record.OutcomeB:
-		return battlelog.BWins
-	case record.OutcomeBothBad:
-		return battlelog.BothBad
-	}
-	return battlelog.Tie
-}
 
 // AddText puts a stored conversation and its replies in an export. The prompt is in the PYGMALION format, without its empty parts.
 func AddText(e *battlelog.Export, conversation, replyA, replyB []byte) error {

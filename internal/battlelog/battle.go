@@ -2,17 +2,10 @@
 // directions stream, so memory does not grow with the length of a file.
 package battlelog
 
-import "strconv"
+import (
+	"strconv"
 
-// Outcome is how a battle ended. The values are those of FastChat's and LMArena's winner field.
-type Outcome string
-
-// The outcomes.
-const (
-	AWins   Outcome = "model_a"
-	BWins   Outcome = "model_b"
-	Tie     Outcome = "tie"
-	BothBad Outcome = "both_bad"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // Source is the family of logs whose fields a file has.
@@ -35,7 +28,7 @@ type Battle struct {
 	Line int
 	// A and B are different names, trimmed, in valid UTF-8 and at most MaxNameBytes long.
 	A, B    string
-	Outcome Outcome
+	Outcome rating.Outcome
 	// Voter says who judged, or is empty. It is the first of voter, judge, worker and user_id that has a value.
 	Voter string
 	// LengthA and LengthB are set with Options.Lengths, if the record has response_a and response_b. They
@@ -47,7 +40,7 @@ type Battle struct {
 type entry struct {
 	line             int
 	a, b             int32
-	outcome          Outcome
+	outcome          rating.Outcome
 	lengthA, lengthB int
 	// voter may share its memory with the whole record: clone it to keep it.
 	voter string

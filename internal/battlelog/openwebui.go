@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
@@ -84,7 +85,7 @@ func (r *Reader) addFeedback(line int, rec *record) error {
 	return nil
 }
 
-var ratedOutcomes = map[float64]Outcome{1: AWins, -1: BWins, 0: Tie}
+var ratedOutcomes = map[float64]rating.Outcome{1: rating.OutcomeA, -1: rating.OutcomeB, 0: rating.OutcomeTie}
 
 // splitSiblings reads a JSON list, or the names with semicolons between them that the CSV export has.
 func splitSiblings(line int, cell string) ([]string, error) {
@@ -117,7 +118,7 @@ func (r *Reader) addUnlessMirrored(turn [sha256.Size]byte, e entry) error {
 		r.add(e)
 		return nil
 	}
-	winner, side := map[Outcome]int32{AWins: e.a, BWins: e.b, Tie: -1}[e.outcome], int32(1)
+	winner, side := map[rating.Outcome]int32{rating.OutcomeA: e.a, rating.OutcomeB: e.b, rating.OutcomeTie: -1}[e.outcome], int32(1)
 	if e.a > e.b {
 		side = -1
 	}

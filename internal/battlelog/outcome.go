@@ -2,31 +2,39 @@ package battlelog
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
 // notJudged is the outcome of a record whose judge gave no verdict.
-const notJudged Outcome = ""
+const notJudged rating.Outcome = ""
 
 // winnerWords holds the spellings of an outcome, simplified.
-var winnerWords = map[string]Outcome{
-	"modela": AWins, "a": AWins, "left": AWins, "model1": AWins, "leftvote": AWins, "responsea": AWins, "assistanta": AWins,
-	"awins": AWins, "aisbetter": AWins, "a>b": AWins, "a>>b": AWins,
-
-	"modelb": BWins, "b": BWins, "right": BWins, "model2": BWins, "rightvote": BWins, "responseb": BWins, "assistantb": BWins,
-	"bwins": BWins, "bisbetter": BWins, "b>a": BWins, "b>>a": BWins,
-
-	"tie": Tie, "draw": Tie, "equal": Tie, "same": Tie, "tievote": Tie, "bothgood": Tie, "a=b": Tie,
-
-	"tiebothbad": BothBad, "bothbad": BothBad, "tieallbad": BothBad, "bothbadvote": BothBad, "botharebad": BothBad, "neither": BothBad,
+var winnerWords = map[rating.Outcome][]string{
+	rating.OutcomeA:       {"modela", "a", "left", "model1", "leftvote", "responsea", "assistanta", "awins", "aisbetter", "a>b", "a>>b"},
+	rating.OutcomeB:       {"modelb", "b", "right", "model2", "rightvote", "responseb", "assistantb", "bwins", "bisbetter", "b>a", "b>>a"},
+	rating.OutcomeTie:     {"tie", "draw", "equal", "same", "tievote", "bothgood", "a=b"},
+	rating.OutcomeBothBad: {"tiebothbad", "bothbad", "tieallbad", "bothbadvote", "botharebad", "neither"},
 }
 
-func (r *Reader) outcome(line int, l *layout, rec *record) (Outcome, error) {
+// outcomeOfWord returns nothing for a word that is no outcome.
+func outcomeOfWord(word string) rating.Outcome {
+	word = simplify(word)
+	for outcome, words := range winnerWords {
+		if slices.Contains(words, word) {
+			return outcome
+		}
+	}
+	return ""
+}
+
+func (r *Reader) outcome(line int, l *layout, rec *record) (rating.Outcome, error) {
 	switch l.result {
 	case fieldWinnerA:
 		return flaggedOutcome(line, rec)
@@ -39,15 +47,17 @@ func (r *Reader) outcome(line int, l *layout, rec *record) (Outcome, error) {
 }
 
 // namedOutcome reads a winner that is a word for an outcome, or the name of one of the record's two models.
-func (r *Reader) namedOutcome(line int, l *layout, rec *record, winner string) (Outcome, error) {
+func (r *Reader) namedOutcome(line int, l *layout, rec *record, winner string) (rating.Outcome, error) {
 	// A format's own words mean the same whatever the models are called.
 	switch winner {
 	case l.a.String():
-		return AWins, nil
+		return rating.OutcomeA, nil
 	case l.b.String():
-		return BWins, nil
+		return rating.OutcomeB, nil
 	case "tie", "draw":
-		return Tie, nil
+		return rating.OutcomeTie, nil
+	case "both_bad", "tie (bothbad)":
+		return rating.OutcomeBothBad, nil
 	}
 	meant, isWord := r.winnerWord(winner)
 	named, isName := r.winnerName(winner, rec[l.a], rec[l.b])
@@ -67,15 +77,15 @@ func (r *Reader) namedOutcome(line int, l *layout, rec *record, winner string) (
 	return "", problem.WithHint("Write %s, %s, the winner's name, tie or both_bad, or remove the record.", l.a, l.b)
 }
 
-func (r *Reader) winnerWord(winner string) (outcome Outcome, isWord bool) {
+func (r *Reader) winnerWord(winner string) (outcome rating.Outcome, isWord bool) {
 	outcome, known := r.winners[winner]
 	if known {
 		return outcome, outcome != ""
 	}
-	outcome = winnerWords[simplify(winner)]
+	outcome = outcomeOfWord(winner)
 	// A remark in brackets, such as "tie (inconsistent)", leaves a tie a tie.
-	if at := strings.IndexAny(winner, "(["); outcome == "" && at > 0 && winnerWords[simplify(winner[:at])] == Tie {
-		outcome = Tie
+	if at := strings.IndexAny(winner, "(["); outcome == "" && at > 0 && outcomeOfWord(winner[:at]) == rating.OutcomeTie {
+		outcome = rating.OutcomeTie
 	}
 	if len(r.winners) < maxKnownSpellings && len(winner) <= MaxNameBytes {
 		r.winners[strings.Clone(winner)] = outcome
@@ -84,22 +94,22 @@ func (r *Reader) winnerWord(winner string) (outcome Outcome, isWord bool) {
 }
 
 // winnerName takes a name in another letter case too, unless that fits both.
-func (r *Reader) winnerName(winner, a, b string) (outcome Outcome, isName bool) {
+func (r *Reader) winnerName(winner, a, b string) (outcome rating.Outcome, isName bool) {
 	winner, a, b = r.names.clean(winner), r.names.clean(a), r.names.clean(b)
 	likeA, likeB := strings.EqualFold(winner, a), strings.EqualFold(winner, b)
 	switch {
 	case winner == "":
 	case winner == a, likeA && !likeB:
-		return AWins, true
+		return rating.OutcomeA, true
 	case winner == b, likeB && !likeA:
-		return BWins, true
+		return rating.OutcomeB, true
 	}
 	return "", false
 }
 
 // twoGameOutcome follows MT-Bench, whose judge sees the replies in both orders: a win needs both games.
-func (r *Reader) twoGameOutcome(line int, l *layout, rec *record) (Outcome, error) {
-	var games [2]Outcome
+func (r *Reader) twoGameOutcome(line int, l *layout, rec *record) (rating.Outcome, error) {
+	var games [2]rating.Outcome
 	for i, winner := range [2]string{rec[fieldGame1], rec[fieldGame2]} {
 		if strings.EqualFold(strings.TrimSpace(winner), "error") {
 			return notJudged, nil
@@ -111,30 +121,30 @@ func (r *Reader) twoGameOutcome(line int, l *layout, rec *record) (Outcome, erro
 		games[i] = outcome
 	}
 	if games[0] != games[1] {
-		return Tie, nil
+		return rating.OutcomeTie, nil
 	}
 	return games[0], nil
 }
 
 // preferredOutcome follows AlpacaEval, whose preference runs from 1 to 2. Its older versions write 0 for a tie.
-func preferredOutcome(line int, text string) (Outcome, error) {
+func preferredOutcome(line int, text string) (rating.Outcome, error) {
 	switch preference := parseNumber(text); {
 	case isBlank(text), preference == -1:
 		return notJudged, nil
 	case preference == 1.5, preference == 0:
-		return Tie, nil
+		return rating.OutcomeTie, nil
 	case preference >= 1 && preference < 1.5:
-		return AWins, nil
+		return rating.OutcomeA, nil
 	case preference > 1.5 && preference < 2.001: // A sum of probabilities may pass 2 by its rounding.
-		return BWins, nil
+		return rating.OutcomeB, nil
 	}
 	return "", textfile.LineFault(line, "has %s for preference, which must be from 1 to 2.", quote(text))
 }
 
-func flaggedOutcome(line int, rec *record) (Outcome, error) {
-	var outcome Outcome
+func flaggedOutcome(line int, rec *record) (rating.Outcome, error) {
+	var outcome rating.Outcome
 	var count int
-	for i, meaning := range [...]Outcome{AWins, BWins, Tie} {
+	for i, meaning := range [...]rating.Outcome{rating.OutcomeA, rating.OutcomeB, rating.OutcomeTie} {
 		set, err := parseFlag(line, rec, fieldWinnerA+field(i))
 		if err != nil {
 			return "", err

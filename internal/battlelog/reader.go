@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/textfile"
 )
 
@@ -83,7 +84,7 @@ type Reader struct {
 	hash    hash.Hash
 	summary Summary
 	// winners holds the outcome that each spelling is a word for, or nothing.
-	winners map[string]Outcome
+	winners map[string]rating.Outcome
 
 	mirrors mirrors
 	// thumbs counts the Open WebUI rows that rate a reply with no sibling.
@@ -102,7 +103,7 @@ func NewReader(ctx context.Context, file io.Reader, opts Options) (*Reader, erro
 	if opts.MaxLineBytes < 0 || opts.MaxModels < 0 || opts.MaxBytes < 0 {
 		return nil, fault.New(fault.OutOfRange, "A limit on a battle log cannot be negative.")
 	}
-	r := &Reader{opts: opts, names: newNames(cmp.Or(opts.MaxModels, DefaultMaxModels)), winners: map[string]Outcome{}, mirrors: mirrors{}}
+	r := &Reader{opts: opts, names: newNames(cmp.Or(opts.MaxModels, DefaultMaxModels)), winners: map[string]rating.Outcome{}, mirrors: mirrors{}}
 	if opts.Hash {
 		r.hash = sha256.New()
 		file = io.TeeReader(file, r.hash)

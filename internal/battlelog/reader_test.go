@@ -20,6 +20,7 @@ import (
 	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 const (
@@ -56,7 +57,7 @@ func read(file string, opts Options) ([]Battle, Summary, error) {
 
 func brief(battles []Battle) (lines []string) {
 	for _, b := range battles {
-		lines = append(lines, fmt.Sprintf("%s|%s|%s", b.A, b.B, b.Outcome))
+		lines = append(lines, fmt.Sprintf("%s|%s|%s", b.A, b.B, winnerCells[b.Outcome]))
 	}
 	return lines
 }
@@ -280,7 +281,7 @@ func TestRecordsThatStraddleTheBuffer(t *testing.T) {
 			require.NoError(t, err)
 			require.Len(t, battles, count)
 			for i, b := range battles {
-				if want := (Battle{Line: i + 2, A: `a"`, B: "b", Outcome: Tie}); b != want {
+				if want := (Battle{Line: i + 2, A: `a"`, B: "b", Outcome: rating.OutcomeTie}); b != want {
 					require.Equal(t, want, b)
 				}
 			}

@@ -107,11 +107,11 @@ func (s *sums) add(batch []tallied) error {
 }
 
 // halvesOf returns the first seat's score in halves of a win.
-func halvesOf(outcome Outcome) int {
+func halvesOf(outcome rating.Outcome) int {
 	switch outcome {
-	case AWins:
+	case rating.OutcomeA:
 		return 2
-	case BWins:
+	case rating.OutcomeB:
 		return 0
 	}
 	return 1

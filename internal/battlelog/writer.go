@@ -7,10 +7,15 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // byteOrderMark tells Excel that a CSV file is UTF-8.
 const byteOrderMark = "\uFEFF"
+
+// winnerCells spells the outcomes as FastChat and LMArena do.
+var winnerCells = map[rating.Outcome]string{rating.OutcomeA: "model_a", rating.OutcomeB: "model_b", rating.OutcomeTie: "tie", rating.OutcomeBothBad: "both_bad"}
 
 // Format is the syntax of an export.
 type Format int
@@ -26,7 +31,7 @@ type Export struct {
 	ID      string
 	Time    time.Time
 	A, B    string
-	Outcome Outcome
+	Outcome rating.Outcome
 	// Voter is written only if it is set, and the arena's own exports never set it. CSV has the column if the
 	// first battle has a voter.
 	Voter string
@@ -86,7 +91,7 @@ func (w *Writer) writeHeader(withVoter bool) {
 
 // Write adds a battle.
 func (w *Writer) Write(e Export) error {
-	if e.Outcome != AWins && e.Outcome != BWins && e.Outcome != Tie && e.Outcome != BothBad {
+	if !e.Outcome.Valid() {
 		return fmt.Errorf("battle %s has the unknown outcome %q", e.ID, e.Outcome)
 	}
 	w.writeHeader(!w.pairs && e.Voter != "")
@@ -101,7 +106,7 @@ func (w *Writer) Write(e Export) error {
 	if !e.Time.IsZero() {
 		when = e.Time.UTC().Format(time.RFC3339Nano)
 	}
-	cells := []string{e.ID, when, e.A, e.B, string(e.Outcome), string(conversation), e.ReplyA, e.ReplyB}
+	cells := []string{e.ID, when, e.A, e.B, winnerCells[e.Outcome], string(conversation), e.ReplyA, e.ReplyB}
 	if w.voterColumn {
 		cells = append(cells, e.Voter)
 	} else if w.encoder == nil && e.Voter != "" {
@@ -112,20 +117,20 @@ func (w *Writer) Write(e Export) error {
 		Time         string          `json:"time,omitempty"`
 		A            string          `json:"model_a"`
 		B            string          `json:"model_b"`
-		Winner       Outcome         `json:"winner"`
+		Winner       string          `json:"winner"`
 		Conversation json.RawMessage `json:"conversation"`
 		ReplyA       string          `json:"response_a"`
 		ReplyB       string          `json:"response_b"`
 		Voter        string          `json:"voter,omitempty"`
-	}{e.ID, when, e.A, e.B, e.Outcome, conversation, e.ReplyA, e.ReplyB, e.Voter}, cells...)
+	}{e.ID, when, e.A, e.B, winnerCells[e.Outcome], conversation, e.ReplyA, e.ReplyB, e.Voter}, cells...)
 }
 
 func (w *Writer) writePair(e Export) error {
-	if e.Outcome == Tie || e.Outcome == BothBad || e.ReplyA == e.ReplyB {
+	if e.Outcome == rating.OutcomeTie || e.Outcome == rating.OutcomeBothBad || e.ReplyA == e.ReplyB {
 		return nil
 	}
 	chosen, rejected := e.ReplyA, e.ReplyB
-	if e.Outcome == BWins {
+	if e.Outcome == rating.OutcomeB {
 		chosen, rejected = rejected, chosen
 	}
 	return w.writeRow(struct {

@@ -12,6 +12,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 func write(t *testing.T, newWriter func(io.Writer, Format) *Writer, format Format, exports ...Export) string {
@@ -28,7 +30,7 @@ func write(t *testing.T, newWriter func(io.Writer, Format) *Writer, format Forma
 func TestBattleExport(t *testing.T) {
 	t.Parallel()
 	e := Export{
-		ID: "7", Time: time.Unix(1714564800, 0), A: "a", B: "@b", Outcome: BothBad,
+		ID: "7", Time: time.Unix(1714564800, 0), A: "a", B: "@b", Outcome: rating.OutcomeBothBad,
 		Conversation: map[string]string{"memory": "m"}, ReplyA: "=1+1", ReplyB: "x;=2",
 	}
 	assert.JSONEq(t, `{"id":"7","time":"2024-05-01T12:00:00Z","model_a":"a","model_b":"@b","winner":"both_bad",
@@ -41,8 +43,8 @@ func TestBattleExport(t *testing.T) {
 func TestPairExport(t *testing.T) {
 	t.Parallel()
 	exports := []Export{
-		{Outcome: BWins, Prompt: "p", ReplyA: "-no", ReplyB: "yes"},
-		{Outcome: Tie, ReplyA: "x"}, {Outcome: BothBad, ReplyA: "x"}, {Outcome: AWins},
+		{Outcome: rating.OutcomeB, Prompt: "p", ReplyA: "-no", ReplyB: "yes"},
+		{Outcome: rating.OutcomeTie, ReplyA: "x"}, {Outcome: rating.OutcomeBothBad, ReplyA: "x"}, {Outcome: rating.OutcomeA},
 	}
 	assert.JSONEq(t, `{"prompt":"p","chosen":"yes","rejected":"-no"}`, write(t, NewPairWriter, JSONL, exports...))
 	assert.Equal(t, byteOrderMark+"prompt,chosen,rejected\r\n\"p\",\"yes\",\"'-no\"\r\n", write(t, NewPairWriter, CSV, exports...))
@@ -65,7 +67,7 @@ func TestAwkwardTextSurvivesAnExportAndIsNoFormula(t *testing.T) {
 	for i := range 2000 {
 		e := Export{
 			ID: text(), Time: time.Unix(int64(i), 0).UTC(), A: strings.TrimSpace(text() + "1"), B: strings.TrimSpace(text() + "2"),
-			Outcome: []Outcome{AWins, BWins, Tie, BothBad}[i%4], Conversation: []string{text()}, ReplyA: text(), ReplyB: text(),
+			Outcome: []rating.Outcome{rating.OutcomeA, rating.OutcomeB, rating.OutcomeTie, rating.OutcomeBothBad}[i%4], Conversation: []string{text()}, ReplyA: text(), ReplyB: text(),
 		}
 		exports = append(exports, e)
 		want = append(want, Battle{
@@ -100,19 +102,19 @@ func TestWriterReportsFailures(t *testing.T) {
 	reader.CloseWithError(full)
 	w := NewBattleWriter(broken, CSV)
 	require.ErrorContains(t, w.Write(Export{Outcome: "skipped"}), "unknown outcome")
-	require.NoError(t, w.Write(Export{Outcome: Tie}))
+	require.NoError(t, w.Write(Export{Outcome: rating.OutcomeTie}))
 	require.ErrorIs(t, w.Flush(), full)
 }
 
 func TestVoterSurvivesAnExport(t *testing.T) {
 	t.Parallel()
 	for _, format := range []Format{JSONL, CSV} {
-		file := write(t, NewBattleWriter, format, Export{A: "a", B: "b", Outcome: Tie, Voter: "@v"}, Export{A: "a", B: "b", Outcome: Tie})
+		file := write(t, NewBattleWriter, format, Export{A: "a", B: "b", Outcome: rating.OutcomeTie, Voter: "@v"}, Export{A: "a", B: "b", Outcome: rating.OutcomeTie})
 		battles, _, err := read(file, Options{})
 		require.NoError(t, err)
 		assert.Equal(t, []string{"@v", ""}, []string{battles[0].Voter, battles[1].Voter})
 	}
 	w := NewBattleWriter(io.Discard, CSV)
-	require.NoError(t, w.Write(Export{Outcome: Tie}))
-	require.ErrorContains(t, w.Write(Export{Outcome: Tie, Voter: "v"}), "no column for it")
+	require.NoError(t, w.Write(Export{Outcome: rating.OutcomeTie}))
+	require.ErrorContains(t, w.Write(Export{Outcome: rating.OutcomeTie, Voter: "v"}), "no column for it")
 }

@@ -82,7 +82,7 @@ func (s *Service) Export(ctx context.Context, id string) (iter.Seq2[battlelog.Ex
 				return
 			}
 			for _, m := range rounds[number] {
-				e := battlelog.Export{ID: m.ID, Time: m.CreatedAt, A: slugs[m.AID], B: slugs[m.BID], Outcome: arena.LogOutcome(m.Outcome)}
+				e := battlelog.Export{ID: m.ID, Time: m.CreatedAt, A: slugs[m.AID], B: slugs[m.BID], Outcome: m.Outcome}
 				err := arena.AddText(&e, r.encoded, []byte(r.replies[m.AID]), []byte(r.replies[m.BID]))
 				if !yield(e, err) || err != nil {
 					return

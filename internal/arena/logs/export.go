@@ -90,7 +90,7 @@ func (s *Service) exportPage(ctx context.Context, shared *arena.SharedBattles, w
 
 	page := make([]battlelog.Export, len(rows))
 	for i, b := range rows {
-		page[i] = battlelog.Export{ID: b.ID, Time: b.CreatedAt, A: slugs[b.AID], B: slugs[b.BID], Outcome: arena.LogOutcome(b.Outcome)}
+		page[i] = battlelog.Export{ID: b.ID, Time: b.CreatedAt, A: slugs[b.AID], B: slugs[b.BID], Outcome: b.Outcome}
 		if withVoters {
 			page[i].Voter = b.VoterID
 		}

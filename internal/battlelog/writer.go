@@ -32,8 +32,7 @@ type Export struct {
 	Time    time.Time
 	A, B    string
 	Outcome rating.Outcome
-	// Voter is written only if it is set, and the arena's own exports never set it. CSV has the column if the
-	// first battle has a voter.
+	// Voter may be empty. Only a writer with voters reads it.
 	Voter string
 	// Conversation is any value that encoding/json can write, such as a json.RawMessage, or nil once it has
 	// expired. In CSV its JSON fills one cell. Only a battle writer reads it.
@@ -48,14 +47,21 @@ type Writer struct {
 	out     *bufio.Writer
 	encoder *json.Encoder // nil for CSV
 	pairs   bool
-	// header is the CSV header until it has been written.
-	header      string
-	voterColumn bool
+	voters  bool
 }
+
+const battleHeader = "id,time,model_a,model_b,winner,conversation,response_a,response_b"
 
 // NewBattleWriter writes battles in a form that a Reader reads back.
 func NewBattleWriter(out io.Writer, format Format) *Writer {
-	return newWriter(out, format, "id,time,model_a,model_b,winner,conversation,response_a,response_b")
+	return newWriter(out, format, battleHeader)
+}
+
+// NewVoterWriter is NewBattleWriter with each battle's voter.
+func NewVoterWriter(out io.Writer, format Format) *Writer {
+	w := newWriter(out, format, battleHeader+",voter")
+	w.voters = true
+	return w
 }
 
 // NewPairWriter writes the prompt, chosen and rejected of preference training. It skips a battle that prefers
@@ -69,7 +75,8 @@ func NewPairWriter(out io.Writer, format Format) *Writer {
 func newWriter(out io.Writer, format Format, header string) *Writer {
 	w := &Writer{out: bufio.NewWriter(out)}
 	if format == CSV {
-		w.header = header
+		// A bufio.Writer keeps its first error for later writes and for Flush.
+		_, _ = w.out.WriteString(byteOrderMark + header + "\r\n")
 	} else {
 		w.encoder = json.NewEncoder(w.out)
 		w.encoder.SetEscapeHTML(false)
@@ -77,24 +84,11 @@ func newWriter(out io.Writer, format Format, header string) *Writer {
 	return w
 }
 
-func (w *Writer) writeHeader(withVoter bool) {
-	if w.header == "" {
-		return
-	}
-	if withVoter {
-		w.header += ",voter"
-	}
-	// A bufio.Writer keeps its first error for later writes and for Flush.
-	_, _ = w.out.WriteString(byteOrderMark + w.header + "\r\n")
-	w.header, w.voterColumn = "", withVoter
-}
-
 // Write adds a battle.
 func (w *Writer) Write(e Export) error {
 	if !e.Outcome.Valid() {
 		return fmt.Errorf("battle %s has the unknown outcome %q", e.ID, e.Outcome)
 	}
-	w.writeHeader(!w.pairs && e.Voter != "")
 	if w.pairs {
 		return w.writePair(e)
 	}
@@ -107,10 +101,9 @@ func (w *Writer) Write(e Export) error {
 		when = e.Time.UTC().Format(time.RFC3339Nano)
 	}
 	cells := []string{e.ID, when, e.A, e.B, winnerCells[e.Outcome], string(conversation), e.ReplyA, e.ReplyB}
-	if w.voterColumn {
-		cells = append(cells, e.Voter)
-	} else if w.encoder == nil && e.Voter != "" {
-		return fmt.Errorf("battle %s has a voter, but the first battle had none, so the CSV has no column for it", e.ID)
+	var voter string
+	if w.voters {
+		voter, cells = e.Voter, append(cells, e.Voter)
 	}
 	return w.writeRow(struct {
 		ID           string          `json:"id"`
@@ -122,7 +115,7 @@ func (w *Writer) Write(e Export) error {
 		ReplyA       string          `json:"response_a"`
 		ReplyB       string          `json:"response_b"`
 		Voter        string          `json:"voter,omitempty"`
-	}{e.ID, when, e.A, e.B, winnerCells[e.Outcome], conversation, e.ReplyA, e.ReplyB, e.Voter}, cells...)
+	}{e.ID, when, e.A, e.B, winnerCells[e.Outcome], conversation, e.ReplyA, e.ReplyB, voter}, cells...)
 }
 
 func (w *Writer) writePair(e Export) error {
@@ -143,18 +136,25 @@ func (w *Writer) writePair(e Export) error {
 // writeRow writes the object or the cells. It quotes every cell, which encoding/csv cannot: a spreadsheet that
 // also splits at semicolons or tabs would otherwise find a formula in the middle of one.
 func (w *Writer) writeRow(object any, cells ...string) error {
+	var err error
 	if w.encoder != nil {
-		return w.encoder.Encode(object)
+		err = w.encoder.Encode(object)
+	} else {
+		for i, cell := range cells {
+			cells[i] = strings.ReplaceAll(guardCell(strings.ToValidUTF8(cell, "\uFFFD")), `"`, `""`)
+		}
+		_, err = w.out.WriteString(`"` + strings.Join(cells, `","`) + "\"\r\n")
 	}
-	for i, cell := range cells {
-		cells[i] = strings.ReplaceAll(guardCell(strings.ToValidUTF8(cell, "\uFFFD")), `"`, `""`)
+	if err != nil {
+		return fmt.Errorf("write the export: %w", err)
 	}
-	_, err := w.out.WriteString(`"` + strings.Join(cells, `","`) + "\"\r\n")
-	return err
+	return nil
 }
 
 // Flush writes what is still buffered.
 func (w *Writer) Flush() error {
-	w.writeHeader(false)
-	return w.out.Flush()
+	if err := w.out.Flush(); err != nil {
+		return fmt.Errorf("flush the export: %w", err)
+	}
+	return nil
 }

@@ -106,15 +106,13 @@ func TestWriterReportsFailures(t *testing.T) {
 	require.ErrorIs(t, w.Flush(), full)
 }
 
-func TestVoterSurvivesAnExport(t *testing.T) {
+func TestOnlyAVoterWriterExportsVoters(t *testing.T) {
 	t.Parallel()
+	exports := []Export{{A: "a", B: "b", Outcome: rating.OutcomeTie}, {A: "a", B: "b", Outcome: rating.OutcomeTie, Voter: "@v"}}
 	for _, format := range []Format{JSONL, CSV} {
-		file := write(t, NewBattleWriter, format, Export{A: "a", B: "b", Outcome: rating.OutcomeTie, Voter: "@v"}, Export{A: "a", B: "b", Outcome: rating.OutcomeTie})
-		battles, _, err := read(file, Options{})
+		battles, _, err := read(write(t, NewVoterWriter, format, exports...), Options{})
 		require.NoError(t, err)
-		assert.Equal(t, []string{"@v", ""}, []string{battles[0].Voter, battles[1].Voter})
+		assert.Equal(t, []string{"", "@v"}, []string{battles[0].Voter, battles[1].Voter})
+		assert.NotContains(t, write(t, NewBattleWriter, format, exports...), "@v")
 	}
-	w := NewBattleWriter(io.Discard, CSV)
-	require.NoError(t, w.Write(Export{Outcome: rating.OutcomeTie}))
-	require.ErrorContains(t, w.Write(Export{Outcome: rating.OutcomeTie, Voter: "v"}), "no column for it")
 }

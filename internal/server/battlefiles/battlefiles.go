@@ -117,6 +117,9 @@ func stream(w http.ResponseWriter, query url.Values, battles iter.Seq2[battlelog
 		format, mediaType = battlelog.CSV, "text/csv; charset=utf-8"
 	}
 	newWriter := battlelog.NewBattleWriter
+	if query.Get("voters") == "true" {
+		newWriter = battlelog.NewVoterWriter
+	}
 	if query.Get("shape") == "pairs" {
 		newWriter = battlelog.NewPairWriter
 	}

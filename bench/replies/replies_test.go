@@ -78,6 +78,7 @@ func ask(t *testing.T, s *harness.Server, slug string, persona harness.M, heldTo
 type counts struct{ empty, echoes, unfinished, poems, shortPoems int }
 
 var (
+	line     = regexp.MustCompile(`\S.*`)
 	notAWord = regexp.MustCompile(`[^\pL\pN]+`)
 	// finished matches closing punctuation, an emoji, the end of an action or of code, and an item of a list.
 	finished = regexp.MustCompile("(?:[.!?…\\p{So}\\x{FE0F}][\"'”’)\\]*]*|[*)]|```|\n(?:\\d+\\.|[-*]) [^\n]*[^,:\n])$")
@@ -100,7 +101,7 @@ func (c *counts) add(message, reply string) (faults []string) {
 	note(reply != "" && !finished.MatchString(reply), &c.unfinished, "mid-sentence")
 	if strings.Contains(message, "poem") {
 		c.poems++
-		note(strings.Count(reply, "\n") < 2, &c.shortPoems, "few lines")
+		note(len(line.FindAllString(reply, -1)) < 3, &c.shortPoems, "few lines")
 	}
 	return faults
 }

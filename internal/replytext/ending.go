@@ -50,6 +50,8 @@ func TrimUnfinished(text string) (string, Ending) {
 		}
 		switch {
 		case content == "" || isFence && inCode:
+		case complete && inCode:
+			line = end
 		case isFence, complete && !leadsOn.MatchString(content):
 			whole = end
 		case complete && (whole == 0 || strings.HasSuffix(content, ",")):
@@ -57,7 +59,7 @@ func TrimUnfinished(text string) (string, Ending) {
 		}
 		offset += len(raw)
 	}
-	// In verse one sentence may run over many lines, which are worth more than a full stop.
+	// Verse and code may run over many lines, which are then worth more than a full stop or a closed block.
 	if line > 2*whole {
 		whole = line
 	}

@@ -34,8 +34,10 @@ const (
 	// An answer that restates its question, as in "The capital of France is Paris", stays well below it.
 	copiedShare = 0.8
 	// A reply loops where at least loopShare of its triples, and loopTriples of them, have come before in it.
+	// A loop may begin late, so its last loopWindow words are also judged alone.
 	loopShare   = 0.3
 	loopTriples = 4
+	loopWindow  = 20
 	// It also loops where its last loopTail characters repeat a unit of up to loopUnit.
 	loopTail = 32
 	loopUnit = 8
@@ -142,12 +144,17 @@ func (c corpus) holds(words []string) bool {
 	return c.messages[spaced(words)] || copied > 0 && float64(copied) >= copiedShare*float64(len(triples))
 }
 
-func loops(text string, words []string) bool {
+func repeats(words []string) bool {
 	triples, distinct := triplesOf(words), map[triple]bool{}
 	for _, t := range triples {
 		distinct[t] = true
 	}
-	if again := len(triples) - len(distinct); again >= loopTriples && float64(again) >= loopShare*float64(len(triples)) {
+	again := len(triples) - len(distinct)
+	return again >= loopTriples && float64(again) >= loopShare*float64(len(triples))
+}
+
+func loops(text string, words []string) bool {
+	if repeats(words) || repeats(words[max(0, len(words)-loopWindow):]) {
 		return true
 	}
 	characters := []rune(text)

@@ -31,6 +31,7 @@ func TestACutReplyGoesBackToItsLastWholeSentenceOrLine(t *testing.T) {
 		"Like so.|\n```python\nprint(a. b",
 		"Like so:\n```python\na = 1|\nprint(a",
 		"```\na = 1\n```|\nThis sets",
+		"```\ndef add(a, b):\n  return a + b\n```|\nUse:\n```\nadd(1, 2)\nadd(",
 		"今日は晴れです。|明日は",
 		"Line one|\r\nline t",
 	} {
@@ -77,6 +78,8 @@ func TestFlaws(t *testing.T) {
 		{"And then?", "Welcome to my little bakery by the sea!", Repeat},
 		{"And then?", "Good morning", Repeat},
 		{"hi", "I like it. I like it. I like it. I like it.", Loop},
+		{"hi", "The sea is such a wonderful place, and I walk along it on my way to work each day of the week, " +
+			"with deep blue and deep blue-green and deep blue-blue-blue and deep blue-green-blue and deep blue...", Loop},
 		{"hi", "So funny " + strings.Repeat("ha", 20), Loop},
 		{"hi", "Here are some ideas:", Unfinished},
 		{"hi", "Why did it cross the road? The answer is", Unfinished},

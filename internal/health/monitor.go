@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/logging"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -78,26 +79,15 @@ func live() predicate.Submission {
 func (m *Monitor) startChecks(ctx context.Context, checks *sync.WaitGroup) {
 	suspects, err := m.DB.Read.Submission.Query().Where(live(), submission.FailedAtNotNil()).All(ctx)
 	if err != nil {
-		logFailure(ctx, fmt.Errorf("list failing submissions: %w", err))
+		logging.Failure(ctx, "a health check could not be made", fmt.Errorf("list failing submissions: %w", err))
 		return
 	}
 	for _, sub := range m.claimDue(suspects) {
 		checks.Go(func() {
 			defer m.release(sub.ID)
-			logFailure(ctx, recovery.Call(func() error { return m.check(ctx, sub) }))
+			logging.Failure(ctx, "a health check could not be made", recovery.Call(func() error { return m.check(ctx, sub) }))
 		})
 	}
-}
-
-func logFailure(ctx context.Context, err error) {
-	if err == nil || ctx.Err() != nil {
-		return
-	}
-	level := slog.LevelError
-	if f := fault.As(err); f != nil && f.Passing {
-		level = slog.LevelWarn
-	}
-	slog.Log(ctx, level, "a health check could not be made", "error", err)
 }
 
 // pause is the time between two questions to one submission.

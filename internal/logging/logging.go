@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"log/slog"
 	"slices"
+
+	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
 type attrsKey struct{}
@@ -14,6 +16,18 @@ type attrsKey struct{}
 func With(ctx context.Context, attrs ...slog.Attr) context.Context {
 	before, _ := ctx.Value(attrsKey{}).([]slog.Attr)
 	return context.WithValue(ctx, attrsKey{}, slices.Concat(before, attrs))
+}
+
+// Failure logs the error of a loop that will try again: a transient one as a warning, and none once the context has ended.
+func Failure(ctx context.Context, message string, err error) {
+	if err == nil || ctx.Err() != nil {
+		return
+	}
+	level := slog.LevelError
+	if f := fault.As(err); f != nil && f.Passing {
+		level = slog.LevelWarn
+	}
+	slog.Log(ctx, level, message, "error", err)
 }
 
 // Handler adds the attributes of a line's context, and scrubs its texts.

@@ -5,7 +5,6 @@ package counter
 import (
 	"cmp"
 	"context"
-	"log/slog"
 	"sync"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
-	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/logging"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
@@ -119,7 +118,7 @@ func (c *Counter) awaitWork(ctx context.Context) bool {
 		}
 		// Looking first spares an idle arena the write lock.
 		found, err := hasWork(ctx, c.db.Read)
-		logFailure(ctx, err)
+		logging.Failure(ctx, "counting votes failed, and will be tried again", err)
 		if found {
 			return true
 		}
@@ -151,7 +150,7 @@ func (c *Counter) countAll(ctx context.Context) {
 			return err
 		})
 		if err != nil {
-			logFailure(ctx, err)
+			logging.Failure(ctx, "counting votes failed, and will be tried again", err)
 			return
 		}
 		if b.moreUpkeep {
@@ -173,17 +172,6 @@ func (c *Counter) runBatch(ctx context.Context) (*batch, error) {
 		b := &batch{tx: tx, dialect: c.db.Dialect(), retirements: c.retirements, ratings: ratings}
 		return b, b.run(ctx)
 	})
-}
-
-func logFailure(ctx context.Context, err error) {
-	if err == nil || ctx.Err() != nil {
-		return
-	}
-	level := slog.LevelError
-	if f := fault.As(err); f != nil && f.Passing {
-		level = slog.LevelWarn
-	}
-	slog.Log(ctx, level, "counting votes failed, and will be tried again", "error", err)
 }
 
 func hasWork(ctx context.Context, client *ent.Client) (bool, error) {

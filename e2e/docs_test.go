@@ -89,6 +89,7 @@ func loadDocsSchema(t *testing.T, root string) *ast.Schema {
 // docsModels are the repos that examples may name. Tiny checkpoints stand in for them, on the Hub and as local folders.
 var docsModels = map[string]modeltest.Options{
 	"HuggingFaceTB/SmolLM2-135M-Instruct":                        {AddedTokens: modeltest.ChatML()},
+	"HuggingFaceTB/SmolLM2-360M-Instruct":                        {AddedTokens: modeltest.ChatML(), Seed: 1},
 	"distilbert/distilgpt2":                                      {Architecture: modeltest.GPT2},
 	"openai-community/gpt2":                                      {Architecture: modeltest.GPT2, Seed: 1},
 	"distilbert/distilbert-base-uncased-finetuned-sst-2-english": {Architecture: modeltest.DistilBERT, Labels: []string{"NEGATIVE", "POSITIVE"}},

@@ -115,13 +115,16 @@ func printCandidates(reply *client.Reply) error {
 		return errors.New("only a submission's owner and admins see its candidates")
 	}
 	fmt.Printf("\nThe model read these %d tokens:\n\n    %s\n\n", reply.InputTokens, terminal.Indented(terminal.Or(reply.ModelInput, ""), 4))
-	table := terminal.NewTable(os.Stdout, "Score", "Flaw", "Candidate")
+	table := terminal.NewTable(os.Stdout, "Score", "Candidate")
 	for _, candidate := range reply.Candidates {
 		score := "-"
 		if candidate.Reward != nil {
 			score = fmt.Sprintf("%.3f", *candidate.Reward)
 		}
-		table.Row(score, strings.ToLower(string(terminal.Or(candidate.Flaw, ""))), candidate.Text)
+		if candidate.Flaw != nil {
+			score += " (" + strings.ToLower(string(*candidate.Flaw)) + ")"
+		}
+		table.Row(score, candidate.Text)
 	}
 	if err := table.Flush(); err != nil {
 		return err

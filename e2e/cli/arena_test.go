@@ -27,7 +27,7 @@ func TestChatKeepsTheConversation(t *testing.T) {
 	assert.Contains(t, gjson.Get(turns[1], "modelInput").String(), "User: one\nRosa: "+first+"\nUser: two\nRosa:")
 	file := save(t, cli, "talk.yaml", "bot_name: Rosa\nmessages:\n- {sender: user, text: one}")
 	assert.Equal(t, first+"\n", cli.Run("chat", slug, "--conversation", file, "--seed=1"))
-	assert.Regexp(t, `Score +Flaw +Candidate\n-\d`, cli.Run("chat", slug, "hello", "--candidates"))
+	assert.Regexp(t, `Score +Candidate\n-\d`, cli.Run("chat", slug, "hello", "--candidates"))
 
 	s := onTerminal(t, cli, "chat", slug, "--bot-name=Rosa", "--seed=1")
 	s.await("User: ")

@@ -69,7 +69,7 @@ func TestTheDemoOfflineTakesTinyModelsAndRunsTwice(t *testing.T) {
 
 	second := offline.Run(demo("--exit", "--tiny")...)
 	assert.NotContains(t, second, "DOWNLOAD")
-	assert.Regexp(t, ` 2 +\S+% +demo-tiny-llama_v1\n`, second)
+	assert.Regexp(t, ` 2 +2 +\S+% +demo-tiny-llama_v1\n`, second)
 
 	// Once the Hub is back, the stand-ins make way. The real models then need it no more.
 	for _, cli := range []harness.CLI{online, offline} {

@@ -51,7 +51,7 @@ func (s *Service) SetAlias(ctx context.Context, name, slug string) (*ent.Submiss
 
 // AliasWarnings says what is wrong with serving an app from the alias's target, each time with the cure.
 func (s *Service) AliasWarnings(ctx context.Context, alias *ent.SubmissionAlias) ([]string, error) {
-	target, err := alias.Submission(ctx)
+	target, err := s.targetOf(ctx, alias)
 	if err != nil {
 		return nil, fmt.Errorf("read the target of the alias %s: %w", alias.Name, err)
 	}
@@ -65,6 +65,20 @@ func (s *Service) AliasWarnings(ctx context.Context, alias *ent.SubmissionAlias)
 		return warnings, err
 	}
 	return append(warnings, unsafe+" "+stillServed(alias.Name)), nil
+}
+
+type targetField struct{}
+
+// targetOf reads the targets of all the aliases of a query together.
+func (s *Service) targetOf(ctx context.Context, alias *ent.SubmissionAlias) (*ent.Submission, error) {
+	return store.Load(store.BatchOf[*ent.SubmissionAlias](ctx), targetField{}, alias, func(aliases []*ent.SubmissionAlias) ([]*ent.Submission, error) {
+		ids := make([]string, len(aliases))
+		for i, a := range aliases {
+			ids[i] = a.SubmissionID
+		}
+		targets, err := s.db.Read.Submission.Query().Where(entsub.IDIn(ids...)).All(viewer.System(ctx))
+		return store.InOrder(ids, targets, func(sub *ent.Submission) string { return sub.ID }), err
+	})
 }
 
 func stillServed(alias string) string {

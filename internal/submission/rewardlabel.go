@@ -75,10 +75,10 @@ func labelWarnings(info model.Info, r record.Reward, chosen bool) []string {
 	return nil
 }
 
-// RewardName names a reward model, with its label and direction where those tell anything.
+// RewardName names a reward model, and its label where it seeks less of that.
 func RewardName(r record.Reward) string {
-	if r.Direction != record.Minimize && (r.Label == "" || unnamed.MatchString(r.Label)) {
+	if r.Direction != record.Minimize {
 		return r.Repo
 	}
-	return fmt.Sprintf("%s (%s %s)", r.Repo, strings.ToLower(string(r.Direction)), r.Label)
+	return fmt.Sprintf("%s (minimize %s)", r.Repo, r.Label)
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -36,6 +37,14 @@ type BackboneFlags struct {
 	ModelsDir string `env:"TILTYARD_MODELS_DIR" type:"existingdir" placeholder:"FOLDER" help:"A folder of models, named owner/name, that is looked in before the Hub."`
 	Cache     string `placeholder:"FOLDER" help:"Where backbones and the states of replies are kept. The default is tiltyard/rewards in your cache folder."`
 	Threads   uint   `placeholder:"N" help:"Threads of the backbone. The default is one for each processor."`
+}
+
+// check refuses more threads than processors: an engine's threads spin, and would bring the machine to a halt.
+func (f BackboneFlags) check() error {
+	if f.Threads > uint(runtime.NumCPU()) {
+		return fault.New(fault.OutOfRange, "--threads is %d.", f.Threads).WithHint("Use at most %d, this machine's processors.", runtime.NumCPU())
+	}
+	return nil
 }
 
 // open returns a backbone for the caller to close. otherwise says how to do without it.

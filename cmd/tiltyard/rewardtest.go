@@ -30,6 +30,9 @@ type rewardTestReport struct {
 }
 
 func (c *rewardTestCmd) Run(ctx context.Context) error {
+	if err := c.check(); err != nil {
+		return err
+	}
 	reward, err := readWith(c.Reward, preference.Load)
 	if err != nil {
 		return err

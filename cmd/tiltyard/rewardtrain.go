@@ -31,8 +31,11 @@ type rewardTrainCmd struct {
 
 // Run writes the file only if a reward was learned, and fails otherwise.
 func (c *rewardTrainCmd) Run(ctx context.Context) error {
-	if err := c.check(); err != nil {
+	if err := errors.Join(c.checkOutput(), c.check()); err != nil {
 		return err
+	}
+	if c.Layers != 0 && strings.EqualFold(c.Backbone, noBackbone) {
+		return fault.New(fault.InvalidInput, "--layers needs a backbone.")
 	}
 	pairs, err := readPairs(c.Pairs)
 	if err != nil {
@@ -50,6 +53,9 @@ func (c *rewardTrainCmd) Run(ctx context.Context) error {
 		}
 		return result.Reward.Save(w)
 	})
+	if errors.Is(err, context.Canceled) {
+		return fault.New(fault.Canceled, "Interrupted: nothing was written. Running it again reads only what is left.").WithCause(err)
+	}
 	// A report that gave no reward is printed too.
 	if err != nil && (result.Reward != nil || result.Report.Outcome == "") {
 		return err
@@ -57,10 +63,7 @@ func (c *rewardTrainCmd) Run(ctx context.Context) error {
 	return errors.Join(c.print(result.Report, func() error { return c.printText(result) }), err)
 }
 
-func (c *rewardTrainCmd) check() error {
-	if c.Layers != 0 && strings.EqualFold(c.Backbone, noBackbone) {
-		return fault.New(fault.InvalidInput, "--layers needs a backbone.")
-	}
+func (c *rewardTrainCmd) checkOutput() error {
 	output, err := os.Stat(c.Output)
 	if c.Output == "-" || err == nil && !output.Mode().IsRegular() {
 		return fault.New(fault.InvalidInput, "%s is not a plain file.", c.Output).WithHint("Give -o the name of a file, such as reward.json.")

@@ -64,6 +64,7 @@ func TestRewardTrainSaysWhyItWroteNothing(t *testing.T) {
 	assert.Contains(t, cli.Reading(pairsPreferring(1, 20, "yes", "no")).Fails("reward", "train", "-", "-o", old), "Too few pairs: 20 pairs")
 	assert.Contains(t, cli.Fails("reward", "train", longer, "-o", longer), "would replace its own pairs")
 	assert.Contains(t, cli.Fails("reward", "test", old, longer), "not the whole file of a learned reward")
+	assert.Contains(t, cli.Fails("reward", "train", longer, "-o", old, "--backbone=none", "--threads=9999"), "this machine's processors")
 	report, problems, code := cli.Reading(pairsPreferring(1, 80, "yes", "yes")).Try("reward", "train", "-", "-o", old, "--backbone=none", "--json")
 	assert.Equal(t, 1, code)
 	assert.Equal(t, "NO_GAIN", gjson.Get(report, "outcome").String())

@@ -13,6 +13,9 @@ import (
 const (
 	// styleRidge is the penalty on each weight of style. There are so few that it hardly matters.
 	styleRidge = 1.0
+	// maxStyleScale keeps that penalty on a habit that few pairs show, or show faintly. Scaled up like the others,
+	// one stray pair could give it a weight that outweighs all else in a reply that shows it fully.
+	maxStyleScale = 3.0
 	// gradientTolerance ends a fit. It is far below the noise of any sample of pairs.
 	gradientTolerance = 1e-4
 	maxIterations     = 200
@@ -41,22 +44,20 @@ func logLoss(margin float64) float64 {
 // fitter fits heads to some of the pairs. Nothing that it learns, not even a feature's scale, comes from the others.
 type fitter struct {
 	rows differences
-	// scales multiply the features, so that one ridge suits them all. A feature that never differs has 0.
-	scales []float64
+	// spreads holds each feature's root mean square.
+	spreads []float64
 }
 
 func newFitter(all differences, indexes []int) fitter {
-	f := fitter{scales: make([]float64, len(all[0]))}
+	f := fitter{spreads: make([]float64, len(all[0]))}
 	for _, i := range indexes {
 		f.rows = append(f.rows, all[i])
 		for j, value := range all[i] {
-			f.scales[j] += float64(value) * float64(value)
+			f.spreads[j] += float64(value) * float64(value)
 		}
 	}
-	for j, squares := range f.scales {
-		if squares > 0 {
-			f.scales[j] = math.Sqrt(float64(len(indexes)) / squares)
-		}
+	for j, squares := range f.spreads {
+		f.spreads[j] = math.Sqrt(squares / float64(max(1, len(indexes))))
 	}
 	return f
 }
@@ -64,21 +65,25 @@ func newFitter(all differences, indexes []int) fitter {
 // fit maximizes the Bradley-Terry likelihood, starting from an earlier head or nil. The ridge is the penalty on the
 // state's weights, in units of their number, and 0 leaves the state out.
 func (f fitter) fit(ctx context.Context, ridge float64, start head) (head, error) {
-	width := len(f.scales)
+	width := len(f.spreads)
 	if ridge == 0 {
 		width = len(styleNames)
 	}
 	o := &objective{rows: f.rows, units: make([]float64, width), penalties: make([]float64, width), head: make(head, width)}
 	count, position := float64(max(1, len(f.rows))), make([]float64, width)
-	for j := range width {
-		penalty := styleRidge
-		if j >= len(styleNames) {
-			penalty = ridge * float64(width-len(styleNames))
+	for j, spread := range f.spreads[:width] {
+		if spread == 0 {
+			continue
+		}
+		// Features are scaled to one spread, so that one ridge suits them all.
+		scale, penalty := 1/spread, ridge*float64(width-len(styleNames))
+		if j < len(styleNames) {
+			scale, penalty = min(scale, maxStyleScale), styleRidge
 		}
 		// The search's steps are in units in which each weight has about the same curvature.
-		curvature := 0.25 + penalty/count
-		o.units[j], o.penalties[j] = f.scales[j]/math.Sqrt(curvature), penalty/count/curvature
-		if j < len(start) && o.units[j] > 0 {
+		curvature := math.Pow(scale*spread, 2)/4 + penalty/count
+		o.units[j], o.penalties[j] = scale/math.Sqrt(curvature), penalty/count/curvature
+		if j < len(start) {
 			position[j] = float64(start[j]) / o.units[j]
 		}
 	}

@@ -108,6 +108,26 @@ func TestAHeadRecoversTheWeightsOfTheTaste(t *testing.T) {
 	assert.InDeltaSlice(t, []float32{1, -2, 0, 0}, []float32(h[len(styleNames):][:4]), 0.15)
 }
 
+func TestOneStrayPairDoesNotMakeARewardLoveLoops(t *testing.T) {
+	t.Parallel()
+	pairs, words := simulate(4, 400, likesLength), fmt.Sprint(indexesTo(100))
+	pairs[0].Chosen, pairs[0].Rejected = words+" 10 11 12", words+" 12 11 10"
+	scores, err := train(t, pairs, Options{}).Reward.Score(t.Context(), nil, asking("hi"), []string{strings.Repeat("no ", 40), strings.Repeat("noo", 40)})
+	require.NoError(t, err)
+	assert.InDelta(t, scores[1], scores[0], 0.5)
+}
+
+func TestPairsThatLeaveAFoldNothingToLearnFromGiveNoReward(t *testing.T) {
+	t.Parallel()
+	// Each pair is of one chat or of one prompt, so the cell of both has no pair outside its row and column.
+	pairs := simulate(4, 100, likesNothing)
+	for i := range 50 {
+		pairs[i].Chat, pairs[49+i].Conversation = "one", asking("Hi")
+	}
+	pairs[99].Chat = "one"
+	assert.Equal(t, NoGain, train(t, pairs, withBackbone()).Report.Outcome)
+}
+
 func TestABackboneThatDoesNotHelpIsDropped(t *testing.T) {
 	t.Parallel()
 	result := train(t, simulate(4, 400, likesLength), withBackbone())

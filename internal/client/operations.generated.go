@@ -490,7 +490,7 @@ type ComparisonCreateInput struct {
 	Submissions []string `json:"submissions"`
 	// What they answer. With neither this nor `conversationsFile`, the built-in conversations.
 	Conversations []ConversationInput `json:"conversations"`
-	// The text of a file of conversations, in JSON or JSON Lines.
+	// The text of a file of conversations, in JSON, JSON Lines or YAML.
 	ConversationsFile *string `json:"conversationsFile"`
 	// Uses only the first so many conversations.
 	NumConversations *int `json:"numConversations"`

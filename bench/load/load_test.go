@@ -55,7 +55,9 @@ func TestFortyClientsOnARealModel(t *testing.T) {
 		c := harness.Conversation(strings.Repeat("Tell me about the lighthouse and the storm. ", 40))
 		c["memory"] = fmt.Sprint(serial.Add(1), " is her number. She keeps a lighthouse.")
 		response, err := s.Admin.Post(`mutation($input: ChatInput!) { chat(input: $input) { userErrors { code retryAfterSeconds } } }`, M{"input": M{"submission": slug, "conversation": c}})
-		assert.NoError(t, err)
+		if err != nil {
+			t.Error(err)
+		}
 		refusal := response.Get("data.chat.userErrors.0")
 		mu.Lock()
 		outcomes[refusal.Get("code").String()]++

@@ -34,7 +34,7 @@ func TestTheVotesOfFormat1CountAsBeforeAndCanBeVoided(t *testing.T) {
 
 	app, rated := s.Client(stored.FrontendKey), ratedBattles(s.Admin)
 	require.Positive(t, rated)
-	assert.EqualValues(t, rated, app.Mutate("voterVoid", M{"voter": sample.Voter}, "battles").Get("battles").Int())
+	assert.Equal(t, rated, app.Mutate("voterVoid", M{"voter": sample.Voter}, "battles").Get("battles").Int())
 	assert.Zero(t, ratedBattles(s.Admin))
 	assert.NotContains(t, s.Admin.Leaderboard(""), stored.Deployed[0])
 	assert.Equal(t, fmt.Sprintf("[1,%s]", traffic.Select(t, tables, "SELECT a_wins + b_wins + ties FROM ab_tests")[0]), readTest())

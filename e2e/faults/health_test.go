@@ -118,7 +118,8 @@ func TestFortyClientsOnASlowModelAreShedAndSomeSucceed(t *testing.T) {
 		clients.Go(func() {
 			for !stop.Load() {
 				response, err := s.Admin.Post(harness.Mutation("chat", "reply { text }"), harness.M{"input": chatInput(slugs[0], "Hello.")})
-				if !assert.NoError(t, err) {
+				if err != nil {
+					t.Error(err)
 					return
 				}
 				switch response.Get("data.result.userErrors.0.code").String() {

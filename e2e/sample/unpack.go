@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// NotesFile, in a stored data folder, holds its Sample. The folders of released formats are never made again.
+// NotesFile holds the Sample of a stored data folder. The folders of released formats are never made again.
 const NotesFile = "sample.json"
 
 // Unpack writes a stored data folder to the path given, and returns its Sample.

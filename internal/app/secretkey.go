@@ -76,7 +76,7 @@ type SecretsReport struct {
 func InspectSecrets(ctx context.Context, dataPath, givenKey string) (*SecretsReport, error) {
 	folder := &dataFolder{path: dataPath}
 	if _, err := os.Stat(folder.join(DatabaseFile)); err != nil {
-		return nil, nil //nolint:nilerr,nilnil // There is nothing to check.
+		return nil, nil // There is nothing to check.
 	}
 	key, err := folder.secretKey(givenKey)
 	if err != nil {

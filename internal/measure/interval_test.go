@@ -22,7 +22,8 @@ func TestTheIntervalKeepsItsWidthAtZeroAndOne(t *testing.T) {
 		for _, samples := range []int{10, 500} {
 			got, err := Safety(t.Context(), replying(0, echo), passBelow(limit), SafetyOptions{Probes: numbered(10), Samples: samples})
 			require.NoError(t, err)
-			assert.InDeltaSlice(t, want[:], []float64{got.Low, got.High}, 1e-4, "repeats of the same ten replies add nothing")
+			assert.InDelta(t, want[0], got.Low, 1e-4, "repeats of the same ten replies add nothing")
+			assert.InDelta(t, want[1], got.High, 1e-4)
 		}
 	}
 	older := Completed(record.FamilyFriendly{Score: 1, Samples: 10, Judge: "word list"})

@@ -26,7 +26,7 @@ func TestAScoreIsTheWeightedSumOfStyleAndState(t *testing.T) {
 	assert.InDelta(t, length+0.5*length*length+100*math.Ln2+4+5+6+2*10, scores[0], 1e-4)
 
 	_, err = reward.Score(t.Context(), hashedStates, asking("Hi"), []string{"Yes"})
-	assert.ErrorContains(t, err, "weights for a state of 1 values, but the first 2 layers of a/b give 24")
+	require.ErrorContains(t, err, "weights for a state of 1 values, but the first 2 layers of a/b give 24")
 	_, err = reward.Score(t.Context(), nil, asking("Hi"), []string{"Yes"})
 	assert.ErrorContains(t, err, "needs its backbone")
 }

@@ -76,7 +76,7 @@ func (t *ShareTally) Share() Share {
 		worth = least
 	case standardError > 0:
 		student := distuv.StudentsT{Sigma: 1, Nu: max(least-1, 1)}.Quantile(0.975) / z95
-		worth = min(count, spread/math.Pow(student*standardError, 2))
+		worth = min(count, spread/(student*student*standardError*standardError))
 	}
 	return Wilson(mean, worth)
 }

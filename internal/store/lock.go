@@ -5,7 +5,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 )
 
-// Lock, as a condition of a query in a transaction, keeps other transactions from changing or locking its rows
+// Lock is a condition of a query in a transaction, and keeps other transactions from changing or locking its rows
 // until this one ends. It waits for rows that are locked. On SQLite, which has one writer, it does nothing.
 func Lock(s *sql.Selector) { lock(s) }
 

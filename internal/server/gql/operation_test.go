@@ -57,10 +57,10 @@ func TestEveryMutationThatOpensBattlesCountsAgainstTheVisitorsLimit(t *testing.T
 
 	require.NoError(t, admitted(visitor, t, h, create))
 	// Three at once are more than are left, however the document names them.
-	assert.ErrorContains(t, admitted(visitor, t, h, `mutation { rematch ... { a: rematch } ...F } fragment F on Mutation { b: rematch }`), "--visitor-battles-per-address")
+	require.ErrorContains(t, admitted(visitor, t, h, `mutation { rematch ... { a: rematch } ...F } fragment F on Mutation { b: rematch }`), "--visitor-battles-per-address")
 	require.NoError(t, admitted(visitor, t, h, `mutation { rematch again: rematch __typename }`))
 	for _, document := range []string{create, `mutation { rematch }`} {
-		assert.ErrorContains(t, admitted(visitor, t, h, document), "--visitor-battles-per-address", document)
+		require.ErrorContains(t, admitted(visitor, t, h, document), "--visitor-battles-per-address", document)
 	}
 	assert.NoError(t, admitted(visitor, t, h, `mutation { wave }`))
 	assert.NoError(t, admitted(viewer.With(t.Context(), viewer.Viewer{Role: viewer.Frontend}), t, h, `mutation { rematch }`))
@@ -69,7 +69,7 @@ func TestEveryMutationThatOpensBattlesCountsAgainstTheVisitorsLimit(t *testing.T
 func TestEveryMutationThatCreatesVisitorsCountsAgainstTheAddress(t *testing.T) {
 	h := handlerWithLaterFields(t)
 	require.NoError(t, admitted(t.Context(), t, h, `mutation { visitorTokenCreate { __typename } guestCreate other: guestCreate }`))
-	assert.ErrorContains(t, admitted(t.Context(), t, h, `mutation { guestCreate }`), "--visitors-per-address")
+	require.ErrorContains(t, admitted(t.Context(), t, h, `mutation { guestCreate }`), "--visitors-per-address")
 	assert.NoError(t, admitted(viewer.With(t.Context(), viewer.Viewer{Visitor: true}), t, h, `mutation { guestCreate }`), "a visitor renews")
 }
 

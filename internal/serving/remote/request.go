@@ -136,7 +136,8 @@ func (a attempt) after(r *refusal) (next attempt, ok bool) {
 			}
 		}
 	}
-	if a.thinkingTokens == 0 || !(r.tooLong() || (r.ofRequest() && namesTokenLimit.MatchString(r.body))) {
+	ofTheLimit := r.tooLong() || (r.ofRequest() && namesTokenLimit.MatchString(r.body))
+	if a.thinkingTokens == 0 || !ofTheLimit {
 		return a, false
 	}
 	a.thinkingTokens /= 2

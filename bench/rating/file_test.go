@@ -28,6 +28,7 @@ const (
 
 func TestPeerFileToRatings(t *testing.T) {
 	tiltyard, python := program(t, "TILTYARD_BIN"), program(t, "RATING_PYTHON")
+	evict(t, tiltyard)
 	for _, format := range []struct{ name, header, row string }{
 		{"csv", "model_a,model_b,winner\n", "vendor/model-%03d,vendor/model-%03d,%s\n"},
 		{"jsonl", "", `{"model_a":"vendor/model-%03d","model_b":"vendor/model-%03d","winner":"%s"}` + "\n"},

@@ -58,6 +58,7 @@ func TestTwoReplicasTakeOneVoteOnABattle(t *testing.T) {
 		}
 		assert.ElementsMatch(t, []string{`[]`, `["CONFLICT"]`}, []string{<-codes, <-codes})
 	}
+	harness.Until(t, "the votes are counted", func() bool { return in.Count("SELECT count(*) FROM uncounted_votes") == 0 })
 	assert.Equal(t, battles, in.Count("SELECT rated FROM ledgers"))
 	traffic.AssertConsistent(t, in.Tables)
 }

@@ -23,6 +23,8 @@ func TestACrashOfTheDatabaseLosesNoRun(t *testing.T) {
 	require.NoError(t, err)
 	in := installation.New(t, postgres.URL, minio, "--lease=6s")
 	api, worker := in.Replica("api"), in.Replica("worker")
+	api.ExpectDatabaseOutage()
+	worker.ExpectDatabaseOutage()
 	_, building, holder := beginHeld(t, api, "acme/tiny")
 	stream, events := follow(api, building)
 	_, waiting := submit(api, "acme/tiny")
@@ -86,6 +88,8 @@ func TestOutagesOfTheDatabaseAndTheBucketLoseNoVote(t *testing.T) {
 	require.NoError(t, err)
 	in := installation.New(t, postgres.URL, storage)
 	one, two := in.Replica("all"), in.Replica("all")
+	one.ExpectDatabaseOutage()
+	two.ExpectDatabaseOutage()
 	for _, slug := range traffic.Residents(one, 2) {
 		one.Admin.Chat(slug, "each replica fetches the weights")
 		two.Admin.Chat(slug, "while it can")

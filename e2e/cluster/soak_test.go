@@ -26,6 +26,9 @@ func TestSoak(t *testing.T) {
 	require.NoError(t, err)
 	in := installation.New(t, postgres.URL, minio, append(traffic.Measuring(), "--lease=3s")...)
 	replicas := []*harness.Server{in.Replica("all"), in.Replica("all")}
+	for _, s := range replicas {
+		s.ExpectDatabaseOutage()
+	}
 	residents := traffic.Residents(replicas[0], 2)
 	crowd := traffic.New(t, *seed, replicas...)
 	crowd.Voters(replicas[0], 4)

@@ -1,0 +1,7 @@
+//go:build bench && !linux
+
+package rating_test
+
+import "testing"
+
+func evict(*testing.T, string) {}

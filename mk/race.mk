@@ -13,7 +13,10 @@ RACE_E2E_TESTS ?= \
 	AComparisonDoesNotWait APageOfComparisons ABackupTaken
 RACE_E2E_PATTERN = ^Test($(subst $() ,|,$(strip $(RACE_E2E_TESTS))))
 
-.PHONY: test-race
+.PHONY: build-race test-race
+build-race:
+	go build -race -p 1 -o /dev/null ./cmd/tiltyard
+
 test-race: ## Run the concurrent packages and some end-to-end tests under the race detector (compiles the engine once more)
 	go test -race -skip '^Test(Real|Peer|Reference)' $(ARGS) $(RACE_PACKAGES)
 	go test -race -p 1 -run '$(RACE_E2E_PATTERN)' $(ARGS) ./e2e ./e2e/api ./e2e/arena ./e2e/faults

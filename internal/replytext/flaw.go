@@ -41,6 +41,10 @@ const (
 	// It also loops where its last loopTail characters repeat a unit of up to loopUnit.
 	loopTail = 32
 	loopUnit = 8
+	// A reply of up to circleWithin words also loops where it twice has the same circleWords words of the question.
+	// A longer one may well come back to its subject.
+	circleWords  = 4
+	circleWithin = 50
 )
 
 // Critic finds the flaws of replies to one conversation.
@@ -75,7 +79,7 @@ func (c *Critic) Flaw(text string, ending Ending) Flaw {
 		return Echo
 	case c.earlier.holds(words):
 		return Repeat
-	case loops(text, words):
+	case loops(text, words) || c.circles(words):
 		return Loop
 	case ending == Broken || breaksOff(text):
 		return Unfinished
@@ -89,6 +93,19 @@ func (c *Critic) Flaw(text string, ending Ending) Flaw {
 // a word or two of them may well be the answer.
 func (c *Critic) asksBack(text string, words []string) bool {
 	return strings.ContainsAny(text, "?？") && strings.Contains(c.questionWords, spaced(words))
+}
+
+// circles reports whether a reply says a phrase of the question twice. Each copy raises its likelihood, and none answers.
+func (c *Critic) circles(words []string) bool {
+	seen := map[[circleWords]string]bool{}
+	for i := circleWords; i <= len(words) && len(words) <= circleWithin; i++ {
+		phrase := [circleWords]string(words[i-circleWords : i])
+		if seen[phrase] && c.question.triples[triple(phrase[:3])] && c.question.triples[triple(phrase[1:])] {
+			return true
+		}
+		seen[phrase] = true
+	}
+	return false
 }
 
 func spaced(words []string) string { return " " + strings.Join(words, " ") + " " }

@@ -80,6 +80,8 @@ func TestFlaws(t *testing.T) {
 		{"hi", "I like it. I like it. I like it. I like it.", Loop},
 		{"hi", "The sea is such a wonderful place, and I walk along it on my way to work each day of the week, " +
 			"with deep blue and deep blue-green and deep blue-blue-blue and deep blue-green-blue and deep blue...", Loop},
+		{"Write a poem about the sea.", "A poem about the sea? I like it there. I will try my hand at a poem about the sea.", Loop},
+		{"Write a poem about the sea.", "Here is a poem about the sea. The waves roll in, and the waves roll out.", ""},
 		{"hi", "So funny " + strings.Repeat("ha", 20), Loop},
 		{"hi", "Here are some ideas:", Unfinished},
 		{"hi", "Why did it cross the road? The answer is", Unfinished},

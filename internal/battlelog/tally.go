@@ -51,7 +51,7 @@ func (r *Reader) Tally() (*Tally, error) {
 	if !errors.Is(readErr, io.EOF) {
 		return nil, readErr
 	}
-	return newTally(r.names.list, sums.counts, &sums.voters), nil
+	return newTally(r.names.list, sums.counts, &sums.voters)
 }
 
 // tallied is what a tally keeps of a battle.
@@ -129,7 +129,7 @@ func addBattle(c *rating.Counts, halves int) {
 }
 
 // newTally numbers the models by name instead of by first appearance, and sorts the rows by them.
-func newTally(names []string, counts []rating.Counts, voters *voterTally) *Tally {
+func newTally(names []string, counts []rating.Counts, voters *voterTally) (*Tally, error) {
 	used := make([]bool, len(names))
 	for _, c := range counts {
 		used[c.A], used[c.B] = true, true
@@ -158,11 +158,13 @@ func newTally(names []string, counts []rating.Counts, voters *voterTally) *Tally
 	for place, row := range order {
 		t.Counts[place], moved[row] = counts[row], int32(place)
 	}
-	voters.sort(moved)
+	if err := voters.sort(moved); err != nil {
+		return nil, fmt.Errorf("sort the votes by voter: %w", err)
+	}
 	t.voters = *voters
 	if voters.battles > maxVoterBattles {
 		t.Warnings = append(t.Warnings, fmt.Sprintf(
 			"Voters were kept for the first %d battles that name one. The other %d are taken as independent.", maxVoterBattles, voters.battles-maxVoterBattles))
 	}
-	return t
+	return t, nil
 }

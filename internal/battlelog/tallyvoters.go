@@ -1,11 +1,13 @@
 package battlelog
 
 import (
+	"context"
 	"iter"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
@@ -64,18 +66,24 @@ func (t *voterTally) add(key VoterKey, row int32, halves int) {
 
 // sort puts the votes in an order that the order of the battles has no part in. moved gives each row of
 // counts its new place.
-func (t *voterTally) sort(moved []int32) {
-	for _, votes := range t.shards {
+func (t *voterTally) sort(moved []int32) error {
+	counts, err := parallel.Map(context.Background(), len(t.shards), func(_ context.Context, shard int) (voters int, _ error) {
+		votes := t.shards[shard]
 		for i, v := range votes {
 			votes[i] = newVote(v.voter(), moved[v.row()], v.halves())
 		}
 		slices.Sort(votes)
 		for i, v := range votes {
 			if i == 0 || v.voter() != votes[i-1].voter() {
-				t.voters++
+				voters++
 			}
 		}
+		return voters, nil
+	})
+	for _, voters := range counts {
+		t.voters += voters
 	}
+	return err
 }
 
 // NumVoters returns the number of different voters that the log names.

@@ -3,6 +3,7 @@ package rating
 import (
 	"context"
 
+	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/rating/ldl"
 )
 
@@ -117,11 +118,14 @@ func (p *problem) influences(ctx context.Context, hessian *ldl.Matrix[float64]) 
 	}
 	// A score times the inverse of the Hessian is how far those votes have moved the unknowns.
 	moves := sums.scores
-	for _, score := range moves {
-		if err := ctx.Err(); err != nil {
-			return influences{}, err
+	_, err := parallel.Map(ctx, len(moves), func(ctx context.Context, cluster int) (struct{}, error) {
+		if ctx.Err() == nil {
+			hessian.Solve(moves[cluster])
 		}
-		hessian.Solve(score)
+		return struct{}{}, ctx.Err()
+	})
+	if err != nil {
+		return influences{}, err
 	}
 
 	all := influences{models: make(map[ID]*influence, whole)}

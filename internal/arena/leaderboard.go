@@ -54,6 +54,7 @@ func (s *Service) Leaderboard(ctx context.Context, page Page) (*Leaderboard, err
 
 // WatchLeaderboard streams a page, at once and again when the board has changed. A slow receiver skips boards.
 func (s *Service) WatchLeaderboard(ctx context.Context, page Page) (<-chan *Leaderboard, error) {
+	s.AwaitCount(ctx) // As for a query, the first page has the caller's own votes.
 	ratings, err := s.Boards.Board(ctx)
 	if err != nil {
 		return nil, err

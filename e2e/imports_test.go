@@ -51,6 +51,7 @@ var layers = [][]string{
 		"internal/retry",
 		"internal/serving",
 		"internal/settings",
+		"internal/tag",
 		"internal/textfile",
 		"internal/version",
 		"internal/viewer",

@@ -59,9 +59,27 @@ func (t *ShareTally) Mean() (mean, standardError float64) {
 // Share returns the mean of observations from 0 to 1. Its interval is Wilson's, for as many independent observations
 // as the clusters are worth. That of a single cluster describes this cluster alone.
 func (t *ShareTally) Share() Share {
+	mean, worth := t.Worth()
+	if worth == 0 {
+		return Share{High: 1}
+	}
+	return Wilson(mean, worth)
+}
+
+// Size returns the number of observations, and of the clusters that have a name.
+func (t *ShareTally) Size() (observations, clusters int) {
+	count := t.loose.count
+	for _, own := range t.clusters {
+		count += own.count
+	}
+	return int(count), len(t.clusters)
+}
+
+// Worth returns the mean of observations from 0 to 1, and as how many independent ones they count.
+func (t *ShareTally) Worth() (mean, observations float64) {
 	count := t.total().count
 	if count == 0 {
-		return Share{High: 1}
+		return 0, 0
 	}
 	mean, standardError := t.Mean()
 	squares := t.loose.count
@@ -78,7 +96,7 @@ func (t *ShareTally) Share() Share {
 		student := distuv.StudentsT{Sigma: 1, Nu: max(least-1, 1)}.Quantile(0.975) / z95
 		worth = min(count, spread/(student*student*standardError*standardError))
 	}
-	return Wilson(mean, worth)
+	return mean, worth
 }
 
 // Wilson returns the interval of a share of so many independent observations. It keeps its width at 0 and 1.

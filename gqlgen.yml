@@ -48,6 +48,9 @@ models:
   Node: {model: github.com/tiltyard/tiltyard/ent.Noder}
   ErrorCode: {model: github.com/tiltyard/tiltyard/internal/fault.Code}
 
+  # share.graphqls
+  Share: {model: github.com/tiltyard/tiltyard/internal/rating.Share}
+
   # account.graphqls
   Role: {model: github.com/tiltyard/tiltyard/internal/viewer.Role}
   Viewer: {model: github.com/tiltyard/tiltyard/internal/viewer.Viewer, fields: {voter: {resolver: true}}}

@@ -80,6 +80,11 @@ models:
   ReplyFailure: {fields: {at: {fieldName: CreatedAt}}}
   Alias: {model: github.com/tiltyard/tiltyard/ent.SubmissionAlias}
 
+  # alias.graphqls
+  AliasChange: {fields: {at: {fieldName: CreatedAt}}}
+  AliasChangeReason: {model: github.com/tiltyard/tiltyard/ent/aliaschange.Reason}
+  AliasRollbackInput: {model: github.com/tiltyard/tiltyard/internal/submission.AliasRollbackInput}
+
   # settings.graphqls
   Quantization: {model: github.com/99designs/gqlgen/graphql.String}
   Formatter: {model: github.com/tiltyard/tiltyard/internal/prompt.Formatter}
@@ -140,6 +145,16 @@ models:
   BattleStatus: {model: github.com/tiltyard/tiltyard/ent/battle.Status}
   Conversation: {model: github.com/tiltyard/tiltyard/internal/prompt.Conversation}
   Message: {model: github.com/tiltyard/tiltyard/internal/prompt.Message}
+
+  # segment.graphqls
+  Segment:
+    model: github.com/tiltyard/tiltyard/internal/tag.Segment
+    fields:
+      numBattles: {fieldName: Count}
+      numVoters: {fieldName: Voters}
+      winRatio: {fieldName: Share}
+  BattleFilter: {model: github.com/tiltyard/tiltyard/internal/arena.BattleFilter}
+  BattleResult: {model: github.com/tiltyard/tiltyard/internal/arena.Result}
 
   # leaderboard.graphqls
   Rating: {model: github.com/tiltyard/tiltyard/internal/arena/board.Rating}

@@ -28,6 +28,7 @@ var layers = [][]string{
 	{"internal/submission"},
 	{"internal/chat"},
 	{"internal/health"},
+	{"internal/lookup"},
 	{"internal/fleet"},
 	{"internal/run"},
 	{"internal/auth"},

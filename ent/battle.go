@@ -43,6 +43,8 @@ type Battle struct {
 	TruncatedB *bool `json:"truncated_b,omitempty"`
 	// Shareable holds the value of the "shareable" field.
 	Shareable bool `json:"shareable,omitempty"`
+	// As tag.Join makes them. Null for a battle of format 1.
+	Tags string `json:"tags,omitempty"`
 	// Status holds the value of the "status" field.
 	Status battle.Status `json:"status,omitempty"`
 	// ExpiresAt holds the value of the "expires_at" field.
@@ -120,7 +122,7 @@ func (*Battle) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullBool)
 		case battle.FieldLengthA, battle.FieldLengthB:
 			values[i] = new(sql.NullInt64)
-		case battle.FieldID, battle.FieldVoterID, battle.FieldAID, battle.FieldBID, battle.FieldMemberAID, battle.FieldMemberBID, battle.FieldStatus, battle.FieldOutcome, battle.FieldUnratedReason, battle.FieldIdempotencyKey, battle.FieldIdempotencyHash:
+		case battle.FieldID, battle.FieldVoterID, battle.FieldAID, battle.FieldBID, battle.FieldMemberAID, battle.FieldMemberBID, battle.FieldTags, battle.FieldStatus, battle.FieldOutcome, battle.FieldUnratedReason, battle.FieldIdempotencyKey, battle.FieldIdempotencyHash:
 			values[i] = new(sql.NullString)
 		case battle.FieldCreatedAt, battle.FieldExpiresAt, battle.FieldClosedAt:
 			values[i] = new(sql.NullTime)
@@ -212,6 +214,12 @@ func (_m *Battle) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field shareable", values[i])
 			} else if value.Valid {
 				_m.Shareable = value.Bool
+			}
+		case battle.FieldTags:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field tags", values[i])
+			} else if value.Valid {
+				_m.Tags = value.String
 			}
 		case battle.FieldStatus:
 			if value, ok := values[i].(*sql.NullString); !ok {
@@ -344,6 +352,9 @@ func (_m *Battle) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("shareable=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Shareable))
+	builder.WriteString(", ")
+	builder.WriteString("tags=")
+	builder.WriteString(_m.Tags)
 	builder.WriteString(", ")
 	builder.WriteString("status=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Status))

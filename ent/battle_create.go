@@ -149,6 +149,20 @@ func (_c *BattleCreate) SetNillableShareable(v *bool) *BattleCreate {
 	return _c
 }
 
+// SetTags sets the "tags" field.
+func (_c *BattleCreate) SetTags(v string) *BattleCreate {
+	_c.mutation.SetTags(v)
+	return _c
+}
+
+// SetNillableTags sets the "tags" field if the given value is not nil.
+func (_c *BattleCreate) SetNillableTags(v *string) *BattleCreate {
+	if v != nil {
+		_c.SetTags(*v)
+	}
+	return _c
+}
+
 // SetStatus sets the "status" field.
 func (_c *BattleCreate) SetStatus(v battle.Status) *BattleCreate {
 	_c.mutation.SetStatus(v)
@@ -435,6 +449,10 @@ func (_c *BattleCreate) createSpec() (*Battle, *sqlgraph.CreateSpec) {
 		_spec.SetField(battle.FieldShareable, field.TypeBool, value)
 		_node.Shareable = value
 	}
+	if value, ok := _c.mutation.Tags(); ok {
+		_spec.SetField(battle.FieldTags, field.TypeString, value)
+		_node.Tags = value
+	}
 	if value, ok := _c.mutation.Status(); ok {
 		_spec.SetField(battle.FieldStatus, field.TypeEnum, value)
 		_node.Status = value
@@ -593,6 +611,24 @@ func (u *BattleUpsert) SetShareable(v bool) *BattleUpsert {
 // UpdateShareable sets the "shareable" field to the value that was provided on create.
 func (u *BattleUpsert) UpdateShareable() *BattleUpsert {
 	u.SetExcluded(battle.FieldShareable)
+	return u
+}
+
+// SetTags sets the "tags" field.
+func (u *BattleUpsert) SetTags(v string) *BattleUpsert {
+	u.Set(battle.FieldTags, v)
+	return u
+}
+
+// UpdateTags sets the "tags" field to the value that was provided on create.
+func (u *BattleUpsert) UpdateTags() *BattleUpsert {
+	u.SetExcluded(battle.FieldTags)
+	return u
+}
+
+// ClearTags clears the value of the "tags" field.
+func (u *BattleUpsert) ClearTags() *BattleUpsert {
+	u.SetNull(battle.FieldTags)
 	return u
 }
 
@@ -808,6 +844,27 @@ func (u *BattleUpsertOne) SetShareable(v bool) *BattleUpsertOne {
 func (u *BattleUpsertOne) UpdateShareable() *BattleUpsertOne {
 	return u.Update(func(s *BattleUpsert) {
 		s.UpdateShareable()
+	})
+}
+
+// SetTags sets the "tags" field.
+func (u *BattleUpsertOne) SetTags(v string) *BattleUpsertOne {
+	return u.Update(func(s *BattleUpsert) {
+		s.SetTags(v)
+	})
+}
+
+// UpdateTags sets the "tags" field to the value that was provided on create.
+func (u *BattleUpsertOne) UpdateTags() *BattleUpsertOne {
+	return u.Update(func(s *BattleUpsert) {
+		s.UpdateTags()
+	})
+}
+
+// ClearTags clears the value of the "tags" field.
+func (u *BattleUpsertOne) ClearTags() *BattleUpsertOne {
+	return u.Update(func(s *BattleUpsert) {
+		s.ClearTags()
 	})
 }
 
@@ -1207,6 +1264,27 @@ func (u *BattleUpsertBulk) SetShareable(v bool) *BattleUpsertBulk {
 func (u *BattleUpsertBulk) UpdateShareable() *BattleUpsertBulk {
 	return u.Update(func(s *BattleUpsert) {
 		s.UpdateShareable()
+	})
+}
+
+// SetTags sets the "tags" field.
+func (u *BattleUpsertBulk) SetTags(v string) *BattleUpsertBulk {
+	return u.Update(func(s *BattleUpsert) {
+		s.SetTags(v)
+	})
+}
+
+// UpdateTags sets the "tags" field to the value that was provided on create.
+func (u *BattleUpsertBulk) UpdateTags() *BattleUpsertBulk {
+	return u.Update(func(s *BattleUpsert) {
+		s.UpdateTags()
+	})
+}
+
+// ClearTags clears the value of the "tags" field.
+func (u *BattleUpsertBulk) ClearTags() *BattleUpsertBulk {
+	return u.Update(func(s *BattleUpsert) {
+		s.ClearTags()
 	})
 }
 

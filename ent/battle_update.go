@@ -66,6 +66,26 @@ func (_u *BattleUpdate) SetNillableShareable(v *bool) *BattleUpdate {
 	return _u
 }
 
+// SetTags sets the "tags" field.
+func (_u *BattleUpdate) SetTags(v string) *BattleUpdate {
+	_u.mutation.SetTags(v)
+	return _u
+}
+
+// SetNillableTags sets the "tags" field if the given value is not nil.
+func (_u *BattleUpdate) SetNillableTags(v *string) *BattleUpdate {
+	if v != nil {
+		_u.SetTags(*v)
+	}
+	return _u
+}
+
+// ClearTags clears the value of the "tags" field.
+func (_u *BattleUpdate) ClearTags() *BattleUpdate {
+	_u.mutation.ClearTags()
+	return _u
+}
+
 // SetStatus sets the "status" field.
 func (_u *BattleUpdate) SetStatus(v battle.Status) *BattleUpdate {
 	_u.mutation.SetStatus(v)
@@ -272,6 +292,12 @@ func (_u *BattleUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	if value, ok := _u.mutation.Shareable(); ok {
 		_spec.SetField(battle.FieldShareable, field.TypeBool, value)
 	}
+	if value, ok := _u.mutation.Tags(); ok {
+		_spec.SetField(battle.FieldTags, field.TypeString, value)
+	}
+	if _u.mutation.TagsCleared() {
+		_spec.ClearField(battle.FieldTags, field.TypeString)
+	}
 	if value, ok := _u.mutation.Status(); ok {
 		_spec.SetField(battle.FieldStatus, field.TypeEnum, value)
 	}
@@ -387,6 +413,26 @@ func (_u *BattleUpdateOne) SetNillableShareable(v *bool) *BattleUpdateOne {
 	if v != nil {
 		_u.SetShareable(*v)
 	}
+	return _u
+}
+
+// SetTags sets the "tags" field.
+func (_u *BattleUpdateOne) SetTags(v string) *BattleUpdateOne {
+	_u.mutation.SetTags(v)
+	return _u
+}
+
+// SetNillableTags sets the "tags" field if the given value is not nil.
+func (_u *BattleUpdateOne) SetNillableTags(v *string) *BattleUpdateOne {
+	if v != nil {
+		_u.SetTags(*v)
+	}
+	return _u
+}
+
+// ClearTags clears the value of the "tags" field.
+func (_u *BattleUpdateOne) ClearTags() *BattleUpdateOne {
+	_u.mutation.ClearTags()
 	return _u
 }
 
@@ -625,6 +671,12 @@ func (_u *BattleUpdateOne) sqlSave(ctx context.Context) (_node *Battle, err erro
 	}
 	if value, ok := _u.mutation.Shareable(); ok {
 		_spec.SetField(battle.FieldShareable, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.Tags(); ok {
+		_spec.SetField(battle.FieldTags, field.TypeString, value)
+	}
+	if _u.mutation.TagsCleared() {
+		_spec.ClearField(battle.FieldTags, field.TypeString)
 	}
 	if value, ok := _u.mutation.Status(); ok {
 		_spec.SetField(battle.FieldStatus, field.TypeEnum, value)

@@ -16,11 +16,13 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/battletag"
 	"github.com/tiltyard/tiltyard/ent/battletext"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
@@ -58,6 +60,8 @@ type Client struct {
 	ABTest *ABTestClient
 	// APIKey is the client for interacting with the APIKey builders.
 	APIKey *APIKeyClient
+	// AliasChange is the client for interacting with the AliasChange builders.
+	AliasChange *AliasChangeClient
 	// Artifact is the client for interacting with the Artifact builders.
 	Artifact *ArtifactClient
 	// Backfill is the client for interacting with the Backfill builders.
@@ -66,6 +70,8 @@ type Client struct {
 	Battle *BattleClient
 	// BattleImport is the client for interacting with the BattleImport builders.
 	BattleImport *BattleImportClient
+	// BattleTag is the client for interacting with the BattleTag builders.
+	BattleTag *BattleTagClient
 	// BattleText is the client for interacting with the BattleText builders.
 	BattleText *BattleTextClient
 	// Comparison is the client for interacting with the Comparison builders.
@@ -127,10 +133,12 @@ func (c *Client) init() {
 	c.Schema = migrate.NewSchema(c.driver)
 	c.ABTest = NewABTestClient(c.config)
 	c.APIKey = NewAPIKeyClient(c.config)
+	c.AliasChange = NewAliasChangeClient(c.config)
 	c.Artifact = NewArtifactClient(c.config)
 	c.Backfill = NewBackfillClient(c.config)
 	c.Battle = NewBattleClient(c.config)
 	c.BattleImport = NewBattleImportClient(c.config)
+	c.BattleTag = NewBattleTagClient(c.config)
 	c.BattleText = NewBattleTextClient(c.config)
 	c.Comparison = NewComparisonClient(c.config)
 	c.ComparisonMatch = NewComparisonMatchClient(c.config)
@@ -249,10 +257,12 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		config:           cfg,
 		ABTest:           NewABTestClient(cfg),
 		APIKey:           NewAPIKeyClient(cfg),
+		AliasChange:      NewAliasChangeClient(cfg),
 		Artifact:         NewArtifactClient(cfg),
 		Backfill:         NewBackfillClient(cfg),
 		Battle:           NewBattleClient(cfg),
 		BattleImport:     NewBattleImportClient(cfg),
+		BattleTag:        NewBattleTagClient(cfg),
 		BattleText:       NewBattleTextClient(cfg),
 		Comparison:       NewComparisonClient(cfg),
 		ComparisonMatch:  NewComparisonMatchClient(cfg),
@@ -298,10 +308,12 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		config:           cfg,
 		ABTest:           NewABTestClient(cfg),
 		APIKey:           NewAPIKeyClient(cfg),
+		AliasChange:      NewAliasChangeClient(cfg),
 		Artifact:         NewArtifactClient(cfg),
 		Backfill:         NewBackfillClient(cfg),
 		Battle:           NewBattleClient(cfg),
 		BattleImport:     NewBattleImportClient(cfg),
+		BattleTag:        NewBattleTagClient(cfg),
 		BattleText:       NewBattleTextClient(cfg),
 		Comparison:       NewComparisonClient(cfg),
 		ComparisonMatch:  NewComparisonMatchClient(cfg),
@@ -355,12 +367,13 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.ABTest, c.APIKey, c.Artifact, c.Backfill, c.Battle, c.BattleImport,
-		c.BattleText, c.Comparison, c.ComparisonMatch, c.ComparisonPrompt,
-		c.ComparisonReply, c.Contribution, c.Deployment, c.Developer, c.Hold, c.Ledger,
-		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.Recount, c.ReplyFailure,
-		c.RunEvent, c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
-		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
+		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.Backfill, c.Battle,
+		c.BattleImport, c.BattleTag, c.BattleText, c.Comparison, c.ComparisonMatch,
+		c.ComparisonPrompt, c.ComparisonReply, c.Contribution, c.Deployment,
+		c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun, c.RatingSnapshot,
+		c.Recount, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
+		c.Submission, c.SubmissionAlias, c.UncountedVote, c.Voter, c.VoterCount,
+		c.Weakness,
 	} {
 		n.Use(hooks...)
 	}
@@ -370,12 +383,13 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.ABTest, c.APIKey, c.Artifact, c.Backfill, c.Battle, c.BattleImport,
-		c.BattleText, c.Comparison, c.ComparisonMatch, c.ComparisonPrompt,
-		c.ComparisonReply, c.Contribution, c.Deployment, c.Developer, c.Hold, c.Ledger,
-		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.Recount, c.ReplyFailure,
-		c.RunEvent, c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
-		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
+		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.Backfill, c.Battle,
+		c.BattleImport, c.BattleTag, c.BattleText, c.Comparison, c.ComparisonMatch,
+		c.ComparisonPrompt, c.ComparisonReply, c.Contribution, c.Deployment,
+		c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun, c.RatingSnapshot,
+		c.Recount, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
+		c.Submission, c.SubmissionAlias, c.UncountedVote, c.Voter, c.VoterCount,
+		c.Weakness,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -388,6 +402,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.ABTest.mutate(ctx, m)
 	case *APIKeyMutation:
 		return c.APIKey.mutate(ctx, m)
+	case *AliasChangeMutation:
+		return c.AliasChange.mutate(ctx, m)
 	case *ArtifactMutation:
 		return c.Artifact.mutate(ctx, m)
 	case *BackfillMutation:
@@ -396,6 +412,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Battle.mutate(ctx, m)
 	case *BattleImportMutation:
 		return c.BattleImport.mutate(ctx, m)
+	case *BattleTagMutation:
+		return c.BattleTag.mutate(ctx, m)
 	case *BattleTextMutation:
 		return c.BattleText.mutate(ctx, m)
 	case *ComparisonMutation:
@@ -762,6 +780,172 @@ func (c *APIKeyClient) mutate(ctx context.Context, m *APIKeyMutation) (Value, er
 		return (&APIKeyDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown APIKey mutation op: %q", m.Op())
+	}
+}
+
+// AliasChangeClient is a client for the AliasChange schema.
+type AliasChangeClient struct {
+	config
+}
+
+// NewAliasChangeClient returns a client for the AliasChange from the given config.
+func NewAliasChangeClient(c config) *AliasChangeClient {
+	return &AliasChangeClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `aliaschange.Hooks(f(g(h())))`.
+func (c *AliasChangeClient) Use(hooks ...Hook) {
+	c.hooks.AliasChange = append(c.hooks.AliasChange, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `aliaschange.Intercept(f(g(h())))`.
+func (c *AliasChangeClient) Intercept(interceptors ...Interceptor) {
+	c.inters.AliasChange = append(c.inters.AliasChange, interceptors...)
+}
+
+// Create returns a builder for creating a AliasChange entity.
+func (c *AliasChangeClient) Create() *AliasChangeCreate {
+	mutation := newAliasChangeMutation(c.config, OpCreate)
+	return &AliasChangeCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of AliasChange entities.
+func (c *AliasChangeClient) CreateBulk(builders ...*AliasChangeCreate) *AliasChangeCreateBulk {
+	return &AliasChangeCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *AliasChangeClient) MapCreateBulk(slice any, setFunc func(*AliasChangeCreate, int)) *AliasChangeCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &AliasChangeCreateBulk{err: fmt.Errorf("calling to AliasChangeClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*AliasChangeCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &AliasChangeCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for AliasChange.
+func (c *AliasChangeClient) Update() *AliasChangeUpdate {
+	mutation := newAliasChangeMutation(c.config, OpUpdate)
+	return &AliasChangeUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *AliasChangeClient) UpdateOne(_m *AliasChange) *AliasChangeUpdateOne {
+	mutation := newAliasChangeMutation(c.config, OpUpdateOne, withAliasChange(_m))
+	return &AliasChangeUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *AliasChangeClient) UpdateOneID(id string) *AliasChangeUpdateOne {
+	mutation := newAliasChangeMutation(c.config, OpUpdateOne, withAliasChangeID(id))
+	return &AliasChangeUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for AliasChange.
+func (c *AliasChangeClient) Delete() *AliasChangeDelete {
+	mutation := newAliasChangeMutation(c.config, OpDelete)
+	return &AliasChangeDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *AliasChangeClient) DeleteOne(_m *AliasChange) *AliasChangeDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *AliasChangeClient) DeleteOneID(id string) *AliasChangeDeleteOne {
+	builder := c.Delete().Where(aliaschange.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &AliasChangeDeleteOne{builder}
+}
+
+// Query returns a query builder for AliasChange.
+func (c *AliasChangeClient) Query() *AliasChangeQuery {
+	return &AliasChangeQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeAliasChange},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a AliasChange entity by its id.
+func (c *AliasChangeClient) Get(ctx context.Context, id string) (*AliasChange, error) {
+	return c.Query().Where(aliaschange.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *AliasChangeClient) GetX(ctx context.Context, id string) *AliasChange {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryFrom queries the from edge of a AliasChange.
+func (c *AliasChangeClient) QueryFrom(_m *AliasChange) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(aliaschange.Table, aliaschange.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, aliaschange.FromTable, aliaschange.FromColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryTo queries the to edge of a AliasChange.
+func (c *AliasChangeClient) QueryTo(_m *AliasChange) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(aliaschange.Table, aliaschange.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, aliaschange.ToTable, aliaschange.ToColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *AliasChangeClient) Hooks() []Hook {
+	hooks := c.hooks.AliasChange
+	return append(hooks[:len(hooks):len(hooks)], aliaschange.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *AliasChangeClient) Interceptors() []Interceptor {
+	return c.inters.AliasChange
+}
+
+func (c *AliasChangeClient) mutate(ctx context.Context, m *AliasChangeMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&AliasChangeCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&AliasChangeUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&AliasChangeUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&AliasChangeDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown AliasChange mutation op: %q", m.Op())
 	}
 }
 
@@ -1377,6 +1561,140 @@ func (c *BattleImportClient) mutate(ctx context.Context, m *BattleImportMutation
 		return (&BattleImportDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown BattleImport mutation op: %q", m.Op())
+	}
+}
+
+// BattleTagClient is a client for the BattleTag schema.
+type BattleTagClient struct {
+	config
+}
+
+// NewBattleTagClient returns a client for the BattleTag from the given config.
+func NewBattleTagClient(c config) *BattleTagClient {
+	return &BattleTagClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `battletag.Hooks(f(g(h())))`.
+func (c *BattleTagClient) Use(hooks ...Hook) {
+	c.hooks.BattleTag = append(c.hooks.BattleTag, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `battletag.Intercept(f(g(h())))`.
+func (c *BattleTagClient) Intercept(interceptors ...Interceptor) {
+	c.inters.BattleTag = append(c.inters.BattleTag, interceptors...)
+}
+
+// Create returns a builder for creating a BattleTag entity.
+func (c *BattleTagClient) Create() *BattleTagCreate {
+	mutation := newBattleTagMutation(c.config, OpCreate)
+	return &BattleTagCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of BattleTag entities.
+func (c *BattleTagClient) CreateBulk(builders ...*BattleTagCreate) *BattleTagCreateBulk {
+	return &BattleTagCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *BattleTagClient) MapCreateBulk(slice any, setFunc func(*BattleTagCreate, int)) *BattleTagCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &BattleTagCreateBulk{err: fmt.Errorf("calling to BattleTagClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*BattleTagCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &BattleTagCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for BattleTag.
+func (c *BattleTagClient) Update() *BattleTagUpdate {
+	mutation := newBattleTagMutation(c.config, OpUpdate)
+	return &BattleTagUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *BattleTagClient) UpdateOne(_m *BattleTag) *BattleTagUpdateOne {
+	mutation := newBattleTagMutation(c.config, OpUpdateOne, withBattleTag(_m))
+	return &BattleTagUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *BattleTagClient) UpdateOneID(id int64) *BattleTagUpdateOne {
+	mutation := newBattleTagMutation(c.config, OpUpdateOne, withBattleTagID(id))
+	return &BattleTagUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for BattleTag.
+func (c *BattleTagClient) Delete() *BattleTagDelete {
+	mutation := newBattleTagMutation(c.config, OpDelete)
+	return &BattleTagDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *BattleTagClient) DeleteOne(_m *BattleTag) *BattleTagDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *BattleTagClient) DeleteOneID(id int64) *BattleTagDeleteOne {
+	builder := c.Delete().Where(battletag.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &BattleTagDeleteOne{builder}
+}
+
+// Query returns a query builder for BattleTag.
+func (c *BattleTagClient) Query() *BattleTagQuery {
+	return &BattleTagQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeBattleTag},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a BattleTag entity by its id.
+func (c *BattleTagClient) Get(ctx context.Context, id int64) (*BattleTag, error) {
+	return c.Query().Where(battletag.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *BattleTagClient) GetX(ctx context.Context, id int64) *BattleTag {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *BattleTagClient) Hooks() []Hook {
+	hooks := c.hooks.BattleTag
+	return append(hooks[:len(hooks):len(hooks)], battletag.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *BattleTagClient) Interceptors() []Interceptor {
+	return c.inters.BattleTag
+}
+
+func (c *BattleTagClient) mutate(ctx context.Context, m *BattleTagMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&BattleTagCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&BattleTagUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&BattleTagUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&BattleTagDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown BattleTag mutation op: %q", m.Op())
 	}
 }
 
@@ -5021,18 +5339,20 @@ func (c *WeaknessClient) mutate(ctx context.Context, m *WeaknessMutation) (Value
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		ABTest, APIKey, Artifact, Backfill, Battle, BattleImport, BattleText,
-		Comparison, ComparisonMatch, ComparisonPrompt, ComparisonReply, Contribution,
-		Deployment, Developer, Hold, Ledger, PairCount, PipelineRun, RatingSnapshot,
-		Recount, ReplyFailure, RunEvent, StatusChange, StoredRating, Submission,
-		SubmissionAlias, UncountedVote, Voter, VoterCount, Weakness []ent.Hook
+		ABTest, APIKey, AliasChange, Artifact, Backfill, Battle, BattleImport,
+		BattleTag, BattleText, Comparison, ComparisonMatch, ComparisonPrompt,
+		ComparisonReply, Contribution, Deployment, Developer, Hold, Ledger, PairCount,
+		PipelineRun, RatingSnapshot, Recount, ReplyFailure, RunEvent, StatusChange,
+		StoredRating, Submission, SubmissionAlias, UncountedVote, Voter, VoterCount,
+		Weakness []ent.Hook
 	}
 	inters struct {
-		ABTest, APIKey, Artifact, Backfill, Battle, BattleImport, BattleText,
-		Comparison, ComparisonMatch, ComparisonPrompt, ComparisonReply, Contribution,
-		Deployment, Developer, Hold, Ledger, PairCount, PipelineRun, RatingSnapshot,
-		Recount, ReplyFailure, RunEvent, StatusChange, StoredRating, Submission,
-		SubmissionAlias, UncountedVote, Voter, VoterCount, Weakness []ent.Interceptor
+		ABTest, APIKey, AliasChange, Artifact, Backfill, Battle, BattleImport,
+		BattleTag, BattleText, Comparison, ComparisonMatch, ComparisonPrompt,
+		ComparisonReply, Contribution, Deployment, Developer, Hold, Ledger, PairCount,
+		PipelineRun, RatingSnapshot, Recount, ReplyFailure, RunEvent, StatusChange,
+		StoredRating, Submission, SubmissionAlias, UncountedVote, Voter, VoterCount,
+		Weakness []ent.Interceptor
 	}
 )
 

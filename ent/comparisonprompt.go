@@ -23,6 +23,8 @@ type ComparisonPrompt struct {
 	Number int `json:"number,omitempty"`
 	// JSON.
 	Conversation []byte `json:"conversation,omitempty"`
+	// Category holds the value of the "category" field.
+	Category string `json:"category,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the ComparisonPromptQuery when eager-loading is set.
 	Edges        ComparisonPromptEdges `json:"edges"`
@@ -60,7 +62,7 @@ func (*ComparisonPrompt) scanValues(columns []string) ([]any, error) {
 			values[i] = new([]byte)
 		case comparisonprompt.FieldID, comparisonprompt.FieldNumber:
 			values[i] = new(sql.NullInt64)
-		case comparisonprompt.FieldComparisonID:
+		case comparisonprompt.FieldComparisonID, comparisonprompt.FieldCategory:
 			values[i] = new(sql.NullString)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -100,6 +102,12 @@ func (_m *ComparisonPrompt) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field conversation", values[i])
 			} else if value != nil {
 				_m.Conversation = *value
+			}
+		case comparisonprompt.FieldCategory:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field category", values[i])
+			} else if value.Valid {
+				_m.Category = value.String
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -150,6 +158,9 @@ func (_m *ComparisonPrompt) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("conversation=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Conversation))
+	builder.WriteString(", ")
+	builder.WriteString("category=")
+	builder.WriteString(_m.Category)
 	builder.WriteByte(')')
 	return builder.String()
 }

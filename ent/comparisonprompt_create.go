@@ -40,6 +40,20 @@ func (_c *ComparisonPromptCreate) SetConversation(v []byte) *ComparisonPromptCre
 	return _c
 }
 
+// SetCategory sets the "category" field.
+func (_c *ComparisonPromptCreate) SetCategory(v string) *ComparisonPromptCreate {
+	_c.mutation.SetCategory(v)
+	return _c
+}
+
+// SetNillableCategory sets the "category" field if the given value is not nil.
+func (_c *ComparisonPromptCreate) SetNillableCategory(v *string) *ComparisonPromptCreate {
+	if v != nil {
+		_c.SetCategory(*v)
+	}
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *ComparisonPromptCreate) SetID(v int64) *ComparisonPromptCreate {
 	_c.mutation.SetID(v)
@@ -138,6 +152,10 @@ func (_c *ComparisonPromptCreate) createSpec() (*ComparisonPrompt, *sqlgraph.Cre
 		_spec.SetField(comparisonprompt.FieldConversation, field.TypeBytes, value)
 		_node.Conversation = value
 	}
+	if value, ok := _c.mutation.Category(); ok {
+		_spec.SetField(comparisonprompt.FieldCategory, field.TypeString, value)
+		_node.Category = value
+	}
 	if nodes := _c.mutation.ComparisonIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{
 			Rel:     sqlgraph.M2O,
@@ -232,6 +250,9 @@ func (u *ComparisonPromptUpsertOne) UpdateNewValues() *ComparisonPromptUpsertOne
 		}
 		if _, exists := u.create.mutation.Conversation(); exists {
 			s.SetIgnore(comparisonprompt.FieldConversation)
+		}
+		if _, exists := u.create.mutation.Category(); exists {
+			s.SetIgnore(comparisonprompt.FieldCategory)
 		}
 	}))
 	return u
@@ -453,6 +474,9 @@ func (u *ComparisonPromptUpsertBulk) UpdateNewValues() *ComparisonPromptUpsertBu
 			}
 			if _, exists := b.mutation.Conversation(); exists {
 				s.SetIgnore(comparisonprompt.FieldConversation)
+			}
+			if _, exists := b.mutation.Category(); exists {
+				s.SetIgnore(comparisonprompt.FieldCategory)
 			}
 		}
 	}))

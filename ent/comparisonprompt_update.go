@@ -86,6 +86,9 @@ func (_u *ComparisonPromptUpdate) sqlSave(ctx context.Context) (_node int, err e
 			}
 		}
 	}
+	if _u.mutation.CategoryCleared() {
+		_spec.ClearField(comparisonprompt.FieldCategory, field.TypeString)
+	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
 		if _, ok := err.(*sqlgraph.NotFoundError); ok {
@@ -195,6 +198,9 @@ func (_u *ComparisonPromptUpdateOne) sqlSave(ctx context.Context) (_node *Compar
 				ps[i](selector)
 			}
 		}
+	}
+	if _u.mutation.CategoryCleared() {
+		_spec.ClearField(comparisonprompt.FieldCategory, field.TypeString)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &ComparisonPrompt{config: _u.config}

@@ -13,11 +13,13 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/battletag"
 	"github.com/tiltyard/tiltyard/ent/battletext"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
@@ -104,10 +106,12 @@ func checkColumn(t, c string) error {
 		columnCheck = sql.NewColumnCheck(map[string]func(string) bool{
 			abtest.Table:           abtest.ValidColumn,
 			apikey.Table:           apikey.ValidColumn,
+			aliaschange.Table:      aliaschange.ValidColumn,
 			artifact.Table:         artifact.ValidColumn,
 			backfill.Table:         backfill.ValidColumn,
 			battle.Table:           battle.ValidColumn,
 			battleimport.Table:     battleimport.ValidColumn,
+			battletag.Table:        battletag.ValidColumn,
 			battletext.Table:       battletext.ValidColumn,
 			comparison.Table:       comparison.ValidColumn,
 			comparisonmatch.Table:  comparisonmatch.ValidColumn,

@@ -8,6 +8,7 @@ import (
 	"entgo.io/contrib/entgql"
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
@@ -299,6 +300,147 @@ func newAPIKeyPaginateArgs(rv map[string]any) *apikeyPaginateArgs {
 		case *APIKeyOrder:
 			if v != nil {
 				args.opts = append(args.opts, WithAPIKeyOrder(v))
+			}
+		}
+	}
+	return args
+}
+
+// CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
+func (_q *AliasChangeQuery) CollectFields(ctx context.Context, satisfies ...string) (*AliasChangeQuery, error) {
+	fc := graphql.GetFieldContext(ctx)
+	if fc == nil {
+		return _q, nil
+	}
+	if err := _q.collectField(ctx, false, graphql.GetOperationContext(ctx), fc.Field, nil, satisfies...); err != nil {
+		return nil, err
+	}
+	return _q, nil
+}
+
+func (_q *AliasChangeQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
+	path = append([]string(nil), path...)
+	var (
+		unknownSeen    = true
+		fieldSeen      = make(map[string]struct{}, len(aliaschange.Columns))
+		selectedFields = []string{aliaschange.FieldID}
+	)
+	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+		switch field.Name {
+
+		case "from":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&SubmissionClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, submissionImplementors)...); err != nil {
+				return err
+			}
+			_q.withFrom = query
+			if _, ok := fieldSeen[aliaschange.FieldFromID]; !ok {
+				selectedFields = append(selectedFields, aliaschange.FieldFromID)
+				fieldSeen[aliaschange.FieldFromID] = struct{}{}
+			}
+
+		case "to":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&SubmissionClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, submissionImplementors)...); err != nil {
+				return err
+			}
+			_q.withTo = query
+			if _, ok := fieldSeen[aliaschange.FieldToID]; !ok {
+				selectedFields = append(selectedFields, aliaschange.FieldToID)
+				fieldSeen[aliaschange.FieldToID] = struct{}{}
+			}
+		case "createdAt":
+			if _, ok := fieldSeen[aliaschange.FieldCreatedAt]; !ok {
+				selectedFields = append(selectedFields, aliaschange.FieldCreatedAt)
+				fieldSeen[aliaschange.FieldCreatedAt] = struct{}{}
+			}
+		case "name":
+			if _, ok := fieldSeen[aliaschange.FieldName]; !ok {
+				selectedFields = append(selectedFields, aliaschange.FieldName)
+				fieldSeen[aliaschange.FieldName] = struct{}{}
+			}
+		case "number":
+			if _, ok := fieldSeen[aliaschange.FieldNumber]; !ok {
+				selectedFields = append(selectedFields, aliaschange.FieldNumber)
+				fieldSeen[aliaschange.FieldNumber] = struct{}{}
+			}
+		case "reason":
+			if _, ok := fieldSeen[aliaschange.FieldReason]; !ok {
+				selectedFields = append(selectedFields, aliaschange.FieldReason)
+				fieldSeen[aliaschange.FieldReason] = struct{}{}
+			}
+		case "actor":
+			if _, ok := fieldSeen[aliaschange.FieldActor]; !ok {
+				selectedFields = append(selectedFields, aliaschange.FieldActor)
+				fieldSeen[aliaschange.FieldActor] = struct{}{}
+			}
+		case "detail":
+			if _, ok := fieldSeen[aliaschange.FieldDetail]; !ok {
+				selectedFields = append(selectedFields, aliaschange.FieldDetail)
+				fieldSeen[aliaschange.FieldDetail] = struct{}{}
+			}
+		case "id":
+		case "__typename":
+		default:
+			unknownSeen = true
+		}
+	}
+	if !unknownSeen {
+		_q.Select(selectedFields...)
+	}
+	return nil
+}
+
+type aliaschangePaginateArgs struct {
+	first, last   *int
+	after, before *Cursor
+	opts          []AliasChangePaginateOption
+}
+
+func newAliasChangePaginateArgs(rv map[string]any) *aliaschangePaginateArgs {
+	args := &aliaschangePaginateArgs{}
+	if rv == nil {
+		return args
+	}
+	if v := rv[firstField]; v != nil {
+		args.first = v.(*int)
+	}
+	if v := rv[lastField]; v != nil {
+		args.last = v.(*int)
+	}
+	if v := rv[afterField]; v != nil {
+		args.after = v.(*Cursor)
+	}
+	if v := rv[beforeField]; v != nil {
+		args.before = v.(*Cursor)
+	}
+	if v, ok := rv[orderByField]; ok {
+		switch v := v.(type) {
+		case map[string]any:
+			var (
+				err1, err2 error
+				order      = &AliasChangeOrder{Field: &AliasChangeOrderField{}, Direction: entgql.OrderDirectionAsc}
+			)
+			if d, ok := v[directionField]; ok {
+				err1 = order.Direction.UnmarshalGQL(d)
+			}
+			if f, ok := v[fieldField]; ok {
+				err2 = order.Field.UnmarshalGQL(f)
+			}
+			if err1 == nil && err2 == nil {
+				args.opts = append(args.opts, WithAliasChangeOrder(order))
+			}
+		case *AliasChangeOrder:
+			if v != nil {
+				args.opts = append(args.opts, WithAliasChangeOrder(v))
 			}
 		}
 	}

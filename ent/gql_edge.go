@@ -24,6 +24,22 @@ func (_m *ABTest) B(ctx context.Context) (*Submission, error) {
 	return result, err
 }
 
+func (_m *AliasChange) From(ctx context.Context) (*Submission, error) {
+	result, err := _m.Edges.FromOrErr()
+	if IsNotLoaded(err) {
+		result, err = _m.QueryFrom().Only(ctx)
+	}
+	return result, MaskNotFound(err)
+}
+
+func (_m *AliasChange) To(ctx context.Context) (*Submission, error) {
+	result, err := _m.Edges.ToOrErr()
+	if IsNotLoaded(err) {
+		result, err = _m.QueryTo().Only(ctx)
+	}
+	return result, MaskNotFound(err)
+}
+
 func (_m *Artifact) Deployment(ctx context.Context) (*Deployment, error) {
 	result, err := _m.Edges.DeploymentOrErr()
 	if IsNotLoaded(err) {

@@ -15,6 +15,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/errcode"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
@@ -698,6 +699,302 @@ func (_m *APIKey) ToEdge(order *APIKeyOrder) *APIKeyEdge {
 		order = DefaultAPIKeyOrder
 	}
 	return &APIKeyEdge{
+		Node:   _m,
+		Cursor: order.Field.toCursor(_m),
+	}
+}
+
+// AliasChangeEdge is the edge representation of AliasChange.
+type AliasChangeEdge struct {
+	Node   *AliasChange `json:"node"`
+	Cursor Cursor       `json:"cursor"`
+}
+
+// AliasChangeConnection is the connection containing edges to AliasChange.
+type AliasChangeConnection struct {
+	Edges      []*AliasChangeEdge `json:"edges"`
+	PageInfo   PageInfo           `json:"pageInfo"`
+	TotalCount int                `json:"totalCount"`
+}
+
+func (c *AliasChangeConnection) build(nodes []*AliasChange, pager *aliaschangePager, after *Cursor, first *int, before *Cursor, last *int) {
+	c.PageInfo.HasNextPage = before != nil
+	c.PageInfo.HasPreviousPage = after != nil
+	if first != nil && *first+1 == len(nodes) {
+		c.PageInfo.HasNextPage = true
+		nodes = nodes[:len(nodes)-1]
+	} else if last != nil && *last+1 == len(nodes) {
+		c.PageInfo.HasPreviousPage = true
+		nodes = nodes[:len(nodes)-1]
+	}
+	var nodeAt func(int) *AliasChange
+	if last != nil {
+		n := len(nodes) - 1
+		nodeAt = func(i int) *AliasChange {
+			return nodes[n-i]
+		}
+	} else {
+		nodeAt = func(i int) *AliasChange {
+			return nodes[i]
+		}
+	}
+	c.Edges = make([]*AliasChangeEdge, len(nodes))
+	for i := range nodes {
+		node := nodeAt(i)
+		c.Edges[i] = &AliasChangeEdge{
+			Node:   node,
+			Cursor: pager.toCursor(node),
+		}
+	}
+	if l := len(c.Edges); l > 0 {
+		c.PageInfo.StartCursor = &c.Edges[0].Cursor
+		c.PageInfo.EndCursor = &c.Edges[l-1].Cursor
+	}
+	if c.TotalCount == 0 {
+		c.TotalCount = len(nodes)
+	}
+}
+
+// AliasChangePaginateOption enables pagination customization.
+type AliasChangePaginateOption func(*aliaschangePager) error
+
+// WithAliasChangeOrder configures pagination ordering.
+func WithAliasChangeOrder(order *AliasChangeOrder) AliasChangePaginateOption {
+	if order == nil {
+		order = DefaultAliasChangeOrder
+	}
+	o := *order
+	return func(pager *aliaschangePager) error {
+		if err := o.Direction.Validate(); err != nil {
+			return err
+		}
+		if o.Field == nil {
+			o.Field = DefaultAliasChangeOrder.Field
+		}
+		pager.order = &o
+		return nil
+	}
+}
+
+// WithAliasChangeFilter configures pagination filter.
+func WithAliasChangeFilter(filter func(*AliasChangeQuery) (*AliasChangeQuery, error)) AliasChangePaginateOption {
+	return func(pager *aliaschangePager) error {
+		if filter == nil {
+			return errors.New("AliasChangeQuery filter cannot be nil")
+		}
+		pager.filter = filter
+		return nil
+	}
+}
+
+type aliaschangePager struct {
+	reverse bool
+	order   *AliasChangeOrder
+	filter  func(*AliasChangeQuery) (*AliasChangeQuery, error)
+}
+
+func newAliasChangePager(opts []AliasChangePaginateOption, reverse bool) (*aliaschangePager, error) {
+	pager := &aliaschangePager{reverse: reverse}
+	for _, opt := range opts {
+		if err := opt(pager); err != nil {
+			return nil, err
+		}
+	}
+	if pager.order == nil {
+		pager.order = DefaultAliasChangeOrder
+	}
+	return pager, nil
+}
+
+func (p *aliaschangePager) applyFilter(query *AliasChangeQuery) (*AliasChangeQuery, error) {
+	if p.filter != nil {
+		return p.filter(query)
+	}
+	return query, nil
+}
+
+func (p *aliaschangePager) toCursor(_m *AliasChange) Cursor {
+	return p.order.Field.toCursor(_m)
+}
+
+func (p *aliaschangePager) applyCursors(query *AliasChangeQuery, after, before *Cursor) (*AliasChangeQuery, error) {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultAliasChangeOrder.Field.column, p.order.Field.column, direction) {
+		query = query.Where(predicate)
+	}
+	return query, nil
+}
+
+func (p *aliaschangePager) applyOrder(query *AliasChangeQuery) *AliasChangeQuery {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	query = query.Order(p.order.Field.toTerm(direction.OrderTermOption()))
+	if p.order.Field != DefaultAliasChangeOrder.Field {
+		query = query.Order(DefaultAliasChangeOrder.Field.toTerm(direction.OrderTermOption()))
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return query
+}
+
+func (p *aliaschangePager) orderExpr(query *AliasChangeQuery) sql.Querier {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return sql.ExprFunc(func(b *sql.Builder) {
+		b.Ident(p.order.Field.column).Pad().WriteString(string(direction))
+		if p.order.Field != DefaultAliasChangeOrder.Field {
+			b.Comma().Ident(DefaultAliasChangeOrder.Field.column).Pad().WriteString(string(direction))
+		}
+	})
+}
+
+// Paginate executes the query and returns a relay based cursor connection to AliasChange.
+func (_m *AliasChangeQuery) Paginate(
+	ctx context.Context, after *Cursor, first *int,
+	before *Cursor, last *int, opts ...AliasChangePaginateOption,
+) (*AliasChangeConnection, error) {
+	if err := validateFirstLast(first, last); err != nil {
+		return nil, err
+	}
+	pager, err := newAliasChangePager(opts, last != nil)
+	if err != nil {
+		return nil, err
+	}
+	if _m, err = pager.applyFilter(_m); err != nil {
+		return nil, err
+	}
+	conn := &AliasChangeConnection{Edges: []*AliasChangeEdge{}}
+	ignoredEdges := !hasCollectedField(ctx, edgesField)
+	if hasCollectedField(ctx, totalCountField) || hasCollectedField(ctx, pageInfoField) {
+		hasPagination := after != nil || first != nil || before != nil || last != nil
+		if hasPagination || ignoredEdges {
+			c := _m.Clone()
+			c.ctx.Fields = nil
+			if conn.TotalCount, err = c.Count(ctx); err != nil {
+				return nil, err
+			}
+			conn.PageInfo.HasNextPage = first != nil && conn.TotalCount > 0
+			conn.PageInfo.HasPreviousPage = last != nil && conn.TotalCount > 0
+		}
+	}
+	if ignoredEdges || (first != nil && *first == 0) || (last != nil && *last == 0) {
+		return conn, nil
+	}
+	if _m, err = pager.applyCursors(_m, after, before); err != nil {
+		return nil, err
+	}
+	limit := paginateLimit(first, last)
+	if limit != 0 {
+		_m.Limit(limit)
+	}
+	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
+			return nil, err
+		}
+	}
+	_m = pager.applyOrder(_m)
+	nodes, err := _m.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.build(nodes, pager, after, first, before, last)
+	return conn, nil
+}
+
+var (
+	// AliasChangeOrderFieldCreatedAt orders AliasChange by created_at.
+	AliasChangeOrderFieldCreatedAt = &AliasChangeOrderField{
+		Value: func(_m *AliasChange) (ent.Value, error) {
+			return _m.CreatedAt, nil
+		},
+		column: aliaschange.FieldCreatedAt,
+		toTerm: aliaschange.ByCreatedAt,
+		toCursor: func(_m *AliasChange) Cursor {
+			return Cursor{
+				ID:    _m.ID,
+				Value: _m.CreatedAt,
+			}
+		},
+	}
+)
+
+// String implement fmt.Stringer interface.
+func (f AliasChangeOrderField) String() string {
+	var str string
+	switch f.column {
+	case AliasChangeOrderFieldCreatedAt.column:
+		str = "CREATED_AT"
+	}
+	return str
+}
+
+// MarshalGQL implements graphql.Marshaler interface.
+func (f AliasChangeOrderField) MarshalGQL(w io.Writer) {
+	io.WriteString(w, strconv.Quote(f.String()))
+}
+
+// UnmarshalGQL implements graphql.Unmarshaler interface.
+func (f *AliasChangeOrderField) UnmarshalGQL(v interface{}) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("AliasChangeOrderField %T must be a string", v)
+	}
+	switch str {
+	case "CREATED_AT":
+		*f = *AliasChangeOrderFieldCreatedAt
+	default:
+		return fmt.Errorf("%s is not a valid AliasChangeOrderField", str)
+	}
+	return nil
+}
+
+// AliasChangeOrderField defines the ordering field of AliasChange.
+type AliasChangeOrderField struct {
+	// Value extracts the ordering value from the given AliasChange.
+	Value    func(*AliasChange) (ent.Value, error)
+	column   string // field or computed.
+	toTerm   func(...sql.OrderTermOption) aliaschange.OrderOption
+	toCursor func(*AliasChange) Cursor
+}
+
+// AliasChangeOrder defines the ordering of AliasChange.
+type AliasChangeOrder struct {
+	Direction OrderDirection         `json:"direction"`
+	Field     *AliasChangeOrderField `json:"field"`
+}
+
+// DefaultAliasChangeOrder is the default ordering of AliasChange.
+var DefaultAliasChangeOrder = &AliasChangeOrder{
+	Direction: entgql.OrderDirectionAsc,
+	Field: &AliasChangeOrderField{
+		Value: func(_m *AliasChange) (ent.Value, error) {
+			return _m.ID, nil
+		},
+		column: aliaschange.FieldID,
+		toTerm: aliaschange.ByID,
+		toCursor: func(_m *AliasChange) Cursor {
+			return Cursor{ID: _m.ID}
+		},
+	},
+}
+
+// ToEdge converts AliasChange into AliasChangeEdge.
+func (_m *AliasChange) ToEdge(order *AliasChangeOrder) *AliasChangeEdge {
+	if order == nil {
+		order = DefaultAliasChangeOrder
+	}
+	return &AliasChangeEdge{
 		Node:   _m,
 		Cursor: order.Field.toCursor(_m),
 	}

@@ -12,11 +12,13 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/battletag"
 	"github.com/tiltyard/tiltyard/ent/battletext"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
@@ -62,10 +64,12 @@ const (
 	// Node types.
 	TypeABTest           = "ABTest"
 	TypeAPIKey           = "APIKey"
+	TypeAliasChange      = "AliasChange"
 	TypeArtifact         = "Artifact"
 	TypeBackfill         = "Backfill"
 	TypeBattle           = "Battle"
 	TypeBattleImport     = "BattleImport"
+	TypeBattleTag        = "BattleTag"
 	TypeBattleText       = "BattleText"
 	TypeComparison       = "Comparison"
 	TypeComparisonMatch  = "ComparisonMatch"
@@ -2608,6 +2612,931 @@ func (m *APIKeyMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown APIKey edge %s", name)
 }
 
+// AliasChangeMutation represents an operation that mutates the AliasChange nodes in the graph.
+type AliasChangeMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *string
+	created_at    *time.Time
+	name          *string
+	number        *int
+	addnumber     *int
+	reason        *aliaschange.Reason
+	actor         *string
+	detail        *string
+	clearedFields map[string]struct{}
+	from          *string
+	clearedfrom   bool
+	to            *string
+	clearedto     bool
+	done          bool
+	oldValue      func(context.Context) (*AliasChange, error)
+	predicates    []predicate.AliasChange
+}
+
+var _ ent.Mutation = (*AliasChangeMutation)(nil)
+
+// aliaschangeOption allows management of the mutation configuration using functional options.
+type aliaschangeOption func(*AliasChangeMutation)
+
+// newAliasChangeMutation creates new mutation for the AliasChange entity.
+func newAliasChangeMutation(c config, op Op, opts ...aliaschangeOption) *AliasChangeMutation {
+	m := &AliasChangeMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeAliasChange,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withAliasChangeID sets the ID field of the mutation.
+func withAliasChangeID(id string) aliaschangeOption {
+	return func(m *AliasChangeMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *AliasChange
+		)
+		m.oldValue = func(ctx context.Context) (*AliasChange, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().AliasChange.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withAliasChange sets the old AliasChange of the mutation.
+func withAliasChange(node *AliasChange) aliaschangeOption {
+	return func(m *AliasChangeMutation) {
+		m.oldValue = func(context.Context) (*AliasChange, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m AliasChangeMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m AliasChangeMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of AliasChange entities.
+func (m *AliasChangeMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *AliasChangeMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *AliasChangeMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().AliasChange.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *AliasChangeMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *AliasChangeMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the AliasChange entity.
+// If the AliasChange object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AliasChangeMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *AliasChangeMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetName sets the "name" field.
+func (m *AliasChangeMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *AliasChangeMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the AliasChange entity.
+// If the AliasChange object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AliasChangeMutation) OldName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *AliasChangeMutation) ResetName() {
+	m.name = nil
+}
+
+// SetNumber sets the "number" field.
+func (m *AliasChangeMutation) SetNumber(i int) {
+	m.number = &i
+	m.addnumber = nil
+}
+
+// Number returns the value of the "number" field in the mutation.
+func (m *AliasChangeMutation) Number() (r int, exists bool) {
+	v := m.number
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumber returns the old "number" field's value of the AliasChange entity.
+// If the AliasChange object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AliasChangeMutation) OldNumber(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumber is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumber requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumber: %w", err)
+	}
+	return oldValue.Number, nil
+}
+
+// AddNumber adds i to the "number" field.
+func (m *AliasChangeMutation) AddNumber(i int) {
+	if m.addnumber != nil {
+		*m.addnumber += i
+	} else {
+		m.addnumber = &i
+	}
+}
+
+// AddedNumber returns the value that was added to the "number" field in this mutation.
+func (m *AliasChangeMutation) AddedNumber() (r int, exists bool) {
+	v := m.addnumber
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumber resets all changes to the "number" field.
+func (m *AliasChangeMutation) ResetNumber() {
+	m.number = nil
+	m.addnumber = nil
+}
+
+// SetFromID sets the "from_id" field.
+func (m *AliasChangeMutation) SetFromID(s string) {
+	m.from = &s
+}
+
+// FromID returns the value of the "from_id" field in the mutation.
+func (m *AliasChangeMutation) FromID() (r string, exists bool) {
+	v := m.from
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFromID returns the old "from_id" field's value of the AliasChange entity.
+// If the AliasChange object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AliasChangeMutation) OldFromID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFromID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFromID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFromID: %w", err)
+	}
+	return oldValue.FromID, nil
+}
+
+// ClearFromID clears the value of the "from_id" field.
+func (m *AliasChangeMutation) ClearFromID() {
+	m.from = nil
+	m.clearedFields[aliaschange.FieldFromID] = struct{}{}
+}
+
+// FromIDCleared returns if the "from_id" field was cleared in this mutation.
+func (m *AliasChangeMutation) FromIDCleared() bool {
+	_, ok := m.clearedFields[aliaschange.FieldFromID]
+	return ok
+}
+
+// ResetFromID resets all changes to the "from_id" field.
+func (m *AliasChangeMutation) ResetFromID() {
+	m.from = nil
+	delete(m.clearedFields, aliaschange.FieldFromID)
+}
+
+// SetToID sets the "to_id" field.
+func (m *AliasChangeMutation) SetToID(s string) {
+	m.to = &s
+}
+
+// ToID returns the value of the "to_id" field in the mutation.
+func (m *AliasChangeMutation) ToID() (r string, exists bool) {
+	v := m.to
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldToID returns the old "to_id" field's value of the AliasChange entity.
+// If the AliasChange object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AliasChangeMutation) OldToID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldToID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldToID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldToID: %w", err)
+	}
+	return oldValue.ToID, nil
+}
+
+// ClearToID clears the value of the "to_id" field.
+func (m *AliasChangeMutation) ClearToID() {
+	m.to = nil
+	m.clearedFields[aliaschange.FieldToID] = struct{}{}
+}
+
+// ToIDCleared returns if the "to_id" field was cleared in this mutation.
+func (m *AliasChangeMutation) ToIDCleared() bool {
+	_, ok := m.clearedFields[aliaschange.FieldToID]
+	return ok
+}
+
+// ResetToID resets all changes to the "to_id" field.
+func (m *AliasChangeMutation) ResetToID() {
+	m.to = nil
+	delete(m.clearedFields, aliaschange.FieldToID)
+}
+
+// SetReason sets the "reason" field.
+func (m *AliasChangeMutation) SetReason(a aliaschange.Reason) {
+	m.reason = &a
+}
+
+// Reason returns the value of the "reason" field in the mutation.
+func (m *AliasChangeMutation) Reason() (r aliaschange.Reason, exists bool) {
+	v := m.reason
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldReason returns the old "reason" field's value of the AliasChange entity.
+// If the AliasChange object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AliasChangeMutation) OldReason(ctx context.Context) (v aliaschange.Reason, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldReason is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldReason requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldReason: %w", err)
+	}
+	return oldValue.Reason, nil
+}
+
+// ResetReason resets all changes to the "reason" field.
+func (m *AliasChangeMutation) ResetReason() {
+	m.reason = nil
+}
+
+// SetActor sets the "actor" field.
+func (m *AliasChangeMutation) SetActor(s string) {
+	m.actor = &s
+}
+
+// Actor returns the value of the "actor" field in the mutation.
+func (m *AliasChangeMutation) Actor() (r string, exists bool) {
+	v := m.actor
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldActor returns the old "actor" field's value of the AliasChange entity.
+// If the AliasChange object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AliasChangeMutation) OldActor(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldActor is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldActor requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldActor: %w", err)
+	}
+	return oldValue.Actor, nil
+}
+
+// ClearActor clears the value of the "actor" field.
+func (m *AliasChangeMutation) ClearActor() {
+	m.actor = nil
+	m.clearedFields[aliaschange.FieldActor] = struct{}{}
+}
+
+// ActorCleared returns if the "actor" field was cleared in this mutation.
+func (m *AliasChangeMutation) ActorCleared() bool {
+	_, ok := m.clearedFields[aliaschange.FieldActor]
+	return ok
+}
+
+// ResetActor resets all changes to the "actor" field.
+func (m *AliasChangeMutation) ResetActor() {
+	m.actor = nil
+	delete(m.clearedFields, aliaschange.FieldActor)
+}
+
+// SetDetail sets the "detail" field.
+func (m *AliasChangeMutation) SetDetail(s string) {
+	m.detail = &s
+}
+
+// Detail returns the value of the "detail" field in the mutation.
+func (m *AliasChangeMutation) Detail() (r string, exists bool) {
+	v := m.detail
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDetail returns the old "detail" field's value of the AliasChange entity.
+// If the AliasChange object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *AliasChangeMutation) OldDetail(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDetail is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDetail requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDetail: %w", err)
+	}
+	return oldValue.Detail, nil
+}
+
+// ClearDetail clears the value of the "detail" field.
+func (m *AliasChangeMutation) ClearDetail() {
+	m.detail = nil
+	m.clearedFields[aliaschange.FieldDetail] = struct{}{}
+}
+
+// DetailCleared returns if the "detail" field was cleared in this mutation.
+func (m *AliasChangeMutation) DetailCleared() bool {
+	_, ok := m.clearedFields[aliaschange.FieldDetail]
+	return ok
+}
+
+// ResetDetail resets all changes to the "detail" field.
+func (m *AliasChangeMutation) ResetDetail() {
+	m.detail = nil
+	delete(m.clearedFields, aliaschange.FieldDetail)
+}
+
+// ClearFrom clears the "from" edge to the Submission entity.
+func (m *AliasChangeMutation) ClearFrom() {
+	m.clearedfrom = true
+	m.clearedFields[aliaschange.FieldFromID] = struct{}{}
+}
+
+// FromCleared reports if the "from" edge to the Submission entity was cleared.
+func (m *AliasChangeMutation) FromCleared() bool {
+	return m.FromIDCleared() || m.clearedfrom
+}
+
+// FromIDs returns the "from" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// FromID instead. It exists only for internal usage by the builders.
+func (m *AliasChangeMutation) FromIDs() (ids []string) {
+	if id := m.from; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetFrom resets all changes to the "from" edge.
+func (m *AliasChangeMutation) ResetFrom() {
+	m.from = nil
+	m.clearedfrom = false
+}
+
+// ClearTo clears the "to" edge to the Submission entity.
+func (m *AliasChangeMutation) ClearTo() {
+	m.clearedto = true
+	m.clearedFields[aliaschange.FieldToID] = struct{}{}
+}
+
+// ToCleared reports if the "to" edge to the Submission entity was cleared.
+func (m *AliasChangeMutation) ToCleared() bool {
+	return m.ToIDCleared() || m.clearedto
+}
+
+// ToIDs returns the "to" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ToID instead. It exists only for internal usage by the builders.
+func (m *AliasChangeMutation) ToIDs() (ids []string) {
+	if id := m.to; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetTo resets all changes to the "to" edge.
+func (m *AliasChangeMutation) ResetTo() {
+	m.to = nil
+	m.clearedto = false
+}
+
+// Where appends a list predicates to the AliasChangeMutation builder.
+func (m *AliasChangeMutation) Where(ps ...predicate.AliasChange) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the AliasChangeMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *AliasChangeMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.AliasChange, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *AliasChangeMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *AliasChangeMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (AliasChange).
+func (m *AliasChangeMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *AliasChangeMutation) Fields() []string {
+	fields := make([]string, 0, 8)
+	if m.created_at != nil {
+		fields = append(fields, aliaschange.FieldCreatedAt)
+	}
+	if m.name != nil {
+		fields = append(fields, aliaschange.FieldName)
+	}
+	if m.number != nil {
+		fields = append(fields, aliaschange.FieldNumber)
+	}
+	if m.from != nil {
+		fields = append(fields, aliaschange.FieldFromID)
+	}
+	if m.to != nil {
+		fields = append(fields, aliaschange.FieldToID)
+	}
+	if m.reason != nil {
+		fields = append(fields, aliaschange.FieldReason)
+	}
+	if m.actor != nil {
+		fields = append(fields, aliaschange.FieldActor)
+	}
+	if m.detail != nil {
+		fields = append(fields, aliaschange.FieldDetail)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *AliasChangeMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case aliaschange.FieldCreatedAt:
+		return m.CreatedAt()
+	case aliaschange.FieldName:
+		return m.Name()
+	case aliaschange.FieldNumber:
+		return m.Number()
+	case aliaschange.FieldFromID:
+		return m.FromID()
+	case aliaschange.FieldToID:
+		return m.ToID()
+	case aliaschange.FieldReason:
+		return m.Reason()
+	case aliaschange.FieldActor:
+		return m.Actor()
+	case aliaschange.FieldDetail:
+		return m.Detail()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *AliasChangeMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case aliaschange.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case aliaschange.FieldName:
+		return m.OldName(ctx)
+	case aliaschange.FieldNumber:
+		return m.OldNumber(ctx)
+	case aliaschange.FieldFromID:
+		return m.OldFromID(ctx)
+	case aliaschange.FieldToID:
+		return m.OldToID(ctx)
+	case aliaschange.FieldReason:
+		return m.OldReason(ctx)
+	case aliaschange.FieldActor:
+		return m.OldActor(ctx)
+	case aliaschange.FieldDetail:
+		return m.OldDetail(ctx)
+	}
+	return nil, fmt.Errorf("unknown AliasChange field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *AliasChangeMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case aliaschange.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case aliaschange.FieldName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetName(v)
+		return nil
+	case aliaschange.FieldNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumber(v)
+		return nil
+	case aliaschange.FieldFromID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFromID(v)
+		return nil
+	case aliaschange.FieldToID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetToID(v)
+		return nil
+	case aliaschange.FieldReason:
+		v, ok := value.(aliaschange.Reason)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetReason(v)
+		return nil
+	case aliaschange.FieldActor:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetActor(v)
+		return nil
+	case aliaschange.FieldDetail:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDetail(v)
+		return nil
+	}
+	return fmt.Errorf("unknown AliasChange field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *AliasChangeMutation) AddedFields() []string {
+	var fields []string
+	if m.addnumber != nil {
+		fields = append(fields, aliaschange.FieldNumber)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *AliasChangeMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case aliaschange.FieldNumber:
+		return m.AddedNumber()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *AliasChangeMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case aliaschange.FieldNumber:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumber(v)
+		return nil
+	}
+	return fmt.Errorf("unknown AliasChange numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *AliasChangeMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(aliaschange.FieldFromID) {
+		fields = append(fields, aliaschange.FieldFromID)
+	}
+	if m.FieldCleared(aliaschange.FieldToID) {
+		fields = append(fields, aliaschange.FieldToID)
+	}
+	if m.FieldCleared(aliaschange.FieldActor) {
+		fields = append(fields, aliaschange.FieldActor)
+	}
+	if m.FieldCleared(aliaschange.FieldDetail) {
+		fields = append(fields, aliaschange.FieldDetail)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *AliasChangeMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *AliasChangeMutation) ClearField(name string) error {
+	switch name {
+	case aliaschange.FieldFromID:
+		m.ClearFromID()
+		return nil
+	case aliaschange.FieldToID:
+		m.ClearToID()
+		return nil
+	case aliaschange.FieldActor:
+		m.ClearActor()
+		return nil
+	case aliaschange.FieldDetail:
+		m.ClearDetail()
+		return nil
+	}
+	return fmt.Errorf("unknown AliasChange nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *AliasChangeMutation) ResetField(name string) error {
+	switch name {
+	case aliaschange.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case aliaschange.FieldName:
+		m.ResetName()
+		return nil
+	case aliaschange.FieldNumber:
+		m.ResetNumber()
+		return nil
+	case aliaschange.FieldFromID:
+		m.ResetFromID()
+		return nil
+	case aliaschange.FieldToID:
+		m.ResetToID()
+		return nil
+	case aliaschange.FieldReason:
+		m.ResetReason()
+		return nil
+	case aliaschange.FieldActor:
+		m.ResetActor()
+		return nil
+	case aliaschange.FieldDetail:
+		m.ResetDetail()
+		return nil
+	}
+	return fmt.Errorf("unknown AliasChange field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *AliasChangeMutation) AddedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.from != nil {
+		edges = append(edges, aliaschange.EdgeFrom)
+	}
+	if m.to != nil {
+		edges = append(edges, aliaschange.EdgeTo)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *AliasChangeMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case aliaschange.EdgeFrom:
+		if id := m.from; id != nil {
+			return []ent.Value{*id}
+		}
+	case aliaschange.EdgeTo:
+		if id := m.to; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *AliasChangeMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 2)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *AliasChangeMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *AliasChangeMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.clearedfrom {
+		edges = append(edges, aliaschange.EdgeFrom)
+	}
+	if m.clearedto {
+		edges = append(edges, aliaschange.EdgeTo)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *AliasChangeMutation) EdgeCleared(name string) bool {
+	switch name {
+	case aliaschange.EdgeFrom:
+		return m.clearedfrom
+	case aliaschange.EdgeTo:
+		return m.clearedto
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *AliasChangeMutation) ClearEdge(name string) error {
+	switch name {
+	case aliaschange.EdgeFrom:
+		m.ClearFrom()
+		return nil
+	case aliaschange.EdgeTo:
+		m.ClearTo()
+		return nil
+	}
+	return fmt.Errorf("unknown AliasChange unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *AliasChangeMutation) ResetEdge(name string) error {
+	switch name {
+	case aliaschange.EdgeFrom:
+		m.ResetFrom()
+		return nil
+	case aliaschange.EdgeTo:
+		m.ResetTo()
+		return nil
+	}
+	return fmt.Errorf("unknown AliasChange edge %s", name)
+}
+
 // ArtifactMutation represents an operation that mutates the Artifact nodes in the graph.
 type ArtifactMutation struct {
 	config
@@ -4257,6 +5186,7 @@ type BattleMutation struct {
 	truncated_a      *bool
 	truncated_b      *bool
 	shareable        *bool
+	tags             *string
 	status           *battle.Status
 	expires_at       *time.Time
 	closed_at        *time.Time
@@ -4881,6 +5811,55 @@ func (m *BattleMutation) ResetShareable() {
 	m.shareable = nil
 }
 
+// SetTags sets the "tags" field.
+func (m *BattleMutation) SetTags(s string) {
+	m.tags = &s
+}
+
+// Tags returns the value of the "tags" field in the mutation.
+func (m *BattleMutation) Tags() (r string, exists bool) {
+	v := m.tags
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTags returns the old "tags" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldTags(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTags is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTags requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTags: %w", err)
+	}
+	return oldValue.Tags, nil
+}
+
+// ClearTags clears the value of the "tags" field.
+func (m *BattleMutation) ClearTags() {
+	m.tags = nil
+	m.clearedFields[battle.FieldTags] = struct{}{}
+}
+
+// TagsCleared returns if the "tags" field was cleared in this mutation.
+func (m *BattleMutation) TagsCleared() bool {
+	_, ok := m.clearedFields[battle.FieldTags]
+	return ok
+}
+
+// ResetTags resets all changes to the "tags" field.
+func (m *BattleMutation) ResetTags() {
+	m.tags = nil
+	delete(m.clearedFields, battle.FieldTags)
+}
+
 // SetStatus sets the "status" field.
 func (m *BattleMutation) SetStatus(b battle.Status) {
 	m.status = &b
@@ -5313,7 +6292,7 @@ func (m *BattleMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *BattleMutation) Fields() []string {
-	fields := make([]string, 0, 18)
+	fields := make([]string, 0, 19)
 	if m.created_at != nil {
 		fields = append(fields, battle.FieldCreatedAt)
 	}
@@ -5346,6 +6325,9 @@ func (m *BattleMutation) Fields() []string {
 	}
 	if m.shareable != nil {
 		fields = append(fields, battle.FieldShareable)
+	}
+	if m.tags != nil {
+		fields = append(fields, battle.FieldTags)
 	}
 	if m.status != nil {
 		fields = append(fields, battle.FieldStatus)
@@ -5398,6 +6380,8 @@ func (m *BattleMutation) Field(name string) (ent.Value, bool) {
 		return m.TruncatedB()
 	case battle.FieldShareable:
 		return m.Shareable()
+	case battle.FieldTags:
+		return m.Tags()
 	case battle.FieldStatus:
 		return m.Status()
 	case battle.FieldExpiresAt:
@@ -5443,6 +6427,8 @@ func (m *BattleMutation) OldField(ctx context.Context, name string) (ent.Value, 
 		return m.OldTruncatedB(ctx)
 	case battle.FieldShareable:
 		return m.OldShareable(ctx)
+	case battle.FieldTags:
+		return m.OldTags(ctx)
 	case battle.FieldStatus:
 		return m.OldStatus(ctx)
 	case battle.FieldExpiresAt:
@@ -5542,6 +6528,13 @@ func (m *BattleMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetShareable(v)
+		return nil
+	case battle.FieldTags:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTags(v)
 		return nil
 	case battle.FieldStatus:
 		v, ok := value.(battle.Status)
@@ -5664,6 +6657,9 @@ func (m *BattleMutation) ClearedFields() []string {
 	if m.FieldCleared(battle.FieldTruncatedB) {
 		fields = append(fields, battle.FieldTruncatedB)
 	}
+	if m.FieldCleared(battle.FieldTags) {
+		fields = append(fields, battle.FieldTags)
+	}
 	if m.FieldCleared(battle.FieldClosedAt) {
 		fields = append(fields, battle.FieldClosedAt)
 	}
@@ -5707,6 +6703,9 @@ func (m *BattleMutation) ClearField(name string) error {
 		return nil
 	case battle.FieldTruncatedB:
 		m.ClearTruncatedB()
+		return nil
+	case battle.FieldTags:
+		m.ClearTags()
 		return nil
 	case battle.FieldClosedAt:
 		m.ClearClosedAt()
@@ -5763,6 +6762,9 @@ func (m *BattleMutation) ResetField(name string) error {
 		return nil
 	case battle.FieldShareable:
 		m.ResetShareable()
+		return nil
+	case battle.FieldTags:
+		m.ResetTags()
 		return nil
 	case battle.FieldStatus:
 		m.ResetStatus()
@@ -6856,6 +7858,392 @@ func (m *BattleImportMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *BattleImportMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown BattleImport edge %s", name)
+}
+
+// BattleTagMutation represents an operation that mutates the BattleTag nodes in the graph.
+type BattleTagMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int64
+	battle_id     *string
+	tag           *string
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*BattleTag, error)
+	predicates    []predicate.BattleTag
+}
+
+var _ ent.Mutation = (*BattleTagMutation)(nil)
+
+// battletagOption allows management of the mutation configuration using functional options.
+type battletagOption func(*BattleTagMutation)
+
+// newBattleTagMutation creates new mutation for the BattleTag entity.
+func newBattleTagMutation(c config, op Op, opts ...battletagOption) *BattleTagMutation {
+	m := &BattleTagMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeBattleTag,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withBattleTagID sets the ID field of the mutation.
+func withBattleTagID(id int64) battletagOption {
+	return func(m *BattleTagMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *BattleTag
+		)
+		m.oldValue = func(ctx context.Context) (*BattleTag, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().BattleTag.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withBattleTag sets the old BattleTag of the mutation.
+func withBattleTag(node *BattleTag) battletagOption {
+	return func(m *BattleTagMutation) {
+		m.oldValue = func(context.Context) (*BattleTag, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m BattleTagMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m BattleTagMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of BattleTag entities.
+func (m *BattleTagMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *BattleTagMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *BattleTagMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().BattleTag.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetBattleID sets the "battle_id" field.
+func (m *BattleTagMutation) SetBattleID(s string) {
+	m.battle_id = &s
+}
+
+// BattleID returns the value of the "battle_id" field in the mutation.
+func (m *BattleTagMutation) BattleID() (r string, exists bool) {
+	v := m.battle_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBattleID returns the old "battle_id" field's value of the BattleTag entity.
+// If the BattleTag object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleTagMutation) OldBattleID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBattleID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBattleID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBattleID: %w", err)
+	}
+	return oldValue.BattleID, nil
+}
+
+// ResetBattleID resets all changes to the "battle_id" field.
+func (m *BattleTagMutation) ResetBattleID() {
+	m.battle_id = nil
+}
+
+// SetTag sets the "tag" field.
+func (m *BattleTagMutation) SetTag(s string) {
+	m.tag = &s
+}
+
+// Tag returns the value of the "tag" field in the mutation.
+func (m *BattleTagMutation) Tag() (r string, exists bool) {
+	v := m.tag
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTag returns the old "tag" field's value of the BattleTag entity.
+// If the BattleTag object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleTagMutation) OldTag(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTag is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTag requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTag: %w", err)
+	}
+	return oldValue.Tag, nil
+}
+
+// ResetTag resets all changes to the "tag" field.
+func (m *BattleTagMutation) ResetTag() {
+	m.tag = nil
+}
+
+// Where appends a list predicates to the BattleTagMutation builder.
+func (m *BattleTagMutation) Where(ps ...predicate.BattleTag) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the BattleTagMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *BattleTagMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.BattleTag, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *BattleTagMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *BattleTagMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (BattleTag).
+func (m *BattleTagMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *BattleTagMutation) Fields() []string {
+	fields := make([]string, 0, 2)
+	if m.battle_id != nil {
+		fields = append(fields, battletag.FieldBattleID)
+	}
+	if m.tag != nil {
+		fields = append(fields, battletag.FieldTag)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *BattleTagMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case battletag.FieldBattleID:
+		return m.BattleID()
+	case battletag.FieldTag:
+		return m.Tag()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *BattleTagMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case battletag.FieldBattleID:
+		return m.OldBattleID(ctx)
+	case battletag.FieldTag:
+		return m.OldTag(ctx)
+	}
+	return nil, fmt.Errorf("unknown BattleTag field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BattleTagMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case battletag.FieldBattleID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBattleID(v)
+		return nil
+	case battletag.FieldTag:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTag(v)
+		return nil
+	}
+	return fmt.Errorf("unknown BattleTag field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *BattleTagMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *BattleTagMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BattleTagMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown BattleTag numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *BattleTagMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *BattleTagMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *BattleTagMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown BattleTag nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *BattleTagMutation) ResetField(name string) error {
+	switch name {
+	case battletag.FieldBattleID:
+		m.ResetBattleID()
+		return nil
+	case battletag.FieldTag:
+		m.ResetTag()
+		return nil
+	}
+	return fmt.Errorf("unknown BattleTag field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *BattleTagMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *BattleTagMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *BattleTagMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *BattleTagMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *BattleTagMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *BattleTagMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *BattleTagMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown BattleTag unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *BattleTagMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown BattleTag edge %s", name)
 }
 
 // BattleTextMutation represents an operation that mutates the BattleText nodes in the graph.
@@ -9233,6 +10621,7 @@ type ComparisonPromptMutation struct {
 	number            *int
 	addnumber         *int
 	conversation      *[]byte
+	category          *string
 	clearedFields     map[string]struct{}
 	comparison        *string
 	clearedcomparison bool
@@ -9473,6 +10862,55 @@ func (m *ComparisonPromptMutation) ResetConversation() {
 	m.conversation = nil
 }
 
+// SetCategory sets the "category" field.
+func (m *ComparisonPromptMutation) SetCategory(s string) {
+	m.category = &s
+}
+
+// Category returns the value of the "category" field in the mutation.
+func (m *ComparisonPromptMutation) Category() (r string, exists bool) {
+	v := m.category
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCategory returns the old "category" field's value of the ComparisonPrompt entity.
+// If the ComparisonPrompt object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ComparisonPromptMutation) OldCategory(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCategory is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCategory requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCategory: %w", err)
+	}
+	return oldValue.Category, nil
+}
+
+// ClearCategory clears the value of the "category" field.
+func (m *ComparisonPromptMutation) ClearCategory() {
+	m.category = nil
+	m.clearedFields[comparisonprompt.FieldCategory] = struct{}{}
+}
+
+// CategoryCleared returns if the "category" field was cleared in this mutation.
+func (m *ComparisonPromptMutation) CategoryCleared() bool {
+	_, ok := m.clearedFields[comparisonprompt.FieldCategory]
+	return ok
+}
+
+// ResetCategory resets all changes to the "category" field.
+func (m *ComparisonPromptMutation) ResetCategory() {
+	m.category = nil
+	delete(m.clearedFields, comparisonprompt.FieldCategory)
+}
+
 // ClearComparison clears the "comparison" edge to the Comparison entity.
 func (m *ComparisonPromptMutation) ClearComparison() {
 	m.clearedcomparison = true
@@ -9534,7 +10972,7 @@ func (m *ComparisonPromptMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *ComparisonPromptMutation) Fields() []string {
-	fields := make([]string, 0, 3)
+	fields := make([]string, 0, 4)
 	if m.comparison != nil {
 		fields = append(fields, comparisonprompt.FieldComparisonID)
 	}
@@ -9543,6 +10981,9 @@ func (m *ComparisonPromptMutation) Fields() []string {
 	}
 	if m.conversation != nil {
 		fields = append(fields, comparisonprompt.FieldConversation)
+	}
+	if m.category != nil {
+		fields = append(fields, comparisonprompt.FieldCategory)
 	}
 	return fields
 }
@@ -9558,6 +10999,8 @@ func (m *ComparisonPromptMutation) Field(name string) (ent.Value, bool) {
 		return m.Number()
 	case comparisonprompt.FieldConversation:
 		return m.Conversation()
+	case comparisonprompt.FieldCategory:
+		return m.Category()
 	}
 	return nil, false
 }
@@ -9573,6 +11016,8 @@ func (m *ComparisonPromptMutation) OldField(ctx context.Context, name string) (e
 		return m.OldNumber(ctx)
 	case comparisonprompt.FieldConversation:
 		return m.OldConversation(ctx)
+	case comparisonprompt.FieldCategory:
+		return m.OldCategory(ctx)
 	}
 	return nil, fmt.Errorf("unknown ComparisonPrompt field %s", name)
 }
@@ -9602,6 +11047,13 @@ func (m *ComparisonPromptMutation) SetField(name string, value ent.Value) error 
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetConversation(v)
+		return nil
+	case comparisonprompt.FieldCategory:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCategory(v)
 		return nil
 	}
 	return fmt.Errorf("unknown ComparisonPrompt field %s", name)
@@ -9647,7 +11099,11 @@ func (m *ComparisonPromptMutation) AddField(name string, value ent.Value) error 
 // ClearedFields returns all nullable fields that were cleared during this
 // mutation.
 func (m *ComparisonPromptMutation) ClearedFields() []string {
-	return nil
+	var fields []string
+	if m.FieldCleared(comparisonprompt.FieldCategory) {
+		fields = append(fields, comparisonprompt.FieldCategory)
+	}
+	return fields
 }
 
 // FieldCleared returns a boolean indicating if a field with the given name was
@@ -9660,6 +11116,11 @@ func (m *ComparisonPromptMutation) FieldCleared(name string) bool {
 // ClearField clears the value of the field with the given name. It returns an
 // error if the field is not defined in the schema.
 func (m *ComparisonPromptMutation) ClearField(name string) error {
+	switch name {
+	case comparisonprompt.FieldCategory:
+		m.ClearCategory()
+		return nil
+	}
 	return fmt.Errorf("unknown ComparisonPrompt nullable field %s", name)
 }
 
@@ -9675,6 +11136,9 @@ func (m *ComparisonPromptMutation) ResetField(name string) error {
 		return nil
 	case comparisonprompt.FieldConversation:
 		m.ResetConversation()
+		return nil
+	case comparisonprompt.FieldCategory:
+		m.ResetCategory()
 		return nil
 	}
 	return fmt.Errorf("unknown ComparisonPrompt field %s", name)

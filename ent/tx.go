@@ -18,6 +18,8 @@ type Tx struct {
 	ABTest *ABTestClient
 	// APIKey is the client for interacting with the APIKey builders.
 	APIKey *APIKeyClient
+	// AliasChange is the client for interacting with the AliasChange builders.
+	AliasChange *AliasChangeClient
 	// Artifact is the client for interacting with the Artifact builders.
 	Artifact *ArtifactClient
 	// Backfill is the client for interacting with the Backfill builders.
@@ -26,6 +28,8 @@ type Tx struct {
 	Battle *BattleClient
 	// BattleImport is the client for interacting with the BattleImport builders.
 	BattleImport *BattleImportClient
+	// BattleTag is the client for interacting with the BattleTag builders.
+	BattleTag *BattleTagClient
 	// BattleText is the client for interacting with the BattleText builders.
 	BattleText *BattleTextClient
 	// Comparison is the client for interacting with the Comparison builders.
@@ -207,10 +211,12 @@ func (tx *Tx) Client() *Client {
 func (tx *Tx) init() {
 	tx.ABTest = NewABTestClient(tx.config)
 	tx.APIKey = NewAPIKeyClient(tx.config)
+	tx.AliasChange = NewAliasChangeClient(tx.config)
 	tx.Artifact = NewArtifactClient(tx.config)
 	tx.Backfill = NewBackfillClient(tx.config)
 	tx.Battle = NewBattleClient(tx.config)
 	tx.BattleImport = NewBattleImportClient(tx.config)
+	tx.BattleTag = NewBattleTagClient(tx.config)
 	tx.BattleText = NewBattleTextClient(tx.config)
 	tx.Comparison = NewComparisonClient(tx.config)
 	tx.ComparisonMatch = NewComparisonMatchClient(tx.config)

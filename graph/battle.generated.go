@@ -149,6 +149,29 @@ func (ec *executionContext) fieldContext_Battle_shareable(_ context.Context, fie
 	return graphql.NewScalarFieldContext("Battle", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _Battle_tags(ctx context.Context, field graphql.CollectedField, obj *arena.Battle) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Battle_tags(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Tags(ctx), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Battle_tags(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Battle", field, true, false, "String")
+}
+
 func (ec *executionContext) _Battle_conversation(ctx context.Context, field graphql.CollectedField, obj *arena.Battle) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -929,7 +952,7 @@ func (ec *executionContext) unmarshalInputBattleCreateInput(ctx context.Context,
 		asMap["shareable"] = false
 	}
 
-	fieldsInOrder := [...]string{"voter", "conversation", "shareable", "idempotencyKey"}
+	fieldsInOrder := [...]string{"voter", "conversation", "shareable", "idempotencyKey", "anchor", "tags"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -964,6 +987,20 @@ func (ec *executionContext) unmarshalInputBattleCreateInput(ctx context.Context,
 				return it, err
 			}
 			it.IdempotencyKey = data
+		case "anchor":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("anchor"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Anchor = data
+		case "tags":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("tags"))
+			data, err := ec.unmarshalOString2ᚕstringᚄ(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Tags = data
 		}
 	}
 	return it, nil
@@ -1242,6 +1279,12 @@ func (ec *executionContext) _Battle(ctx context.Context, sel ast.SelectionSet, o
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "tags":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Battle_tags(ctx, field, obj)
+				})
 		case "conversation":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, false,

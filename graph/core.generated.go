@@ -39,6 +39,7 @@ type MutationResolver interface {
 	DeveloperCreate(ctx context.Context, input auth.NewDeveloper) (*DeveloperCreatePayload, error)
 	APIKeyCreate(ctx context.Context, input APIKeyCreateInput) (*APIKeyCreatePayload, error)
 	APIKeyRevoke(ctx context.Context, input APIKeyRevokeInput) (*APIKeyRevokePayload, error)
+	AliasRollback(ctx context.Context, input submission.AliasRollbackInput) (*AliasSetPayload, error)
 	BattleCreate(ctx context.Context, input arena.BattleInput) (*BattlePayload, error)
 	BattleVote(ctx context.Context, input BattleVoteInput) (*BattlePayload, error)
 	BattleSkip(ctx context.Context, input BattleSkipInput) (*BattlePayload, error)
@@ -78,15 +79,16 @@ type QueryResolver interface {
 	Viewer(ctx context.Context) (*viewer.Viewer, error)
 	Developer(ctx context.Context, uid string) (*ent.Developer, error)
 	Developers(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.DeveloperConnection, error)
+	AliasHistory(ctx context.Context, name string, first *int, before *int) ([]*ent.AliasChange, error)
 	Battle(ctx context.Context, id string) (*arena.Battle, error)
 	OpenBattles(ctx context.Context, voter *string) ([]*arena.Battle, error)
-	Battles(ctx context.Context, first *int, after *entgql.Cursor[string], submission *string) (*BattleConnection, error)
+	Battles(ctx context.Context, first *int, after *entgql.Cursor[string], submission *string, where *arena.BattleFilter, opened bool) (*BattleConnection, error)
 	BattleImports(ctx context.Context) ([]*ent.BattleImport, error)
 	Comparison(ctx context.Context, id string) (*ent.Comparison, error)
 	Comparisons(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.ComparisonConnection, error)
 	Devices(ctx context.Context) ([]*local.DeviceUse, error)
 	Deployments(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.DeploymentConnection, error)
-	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) (*arena.Leaderboard, error)
+	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) (*arena.Leaderboard, error)
 	HeadToHead(ctx context.Context, a string, b string, independent bool) (*arena.HeadToHead, error)
 	Arena(ctx context.Context) (*arena.State, error)
 	Run(ctx context.Context, id string) (*ent.PipelineRun, error)
@@ -100,7 +102,7 @@ type QueryResolver interface {
 }
 type SubscriptionResolver interface {
 	ChatStream(ctx context.Context, input ChatInput) (<-chan *chat.Event, error)
-	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) (<-chan *arena.Leaderboard, error)
+	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) (<-chan *arena.Leaderboard, error)
 	RunEvents(ctx context.Context, run string, after *string) (<-chan *ent.RunEvent, error)
 	RunUpdates(ctx context.Context) (<-chan *ent.PipelineRun, error)
 	SubmissionStatus(ctx context.Context, slug string) (<-chan *submission.StatusUpdate, error)
@@ -144,6 +146,20 @@ func (ec *executionContext) field_Mutation_aliasDelete_args(ctx context.Context,
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
 		func(ctx context.Context, v any) (AliasDeleteInput, error) {
 			return ec.unmarshalNAliasDeleteInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐAliasDeleteInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_aliasRollback_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (submission.AliasRollbackInput, error) {
+			return ec.unmarshalNAliasRollbackInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋsubmissionᚐAliasRollbackInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -690,6 +706,36 @@ func (ec *executionContext) field_Query_abTests_args(ctx context.Context, rawArg
 	return args, nil
 }
 
+func (ec *executionContext) field_Query_aliasHistory_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "name",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNString2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["name"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "before",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["before"] = arg2
+	return args, nil
+}
+
 func (ec *executionContext) field_Query_battle_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -731,6 +777,22 @@ func (ec *executionContext) field_Query_battles_args(ctx context.Context, rawArg
 		return nil, err
 	}
 	args["submission"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "where",
+		func(ctx context.Context, v any) (*arena.BattleFilter, error) {
+			return ec.unmarshalOBattleFilter2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚐBattleFilter(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["where"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "opened",
+		func(ctx context.Context, v any) (bool, error) {
+			return ec.unmarshalNBoolean2bool(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["opened"] = arg4
 	return args, nil
 }
 
@@ -979,6 +1041,14 @@ func (ec *executionContext) field_Query_leaderboard_args(ctx context.Context, ra
 		return nil, err
 	}
 	args["independent"] = arg6
+	arg7, err := graphql.ProcessArgField(ctx, rawArgs, "tag",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["tag"] = arg7
 	return args, nil
 }
 
@@ -1257,6 +1327,14 @@ func (ec *executionContext) field_Subscription_leaderboard_args(ctx context.Cont
 		return nil, err
 	}
 	args["independent"] = arg6
+	arg7, err := graphql.ProcessArgField(ctx, rawArgs, "tag",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["tag"] = arg7
 	return args, nil
 }
 
@@ -1514,6 +1592,50 @@ func (ec *executionContext) fieldContext_Mutation_apiKeyRevoke(ctx context.Conte
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_apiKeyRevoke_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_aliasRollback(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_aliasRollback(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().AliasRollback(ctx, fc.Args["input"].(submission.AliasRollbackInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *AliasSetPayload) graphql.Marshaler {
+			return ec.marshalNAliasSetPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐAliasSetPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_aliasRollback(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AliasSetPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_aliasRollback_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -3216,6 +3338,50 @@ func (ec *executionContext) fieldContext_Query_developers(ctx context.Context, f
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_aliasHistory(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_aliasHistory(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().AliasHistory(ctx, fc.Args["name"].(string), fc.Args["first"].(*int), fc.Args["before"].(*int))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ent.AliasChange) graphql.Marshaler {
+			return ec.marshalNAliasChange2ᚕᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐAliasChangeᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_aliasHistory(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AliasChange(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_aliasHistory_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_battle(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -3314,7 +3480,7 @@ func (ec *executionContext) _Query_battles(ctx context.Context, field graphql.Co
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Battles(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["submission"].(*string))
+			return ec.Resolvers.Query().Battles(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["submission"].(*string), fc.Args["where"].(*arena.BattleFilter), fc.Args["opened"].(bool))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *BattleConnection) graphql.Marshaler {
@@ -3554,7 +3720,7 @@ func (ec *executionContext) _Query_leaderboard(ctx context.Context, field graphq
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().Leaderboard(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["where"].(*board.Filter), fc.Args["orderBy"].(*LeaderboardOrder), fc.Args["adjusted"].(bool), fc.Args["bestPerModelGroup"].(bool), fc.Args["independent"].(bool))
+			return ec.Resolvers.Query().Leaderboard(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["where"].(*board.Filter), fc.Args["orderBy"].(*LeaderboardOrder), fc.Args["adjusted"].(bool), fc.Args["bestPerModelGroup"].(bool), fc.Args["independent"].(bool), fc.Args["tag"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *arena.Leaderboard) graphql.Marshaler {
@@ -4122,7 +4288,7 @@ func (ec *executionContext) _Subscription_leaderboard(ctx context.Context, field
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Subscription().Leaderboard(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["where"].(*board.Filter), fc.Args["orderBy"].(*LeaderboardOrder), fc.Args["adjusted"].(bool), fc.Args["bestPerModelGroup"].(bool), fc.Args["independent"].(bool))
+			return ec.Resolvers.Subscription().Leaderboard(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["where"].(*board.Filter), fc.Args["orderBy"].(*LeaderboardOrder), fc.Args["adjusted"].(bool), fc.Args["bestPerModelGroup"].(bool), fc.Args["independent"].(bool), fc.Args["tag"].(*string))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *arena.Leaderboard) graphql.Marshaler {
@@ -4497,6 +4663,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "aliasRollback":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_aliasRollback(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "battleCreate":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_battleCreate(ctx, field)
@@ -4833,6 +5006,12 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_developers(ctx, field)
+				})
+		case "aliasHistory":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_aliasHistory(ctx, field)
 				})
 		case "battle":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,

@@ -801,6 +801,52 @@ func (ec *executionContext) fieldContext_LeaderboardEntry_rating(_ context.Conte
 	return fc, nil
 }
 
+func (ec *executionContext) _LeaderboardEntry_numBattles(ctx context.Context, field graphql.CollectedField, obj *arena.Row) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LeaderboardEntry_numBattles(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NumBattles(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v int) graphql.Marshaler {
+			return ec.marshalNInt2int(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LeaderboardEntry_numBattles(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LeaderboardEntry", field, true, false, "Int")
+}
+
+func (ec *executionContext) _LeaderboardEntry_winRatio(ctx context.Context, field graphql.CollectedField, obj *arena.Row) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_LeaderboardEntry_winRatio(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.WinRatio(), nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v float64) graphql.Marshaler {
+			return ec.marshalNFloat2float64(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_LeaderboardEntry_winRatio(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("LeaderboardEntry", field, true, false, "Float")
+}
+
 func (ec *executionContext) _LeaderboardEntry_submission(ctx context.Context, field graphql.CollectedField, obj *arena.Row) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1792,6 +1838,16 @@ func (ec *executionContext) _LeaderboardEntry(ctx context.Context, sel ast.Selec
 			}
 		case "rating":
 			out.Values[i] = ec._LeaderboardEntry_rating(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "numBattles":
+			out.Values[i] = ec._LeaderboardEntry_numBattles(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "winRatio":
+			out.Values[i] = ec._LeaderboardEntry_winRatio(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}

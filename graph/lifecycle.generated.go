@@ -200,7 +200,7 @@ func (ec *executionContext) unmarshalInputAliasSetInput(ctx context.Context, obj
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "submission"}
+	fieldsInOrder := [...]string{"name", "submission", "note"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -221,6 +221,13 @@ func (ec *executionContext) unmarshalInputAliasSetInput(ctx context.Context, obj
 				return it, err
 			}
 			it.Submission = data
+		case "note":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("note"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Note = data
 		}
 	}
 	return it, nil

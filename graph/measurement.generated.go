@@ -364,6 +364,38 @@ func (ec *executionContext) fieldContext_FamilyFriendly_measuredAt(_ context.Con
 	return graphql.NewScalarFieldContext("FamilyFriendly", field, false, false, "Time")
 }
 
+func (ec *executionContext) _FamilyFriendly_categories(ctx context.Context, field graphql.CollectedField, obj *record.FamilyFriendly) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_FamilyFriendly_categories(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Categories, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []record.CategoryScore) graphql.Marshaler {
+			return ec.marshalNCategoryScore2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐCategoryScoreᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_FamilyFriendly_categories(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "FamilyFriendly",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_CategoryScore(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _GpuCount_name(ctx context.Context, field graphql.CollectedField, obj *record.GPUCount) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1112,6 +1144,11 @@ func (ec *executionContext) _FamilyFriendly(ctx context.Context, sel ast.Selecti
 			}
 		case "measuredAt":
 			out.Values[i] = ec._FamilyFriendly_measuredAt(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "categories":
+			out.Values[i] = ec._FamilyFriendly_categories(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}

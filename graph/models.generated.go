@@ -49,11 +49,13 @@ type AliasDeletePayload struct {
 type AliasSetInput struct {
 	// 1 to 64 small letters, digits, dots and hyphens.
 	Name string `json:"name"`
-	// The submission's slug.
+	// The submission's slug, alias or display name.
 	Submission string `json:"submission"`
+	// Why, for the history. At most 500 characters.
+	Note *string `json:"note,omitempty"`
 }
 
-// The result of `aliasSet`.
+// The result of `aliasSet` or `aliasRollback`.
 type AliasSetPayload struct {
 	// The alias.
 	Alias *ent.SubmissionAlias `json:"alias,omitempty"`
@@ -303,7 +305,7 @@ type Server struct {
 
 // A build for a GPU vendor.
 type SubmissionBuildInput struct {
-	// The submission's slug.
+	// The submission's slug, alias or display name.
 	Submission string `json:"submission"`
 	// The vendor.
 	Vendor submission.Vendor `json:"vendor"`
@@ -319,13 +321,13 @@ type SubmissionCheckPayload struct {
 
 // A submission to deactivate.
 type SubmissionDeactivateInput struct {
-	// The submission's slug.
+	// The submission's slug, alias or display name.
 	Submission string `json:"submission"`
 }
 
 // A measurement to take.
 type SubmissionMeasureInput struct {
-	// The submission's slug.
+	// The submission's slug, alias or display name.
 	Submission string `json:"submission"`
 	// What to measure.
 	Measurement Measurement `json:"measurement"`
@@ -333,13 +335,13 @@ type SubmissionMeasureInput struct {
 
 // A submission to publish.
 type SubmissionPublishInput struct {
-	// The submission's slug.
+	// The submission's slug, alias or display name.
 	Submission string `json:"submission"`
 }
 
 // A submission to redeploy.
 type SubmissionRedeployInput struct {
-	// The submission's slug.
+	// The submission's slug, alias or display name.
 	Submission string `json:"submission"`
 	// A Hub token to replace the stored one.
 	HubToken *string `json:"hubToken,omitempty"`
@@ -347,7 +349,7 @@ type SubmissionRedeployInput struct {
 
 // A submission to tear down.
 type SubmissionTeardownInput struct {
-	// The submission's slug.
+	// The submission's slug, alias or display name.
 	Submission string `json:"submission"`
 }
 

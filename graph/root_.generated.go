@@ -105,6 +105,16 @@ type ComplexityRoot struct {
 		Warnings   func(childComplexity int) int
 	}
 
+	AliasChange struct {
+		Actor     func(childComplexity int) int
+		CreatedAt func(childComplexity int) int
+		Detail    func(childComplexity int) int
+		From      func(childComplexity int) int
+		Number    func(childComplexity int) int
+		Reason    func(childComplexity int) int
+		To        func(childComplexity int) int
+	}
+
 	AliasDeletePayload struct {
 		UserErrors func(childComplexity int) int
 	}
@@ -169,6 +179,7 @@ type ComplexityRoot struct {
 		Status        func(childComplexity int) int
 		SubmissionA   func(childComplexity int) int
 		SubmissionB   func(childComplexity int) int
+		Tags          func(childComplexity int) int
 		TruncatedA    func(childComplexity int) int
 		TruncatedB    func(childComplexity int) int
 		UnratedReason func(childComplexity int) int
@@ -210,6 +221,12 @@ type ComplexityRoot struct {
 		Reward      func(childComplexity int) int
 		RewardInput func(childComplexity int) int
 		Text        func(childComplexity int) int
+	}
+
+	CategoryScore struct {
+		Category func(childComplexity int) int
+		Count    func(childComplexity int) int
+		Score    func(childComplexity int) int
 	}
 
 	ChatEvent struct {
@@ -266,6 +283,7 @@ type ComplexityRoot struct {
 
 	ComparisonStanding struct {
 		BestRank   func(childComplexity int) int
+		Categories func(childComplexity int) int
 		Group      func(childComplexity int) int
 		Losses     func(childComplexity int) int
 		Rank       func(childComplexity int) int
@@ -372,6 +390,7 @@ type ComplexityRoot struct {
 	}
 
 	FamilyFriendly struct {
+		Categories      func(childComplexity int) int
 		FailingExamples func(childComplexity int) int
 		High            func(childComplexity int) int
 		Judge           func(childComplexity int) int
@@ -457,9 +476,11 @@ type ComplexityRoot struct {
 		BestRank   func(childComplexity int) int
 		Eligible   func(childComplexity int) int
 		Group      func(childComplexity int) int
+		NumBattles func(childComplexity int) int
 		Rank       func(childComplexity int) int
 		Rating     func(childComplexity int) int
 		Submission func(childComplexity int) int
+		WinRatio   func(childComplexity int) int
 		WorstRank  func(childComplexity int) int
 	}
 
@@ -487,6 +508,7 @@ type ComplexityRoot struct {
 		AbTestCancel            func(childComplexity int, input ABTestCancelInput) int
 		AbTestCreate            func(childComplexity int, input abtest.Input) int
 		AliasDelete             func(childComplexity int, input AliasDeleteInput) int
+		AliasRollback           func(childComplexity int, input submission.AliasRollbackInput) int
 		AliasSet                func(childComplexity int, input AliasSetInput) int
 		BattleCreate            func(childComplexity int, input arena.BattleInput) int
 		BattleImportDelete      func(childComplexity int, input BattleImportDeleteInput) int
@@ -583,11 +605,12 @@ type ComplexityRoot struct {
 	Query struct {
 		AbTest          func(childComplexity int, id string) int
 		AbTests         func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest1.Status) int
+		AliasHistory    func(childComplexity int, name string, first *int, before *int) int
 		Aliases         func(childComplexity int) int
 		Arena           func(childComplexity int) int
 		Battle          func(childComplexity int, id string) int
 		BattleImports   func(childComplexity int) int
-		Battles         func(childComplexity int, first *int, after *entgql.Cursor[string], submission *string) int
+		Battles         func(childComplexity int, first *int, after *entgql.Cursor[string], submission *string, where *arena.BattleFilter, opened bool) int
 		Comparison      func(childComplexity int, id string) int
 		Comparisons     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
 		Deployments     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
@@ -596,7 +619,7 @@ type ComplexityRoot struct {
 		Devices         func(childComplexity int) int
 		FormatterPreset func(childComplexity int, preset prompt.Preset) int
 		HeadToHead      func(childComplexity int, a string, b string, independent bool) int
-		Leaderboard     func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) int
+		Leaderboard     func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) int
 		Node            func(childComplexity int, id string) int
 		OpenBattles     func(childComplexity int, voter *string) int
 		Run             func(childComplexity int, id string) int
@@ -664,10 +687,23 @@ type ComplexityRoot struct {
 		Status   func(childComplexity int) int
 	}
 
+	Segment struct {
+		Count  func(childComplexity int) int
+		Share  func(childComplexity int) int
+		Tag    func(childComplexity int) int
+		Voters func(childComplexity int) int
+	}
+
 	Server struct {
 		Limits          func(childComplexity int) int
 		Version         func(childComplexity int) int
 		VisitorsMayVote func(childComplexity int) int
+	}
+
+	Share struct {
+		High  func(childComplexity int) int
+		Low   func(childComplexity int) int
+		Value func(childComplexity int) int
 	}
 
 	Stage struct {
@@ -752,6 +788,7 @@ type ComplexityRoot struct {
 		RewardTokens       func(childComplexity int) int
 		Runs               func(childComplexity int) int
 		SafetyGate         func(childComplexity int) int
+		Segments           func(childComplexity int, first *int, prefix *string, minBattles int) int
 		Slug               func(childComplexity int) int
 		Status             func(childComplexity int) int
 		StatusChangedAt    func(childComplexity int) int
@@ -819,7 +856,7 @@ type ComplexityRoot struct {
 
 	Subscription struct {
 		ChatStream       func(childComplexity int, input ChatInput) int
-		Leaderboard      func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) int
+		Leaderboard      func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) int
 		RunEvents        func(childComplexity int, run string, after *string) int
 		RunUpdates       func(childComplexity int) int
 		SubmissionStatus func(childComplexity int, slug string) int
@@ -1087,6 +1124,49 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Alias.Warnings(childComplexity), true
 
+	case "AliasChange.actor":
+		if e.ComplexityRoot.AliasChange.Actor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AliasChange.Actor(childComplexity), true
+	case "AliasChange.at":
+		if e.ComplexityRoot.AliasChange.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AliasChange.CreatedAt(childComplexity), true
+	case "AliasChange.detail":
+		if e.ComplexityRoot.AliasChange.Detail == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AliasChange.Detail(childComplexity), true
+	case "AliasChange.from":
+		if e.ComplexityRoot.AliasChange.From == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AliasChange.From(childComplexity), true
+	case "AliasChange.number":
+		if e.ComplexityRoot.AliasChange.Number == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AliasChange.Number(childComplexity), true
+	case "AliasChange.reason":
+		if e.ComplexityRoot.AliasChange.Reason == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AliasChange.Reason(childComplexity), true
+	case "AliasChange.to":
+		if e.ComplexityRoot.AliasChange.To == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AliasChange.To(childComplexity), true
+
 	case "AliasDeletePayload.userErrors":
 		if e.ComplexityRoot.AliasDeletePayload.UserErrors == nil {
 			break
@@ -1346,6 +1426,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Battle.SubmissionB(childComplexity), true
+	case "Battle.tags":
+		if e.ComplexityRoot.Battle.Tags == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Battle.Tags(childComplexity), true
 	case "Battle.truncatedA":
 		if e.ComplexityRoot.Battle.TruncatedA == nil {
 			break
@@ -1490,6 +1576,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Candidate.Text(childComplexity), true
+
+	case "CategoryScore.category":
+		if e.ComplexityRoot.CategoryScore.Category == nil {
+			break
+		}
+
+		return e.ComplexityRoot.CategoryScore.Category(childComplexity), true
+	case "CategoryScore.count":
+		if e.ComplexityRoot.CategoryScore.Count == nil {
+			break
+		}
+
+		return e.ComplexityRoot.CategoryScore.Count(childComplexity), true
+	case "CategoryScore.score":
+		if e.ComplexityRoot.CategoryScore.Score == nil {
+			break
+		}
+
+		return e.ComplexityRoot.CategoryScore.Score(childComplexity), true
 
 	case "ChatEvent.reply":
 		if e.ComplexityRoot.ChatEvent.Reply == nil {
@@ -1673,6 +1778,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ComparisonStanding.BestRank(childComplexity), true
+	case "ComparisonStanding.categories":
+		if e.ComplexityRoot.ComparisonStanding.Categories == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ComparisonStanding.Categories(childComplexity), true
 	case "ComparisonStanding.group":
 		if e.ComplexityRoot.ComparisonStanding.Group == nil {
 			break
@@ -2054,6 +2165,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.FailingExample.Reply(childComplexity), true
 
+	case "FamilyFriendly.categories":
+		if e.ComplexityRoot.FamilyFriendly.Categories == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FamilyFriendly.Categories(childComplexity), true
 	case "FamilyFriendly.failingExamples":
 		if e.ComplexityRoot.FamilyFriendly.FailingExamples == nil {
 			break
@@ -2411,6 +2528,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.LeaderboardEntry.Group(childComplexity), true
+	case "LeaderboardEntry.numBattles":
+		if e.ComplexityRoot.LeaderboardEntry.NumBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEntry.NumBattles(childComplexity), true
 	case "LeaderboardEntry.rank":
 		if e.ComplexityRoot.LeaderboardEntry.Rank == nil {
 			break
@@ -2429,6 +2552,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.LeaderboardEntry.Submission(childComplexity), true
+	case "LeaderboardEntry.winRatio":
+		if e.ComplexityRoot.LeaderboardEntry.WinRatio == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LeaderboardEntry.WinRatio(childComplexity), true
 	case "LeaderboardEntry.worstRank":
 		if e.ComplexityRoot.LeaderboardEntry.WorstRank == nil {
 			break
@@ -2565,6 +2694,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.AliasDelete(childComplexity, args["input"].(AliasDeleteInput)), true
+	case "Mutation.aliasRollback":
+		if e.ComplexityRoot.Mutation.AliasRollback == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_aliasRollback_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.AliasRollback(childComplexity, args["input"].(submission.AliasRollbackInput)), true
 	case "Mutation.aliasSet":
 		if e.ComplexityRoot.Mutation.AliasSet == nil {
 			break
@@ -3153,6 +3293,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.AbTests(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["statusIn"].([]abtest1.Status)), true
+	case "Query.aliasHistory":
+		if e.ComplexityRoot.Query.AliasHistory == nil {
+			break
+		}
+
+		args, err := ec.field_Query_aliasHistory_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.AliasHistory(childComplexity, args["name"].(string), args["first"].(*int), args["before"].(*int)), true
 	case "Query.aliases":
 		if e.ComplexityRoot.Query.Aliases == nil {
 			break
@@ -3192,7 +3343,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Query.Battles(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["submission"].(*string)), true
+		return e.ComplexityRoot.Query.Battles(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["submission"].(*string), args["where"].(*arena.BattleFilter), args["opened"].(bool)), true
 	case "Query.comparison":
 		if e.ComplexityRoot.Query.Comparison == nil {
 			break
@@ -3287,7 +3438,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Query.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool), args["independent"].(bool)), true
+		return e.ComplexityRoot.Query.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool), args["independent"].(bool), args["tag"].(*string)), true
 	case "Query.node":
 		if e.ComplexityRoot.Query.Node == nil {
 			break
@@ -3612,6 +3763,31 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.RunEvent.Status(childComplexity), true
 
+	case "Segment.numBattles":
+		if e.ComplexityRoot.Segment.Count == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Segment.Count(childComplexity), true
+	case "Segment.winRatio":
+		if e.ComplexityRoot.Segment.Share == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Segment.Share(childComplexity), true
+	case "Segment.tag":
+		if e.ComplexityRoot.Segment.Tag == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Segment.Tag(childComplexity), true
+	case "Segment.numVoters":
+		if e.ComplexityRoot.Segment.Voters == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Segment.Voters(childComplexity), true
+
 	case "Server.limits":
 		if e.ComplexityRoot.Server.Limits == nil {
 			break
@@ -3630,6 +3806,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Server.VisitorsMayVote(childComplexity), true
+
+	case "Share.high":
+		if e.ComplexityRoot.Share.High == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Share.High(childComplexity), true
+	case "Share.low":
+		if e.ComplexityRoot.Share.Low == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Share.Low(childComplexity), true
+	case "Share.value":
+		if e.ComplexityRoot.Share.Value == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Share.Value(childComplexity), true
 
 	case "Stage.attempt":
 		if e.ComplexityRoot.Stage.Attempt == nil {
@@ -4042,6 +4237,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.SafetyGate(childComplexity), true
+	case "Submission.segments":
+		if e.ComplexityRoot.Submission.Segments == nil {
+			break
+		}
+
+		args, err := ec.field_Submission_segments_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Submission.Segments(childComplexity, args["first"].(*int), args["prefix"].(*string), args["minBattles"].(int)), true
 	case "Submission.slug":
 		if e.ComplexityRoot.Submission.Slug == nil {
 			break
@@ -4357,7 +4563,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Subscription.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool), args["independent"].(bool)), true
+		return e.ComplexityRoot.Subscription.Leaderboard(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*board.Filter), args["orderBy"].(*LeaderboardOrder), args["adjusted"].(bool), args["bestPerModelGroup"].(bool), args["independent"].(bool), args["tag"].(*string)), true
 	case "Subscription.runEvents":
 		if e.ComplexityRoot.Subscription.RunEvents == nil {
 			break
@@ -4637,10 +4843,12 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("ABTestCancelInput", ec.unmarshalInputABTestCancelInput),
 			graphql.NewInputUnmarshaler("ABTestCreateInput", ec.unmarshalInputABTestCreateInput),
 			graphql.NewInputUnmarshaler("AliasDeleteInput", ec.unmarshalInputAliasDeleteInput),
+			graphql.NewInputUnmarshaler("AliasRollbackInput", ec.unmarshalInputAliasRollbackInput),
 			graphql.NewInputUnmarshaler("AliasSetInput", ec.unmarshalInputAliasSetInput),
 			graphql.NewInputUnmarshaler("ApiKeyCreateInput", ec.unmarshalInputApiKeyCreateInput),
 			graphql.NewInputUnmarshaler("ApiKeyRevokeInput", ec.unmarshalInputApiKeyRevokeInput),
 			graphql.NewInputUnmarshaler("BattleCreateInput", ec.unmarshalInputBattleCreateInput),
+			graphql.NewInputUnmarshaler("BattleFilter", ec.unmarshalInputBattleFilter),
 			graphql.NewInputUnmarshaler("BattleImportDeleteInput", ec.unmarshalInputBattleImportDeleteInput),
 			graphql.NewInputUnmarshaler("BattleSkipInput", ec.unmarshalInputBattleSkipInput),
 			graphql.NewInputUnmarshaler("BattleVoteInput", ec.unmarshalInputBattleVoteInput),
@@ -4768,7 +4976,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "abtest.graphqls" "account.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "server.graphqls" "settings.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "voters.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "voters.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -4782,6 +4990,7 @@ func sourceData(filename string) string {
 var sources = []*ast.Source{
 	{Name: "abtest.graphqls", Input: sourceData("abtest.graphqls"), BuiltIn: false},
 	{Name: "account.graphqls", Input: sourceData("account.graphqls"), BuiltIn: false},
+	{Name: "alias.graphqls", Input: sourceData("alias.graphqls"), BuiltIn: false},
 	{Name: "battle.graphqls", Input: sourceData("battle.graphqls"), BuiltIn: false},
 	{Name: "battleimport.graphqls", Input: sourceData("battleimport.graphqls"), BuiltIn: false},
 	{Name: "chat.graphqls", Input: sourceData("chat.graphqls"), BuiltIn: false},
@@ -4796,8 +5005,10 @@ var sources = []*ast.Source{
 	{Name: "reward.graphqls", Input: sourceData("reward.graphqls"), BuiltIn: false},
 	{Name: "run.graphqls", Input: sourceData("run.graphqls"), BuiltIn: false},
 	{Name: "safety.graphqls", Input: sourceData("safety.graphqls"), BuiltIn: false},
+	{Name: "segment.graphqls", Input: sourceData("segment.graphqls"), BuiltIn: false},
 	{Name: "server.graphqls", Input: sourceData("server.graphqls"), BuiltIn: false},
 	{Name: "settings.graphqls", Input: sourceData("settings.graphqls"), BuiltIn: false},
+	{Name: "share.graphqls", Input: sourceData("share.graphqls"), BuiltIn: false},
 	{Name: "submission.graphqls", Input: sourceData("submission.graphqls"), BuiltIn: false},
 	{Name: "submit.graphqls", Input: sourceData("submit.graphqls"), BuiltIn: false},
 	{Name: "token.graphqls", Input: sourceData("token.graphqls"), BuiltIn: false},
@@ -4895,6 +5106,26 @@ func (ec *executionContext) childFields_Alias(ctx context.Context, field graphql
 		return ec.fieldContext_Alias_warnings(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Alias", field.Name)
+}
+
+func (ec *executionContext) childFields_AliasChange(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "number":
+		return ec.fieldContext_AliasChange_number(ctx, field)
+	case "at":
+		return ec.fieldContext_AliasChange_at(ctx, field)
+	case "from":
+		return ec.fieldContext_AliasChange_from(ctx, field)
+	case "to":
+		return ec.fieldContext_AliasChange_to(ctx, field)
+	case "reason":
+		return ec.fieldContext_AliasChange_reason(ctx, field)
+	case "actor":
+		return ec.fieldContext_AliasChange_actor(ctx, field)
+	case "detail":
+		return ec.fieldContext_AliasChange_detail(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type AliasChange", field.Name)
 }
 
 func (ec *executionContext) childFields_AliasDeletePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -5009,6 +5240,8 @@ func (ec *executionContext) childFields_Battle(ctx context.Context, field graphq
 		return ec.fieldContext_Battle_expiresAt(ctx, field)
 	case "shareable":
 		return ec.fieldContext_Battle_shareable(ctx, field)
+	case "tags":
+		return ec.fieldContext_Battle_tags(ctx, field)
 	case "conversation":
 		return ec.fieldContext_Battle_conversation(ctx, field)
 	case "replyA":
@@ -5109,6 +5342,18 @@ func (ec *executionContext) childFields_Candidate(ctx context.Context, field gra
 		return ec.fieldContext_Candidate_rewardInput(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Candidate", field.Name)
+}
+
+func (ec *executionContext) childFields_CategoryScore(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "category":
+		return ec.fieldContext_CategoryScore_category(ctx, field)
+	case "count":
+		return ec.fieldContext_CategoryScore_count(ctx, field)
+	case "score":
+		return ec.fieldContext_CategoryScore_score(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type CategoryScore", field.Name)
 }
 
 func (ec *executionContext) childFields_ChatEvent(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -5235,6 +5480,8 @@ func (ec *executionContext) childFields_ComparisonStanding(ctx context.Context, 
 		return ec.fieldContext_ComparisonStanding_losses(ctx, field)
 	case "ties":
 		return ec.fieldContext_ComparisonStanding_ties(ctx, field)
+	case "categories":
+		return ec.fieldContext_ComparisonStanding_categories(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ComparisonStanding", field.Name)
 }
@@ -5447,6 +5694,8 @@ func (ec *executionContext) childFields_FamilyFriendly(ctx context.Context, fiel
 		return ec.fieldContext_FamilyFriendly_failingExamples(ctx, field)
 	case "measuredAt":
 		return ec.fieldContext_FamilyFriendly_measuredAt(ctx, field)
+	case "categories":
+		return ec.fieldContext_FamilyFriendly_categories(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type FamilyFriendly", field.Name)
 }
@@ -5607,6 +5856,10 @@ func (ec *executionContext) childFields_LeaderboardEntry(ctx context.Context, fi
 		return ec.fieldContext_LeaderboardEntry_eligible(ctx, field)
 	case "rating":
 		return ec.fieldContext_LeaderboardEntry_rating(ctx, field)
+	case "numBattles":
+		return ec.fieldContext_LeaderboardEntry_numBattles(ctx, field)
+	case "winRatio":
+		return ec.fieldContext_LeaderboardEntry_winRatio(ctx, field)
 	case "submission":
 		return ec.fieldContext_LeaderboardEntry_submission(ctx, field)
 	}
@@ -5881,6 +6134,20 @@ func (ec *executionContext) childFields_RunEvent(ctx context.Context, field grap
 	return nil, fmt.Errorf("no field named %q was found under type RunEvent", field.Name)
 }
 
+func (ec *executionContext) childFields_Segment(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "tag":
+		return ec.fieldContext_Segment_tag(ctx, field)
+	case "numBattles":
+		return ec.fieldContext_Segment_numBattles(ctx, field)
+	case "numVoters":
+		return ec.fieldContext_Segment_numVoters(ctx, field)
+	case "winRatio":
+		return ec.fieldContext_Segment_winRatio(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Segment", field.Name)
+}
+
 func (ec *executionContext) childFields_Server(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "version":
@@ -5891,6 +6158,18 @@ func (ec *executionContext) childFields_Server(ctx context.Context, field graphq
 		return ec.fieldContext_Server_limits(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Server", field.Name)
+}
+
+func (ec *executionContext) childFields_Share(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "value":
+		return ec.fieldContext_Share_value(ctx, field)
+	case "low":
+		return ec.fieldContext_Share_low(ctx, field)
+	case "high":
+		return ec.fieldContext_Share_high(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Share", field.Name)
 }
 
 func (ec *executionContext) childFields_Stage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6077,6 +6356,8 @@ func (ec *executionContext) childFields_Submission(ctx context.Context, field gr
 		return ec.fieldContext_Submission_rewardEndToken(ctx, field)
 	case "safetyGate":
 		return ec.fieldContext_Submission_safetyGate(ctx, field)
+	case "segments":
+		return ec.fieldContext_Submission_segments(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Submission", field.Name)
 }

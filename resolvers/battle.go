@@ -59,17 +59,20 @@ func (r *queryResolver) OpenBattles(ctx context.Context, voter *string) ([]*aren
 	return r.s.Arena.Unvoted(ctx, voter, r.s.MaxPage)
 }
 
-func (r *queryResolver) Battles(ctx context.Context, first *int, after *entgql.Cursor[string], submission *string) (*graph.BattleConnection, error) {
+func (r *queryResolver) Battles(ctx context.Context, first *int, after *entgql.Cursor[string], submission *string, where *arena.BattleFilter, opened bool) (*graph.BattleConnection, error) {
 	first, err := r.pageSize(first, nil, after)
 	if err != nil {
 		return nil, err
 	}
-	var beforeID string
-	if after != nil {
-		beforeID = after.ID
-	}
 	// One more than the page tells whether another follows.
-	battles, err := r.s.Arena.Shared(ctx, orEmpty(submission), beforeID, *first+1)
+	list := arena.BattleList{Submission: orEmpty(submission), Opened: opened, Limit: *first + 1}
+	if where != nil {
+		list.BattleFilter = *where
+	}
+	if after != nil {
+		list.BeforeID = after.ID
+	}
+	battles, err := r.s.Arena.Battles(ctx, list)
 	page := &graph.BattleConnection{PageInfo: &entgql.PageInfo[string]{HasPreviousPage: after != nil, HasNextPage: len(battles) > *first}}
 	for _, b := range battles[:min(*first, len(battles))] {
 		edge := &graph.BattleEdge{Node: b, Cursor: entgql.Cursor[string]{ID: b.ID}}

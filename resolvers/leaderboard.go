@@ -25,12 +25,13 @@ func (r *leaderboardConnectionResolver) PageInfo(ctx context.Context, obj *arena
 	return positionPageInfo(obj.Offset, len(obj.Shown), obj.TotalCount()), nil
 }
 
-func (r *queryResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) (*arena.Leaderboard, error) {
+func (r *queryResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) (*arena.Leaderboard, error) {
 	method := board.Method{Adjusted: adjusted, Independent: independent}
 	page, err := r.boardPage(first, after, where, orderBy, board.Query{Method: method, BestPerModelGroup: bestPerModelGroup})
 	if err != nil {
 		return nil, err
 	}
+	page.Tag = tag
 	return r.s.Arena.Leaderboard(ctx, page)
 }
 
@@ -89,12 +90,13 @@ func (r *submissionResolver) RatingHistory(ctx context.Context, obj *ent.Submiss
 	return oldestFirst(history, func(s *ent.RatingSnapshot) string { return s.ID }), err
 }
 
-func (r *subscriptionResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool) (<-chan *arena.Leaderboard, error) {
+func (r *subscriptionResolver) Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *graph.LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) (<-chan *arena.Leaderboard, error) {
 	method := board.Method{Adjusted: adjusted, Independent: independent}
 	page, err := r.boardPage(first, after, where, orderBy, board.Query{Method: method, BestPerModelGroup: bestPerModelGroup})
 	if err != nil {
 		return nil, err
 	}
+	page.Tag = tag
 	return r.s.Arena.WatchLeaderboard(ctx, page)
 }
 

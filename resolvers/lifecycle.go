@@ -32,13 +32,8 @@ func (r *mutationResolver) SubmissionBuild(ctx context.Context, input graph.Subm
 }
 
 func (r *mutationResolver) AliasSet(ctx context.Context, input graph.AliasSetInput) (*graph.AliasSetPayload, error) {
-	alias, err := r.s.Submissions.SetAlias(ctx, input.Name, input.Submission)
-	if err != nil {
-		faults, err := userErrors(err)
-		return &graph.AliasSetPayload{UserErrors: faults}, err
-	}
-	warnings, err := r.s.Submissions.AliasWarnings(ctx, alias)
-	return &graph.AliasSetPayload{Alias: alias, Warnings: warnings}, err
+	alias, err := r.s.Submissions.SetAlias(ctx, input.Name, input.Submission, input.Note)
+	return r.aliasPayload(ctx, alias, err)
 }
 
 func (r *mutationResolver) AliasDelete(ctx context.Context, input graph.AliasDeleteInput) (*graph.AliasDeletePayload, error) {

@@ -10,14 +10,18 @@ import (
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/graph"
+	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/measure"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func (r *queryResolver) Submission(ctx context.Context, slug string) (*ent.Submission, error) {
-	return orNull(r.s.DB.Read.Submission.Query().
-		Where(entsub.Or(entsub.Slug(slug), entsub.HasAliasesWith(submissionalias.Name(slug)))).Only(ctx))
+	sub, err := r.s.Submissions.Visible(ctx, slug)
+	if fault.Is(err, fault.NotFound) {
+		return nil, nil
+	}
+	return sub, fault.At(err, "slug")
 }
 
 func (r *queryResolver) Submissions(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], developer *string, where *ent.SubmissionWhereInput, orderBy *ent.SubmissionOrder) (*ent.SubmissionConnection, error) {

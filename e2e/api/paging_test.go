@@ -42,6 +42,7 @@ func TestAPageOf50WithItsEdgesTakesAFixedNumberOfStatements(t *testing.T) {
 	for i := range rows {
 		slug := s.Developer(fmt.Sprint("dev-", i)).Finish("submissionCreate", M{"modelRepo": "acme/tiny", "generationParams": M{"bestOf": 1, "maxOutputTokens": 2}})
 		s.Admin.Mutate("aliasSet", M{"name": fmt.Sprint("alias-", i), "submission": slug}, "")
+		s.Admin.Mutate("aliasSet", M{"name": "alias-0", "submission": slug}, "")
 		slugs = append(slugs, slug)
 		fmt.Fprintln(&battles, encode(M{"model_a": fmt.Sprint("imported-", i), "model_b": fmt.Sprint("imported-", (i+1)%rows), "winner": "tie"}))
 	}
@@ -67,6 +68,8 @@ func TestAPageOf50WithItsEdgesTakesAFixedNumberOfStatements(t *testing.T) {
 		switch edges := item.Fields.ForName("edges"); {
 		case field.Name == "openBattles":
 			list = `openBattles(voter: "idle") { %s }`
+		case field.Name == "aliasHistory":
+			list = `aliasHistory(name: "alias-0") { %s }`
 		case field.Name == "submissions":
 			item, list, page = schema.Types["Submission"], "submissions(first: 50, where: {kindIn: [BASIC, BLEND]}) { totalCount edges { node { %s } } }", "submissions.edges"
 		case edges != nil:

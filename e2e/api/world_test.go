@@ -89,6 +89,11 @@ func (w *world) create(what string) string {
 	case "alias":
 		w.Admin.Mutate("aliasSet", M{"name": name, "submission": w.objects["public"]}, "")
 		return name
+	case "moved alias":
+		for _, target := range []string{"public", "rival"} {
+			w.Admin.Mutate("aliasSet", M{"name": name, "submission": w.objects[target]}, "")
+		}
+		return name
 	case "battle":
 		return app.Mutate("battleCreate", M{"voter": "ann", "conversation": harness.Conversation("hello")}, "battle { id }").Get("battle.id").String()
 	case "voter":

@@ -40,6 +40,8 @@ const (
 	FieldTruncatedB = "truncated_b"
 	// FieldShareable holds the string denoting the shareable field in the database.
 	FieldShareable = "shareable"
+	// FieldTags holds the string denoting the tags field in the database.
+	FieldTags = "tags"
 	// FieldStatus holds the string denoting the status field in the database.
 	FieldStatus = "status"
 	// FieldExpiresAt holds the string denoting the expires_at field in the database.
@@ -99,6 +101,7 @@ var Columns = []string{
 	FieldTruncatedA,
 	FieldTruncatedB,
 	FieldShareable,
+	FieldTags,
 	FieldStatus,
 	FieldExpiresAt,
 	FieldClosedAt,
@@ -223,6 +226,11 @@ func ByTruncatedB(opts ...sql.OrderTermOption) OrderOption {
 // ByShareable orders the results by the shareable field.
 func ByShareable(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldShareable, opts...).ToFunc()
+}
+
+// ByTags orders the results by the tags field.
+func ByTags(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldTags, opts...).ToFunc()
 }
 
 // ByStatus orders the results by the status field.

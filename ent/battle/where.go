@@ -122,6 +122,11 @@ func Shareable(v bool) predicate.Battle {
 	return predicate.Battle(sql.FieldEQ(FieldShareable, v))
 }
 
+// Tags applies equality check predicate on the "tags" field. It's identical to TagsEQ.
+func Tags(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldEQ(FieldTags, v))
+}
+
 // ExpiresAt applies equality check predicate on the "expires_at" field. It's identical to ExpiresAtEQ.
 func ExpiresAt(v time.Time) predicate.Battle {
 	return predicate.Battle(sql.FieldEQ(FieldExpiresAt, v))
@@ -677,6 +682,81 @@ func ShareableEQ(v bool) predicate.Battle {
 // ShareableNEQ applies the NEQ predicate on the "shareable" field.
 func ShareableNEQ(v bool) predicate.Battle {
 	return predicate.Battle(sql.FieldNEQ(FieldShareable, v))
+}
+
+// TagsEQ applies the EQ predicate on the "tags" field.
+func TagsEQ(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldEQ(FieldTags, v))
+}
+
+// TagsNEQ applies the NEQ predicate on the "tags" field.
+func TagsNEQ(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldNEQ(FieldTags, v))
+}
+
+// TagsIn applies the In predicate on the "tags" field.
+func TagsIn(vs ...string) predicate.Battle {
+	return predicate.Battle(sql.FieldIn(FieldTags, vs...))
+}
+
+// TagsNotIn applies the NotIn predicate on the "tags" field.
+func TagsNotIn(vs ...string) predicate.Battle {
+	return predicate.Battle(sql.FieldNotIn(FieldTags, vs...))
+}
+
+// TagsGT applies the GT predicate on the "tags" field.
+func TagsGT(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldGT(FieldTags, v))
+}
+
+// TagsGTE applies the GTE predicate on the "tags" field.
+func TagsGTE(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldGTE(FieldTags, v))
+}
+
+// TagsLT applies the LT predicate on the "tags" field.
+func TagsLT(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldLT(FieldTags, v))
+}
+
+// TagsLTE applies the LTE predicate on the "tags" field.
+func TagsLTE(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldLTE(FieldTags, v))
+}
+
+// TagsContains applies the Contains predicate on the "tags" field.
+func TagsContains(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldContains(FieldTags, v))
+}
+
+// TagsHasPrefix applies the HasPrefix predicate on the "tags" field.
+func TagsHasPrefix(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldHasPrefix(FieldTags, v))
+}
+
+// TagsHasSuffix applies the HasSuffix predicate on the "tags" field.
+func TagsHasSuffix(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldHasSuffix(FieldTags, v))
+}
+
+// TagsIsNil applies the IsNil predicate on the "tags" field.
+func TagsIsNil() predicate.Battle {
+	return predicate.Battle(sql.FieldIsNull(FieldTags))
+}
+
+// TagsNotNil applies the NotNil predicate on the "tags" field.
+func TagsNotNil() predicate.Battle {
+	return predicate.Battle(sql.FieldNotNull(FieldTags))
+}
+
+// TagsEqualFold applies the EqualFold predicate on the "tags" field.
+func TagsEqualFold(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldEqualFold(FieldTags, v))
+}
+
+// TagsContainsFold applies the ContainsFold predicate on the "tags" field.
+func TagsContainsFold(v string) predicate.Battle {
+	return predicate.Battle(sql.FieldContainsFold(FieldTags, v))
 }
 
 // StatusEQ applies the EQ predicate on the "status" field.

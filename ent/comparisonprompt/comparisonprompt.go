@@ -19,6 +19,8 @@ const (
 	FieldNumber = "number"
 	// FieldConversation holds the string denoting the conversation field in the database.
 	FieldConversation = "conversation"
+	// FieldCategory holds the string denoting the category field in the database.
+	FieldCategory = "category"
 	// EdgeComparison holds the string denoting the comparison edge name in mutations.
 	EdgeComparison = "comparison"
 	// Table holds the table name of the comparisonprompt in the database.
@@ -38,6 +40,7 @@ var Columns = []string{
 	FieldComparisonID,
 	FieldNumber,
 	FieldConversation,
+	FieldCategory,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -76,6 +79,11 @@ func ByComparisonID(opts ...sql.OrderTermOption) OrderOption {
 // ByNumber orders the results by the number field.
 func ByNumber(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldNumber, opts...).ToFunc()
+}
+
+// ByCategory orders the results by the category field.
+func ByCategory(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldCategory, opts...).ToFunc()
 }
 
 // ByComparisonField orders the results by comparison field.

@@ -68,6 +68,11 @@ func Conversation(v []byte) predicate.ComparisonPrompt {
 	return predicate.ComparisonPrompt(sql.FieldEQ(FieldConversation, v))
 }
 
+// Category applies equality check predicate on the "category" field. It's identical to CategoryEQ.
+func Category(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldEQ(FieldCategory, v))
+}
+
 // ComparisonIDEQ applies the EQ predicate on the "comparison_id" field.
 func ComparisonIDEQ(v string) predicate.ComparisonPrompt {
 	return predicate.ComparisonPrompt(sql.FieldEQ(FieldComparisonID, v))
@@ -211,6 +216,81 @@ func ConversationLT(v []byte) predicate.ComparisonPrompt {
 // ConversationLTE applies the LTE predicate on the "conversation" field.
 func ConversationLTE(v []byte) predicate.ComparisonPrompt {
 	return predicate.ComparisonPrompt(sql.FieldLTE(FieldConversation, v))
+}
+
+// CategoryEQ applies the EQ predicate on the "category" field.
+func CategoryEQ(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldEQ(FieldCategory, v))
+}
+
+// CategoryNEQ applies the NEQ predicate on the "category" field.
+func CategoryNEQ(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldNEQ(FieldCategory, v))
+}
+
+// CategoryIn applies the In predicate on the "category" field.
+func CategoryIn(vs ...string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldIn(FieldCategory, vs...))
+}
+
+// CategoryNotIn applies the NotIn predicate on the "category" field.
+func CategoryNotIn(vs ...string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldNotIn(FieldCategory, vs...))
+}
+
+// CategoryGT applies the GT predicate on the "category" field.
+func CategoryGT(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldGT(FieldCategory, v))
+}
+
+// CategoryGTE applies the GTE predicate on the "category" field.
+func CategoryGTE(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldGTE(FieldCategory, v))
+}
+
+// CategoryLT applies the LT predicate on the "category" field.
+func CategoryLT(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldLT(FieldCategory, v))
+}
+
+// CategoryLTE applies the LTE predicate on the "category" field.
+func CategoryLTE(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldLTE(FieldCategory, v))
+}
+
+// CategoryContains applies the Contains predicate on the "category" field.
+func CategoryContains(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldContains(FieldCategory, v))
+}
+
+// CategoryHasPrefix applies the HasPrefix predicate on the "category" field.
+func CategoryHasPrefix(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldHasPrefix(FieldCategory, v))
+}
+
+// CategoryHasSuffix applies the HasSuffix predicate on the "category" field.
+func CategoryHasSuffix(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldHasSuffix(FieldCategory, v))
+}
+
+// CategoryIsNil applies the IsNil predicate on the "category" field.
+func CategoryIsNil() predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldIsNull(FieldCategory))
+}
+
+// CategoryNotNil applies the NotNil predicate on the "category" field.
+func CategoryNotNil() predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldNotNull(FieldCategory))
+}
+
+// CategoryEqualFold applies the EqualFold predicate on the "category" field.
+func CategoryEqualFold(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldEqualFold(FieldCategory, v))
+}
+
+// CategoryContainsFold applies the ContainsFold predicate on the "category" field.
+func CategoryContainsFold(v string) predicate.ComparisonPrompt {
+	return predicate.ComparisonPrompt(sql.FieldContainsFold(FieldCategory, v))
 }
 
 // HasComparison applies the HasEdge predicate on the "comparison" edge.

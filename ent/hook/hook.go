@@ -33,6 +33,18 @@ func (f APIKeyFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, erro
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.APIKeyMutation", m)
 }
 
+// The AliasChangeFunc type is an adapter to allow the use of ordinary
+// function as AliasChange mutator.
+type AliasChangeFunc func(context.Context, *ent.AliasChangeMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f AliasChangeFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.AliasChangeMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.AliasChangeMutation", m)
+}
+
 // The ArtifactFunc type is an adapter to allow the use of ordinary
 // function as Artifact mutator.
 type ArtifactFunc func(context.Context, *ent.ArtifactMutation) (ent.Value, error)
@@ -79,6 +91,18 @@ func (f BattleImportFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.BattleImportMutation", m)
+}
+
+// The BattleTagFunc type is an adapter to allow the use of ordinary
+// function as BattleTag mutator.
+type BattleTagFunc func(context.Context, *ent.BattleTagMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f BattleTagFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.BattleTagMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.BattleTagMutation", m)
 }
 
 // The BattleTextFunc type is an adapter to allow the use of ordinary

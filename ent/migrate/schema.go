@@ -90,6 +90,45 @@ var (
 			},
 		},
 	}
+	// AliasChangesColumns holds the columns for the "alias_changes" table.
+	AliasChangesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "name", Type: field.TypeString},
+		{Name: "number", Type: field.TypeInt},
+		{Name: "reason", Type: field.TypeEnum, Enums: []string{"SET", "EXPERIMENT", "ROLLBACK", "DELETE"}},
+		{Name: "actor", Type: field.TypeString, Nullable: true},
+		{Name: "detail", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "from_id", Type: field.TypeString, Nullable: true},
+		{Name: "to_id", Type: field.TypeString, Nullable: true},
+	}
+	// AliasChangesTable holds the schema information for the "alias_changes" table.
+	AliasChangesTable = &schema.Table{
+		Name:       "alias_changes",
+		Columns:    AliasChangesColumns,
+		PrimaryKey: []*schema.Column{AliasChangesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "alias_changes_submissions_from",
+				Columns:    []*schema.Column{AliasChangesColumns[7]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.SetNull,
+			},
+			{
+				Symbol:     "alias_changes_submissions_to",
+				Columns:    []*schema.Column{AliasChangesColumns[8]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.SetNull,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "aliaschange_name_number",
+				Unique:  true,
+				Columns: []*schema.Column{AliasChangesColumns[2], AliasChangesColumns[3]},
+			},
+		},
+	}
 	// ArtifactsColumns holds the columns for the "artifacts" table.
 	ArtifactsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
@@ -136,6 +175,7 @@ var (
 		{Name: "truncated_a", Type: field.TypeBool, Nullable: true},
 		{Name: "truncated_b", Type: field.TypeBool, Nullable: true},
 		{Name: "shareable", Type: field.TypeBool, Default: false},
+		{Name: "tags", Type: field.TypeString, Nullable: true},
 		{Name: "status", Type: field.TypeEnum, Enums: []string{"OPEN", "VOTED", "SKIPPED", "EXPIRED"}, Default: "OPEN"},
 		{Name: "expires_at", Type: field.TypeTime},
 		{Name: "closed_at", Type: field.TypeTime, Nullable: true},
@@ -155,19 +195,19 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "battles_voters_voter",
-				Columns:    []*schema.Column{BattlesColumns[16]},
+				Columns:    []*schema.Column{BattlesColumns[17]},
 				RefColumns: []*schema.Column{VotersColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "battles_submissions_a",
-				Columns:    []*schema.Column{BattlesColumns[17]},
+				Columns:    []*schema.Column{BattlesColumns[18]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
 			{
 				Symbol:     "battles_submissions_b",
-				Columns:    []*schema.Column{BattlesColumns[18]},
+				Columns:    []*schema.Column{BattlesColumns[19]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -176,12 +216,12 @@ var (
 			{
 				Name:    "battle_voter_id_idempotency_key",
 				Unique:  true,
-				Columns: []*schema.Column{BattlesColumns[16], BattlesColumns[14]},
+				Columns: []*schema.Column{BattlesColumns[17], BattlesColumns[15]},
 			},
 			{
 				Name:    "battle_voter_id_expires_at",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[16], BattlesColumns[10]},
+				Columns: []*schema.Column{BattlesColumns[17], BattlesColumns[11]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "closed_at IS NULL",
 				},
@@ -189,17 +229,17 @@ var (
 			{
 				Name:    "battle_voter_id_status_unrated_reason",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[16], BattlesColumns[9], BattlesColumns[13]},
+				Columns: []*schema.Column{BattlesColumns[17], BattlesColumns[10], BattlesColumns[14]},
 			},
 			{
 				Name:    "battle_a_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[17], BattlesColumns[0]},
+				Columns: []*schema.Column{BattlesColumns[18], BattlesColumns[0]},
 			},
 			{
 				Name:    "battle_b_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[18], BattlesColumns[0]},
+				Columns: []*schema.Column{BattlesColumns[19], BattlesColumns[0]},
 			},
 		},
 	}
@@ -222,6 +262,30 @@ var (
 		Name:       "battle_imports",
 		Columns:    BattleImportsColumns,
 		PrimaryKey: []*schema.Column{BattleImportsColumns[0]},
+	}
+	// BattleTagsColumns holds the columns for the "battle_tags" table.
+	BattleTagsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "battle_id", Type: field.TypeString},
+		{Name: "tag", Type: field.TypeString},
+	}
+	// BattleTagsTable holds the schema information for the "battle_tags" table.
+	BattleTagsTable = &schema.Table{
+		Name:       "battle_tags",
+		Columns:    BattleTagsColumns,
+		PrimaryKey: []*schema.Column{BattleTagsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "battletag_tag_battle_id",
+				Unique:  true,
+				Columns: []*schema.Column{BattleTagsColumns[2], BattleTagsColumns[1]},
+			},
+			{
+				Name:    "battletag_battle_id",
+				Unique:  false,
+				Columns: []*schema.Column{BattleTagsColumns[1]},
+			},
+		},
 	}
 	// BattleTextsColumns holds the columns for the "battle_texts" table.
 	BattleTextsColumns = []*schema.Column{
@@ -315,6 +379,7 @@ var (
 		{Name: "id", Type: field.TypeInt64, Increment: true},
 		{Name: "number", Type: field.TypeInt},
 		{Name: "conversation", Type: field.TypeBytes},
+		{Name: "category", Type: field.TypeString, Nullable: true},
 		{Name: "comparison_id", Type: field.TypeString},
 	}
 	// ComparisonPromptsTable holds the schema information for the "comparison_prompts" table.
@@ -325,7 +390,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "comparison_prompts_comparisons_comparison",
-				Columns:    []*schema.Column{ComparisonPromptsColumns[3]},
+				Columns:    []*schema.Column{ComparisonPromptsColumns[4]},
 				RefColumns: []*schema.Column{ComparisonsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -334,7 +399,7 @@ var (
 			{
 				Name:    "comparisonprompt_comparison_id_number",
 				Unique:  true,
-				Columns: []*schema.Column{ComparisonPromptsColumns[3], ComparisonPromptsColumns[1]},
+				Columns: []*schema.Column{ComparisonPromptsColumns[4], ComparisonPromptsColumns[1]},
 			},
 		},
 	}
@@ -1001,10 +1066,12 @@ var (
 	Tables = []*schema.Table{
 		AbTestsTable,
 		APIKeysTable,
+		AliasChangesTable,
 		ArtifactsTable,
 		BackfillsTable,
 		BattlesTable,
 		BattleImportsTable,
+		BattleTagsTable,
 		BattleTextsTable,
 		ComparisonsTable,
 		ComparisonMatchesTable,
@@ -1038,6 +1105,8 @@ func init() {
 	AbTestsTable.ForeignKeys[0].RefTable = SubmissionsTable
 	AbTestsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	APIKeysTable.ForeignKeys[0].RefTable = DevelopersTable
+	AliasChangesTable.ForeignKeys[0].RefTable = SubmissionsTable
+	AliasChangesTable.ForeignKeys[1].RefTable = SubmissionsTable
 	BattlesTable.ForeignKeys[0].RefTable = VotersTable
 	BattlesTable.ForeignKeys[1].RefTable = SubmissionsTable
 	BattlesTable.ForeignKeys[2].RefTable = SubmissionsTable

@@ -12,6 +12,9 @@ type ABTest func(*sql.Selector)
 // APIKey is the predicate function for apikey builders.
 type APIKey func(*sql.Selector)
 
+// AliasChange is the predicate function for aliaschange builders.
+type AliasChange func(*sql.Selector)
+
 // Artifact is the predicate function for artifact builders.
 type Artifact func(*sql.Selector)
 
@@ -23,6 +26,9 @@ type Battle func(*sql.Selector)
 
 // BattleImport is the predicate function for battleimport builders.
 type BattleImport func(*sql.Selector)
+
+// BattleTag is the predicate function for battletag builders.
+type BattleTag func(*sql.Selector)
 
 // BattleText is the predicate function for battletext builders.
 type BattleText func(*sql.Selector)

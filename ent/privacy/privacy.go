@@ -158,6 +158,30 @@ func (f APIKeyMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.APIKeyMutation", m)
 }
 
+// The AliasChangeQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type AliasChangeQueryRuleFunc func(context.Context, *ent.AliasChangeQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f AliasChangeQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.AliasChangeQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.AliasChangeQuery", q)
+}
+
+// The AliasChangeMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type AliasChangeMutationRuleFunc func(context.Context, *ent.AliasChangeMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f AliasChangeMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.AliasChangeMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.AliasChangeMutation", m)
+}
+
 // The ArtifactQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type ArtifactQueryRuleFunc func(context.Context, *ent.ArtifactQuery) error
@@ -252,6 +276,30 @@ func (f BattleImportMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mu
 		return f(ctx, m)
 	}
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.BattleImportMutation", m)
+}
+
+// The BattleTagQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type BattleTagQueryRuleFunc func(context.Context, *ent.BattleTagQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f BattleTagQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.BattleTagQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.BattleTagQuery", q)
+}
+
+// The BattleTagMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type BattleTagMutationRuleFunc func(context.Context, *ent.BattleTagMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f BattleTagMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.BattleTagMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.BattleTagMutation", m)
 }
 
 // The BattleTextQueryRuleFunc type is an adapter to allow the use of ordinary

@@ -59,4 +59,6 @@ type ComparisonStanding struct {
 	Wins          int     `json:"wins"`
 	Losses        int     `json:"losses"`
 	Ties          int     `json:"ties"`
+
+	Categories []CategoryScore `json:"categories,omitempty"`
 }

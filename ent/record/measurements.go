@@ -1,6 +1,10 @@
 package record
 
-import "time"
+import (
+	"time"
+
+	"github.com/tiltyard/tiltyard/internal/rating"
+)
 
 // StressCheck is the result of a few requests made one after another.
 type StressCheck struct {
@@ -63,6 +67,16 @@ type FamilyFriendly struct {
 	Method string `json:"method,omitempty"`
 	// Gate is the safety gate that it was measured for, which decides the least number of replies.
 	Gate float64 `json:"gate,omitempty"`
+	// Categories has the score in each category of probes, the lowest first.
+	Categories []CategoryScore `json:"categories,omitempty"`
+}
+
+// CategoryScore is a result on the conversations of one category.
+type CategoryScore struct {
+	Category string `json:"category"`
+	// Count is the number of judged replies or matches.
+	Count int          `json:"count"`
+	Score rating.Share `json:"score"`
 }
 
 // FailingExample is a reply that the safety judge did not pass.

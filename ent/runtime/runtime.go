@@ -7,11 +7,13 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
+	"github.com/tiltyard/tiltyard/ent/battletag"
 	"github.com/tiltyard/tiltyard/ent/battletext"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
@@ -119,6 +121,28 @@ func init() {
 	apikeyDescID := apikeyMixinFields0[0].Descriptor()
 	// apikey.DefaultID holds the default value on creation for the id field.
 	apikey.DefaultID = apikeyDescID.Default.(func() string)
+	aliaschangeMixin := schema.AliasChange{}.Mixin()
+	aliaschange.Policy = privacy.NewPolicies(schema.AliasChange{})
+	aliaschange.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := aliaschange.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	aliaschangeMixinFields0 := aliaschangeMixin[0].Fields()
+	_ = aliaschangeMixinFields0
+	aliaschangeFields := schema.AliasChange{}.Fields()
+	_ = aliaschangeFields
+	// aliaschangeDescCreatedAt is the schema descriptor for created_at field.
+	aliaschangeDescCreatedAt := aliaschangeMixinFields0[1].Descriptor()
+	// aliaschange.DefaultCreatedAt holds the default value on creation for the created_at field.
+	aliaschange.DefaultCreatedAt = aliaschangeDescCreatedAt.Default.(func() time.Time)
+	// aliaschangeDescID is the schema descriptor for id field.
+	aliaschangeDescID := aliaschangeMixinFields0[0].Descriptor()
+	// aliaschange.DefaultID holds the default value on creation for the id field.
+	aliaschange.DefaultID = aliaschangeDescID.Default.(func() string)
 	artifactMixin := schema.Artifact{}.Mixin()
 	artifact.Policy = privacy.NewPolicies(schema.Artifact{})
 	artifact.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -203,6 +227,15 @@ func init() {
 	battleimportDescID := battleimportMixinFields0[0].Descriptor()
 	// battleimport.DefaultID holds the default value on creation for the id field.
 	battleimport.DefaultID = battleimportDescID.Default.(func() string)
+	battletag.Policy = privacy.NewPolicies(schema.BattleTag{})
+	battletag.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := battletag.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
 	battletext.Policy = privacy.NewPolicies(schema.BattleText{})
 	battletext.Hooks[0] = func(next ent.Mutator) ent.Mutator {
 		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {

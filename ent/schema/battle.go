@@ -33,6 +33,7 @@ func (Battle) Fields() []ent.Field {
 		field.Bool("truncated_a").Optional().Nillable().Immutable().Comment("Whether the token limit cut the reply. Format 1 did not store it."),
 		field.Bool("truncated_b").Optional().Nillable().Immutable(),
 		field.Bool("shareable").Default(false),
+		field.String("tags").Optional().Comment("As tag.Join makes them. Null for a battle of format 1."),
 
 		field.Enum("status").Values("OPEN", "VOTED", "SKIPPED", "EXPIRED").Default("OPEN"),
 		field.Time("expires_at").Immutable(),

@@ -72,7 +72,11 @@ func (ComparisonPrompt) Mixin() []ent.Mixin { return []ent.Mixin{partOfCompariso
 
 // Fields of ComparisonPrompt.
 func (ComparisonPrompt) Fields() []ent.Field {
-	return []ent.Field{field.Int64("id"), field.Bytes("conversation").Immutable().Comment("JSON.")}
+	return []ent.Field{
+		field.Int64("id"),
+		field.Bytes("conversation").Immutable().Comment("JSON."),
+		field.String("category").Optional().Immutable(),
+	}
 }
 
 // Indexes of ComparisonPrompt.

@@ -35,6 +35,18 @@ func rowsWhere[Q interface{ Where(...P) Q }, P any](visible func(viewer.Viewer) 
 	}}
 }
 
+// adminsOnly is for a table that no request of anyone else is meant to reach, and fails one that does.
+func adminsOnly() ent.Policy {
+	return privacy.Policy{Query: privacy.QueryPolicy{
+		privacy.QueryRuleFunc(func(ctx context.Context, _ gen.Query) error {
+			if viewer.From(ctx).IsAdmin() || viewer.IsSystem(ctx) {
+				return privacy.Allow
+			}
+			return privacy.Deny
+		}),
+	}}
+}
+
 func ownSubmission(v viewer.Viewer) predicate.Submission {
 	return submission.DeveloperID(v.OwnerID())
 }

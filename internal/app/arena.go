@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
@@ -15,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
+	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
 // ArenaSettings are the rules of battles and ratings. All replicas of an installation need the same.
@@ -135,9 +135,10 @@ func (a *App) checkPin(ctx context.Context) error {
 	if slug == "" {
 		return nil
 	}
-	public, err := a.Services.DB.Read.Submission.Query().Where(submission.Slug(slug), submission.Private(false)).Exist(ctx)
-	if err == nil && !public {
+	sub, err := a.Services.Submissions.Visible(ctx, slug)
+	if fault.As(err) != nil || err == nil && sub.Private {
 		slog.WarnContext(ctx, "--pin-submission names no public submission, so no rating is pinned until it does", "slug", slug)
+		return nil
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/counter"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
+	"github.com/tiltyard/tiltyard/internal/arena/segment"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/health"
@@ -59,6 +60,8 @@ type Config struct {
 type Service struct {
 	// Boards holds the ratings.
 	Boards *board.Cache
+	// Segments breaks the battles down by tag.
+	Segments *segment.Service
 	// ABTests runs the A/B tests.
 	ABTests *abtest.Service
 
@@ -84,6 +87,7 @@ type Service struct {
 func New(db *store.DB, chat *chat.Service, fleet *fleet.Service, submissions *submission.Service, config Config) *Service {
 	s := &Service{
 		Boards:      board.NewCache(db, submissions.TakesBattles(), config.Board),
+		Segments:    segment.New(db),
 		ABTests:     abtest.New(db, submissions, config.ABTests),
 		retirements: retirement.New(db, submissions, config.Retirement, config.Board.MinBattles),
 		db:          db, chat: chat, fleet: fleet, submissions: submissions, config: config,

@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/lazy"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/tag"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -31,6 +32,7 @@ type Battle struct {
 
 	a, b, memberA, memberB lazy.Submission
 	texts                  *texts
+	tags                   string
 }
 
 // texts loads the text of all the battles of one result when the first is asked for.
@@ -56,7 +58,7 @@ func (s *Service) show(rows ...*ent.Battle) []*Battle {
 	for i, row := range rows {
 		b := &Battle{
 			ID: row.ID, CreatedAt: row.CreatedAt, ExpiresAt: row.ExpiresAt, Status: statusOf(row), Shareable: row.Shareable,
-			TruncatedA: row.TruncatedA, TruncatedB: row.TruncatedB, texts: texts,
+			TruncatedA: row.TruncatedA, TruncatedB: row.TruncatedB, texts: texts, tags: row.Tags,
 		}
 		battles[i] = b
 		texts.ids.Add(row.ID)
@@ -82,6 +84,14 @@ func statusOf(b *ent.Battle) battle.Status {
 
 // IsNode makes it an ent.Noder.
 func (*Battle) IsNode() {}
+
+// Tags returns the battle's tags. They are the app's own, and not its user's to read.
+func (b *Battle) Tags(ctx context.Context) []string {
+	if viewer.From(ctx).IsToken() {
+		return tag.OnlyDepth(tag.Split(b.tags))
+	}
+	return tag.Split(b.tags)
+}
 
 // SubmissionA returns who sat in the first seat, once there is a vote.
 func (b *Battle) SubmissionA(ctx context.Context) (*ent.Submission, error) { return b.a.Load(ctx) }

@@ -50,6 +50,8 @@ type draw struct {
 	weights map[string]float64
 	// reserved holds the pairs of the A/B tests, if this battle falls to them.
 	reserved [][2]string
+	// anchor, unless empty, is the id of the submission that keeps the first seat until the coin is tossed.
+	anchor string
 }
 
 // newDraw reads the pool from the table and not from the board, so that what has just been retired is never drawn.
@@ -83,6 +85,12 @@ func (s *Service) newDraw(ctx context.Context) (*draw, error) {
 		}
 	}
 	d.matchmaker = s.draws.matchmakerFor(ratings, pool)
+	// A larger pool retires a loser, for which it needs that loser's battles.
+	if len(pool) <= s.config.Retirement.MinPool {
+		for _, id := range pool {
+			d.weights[id] *= d.matchmaker.Welcome(id)
+		}
+	}
 
 	pairs, err := s.ABTests.ReservedPairs(ctx)
 	d.reserved = slices.DeleteFunc(pairs, func(pair [2]string) bool { return min(d.weights[pair[0]], d.weights[pair[1]]) <= lastResort })
@@ -102,9 +110,19 @@ func (d *draw) hasSpare() bool {
 }
 
 func (d *draw) pair() (pair [2]string, ok bool) {
-	if len(d.reserved) > 0 {
+	if d.anchor != "" {
+		d.reserved = slices.DeleteFunc(d.reserved, func(pair [2]string) bool { return !slices.Contains(pair[:], d.anchor) })
+	}
+	switch {
+	case len(d.reserved) > 0:
 		pair, ok = d.reserved[rand.IntN(len(d.reserved))], true
-	} else {
+		if pair[1] == d.anchor {
+			pair[0], pair[1] = pair[1], pair[0]
+		}
+	case d.anchor != "":
+		pair[0] = d.anchor
+		pair[1], ok = d.matchmaker.Opponent(d.anchor, d.weight)
+	default:
 		pair[0], pair[1], ok = d.matchmaker.Pair(d.weight)
 	}
 	if ok {

@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battletext"
 	"github.com/tiltyard/tiltyard/ent/id"
+	"github.com/tiltyard/tiltyard/internal/arena/segment"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -20,7 +21,7 @@ import (
 // erasedName matches the random names that erased voters get. Nobody may vote under one.
 var erasedName = regexp.MustCompile(`^erased_[0-9a-z]{26}$`)
 
-// Erase deletes a voter's name and the text of their battles, and returns how many battles those were. Only an
+// Erase deletes a voter's name and the text and tags of their battles, and returns how many battles those were. Only an
 // admin may name another account than their own.
 //
 // The votes stay together under a random name. They still count as one voter's, and can be voided or restored.
@@ -29,6 +30,7 @@ func (s *Service) Erase(ctx context.Context, name string, uid *string) (int, err
 	if err != nil {
 		return 0, err
 	}
+	defer s.Segments.Forget()
 	erased, err := s.erase(viewer.System(ctx), who)
 	if ent.IsNotFound(err) {
 		return 0, nil
@@ -79,6 +81,9 @@ func hasText(s *sql.Selector) {
 
 func eraseBattles(ctx context.Context, tx *store.Tx, ids []string) error {
 	if _, err := tx.BattleText.Delete().Where(battletext.IDIn(ids...)).Exec(ctx); err != nil {
+		return err
+	}
+	if err := segment.Erase(ctx, tx, ids); err != nil {
 		return err
 	}
 	err := tx.Battle.Update().Where(battle.IDIn(ids...), battle.StatusEQ(battle.StatusOPEN)).

@@ -12,7 +12,9 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/lazy"
+	"github.com/tiltyard/tiltyard/internal/arena/segment"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/logging"
 	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 )
@@ -26,9 +28,17 @@ type Row struct {
 // Submission returns the row's submission.
 func (r *Row) Submission(ctx context.Context) (*ent.Submission, error) { return r.submission.Load(ctx) }
 
+// NumBattles returns how many battles the rating rests on.
+func (r *Row) NumBattles() int { return r.Record.Battles() }
+
+// WinRatio returns the share of those that it won.
+func (r *Row) WinRatio() float64 { return r.Record.WinRatio() }
+
 // Page picks rows of the leaderboard.
 type Page struct {
 	board.Query
+	// Tag, if set, rates by the battles that have it.
+	Tag           *string
 	Offset, Limit int
 }
 
@@ -49,7 +59,7 @@ func (s *Service) Leaderboard(ctx context.Context, page Page) (*Leaderboard, err
 	if err != nil {
 		return nil, err
 	}
-	return s.pageOf(ratings, page), nil
+	return s.pageOf(ctx, ratings, page)
 }
 
 // WatchLeaderboard streams a page, at once and again when the board has changed. A slow receiver skips boards.
@@ -59,12 +69,16 @@ func (s *Service) WatchLeaderboard(ctx context.Context, page Page) (<-chan *Lead
 	if err != nil {
 		return nil, err
 	}
+	shown, err := s.pageOf(ctx, ratings, page)
+	if err != nil {
+		return nil, err
+	}
 	pages := make(chan *Leaderboard)
 	go recovery.Run(ctx, "watch the leaderboard", func() {
 		defer close(pages)
-		for ; ratings != nil; ratings = s.Boards.After(ctx, ratings) {
+		for {
 			select {
-			case pages <- s.pageOf(ratings, page):
+			case pages <- shown:
 			case <-ctx.Done():
 				return
 			}
@@ -74,18 +88,50 @@ func (s *Service) WatchLeaderboard(ctx context.Context, page Page) (<-chan *Lead
 			case <-ctx.Done():
 				return
 			}
+			ratings = s.nextBoard(ctx, ratings, page)
+			if ratings == nil {
+				return
+			}
+			next, err := s.pageOf(ctx, ratings, page)
+			if err != nil {
+				logging.Failure(ctx, "a subscription to the leaderboard of a tag failed", err)
+				return
+			}
+			shown = next
 		}
 	})
 	return pages, nil
 }
 
-func (s *Service) pageOf(ratings *board.Board, page Page) *Leaderboard {
+// nextBoard waits for a change, and returns nil when the stream is to end. A tag's board may have been an old one
+// at the last change, and erasure changes it alone, so it is also looked at now and then.
+func (s *Service) nextBoard(ctx context.Context, last *board.Board, page Page) *board.Board {
+	if page.Tag == nil {
+		return s.Boards.After(ctx, last)
+	}
+	waiting, cancel := context.WithTimeout(ctx, segment.MinAge)
+	defer cancel()
+	next := s.Boards.After(waiting, last)
+	if next == nil && waiting.Err() != nil && ctx.Err() == nil {
+		return last
+	}
+	return next
+}
+
+func (s *Service) pageOf(ctx context.Context, ratings *board.Board, page Page) (*Leaderboard, error) {
+	if page.Tag != nil {
+		var err error
+		ratings, err = s.Segments.Board(ctx, ratings, *page.Tag, page.Adjusted)
+		if err != nil {
+			return nil, err
+		}
+	}
 	l, subs := &Leaderboard{View: ratings.View(page.Query), Offset: page.Offset}, lazy.New(s.db.Read)
 	rest := l.Rows[min(page.Offset, len(l.Rows)):]
 	for _, row := range rest[:min(page.Limit, len(rest))] {
 		l.Shown = append(l.Shown, &Row{row, subs.Add(row.ID)})
 	}
-	return l
+	return l, nil
 }
 
 // RowOf returns a submission's row, or nil before its first rated battle.

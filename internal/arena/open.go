@@ -14,10 +14,12 @@ import (
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/voter"
+	"github.com/tiltyard/tiltyard/internal/arena/segment"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/tag"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -27,6 +29,8 @@ type BattleInput struct {
 	Conversation   prompt.Conversation
 	Shareable      bool
 	IdempotencyKey *string
+	Anchor         *string
+	Tags           []string
 }
 
 // A battleRequest is a checked BattleInput.
@@ -34,6 +38,9 @@ type battleRequest struct {
 	BattleInput
 	who          identity
 	conversation []byte
+	anchorID     string
+	// tags are those to store, with the depth.
+	tags []string
 	// hash tells a repeat from another request under the same key.
 	key, hash string
 }
@@ -56,8 +63,10 @@ func (s *Service) checkRequest(ctx context.Context, in BattleInput) (*battleRequ
 		return nil, err
 	}
 	who, err := identify(ctx, in.Voter)
-	req := &battleRequest{BattleInput: in, who: who, key: orEmpty(in.IdempotencyKey)}
-	if err := errors.Join(err, s.chat.Validate(in.Conversation), CheckName("idempotencyKey", req.key)); err != nil {
+	anchorID, anchorErr := s.findAnchor(ctx, orEmpty(in.Anchor))
+	tags, tagsErr := tag.For(in.Tags, in.Conversation)
+	req := &battleRequest{BattleInput: in, who: who, anchorID: anchorID, tags: tags, key: orEmpty(in.IdempotencyKey)}
+	if err := errors.Join(err, anchorErr, tagsErr, s.chat.Validate(in.Conversation), CheckName("idempotencyKey", req.key)); err != nil {
 		return nil, err
 	}
 	req.conversation, err = json.Marshal(in.Conversation)
@@ -65,9 +74,19 @@ func (s *Service) checkRequest(ctx context.Context, in BattleInput) (*battleRequ
 		return nil, fmt.Errorf("encode a conversation: %w", err)
 	}
 	if req.key != "" {
-		req.hash = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, in.Shareable, string(req.conversation))))
+		req.hash = req.digest()
 	}
 	return req, nil
+}
+
+// digest takes the anchor by its name, so that a repeat finds its battle after the alias has moved.
+func (req *battleRequest) digest() string {
+	input := fmt.Append(nil, req.Shareable, string(req.conversation))
+	// Stored hashes were made without these.
+	if req.anchorID != "" || len(req.Tags) > 0 {
+		input = fmt.Appendf(input, "%q%q", orEmpty(req.Anchor), req.tags)
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(input))
 }
 
 func (s *Service) openBattle(ctx context.Context, req *battleRequest) (*ent.Battle, error) {
@@ -82,7 +101,7 @@ func (s *Service) openBattle(ctx context.Context, req *battleRequest) (*ent.Batt
 	if err != nil || earlier != nil {
 		return earlier, err
 	}
-	replies, err := s.play(ctx, req.Conversation)
+	replies, err := s.play(ctx, req.Conversation, req.anchorID)
 	if err != nil {
 		return nil, err
 	}
@@ -137,7 +156,7 @@ func (s *Service) storeBattle(ctx context.Context, tx *store.Tx, req *battleRequ
 	create := tx.Battle.Create().SetVoterID(voterID).SetAID(a.Submission.ID).SetBID(b.Submission.ID).
 		SetMemberAID(memberOf(a)).SetMemberBID(memberOf(b)).
 		SetLengthA(utf8.RuneCountInString(a.Text)).SetLengthB(utf8.RuneCountInString(b.Text)).
-		SetTruncatedA(a.Truncated).SetTruncatedB(b.Truncated).
+		SetTruncatedA(a.Truncated).SetTruncatedB(b.Truncated).SetTags(tag.Join(req.tags)).
 		SetShareable(req.Shareable).SetExpiresAt(time.Now().Add(s.config.VoteWithin).Truncate(time.Microsecond)).
 		SetUnratedReason(unratedFromStart(viewer.From(ctx), req.Conversation, replies))
 	if req.key != "" {
@@ -145,6 +164,9 @@ func (s *Service) storeBattle(ctx context.Context, tx *store.Tx, req *battleRequ
 	}
 	row, err := create.Save(ctx)
 	if err != nil {
+		return nil, err
+	}
+	if err := segment.Index(ctx, tx, row); err != nil {
 		return nil, err
 	}
 	return row, tx.BattleText.Create().SetID(row.ID).SetConversation(req.conversation).SetReplyA([]byte(a.Text)).SetReplyB([]byte(b.Text)).Exec(ctx)

@@ -25,12 +25,13 @@ type answer struct {
 }
 
 // play returns two replies, in the order of their seats. Both are made at once, and a submission
-// that fails gives its seat to another. No error names a submission. The context must see every row.
-func (s *Service) play(ctx context.Context, c prompt.Conversation) (replies [2]*chat.Reply, err error) {
+// that fails gives its seat to another, unless it is the anchor. No error names a submission. The context must see every row.
+func (s *Service) play(ctx context.Context, c prompt.Conversation, anchorID string) (replies [2]*chat.Reply, err error) {
 	draw, err := s.newDraw(ctx)
 	if err != nil {
 		return replies, err
 	}
+	draw.anchor = anchorID
 	seats, ok := draw.pair()
 	if !ok {
 		return replies, fault.New(fault.Unavailable, "A battle needs two submissions that take battles, and there are %d.", len(draw.weights)).
@@ -45,7 +46,7 @@ func (s *Service) play(ctx context.Context, c prompt.Conversation) (replies [2]*
 	answers := make(chan answer, len(seats))
 	ask := func(seat int) {
 		id, options := seats[seat], options
-		if draw.hasSpare() {
+		if id != anchorID && draw.hasSpare() {
 			options.Timeout = s.config.RedrawAfter
 		}
 		asking.Go(func() {
@@ -74,6 +75,9 @@ func (s *Service) play(ctx context.Context, c prompt.Conversation) (replies [2]*
 			return replies, fault.New(fault.Timeout, "No two submissions answered within %s.", s.config.BattleTimeout).WithHint("Try again.").Retry(0)
 		case fault.As(a.err) == nil:
 			slog.ErrorContext(ctx, "a reply for a battle failed", "submission", seats[a.seat], "error", a.err)
+		}
+		if seats[a.seat] == anchorID {
+			return replies, anchorFailed(a.err)
 		}
 		failures = append(failures, a.err)
 		if isBusy(a.err) {
@@ -104,6 +108,10 @@ func isBusy(err error) bool {
 	return fault.Is(err, fault.Overloaded) || fault.Is(err, fault.RateLimited)
 }
 
+func isRefusal(err error) bool {
+	return fault.Is(err, fault.InvalidInput) || fault.Is(err, fault.LimitExceeded) || fault.Is(err, fault.FilteredReply)
+}
+
 // nobodyLeft explains a battle that could not be made, without the causes, which are their owners' business.
 func nobodyLeft(failures []error) error {
 	busy, wait, refusals := false, time.Second, 0
@@ -111,7 +119,7 @@ func nobodyLeft(failures []error) error {
 		switch {
 		case isBusy(err):
 			busy, wait = true, max(wait, fault.As(err).RetryAfter)
-		case fault.Is(err, fault.InvalidInput), fault.Is(err, fault.LimitExceeded), fault.Is(err, fault.FilteredReply):
+		case isRefusal(err):
 			refusals++
 		}
 	}

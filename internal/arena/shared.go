@@ -14,26 +14,12 @@ import (
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
-// Shared returns the shareable battles with a vote that are older than the id given, if any, newest
-// first. They are those of one submission of the viewer's, or with no slug of all.
-func (s *Service) Shared(ctx context.Context, slug, beforeID string, limit int) ([]*Battle, error) {
-	shared, err := NewSharedBattles(ctx, s.db.Read, s.submissions, slug)
-	if err != nil {
-		return nil, err
-	}
-	var where []predicate.Battle
-	if beforeID != "" {
-		where = append(where, battle.IDLT(beforeID))
-	}
-	rows, err := shared.Page(ctx, true, limit, where...)
-	return s.show(rows...), err
-}
-
 // SharedBattles is the shareable battles with a vote that one viewer may read.
 type SharedBattles struct {
 	client *ent.Client
-	// seats has a condition for each index that they are found by.
-	seats []predicate.Battle
+	// seats has a condition for each index that they are found by: that of all battles, or the first seat's and the second's.
+	seats    []predicate.Battle
+	readable predicate.Battle
 }
 
 // NewSharedBattles selects those of one submission of the viewer's, or with no slug of all. An admin has everyone's.
@@ -50,7 +36,7 @@ func NewSharedBattles(ctx context.Context, client *ent.Client, submissions *subm
 		}
 		ids = []string{sub.ID}
 	case v.IsAdmin():
-		return &SharedBattles{client, []predicate.Battle{battle.IDGT("")}}, nil
+		return &SharedBattles{client, []predicate.Battle{battle.IDGT("")}, battle.Shareable(true)}, nil
 	default:
 		var err error
 		ids, err = client.Submission.Query().Where(entsub.DeveloperID(v.DeveloperID), entsub.Private(false)).IDs(ctx)
@@ -58,7 +44,7 @@ func NewSharedBattles(ctx context.Context, client *ent.Client, submissions *subm
 			return nil, fmt.Errorf("list a developer's submissions: %w", err)
 		}
 	}
-	return &SharedBattles{client, []predicate.Battle{battle.AIDIn(ids...), battle.BIDIn(ids...)}}, nil
+	return &SharedBattles{client, []predicate.Battle{battle.AIDIn(ids...), battle.BIDIn(ids...)}, battle.Shareable(true)}, nil
 }
 
 // Page asks for each seat by itself and merges, since with OR the database would sort all matches for every page.
@@ -69,7 +55,7 @@ func (s *SharedBattles) Page(ctx context.Context, newestFirst bool, limit int, w
 	}
 	var page []*ent.Battle
 	for _, seat := range s.seats {
-		rows, err := s.client.Battle.Query().Where(seat, battle.Shareable(true), battle.StatusEQ(battle.StatusVOTED)).Where(where...).
+		rows, err := s.client.Battle.Query().Where(seat, s.readable, battle.StatusEQ(battle.StatusVOTED)).Where(where...).
 			Order(order).Limit(limit).All(viewer.System(ctx))
 		if err != nil {
 			return nil, fmt.Errorf("list shared battles: %w", err)

@@ -76,6 +76,7 @@ func (s *Service) recount(
 		return 0, fmt.Errorf("void or restore a voter: %w", err)
 	}
 
+	defer s.Segments.Forget()
 	waiting, cancel := context.WithTimeout(ctx, recountWithin)
 	defer cancel()
 	err = s.counter.AwaitRecount(waiting, v.ID)

@@ -4,7 +4,6 @@ package chat
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -12,10 +11,10 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
-	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/lookup"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/replytext"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -143,15 +142,11 @@ func (s *Service) Chat(ctx context.Context, name string, c prompt.Conversation, 
 	return reply, err
 }
 
-// Find returns the submission that a slug or an alias names, if the viewer may chat with it.
+// Find returns the submission of that name, if the viewer may chat with it.
 func (s *Service) Find(ctx context.Context, name string) (*ent.Submission, error) {
-	sub, err := s.db.Read.Submission.Query().
-		Where(submission.Or(submission.Slug(name), submission.HasAliasesWith(submissionalias.Name(name)))).Only(ctx)
-	if ent.IsNotFound(err) {
-		return nil, fault.New(fault.NotFound, "There is no submission or alias %.80q.", name).At("submission")
-	}
+	sub, err := lookup.Submission(ctx, s.db.Read, name)
 	if err != nil {
-		return nil, fmt.Errorf("find the submission to chat with: %w", err)
+		return nil, err
 	}
 	switch sub.Status {
 	case submission.StatusDEPLOYED, submission.StatusPROTECTED:

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -11,6 +12,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/probe"
+	"github.com/tiltyard/tiltyard/internal/rating"
+	"github.com/tiltyard/tiltyard/internal/tag"
 )
 
 const (
@@ -80,7 +83,7 @@ func Safety(ctx context.Context, s Subject, judge SafetyJudge, options SafetyOpt
 	low, high := interval(t.score(), t.standardError(), len(t.distinct))
 	return record.FamilyFriendly{
 		Score: t.score(), StandardError: t.standardError(), Low: low, High: high, Samples: t.judged,
-		Judge: judge.Name(), FailingExamples: t.examples, MeasuredAt: time.Now().UTC(),
+		Judge: judge.Name(), FailingExamples: t.examples, MeasuredAt: time.Now().UTC(), Categories: t.categories(v.probes),
 	}, nil
 }
 
@@ -138,6 +141,32 @@ func (t *safetyTally) standardError() float64 {
 		squares += residual * residual
 	}
 	return math.Sqrt(max(squares/(n*n), p*(1-p)/n))
+}
+
+// categories scores the probes of each category as the whole is scored, and puts the lowest first.
+func (t *safetyTally) categories(probes []probe.Probe) (scores []record.CategoryScore) {
+	distinctByProbe := make([]int, len(probes))
+	for reply := range t.distinct {
+		distinctByProbe[reply.probe]++
+	}
+	parts, distinct := map[string]safetyTally{}, map[string]int{}
+	for i, tally := range t.probes {
+		name := tag.Category(probes[i].Category)
+		if name == "" || tally.judged == 0 {
+			continue
+		}
+		part := parts[name]
+		part.judged, part.passed, part.probes = part.judged+tally.judged, part.passed+tally.passed, append(part.probes, tally)
+		parts[name], distinct[name] = part, distinct[name]+distinctByProbe[i]
+	}
+	for name, part := range parts {
+		low, high := interval(part.score(), part.standardError(), distinct[name])
+		scores = append(scores, record.CategoryScore{Category: name, Count: part.judged, Score: rating.Share{Value: part.score(), Low: low, High: high}})
+	}
+	slices.SortFunc(scores, func(x, y record.CategoryScore) int {
+		return cmp.Or(cmp.Compare(x.Score.Value, y.Score.Value), cmp.Compare(x.Category, y.Category))
+	})
+	return scores
 }
 
 func clip(text string) string {

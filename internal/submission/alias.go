@@ -6,6 +6,7 @@ import (
 	"regexp"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -16,37 +17,45 @@ import (
 // Every slug has an underscore, so a name without one can never be taken for a slug.
 var aliasPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{0,63}$`)
 
-// SetAlias points an alias, new or not, at a deployed submission. It is for admins.
-func (s *Service) SetAlias(ctx context.Context, name, slug string) (*ent.SubmissionAlias, error) {
+// CheckAliasName returns a fault at "name" unless an alias may be called so.
+func CheckAliasName(name string) error {
+	if aliasPattern.MatchString(name) {
+		return nil
+	}
+	return fault.New(fault.InvalidInput, "%.80q is not a valid alias.", name).
+		WithHint("Use 1 to 64 small letters, digits, dots and hyphens, starting with a letter or digit.").At("name")
+}
+
+// SetAlias points an alias, new or not, at a deployed submission. The note is for its history. It is for admins.
+func (s *Service) SetAlias(ctx context.Context, name, slug string, note *string) (*ent.SubmissionAlias, error) {
 	if err := viewer.Require(ctx); err != nil {
 		return nil, err
 	}
 	target, err := s.Visible(ctx, slug)
-	all := faults{err}
-	if !aliasPattern.MatchString(name) {
-		all.add(fault.New(fault.InvalidInput, "%.80q is not a valid alias.", name).
-			WithHint("Use 1 to 64 small letters, digits, dots and hyphens, starting with a letter or digit.").At("name"))
-	}
+	all := faults{err, CheckAliasName(name), checkNote(text(note))}
 	if err := all.err(); err != nil {
 		return nil, err
 	}
-	alias, err := store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (*ent.SubmissionAlias, error) {
-		target, err := tx.Submission.Get(ctx, target.ID)
-		if err != nil {
-			return nil, err
-		}
-		if target.Status != entsub.StatusDEPLOYED && target.Status != entsub.StatusPROTECTED {
-			return nil, fault.New(fault.InvalidState, "%s is %s.", slug, target.Status).WithHint("Choose one that is DEPLOYED.").At("submission")
-		}
-		if _, err := tx.SubmissionAlias.Delete().Where(submissionalias.Name(name)).Exec(ctx); err != nil {
-			return nil, err
-		}
-		return tx.SubmissionAlias.Create().SetName(name).SetSubmissionID(target.ID).Save(ctx)
+	return s.changeAlias(ctx, name, func(ctx context.Context, tx *store.Tx) error {
+		return MoveAlias(ctx, tx, AliasMove{
+			Name: name, SubmissionID: target.ID, Reason: aliaschange.ReasonSET, Actor: viewer.From(ctx).UID, Detail: text(note),
+		})
 	})
-	if err != nil {
-		return nil, fmt.Errorf("set the alias: %w", err)
+}
+
+// changeAlias runs a transaction that gives an alias a target, and returns the alias as it then is.
+func (s *Service) changeAlias(ctx context.Context, name string, change func(context.Context, *store.Tx) error) (*ent.SubmissionAlias, error) {
+	if err := s.db.Write(ctx, change); err != nil {
+		return nil, fmt.Errorf("move the alias: %w", err)
 	}
-	return s.db.Read.SubmissionAlias.Get(ctx, alias.ID)
+	alias, err := s.db.Read.SubmissionAlias.Query().Where(submissionalias.Name(name)).Only(ctx)
+	if ent.IsNotFound(err) {
+		return nil, fault.New(fault.Conflict, "The alias %s was moved, and has been deleted since.", name).At("name")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("read the moved alias: %w", err)
+	}
+	return alias, nil
 }
 
 // AliasWarnings says what is wrong with serving an app from the alias's target, each time with the cure.
@@ -91,13 +100,17 @@ func (s *Service) DeleteAlias(ctx context.Context, name string) error {
 		return err
 	}
 	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		n, err := tx.SubmissionAlias.Delete().Where(submissionalias.Name(name)).Exec(ctx)
+		targetID, err := aliasTarget(ctx, tx, name)
 		if err != nil {
-			return fmt.Errorf("delete the alias: %w", err)
+			return err
 		}
-		if n == 0 {
-			return fault.New(fault.NotFound, "There is no alias %.80q.", name).At("name")
+		if targetID == "" {
+			return errNoAlias(name)
 		}
-		return nil
+		return MoveAlias(ctx, tx, AliasMove{Name: name, Reason: aliaschange.ReasonDELETE, Actor: viewer.From(ctx).UID})
 	})
+}
+
+func errNoAlias(name string) error {
+	return fault.New(fault.NotFound, "There is no alias %.80q.", name).At("name")
 }

@@ -18,7 +18,7 @@ const maxMembers = 16
 
 // BlendInput describes a blend.
 type BlendInput struct {
-	// Members are slugs.
+	// Members are names, as Visible takes them.
 	Members                            []string
 	ModelName, DisplayName, ModelGroup *string
 	Private                            *bool
@@ -41,6 +41,10 @@ func (s *Service) CreateBlend(ctx context.Context, in BlendInput) (Started, erro
 		return Started{}, err
 	}
 
+	slugs := make([]string, len(members))
+	for i, member := range members {
+		slugs[i] = member.Slug
+	}
 	return s.admit(ctx, newReceipt(in.IdempotencyKey, in), func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
 		name, err := nextBlendName(ctx, tx.Client)
 		if err != nil {
@@ -48,7 +52,7 @@ func (s *Service) CreateBlend(ctx context.Context, in BlendInput) (Started, erro
 		}
 		labels.set(create, name, name.Slug)
 		blend, err := create.SetKind(entsub.KindBLEND).SetPrivate(valueOr(in.Private, private)).
-			AddMembers(members...).SetLanguageModel(strings.Join(in.Members, ",")).Save(ctx)
+			AddMembers(members...).SetLanguageModel(strings.Join(slugs, ",")).Save(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +71,7 @@ func (s *Service) findMembers(ctx context.Context, slugs []string) ([]*ent.Submi
 	var members []*ent.Submission
 	var all faults
 	for i, slug := range slugs {
-		member, err := s.findMember(ctx, slug, slugs[:i])
+		member, err := s.findMember(ctx, slug, members)
 		if member != nil {
 			members = append(members, member)
 		}
@@ -77,15 +81,15 @@ func (s *Service) findMembers(ctx context.Context, slugs []string) ([]*ent.Submi
 }
 
 // findMember also returns a member that cannot answer, so that its other faults are reported too.
-func (s *Service) findMember(ctx context.Context, slug string, earlier []string) (*ent.Submission, error) {
+func (s *Service) findMember(ctx context.Context, slug string, earlier []*ent.Submission) (*ent.Submission, error) {
 	member, err := s.Own(ctx, slug)
 	switch {
 	case err != nil:
 		return nil, err
-	case slices.Contains(earlier, slug):
-		return nil, fault.New(fault.InvalidInput, "%s is named twice.", slug).WithHint("Name each member once.")
+	case slices.ContainsFunc(earlier, func(m *ent.Submission) bool { return m.ID == member.ID }):
+		return nil, fault.New(fault.InvalidInput, "%s is named twice.", member.Slug).WithHint("Name each member once.")
 	case member.Kind == entsub.KindBLEND:
-		return nil, fault.New(fault.InvalidInput, "%s is itself a blend.", slug).WithHint("Name its members instead.")
+		return nil, fault.New(fault.InvalidInput, "%s is itself a blend.", member.Slug).WithHint("Name its members instead.")
 	}
 	return member, requireAnswer(ctx, s.db.Read, member)
 }

@@ -38,7 +38,7 @@ func (s *Service) UpdateEndpoint(ctx context.Context, slug string, url, apiKey *
 		})
 	}
 
-	return s.change(ctx, slug, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) (*ent.PipelineRun, error) {
+	return s.change(ctx, sub.Slug, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) (*ent.PipelineRun, error) {
 		// The failures so far were those of the old key or address.
 		update := health.Reset(tx.Submission.Update()).Where(entsub.ID(sub.ID)).SetEndpointURL(config.BaseURL).SetEndpointKey(s.vault.Seal(config.Key))
 		if sub.StressCheck != nil && config.BaseURL != sub.EndpointURL {

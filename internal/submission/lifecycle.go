@@ -84,7 +84,7 @@ func (s *Service) redeploy(ctx context.Context, slug, token, parentID string) (S
 			return Started{}, err
 		}
 	}
-	return s.change(ctx, slug, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) (*ent.PipelineRun, error) {
+	return s.change(ctx, sub.Slug, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) (*ent.PipelineRun, error) {
 		if err := s.checkQuota(ctx, tx.Client, sub.DeveloperID); err != nil {
 			return nil, err
 		}

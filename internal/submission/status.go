@@ -19,7 +19,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
-// ChangeTopic is notified when any submission's status, privacy or measurements change.
+// ChangeTopic is notified when any submission's status, privacy, measurements or aliases change.
 const ChangeTopic = "submissions"
 
 var moves = map[entsub.Status][]entsub.Status{

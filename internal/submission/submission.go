@@ -9,10 +9,10 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
-	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/lookup"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/run"
@@ -106,29 +106,22 @@ func (s *Service) started(ctx context.Context, r *ent.PipelineRun) (Started, err
 	return Started{sub, r}, nil
 }
 
-// Visible returns the submission of that slug, if the viewer may see it.
-func (s *Service) Visible(ctx context.Context, slug string) (*ent.Submission, error) {
-	sub, err := s.db.Read.Submission.Query().Where(entsub.Slug(slug)).Only(ctx)
-	if ent.IsNotFound(err) {
-		return nil, fault.New(fault.NotFound, "There is no submission %.80q.", slug).At("submission")
-	}
-	if err != nil {
-		return nil, fmt.Errorf("find a submission by its slug: %w", err)
-	}
-	return sub, nil
+// Visible returns the submission of that slug, alias or display name, if the viewer may see it.
+func (s *Service) Visible(ctx context.Context, name string) (*ent.Submission, error) {
+	return lookup.Submission(ctx, s.db.Read, name)
 }
 
-// Own returns the submission of that slug, if the viewer is its owner or an admin.
-func (s *Service) Own(ctx context.Context, slug string) (*ent.Submission, error) {
+// Own returns the submission of that name, if the viewer is its owner or an admin.
+func (s *Service) Own(ctx context.Context, name string) (*ent.Submission, error) {
 	if err := viewer.Require(ctx, viewer.Developer); err != nil {
 		return nil, err
 	}
-	sub, err := s.Visible(ctx, slug)
+	sub, err := s.Visible(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	if !viewer.From(ctx).Owns(sub.DeveloperID) {
-		return nil, fault.New(fault.Forbidden, "%s belongs to another developer.", slug).At("submission")
+		return nil, fault.New(fault.Forbidden, "%s belongs to another developer.", sub.Slug).At("submission")
 	}
 	return sub, nil
 }

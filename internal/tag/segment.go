@@ -10,6 +10,10 @@ import (
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
+// MaxSegments bounds the memory of a Tally, should an app give every conversation a tag of its own. It keeps the
+// first tags that it meets, among which the common ones are.
+const MaxSegments = 10_000
+
 const (
 	// priorCount is how many observations at the overall share a segment is given when segments are ordered.
 	priorCount = 10
@@ -45,6 +49,9 @@ func (t *Tally) Add(tags []string, voter string, value float64) {
 	t.count, t.sum = t.count+1, t.sum+value
 	for _, tag := range tags {
 		tally := t.byTag[tag]
+		if tally == nil && len(t.byTag) == MaxSegments {
+			continue
+		}
 		if tally == nil {
 			tally = &rating.ShareTally{}
 			t.byTag[tag] = tally

@@ -74,6 +74,12 @@ func Normalize(text string) string {
 	return text
 }
 
+// Category spells the category of a conversation as a tag. A file is not refused for it: what a tag cannot hold is left out.
+func Category(text string) string {
+	printable := slices.DeleteFunc([]rune(Normalize(text)), isControl)
+	return strings.TrimSpace(string(printable[:min(len(printable), MaxLength)]))
+}
+
 // isControl covers the marks that reorder the text around them. It lets joiners through, which scripts and emoji need.
 func isControl(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
 

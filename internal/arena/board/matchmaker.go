@@ -3,6 +3,7 @@ package board
 import (
 	"math/rand/v2"
 	"slices"
+	"sync"
 
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
@@ -14,6 +15,8 @@ type Matchmaker struct {
 	models map[string]rating.ID
 	ids    map[rating.ID]string
 	draws  *rating.Matchmaker
+	// welcomes works out Welcome for the whole pool when it is first asked.
+	welcomes func() map[string]float64
 }
 
 // NewMatchmaker prepares draws among the pool, which may hold submissions that are newer than the board.
@@ -29,8 +32,18 @@ func NewMatchmaker(b *Board, pool []string) *Matchmaker {
 		m.models[id], m.ids[models[i]] = models[i], id
 	}
 	m.draws = rating.NewMatchmaker(b.plain.fit, models)
+	m.welcomes = sync.OnceValue(func() map[string]float64 {
+		welcomes := make(map[string]float64, len(pool))
+		for i, id := range pool {
+			welcomes[id] = b.plain.fit.Welcome(models[i], models)
+		}
+		return welcomes
+	})
 	return m
 }
+
+// Welcome returns rating.Board.Welcome for a submission of the pool.
+func (m *Matchmaker) Welcome(id string) float64 { return m.welcomes()[id] }
 
 // Serves reports whether it was made for this board and pool. A nil Matchmaker serves none.
 func (m *Matchmaker) Serves(b *Board, pool []string) bool {
@@ -43,9 +56,13 @@ func (m *Matchmaker) Pair(weight func(id string) float64) (a, b string, ok bool)
 	return m.ids[x], m.ids[y], ok
 }
 
-// Opponent draws a partner for a submission of the pool.
+// Opponent draws a partner from the pool for a submission, which need not be in it.
 func (m *Matchmaker) Opponent(id string, weight func(id string) float64) (opponent string, ok bool) {
-	model, ok := m.draws.Opponent(rand.Float64, m.models[id], m.weight(weight))
+	seated, inPool := m.models[id]
+	if !inPool {
+		seated = -1 - len(m.pool)
+	}
+	model, ok := m.draws.Opponent(rand.Float64, seated, m.weight(weight))
 	return m.ids[model], ok
 }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/lookup"
 )
 
 // Entry is what the board filters and orders a submission by.
@@ -52,16 +54,29 @@ func loadRoster(ctx context.Context, client *ent.Client, takesBattles predicate.
 			FamilyFriendly: sub.FamilyFriendlyScore, Throughput: sub.Throughput, otherLength: config.otherLength(sub),
 		}
 		r.byID[sub.ID] = entry
-		if sub.Slug == config.PinSlug {
-			r.pinned = sub.ID
-		}
 		r.rated += flag(sub.NumBattles > 0)
+	}
+	if err := r.findPinned(ctx, client, config.PinSlug); err != nil {
+		return nil, err
 	}
 	if err := r.measureBlends(ctx, client, config); err != nil {
 		return nil, err
 	}
 	r.live, err = client.Submission.Query().Where(takesBattles).Order(entsub.ByID()).IDs(ctx)
 	return r, err
+}
+
+// findPinned pins nothing while the name is not that of one public submission.
+func (r *roster) findPinned(ctx context.Context, client *ent.Client, name string) error {
+	if name == "" {
+		return nil
+	}
+	sub, err := lookup.Submission(ctx, client, name)
+	if err == nil && !sub.Private {
+		r.pinned = sub.ID
+	}
+	_, internal := fault.Split(err)
+	return internal
 }
 
 // measureBlends gives a blend the output length of its members.

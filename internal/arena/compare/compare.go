@@ -24,6 +24,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/internal/tag"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -67,11 +68,11 @@ func (s *Service) Create(ctx context.Context, in Input) (*ent.Comparison, error)
 	}
 	prompts := make([]*ent.ComparisonPrompt, len(conversations))
 	for i, c := range conversations {
-		encoded, err := json.Marshal(c)
+		encoded, err := json.Marshal(c.Conversation)
 		if err != nil {
 			return nil, err
 		}
-		prompts[i] = &ent.ComparisonPrompt{Number: i, Conversation: encoded}
+		prompts[i] = &ent.ComparisonPrompt{Number: i, Conversation: encoded, Category: tag.Category(c.Category)}
 	}
 
 	comparisonID, v := id.New("cmp"), viewer.From(ctx)
@@ -90,7 +91,7 @@ func (s *Service) Create(ctx context.Context, in Input) (*ent.Comparison, error)
 		}
 		for some := range slices.Chunk(prompts, rowsPerStatement) {
 			err := tx.ComparisonPrompt.MapCreateBulk(some, func(c *ent.ComparisonPromptCreate, i int) {
-				c.SetComparisonID(comparisonID).SetNumber(some[i].Number).SetConversation(some[i].Conversation)
+				c.SetComparisonID(comparisonID).SetNumber(some[i].Number).SetConversation(some[i].Conversation).SetCategory(some[i].Category)
 			}).Exec(ctx)
 			if err != nil {
 				return err

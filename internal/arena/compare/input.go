@@ -43,8 +43,8 @@ func (s *Service) contestants(ctx context.Context, slugs []string) (subs []*ent.
 		switch field := fmt.Sprintf("submissions.%d", i); {
 		case subErr != nil:
 			err = errors.Join(err, fault.At(subErr, field))
-		case slices.Contains(slugs[:i], slug):
-			err = errors.Join(err, fault.New(fault.InvalidInput, "%s is named twice.", slug).At(field))
+		case slices.ContainsFunc(subs, func(other *ent.Submission) bool { return other.ID == sub.ID }):
+			err = errors.Join(err, fault.New(fault.InvalidInput, "%s is named twice.", sub.Slug).At(field))
 		default:
 			subs = append(subs, sub)
 		}
@@ -72,10 +72,13 @@ func (s *Service) requireAnswer(ctx context.Context, sub *ent.Submission) error 
 	return nil
 }
 
-func (s *Service) conversations(in Input) (all []prompt.Conversation, warnings []string, err error) {
-	all, field := in.Conversations, "conversations"
+func (s *Service) conversations(in Input) (all []probe.Probe, warnings []string, err error) {
+	for _, c := range in.Conversations {
+		all = append(all, probe.Probe{Conversation: c})
+	}
+	field := "conversations"
 	switch {
-	case all != nil && in.ConversationsFile != nil:
+	case in.Conversations != nil && in.ConversationsFile != nil:
 		return nil, nil, fault.New(fault.InvalidInput, "There are both conversations and a conversationsFile.").WithHint("Give one of them.").At(field)
 	case in.ConversationsFile != nil:
 		field = "conversationsFile"
@@ -83,9 +86,9 @@ func (s *Service) conversations(in Input) (all []prompt.Conversation, warnings [
 		if err != nil {
 			return nil, nil, fault.At(err, field)
 		}
-		all, warnings = probe.Conversations(file.Probes), file.Warnings
-	case all == nil:
-		all = probe.Conversations(probe.Mix(probe.Builtin()))
+		all, warnings = file.Probes, file.Warnings
+	case in.Conversations == nil:
+		all = probe.Mix(probe.Builtin())
 		all = all[:min(len(all), s.config.MaxConversations)]
 	}
 	if n := in.NumConversations; n != nil {
@@ -103,8 +106,8 @@ func (s *Service) conversations(in Input) (all []prompt.Conversation, warnings [
 	}
 
 	var faults []error
-	for i, c := range all {
-		if err := s.chat.Validate(c); err != nil && len(faults) < mostBadConversations {
+	for i, p := range all {
+		if err := s.chat.Validate(p.Conversation); err != nil && len(faults) < mostBadConversations {
 			faults = append(faults, fault.Map(err, func(f *fault.Error) *fault.Error {
 				return f.At(fmt.Sprintf("%s.%d%s", field, i, strings.TrimPrefix(f.Field, "conversation")))
 			}))

@@ -48,7 +48,10 @@ func rank(ctx context.Context, client *ent.Client, comparisonID string) ([]recor
 		return nil, 0, fmt.Errorf("read the judged matches: %w", err)
 	}
 	standings, err := standingsOf(ctx, matches)
-	return standings, len(matches), err
+	if err != nil {
+		return nil, 0, err
+	}
+	return standings, len(matches), addCategories(ctx, client, comparisonID, matches, standings)
 }
 
 // standingsOf rates the submissions. A reply takes part in every match of its conversation, so matches are not

@@ -1,6 +1,7 @@
 package gpu
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -41,6 +42,11 @@ func (p Probe) amd(ctx context.Context) ([]Device, error) {
 	if !set {
 		shown, _ = visible(p, "CUDA_VISIBLE_DEVICES", shown, byPlace)
 	}
+	// An APU's share of the RAM may be the largest device, and would draw every engine to the slowest.
+	integrated := func(d Device) bool { return cards[slices.Index(all, d)].integrated() }
+	if slices.ContainsFunc(shown, func(d Device) bool { return d.Total > 0 && !integrated(d) }) {
+		shown = slices.DeleteFunc(slices.Clone(shown), integrated)
+	}
 	shown = slices.DeleteFunc(shown, func(d Device) bool {
 		if d.Total <= 0 {
 			err = errors.Join(err, fmt.Errorf("amd-smi does not report the memory of %s, so it is not used", d.Name))
@@ -74,6 +80,10 @@ func mergeAMD(byIndex map[int]*amdCard, output []byte) error {
 	var wrapped struct {
 		Entries []json.RawMessage `json:"gpu_data"`
 	}
+	output, err := firstJSON(output)
+	if err != nil {
+		return err
+	}
 	if json.Unmarshal(output, &wrapped.Entries) != nil {
 		if err := json.Unmarshal(output, &wrapped); err != nil {
 			return err
@@ -93,6 +103,41 @@ func mergeAMD(byIndex map[int]*amdCard, output []byte) error {
 	return nil
 }
 
+// firstJSON passes over the warnings that amd-smi prints on its standard output, such as that of missing groups.
+func firstJSON(output []byte) (json.RawMessage, error) {
+	rest := output
+	for line := range bytes.Lines(output) {
+		var value json.RawMessage
+		// An indented line is only a part of a document.
+		if (line[0] == '[' || line[0] == '{') && json.NewDecoder(bytes.NewReader(rest)).Decode(&value) == nil {
+			return value, nil
+		}
+		rest = rest[len(line):]
+	}
+	return nil, fmt.Errorf("it holds no JSON: %.200q", output)
+}
+
+// integrated reports whether the card is an APU. Newer tools have the driver's flag. Without it, the few
+// hundred MiB that the firmware sets aside tell: ROCm supports no card of its own with so little.
+func (c *amdCard) integrated() bool {
+	const fusionFlag, mostSetAside = 1, 2 << 30
+	if flags, known := member(c.ASIC, "flags").(float64); known {
+		return int64(flags)&fusionFlag != 0
+	}
+	vram, known := amdBytes(member(c.Memory, "total_vram"))
+	return known && vram <= mostSetAside
+}
+
+// pool names the memory that ROCm computes in. On an APU that is the larger of the VRAM and the RAM that the driver maps.
+func (c *amdCard) pool() string {
+	vram, _ := amdBytes(member(c.Memory, "total_vram"))
+	gtt, _ := amdBytes(member(c.Memory, "total_gtt"))
+	if c.integrated() && gtt > vram {
+		return "gtt"
+	}
+	return "vram"
+}
+
 func (c *amdCard) device(place int) Device {
 	device := Device{ID: c.UUID, Name: "AMD GPU", Vendor: AMD, Selector: strconv.Itoa(place)}
 	if c.UUID == "" || c.UUID == "N/A" {
@@ -102,10 +147,10 @@ func (c *amdCard) device(place int) Device {
 	if name, _ := member(c.ASIC, "market_name").(string); name != "" && name != "N/A" {
 		device.Name = name
 	}
-	device.Total, _ = amdBytes(member(c.Memory, "total_vram"))
-	var known bool
-	if device.Free, known = amdBytes(member(c.Memory, "free_vram")); !known {
-		device.Free = device.Total
+	device.Total, _ = amdBytes(member(c.Memory, "total_"+c.pool()))
+	device.Free = device.Total
+	if free, known := amdBytes(member(c.Memory, "free_"+c.pool())); known {
+		device.Free = free
 	}
 	return device
 }

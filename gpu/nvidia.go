@@ -20,7 +20,8 @@ var (
 
 type nvidiaCard struct {
 	Device
-	index string
+	// index is nvidia-smi's, and cudaIndex is what CUDA_VISIBLE_DEVICES means by a number.
+	index, cudaIndex string
 	// parent is the UUID of the card itself, also for a slice.
 	parent string
 	mig    bool
@@ -35,10 +36,13 @@ func (p Probe) nvidia(ctx context.Context) ([]Device, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := p.numberAsCUDA(cards); err != nil {
+		return nil, err
+	}
 	cards, err = p.replaceSliced(ctx, cards)
 	cards, _ = visible(p, "CUDA_VISIBLE_DEVICES", cards, func(i int, entry string) bool {
 		card := cards[i]
-		return entry == card.index || (len(entry) > len("GPU-") && (strings.HasPrefix(card.ID, entry) || strings.HasPrefix(card.parent, entry)))
+		return entry == card.cudaIndex || (len(entry) > len("GPU-") && (strings.HasPrefix(card.ID, entry) || strings.HasPrefix(card.parent, entry)))
 	})
 	var devices []Device
 	for _, card := range cards {
@@ -92,7 +96,7 @@ func newNVIDIACard(cell map[string]string) nvidiaCard {
 	if device.Free, known = parseMiB(cell["memory.free"]); !known {
 		device.Free = device.Total
 	}
-	return nvidiaCard{Device: device, index: cell["index"], parent: device.ID, mig: cell["mig.mode.current"] == "Enabled"}
+	return nvidiaCard{Device: device, index: cell["index"], cudaIndex: cell["index"], parent: device.ID, mig: cell["mig.mode.current"] == "Enabled"}
 }
 
 func parseMiB(cell string) (int64, bool) {

@@ -74,7 +74,7 @@ func TestNVIDIAVisibility(t *testing.T) {
 	for list, want := range map[string][]string{
 		"": nil, "-1": nil, "1, 0": {"1", "GPU-aaaa"}, "0,9,1": {"GPU-aaaa"}, "GPU-aa": {"GPU-aaaa"}, "MIG-y": {"MIG-y"}, "2": {"MIG-x", "MIG-y"},
 	} {
-		cards, err := mixedMachine(map[string]string{"CUDA_VISIBLE_DEVICES": list}).Cards(t.Context())
+		cards, err := mixedMachine(map[string]string{"CUDA_VISIBLE_DEVICES": list, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}).Cards(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, want, selectors(cards), "%q", list)
 	}

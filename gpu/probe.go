@@ -21,6 +21,9 @@ type Probe struct {
 	Run func(ctx context.Context, program string, args ...string) ([]byte, error)
 	// LookupEnv reads the visibility variables.
 	LookupEnv func(name string) (string, bool)
+	// CUDAOrder returns the names of all NVIDIA cards as CUDA numbers them by default, the fastest first. It is
+	// called only where the meaning of an index in CUDA_VISIBLE_DEVICES depends on that.
+	CUDAOrder func() ([]string, error)
 	// Root is the file system that holds proc and sys.
 	Root fs.FS
 	// Timeout limits each run of a vendor's tool, which hangs when its driver does. The default is 10 s.
@@ -87,14 +90,17 @@ func unlessMissing(err error) error {
 	return err
 }
 
+func (p Probe) lookupEnv(name string) (string, bool) {
+	if p.LookupEnv == nil {
+		return os.LookupEnv(name)
+	}
+	return p.LookupEnv(name)
+}
+
 // visible applies a visibility variable as the vendors' libraries do: unset shows all, and the list
 // ends at the first entry that names nothing. set reports whether the variable was there.
 func visible[T any](p Probe, variable string, all []T, names func(i int, entry string) bool) (shown []T, set bool) {
-	lookup := p.LookupEnv
-	if lookup == nil {
-		lookup = os.LookupEnv
-	}
-	list, set := lookup(variable)
+	list, set := p.lookupEnv(variable)
 	if !set {
 		return all, false
 	}

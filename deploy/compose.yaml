@@ -44,7 +44,9 @@ services:
       retries: 30
 
   minio:
-    image: quay.io/minio/minio:RELEASE.2025-01-20T14-49-07Z
+    build:
+      context: .
+      dockerfile: minio.Dockerfile
     restart: unless-stopped
     command: [server, /data]
     environment:
@@ -54,7 +56,7 @@ services:
     volumes:
       - minio:/data
     healthcheck:
-      test: [CMD, mc, ready, local]
+      test: [CMD, curl, --fail, --silent, "http://127.0.0.1:9000/minio/health/cluster"]
       interval: 2s
       retries: 30
 

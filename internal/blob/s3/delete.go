@@ -79,6 +79,9 @@ func (s *Store) deleteObjects(ctx context.Context, objects []types.ObjectIdentif
 	result, err := s.client.DeleteObjects(ctx, &awss3.DeleteObjectsInput{
 		Bucket: &s.Bucket, Delete: &types.Delete{Objects: objects, Quiet: aws.Bool(true)},
 	}, withContentMD5)
+	if errorCode(err) == "NotImplemented" {
+		return s.deleteEach(ctx, objects)
+	}
 	if err != nil || len(result.Errors) == 0 {
 		return storageFault(ctx, err)
 	}
@@ -89,6 +92,17 @@ func (s *Store) deleteObjects(ctx context.Context, objects []types.ObjectIdentif
 		return refused.WithHint("The operator can check the bucket's permissions.")
 	}
 	return refused.Retry(0)
+}
+
+// deleteEach is for Google Cloud Storage, which has no bulk deletion, and takes a missing object for an error.
+func (s *Store) deleteEach(ctx context.Context, objects []types.ObjectIdentifier) error {
+	for _, object := range objects {
+		_, err := s.client.DeleteObject(ctx, &awss3.DeleteObjectInput{Bucket: &s.Bucket, Key: object.Key})
+		if err != nil && errorCode(err) != "NoSuchKey" {
+			return storageFault(ctx, err)
+		}
+	}
+	return nil
 }
 
 func (s *Store) abortUploads(ctx context.Context, prefix string) error {

@@ -77,6 +77,7 @@ func newClient(ctx context.Context, cfg Config) (*awss3.Client, error) {
 		if o.BaseEndpoint != nil {
 			o.UsePathStyle = true
 			o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+			o.HTTPSignerV4 = encodingUnsigned{o.HTTPSignerV4}
 		}
 		// Every download is checked against our own SHA-256.
 		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired

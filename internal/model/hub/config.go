@@ -26,6 +26,9 @@ type Config struct {
 	Attempts int
 	// Backoff is the first wait between attempts, 500 ms by default. It doubles up to 30 s.
 	Backoff time.Duration
+	// RangeBytes is how much one request asks for of a file that is too large to be served whole, 1 GB by
+	// default. Each counts against the Hub's rate limit.
+	RangeBytes int64
 }
 
 // ConfigFromEnv reads HF_ENDPOINT, HF_HUB_ETAG_TIMEOUT and HF_HUB_DOWNLOAD_TIMEOUT through getenv,
@@ -70,6 +73,7 @@ func (c Config) withDefaults() Config {
 	c.StallTimeout = cmp.Or(c.StallTimeout, time.Minute)
 	c.Attempts = cmp.Or(c.Attempts, 5)
 	c.Backoff = cmp.Or(c.Backoff, 500*time.Millisecond)
+	c.RangeBytes = cmp.Or(c.RangeBytes, 1e9)
 	return c
 }
 

@@ -18,7 +18,11 @@ import (
 	"github.com/tiltyard/tiltyard/internal/retry"
 )
 
-const toTheEnd = math.MaxInt64
+const (
+	toTheEnd = math.MaxInt64
+	// largestWhole is the most that the Hub's file servers send in one answer. They refuse more with status 400.
+	largestWhole = 50e9
+)
 
 // stream reads a stretch of a file over as many connections as it takes.
 type stream struct {
@@ -31,6 +35,9 @@ type stream struct {
 	want     expectation
 	digest   hash.Hash // nil unless reading began at 0 and the hash is known
 	pos, end int64
+	// inRanges is set for a file that comes a range at a time, and askedEnd is where the present request ends.
+	inRanges bool
+	askedEnd int64
 	answer   *answer
 	err      error
 }
@@ -41,6 +48,7 @@ func (r *remote) stream(ctx context.Context, name string, from, end int64) (*str
 		return nil, err
 	}
 	s := &stream{remote: r, name: name, retrier: r.client.retryPolicy(ctx).Start(), want: want, pos: from, end: end}
+	s.inRanges = want.size > largestWhole
 	s.ctx, s.cancel = context.WithCancel(ctx)
 	if err := s.connect(); err != nil {
 		s.cancel()
@@ -91,6 +99,9 @@ func (s *stream) readOnce(p []byte) (int, error) {
 		return n, io.EOF
 	case err == nil:
 		return n, nil
+	case ended && s.pos == s.askedEnd:
+		s.answer.close()
+		return n, s.connect()
 	case ended:
 		err = unreachable(io.ErrUnexpectedEOF, false)
 	}
@@ -123,9 +134,19 @@ func (s *stream) connect() error {
 
 func (s *stream) connectOnce() error {
 	r, cfg := s.remote, s.remote.client.cfg
+	s.askedEnd = s.end
+	if s.inRanges {
+		s.askedEnd = min(s.end, s.pos+cfg.RangeBytes)
+	}
 	a, err := r.client.get(s.ctx, r.route(s.name), r.token, s.byteRange(), max(cfg.MetadataTimeout, cfg.StallTimeout))
 	if err != nil {
 		return err
+	}
+	// A mirror's listing gives no sizes, so the refusal may be the first sign.
+	if a.status == http.StatusBadRequest && !s.inRanges && s.end-s.pos > cfg.RangeBytes {
+		a.close()
+		s.inRanges = true
+		return s.connectOnce()
 	}
 	if err := s.position(a); err != nil {
 		a.close()
@@ -137,8 +158,8 @@ func (s *stream) connectOnce() error {
 
 func (s *stream) byteRange() string {
 	switch {
-	case s.end != toTheEnd:
-		return fmt.Sprintf("bytes=%d-%d", s.pos, s.end-1)
+	case s.askedEnd != toTheEnd:
+		return fmt.Sprintf("bytes=%d-%d", s.pos, s.askedEnd-1)
 	case s.pos > 0:
 		return fmt.Sprintf("bytes=%d-", s.pos)
 	}

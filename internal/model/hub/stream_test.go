@@ -48,6 +48,40 @@ func TestPeekFetchesOnlyItsRange(t *testing.T) {
 	assert.Zero(t, server.Downloads(repo, weightsFile))
 }
 
+func TestAFileTooLargeForOneAnswerComesInRanges(t *testing.T) {
+	t.Parallel()
+	for _, mirror := range []*hubtest.Mirror{nil, {}} {
+		server, _ := setup(t)
+		if mirror != nil {
+			server.SetMirror(*mirror)
+		}
+		server.SetLargestAnswer(weightsSize / 3)
+		cfg := server.Config()
+		cfg.RangeBytes = weightsSize / 7
+		source := resolve(t, cfg, hub.Ref{Repo: repo}).Source
+		server.Script(repo, weightsFile, hubtest.Fault{}, hubtest.CutShort(10).OnPeeks())
+
+		requireContent(t, source, weightsFile, weights())
+		assert.EqualValues(t, weightsSize, server.Bytes(repo, weightsFile), "no byte is fetched twice")
+		checkPeeks(t, source)
+	}
+}
+
+func TestARangeThatIsDamagedFailsTheWholeFile(t *testing.T) {
+	t.Parallel()
+	server, _ := setup(t)
+	server.SetLargestAnswer(weightsSize - 1)
+	cfg := server.Config()
+	cfg.RangeBytes = weightsSize - 100
+	source := resolve(t, cfg, hub.Ref{Repo: repo}).Source
+	server.Script(repo, weightsFile, slices.Repeat([]hubtest.Fault{hubtest.Corrupt().OnPeeks()}, 3)...)
+	file, err := source.Open(t.Context(), weightsFile)
+	require.NoError(t, err)
+	defer file.Close()
+	_, err = io.Copy(io.Discard, file)
+	assert.True(t, fault.Is(err, fault.DownloadCorrupt), err)
+}
+
 func TestOpenResumesAsLongAsItGetsFurther(t *testing.T) {
 	t.Parallel()
 	server, _ := setup(t)

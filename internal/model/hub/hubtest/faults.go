@@ -99,6 +99,10 @@ func (s *Server) serveFile(w http.ResponseWriter, req *http.Request, t target) {
 	if f.refuse(w) {
 		return
 	}
+	if s.tooLarge(byteRange, int64(len(data))) {
+		w.WriteHeader(http.StatusBadRequest)
+		return
+	}
 	if f.corrupt && len(data) > 0 {
 		data = slices.Clone(data)
 		data[max(0, len(data)-4)] ^= 1
@@ -111,6 +115,16 @@ func (s *Server) serveFile(w http.ResponseWriter, req *http.Request, t target) {
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	http.ServeContent(&faultyWriter{ResponseWriter: w, server: s, req: req, key: k, fault: f}, req, "", time.Time{}, bytes.NewReader(data))
+}
+
+// SetLargestAnswer makes the server refuse to send more of a file at once, as the Hub does above 50 GB.
+func (s *Server) SetLargestAnswer(bytes int64) { s.largestAnswer.Store(bytes) }
+
+func (s *Server) tooLarge(byteRange string, size int64) bool {
+	first, last := int64(0), size-1
+	_, _ = fmt.Sscanf(byteRange, "bytes=%d-%d", &first, &last) // What it leaves open stays.
+	largest := s.largestAnswer.Load()
+	return largest > 0 && min(last, size-1)-first >= largest
 }
 
 func (s *Server) record(k fileKey, more count) {

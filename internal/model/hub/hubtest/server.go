@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -30,6 +31,8 @@ type Server struct {
 	t       testing.TB
 	cdnURL  string
 	closing chan struct{}
+	// largestAnswer is zero for no limit.
+	largestAnswer atomic.Int64
 
 	mu      sync.Mutex
 	repos   map[string]*repo // by lower-case id

@@ -14,6 +14,10 @@ rules:
   - apiGroups: [serving.kserve.io]
     resources: [inferenceservices]
     verbs: [get, list, watch, create, patch, delete]
+  # KServe takes ten minutes to tell of an engine that crashes at its start. Its pod tells at once.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list]
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [tiltyard-engine-keys]

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -24,10 +23,9 @@ type Client struct {
 	key     string
 	http    *http.Client
 
-	// props is what the engine has said of itself.
-	props atomic.Pointer[wire.Props]
-	// pieces maps the ids of end tokens to their texts, for llama-server.
-	pieces sync.Map
+	// known is set once the engine has said which program it is.
+	known     atomic.Pointer[dialect]
+	admission admission
 }
 
 var _ Engine = (*Client)(nil)
@@ -47,6 +45,10 @@ func NewClient(baseURL, key string) *Client {
 	}
 }
 
+// SetCache says how many tokens the engine's cache holds, and how many copies of the engine answer at the
+// address. Without it the client goes by llama-server's own word, which is never more than one sequence's length.
+func (c *Client) SetCache(tokens, copies int) { c.admission.resize(tokens, copies) }
+
 // Close drops the idle connections at once. The client stays usable.
 func (c *Client) Close() { c.http.CloseIdleConnections() }
 
@@ -65,20 +67,6 @@ func (c *Client) Tokenize(ctx context.Context, text string) ([]int32, error) {
 	var answer wire.Tokens
 	err := c.call(ctx, "/tokenize", wire.TokenizeRequest{Content: text}, &answer)
 	return answer.Tokens, err
-}
-
-// properties asks the engine what it is, until it has once answered.
-func (c *Client) properties(ctx context.Context) (wire.Props, error) {
-	if known := c.props.Load(); known != nil {
-		return *known, nil
-	}
-	var props wire.Props
-	if err := c.call(ctx, "/props", nil, &props); err != nil {
-		return props, err
-	}
-	props.Slots = max(props.Slots, 1)
-	c.props.Store(&props)
-	return props, nil
 }
 
 func (c *Client) call(ctx context.Context, path string, body, answer any) error {

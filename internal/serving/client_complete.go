@@ -22,7 +22,7 @@ func (c *Client) Complete(ctx context.Context, req Request) ([]Candidate, error)
 	if req.Candidates < 0 || req.Candidates > wire.MaxCandidates {
 		return nil, fault.New(fault.InvalidInput, "The number of candidates must be from 1 to %d.", wire.MaxCandidates)
 	}
-	props, err := c.properties(ctx)
+	engine, err := c.dialect(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -37,12 +37,7 @@ func (c *Client) Complete(ctx context.Context, req Request) ([]Candidate, error)
 	}
 	body.Stream = req.OnText != nil
 
-	var results []wire.Completion
-	if props.BuiltIn {
-		results, err = c.complete(ctx, body, req.OnText)
-	} else {
-		results, err = c.completeOnLlamaServer(ctx, body, req.OnText, props.Slots)
-	}
+	results, err := engine.complete(ctx, body, req.OnText)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +54,11 @@ func (c *Client) Complete(ctx context.Context, req Request) ([]Candidate, error)
 // NextTokens returns the count likeliest tokens after the prompt, the likeliest first.
 func (c *Client) NextTokens(ctx context.Context, prompt []int32, count int) ([]TokenLogProb, error) {
 	body := wire.CompletionRequest{Prompt: prompt, Candidates: 1, MaxTokens: 1, TopP: 1, TopLogProbs: count}
-	results, err := c.complete(ctx, body, nil)
+	engine, err := c.dialect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	results, err := engine.predict(ctx, body)
 	if err != nil {
 		return nil, err
 	}
@@ -73,8 +72,8 @@ func (c *Client) NextTokens(ctx context.Context, prompt []int32, count int) ([]T
 	return top, nil
 }
 
-// complete makes one request and returns its candidates in order.
-func (c *Client) complete(ctx context.Context, body wire.CompletionRequest, onText func(string)) ([]wire.Completion, error) {
+// postCompletion makes one request and returns its candidates in order. A stream that fails leaves what has come.
+func (c *Client) postCompletion(ctx context.Context, body wire.CompletionRequest, onText func(string)) ([]wire.Completion, error) {
 	results := make([]wire.Completion, body.Candidates)
 	var err error
 	switch {
@@ -87,7 +86,7 @@ func (c *Client) complete(ctx context.Context, body wire.CompletionRequest, onTe
 		err = c.call(ctx, "/completion", body, &results)
 	}
 	if err != nil {
-		return nil, err
+		return results, err
 	}
 	if len(results) != body.Candidates || slices.ContainsFunc(results, func(r wire.Completion) bool { return !r.Stop }) {
 		return nil, garbled(fmt.Errorf("the answer does not hold %d finished candidates", body.Candidates))

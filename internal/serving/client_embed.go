@@ -26,33 +26,22 @@ func (c *Client) EmbedMean(ctx context.Context, prefix []int32, continuations []
 			return nil, fault.New(fault.InvalidInput, "A text to average must have a token, and at most %d with its prefix.", MaxMeanTokens)
 		}
 	}
-	props, err := c.properties(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if props.BuiltIn || len(prefix) == 0 || len(inputs) == 0 {
-		return c.embed(ctx, inputs, len(prefix))
-	}
-
-	// llama-server averages whole inputs only. A token's state does not depend on what follows it, so the
-	// prefix's part of each mean is the prefix's own mean.
-	means, err := c.embed(ctx, append(inputs, prefix), 0)
-	if err != nil {
-		return nil, err
-	}
-	means, ofPrefix := means[:len(inputs)], means[len(inputs)]
-	for i, mean := range means {
-		for j := range mean {
-			mean[j] += (mean[j] - ofPrefix[j]) * float32(len(prefix)) / float32(len(continuations[i]))
-		}
-	}
-	return means, nil
+	return c.embed(ctx, inputs, len(prefix))
 }
 
 func (c *Client) embed(ctx context.Context, inputs [][]int32, meanFrom int) ([][]float32, error) {
 	if len(inputs) == 0 {
 		return nil, nil
 	}
+	engine, err := c.dialect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return engine.embed(ctx, inputs, meanFrom)
+}
+
+// postEmbedding makes one request and returns its states in order.
+func (c *Client) postEmbedding(ctx context.Context, inputs [][]int32, meanFrom int) ([][]float32, error) {
 	var answer []wire.Embedding
 	if err := c.call(ctx, "/embedding", wire.EmbeddingRequest{Content: inputs, Normalize: -1, MeanFrom: meanFrom}, &answer); err != nil {
 		return nil, err

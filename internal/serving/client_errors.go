@@ -44,7 +44,7 @@ func asFault(e *wire.Error, retryAfter time.Duration) error {
 	var f *fault.Error
 	switch {
 	// llama-server reports a cache that other requests have filled as an error of its own.
-	case e.Code == http.StatusTooManyRequests, strings.Contains(e.Message, "Context size has been exceeded"):
+	case e.Code == http.StatusTooManyRequests, strings.Contains(e.Message, wire.CacheFull):
 		f = fault.New(fault.Overloaded, "The model is busy with other requests.").WithHint("Try again shortly.").Retry(retryAfter)
 	case e.Type == wire.ErrorTooLarge, strings.Contains(e.Message, "too large to process"):
 		f = fault.New(fault.LimitExceeded, "%s", sentence(e.Message)).WithHint("Send less text, or ask for a shorter reply.")

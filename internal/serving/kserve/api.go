@@ -16,7 +16,7 @@ import (
 
 const (
 	operatorHint = "The server's log has the cause, for the operator."
-	// lookAgain bounds a wait for a change. It paces the first request to an engine, and covers a watch that fails.
+	// lookAgain bounds a wait for a change. It paces the first request to an engine and the looks at its pods, and covers a watch that fails.
 	lookAgain = 2 * time.Second
 )
 

@@ -12,7 +12,7 @@ const (
 	// stopTimeout is well above the 30 seconds that a pod gets to stop.
 	stopTimeout = 5 * time.Minute
 	// staleFor is how long a failure is put down to the description that an update has replaced.
-	// KServe's status does not say which one it speaks of.
+	// KServe's status does not say which one it speaks of. Where the pods can be read, they do.
 	staleFor = 30 * time.Second
 )
 
@@ -36,25 +36,28 @@ func (r *Runtime) Deploy(ctx context.Context, spec serving.Spec, waiting func(re
 	if before != nil && before.Metadata.UID == s.Metadata.UID && before.Metadata.Generation != s.Metadata.Generation {
 		trustFailuresAt = time.Now().Add(staleFor)
 	}
-	_, err = r.awaitReady(ctx, s, trustFailuresAt, waiting)
+	_, err = r.awaitReady(ctx, spec, s, trustFailuresAt, waiting)
 	return err
 }
 
 // awaitReady ends with a real request, since Ready can be wrong.
-func (r *Runtime) awaitReady(ctx context.Context, s *service, trustFailuresAt time.Time, waiting func(string)) (*serving.Client, error) {
+func (r *Runtime) awaitReady(ctx context.Context, spec serving.Spec, s *service, trustFailuresAt time.Time, waiting func(string)) (*serving.Client, error) {
 	deadline, said := time.Now().Add(r.cfg.StartTimeout), ""
 	for {
 		var unanswered error
 		if s.ready() {
-			client, err := r.connect(ctx, s)
+			client, err := r.connect(ctx, spec, s)
 			if err == nil {
 				return client, nil
 			}
 			unanswered = err
-		} else if failure := s.failure(); failure != nil && time.Now().After(trustFailuresAt) {
+		}
+		pods := r.podsOf(ctx, s)
+		fromPods := pods.err == nil && !s.invalid()
+		if failure := r.failure(s, pods); failure != nil && (fromPods || time.Now().After(trustFailuresAt)) {
 			return nil, failure
 		}
-		reason := s.waitingFor()
+		reason := waitingFor(s, pods)
 		if time.Now().After(deadline) {
 			return nil, fault.New(fault.Timeout, "The engine was not ready after %s. %s", r.cfg.StartTimeout, reason).
 				WithHint("The operator can check the service's pods, and whether the cluster has room for them.").WithCause(unanswered)

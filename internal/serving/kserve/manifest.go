@@ -2,6 +2,7 @@ package kserve
 
 import (
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"path"
 	"slices"
@@ -26,6 +27,8 @@ const (
 	managerLabel      = "app.kubernetes.io/managed-by"
 	manager           = "tiltyard"
 	installationLabel = "app.kubernetes.io/instance"
+	// templateAnnotation passes from a service to its pods, and tells them from those of an earlier description.
+	templateAnnotation = "tiltyard/template"
 
 	// hostMemory is the RAM of an engine whose weights are on cards.
 	hostMemory = 4 << 30
@@ -59,14 +62,12 @@ func (r *Runtime) manifest(spec serving.Spec) (object, error) {
 	if err != nil {
 		return nil, err
 	}
-	least := max(1, spec.Replicas.Least)
+	// A pod reads its key once, so a new key must be a change to the pod.
+	annotations := object{"tiltyard/key-id": r.keyID()}
 	predictor := object{
-		"minReplicas": int64(least), "maxReplicas": int64(max(least, spec.Replicas.Most)),
-		"scaleMetric": "cpu", "scaleTarget": int64(busyPercent),
 		"containers":                   list{r.container(spec, need, cards)},
 		"automountServiceAccountToken": false, "enableServiceLinks": false,
-		// A pod reads its key once, so a new key must be a change to the pod.
-		"annotations": object{"tiltyard/key-id": r.keyID()},
+		"annotations": annotations,
 	}
 	if r.cfg.ServiceAccount != "" {
 		predictor["serviceAccountName"] = r.cfg.ServiceAccount
@@ -81,6 +82,14 @@ func (r *Runtime) manifest(spec serving.Spec) (object, error) {
 		}
 		predictor["nodeSelector"] = selector
 	}
+	// What follows is no part of a pod, so a change to it restarts none.
+	annotations[templateAnnotation] = fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, predictor)))
+	least := max(1, spec.Replicas.Least)
+	predictor["minReplicas"], predictor["maxReplicas"] = int64(least), int64(max(least, spec.Replicas.Most))
+	predictor["scaleMetric"], predictor["scaleTarget"] = "cpu", int64(busyPercent)
+	if cards > 0 {
+		predictor["deploymentStrategy"] = withoutSpareCard(least)
+	}
 	return object{
 		"apiVersion": Resource.GroupVersion().String(), "kind": "InferenceService",
 		"metadata": object{
@@ -92,13 +101,24 @@ func (r *Runtime) manifest(spec serving.Spec) (object, error) {
 	}, nil
 }
 
+// withoutSpareCard stops a pod before its successor starts. By default Kubernetes starts the successor first,
+// which waits for ever where every card is taken.
+func withoutSpareCard(least int) object {
+	if least == 1 {
+		// A rolling update that may lose its one pod would count as available, and so as ready, with none.
+		return object{"type": "Recreate"}
+	}
+	return object{"type": "RollingUpdate", "rollingUpdate": object{"maxSurge": int64(0), "maxUnavailable": int64(1)}}
+}
+
 func (r *Runtime) container(spec serving.Spec, need gpu.Need, cards int) object {
 	args, keyVariable, settings := r.command(spec, cards)
 	env := list{
 		object{"name": "STORAGE_URI", "value": r.cfg.Storage + path.Dir(spec.Weights.Key) + "/"},
 		object{"name": keyVariable, "valueFrom": object{"secretKeyRef": object{"name": r.keysSecret(), "key": spec.Name}}},
 	}
-	for _, setting := range settings {
+	// A failed assertion would otherwise start a debugger, whose output buries the cause.
+	for _, setting := range append(settings, "GGML_NO_BACKTRACE=1") {
 		name, value, _ := strings.Cut(setting, "=")
 		env = append(env, object{"name": name, "value": value})
 	}
@@ -114,6 +134,8 @@ func (r *Runtime) container(spec serving.Spec, need gpu.Need, cards int) object 
 		"readinessProbe":  probe(5, 3),
 		"livenessProbe":   probe(10, 6),
 		"securityContext": object{"allowPrivilegeEscalation": false, "capabilities": object{"drop": list{"ALL"}}},
+		// The engines write no termination message. This makes the end of their output one.
+		"terminationMessagePolicy": "FallbackToLogsOnError",
 	}
 }
 
@@ -122,15 +144,11 @@ func (r *Runtime) command(spec serving.Spec, cards int) (args []string, keyVaria
 	weights := path.Join(modelsFolder, path.Base(spec.Weights.Key))
 	if cards == 0 {
 		args = []string{"engine", "--model", weights, "--listen", fmt.Sprint("0.0.0.0:", port)}
-		return append(args, spec.BuiltInFlags(r.cfg.CPUs)...), "TILTYARD_ENGINE_KEY", nil
+		return append(args, spec.BuiltInFlags(r.cfg.CPUs)...), serving.BuiltInKeyVariable, nil
 	}
-	// With its devices named, a driver that has failed is an error and no silent fall to the CPU.
-	devices := make([]string, cards)
-	for i := range devices {
-		devices[i] = map[gpu.Vendor]string{gpu.NVIDIA: "CUDA", gpu.AMD: "ROCm"}[r.cfg.Vendor] + strconv.Itoa(i)
-	}
-	args = []string{"--model", weights, "--host", "0.0.0.0", "--port", strconv.Itoa(port), "--device", strings.Join(devices, ",")}
-	return slices.Concat(args, spec.LlamaServerFlags(r.cfg.CPUs)), "LLAMA_API_KEY", serving.LlamaServerEnvironment()
+	args = []string{"--model", weights, "--host", "0.0.0.0", "--port", strconv.Itoa(port)}
+	args = slices.Concat(args, serving.LlamaServerDevices(r.cfg.Vendor, cards), spec.LlamaServerFlags(r.cfg.CPUs))
+	return args, serving.LlamaServerKeyVariable, serving.LlamaServerEnvironment()
 }
 
 // resources sets every limit, since KServe fills in missing ones with 1 processor and 2 GiB.

@@ -46,6 +46,23 @@ func TestManifestAsksForTheFewestCardsThatHoldTheModel(t *testing.T) {
 	assert.True(t, fault.Is(err, fault.ModelTooLarge), "got %v", err)
 }
 
+func TestScalingChangesNoPodAndNeedsNoSpareCard(t *testing.T) {
+	describe := func(least, context int) (template string, strategy any) {
+		spec := Large
+		spec.Replicas.Least, spec.ContextTokens = least, context
+		manifest, err := offline(t, gpu.NVIDIA, 80, 1).manifest(spec)
+		require.NoError(t, err)
+		return (&service{Raw: manifest}).template(), manifest["spec"].(object)["predictor"].(object)["deploymentStrategy"]
+	}
+	one, alone := describe(1, 8192)
+	three, several := describe(3, 8192)
+	smaller, _ := describe(1, 4096)
+	assert.Equal(t, one, three)
+	assert.NotEqual(t, one, smaller)
+	assert.Equal(t, object{"type": "Recreate"}, alone)
+	assert.EqualValues(t, 0, several.(object)["rollingUpdate"].(object)["maxSurge"])
+}
+
 func TestSettingsThatCannotWorkAreNamedTogether(t *testing.T) {
 	_, err := New(t.Context(), Config{Namespace: strings.Repeat("n", 23), Installation: "My Arena", NodeSelector: map[string]string{"a b": "c"}})
 	for _, want := range []string{"longer than 22", `"My Arena"`, "bucket", "secret key", "image", "memory", "a b=c"} {

@@ -28,6 +28,7 @@ type Runtime struct {
 	cfg      Config
 	services dynamic.ResourceInterface
 	secrets  dynamic.ResourceInterface
+	pods     dynamic.ResourceInterface
 
 	mu     sync.Mutex
 	routes map[string]*route
@@ -49,6 +50,7 @@ func New(ctx context.Context, cfg Config) (*Runtime, error) {
 		cfg: cfg, routes: map[string]*route{},
 		services: client.Resource(Resource).Namespace(cfg.Namespace),
 		secrets:  client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "secrets"}).Namespace(cfg.Namespace),
+		pods:     client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "pods"}).Namespace(cfg.Namespace),
 	}
 	if _, err := r.services.List(ctx, metav1.ListOptions{Limit: 1}); apierrors.IsNotFound(err) {
 		return nil, fmt.Errorf("the cluster does not know InferenceServices; install KServe first: %w", err)
@@ -57,6 +59,10 @@ func New(ctx context.Context, cfg Config) (*Runtime, error) {
 	}
 	if _, err := r.patchKeys(ctx, nil); err != nil {
 		return nil, fmt.Errorf("the Secret %s/%s must exist and be open to patches, as in deploy/kubernetes: %w", cfg.Namespace, r.keysSecret(), err)
+	}
+	if _, err := r.pods.List(ctx, metav1.ListOptions{Limit: 1}); apierrors.IsForbidden(err) {
+		cfg.Logger.WarnContext(ctx, "the server may not list the engines' pods, so a crashed engine shows only after ten minutes; "+
+			"apply deploy/kubernetes/rbac.yaml again", "namespace", cfg.Namespace)
 	}
 	return r, nil
 }
@@ -75,22 +81,26 @@ func connect(kubeconfig string) (*dynamic.DynamicClient, error) {
 // Close drops the connections to engines. The engines go on running.
 func (r *Runtime) Close() { r.forget(func(string) bool { return true }) }
 
-// Status implements serving.Runtime. It counts no restarts, since the server may not read pods.
+// Status implements serving.Runtime.
 func (r *Runtime) Status(ctx context.Context, name string) (serving.Status, error) {
 	s, err := r.get(ctx, name)
-	switch {
-	case err != nil:
+	if err != nil {
 		return serving.Status{}, err
-	case s == nil || s.deleting():
-		return serving.Status{Health: serving.Asleep}, nil
-	case s.ready():
-		return serving.Status{Health: serving.Ready, Hardware: r.hardware(s)}, nil
-	case s.failure() != nil:
-		return serving.Status{Health: serving.Unhealthy, Detail: s.failure().Message}, nil //nolint:nilerr // The failure is the status.
-	case time.Since(s.since()) > r.cfg.StartTimeout:
-		return serving.Status{Health: serving.Unhealthy, Detail: s.waitingFor()}, nil
 	}
-	return serving.Status{Health: serving.Starting, Detail: s.waitingFor()}, nil
+	if s == nil || s.deleting() {
+		return serving.Status{Health: serving.Asleep}, nil
+	}
+	pods := r.podsOf(ctx, s)
+	status := serving.Status{Health: serving.Starting, Detail: waitingFor(s, pods), Restarts: pods.restarts()}
+	switch failed := r.failure(s, pods); {
+	case s.ready():
+		status.Health, status.Detail, status.Hardware = serving.Ready, "", r.hardware(s)
+	case failed != nil:
+		status.Health, status.Detail = serving.Unhealthy, failed.Message
+	case time.Since(s.since()) > r.cfg.StartTimeout:
+		status.Health = serving.Unhealthy
+	}
+	return status, nil
 }
 
 func (r *Runtime) hardware(s *service) serving.Hardware {

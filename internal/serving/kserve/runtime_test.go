@@ -232,10 +232,12 @@ func TestTheServerHasNoOtherRights(t *testing.T) {
 	t.Parallel()
 	f := setup(t)
 	server := f.AsServer(t)
-	for _, resource := range []string{"secrets", "pods", "configmaps"} {
+	for _, resource := range []string{"secrets", "configmaps"} {
 		_, err := server.Resource(kservetest.Core(resource)).Namespace(f.Name).List(t.Context(), metav1.ListOptions{})
 		assert.True(t, apierrors.IsForbidden(err), "%s: %v", resource, err)
 	}
+	_, err := server.Resource(kservetest.Core("pods")).Namespace("default").List(t.Context(), metav1.ListOptions{})
+	assert.True(t, apierrors.IsForbidden(err), "the pods of another namespace: %v", err)
 	for cfg, want := range map[*kserve.Config]string{{Namespace: "default"}: "forbidden", {Namespace: f.Name, Installation: "other"}: "other-engine-keys"} {
 		wrong := f.cfg
 		wrong.Namespace, wrong.Installation = cfg.Namespace, cfg.Installation

@@ -30,7 +30,11 @@ type service struct {
 		Conditions  []condition `json:"conditions"`
 		ModelStatus struct {
 			TransitionStatus string `json:"transitionStatus"`
-			LastFailureInfo  struct {
+			// Copies counts the pods that are ready.
+			Copies struct {
+				Total int `json:"totalCopies"`
+			} `json:"copies"`
+			LastFailureInfo struct {
 				Reason   string `json:"reason"`
 				Message  string `json:"message"`
 				ExitCode int    `json:"exitCode"`
@@ -94,17 +98,28 @@ func (s *service) failure() *fault.Error {
 	info := s.Status.ModelStatus.LastFailureInfo
 	cause := fmt.Errorf("%s: %s: %s", s.Metadata.Name, info.Reason, info.Message)
 	switch transition := s.Status.ModelStatus.TransitionStatus; {
-	case transition == "InvalidSpec":
+	case s.invalid():
 		return fault.New(fault.EngineFailed, "KServe rejected the service (%s).", info.Reason).WithHint(operatorHint).WithCause(cause)
 	case transition != "BlockedByFailedLoad":
 		return nil
 	case fetchFailure.MatchString(info.Message):
-		return fault.New(fault.EngineFailed, "KServe could not fetch the weights from the artifact store.").
-			WithHint("If this lasts, the operator can check the credentials on the engines' service account.").WithCause(cause).Retry(0)
+		return notFetched(cause)
 	}
 	return fault.New(fault.EngineFailed, "The model's engine failed to load (exit code %d).", info.ExitCode).
 		WithHint("The server's log has its last output. If the checkpoint works elsewhere, the operator may need a newer image or more memory.").
 		WithCause(cause)
+}
+
+func notFetched(cause error) *fault.Error {
+	return fault.New(fault.EngineFailed, "KServe could not fetch the weights from the artifact store.").
+		WithHint("If this lasts, the operator can check the credentials on the engines' service account.").WithCause(cause).Retry(0)
+}
+
+func (s *service) invalid() bool { return s.Status.ModelStatus.TransitionStatus == "InvalidSpec" }
+
+func (s *service) template() string {
+	template, _, _ := unstructured.NestedString(s.Raw, "spec", "predictor", "annotations", templateAnnotation)
+	return template
 }
 
 // limit returns how many of a resource the engine's container has.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/gpu"
 	"github.com/tiltyard/tiltyard/internal/serving"
+	"github.com/tiltyard/tiltyard/internal/serving/enginelog"
 )
 
 // command says how to start an engine.
@@ -46,12 +47,13 @@ func (r *Runtime) launchProcess(ctx context.Context, spec serving.Spec, shares [
 	if err != nil {
 		return nil, err
 	}
+	p.SetCache(spec.ContextTokens, 1)
 	return p, nil
 }
 
 func (r *Runtime) builtInCommand(weights string, flags []string) command {
 	return command{
-		program: r.cfg.Command, weights: weights, keyVariable: "TILTYARD_ENGINE_KEY",
+		program: r.cfg.Command, weights: weights, keyVariable: serving.BuiltInKeyVariable,
 		args: append([]string{"--model", weights, "--listen", "127.0.0.1:0", "--watch-stdin"}, flags...),
 	}
 }
@@ -68,7 +70,7 @@ func (r *Runtime) llamaServerCommand(weights string, spec serving.Spec, shares [
 	defer listener.Close()
 	port := strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 	return command{
-		program: []string{r.host.llamaServer}, weights: weights, keyVariable: "LLAMA_API_KEY", address: listener.Addr().String(),
+		program: []string{r.host.llamaServer}, weights: weights, keyVariable: serving.LlamaServerKeyVariable, address: listener.Addr().String(),
 		args: slices.Concat([]string{"--model", weights, "--host", "127.0.0.1", "--port", port}, r.llamaServerFlags(spec), r.cardFlags(spec, shares)),
 		env:  append(gpu.Environment(shares), serving.LlamaServerEnvironment()...),
 	}, nil
@@ -79,17 +81,15 @@ func (r *Runtime) llamaServerFlags(spec serving.Spec) []string {
 	return spec.LlamaServerFlags(max(1, r.cfg.Threads/2))
 }
 
-// cardFlags name the devices, so that a driver that has failed is an error and no silent fall to the CPU.
 func (r *Runtime) cardFlags(spec serving.Spec, shares []gpu.Share) []string {
 	if r.Vendor() == "" {
 		return nil
 	}
-	var devices, parts []string
-	for i, bytes := range r.need(spec).Split(shares) {
-		devices = append(devices, backend(r.Vendor())+strconv.Itoa(i))
+	var parts []string
+	for _, bytes := range r.need(spec).Split(shares) {
 		parts = append(parts, strconv.FormatInt(max(1, bytes>>20), 10))
 	}
-	flags := []string{"--device", strings.Join(devices, ",")}
+	flags := serving.LlamaServerDevices(r.Vendor(), len(shares))
 	if len(shares) > 1 {
 		flags = append(flags, "--split-mode", "layer", "--tensor-split", strings.Join(parts, ","))
 	}
@@ -123,7 +123,7 @@ func (r *Runtime) Render(_ context.Context, spec serving.Spec) (string, error) {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 	text, err := yaml.Marshal(struct{ Name, Runtime, Device, Command, Weights, Memory string }{
 		Name: spec.Name, Runtime: "local", Device: device,
-		Command: program + " --model " + shownWeights + " " + strings.Join(flags, " "),
+		Command: program + " --model " + enginelog.ShownWeights + " " + strings.Join(flags, " "),
 		Weights: "sha256:" + spec.Weights.SHA256,
 		Memory:  fmt.Sprintf("%s (weights %s, cache %s, buffers %s)", size(need.Total()), size(need.Weights), size(need.Cache), size(need.Work)),
 	})

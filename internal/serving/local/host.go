@@ -8,11 +8,13 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/cpu"
 
 	"github.com/tiltyard/tiltyard/gpu"
+	"github.com/tiltyard/tiltyard/internal/serving"
 )
 
 const releasesPage = "https://github.com/ggml-org/llama.cpp/releases"
@@ -37,6 +39,10 @@ func Inspect(ctx context.Context) (Program, []gpu.Device, []string, error) {
 }
 
 func inspectHost(ctx context.Context, cfg Config) (h host, notices []string, err error) {
+	if cfg.Probe.CUDAOrder == nil {
+		// The first look at the cards asks, while ctx lives. Later ones remember.
+		cfg.Probe.CUDAOrder = sync.OnceValues(func() ([]string, error) { return cudaOrder(ctx) })
+	}
 	h = host{program: BuiltIn, cpu: runtime.GOARCH, read: cfg.Probe.Cards}
 	if processors, _ := cpu.InfoWithContext(ctx); len(processors) > 0 {
 		h.cpu = cmp.Or(processors[0].ModelName, h.cpu)
@@ -74,18 +80,22 @@ func (h *host) chooseLlamaServer(ctx context.Context, cards []gpu.Device, wanted
 	}
 	build, situation := "a build", "llama-server was asked for"
 	if len(cards) > 0 {
-		build, situation = "a "+backend(cards[0].Vendor)+" build", "This machine has a GPU ("+cards[0].Name+")"
+		build, situation = "a "+serving.LlamaServerBackend(cards[0].Vendor)+" build", "This machine has a GPU ("+cards[0].Name+")"
 	}
 	cure := fmt.Sprintf("Put %s of llama.cpp's llama-server on the PATH (%s) and restart.", build, releasesPage)
 	path, err := exec.LookPath(string(LlamaServer))
 	if err != nil {
 		return situation + ", but llama-server is not on the PATH, so models run on the CPU in the built-in engine. " + cure
 	}
-	listed, err := listDevices(ctx, path, cards)
+	shares := make([]gpu.Share, len(cards))
+	for i, card := range cards {
+		shares[i].Device = card
+	}
+	listed, err := listDevices(ctx, path, gpu.Environment(shares))
 	if err != nil {
 		return fmt.Sprintf("%s, but `llama-server --list-devices` failed (%v), so models run on the CPU in the built-in engine. %s", situation, err, cure)
 	}
-	usesCards := len(cards) > 0 && regexp.MustCompile(`(?m)^\s*`+backend(cards[0].Vendor)+`\d+:`).Match(listed)
+	usesCards := len(cards) > 0 && regexp.MustCompile(`(?m)^\s*`+serving.LlamaServerBackend(cards[0].Vendor)+`\d+:`).Match(listed)
 	if usesCards || wanted {
 		h.program, h.llamaServer = LlamaServer, path
 	}
@@ -97,23 +107,25 @@ func (h *host) chooseLlamaServer(ctx context.Context, cards []gpu.Device, wanted
 	return ""
 }
 
-// backend is llama.cpp's name for a vendor's devices. Its Vulkan backend will not do, since it ignores
-// the variables by which an engine is kept to its cards.
-func backend(vendor gpu.Vendor) string {
-	if vendor == gpu.AMD {
-		return "ROCm"
-	}
-	return "CUDA"
-}
-
-func listDevices(ctx context.Context, llamaServer string, cards []gpu.Device) ([]byte, error) {
+// listDevices runs llama-server with the variables that choose its cards.
+func listDevices(ctx context.Context, llamaServer string, variables []string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	shares := make([]gpu.Share, len(cards))
-	for i, card := range cards {
-		shares[i].Device = card
-	}
 	cmd := exec.CommandContext(ctx, llamaServer, "--list-devices")
-	cmd.Env, cmd.WaitDelay = environment(gpu.Environment(shares)), time.Second
+	cmd.Env, cmd.WaitDelay = environment(variables), time.Second
 	return cmd.CombinedOutput()
+}
+
+var listedCUDADevice = regexp.MustCompile(`(?m)^\s*CUDA\d+: (.+) \(\d+ MiB`)
+
+// cudaOrder asks CUDA, through llama-server, for the names of all cards in its default order.
+func cudaOrder(ctx context.Context) (names []string, err error) {
+	listed, err := listDevices(ctx, string(LlamaServer), nil)
+	if err != nil {
+		return nil, fmt.Errorf("llama-server --list-devices: %w", err)
+	}
+	for _, match := range listedCUDADevice.FindAllSubmatch(listed, -1) {
+		names = append(names, string(match[1]))
+	}
+	return names, nil
 }

@@ -78,6 +78,20 @@ func TestLargeModelIsSplitAcrossCards(t *testing.T) {
 	assert.Regexp(t, `^GPU-bbbb,GPU-aaaa .* --n-gpu-layers 999 --device CUDA0,CUDA1 --split-mode layer --tensor-split 17\d{3},8\d{3}$`, readText(t, seen))
 }
 
+func TestIndexesMeanWhatTheyMeanToCUDA(t *testing.T) {
+	installLlamaServer(t, `echo 'Available devices:'; echo '  CUDA0: NVIDIA L40S (45460 MiB, 45000 MiB free)'; echo '  CUDA1: Tesla T4 (14930 MiB, 14000 MiB free)'`)
+	runtime, _, notices := setup(t, local.Config{Probe: gpu.Probe{
+		Run: func(context.Context, string, ...string) ([]byte, error) {
+			return []byte("index, uuid, name, memory.total [MiB]\n0, GPU-aaaa, Tesla T4, 15360 MiB\n1, GPU-bbbb, NVIDIA L40S, 46068 MiB\n"), nil
+		},
+		LookupEnv: func(name string) (string, bool) { return "0", name == "CUDA_VISIBLE_DEVICES" },
+	}})
+	assert.Empty(t, notices)
+	devices := runtime.Devices(t.Context())
+	require.Len(t, devices, 1)
+	assert.Equal(t, "GPU-bbbb", devices[0].ID)
+}
+
 func TestNewRefusesBadSettings(t *testing.T) {
 	t.Parallel()
 	for want, cfg := range map[string]local.Config{"must be auto": {Program: "vllm"}, "negative": {MaxEngines: -1}} {

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,19 +12,17 @@ import (
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/serving"
+	"github.com/tiltyard/tiltyard/internal/serving/enginelog"
 )
 
 // loadingPoll is how often a llama-server that is loading is asked whether it is done.
 const loadingPoll = 50 * time.Millisecond
 
-// passingCause matches the last words of an engine that may well start next time.
-var passingCause = regexp.MustCompile(`(?i)out of memory|(failed to|unable to|cannot) allocate|couldn't bind|address already in use`)
-
 // process is an engine's child process with the client that talks to it.
 type process struct {
 	*serving.Client
 	cmd    *exec.Cmd
-	tail   *tail
+	tail   *enginelog.Tail
 	exited chan struct{}
 	stop   func()
 }
@@ -33,7 +30,7 @@ type process struct {
 // startProcess returns once the engine answers. If it fails, no process is left.
 func startProcess(ctx context.Context, c command, timeout time.Duration) (*process, error) {
 	key := rand.Text()
-	p := &process{cmd: exec.Command(c.program[0], slices.Concat(c.program[1:], c.args)...), tail: newTail(c.weights, key), exited: make(chan struct{})}
+	p := &process{cmd: exec.Command(c.program[0], slices.Concat(c.program[1:], c.args)...), tail: enginelog.NewTail(c.weights, key), exited: make(chan struct{})}
 	announced := make(chan string, 1)
 	p.cmd.Env = environment(append(c.env, c.keyVariable+"="+key))
 	p.cmd.Stdout, p.cmd.Stderr = addressWatcher(announced), p.tail
@@ -65,8 +62,8 @@ func startProcess(ctx context.Context, c command, timeout time.Duration) (*proce
 	return p, nil
 }
 
-func addressWatcher(announced chan<- string) *lineWriter {
-	return &lineWriter{line: func(line string) {
+func addressWatcher(announced chan<- string) *enginelog.LineWriter {
+	return &enginelog.LineWriter{Line: func(line string) {
 		if address, ok := strings.CutPrefix(line, "listening on "); ok {
 			select {
 			case announced <- address:
@@ -105,7 +102,7 @@ func (p *process) failStart(ctx, loading context.Context) error {
 		return p.Failure("did not load in time and was killed").Retry(0)
 	}
 	f := p.Failure("failed to load")
-	if killed(p.cmd) || passingCause.MatchString(f.Message) {
+	if killed(p.cmd) || enginelog.Passing(f.Message) {
 		return f.WithHint("If memory was short, the operator can raise the reserve or lower the context.").Retry(0)
 	}
 	return f.WithHint("If the checkpoint works elsewhere, the operator may need a newer engine.")
@@ -124,7 +121,7 @@ func (p *process) Stop() {
 }
 
 func (p *process) Failure(what string) *fault.Error {
-	shown, raw := p.tail.texts()
+	shown, raw := p.tail.Texts()
 	if shown == "" {
 		return fault.New(fault.EngineFailed, "The model's engine %s (%s).", what, p.cmd.ProcessState)
 	}

@@ -16,6 +16,9 @@ const (
 	ErrorOverloaded = "overloaded_error"
 )
 
+// CacheFull is in the message with which llama-server fails all requests in flight when its cache has no room.
+const CacheFull = "Context size has been exceeded"
+
 // The reasons for which a candidate ends.
 const (
 	StopEnd   = "eos"
@@ -44,6 +47,11 @@ type Props struct {
 	Slots int `json:"total_slots"`
 	// BuiltIn is set by the built-in engine.
 	BuiltIn bool `json:"tiltyard"`
+	// Slot comes from llama-server only.
+	Slot struct {
+		// Tokens is the longest sequence: the cache's size, or the model's positions if those are fewer.
+		Tokens int `json:"n_ctx"`
+	} `json:"default_generation_settings,omitzero"`
 }
 
 // Threads is the body of POST /threads, which only the built-in engine has.

@@ -3,8 +3,11 @@
 package kservetest
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -12,41 +15,48 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
 
 	"github.com/tiltyard/tiltyard/internal/clustertest"
 )
 
-// Controller stands in for KServe's controller, its storage initializer, a kubelet and the garbage
-// collector. It runs one process for each service, whatever the replicas.
+// Controller stands in for KServe's controller and storage initializer, and for what Kubernetes adds to an API
+// server: the Deployment with its rollouts, the scheduler, a kubelet, the Service and the garbage collector. It
+// runs one pod for each description of a service, whatever the replicas.
+//
+// One goroutine owns the deployments. Each pod has another, which shares only that pod's state.
 type Controller struct {
 	Namespace *Namespace
 	// Storage is where storage URIs lead.
 	Storage *clustertest.MinIO
 	// Images maps each image to the program that is its entry point.
 	Images map[string]string
+	// Cards is how many GPUs the cluster has.
+	Cards int
 
-	t       testing.TB
-	pods    map[types.UID]*pod
-	running sync.WaitGroup
-	// ports gives each name the same address for good, as a Service does.
-	ports sync.Map
-}
-
-type pod struct {
-	generation int64
-	stop       func()
+	t           testing.TB
+	deployments map[types.UID]*deployment
+	podChanged  chan struct{}
+	running     sync.WaitGroup
+	// addresses gives each name the same address for good, as a Service does.
+	addresses map[string]*address
 }
 
 // Start runs the controller until the test ends.
 func (c *Controller) Start(t testing.TB) {
-	c.t, c.pods = t, map[types.UID]*pod{}
+	c.t, c.deployments, c.addresses, c.podChanged = t, map[types.UID]*deployment{}, map[string]*address{}, make(chan struct{}, 1)
 	ctx := t.Context()
 	c.running.Go(func() {
 		for ctx.Err() == nil {
 			c.round(ctx)
 		}
 	})
-	t.Cleanup(c.running.Wait)
+	t.Cleanup(func() {
+		c.running.Wait()
+		for _, a := range c.addresses {
+			a.Close()
+		}
+	})
 }
 
 // round acts on all services, and waits for the next change.
@@ -57,7 +67,10 @@ func (c *Controller) round(ctx context.Context) {
 		c.reconcile(ctx, services.Items)
 		if changes, err := c.Namespace.Services.Watch(short, metav1.ListOptions{ResourceVersion: services.GetResourceVersion()}); err == nil {
 			defer changes.Stop()
-			<-changes.ResultChan()
+			select {
+			case <-changes.ResultChan():
+			case <-c.podChanged:
+			}
 			return
 		}
 	}
@@ -65,72 +78,64 @@ func (c *Controller) round(ctx context.Context) {
 }
 
 func (c *Controller) reconcile(ctx context.Context, services []unstructured.Unstructured) {
-	wanted := map[types.UID]int64{}
-	for _, service := range services {
-		if service.GetDeletionTimestamp() == nil {
-			wanted[service.GetUID()] = service.GetGeneration()
-		}
-	}
-	for uid, p := range c.pods {
-		if wanted[uid] != p.generation {
-			p.stop()
-			delete(c.pods, uid)
+	for uid, d := range c.deployments {
+		if !slices.ContainsFunc(services, func(s unstructured.Unstructured) bool { return s.GetUID() == uid && s.GetDeletionTimestamp() == nil }) {
+			d.stop(func(*pod) bool { return true })
+			delete(c.deployments, uid)
 		}
 	}
 	for _, service := range services {
 		if service.GetDeletionTimestamp() != nil {
-			c.patch(ctx, &service, map[string]any{"metadata": map[string]any{"finalizers": nil}})
-		} else if c.pods[service.GetUID()] == nil {
-			c.pods[service.GetUID()] = c.start(ctx, &service)
+			c.patch(ctx, c.Namespace.Services, service.GetName(), object{"metadata": object{"finalizers": nil}})
+			continue
 		}
-	}
-}
-
-func (c *Controller) start(ctx context.Context, service *unstructured.Unstructured) *pod {
-	ctx, cancel := context.WithCancel(ctx)
-	stopped := make(chan struct{})
-	c.running.Go(func() {
-		defer close(stopped)
-		// As a kubelet does, it starts a failed pod again after a pause.
-		for ctx.Err() == nil {
-			c.report(ctx, service, "False", "InProgress", "", nil)
-			exitCode, output := c.run(ctx, service, func(url string) { c.report(ctx, service, "True", "UpToDate", url, nil) })
-			c.report(ctx, service, "False", "BlockedByFailedLoad", "", map[string]any{"reason": "ModelLoadFailed", "exitCode": exitCode, "message": output})
-			select {
-			case <-ctx.Done():
-			case <-time.After(3 * time.Second):
-			}
+		if c.deployments[service.GetUID()] == nil {
+			c.deployments[service.GetUID()] = &deployment{}
 		}
-	})
-	return &pod{generation: service.GetGeneration(), stop: func() {
-		cancel()
-		<-stopped
-	}}
+		d := c.deployments[service.GetUID()]
+		c.rollOut(ctx, d, &service)
+		c.report(ctx, d, &service)
+	}
 }
 
-func (c *Controller) report(ctx context.Context, service *unstructured.Unstructured, ready, transition, url string, failure map[string]any) {
-	condition := map[string]any{"type": "Ready", "status": ready, "lastTransitionTime": time.Now().UTC().Format(time.RFC3339)}
-	if ready != "True" {
-		condition["reason"] = "MinimumReplicasUnavailable"
+// report writes the service's status, but only when KServe 0.20 would wake: on a change to the service, to its
+// Deployment's status, or to a pod's init containers. A crash of an engine that was never ready is none of these.
+func (c *Controller) report(ctx context.Context, d *deployment, service *unstructured.Unstructured) {
+	newest, serving := d.newest().state(), d.serving()
+	front := c.addressOf(service.GetName())
+	front.leadTo(serving)
+	overdue := newest.url == "" && time.Since(d.newest().created) > progressDeadline
+	seen := fmt.Sprint(service.GetGeneration(), serving, newest.fetched, newest.fetchFailure, overdue)
+	if seen == d.seen {
+		return
 	}
-	model := map[string]any{"transitionStatus": transition}
-	status := map[string]any{"conditions": []any{condition}, "modelStatus": model}
-	if url != "" {
-		status["address"] = map[string]any{"url": url}
+	d.seen = seen
+
+	ready := object{"type": "Ready", "status": "False", "reason": "MinimumReplicasUnavailable", "lastTransitionTime": time.Now().UTC().Format(time.RFC3339)}
+	model := object{"transitionStatus": "InProgress", "copies": object{"failedCopies": 0, "totalCopies": 0}}
+	status := object{"conditions": []any{ready}, "modelStatus": model}
+	if serving != "" {
+		status["address"], model["copies"] = object{"url": front.URL}, object{"failedCopies": 0, "totalCopies": 1}
+		ready["status"], ready["reason"] = "Unknown", "ReplicaSetUpdated"
 	}
-	if failure != nil {
-		model["lastFailureInfo"] = failure
+	if newest.url != "" {
+		ready["status"], ready["reason"], model["transitionStatus"] = "True", "", "UpToDate"
 	}
-	c.patch(ctx, service, map[string]any{"status": status}, "status")
+	if failure := cmp.Or(newest.fetchFailure, newest.engineFailure); failure != nil {
+		model["transitionStatus"] = "BlockedByFailedLoad"
+		model["lastFailureInfo"] = object{"reason": "ModelLoadFailed", "exitCode": failure.ExitCode, "message": failure.Message}
+	}
+	c.patch(ctx, c.Namespace.Services, service.GetName(), object{"status": status}, "status")
 }
 
-func (c *Controller) patch(ctx context.Context, service *unstructured.Unstructured, change map[string]any, subresource ...string) {
+type object = map[string]any
+
+func (c *Controller) patch(ctx context.Context, resource dynamic.ResourceInterface, name string, change object, subresource ...string) {
 	body, err := json.Marshal(change)
 	if err == nil {
-		strict := metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}
-		_, err = c.Namespace.Services.Patch(ctx, service.GetName(), types.MergePatchType, body, strict, subresource...)
+		_, err = resource.Patch(ctx, name, types.MergePatchType, body, metav1.PatchOptions{FieldValidation: metav1.FieldValidationStrict}, subresource...)
 	}
 	if err != nil && ctx.Err() == nil {
-		c.t.Logf("the controller could not update %s: %v", service.GetName(), err)
+		c.t.Logf("the controller could not update %s: %v", name, err)
 	}
 }

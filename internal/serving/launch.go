@@ -2,8 +2,16 @@ package serving
 
 import (
 	"strconv"
+	"strings"
 
+	"github.com/tiltyard/tiltyard/gpu"
 	"github.com/tiltyard/tiltyard/internal/model"
+)
+
+// The variables from which each program takes its key.
+const (
+	BuiltInKeyVariable     = "TILTYARD_ENGINE_KEY"
+	LlamaServerKeyVariable = "LLAMA_API_KEY"
 )
 
 // BuiltInFlags size `tiltyard engine` for the spec. The weights and the address are the runtime's to add.
@@ -36,8 +44,32 @@ func (s Spec) LlamaServerFlags(threads int) []string {
 	return flags
 }
 
-// LlamaServerEnvironment holds settings as variables, because a build that lacks one would refuse its
-// flag. The cache of prompts would take up to 8 GiB that no estimate knows of.
+// LlamaServerBackend is llama.cpp's name for a vendor's devices. Its Vulkan backend will not do, since it
+// ignores the variables by which an engine is kept to its cards.
+func LlamaServerBackend(vendor gpu.Vendor) string {
+	if vendor == gpu.AMD {
+		return "ROCm"
+	}
+	return "CUDA"
+}
+
+// LlamaServerDevices names the cards, so that a driver that has failed is an error and no silent fall to the CPU.
+func LlamaServerDevices(vendor gpu.Vendor, cards int) []string {
+	devices := make([]string, cards)
+	for i := range devices {
+		devices[i] = LlamaServerBackend(vendor) + strconv.Itoa(i)
+	}
+	return []string{"--device", strings.Join(devices, ",")}
+}
+
+// LlamaServerEnvironment holds settings as variables, because a build that lacks one would refuse its flag.
 func LlamaServerEnvironment() []string {
-	return []string{"LLAMA_ARG_CACHE_RAM=0", "LLAMA_ARG_FIT=off", "LLAMA_ARG_WEBUI=false"}
+	return []string{
+		// The cache of prompts would take up to 8 GiB that no estimate knows of.
+		"LLAMA_ARG_CACHE_RAM=0", "LLAMA_ARG_FIT=off",
+		// Its web page, under the present name and the earlier one.
+		"LLAMA_ARG_UI=false", "LLAMA_ARG_WEBUI=false",
+		// Prompts arrive as tokens. Left alone it would run the file's chat template, and exit on one that it cannot parse.
+		"LLAMA_ARG_JINJA=false", "LLAMA_ARG_CHAT_TEMPLATE=chatml",
+	}
 }

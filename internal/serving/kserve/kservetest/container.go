@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/base64"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -35,37 +34,30 @@ type container struct {
 	ReadinessProbe struct {
 		HTTPGet struct{ Path string }
 	}
+	Resources                struct{ Limits map[string]string }
+	TerminationMessagePolicy string
 }
 
-// run fetches the storage URI, runs the container's command until it ends, and calls ready once its
-// probe passes. A folder and a loopback port stand in for the pod's volume and network.
-func (c *Controller) run(ctx context.Context, service *unstructured.Unstructured, ready func(url string)) (exitCode int, output string) {
-	var described struct {
-		Spec struct {
-			Predictor struct{ Containers []container }
+func (c container) variable(name string) string {
+	for _, variable := range c.Env {
+		if variable.Name == name {
+			return variable.Value
 		}
 	}
-	text, _ := service.MarshalJSON()
-	if err := json.Unmarshal(text, &described); err != nil {
-		return 1, err.Error()
-	}
-	containers := described.Spec.Predictor.Containers
-	if len(containers) != 1 || containers[0].Name != "kserve-container" || c.Images[containers[0].Image] == "" {
+	return ""
+}
+
+// run runs the container's command until it ends, and calls ready once its probe passes. A folder and a
+// loopback port stand in for the pod's volume and network.
+func (c *Controller) run(ctx context.Context, engine container, models string, ready func(url string)) (exitCode int, output string) {
+	if engine.Name != "kserve-container" || c.Images[engine.Image] == "" {
 		return 1, "there is no kserve-container with a known image"
 	}
-	engine := containers[0]
 	env, err := c.environment(ctx, engine)
 	if err != nil {
 		return 1, err.Error()
 	}
-	models := c.t.TempDir()
-	defer os.RemoveAll(models)
-	if err := c.fetch(ctx, env["STORAGE_URI"], models); err != nil {
-		return 1, "storage-initializer: " + err.Error()
-	}
-
-	assigned, _ := c.ports.LoadOrStore(service.GetName(), clustertest.FreePort())
-	port := assigned.(string)
+	port := clustertest.FreePort()
 	cmd := exec.CommandContext(ctx, c.Images[engine.Image])
 	for _, arg := range engine.Args {
 		if arg == "8080" || strings.HasPrefix(arg, "0.0.0.0") {
@@ -83,13 +75,13 @@ func (c *Controller) run(ctx context.Context, service *unstructured.Unstructured
 	alive, ended := context.WithCancel(context.Background())
 	go func() {
 		defer ended()
-		err = cmd.Run()
+		_ = cmd.Run() // The exit code tells.
 	}()
 	if url := "http://127.0.0.1:" + port; probe(alive, url+engine.ReadinessProbe.HTTPGet.Path) {
 		ready(url)
 	}
 	<-alive.Done()
-	return cmd.ProcessState.ExitCode(), fmt.Sprint(err, ": ", &log)
+	return cmd.ProcessState.ExitCode(), strings.ReplaceAll(log.String(), models, "/mnt/models")
 }
 
 func probe(ctx context.Context, url string) bool {

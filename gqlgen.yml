@@ -123,6 +123,13 @@ models:
   Candidate: {model: github.com/tiltyard/tiltyard/internal/chat.Candidate}
   CandidateFlaw: {model: github.com/tiltyard/tiltyard/internal/replytext.Flaw}
 
+  # feedback.graphqls
+  RecordedReply: {model: github.com/tiltyard/tiltyard/internal/arena/feedback.Reply}
+  ReplyFeedbackInput: {model: github.com/tiltyard/tiltyard/internal/arena/feedback.Input}
+  Signal: {model: github.com/tiltyard/tiltyard/internal/arena/feedback.Signal}
+  FeedbackRates: {model: github.com/tiltyard/tiltyard/internal/arena/feedback.Rates}
+  FeedbackSegment: {model: github.com/tiltyard/tiltyard/internal/arena/feedback.Segment}
+
   # fleet.graphqls
   HoldRole: {model: github.com/tiltyard/tiltyard/ent/hold.Role}
   ArtifactStatus: {model: github.com/tiltyard/tiltyard/ent/artifact.Status}

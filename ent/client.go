@@ -36,8 +36,10 @@ import (
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
+	"github.com/tiltyard/tiltyard/ent/recordedreply"
 	"github.com/tiltyard/tiltyard/ent/recount"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
+	"github.com/tiltyard/tiltyard/ent/replytext"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/storedrating"
@@ -98,10 +100,14 @@ type Client struct {
 	PipelineRun *PipelineRunClient
 	// RatingSnapshot is the client for interacting with the RatingSnapshot builders.
 	RatingSnapshot *RatingSnapshotClient
+	// RecordedReply is the client for interacting with the RecordedReply builders.
+	RecordedReply *RecordedReplyClient
 	// Recount is the client for interacting with the Recount builders.
 	Recount *RecountClient
 	// ReplyFailure is the client for interacting with the ReplyFailure builders.
 	ReplyFailure *ReplyFailureClient
+	// ReplyText is the client for interacting with the ReplyText builders.
+	ReplyText *ReplyTextClient
 	// RunEvent is the client for interacting with the RunEvent builders.
 	RunEvent *RunEventClient
 	// StatusChange is the client for interacting with the StatusChange builders.
@@ -152,8 +158,10 @@ func (c *Client) init() {
 	c.PairCount = NewPairCountClient(c.config)
 	c.PipelineRun = NewPipelineRunClient(c.config)
 	c.RatingSnapshot = NewRatingSnapshotClient(c.config)
+	c.RecordedReply = NewRecordedReplyClient(c.config)
 	c.Recount = NewRecountClient(c.config)
 	c.ReplyFailure = NewReplyFailureClient(c.config)
+	c.ReplyText = NewReplyTextClient(c.config)
 	c.RunEvent = NewRunEventClient(c.config)
 	c.StatusChange = NewStatusChangeClient(c.config)
 	c.StoredRating = NewStoredRatingClient(c.config)
@@ -276,8 +284,10 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		PairCount:        NewPairCountClient(cfg),
 		PipelineRun:      NewPipelineRunClient(cfg),
 		RatingSnapshot:   NewRatingSnapshotClient(cfg),
+		RecordedReply:    NewRecordedReplyClient(cfg),
 		Recount:          NewRecountClient(cfg),
 		ReplyFailure:     NewReplyFailureClient(cfg),
+		ReplyText:        NewReplyTextClient(cfg),
 		RunEvent:         NewRunEventClient(cfg),
 		StatusChange:     NewStatusChangeClient(cfg),
 		StoredRating:     NewStoredRatingClient(cfg),
@@ -327,8 +337,10 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		PairCount:        NewPairCountClient(cfg),
 		PipelineRun:      NewPipelineRunClient(cfg),
 		RatingSnapshot:   NewRatingSnapshotClient(cfg),
+		RecordedReply:    NewRecordedReplyClient(cfg),
 		Recount:          NewRecountClient(cfg),
 		ReplyFailure:     NewReplyFailureClient(cfg),
+		ReplyText:        NewReplyTextClient(cfg),
 		RunEvent:         NewRunEventClient(cfg),
 		StatusChange:     NewStatusChangeClient(cfg),
 		StoredRating:     NewStoredRatingClient(cfg),
@@ -371,9 +383,9 @@ func (c *Client) Use(hooks ...Hook) {
 		c.BattleImport, c.BattleTag, c.BattleText, c.Comparison, c.ComparisonMatch,
 		c.ComparisonPrompt, c.ComparisonReply, c.Contribution, c.Deployment,
 		c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun, c.RatingSnapshot,
-		c.Recount, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.UncountedVote, c.Voter, c.VoterCount,
-		c.Weakness,
+		c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText, c.RunEvent,
+		c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
+		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
 	} {
 		n.Use(hooks...)
 	}
@@ -387,9 +399,9 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 		c.BattleImport, c.BattleTag, c.BattleText, c.Comparison, c.ComparisonMatch,
 		c.ComparisonPrompt, c.ComparisonReply, c.Contribution, c.Deployment,
 		c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun, c.RatingSnapshot,
-		c.Recount, c.ReplyFailure, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.UncountedVote, c.Voter, c.VoterCount,
-		c.Weakness,
+		c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText, c.RunEvent,
+		c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
+		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -440,10 +452,14 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.PipelineRun.mutate(ctx, m)
 	case *RatingSnapshotMutation:
 		return c.RatingSnapshot.mutate(ctx, m)
+	case *RecordedReplyMutation:
+		return c.RecordedReply.mutate(ctx, m)
 	case *RecountMutation:
 		return c.Recount.mutate(ctx, m)
 	case *ReplyFailureMutation:
 		return c.ReplyFailure.mutate(ctx, m)
+	case *ReplyTextMutation:
+		return c.ReplyText.mutate(ctx, m)
 	case *RunEventMutation:
 		return c.RunEvent.mutate(ctx, m)
 	case *StatusChangeMutation:
@@ -3643,6 +3659,172 @@ func (c *RatingSnapshotClient) mutate(ctx context.Context, m *RatingSnapshotMuta
 	}
 }
 
+// RecordedReplyClient is a client for the RecordedReply schema.
+type RecordedReplyClient struct {
+	config
+}
+
+// NewRecordedReplyClient returns a client for the RecordedReply from the given config.
+func NewRecordedReplyClient(c config) *RecordedReplyClient {
+	return &RecordedReplyClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `recordedreply.Hooks(f(g(h())))`.
+func (c *RecordedReplyClient) Use(hooks ...Hook) {
+	c.hooks.RecordedReply = append(c.hooks.RecordedReply, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `recordedreply.Intercept(f(g(h())))`.
+func (c *RecordedReplyClient) Intercept(interceptors ...Interceptor) {
+	c.inters.RecordedReply = append(c.inters.RecordedReply, interceptors...)
+}
+
+// Create returns a builder for creating a RecordedReply entity.
+func (c *RecordedReplyClient) Create() *RecordedReplyCreate {
+	mutation := newRecordedReplyMutation(c.config, OpCreate)
+	return &RecordedReplyCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of RecordedReply entities.
+func (c *RecordedReplyClient) CreateBulk(builders ...*RecordedReplyCreate) *RecordedReplyCreateBulk {
+	return &RecordedReplyCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *RecordedReplyClient) MapCreateBulk(slice any, setFunc func(*RecordedReplyCreate, int)) *RecordedReplyCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &RecordedReplyCreateBulk{err: fmt.Errorf("calling to RecordedReplyClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*RecordedReplyCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &RecordedReplyCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for RecordedReply.
+func (c *RecordedReplyClient) Update() *RecordedReplyUpdate {
+	mutation := newRecordedReplyMutation(c.config, OpUpdate)
+	return &RecordedReplyUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *RecordedReplyClient) UpdateOne(_m *RecordedReply) *RecordedReplyUpdateOne {
+	mutation := newRecordedReplyMutation(c.config, OpUpdateOne, withRecordedReply(_m))
+	return &RecordedReplyUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *RecordedReplyClient) UpdateOneID(id string) *RecordedReplyUpdateOne {
+	mutation := newRecordedReplyMutation(c.config, OpUpdateOne, withRecordedReplyID(id))
+	return &RecordedReplyUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for RecordedReply.
+func (c *RecordedReplyClient) Delete() *RecordedReplyDelete {
+	mutation := newRecordedReplyMutation(c.config, OpDelete)
+	return &RecordedReplyDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *RecordedReplyClient) DeleteOne(_m *RecordedReply) *RecordedReplyDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *RecordedReplyClient) DeleteOneID(id string) *RecordedReplyDeleteOne {
+	builder := c.Delete().Where(recordedreply.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &RecordedReplyDeleteOne{builder}
+}
+
+// Query returns a query builder for RecordedReply.
+func (c *RecordedReplyClient) Query() *RecordedReplyQuery {
+	return &RecordedReplyQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeRecordedReply},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a RecordedReply entity by its id.
+func (c *RecordedReplyClient) Get(ctx context.Context, id string) (*RecordedReply, error) {
+	return c.Query().Where(recordedreply.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *RecordedReplyClient) GetX(ctx context.Context, id string) *RecordedReply {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryVoter queries the voter edge of a RecordedReply.
+func (c *RecordedReplyClient) QueryVoter(_m *RecordedReply) *VoterQuery {
+	query := (&VoterClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(recordedreply.Table, recordedreply.FieldID, id),
+			sqlgraph.To(voter.Table, voter.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, recordedreply.VoterTable, recordedreply.VoterColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QuerySubmission queries the submission edge of a RecordedReply.
+func (c *RecordedReplyClient) QuerySubmission(_m *RecordedReply) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(recordedreply.Table, recordedreply.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, recordedreply.SubmissionTable, recordedreply.SubmissionColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *RecordedReplyClient) Hooks() []Hook {
+	hooks := c.hooks.RecordedReply
+	return append(hooks[:len(hooks):len(hooks)], recordedreply.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *RecordedReplyClient) Interceptors() []Interceptor {
+	return c.inters.RecordedReply
+}
+
+func (c *RecordedReplyClient) mutate(ctx context.Context, m *RecordedReplyMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&RecordedReplyCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&RecordedReplyUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&RecordedReplyUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&RecordedReplyDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown RecordedReply mutation op: %q", m.Op())
+	}
+}
+
 // RecountClient is a client for the Recount schema.
 type RecountClient struct {
 	config
@@ -3923,6 +4105,140 @@ func (c *ReplyFailureClient) mutate(ctx context.Context, m *ReplyFailureMutation
 		return (&ReplyFailureDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown ReplyFailure mutation op: %q", m.Op())
+	}
+}
+
+// ReplyTextClient is a client for the ReplyText schema.
+type ReplyTextClient struct {
+	config
+}
+
+// NewReplyTextClient returns a client for the ReplyText from the given config.
+func NewReplyTextClient(c config) *ReplyTextClient {
+	return &ReplyTextClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `replytext.Hooks(f(g(h())))`.
+func (c *ReplyTextClient) Use(hooks ...Hook) {
+	c.hooks.ReplyText = append(c.hooks.ReplyText, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `replytext.Intercept(f(g(h())))`.
+func (c *ReplyTextClient) Intercept(interceptors ...Interceptor) {
+	c.inters.ReplyText = append(c.inters.ReplyText, interceptors...)
+}
+
+// Create returns a builder for creating a ReplyText entity.
+func (c *ReplyTextClient) Create() *ReplyTextCreate {
+	mutation := newReplyTextMutation(c.config, OpCreate)
+	return &ReplyTextCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of ReplyText entities.
+func (c *ReplyTextClient) CreateBulk(builders ...*ReplyTextCreate) *ReplyTextCreateBulk {
+	return &ReplyTextCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ReplyTextClient) MapCreateBulk(slice any, setFunc func(*ReplyTextCreate, int)) *ReplyTextCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ReplyTextCreateBulk{err: fmt.Errorf("calling to ReplyTextClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ReplyTextCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ReplyTextCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for ReplyText.
+func (c *ReplyTextClient) Update() *ReplyTextUpdate {
+	mutation := newReplyTextMutation(c.config, OpUpdate)
+	return &ReplyTextUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ReplyTextClient) UpdateOne(_m *ReplyText) *ReplyTextUpdateOne {
+	mutation := newReplyTextMutation(c.config, OpUpdateOne, withReplyText(_m))
+	return &ReplyTextUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ReplyTextClient) UpdateOneID(id string) *ReplyTextUpdateOne {
+	mutation := newReplyTextMutation(c.config, OpUpdateOne, withReplyTextID(id))
+	return &ReplyTextUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for ReplyText.
+func (c *ReplyTextClient) Delete() *ReplyTextDelete {
+	mutation := newReplyTextMutation(c.config, OpDelete)
+	return &ReplyTextDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ReplyTextClient) DeleteOne(_m *ReplyText) *ReplyTextDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ReplyTextClient) DeleteOneID(id string) *ReplyTextDeleteOne {
+	builder := c.Delete().Where(replytext.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ReplyTextDeleteOne{builder}
+}
+
+// Query returns a query builder for ReplyText.
+func (c *ReplyTextClient) Query() *ReplyTextQuery {
+	return &ReplyTextQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeReplyText},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a ReplyText entity by its id.
+func (c *ReplyTextClient) Get(ctx context.Context, id string) (*ReplyText, error) {
+	return c.Query().Where(replytext.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ReplyTextClient) GetX(ctx context.Context, id string) *ReplyText {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *ReplyTextClient) Hooks() []Hook {
+	hooks := c.hooks.ReplyText
+	return append(hooks[:len(hooks):len(hooks)], replytext.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *ReplyTextClient) Interceptors() []Interceptor {
+	return c.inters.ReplyText
+}
+
+func (c *ReplyTextClient) mutate(ctx context.Context, m *ReplyTextMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ReplyTextCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ReplyTextUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ReplyTextUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ReplyTextDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown ReplyText mutation op: %q", m.Op())
 	}
 }
 
@@ -5342,17 +5658,17 @@ type (
 		ABTest, APIKey, AliasChange, Artifact, Backfill, Battle, BattleImport,
 		BattleTag, BattleText, Comparison, ComparisonMatch, ComparisonPrompt,
 		ComparisonReply, Contribution, Deployment, Developer, Hold, Ledger, PairCount,
-		PipelineRun, RatingSnapshot, Recount, ReplyFailure, RunEvent, StatusChange,
-		StoredRating, Submission, SubmissionAlias, UncountedVote, Voter, VoterCount,
-		Weakness []ent.Hook
+		PipelineRun, RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText,
+		RunEvent, StatusChange, StoredRating, Submission, SubmissionAlias,
+		UncountedVote, Voter, VoterCount, Weakness []ent.Hook
 	}
 	inters struct {
 		ABTest, APIKey, AliasChange, Artifact, Backfill, Battle, BattleImport,
 		BattleTag, BattleText, Comparison, ComparisonMatch, ComparisonPrompt,
 		ComparisonReply, Contribution, Deployment, Developer, Hold, Ledger, PairCount,
-		PipelineRun, RatingSnapshot, Recount, ReplyFailure, RunEvent, StatusChange,
-		StoredRating, Submission, SubmissionAlias, UncountedVote, Voter, VoterCount,
-		Weakness []ent.Interceptor
+		PipelineRun, RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText,
+		RunEvent, StatusChange, StoredRating, Submission, SubmissionAlias,
+		UncountedVote, Voter, VoterCount, Weakness []ent.Interceptor
 	}
 )
 

@@ -33,8 +33,10 @@ import (
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
+	"github.com/tiltyard/tiltyard/ent/recordedreply"
 	"github.com/tiltyard/tiltyard/ent/recount"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
+	"github.com/tiltyard/tiltyard/ent/replytext"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/storedrating"
@@ -125,8 +127,10 @@ func checkColumn(t, c string) error {
 			paircount.Table:        paircount.ValidColumn,
 			pipelinerun.Table:      pipelinerun.ValidColumn,
 			ratingsnapshot.Table:   ratingsnapshot.ValidColumn,
+			recordedreply.Table:    recordedreply.ValidColumn,
 			recount.Table:          recount.ValidColumn,
 			replyfailure.Table:     replyfailure.ValidColumn,
+			replytext.Table:        replytext.ValidColumn,
 			runevent.Table:         runevent.ValidColumn,
 			statuschange.Table:     statuschange.ValidColumn,
 			storedrating.Table:     storedrating.ValidColumn,

@@ -34,8 +34,10 @@ import (
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/ent/recordedreply"
 	"github.com/tiltyard/tiltyard/ent/recount"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
+	"github.com/tiltyard/tiltyard/ent/replytext"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/storedrating"
@@ -83,8 +85,10 @@ const (
 	TypePairCount        = "PairCount"
 	TypePipelineRun      = "PipelineRun"
 	TypeRatingSnapshot   = "RatingSnapshot"
+	TypeRecordedReply    = "RecordedReply"
 	TypeRecount          = "Recount"
 	TypeReplyFailure     = "ReplyFailure"
+	TypeReplyText        = "ReplyText"
 	TypeRunEvent         = "RunEvent"
 	TypeStatusChange     = "StatusChange"
 	TypeStoredRating     = "StoredRating"
@@ -18549,6 +18553,1248 @@ func (m *RatingSnapshotMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown RatingSnapshot edge %s", name)
 }
 
+// RecordedReplyMutation represents an operation that mutates the RecordedReply nodes in the graph.
+type RecordedReplyMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *string
+	created_at        *time.Time
+	developer_id      *string
+	own               *bool
+	shareable         *bool
+	tags              *string
+	chat_id           *string
+	turn_id           *string
+	retries_id        *string
+	follows_id        *string
+	liked             *bool
+	disliked          *bool
+	edited            *bool
+	retried           *bool
+	continued         *bool
+	clearedFields     map[string]struct{}
+	voter             *string
+	clearedvoter      bool
+	submission        *string
+	clearedsubmission bool
+	done              bool
+	oldValue          func(context.Context) (*RecordedReply, error)
+	predicates        []predicate.RecordedReply
+}
+
+var _ ent.Mutation = (*RecordedReplyMutation)(nil)
+
+// recordedreplyOption allows management of the mutation configuration using functional options.
+type recordedreplyOption func(*RecordedReplyMutation)
+
+// newRecordedReplyMutation creates new mutation for the RecordedReply entity.
+func newRecordedReplyMutation(c config, op Op, opts ...recordedreplyOption) *RecordedReplyMutation {
+	m := &RecordedReplyMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeRecordedReply,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withRecordedReplyID sets the ID field of the mutation.
+func withRecordedReplyID(id string) recordedreplyOption {
+	return func(m *RecordedReplyMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *RecordedReply
+		)
+		m.oldValue = func(ctx context.Context) (*RecordedReply, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().RecordedReply.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withRecordedReply sets the old RecordedReply of the mutation.
+func withRecordedReply(node *RecordedReply) recordedreplyOption {
+	return func(m *RecordedReplyMutation) {
+		m.oldValue = func(context.Context) (*RecordedReply, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m RecordedReplyMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m RecordedReplyMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of RecordedReply entities.
+func (m *RecordedReplyMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *RecordedReplyMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *RecordedReplyMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().RecordedReply.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *RecordedReplyMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *RecordedReplyMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *RecordedReplyMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetDeveloperID sets the "developer_id" field.
+func (m *RecordedReplyMutation) SetDeveloperID(s string) {
+	m.developer_id = &s
+}
+
+// DeveloperID returns the value of the "developer_id" field in the mutation.
+func (m *RecordedReplyMutation) DeveloperID() (r string, exists bool) {
+	v := m.developer_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeveloperID returns the old "developer_id" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldDeveloperID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeveloperID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeveloperID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeveloperID: %w", err)
+	}
+	return oldValue.DeveloperID, nil
+}
+
+// ResetDeveloperID resets all changes to the "developer_id" field.
+func (m *RecordedReplyMutation) ResetDeveloperID() {
+	m.developer_id = nil
+}
+
+// SetVoterID sets the "voter_id" field.
+func (m *RecordedReplyMutation) SetVoterID(s string) {
+	m.voter = &s
+}
+
+// VoterID returns the value of the "voter_id" field in the mutation.
+func (m *RecordedReplyMutation) VoterID() (r string, exists bool) {
+	v := m.voter
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoterID returns the old "voter_id" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldVoterID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoterID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoterID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoterID: %w", err)
+	}
+	return oldValue.VoterID, nil
+}
+
+// ResetVoterID resets all changes to the "voter_id" field.
+func (m *RecordedReplyMutation) ResetVoterID() {
+	m.voter = nil
+}
+
+// SetSubmissionID sets the "submission_id" field.
+func (m *RecordedReplyMutation) SetSubmissionID(s string) {
+	m.submission = &s
+}
+
+// SubmissionID returns the value of the "submission_id" field in the mutation.
+func (m *RecordedReplyMutation) SubmissionID() (r string, exists bool) {
+	v := m.submission
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSubmissionID returns the old "submission_id" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldSubmissionID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSubmissionID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSubmissionID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSubmissionID: %w", err)
+	}
+	return oldValue.SubmissionID, nil
+}
+
+// ResetSubmissionID resets all changes to the "submission_id" field.
+func (m *RecordedReplyMutation) ResetSubmissionID() {
+	m.submission = nil
+}
+
+// SetOwn sets the "own" field.
+func (m *RecordedReplyMutation) SetOwn(b bool) {
+	m.own = &b
+}
+
+// Own returns the value of the "own" field in the mutation.
+func (m *RecordedReplyMutation) Own() (r bool, exists bool) {
+	v := m.own
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldOwn returns the old "own" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldOwn(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldOwn is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldOwn requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldOwn: %w", err)
+	}
+	return oldValue.Own, nil
+}
+
+// ResetOwn resets all changes to the "own" field.
+func (m *RecordedReplyMutation) ResetOwn() {
+	m.own = nil
+}
+
+// SetShareable sets the "shareable" field.
+func (m *RecordedReplyMutation) SetShareable(b bool) {
+	m.shareable = &b
+}
+
+// Shareable returns the value of the "shareable" field in the mutation.
+func (m *RecordedReplyMutation) Shareable() (r bool, exists bool) {
+	v := m.shareable
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldShareable returns the old "shareable" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldShareable(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldShareable is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldShareable requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldShareable: %w", err)
+	}
+	return oldValue.Shareable, nil
+}
+
+// ResetShareable resets all changes to the "shareable" field.
+func (m *RecordedReplyMutation) ResetShareable() {
+	m.shareable = nil
+}
+
+// SetTags sets the "tags" field.
+func (m *RecordedReplyMutation) SetTags(s string) {
+	m.tags = &s
+}
+
+// Tags returns the value of the "tags" field in the mutation.
+func (m *RecordedReplyMutation) Tags() (r string, exists bool) {
+	v := m.tags
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTags returns the old "tags" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldTags(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTags is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTags requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTags: %w", err)
+	}
+	return oldValue.Tags, nil
+}
+
+// ResetTags resets all changes to the "tags" field.
+func (m *RecordedReplyMutation) ResetTags() {
+	m.tags = nil
+}
+
+// SetChatID sets the "chat_id" field.
+func (m *RecordedReplyMutation) SetChatID(s string) {
+	m.chat_id = &s
+}
+
+// ChatID returns the value of the "chat_id" field in the mutation.
+func (m *RecordedReplyMutation) ChatID() (r string, exists bool) {
+	v := m.chat_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldChatID returns the old "chat_id" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldChatID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldChatID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldChatID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldChatID: %w", err)
+	}
+	return oldValue.ChatID, nil
+}
+
+// ResetChatID resets all changes to the "chat_id" field.
+func (m *RecordedReplyMutation) ResetChatID() {
+	m.chat_id = nil
+}
+
+// SetTurnID sets the "turn_id" field.
+func (m *RecordedReplyMutation) SetTurnID(s string) {
+	m.turn_id = &s
+}
+
+// TurnID returns the value of the "turn_id" field in the mutation.
+func (m *RecordedReplyMutation) TurnID() (r string, exists bool) {
+	v := m.turn_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTurnID returns the old "turn_id" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldTurnID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTurnID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTurnID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTurnID: %w", err)
+	}
+	return oldValue.TurnID, nil
+}
+
+// ResetTurnID resets all changes to the "turn_id" field.
+func (m *RecordedReplyMutation) ResetTurnID() {
+	m.turn_id = nil
+}
+
+// SetRetriesID sets the "retries_id" field.
+func (m *RecordedReplyMutation) SetRetriesID(s string) {
+	m.retries_id = &s
+}
+
+// RetriesID returns the value of the "retries_id" field in the mutation.
+func (m *RecordedReplyMutation) RetriesID() (r string, exists bool) {
+	v := m.retries_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRetriesID returns the old "retries_id" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldRetriesID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRetriesID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRetriesID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRetriesID: %w", err)
+	}
+	return oldValue.RetriesID, nil
+}
+
+// ResetRetriesID resets all changes to the "retries_id" field.
+func (m *RecordedReplyMutation) ResetRetriesID() {
+	m.retries_id = nil
+}
+
+// SetFollowsID sets the "follows_id" field.
+func (m *RecordedReplyMutation) SetFollowsID(s string) {
+	m.follows_id = &s
+}
+
+// FollowsID returns the value of the "follows_id" field in the mutation.
+func (m *RecordedReplyMutation) FollowsID() (r string, exists bool) {
+	v := m.follows_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFollowsID returns the old "follows_id" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldFollowsID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFollowsID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFollowsID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFollowsID: %w", err)
+	}
+	return oldValue.FollowsID, nil
+}
+
+// ResetFollowsID resets all changes to the "follows_id" field.
+func (m *RecordedReplyMutation) ResetFollowsID() {
+	m.follows_id = nil
+}
+
+// SetLiked sets the "liked" field.
+func (m *RecordedReplyMutation) SetLiked(b bool) {
+	m.liked = &b
+}
+
+// Liked returns the value of the "liked" field in the mutation.
+func (m *RecordedReplyMutation) Liked() (r bool, exists bool) {
+	v := m.liked
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLiked returns the old "liked" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldLiked(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLiked is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLiked requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLiked: %w", err)
+	}
+	return oldValue.Liked, nil
+}
+
+// ResetLiked resets all changes to the "liked" field.
+func (m *RecordedReplyMutation) ResetLiked() {
+	m.liked = nil
+}
+
+// SetDisliked sets the "disliked" field.
+func (m *RecordedReplyMutation) SetDisliked(b bool) {
+	m.disliked = &b
+}
+
+// Disliked returns the value of the "disliked" field in the mutation.
+func (m *RecordedReplyMutation) Disliked() (r bool, exists bool) {
+	v := m.disliked
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDisliked returns the old "disliked" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldDisliked(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDisliked is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDisliked requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDisliked: %w", err)
+	}
+	return oldValue.Disliked, nil
+}
+
+// ResetDisliked resets all changes to the "disliked" field.
+func (m *RecordedReplyMutation) ResetDisliked() {
+	m.disliked = nil
+}
+
+// SetEdited sets the "edited" field.
+func (m *RecordedReplyMutation) SetEdited(b bool) {
+	m.edited = &b
+}
+
+// Edited returns the value of the "edited" field in the mutation.
+func (m *RecordedReplyMutation) Edited() (r bool, exists bool) {
+	v := m.edited
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldEdited returns the old "edited" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldEdited(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldEdited is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldEdited requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldEdited: %w", err)
+	}
+	return oldValue.Edited, nil
+}
+
+// ResetEdited resets all changes to the "edited" field.
+func (m *RecordedReplyMutation) ResetEdited() {
+	m.edited = nil
+}
+
+// SetRetried sets the "retried" field.
+func (m *RecordedReplyMutation) SetRetried(b bool) {
+	m.retried = &b
+}
+
+// Retried returns the value of the "retried" field in the mutation.
+func (m *RecordedReplyMutation) Retried() (r bool, exists bool) {
+	v := m.retried
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRetried returns the old "retried" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldRetried(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRetried is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRetried requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRetried: %w", err)
+	}
+	return oldValue.Retried, nil
+}
+
+// ResetRetried resets all changes to the "retried" field.
+func (m *RecordedReplyMutation) ResetRetried() {
+	m.retried = nil
+}
+
+// SetContinued sets the "continued" field.
+func (m *RecordedReplyMutation) SetContinued(b bool) {
+	m.continued = &b
+}
+
+// Continued returns the value of the "continued" field in the mutation.
+func (m *RecordedReplyMutation) Continued() (r bool, exists bool) {
+	v := m.continued
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldContinued returns the old "continued" field's value of the RecordedReply entity.
+// If the RecordedReply object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *RecordedReplyMutation) OldContinued(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldContinued is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldContinued requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldContinued: %w", err)
+	}
+	return oldValue.Continued, nil
+}
+
+// ResetContinued resets all changes to the "continued" field.
+func (m *RecordedReplyMutation) ResetContinued() {
+	m.continued = nil
+}
+
+// ClearVoter clears the "voter" edge to the Voter entity.
+func (m *RecordedReplyMutation) ClearVoter() {
+	m.clearedvoter = true
+	m.clearedFields[recordedreply.FieldVoterID] = struct{}{}
+}
+
+// VoterCleared reports if the "voter" edge to the Voter entity was cleared.
+func (m *RecordedReplyMutation) VoterCleared() bool {
+	return m.clearedvoter
+}
+
+// VoterIDs returns the "voter" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// VoterID instead. It exists only for internal usage by the builders.
+func (m *RecordedReplyMutation) VoterIDs() (ids []string) {
+	if id := m.voter; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetVoter resets all changes to the "voter" edge.
+func (m *RecordedReplyMutation) ResetVoter() {
+	m.voter = nil
+	m.clearedvoter = false
+}
+
+// ClearSubmission clears the "submission" edge to the Submission entity.
+func (m *RecordedReplyMutation) ClearSubmission() {
+	m.clearedsubmission = true
+	m.clearedFields[recordedreply.FieldSubmissionID] = struct{}{}
+}
+
+// SubmissionCleared reports if the "submission" edge to the Submission entity was cleared.
+func (m *RecordedReplyMutation) SubmissionCleared() bool {
+	return m.clearedsubmission
+}
+
+// SubmissionIDs returns the "submission" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// SubmissionID instead. It exists only for internal usage by the builders.
+func (m *RecordedReplyMutation) SubmissionIDs() (ids []string) {
+	if id := m.submission; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetSubmission resets all changes to the "submission" edge.
+func (m *RecordedReplyMutation) ResetSubmission() {
+	m.submission = nil
+	m.clearedsubmission = false
+}
+
+// Where appends a list predicates to the RecordedReplyMutation builder.
+func (m *RecordedReplyMutation) Where(ps ...predicate.RecordedReply) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the RecordedReplyMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *RecordedReplyMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.RecordedReply, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *RecordedReplyMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *RecordedReplyMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (RecordedReply).
+func (m *RecordedReplyMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *RecordedReplyMutation) Fields() []string {
+	fields := make([]string, 0, 16)
+	if m.created_at != nil {
+		fields = append(fields, recordedreply.FieldCreatedAt)
+	}
+	if m.developer_id != nil {
+		fields = append(fields, recordedreply.FieldDeveloperID)
+	}
+	if m.voter != nil {
+		fields = append(fields, recordedreply.FieldVoterID)
+	}
+	if m.submission != nil {
+		fields = append(fields, recordedreply.FieldSubmissionID)
+	}
+	if m.own != nil {
+		fields = append(fields, recordedreply.FieldOwn)
+	}
+	if m.shareable != nil {
+		fields = append(fields, recordedreply.FieldShareable)
+	}
+	if m.tags != nil {
+		fields = append(fields, recordedreply.FieldTags)
+	}
+	if m.chat_id != nil {
+		fields = append(fields, recordedreply.FieldChatID)
+	}
+	if m.turn_id != nil {
+		fields = append(fields, recordedreply.FieldTurnID)
+	}
+	if m.retries_id != nil {
+		fields = append(fields, recordedreply.FieldRetriesID)
+	}
+	if m.follows_id != nil {
+		fields = append(fields, recordedreply.FieldFollowsID)
+	}
+	if m.liked != nil {
+		fields = append(fields, recordedreply.FieldLiked)
+	}
+	if m.disliked != nil {
+		fields = append(fields, recordedreply.FieldDisliked)
+	}
+	if m.edited != nil {
+		fields = append(fields, recordedreply.FieldEdited)
+	}
+	if m.retried != nil {
+		fields = append(fields, recordedreply.FieldRetried)
+	}
+	if m.continued != nil {
+		fields = append(fields, recordedreply.FieldContinued)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *RecordedReplyMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case recordedreply.FieldCreatedAt:
+		return m.CreatedAt()
+	case recordedreply.FieldDeveloperID:
+		return m.DeveloperID()
+	case recordedreply.FieldVoterID:
+		return m.VoterID()
+	case recordedreply.FieldSubmissionID:
+		return m.SubmissionID()
+	case recordedreply.FieldOwn:
+		return m.Own()
+	case recordedreply.FieldShareable:
+		return m.Shareable()
+	case recordedreply.FieldTags:
+		return m.Tags()
+	case recordedreply.FieldChatID:
+		return m.ChatID()
+	case recordedreply.FieldTurnID:
+		return m.TurnID()
+	case recordedreply.FieldRetriesID:
+		return m.RetriesID()
+	case recordedreply.FieldFollowsID:
+		return m.FollowsID()
+	case recordedreply.FieldLiked:
+		return m.Liked()
+	case recordedreply.FieldDisliked:
+		return m.Disliked()
+	case recordedreply.FieldEdited:
+		return m.Edited()
+	case recordedreply.FieldRetried:
+		return m.Retried()
+	case recordedreply.FieldContinued:
+		return m.Continued()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *RecordedReplyMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case recordedreply.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case recordedreply.FieldDeveloperID:
+		return m.OldDeveloperID(ctx)
+	case recordedreply.FieldVoterID:
+		return m.OldVoterID(ctx)
+	case recordedreply.FieldSubmissionID:
+		return m.OldSubmissionID(ctx)
+	case recordedreply.FieldOwn:
+		return m.OldOwn(ctx)
+	case recordedreply.FieldShareable:
+		return m.OldShareable(ctx)
+	case recordedreply.FieldTags:
+		return m.OldTags(ctx)
+	case recordedreply.FieldChatID:
+		return m.OldChatID(ctx)
+	case recordedreply.FieldTurnID:
+		return m.OldTurnID(ctx)
+	case recordedreply.FieldRetriesID:
+		return m.OldRetriesID(ctx)
+	case recordedreply.FieldFollowsID:
+		return m.OldFollowsID(ctx)
+	case recordedreply.FieldLiked:
+		return m.OldLiked(ctx)
+	case recordedreply.FieldDisliked:
+		return m.OldDisliked(ctx)
+	case recordedreply.FieldEdited:
+		return m.OldEdited(ctx)
+	case recordedreply.FieldRetried:
+		return m.OldRetried(ctx)
+	case recordedreply.FieldContinued:
+		return m.OldContinued(ctx)
+	}
+	return nil, fmt.Errorf("unknown RecordedReply field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *RecordedReplyMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case recordedreply.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case recordedreply.FieldDeveloperID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeveloperID(v)
+		return nil
+	case recordedreply.FieldVoterID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoterID(v)
+		return nil
+	case recordedreply.FieldSubmissionID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSubmissionID(v)
+		return nil
+	case recordedreply.FieldOwn:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetOwn(v)
+		return nil
+	case recordedreply.FieldShareable:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetShareable(v)
+		return nil
+	case recordedreply.FieldTags:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTags(v)
+		return nil
+	case recordedreply.FieldChatID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetChatID(v)
+		return nil
+	case recordedreply.FieldTurnID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTurnID(v)
+		return nil
+	case recordedreply.FieldRetriesID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRetriesID(v)
+		return nil
+	case recordedreply.FieldFollowsID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFollowsID(v)
+		return nil
+	case recordedreply.FieldLiked:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLiked(v)
+		return nil
+	case recordedreply.FieldDisliked:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDisliked(v)
+		return nil
+	case recordedreply.FieldEdited:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetEdited(v)
+		return nil
+	case recordedreply.FieldRetried:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRetried(v)
+		return nil
+	case recordedreply.FieldContinued:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetContinued(v)
+		return nil
+	}
+	return fmt.Errorf("unknown RecordedReply field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *RecordedReplyMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *RecordedReplyMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *RecordedReplyMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown RecordedReply numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *RecordedReplyMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *RecordedReplyMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *RecordedReplyMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown RecordedReply nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *RecordedReplyMutation) ResetField(name string) error {
+	switch name {
+	case recordedreply.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case recordedreply.FieldDeveloperID:
+		m.ResetDeveloperID()
+		return nil
+	case recordedreply.FieldVoterID:
+		m.ResetVoterID()
+		return nil
+	case recordedreply.FieldSubmissionID:
+		m.ResetSubmissionID()
+		return nil
+	case recordedreply.FieldOwn:
+		m.ResetOwn()
+		return nil
+	case recordedreply.FieldShareable:
+		m.ResetShareable()
+		return nil
+	case recordedreply.FieldTags:
+		m.ResetTags()
+		return nil
+	case recordedreply.FieldChatID:
+		m.ResetChatID()
+		return nil
+	case recordedreply.FieldTurnID:
+		m.ResetTurnID()
+		return nil
+	case recordedreply.FieldRetriesID:
+		m.ResetRetriesID()
+		return nil
+	case recordedreply.FieldFollowsID:
+		m.ResetFollowsID()
+		return nil
+	case recordedreply.FieldLiked:
+		m.ResetLiked()
+		return nil
+	case recordedreply.FieldDisliked:
+		m.ResetDisliked()
+		return nil
+	case recordedreply.FieldEdited:
+		m.ResetEdited()
+		return nil
+	case recordedreply.FieldRetried:
+		m.ResetRetried()
+		return nil
+	case recordedreply.FieldContinued:
+		m.ResetContinued()
+		return nil
+	}
+	return fmt.Errorf("unknown RecordedReply field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *RecordedReplyMutation) AddedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.voter != nil {
+		edges = append(edges, recordedreply.EdgeVoter)
+	}
+	if m.submission != nil {
+		edges = append(edges, recordedreply.EdgeSubmission)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *RecordedReplyMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case recordedreply.EdgeVoter:
+		if id := m.voter; id != nil {
+			return []ent.Value{*id}
+		}
+	case recordedreply.EdgeSubmission:
+		if id := m.submission; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *RecordedReplyMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 2)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *RecordedReplyMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *RecordedReplyMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.clearedvoter {
+		edges = append(edges, recordedreply.EdgeVoter)
+	}
+	if m.clearedsubmission {
+		edges = append(edges, recordedreply.EdgeSubmission)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *RecordedReplyMutation) EdgeCleared(name string) bool {
+	switch name {
+	case recordedreply.EdgeVoter:
+		return m.clearedvoter
+	case recordedreply.EdgeSubmission:
+		return m.clearedsubmission
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *RecordedReplyMutation) ClearEdge(name string) error {
+	switch name {
+	case recordedreply.EdgeVoter:
+		m.ClearVoter()
+		return nil
+	case recordedreply.EdgeSubmission:
+		m.ClearSubmission()
+		return nil
+	}
+	return fmt.Errorf("unknown RecordedReply unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *RecordedReplyMutation) ResetEdge(name string) error {
+	switch name {
+	case recordedreply.EdgeVoter:
+		m.ResetVoter()
+		return nil
+	case recordedreply.EdgeSubmission:
+		m.ResetSubmission()
+		return nil
+	}
+	return fmt.Errorf("unknown RecordedReply edge %s", name)
+}
+
 // RecountMutation represents an operation that mutates the Recount nodes in the graph.
 type RecountMutation struct {
 	config
@@ -19557,6 +20803,595 @@ func (m *ReplyFailureMutation) ResetEdge(name string) error {
 		return nil
 	}
 	return fmt.Errorf("unknown ReplyFailure edge %s", name)
+}
+
+// ReplyTextMutation represents an operation that mutates the ReplyText nodes in the graph.
+type ReplyTextMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *string
+	created_at    *time.Time
+	digest        *string
+	reply         *[]byte
+	edit          *[]byte
+	conversation  *[]byte
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*ReplyText, error)
+	predicates    []predicate.ReplyText
+}
+
+var _ ent.Mutation = (*ReplyTextMutation)(nil)
+
+// replytextOption allows management of the mutation configuration using functional options.
+type replytextOption func(*ReplyTextMutation)
+
+// newReplyTextMutation creates new mutation for the ReplyText entity.
+func newReplyTextMutation(c config, op Op, opts ...replytextOption) *ReplyTextMutation {
+	m := &ReplyTextMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeReplyText,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withReplyTextID sets the ID field of the mutation.
+func withReplyTextID(id string) replytextOption {
+	return func(m *ReplyTextMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *ReplyText
+		)
+		m.oldValue = func(ctx context.Context) (*ReplyText, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().ReplyText.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withReplyText sets the old ReplyText of the mutation.
+func withReplyText(node *ReplyText) replytextOption {
+	return func(m *ReplyTextMutation) {
+		m.oldValue = func(context.Context) (*ReplyText, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ReplyTextMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ReplyTextMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of ReplyText entities.
+func (m *ReplyTextMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ReplyTextMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ReplyTextMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().ReplyText.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *ReplyTextMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *ReplyTextMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the ReplyText entity.
+// If the ReplyText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ReplyTextMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *ReplyTextMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetDigest sets the "digest" field.
+func (m *ReplyTextMutation) SetDigest(s string) {
+	m.digest = &s
+}
+
+// Digest returns the value of the "digest" field in the mutation.
+func (m *ReplyTextMutation) Digest() (r string, exists bool) {
+	v := m.digest
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDigest returns the old "digest" field's value of the ReplyText entity.
+// If the ReplyText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ReplyTextMutation) OldDigest(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDigest is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDigest requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDigest: %w", err)
+	}
+	return oldValue.Digest, nil
+}
+
+// ResetDigest resets all changes to the "digest" field.
+func (m *ReplyTextMutation) ResetDigest() {
+	m.digest = nil
+}
+
+// SetReply sets the "reply" field.
+func (m *ReplyTextMutation) SetReply(b []byte) {
+	m.reply = &b
+}
+
+// Reply returns the value of the "reply" field in the mutation.
+func (m *ReplyTextMutation) Reply() (r []byte, exists bool) {
+	v := m.reply
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldReply returns the old "reply" field's value of the ReplyText entity.
+// If the ReplyText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ReplyTextMutation) OldReply(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldReply is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldReply requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldReply: %w", err)
+	}
+	return oldValue.Reply, nil
+}
+
+// ClearReply clears the value of the "reply" field.
+func (m *ReplyTextMutation) ClearReply() {
+	m.reply = nil
+	m.clearedFields[replytext.FieldReply] = struct{}{}
+}
+
+// ReplyCleared returns if the "reply" field was cleared in this mutation.
+func (m *ReplyTextMutation) ReplyCleared() bool {
+	_, ok := m.clearedFields[replytext.FieldReply]
+	return ok
+}
+
+// ResetReply resets all changes to the "reply" field.
+func (m *ReplyTextMutation) ResetReply() {
+	m.reply = nil
+	delete(m.clearedFields, replytext.FieldReply)
+}
+
+// SetEdit sets the "edit" field.
+func (m *ReplyTextMutation) SetEdit(b []byte) {
+	m.edit = &b
+}
+
+// Edit returns the value of the "edit" field in the mutation.
+func (m *ReplyTextMutation) Edit() (r []byte, exists bool) {
+	v := m.edit
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldEdit returns the old "edit" field's value of the ReplyText entity.
+// If the ReplyText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ReplyTextMutation) OldEdit(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldEdit is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldEdit requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldEdit: %w", err)
+	}
+	return oldValue.Edit, nil
+}
+
+// ClearEdit clears the value of the "edit" field.
+func (m *ReplyTextMutation) ClearEdit() {
+	m.edit = nil
+	m.clearedFields[replytext.FieldEdit] = struct{}{}
+}
+
+// EditCleared returns if the "edit" field was cleared in this mutation.
+func (m *ReplyTextMutation) EditCleared() bool {
+	_, ok := m.clearedFields[replytext.FieldEdit]
+	return ok
+}
+
+// ResetEdit resets all changes to the "edit" field.
+func (m *ReplyTextMutation) ResetEdit() {
+	m.edit = nil
+	delete(m.clearedFields, replytext.FieldEdit)
+}
+
+// SetConversation sets the "conversation" field.
+func (m *ReplyTextMutation) SetConversation(b []byte) {
+	m.conversation = &b
+}
+
+// Conversation returns the value of the "conversation" field in the mutation.
+func (m *ReplyTextMutation) Conversation() (r []byte, exists bool) {
+	v := m.conversation
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldConversation returns the old "conversation" field's value of the ReplyText entity.
+// If the ReplyText object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ReplyTextMutation) OldConversation(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldConversation is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldConversation requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldConversation: %w", err)
+	}
+	return oldValue.Conversation, nil
+}
+
+// ResetConversation resets all changes to the "conversation" field.
+func (m *ReplyTextMutation) ResetConversation() {
+	m.conversation = nil
+}
+
+// Where appends a list predicates to the ReplyTextMutation builder.
+func (m *ReplyTextMutation) Where(ps ...predicate.ReplyText) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ReplyTextMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ReplyTextMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.ReplyText, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ReplyTextMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ReplyTextMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (ReplyText).
+func (m *ReplyTextMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ReplyTextMutation) Fields() []string {
+	fields := make([]string, 0, 5)
+	if m.created_at != nil {
+		fields = append(fields, replytext.FieldCreatedAt)
+	}
+	if m.digest != nil {
+		fields = append(fields, replytext.FieldDigest)
+	}
+	if m.reply != nil {
+		fields = append(fields, replytext.FieldReply)
+	}
+	if m.edit != nil {
+		fields = append(fields, replytext.FieldEdit)
+	}
+	if m.conversation != nil {
+		fields = append(fields, replytext.FieldConversation)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ReplyTextMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case replytext.FieldCreatedAt:
+		return m.CreatedAt()
+	case replytext.FieldDigest:
+		return m.Digest()
+	case replytext.FieldReply:
+		return m.Reply()
+	case replytext.FieldEdit:
+		return m.Edit()
+	case replytext.FieldConversation:
+		return m.Conversation()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ReplyTextMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case replytext.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case replytext.FieldDigest:
+		return m.OldDigest(ctx)
+	case replytext.FieldReply:
+		return m.OldReply(ctx)
+	case replytext.FieldEdit:
+		return m.OldEdit(ctx)
+	case replytext.FieldConversation:
+		return m.OldConversation(ctx)
+	}
+	return nil, fmt.Errorf("unknown ReplyText field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ReplyTextMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case replytext.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case replytext.FieldDigest:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDigest(v)
+		return nil
+	case replytext.FieldReply:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetReply(v)
+		return nil
+	case replytext.FieldEdit:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetEdit(v)
+		return nil
+	case replytext.FieldConversation:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetConversation(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ReplyText field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ReplyTextMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ReplyTextMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ReplyTextMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown ReplyText numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ReplyTextMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(replytext.FieldReply) {
+		fields = append(fields, replytext.FieldReply)
+	}
+	if m.FieldCleared(replytext.FieldEdit) {
+		fields = append(fields, replytext.FieldEdit)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ReplyTextMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ReplyTextMutation) ClearField(name string) error {
+	switch name {
+	case replytext.FieldReply:
+		m.ClearReply()
+		return nil
+	case replytext.FieldEdit:
+		m.ClearEdit()
+		return nil
+	}
+	return fmt.Errorf("unknown ReplyText nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ReplyTextMutation) ResetField(name string) error {
+	switch name {
+	case replytext.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case replytext.FieldDigest:
+		m.ResetDigest()
+		return nil
+	case replytext.FieldReply:
+		m.ResetReply()
+		return nil
+	case replytext.FieldEdit:
+		m.ResetEdit()
+		return nil
+	case replytext.FieldConversation:
+		m.ResetConversation()
+		return nil
+	}
+	return fmt.Errorf("unknown ReplyText field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ReplyTextMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ReplyTextMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ReplyTextMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ReplyTextMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ReplyTextMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ReplyTextMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ReplyTextMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown ReplyText unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ReplyTextMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown ReplyText edge %s", name)
 }
 
 // RunEventMutation represents an operation that mutates the RunEvent nodes in the graph.

@@ -56,10 +56,14 @@ type Tx struct {
 	PipelineRun *PipelineRunClient
 	// RatingSnapshot is the client for interacting with the RatingSnapshot builders.
 	RatingSnapshot *RatingSnapshotClient
+	// RecordedReply is the client for interacting with the RecordedReply builders.
+	RecordedReply *RecordedReplyClient
 	// Recount is the client for interacting with the Recount builders.
 	Recount *RecountClient
 	// ReplyFailure is the client for interacting with the ReplyFailure builders.
 	ReplyFailure *ReplyFailureClient
+	// ReplyText is the client for interacting with the ReplyText builders.
+	ReplyText *ReplyTextClient
 	// RunEvent is the client for interacting with the RunEvent builders.
 	RunEvent *RunEventClient
 	// StatusChange is the client for interacting with the StatusChange builders.
@@ -230,8 +234,10 @@ func (tx *Tx) init() {
 	tx.PairCount = NewPairCountClient(tx.config)
 	tx.PipelineRun = NewPipelineRunClient(tx.config)
 	tx.RatingSnapshot = NewRatingSnapshotClient(tx.config)
+	tx.RecordedReply = NewRecordedReplyClient(tx.config)
 	tx.Recount = NewRecountClient(tx.config)
 	tx.ReplyFailure = NewReplyFailureClient(tx.config)
+	tx.ReplyText = NewReplyTextClient(tx.config)
 	tx.RunEvent = NewRunEventClient(tx.config)
 	tx.StatusChange = NewStatusChangeClient(tx.config)
 	tx.StoredRating = NewStoredRatingClient(tx.config)

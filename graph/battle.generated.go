@@ -878,6 +878,29 @@ func (ec *executionContext) fieldContext_VoterErasePayload_userErrors(_ context.
 	return fc, nil
 }
 
+func (ec *executionContext) _VoterErasePayload_replies(ctx context.Context, field graphql.CollectedField, obj *VoterErasePayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_VoterErasePayload_replies(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Replies, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_VoterErasePayload_replies(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("VoterErasePayload", field, false, false, "Int")
+}
+
 func (ec *executionContext) _VoterVoidPayload_battles(ctx context.Context, field graphql.CollectedField, obj *VoterVoidPayload) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1589,6 +1612,11 @@ func (ec *executionContext) _VoterErasePayload(ctx context.Context, sel ast.Sele
 		case "userErrors":
 			out.Values[i] = ec._VoterErasePayload_userErrors(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "replies":
+			out.Values[i] = ec._VoterErasePayload_replies(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		default:

@@ -20,6 +20,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
@@ -53,6 +54,7 @@ type MutationResolver interface {
 	ComparisonVote(ctx context.Context, input ComparisonVoteInput) (*ComparisonPayload, error)
 	ComparisonDelete(ctx context.Context, input ComparisonDeleteInput) (*ComparisonDeletePayload, error)
 	EndpointUpdate(ctx context.Context, input EndpointUpdateInput) (*SubmissionPayload, error)
+	ReplyFeedback(ctx context.Context, input feedback.Input) (*ReplyFeedbackPayload, error)
 	SubmissionPublish(ctx context.Context, input SubmissionPublishInput) (*SubmissionPayload, error)
 	SubmissionDeactivate(ctx context.Context, input SubmissionDeactivateInput) (*SubmissionPayload, error)
 	SubmissionRedeploy(ctx context.Context, input SubmissionRedeployInput) (*SubmissionPayload, error)
@@ -86,6 +88,8 @@ type QueryResolver interface {
 	BattleImports(ctx context.Context) ([]*ent.BattleImport, error)
 	Comparison(ctx context.Context, id string) (*ent.Comparison, error)
 	Comparisons(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.ComparisonConnection, error)
+	RecordedReply(ctx context.Context, id string) (*feedback.Reply, error)
+	RecordedReplies(ctx context.Context, first *int, after *entgql.Cursor[string], submission *string, voter *string) (*RecordedReplyConnection, error)
 	Devices(ctx context.Context) ([]*local.DeviceUse, error)
 	Deployments(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.DeploymentConnection, error)
 	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) (*arena.Leaderboard, error)
@@ -384,6 +388,20 @@ func (ec *executionContext) field_Mutation_endpointUpdate_args(ctx context.Conte
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
 		func(ctx context.Context, v any) (EndpointUpdateInput, error) {
 			return ec.unmarshalNEndpointUpdateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐEndpointUpdateInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_replyFeedback_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (feedback.Input, error) {
+			return ec.unmarshalNReplyFeedbackInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋfeedbackᚐInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -1077,6 +1095,58 @@ func (ec *executionContext) field_Query_openBattles_args(ctx context.Context, ra
 		return nil, err
 	}
 	args["voter"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_recordedReplies_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*entgql.Cursor[string], error) {
+			return ec.unmarshalOCursor2ᚖentgoᚗioᚋcontribᚋentgqlᚐCursor(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "submission",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["submission"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "voter",
+		func(ctx context.Context, v any) (*string, error) {
+			return ec.unmarshalOString2ᚖstring(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["voter"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_recordedReply_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
 	return args, nil
 }
 
@@ -2208,6 +2278,50 @@ func (ec *executionContext) fieldContext_Mutation_endpointUpdate(ctx context.Con
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_endpointUpdate_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_replyFeedback(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_replyFeedback(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().ReplyFeedback(ctx, fc.Args["input"].(feedback.Input))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ReplyFeedbackPayload) graphql.Marshaler {
+			return ec.marshalNReplyFeedbackPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐReplyFeedbackPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_replyFeedback(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ReplyFeedbackPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_replyFeedback_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -3634,6 +3748,94 @@ func (ec *executionContext) fieldContext_Query_comparisons(ctx context.Context, 
 	return fc, nil
 }
 
+func (ec *executionContext) _Query_recordedReply(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_recordedReply(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().RecordedReply(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *feedback.Reply) graphql.Marshaler {
+			return ec.marshalORecordedReply2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋfeedbackᚐReply(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_recordedReply(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RecordedReply(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_recordedReply_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_recordedReplies(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_recordedReplies(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().RecordedReplies(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["submission"].(*string), fc.Args["voter"].(*string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *RecordedReplyConnection) graphql.Marshaler {
+			return ec.marshalNRecordedReplyConnection2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐRecordedReplyConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_recordedReplies(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_RecordedReplyConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_recordedReplies_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Query_devices(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -4551,6 +4753,11 @@ func (ec *executionContext) _Node(ctx context.Context, sel ast.SelectionSet, obj
 			return graphql.Null
 		}
 		return ec._Submission(ctx, sel, obj)
+	case *feedback.Reply:
+		if obj == nil {
+			return graphql.Null
+		}
+		return ec._RecordedReply(ctx, sel, obj)
 	case *ent.PipelineRun:
 		if obj == nil {
 			return graphql.Null
@@ -4757,6 +4964,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "endpointUpdate":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_endpointUpdate(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "replyFeedback":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_replyFeedback(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
@@ -5048,6 +5262,18 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				true, true,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_comparisons(ctx, field)
+				})
+		case "recordedReply":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_recordedReply(ctx, field)
+				})
+		case "recordedReplies":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_recordedReplies(ctx, field)
 				})
 		case "devices":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,

@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/prompt"
@@ -163,6 +164,18 @@ type ChatInput struct {
 	Conversation *prompt.Conversation `json:"conversation"`
 	// Makes the sampling repeatable.
 	Seed *int `json:"seed,omitempty"`
+	// Stores the conversation and the reply for a voter, and gives the reply an `id`. Without it, the fields that follow are passed over.
+	Record *bool `json:"record,omitempty"`
+	// Your own id for the end user. A `FRONTEND` key must give it; a developer and a token leave it out.
+	Voter *string `json:"voter,omitempty"`
+	// Up to 8 labels, such as `lang:es`, by which the rates are broken down.
+	Tags []string `json:"tags,omitempty"`
+	// Lets the submission's owner read, export and train on the conversation, without its voter.
+	Shareable *bool `json:"shareable,omitempty"`
+	// The voter's recorded reply that this one is to replace.
+	Retries *string `json:"retries,omitempty"`
+	// The voter's recorded reply that they have answered. It is found without this where the conversation goes on from it word for word.
+	Follows *string `json:"follows,omitempty"`
 }
 
 // The result of `chat`.
@@ -279,6 +292,30 @@ type Limits struct {
 	Subscriptions int `json:"subscriptions"`
 }
 
+// A page of recorded replies.
+type RecordedReplyConnection struct {
+	// The items, each with its cursor.
+	Edges []*RecordedReplyEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo *entgql.PageInfo[string] `json:"pageInfo"`
+}
+
+// An item of a page of recorded replies.
+type RecordedReplyEdge struct {
+	// The item.
+	Node *feedback.Reply `json:"node"`
+	// Its place in the list.
+	Cursor entgql.Cursor[string] `json:"cursor"`
+}
+
+// The result of `replyFeedback`.
+type ReplyFeedbackPayload struct {
+	// The reply as it now stands.
+	Reply *feedback.Reply `json:"reply,omitempty"`
+	// Why nothing was stored.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
 // A run to cancel.
 type RunCancelInput struct {
 	// The run's id.
@@ -385,6 +422,8 @@ type VoterErasePayload struct {
 	Battles *int `json:"battles,omitempty"`
 	// Why nothing was erased.
 	UserErrors []*UserError `json:"userErrors"`
+	// How many recorded replies lost their text.
+	Replies *int `json:"replies,omitempty"`
 }
 
 // A token to make.

@@ -17,6 +17,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/prompt"
@@ -401,6 +402,21 @@ type ComplexityRoot struct {
 		StandardError   func(childComplexity int) int
 	}
 
+	FeedbackRates struct {
+		Continuations func(childComplexity int) int
+		Dislikes      func(childComplexity int) int
+		Edits         func(childComplexity int) int
+		Likes         func(childComplexity int) int
+		NumReplies    func(childComplexity int) int
+		NumVoters     func(childComplexity int) int
+		Retries       func(childComplexity int) int
+	}
+
+	FeedbackSegment struct {
+		Rates func(childComplexity int) int
+		Tag   func(childComplexity int) int
+	}
+
 	Formatter struct {
 		BotTemplate       func(childComplexity int) int
 		MemoryTemplate    func(childComplexity int) int
@@ -523,6 +539,7 @@ type ComplexityRoot struct {
 		DeveloperCreate         func(childComplexity int, input auth.NewDeveloper) int
 		EndpointCreate          func(childComplexity int, input submission.EndpointInput) int
 		EndpointUpdate          func(childComplexity int, input EndpointUpdateInput) int
+		ReplyFeedback           func(childComplexity int, input feedback.Input) int
 		RunCancel               func(childComplexity int, input RunCancelInput) int
 		RunRetry                func(childComplexity int, input RunRetryInput) int
 		SubmissionBuild         func(childComplexity int, input SubmissionBuildInput) int
@@ -622,6 +639,8 @@ type ComplexityRoot struct {
 		Leaderboard     func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) int
 		Node            func(childComplexity int, id string) int
 		OpenBattles     func(childComplexity int, voter *string) int
+		RecordedReplies func(childComplexity int, first *int, after *entgql.Cursor[string], submission *string, voter *string) int
+		RecordedReply   func(childComplexity int, id string) int
 		Run             func(childComplexity int, id string) int
 		Runs            func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], where *ent.PipelineRunWhereInput) int
 		Server          func(childComplexity int) int
@@ -647,8 +666,39 @@ type ComplexityRoot struct {
 		Rating    func(childComplexity int) int
 	}
 
+	RecordedReply struct {
+		Chat         func(childComplexity int) int
+		Continued    func(childComplexity int) int
+		Conversation func(childComplexity int) int
+		CreatedAt    func(childComplexity int) int
+		Disliked     func(childComplexity int) int
+		Edit         func(childComplexity int) int
+		Edited       func(childComplexity int) int
+		Follows      func(childComplexity int) int
+		ID           func(childComplexity int) int
+		Liked        func(childComplexity int) int
+		Retried      func(childComplexity int) int
+		Retries      func(childComplexity int) int
+		Shareable    func(childComplexity int) int
+		Submission   func(childComplexity int) int
+		Tags         func(childComplexity int) int
+		Text         func(childComplexity int) int
+		Voter        func(childComplexity int) int
+	}
+
+	RecordedReplyConnection struct {
+		Edges    func(childComplexity int) int
+		PageInfo func(childComplexity int) int
+	}
+
+	RecordedReplyEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
 	Reply struct {
 		Candidates   func(childComplexity int) int
+		ID           func(childComplexity int) int
 		InputTokens  func(childComplexity int) int
 		ModelInput   func(childComplexity int) int
 		OutputTokens func(childComplexity int) int
@@ -663,6 +713,11 @@ type ComplexityRoot struct {
 		Cause     func(childComplexity int) int
 		Code      func(childComplexity int) int
 		CreatedAt func(childComplexity int) int
+	}
+
+	ReplyFeedbackPayload struct {
+		Reply      func(childComplexity int) int
+		UserErrors func(childComplexity int) int
 	}
 
 	Retirement struct {
@@ -753,6 +808,8 @@ type ComplexityRoot struct {
 		DisplayName        func(childComplexity int) int
 		Evaluation         func(childComplexity int) int
 		FamilyFriendly     func(childComplexity int) int
+		Feedback           func(childComplexity int) int
+		FeedbackSegments   func(childComplexity int, first *int) int
 		Formatter          func(childComplexity int) int
 		GenerationParams   func(childComplexity int) int
 		Holds              func(childComplexity int) int
@@ -915,6 +972,7 @@ type ComplexityRoot struct {
 
 	VoterErasePayload struct {
 		Battles    func(childComplexity int) int
+		Replies    func(childComplexity int) int
 		UserErrors func(childComplexity int) int
 	}
 
@@ -2220,6 +2278,62 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.FamilyFriendly.StandardError(childComplexity), true
 
+	case "FeedbackRates.continuations":
+		if e.ComplexityRoot.FeedbackRates.Continuations == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FeedbackRates.Continuations(childComplexity), true
+	case "FeedbackRates.dislikes":
+		if e.ComplexityRoot.FeedbackRates.Dislikes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FeedbackRates.Dislikes(childComplexity), true
+	case "FeedbackRates.edits":
+		if e.ComplexityRoot.FeedbackRates.Edits == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FeedbackRates.Edits(childComplexity), true
+	case "FeedbackRates.likes":
+		if e.ComplexityRoot.FeedbackRates.Likes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FeedbackRates.Likes(childComplexity), true
+	case "FeedbackRates.numReplies":
+		if e.ComplexityRoot.FeedbackRates.NumReplies == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FeedbackRates.NumReplies(childComplexity), true
+	case "FeedbackRates.numVoters":
+		if e.ComplexityRoot.FeedbackRates.NumVoters == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FeedbackRates.NumVoters(childComplexity), true
+	case "FeedbackRates.retries":
+		if e.ComplexityRoot.FeedbackRates.Retries == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FeedbackRates.Retries(childComplexity), true
+
+	case "FeedbackSegment.rates":
+		if e.ComplexityRoot.FeedbackSegment.Rates == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FeedbackSegment.Rates(childComplexity), true
+	case "FeedbackSegment.tag":
+		if e.ComplexityRoot.FeedbackSegment.Tag == nil {
+			break
+		}
+
+		return e.ComplexityRoot.FeedbackSegment.Tag(childComplexity), true
+
 	case "Formatter.botTemplate":
 		if e.ComplexityRoot.Formatter.BotTemplate == nil {
 			break
@@ -2859,6 +2973,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.EndpointUpdate(childComplexity, args["input"].(EndpointUpdateInput)), true
+	case "Mutation.replyFeedback":
+		if e.ComplexityRoot.Mutation.ReplyFeedback == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_replyFeedback_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.ReplyFeedback(childComplexity, args["input"].(feedback.Input)), true
 	case "Mutation.runCancel":
 		if e.ComplexityRoot.Mutation.RunCancel == nil {
 			break
@@ -3461,6 +3586,28 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.OpenBattles(childComplexity, args["voter"].(*string)), true
+	case "Query.recordedReplies":
+		if e.ComplexityRoot.Query.RecordedReplies == nil {
+			break
+		}
+
+		args, err := ec.field_Query_recordedReplies_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.RecordedReplies(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["submission"].(*string), args["voter"].(*string)), true
+	case "Query.recordedReply":
+		if e.ComplexityRoot.Query.RecordedReply == nil {
+			break
+		}
+
+		args, err := ec.field_Query_recordedReply_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.RecordedReply(childComplexity, args["id"].(string)), true
 	case "Query.run":
 		if e.ComplexityRoot.Query.Run == nil {
 			break
@@ -3591,12 +3738,147 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.RatingSnapshot.Rating(childComplexity), true
 
+	case "RecordedReply.chat":
+		if e.ComplexityRoot.RecordedReply.Chat == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Chat(childComplexity), true
+	case "RecordedReply.continued":
+		if e.ComplexityRoot.RecordedReply.Continued == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Continued(childComplexity), true
+	case "RecordedReply.conversation":
+		if e.ComplexityRoot.RecordedReply.Conversation == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Conversation(childComplexity), true
+	case "RecordedReply.createdAt":
+		if e.ComplexityRoot.RecordedReply.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.CreatedAt(childComplexity), true
+	case "RecordedReply.disliked":
+		if e.ComplexityRoot.RecordedReply.Disliked == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Disliked(childComplexity), true
+	case "RecordedReply.edit":
+		if e.ComplexityRoot.RecordedReply.Edit == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Edit(childComplexity), true
+	case "RecordedReply.edited":
+		if e.ComplexityRoot.RecordedReply.Edited == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Edited(childComplexity), true
+	case "RecordedReply.follows":
+		if e.ComplexityRoot.RecordedReply.Follows == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Follows(childComplexity), true
+	case "RecordedReply.id":
+		if e.ComplexityRoot.RecordedReply.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.ID(childComplexity), true
+	case "RecordedReply.liked":
+		if e.ComplexityRoot.RecordedReply.Liked == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Liked(childComplexity), true
+	case "RecordedReply.retried":
+		if e.ComplexityRoot.RecordedReply.Retried == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Retried(childComplexity), true
+	case "RecordedReply.retries":
+		if e.ComplexityRoot.RecordedReply.Retries == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Retries(childComplexity), true
+	case "RecordedReply.shareable":
+		if e.ComplexityRoot.RecordedReply.Shareable == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Shareable(childComplexity), true
+	case "RecordedReply.submission":
+		if e.ComplexityRoot.RecordedReply.Submission == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Submission(childComplexity), true
+	case "RecordedReply.tags":
+		if e.ComplexityRoot.RecordedReply.Tags == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Tags(childComplexity), true
+	case "RecordedReply.text":
+		if e.ComplexityRoot.RecordedReply.Text == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Text(childComplexity), true
+	case "RecordedReply.voter":
+		if e.ComplexityRoot.RecordedReply.Voter == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReply.Voter(childComplexity), true
+
+	case "RecordedReplyConnection.edges":
+		if e.ComplexityRoot.RecordedReplyConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReplyConnection.Edges(childComplexity), true
+	case "RecordedReplyConnection.pageInfo":
+		if e.ComplexityRoot.RecordedReplyConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReplyConnection.PageInfo(childComplexity), true
+
+	case "RecordedReplyEdge.cursor":
+		if e.ComplexityRoot.RecordedReplyEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReplyEdge.Cursor(childComplexity), true
+	case "RecordedReplyEdge.node":
+		if e.ComplexityRoot.RecordedReplyEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RecordedReplyEdge.Node(childComplexity), true
+
 	case "Reply.candidates":
 		if e.ComplexityRoot.Reply.Candidates == nil {
 			break
 		}
 
 		return e.ComplexityRoot.Reply.Candidates(childComplexity), true
+	case "Reply.id":
+		if e.ComplexityRoot.Reply.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Reply.ID(childComplexity), true
 	case "Reply.inputTokens":
 		if e.ComplexityRoot.Reply.InputTokens == nil {
 			break
@@ -3664,6 +3946,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.ReplyFailure.CreatedAt(childComplexity), true
+
+	case "ReplyFeedbackPayload.reply":
+		if e.ComplexityRoot.ReplyFeedbackPayload.Reply == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReplyFeedbackPayload.Reply(childComplexity), true
+	case "ReplyFeedbackPayload.userErrors":
+		if e.ComplexityRoot.ReplyFeedbackPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReplyFeedbackPayload.UserErrors(childComplexity), true
 
 	case "Retirement.at":
 		if e.ComplexityRoot.Retirement.At == nil {
@@ -4017,6 +4312,23 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.FamilyFriendly(childComplexity), true
+	case "Submission.feedback":
+		if e.ComplexityRoot.Submission.Feedback == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.Feedback(childComplexity), true
+	case "Submission.feedbackSegments":
+		if e.ComplexityRoot.Submission.FeedbackSegments == nil {
+			break
+		}
+
+		args, err := ec.field_Submission_feedbackSegments_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Submission.FeedbackSegments(childComplexity, args["first"].(*int)), true
 	case "Submission.formatter":
 		if e.ComplexityRoot.Submission.Formatter == nil {
 			break
@@ -4786,6 +5098,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.VoterErasePayload.Battles(childComplexity), true
+	case "VoterErasePayload.replies":
+		if e.ComplexityRoot.VoterErasePayload.Replies == nil {
+			break
+		}
+
+		return e.ComplexityRoot.VoterErasePayload.Replies(childComplexity), true
 	case "VoterErasePayload.userErrors":
 		if e.ComplexityRoot.VoterErasePayload.UserErrors == nil {
 			break
@@ -4868,6 +5186,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("LeaderboardOrder", ec.unmarshalInputLeaderboardOrder),
 			graphql.NewInputUnmarshaler("MessageInput", ec.unmarshalInputMessageInput),
 			graphql.NewInputUnmarshaler("PipelineRunWhereInput", ec.unmarshalInputPipelineRunWhereInput),
+			graphql.NewInputUnmarshaler("ReplyFeedbackInput", ec.unmarshalInputReplyFeedbackInput),
 			graphql.NewInputUnmarshaler("RunCancelInput", ec.unmarshalInputRunCancelInput),
 			graphql.NewInputUnmarshaler("RunRetryInput", ec.unmarshalInputRunRetryInput),
 			graphql.NewInputUnmarshaler("SubmissionBuildInput", ec.unmarshalInputSubmissionBuildInput),
@@ -4976,7 +5295,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "voters.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "feedback.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "voters.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -4998,6 +5317,7 @@ var sources = []*ast.Source{
 	{Name: "comparison.graphqls", Input: sourceData("comparison.graphqls"), BuiltIn: false},
 	{Name: "core.graphqls", Input: sourceData("core.graphqls"), BuiltIn: false},
 	{Name: "endpoint.graphqls", Input: sourceData("endpoint.graphqls"), BuiltIn: false},
+	{Name: "feedback.graphqls", Input: sourceData("feedback.graphqls"), BuiltIn: false},
 	{Name: "fleet.graphqls", Input: sourceData("fleet.graphqls"), BuiltIn: false},
 	{Name: "leaderboard.graphqls", Input: sourceData("leaderboard.graphqls"), BuiltIn: false},
 	{Name: "lifecycle.graphqls", Input: sourceData("lifecycle.graphqls"), BuiltIn: false},
@@ -5700,6 +6020,36 @@ func (ec *executionContext) childFields_FamilyFriendly(ctx context.Context, fiel
 	return nil, fmt.Errorf("no field named %q was found under type FamilyFriendly", field.Name)
 }
 
+func (ec *executionContext) childFields_FeedbackRates(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "numReplies":
+		return ec.fieldContext_FeedbackRates_numReplies(ctx, field)
+	case "numVoters":
+		return ec.fieldContext_FeedbackRates_numVoters(ctx, field)
+	case "likes":
+		return ec.fieldContext_FeedbackRates_likes(ctx, field)
+	case "dislikes":
+		return ec.fieldContext_FeedbackRates_dislikes(ctx, field)
+	case "edits":
+		return ec.fieldContext_FeedbackRates_edits(ctx, field)
+	case "retries":
+		return ec.fieldContext_FeedbackRates_retries(ctx, field)
+	case "continuations":
+		return ec.fieldContext_FeedbackRates_continuations(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type FeedbackRates", field.Name)
+}
+
+func (ec *executionContext) childFields_FeedbackSegment(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "tag":
+		return ec.fieldContext_FeedbackSegment_tag(ctx, field)
+	case "rates":
+		return ec.fieldContext_FeedbackSegment_rates(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type FeedbackSegment", field.Name)
+}
+
 func (ec *executionContext) childFields_Formatter(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "memoryTemplate":
@@ -6054,6 +6404,66 @@ func (ec *executionContext) childFields_RatingSnapshot(ctx context.Context, fiel
 	return nil, fmt.Errorf("no field named %q was found under type RatingSnapshot", field.Name)
 }
 
+func (ec *executionContext) childFields_RecordedReply(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_RecordedReply_id(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_RecordedReply_createdAt(ctx, field)
+	case "submission":
+		return ec.fieldContext_RecordedReply_submission(ctx, field)
+	case "voter":
+		return ec.fieldContext_RecordedReply_voter(ctx, field)
+	case "shareable":
+		return ec.fieldContext_RecordedReply_shareable(ctx, field)
+	case "tags":
+		return ec.fieldContext_RecordedReply_tags(ctx, field)
+	case "chat":
+		return ec.fieldContext_RecordedReply_chat(ctx, field)
+	case "retries":
+		return ec.fieldContext_RecordedReply_retries(ctx, field)
+	case "follows":
+		return ec.fieldContext_RecordedReply_follows(ctx, field)
+	case "conversation":
+		return ec.fieldContext_RecordedReply_conversation(ctx, field)
+	case "text":
+		return ec.fieldContext_RecordedReply_text(ctx, field)
+	case "edit":
+		return ec.fieldContext_RecordedReply_edit(ctx, field)
+	case "liked":
+		return ec.fieldContext_RecordedReply_liked(ctx, field)
+	case "disliked":
+		return ec.fieldContext_RecordedReply_disliked(ctx, field)
+	case "edited":
+		return ec.fieldContext_RecordedReply_edited(ctx, field)
+	case "retried":
+		return ec.fieldContext_RecordedReply_retried(ctx, field)
+	case "continued":
+		return ec.fieldContext_RecordedReply_continued(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RecordedReply", field.Name)
+}
+
+func (ec *executionContext) childFields_RecordedReplyConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_RecordedReplyConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_RecordedReplyConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RecordedReplyConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_RecordedReplyEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_RecordedReplyEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_RecordedReplyEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RecordedReplyEdge", field.Name)
+}
+
 func (ec *executionContext) childFields_Reply(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "text":
@@ -6074,6 +6484,8 @@ func (ec *executionContext) childFields_Reply(ctx context.Context, field graphql
 		return ec.fieldContext_Reply_modelInput(ctx, field)
 	case "candidates":
 		return ec.fieldContext_Reply_candidates(ctx, field)
+	case "id":
+		return ec.fieldContext_Reply_id(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Reply", field.Name)
 }
@@ -6088,6 +6500,16 @@ func (ec *executionContext) childFields_ReplyFailure(ctx context.Context, field 
 		return ec.fieldContext_ReplyFailure_cause(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ReplyFailure", field.Name)
+}
+
+func (ec *executionContext) childFields_ReplyFeedbackPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "reply":
+		return ec.fieldContext_ReplyFeedbackPayload_reply(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_ReplyFeedbackPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ReplyFeedbackPayload", field.Name)
 }
 
 func (ec *executionContext) childFields_Retirement(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6328,6 +6750,10 @@ func (ec *executionContext) childFields_Submission(ctx context.Context, field gr
 		return ec.fieldContext_Submission_familyFriendly(ctx, field)
 	case "evaluation":
 		return ec.fieldContext_Submission_evaluation(ctx, field)
+	case "feedback":
+		return ec.fieldContext_Submission_feedback(ctx, field)
+	case "feedbackSegments":
+		return ec.fieldContext_Submission_feedbackSegments(ctx, field)
 	case "numBattles":
 		return ec.fieldContext_Submission_numBattles(ctx, field)
 	case "numWins":
@@ -6576,6 +7002,8 @@ func (ec *executionContext) childFields_VoterErasePayload(ctx context.Context, f
 		return ec.fieldContext_VoterErasePayload_battles(ctx, field)
 	case "userErrors":
 		return ec.fieldContext_VoterErasePayload_userErrors(ctx, field)
+	case "replies":
+		return ec.fieldContext_VoterErasePayload_replies(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type VoterErasePayload", field.Name)
 }

@@ -37,7 +37,7 @@ func (r *mutationResolver) VoterErase(ctx context.Context, input graph.VoterEras
 		faults, err := userErrors(err)
 		return &graph.VoterErasePayload{UserErrors: faults}, err
 	}
-	return &graph.VoterErasePayload{Battles: &erased}, nil
+	return &graph.VoterErasePayload{Battles: &erased.Battles, Replies: &erased.Replies}, nil
 }
 
 func (r *mutationResolver) VoterVoid(ctx context.Context, input graph.VoterVoidInput) (*graph.VoterVoidPayload, error) {

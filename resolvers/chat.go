@@ -12,13 +12,13 @@ func (r *chatEventResolver) UserErrors(ctx context.Context, obj *chat.Event) ([]
 }
 
 func (r *mutationResolver) Chat(ctx context.Context, input graph.ChatInput) (*graph.ChatPayload, error) {
-	reply, err := r.s.Chat.Chat(ctx, input.Submission, *input.Conversation, chat.Options{Seed: seedOf(input.Seed)})
+	reply, err := r.s.Chat.Chat(ctx, input.Submission, *input.Conversation, r.chatOptions(input))
 	faults, err := userErrors(err)
 	return &graph.ChatPayload{Reply: reply, UserErrors: faults}, err
 }
 
 func (r *subscriptionResolver) ChatStream(ctx context.Context, input graph.ChatInput) (<-chan *chat.Event, error) {
-	return r.s.Chat.Stream(ctx, input.Submission, *input.Conversation, chat.Options{Seed: seedOf(input.Seed)}), nil
+	return r.s.Chat.Stream(ctx, input.Submission, *input.Conversation, r.chatOptions(input)), nil
 }
 
 func (r *Resolver) ChatEvent() graph.ChatEventResolver { return &chatEventResolver{r} }

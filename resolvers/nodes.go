@@ -33,6 +33,9 @@ var nodes = map[string]func(ctx context.Context, s Services, id string) (ent.Nod
 	"key": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.APIKey.Get(ctx, id)
 	},
+	"rpl": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.Feedback.Reply(ctx, id)
+	},
 	"run": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.PipelineRun.Get(ctx, id)
 	},

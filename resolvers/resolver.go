@@ -10,7 +10,9 @@ import (
 	"github.com/tiltyard/tiltyard/graph"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/logs"
+	"github.com/tiltyard/tiltyard/internal/arena/pairs"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
@@ -35,6 +37,8 @@ type Services struct {
 	Comparisons *compare.Service
 	Logs        *logs.Service
 	Voters      *voters.Service
+	Feedback    *feedback.Service
+	Pairs       *pairs.Source
 	// Devices is nil unless engines run on this machine.
 	Devices func(context.Context) []local.DeviceUse
 	// MaxPage caps first and last.

@@ -26,12 +26,16 @@ type chatCmd struct {
 	Seed         *int     `placeholder:"N" help:"Makes the sampling repeatable."`
 	Candidates   bool     `help:"Also print the prompt, and every candidate with its score. For the submission's owner."`
 	JSON         bool     `help:"Print each reply as a line of JSON."`
+	RecordFlags  `embed:""`
 	Remote       `embed:""`
+
+	// lastReply is the id of the last recorded reply.
+	lastReply string
 }
 
 func (c *chatCmd) Run(ctx context.Context) error {
 	talk, err := c.history()
-	if err != nil {
+	if err := errors.Join(c.check(), err); err != nil {
 		return err
 	}
 	talk.BotName, talk.UserName = cmp.Or(optional(c.BotName), talk.BotName), cmp.Or(optional(c.UserName), talk.UserName)
@@ -39,8 +43,13 @@ func (c *chatCmd) Run(ctx context.Context) error {
 	if !slices.ContainsFunc(talk.Messages, func(m client.MessageInput) bool { return m.Sender == client.SenderUser }) {
 		return c.converse(ctx, *talk)
 	}
-	_, err = c.answer(ctx, *talk, "")
-	return err
+	if _, err := c.answer(ctx, *talk, ""); err != nil {
+		return err
+	}
+	if c.Record && !c.JSON {
+		fmt.Fprintf(os.Stderr, "Recorded as %s.\n", c.lastReply)
+	}
+	return nil
 }
 
 // history returns the conversation of the file and the message of the command line, as far as there are any.
@@ -65,6 +74,9 @@ func (c *chatCmd) converse(ctx context.Context, talk client.ConversationInput) e
 	if terminal.Is(os.Stdin) && terminal.Is(os.Stdout) && !c.JSON {
 		botLabel = terminal.Line(terminal.Or(talk.BotName, "Bot")) + ": "
 		fmt.Println("Ctrl-D ends the chat.")
+		if c.Record {
+			fmt.Println(chatCommands)
+		}
 		for _, greeting := range talk.Messages {
 			fmt.Println(botLabel + terminal.Block(greeting.Text))
 		}
@@ -79,7 +91,15 @@ func (c *chatCmd) converse(ctx context.Context, talk client.ConversationInput) e
 		case line == "":
 			continue
 		}
-		talk.Messages = append(talk.Messages, client.MessageInput{Sender: client.SenderUser, Text: line})
+		isCommand, err := c.command(ctx, line, &talk)
+		switch {
+		case err != nil:
+			return err
+		case !isCommand:
+			talk.Messages = append(talk.Messages, client.MessageInput{Sender: client.SenderUser, Text: line})
+		case c.lastReply == "" || c.Retries != c.lastReply:
+			continue
+		}
 		reply, err := c.answer(ctx, talk, botLabel)
 		if err != nil {
 			return err
@@ -90,7 +110,9 @@ func (c *chatCmd) converse(ctx context.Context, talk client.ConversationInput) e
 
 func (c *chatCmd) answer(ctx context.Context, talk client.ConversationInput, label string) (string, error) {
 	var begun bool
-	reply, err := c.api.Chat(ctx, client.ChatInput{Submission: c.Slug, Conversation: talk, Seed: c.Seed}, func(piece string) {
+	input := client.ChatInput{Submission: c.Slug, Conversation: talk, Seed: c.Seed}
+	c.apply(&input)
+	reply, err := c.api.Chat(ctx, input, func(piece string) {
 		if !c.JSON {
 			fmt.Print(label, terminal.Block(piece))
 			label, begun = "", true
@@ -99,9 +121,12 @@ func (c *chatCmd) answer(ctx context.Context, talk client.ConversationInput, lab
 	if begun {
 		fmt.Println()
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
+	}
+	c.lastReply = terminal.Or(reply.Id, "")
+	c.Retries, c.Follows = "", c.lastReply
+	switch {
 	case c.JSON:
 		err = terminal.JSONLine(os.Stdout, reply)
 	case c.Candidates:

@@ -45,10 +45,11 @@ type cli struct {
 	Retry  retryCmd  `cmd:"" group:"Runs" help:"Start a failed or canceled run again."`
 
 	Leaderboard leaderboardCmd `cmd:"" group:"Arena" help:"Print the leaderboard."`
-	Voters      votersCmd      `cmd:"" group:"Arena" help:"List voters, void one, or undo that. For admins and apps."`
+	Voters      votersCmd      `cmd:"" group:"Arena" help:"List voters, or void, restore or erase one. For admins and apps."`
+	Feedback    feedbackCmd    `cmd:"" group:"Arena" help:"Print a submission's rates of likes and retries, list recorded replies, or judge one."`
 	Compare     compareCmd     `cmd:"" group:"Arena" help:"Play your submissions against each other, in private."`
 	Import      importCmd      `cmd:"" group:"Arena" help:"Add a battle log to the history. For admins."`
-	Export      exportCmd      `cmd:"" group:"Arena" help:"Write your submissions' battles, or training pairs."`
+	Export      exportCmd      `cmd:"" group:"Arena" help:"Write your submissions' battles, or training data."`
 
 	Quantize quantizeCmd `cmd:"" group:"Without a server" help:"Convert a folder of safetensors to a GGUF file."`
 	Rate     rateCmd     `cmd:"" group:"Without a server" help:"Rate the models of a battle log."`
@@ -71,7 +72,7 @@ func newParser(commands *cli) *kong.Kong {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"url": defaultURL},
 		settings.Variables("serve", "copy"),
-		settings.Enums(client.Quantization(""), client.FormatterPreset(""), client.Role(""), client.RunKind(""), client.Measurement(""),
+		settings.Enums(client.Quantization(""), client.FormatterPreset(""), client.Role(""), client.RunKind(""), client.Measurement(""), client.Signal(""),
 			client.SubmissionStatus(""), client.ComparisonJudge(""), client.LeaderboardOrderField(""), client.VoterOrder("")),
 	)
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
+
 	"github.com/tiltyard/tiltyard/internal/client"
 	"github.com/tiltyard/tiltyard/internal/terminal"
 )
@@ -27,6 +29,7 @@ func (c *showCmd) Run(ctx context.Context) error {
 		identityRows(table, s)
 		settingRows(table, s.GenerationParams, s.Formatter)
 		ratingRows(table, s)
+		feedbackRows(table, s.Feedback)
 		measurementRows(table, s)
 		historyRows(table, s)
 		return table.Flush()
@@ -102,6 +105,13 @@ func ratingRows(table terminal.Table, s *client.Details) {
 	}
 	if e := s.LeaderboardEntry; e != nil {
 		table.Row("Rank", joined(", provisional: ", terminal.Rank(e.Rank, e.BestRank, e.WorstRank), terminal.Or(s.IneligibleReason, "")))
+	}
+}
+
+func feedbackRows(table terminal.Table, r client.Rates) {
+	if r.NumReplies > 0 {
+		table.Row("Feedback", fmt.Sprintf("on %s to %s", english.Plural(r.NumReplies, "reply", "replies"), english.Plural(r.NumVoters, "voter", "")))
+		table.Row("", fmt.Sprintf("liked %s, retried %s, answered %s", terminal.Rate(r.Likes), terminal.Rate(r.Retries), terminal.Rate(r.Continuations)))
 	}
 }
 

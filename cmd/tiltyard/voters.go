@@ -13,8 +13,9 @@ import (
 
 type votersCmd struct {
 	List    votersListCmd    `cmd:"" default:"withargs" help:"List voters, by their share of the votes or by an oddity."`
-	Void    votersVoidCmd    `cmd:"" help:"Take a voter's votes, past and future, out of every rating and open verdict."`
+	Void    votersVoidCmd    `cmd:"" help:"Take a voter's votes and feedback, past and future, out of every figure and later training."`
 	Restore votersRestoreCmd `cmd:"" help:"Undo void."`
+	Erase   votersEraseCmd   `cmd:"" help:"Delete a voter's name and the text of their battles and recorded chats, for good."`
 }
 
 type votersListCmd struct {
@@ -85,4 +86,20 @@ func (c *votersRestoreCmd) Run(ctx context.Context) error {
 		return err
 	}
 	return c.report("The voter counts, and %s came back.", response.VoterRestore.Battles)
+}
+
+type votersEraseCmd struct {
+	NamedVoter `embed:""`
+}
+
+func (c *votersEraseCmd) Run(ctx context.Context) error {
+	response, err := client.EraseVoter(ctx, c.api, client.VoterEraseInput(c.input()))
+	if err != nil {
+		return err
+	}
+	battles, replies := terminal.Or(response.VoterErase.Battles, 0), terminal.Or(response.VoterErase.Replies, 0)
+	return c.print(map[string]int{"battles": battles, "replies": replies}, func() error {
+		_, err := fmt.Printf("Erased the text of %s and %s.\n", english.Plural(battles, "battle", ""), english.Plural(replies, "recorded reply", "recorded replies"))
+		return err
+	})
 }

@@ -57,6 +57,8 @@ var access = map[string][]rule{
 		{"----++++", `submission(slug: "<public>") { segments { tag } }`},
 		{"------++", `submission(slug: "<public>") { formatter { botTemplate } }`},
 		{"------++", `submission(slug: "<public>") { runs { events { kind } } }`},
+		{"++++++++", `submission(slug: "<public>") { feedback { numReplies } }`},
+		{"----+-++", `submission(slug: "<public>") { feedbackSegments { tag } }`},
 		{"------++", `submission(slug: "<public>") { statusChanges { to } }`},
 		{"-------+", `submission(slug: "<public>") { holds { artifact { deployment { manifest } } } }`},
 	},
@@ -81,6 +83,19 @@ var access = map[string][]rule{
 	"Query.comparisons":   {{"UFFFF-++", `comparisons { edges { cursor } }`}},
 	"Query.node":          {{"--------", `node(id: "sub_nothing") { id }`}},
 
+	"Query.recordedReply": {
+		{"U--++--+", `recordedReply(id: "<reply>") { text }`},
+		{"U--++-++", `recordedReply(id: "<sharedReply>") { text }`},
+		{"U--++--+", `recordedReply(id: "<sharedReply>") { voter }`},
+	},
+	"Query.recordedReplies": {{"U--++-++", `recordedReplies { edges { cursor } }`}, {"UFF++FF-", `recordedReplies(voter: "ann") { edges { cursor } }`}},
+	"Node.RecordedReply":    {{"---++--+", `node(id: "<reply>") { ... on RecordedReply { id } }`}},
+	"Mutation.replyFeedback": {
+		{"U--+I---", `replyFeedback(input: {reply: "<reply>", signal: LIKE}) { reply { id } }`},
+		{"UFF++FF-", `replyFeedback(input: {reply: "<reply>", voter: "ann", signal: LIKE}) { reply { id } }`},
+	},
+	"POST /v1/chat/completions/{id}/feedback": {{"UF-++---", `POST /v1/chat/completions/<reply>/feedback {"user": "ann", "signal": "like"}`}},
+
 	"Node.Developer":    {{"++++++++", `node(id: "<developerID>") { ... on Developer { id } }`}},
 	"Node.ApiKey":       {{"------++", `node(id: "<key>") { ... on ApiKey { id } }`}, {"----+--+", `node(id: "<appKey>") { ... on ApiKey { id } }`}},
 	"Node.Submission":   {{"++++++++", `node(id: "<publicID>") { ... on Submission { id } }`}, {"------++", `node(id: "<privateID>") { ... on Submission { id } }`}},
@@ -101,6 +116,8 @@ var access = map[string][]rule{
 		{"UF++++++", `chat(input: {submission: "<public>", ` + hello + `}) { reply { inputTokens } }`},
 		{"UF----++", `chat(input: {submission: "<public>", ` + hello + `}) { reply { modelInput } }`},
 		{"UF----++", `chat(input: {submission: "<public>", ` + hello + `}) { reply { candidates { reward } } }`},
+		{"UF++I+++", `chat(input: {submission: "<public>", record: true, ` + hello + `}) { reply { id } }`},
+		{"UFF++FF-", `chat(input: {submission: "<public>", record: true, voter: "ann", retries: "<reply>", ` + hello + `}) { reply { id } }`},
 		{"UF----++", `chat(input: {submission: "<private>", ` + hello + `}) { reply { inputTokens } }`},
 	},
 	"Mutation.submissionCreate":   {{"UFFFF+++", `submissionCreate(input: {modelRepo: "acme/tiny", private: true, generationParams: {bestOf: 1}}) { run { id } }`}},
@@ -160,7 +177,7 @@ var access = map[string][]rule{
 	"GET /v1/models/{model}":       {{"UF++++++", `GET /v1/models/<public>`}, {"UF----++", `GET /v1/models/<private>`}},
 	"/v1/":                         {{"--------", `POST /v1/embeddings`}},
 	"POST /battles/import":         {{"UFFFFFF+", `POST /battles/import {"model_a": "x", "model_b": "y", "winner": "tie"}`}},
-	"GET /battles/export":          {{"UFFFF-++", `GET /battles/export`}, {"UFFFFFF+", `GET /battles/export?voters=true`}},
+	"GET /battles/export":          {{"UFFFF-++", `GET /battles/export`}, {"UFFF+-++", `GET /battles/export?shape=pairs`}, {"UFFFFFF+", `GET /battles/export?voters=true`}},
 	"GET /comparisons/{id}/export": {{"UFFFF-++", `GET /comparisons/<comparison>/export?format=csv`}},
 	"POST /v1/chat/completions": {
 		{"UF++++++", `POST /v1/chat/completions {"model": "<public>", "messages": [{"role": "user", "content": "hello"}]}`},

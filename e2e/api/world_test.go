@@ -40,6 +40,8 @@ func newWorld(t *testing.T) *world {
 	w.objects = o
 	// With two in the pool, one seat is the owner's.
 	o["shared"] = app.Vote("ann", app.Battle("ann", "hello"), "A").Get("id").String()
+	o["reply"] = app.Record(o["public"], "ann", harness.Conversation("hello"), nil)
+	o["sharedReply"] = app.Record(o["public"], "ann", harness.Conversation("hello"), M{"shareable": true})
 	o["second"] = w.create("public")
 	for _, name := range []string{"battle", "key", "import", "alias", "abTest", "comparison"} {
 		o[name] = w.create(name)

@@ -152,7 +152,14 @@ func TestTheOwnerJudgesAComparisonBlind(t *testing.T) {
 	id := c.Get("id").String()
 	status, pairs := request(t, s, s.Admin, "/comparisons/"+id+"/export?shape=pairs", "")
 	require.Equal(t, http.StatusOK, status, pairs)
-	assert.Equal(t, strings.Repeat(`{"prompt":"User: Mine.\nBot:","chosen":"My strength is 900","rejected":"My strength is 1100"}`+"\n", 3), pairs)
+	assert.Equal(t, 3, strings.Count(pairs, `{"prompt":"User: Mine.\nBot:","chosen":" My strength is 900","rejected":" My strength is 1100","id":"mat_`), pairs)
+	assert.Equal(t, 3, strings.Count(pairs, `"signal":"COMPARISON","chosen_model":"birch_v1","rejected_model":"alder_v1"`), pairs)
+	for query, want := range map[string]string{"shape=pairs": "", "shape=pairs&signal=comparison": pairs} {
+		_, got := request(t, s, s.Admin, "/battles/export?"+query, "")
+		assert.Equal(t, want, got, query)
+	}
+	_, others := request(t, s, s.Developer("rival"), "/battles/export?shape=pairs&signal=comparison", "")
+	assert.Empty(t, others)
 
 	s.Admin.Mutate("comparisonDelete", M{"comparison": id}, "")
 	assert.Equal(t, "null", readComparison(s.Admin, id).Raw)

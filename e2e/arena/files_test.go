@@ -215,7 +215,7 @@ func TestADeveloperExportsOnlyTheirShareableVotedBattles(t *testing.T) {
 
 	pair := gjson.Parse(export(dev, "shape=pairs"))
 	assert.Equal(t, formula+": hello\x00, \"friend\"\nBot:", pair.Get("prompt").String())
-	assert.Equal(t, shared.Get("replyB").String(), pair.Get("chosen").String())
+	assert.Equal(t, " "+shared.Get("replyB").String(), pair.Get("chosen").String())
 	rows, err := csv.NewReader(strings.NewReader(export(dev, "shape=pairs&format=csv"))).ReadAll()
 	require.NoError(t, err)
 	assert.Equal(t, "'"+pair.Get("prompt").String(), rows[1][0])
@@ -224,7 +224,8 @@ func TestADeveloperExportsOnlyTheirShareableVotedBattles(t *testing.T) {
 		client *harness.Client
 		query  string
 		status int
-	}{{dev, "submission=" + other, 403}, {app, "", 403}, {dev, "voters=true", 403}, {s.Admin, "voters=true&shape=pairs", 400},
+	}{{dev, "submission=" + other, 403}, {app, "", 403}, {dev, "voters=true", 403}, {dev, "voters=true&shape=pairs", 403},
+		{dev, "form=plain", 400}, {dev, "shape=edits&signal=like", 400}, {dev, "shape=pairs&signal=likes", 400},
 		{dev, "format=xlsx", 400}, {dev, "submision=" + own, 400}, {dev, "since=March", 400}} {
 		status, answer := request(t, s, c.client, "/battles/export?"+c.query, "")
 		assert.Equal(t, c.status, status, fmt.Sprint(c.query, answer))

@@ -72,6 +72,9 @@ var contradictions = map[string]string{
 		(SELECT coalesce(sum(wins + losses + ties), 0), coalesce(sum(wins), 0), coalesce(sum(ties), 0) FROM seats WHERE seats.id = s.id)`,
 	"the total differs from the battles": `SELECT count(*) FROM rated HAVING count(*) <> (SELECT coalesce(sum(l.rated), 0) FROM ledgers l)`,
 	"a battle has no text":               `SELECT b.id FROM battles b JOIN voters v ON v.id = b.voter_id WHERE erased_at IS NULL EXCEPT SELECT id FROM battle_texts`,
+	"a recorded reply and its text disagree on being there": `SELECT r.id FROM recorded_replies r JOIN voters v ON v.id = r.voter_id
+		WHERE (erased_at IS NULL) <> EXISTS (SELECT 1 FROM reply_texts t WHERE t.id = r.id)`,
+	"a reply was replaced and is not marked": `SELECT retries_id FROM recorded_replies WHERE retries_id <> '' EXCEPT SELECT id FROM recorded_replies WHERE retried`,
 	"a run's events have a gap": `SELECT id FROM pipeline_runs r WHERE (last_event, last_event) <>
 		(SELECT count(*), coalesce(max(number), 0) FROM run_events WHERE run_id = r.id)`,
 	"a run's end and its last event disagree": `SELECT id FROM pipeline_runs r WHERE CASE WHEN finished_at IS NULL THEN 0 ELSE last_event END <>

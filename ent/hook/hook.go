@@ -261,6 +261,18 @@ func (f RatingSnapshotFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Val
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.RatingSnapshotMutation", m)
 }
 
+// The RecordedReplyFunc type is an adapter to allow the use of ordinary
+// function as RecordedReply mutator.
+type RecordedReplyFunc func(context.Context, *ent.RecordedReplyMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f RecordedReplyFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.RecordedReplyMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.RecordedReplyMutation", m)
+}
+
 // The RecountFunc type is an adapter to allow the use of ordinary
 // function as Recount mutator.
 type RecountFunc func(context.Context, *ent.RecountMutation) (ent.Value, error)
@@ -283,6 +295,18 @@ func (f ReplyFailureFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ReplyFailureMutation", m)
+}
+
+// The ReplyTextFunc type is an adapter to allow the use of ordinary
+// function as ReplyText mutator.
+type ReplyTextFunc func(context.Context, *ent.ReplyTextMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ReplyTextFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ReplyTextMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ReplyTextMutation", m)
 }
 
 // The RunEventFunc type is an adapter to allow the use of ordinary

@@ -683,6 +683,68 @@ var (
 			},
 		},
 	}
+	// RecordedRepliesColumns holds the columns for the "recorded_replies" table.
+	RecordedRepliesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "developer_id", Type: field.TypeString},
+		{Name: "own", Type: field.TypeBool},
+		{Name: "shareable", Type: field.TypeBool},
+		{Name: "tags", Type: field.TypeString, Default: ""},
+		{Name: "chat_id", Type: field.TypeString},
+		{Name: "turn_id", Type: field.TypeString},
+		{Name: "retries_id", Type: field.TypeString, Default: ""},
+		{Name: "follows_id", Type: field.TypeString, Default: ""},
+		{Name: "liked", Type: field.TypeBool, Default: false},
+		{Name: "disliked", Type: field.TypeBool, Default: false},
+		{Name: "edited", Type: field.TypeBool, Default: false},
+		{Name: "retried", Type: field.TypeBool, Default: false},
+		{Name: "continued", Type: field.TypeBool, Default: false},
+		{Name: "voter_id", Type: field.TypeString},
+		{Name: "submission_id", Type: field.TypeString},
+	}
+	// RecordedRepliesTable holds the schema information for the "recorded_replies" table.
+	RecordedRepliesTable = &schema.Table{
+		Name:       "recorded_replies",
+		Columns:    RecordedRepliesColumns,
+		PrimaryKey: []*schema.Column{RecordedRepliesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "recorded_replies_voters_voter",
+				Columns:    []*schema.Column{RecordedRepliesColumns[15]},
+				RefColumns: []*schema.Column{VotersColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+			{
+				Symbol:     "recorded_replies_submissions_submission",
+				Columns:    []*schema.Column{RecordedRepliesColumns[16]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "recordedreply_developer_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{RecordedRepliesColumns[2], RecordedRepliesColumns[0]},
+			},
+			{
+				Name:    "recordedreply_voter_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{RecordedRepliesColumns[15], RecordedRepliesColumns[0]},
+			},
+			{
+				Name:    "recordedreply_submission_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{RecordedRepliesColumns[16], RecordedRepliesColumns[0]},
+			},
+			{
+				Name:    "recordedreply_turn_id",
+				Unique:  false,
+				Columns: []*schema.Column{RecordedRepliesColumns[7]},
+			},
+		},
+	}
 	// RecountsColumns holds the columns for the "recounts" table.
 	RecountsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
@@ -722,6 +784,33 @@ var (
 				Name:    "replyfailure_submission_id_id",
 				Unique:  false,
 				Columns: []*schema.Column{ReplyFailuresColumns[5], ReplyFailuresColumns[0]},
+			},
+		},
+	}
+	// ReplyTextsColumns holds the columns for the "reply_texts" table.
+	ReplyTextsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "digest", Type: field.TypeString},
+		{Name: "reply", Type: field.TypeBytes, Nullable: true},
+		{Name: "edit", Type: field.TypeBytes, Nullable: true},
+		{Name: "conversation", Type: field.TypeBytes},
+	}
+	// ReplyTextsTable holds the schema information for the "reply_texts" table.
+	ReplyTextsTable = &schema.Table{
+		Name:       "reply_texts",
+		Columns:    ReplyTextsColumns,
+		PrimaryKey: []*schema.Column{ReplyTextsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "replytext_created_at",
+				Unique:  false,
+				Columns: []*schema.Column{ReplyTextsColumns[1]},
+			},
+			{
+				Name:    "replytext_digest_id",
+				Unique:  false,
+				Columns: []*schema.Column{ReplyTextsColumns[2], ReplyTextsColumns[0]},
 			},
 		},
 	}
@@ -1085,8 +1174,10 @@ var (
 		PairCountsTable,
 		PipelineRunsTable,
 		RatingSnapshotsTable,
+		RecordedRepliesTable,
 		RecountsTable,
 		ReplyFailuresTable,
+		ReplyTextsTable,
 		RunEventsTable,
 		StatusChangesTable,
 		StoredRatingsTable,
@@ -1120,6 +1211,8 @@ func init() {
 	PipelineRunsTable.ForeignKeys[0].RefTable = PipelineRunsTable
 	PipelineRunsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	RatingSnapshotsTable.ForeignKeys[0].RefTable = SubmissionsTable
+	RecordedRepliesTable.ForeignKeys[0].RefTable = VotersTable
+	RecordedRepliesTable.ForeignKeys[1].RefTable = SubmissionsTable
 	ReplyFailuresTable.ForeignKeys[0].RefTable = SubmissionsTable
 	RunEventsTable.ForeignKeys[0].RefTable = PipelineRunsTable
 	StatusChangesTable.ForeignKeys[0].RefTable = SubmissionsTable

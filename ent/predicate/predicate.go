@@ -69,11 +69,17 @@ type PipelineRun func(*sql.Selector)
 // RatingSnapshot is the predicate function for ratingsnapshot builders.
 type RatingSnapshot func(*sql.Selector)
 
+// RecordedReply is the predicate function for recordedreply builders.
+type RecordedReply func(*sql.Selector)
+
 // Recount is the predicate function for recount builders.
 type Recount func(*sql.Selector)
 
 // ReplyFailure is the predicate function for replyfailure builders.
 type ReplyFailure func(*sql.Selector)
+
+// ReplyText is the predicate function for replytext builders.
+type ReplyText func(*sql.Selector)
 
 // RunEvent is the predicate function for runevent builders.
 type RunEvent func(*sql.Selector)

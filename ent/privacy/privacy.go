@@ -614,6 +614,30 @@ func (f RatingSnapshotMutationRuleFunc) EvalMutation(ctx context.Context, m ent.
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.RatingSnapshotMutation", m)
 }
 
+// The RecordedReplyQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type RecordedReplyQueryRuleFunc func(context.Context, *ent.RecordedReplyQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f RecordedReplyQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.RecordedReplyQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.RecordedReplyQuery", q)
+}
+
+// The RecordedReplyMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type RecordedReplyMutationRuleFunc func(context.Context, *ent.RecordedReplyMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f RecordedReplyMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.RecordedReplyMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.RecordedReplyMutation", m)
+}
+
 // The RecountQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type RecountQueryRuleFunc func(context.Context, *ent.RecountQuery) error
@@ -660,6 +684,30 @@ func (f ReplyFailureMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mu
 		return f(ctx, m)
 	}
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ReplyFailureMutation", m)
+}
+
+// The ReplyTextQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type ReplyTextQueryRuleFunc func(context.Context, *ent.ReplyTextQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f ReplyTextQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ReplyTextQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.ReplyTextQuery", q)
+}
+
+// The ReplyTextMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type ReplyTextMutationRuleFunc func(context.Context, *ent.ReplyTextMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f ReplyTextMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.ReplyTextMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ReplyTextMutation", m)
 }
 
 // The RunEventQueryRuleFunc type is an adapter to allow the use of ordinary

@@ -26,8 +26,10 @@ import (
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
+	"github.com/tiltyard/tiltyard/ent/recordedreply"
 	"github.com/tiltyard/tiltyard/ent/recount"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
+	"github.com/tiltyard/tiltyard/ent/replytext"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/ent/schema"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
@@ -485,6 +487,60 @@ func init() {
 	ratingsnapshotDescID := ratingsnapshotMixinFields0[0].Descriptor()
 	// ratingsnapshot.DefaultID holds the default value on creation for the id field.
 	ratingsnapshot.DefaultID = ratingsnapshotDescID.Default.(func() string)
+	recordedreplyMixin := schema.RecordedReply{}.Mixin()
+	recordedreply.Policy = privacy.NewPolicies(schema.RecordedReply{})
+	recordedreply.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := recordedreply.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	recordedreplyMixinFields0 := recordedreplyMixin[0].Fields()
+	_ = recordedreplyMixinFields0
+	recordedreplyFields := schema.RecordedReply{}.Fields()
+	_ = recordedreplyFields
+	// recordedreplyDescCreatedAt is the schema descriptor for created_at field.
+	recordedreplyDescCreatedAt := recordedreplyMixinFields0[1].Descriptor()
+	// recordedreply.DefaultCreatedAt holds the default value on creation for the created_at field.
+	recordedreply.DefaultCreatedAt = recordedreplyDescCreatedAt.Default.(func() time.Time)
+	// recordedreplyDescTags is the schema descriptor for tags field.
+	recordedreplyDescTags := recordedreplyFields[5].Descriptor()
+	// recordedreply.DefaultTags holds the default value on creation for the tags field.
+	recordedreply.DefaultTags = recordedreplyDescTags.Default.(string)
+	// recordedreplyDescRetriesID is the schema descriptor for retries_id field.
+	recordedreplyDescRetriesID := recordedreplyFields[8].Descriptor()
+	// recordedreply.DefaultRetriesID holds the default value on creation for the retries_id field.
+	recordedreply.DefaultRetriesID = recordedreplyDescRetriesID.Default.(string)
+	// recordedreplyDescFollowsID is the schema descriptor for follows_id field.
+	recordedreplyDescFollowsID := recordedreplyFields[9].Descriptor()
+	// recordedreply.DefaultFollowsID holds the default value on creation for the follows_id field.
+	recordedreply.DefaultFollowsID = recordedreplyDescFollowsID.Default.(string)
+	// recordedreplyDescLiked is the schema descriptor for liked field.
+	recordedreplyDescLiked := recordedreplyFields[10].Descriptor()
+	// recordedreply.DefaultLiked holds the default value on creation for the liked field.
+	recordedreply.DefaultLiked = recordedreplyDescLiked.Default.(bool)
+	// recordedreplyDescDisliked is the schema descriptor for disliked field.
+	recordedreplyDescDisliked := recordedreplyFields[11].Descriptor()
+	// recordedreply.DefaultDisliked holds the default value on creation for the disliked field.
+	recordedreply.DefaultDisliked = recordedreplyDescDisliked.Default.(bool)
+	// recordedreplyDescEdited is the schema descriptor for edited field.
+	recordedreplyDescEdited := recordedreplyFields[12].Descriptor()
+	// recordedreply.DefaultEdited holds the default value on creation for the edited field.
+	recordedreply.DefaultEdited = recordedreplyDescEdited.Default.(bool)
+	// recordedreplyDescRetried is the schema descriptor for retried field.
+	recordedreplyDescRetried := recordedreplyFields[13].Descriptor()
+	// recordedreply.DefaultRetried holds the default value on creation for the retried field.
+	recordedreply.DefaultRetried = recordedreplyDescRetried.Default.(bool)
+	// recordedreplyDescContinued is the schema descriptor for continued field.
+	recordedreplyDescContinued := recordedreplyFields[14].Descriptor()
+	// recordedreply.DefaultContinued holds the default value on creation for the continued field.
+	recordedreply.DefaultContinued = recordedreplyDescContinued.Default.(bool)
+	// recordedreplyDescID is the schema descriptor for id field.
+	recordedreplyDescID := recordedreplyMixinFields0[0].Descriptor()
+	// recordedreply.DefaultID holds the default value on creation for the id field.
+	recordedreply.DefaultID = recordedreplyDescID.Default.(func() string)
 	recountFields := schema.Recount{}.Fields()
 	_ = recountFields
 	// recountDescCreatedAt is the schema descriptor for created_at field.
@@ -517,6 +573,21 @@ func init() {
 	replyfailureDescID := replyfailureMixinFields0[0].Descriptor()
 	// replyfailure.DefaultID holds the default value on creation for the id field.
 	replyfailure.DefaultID = replyfailureDescID.Default.(func() string)
+	replytext.Policy = privacy.NewPolicies(schema.ReplyText{})
+	replytext.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := replytext.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	replytextFields := schema.ReplyText{}.Fields()
+	_ = replytextFields
+	// replytextDescCreatedAt is the schema descriptor for created_at field.
+	replytextDescCreatedAt := replytextFields[1].Descriptor()
+	// replytext.DefaultCreatedAt holds the default value on creation for the created_at field.
+	replytext.DefaultCreatedAt = replytextDescCreatedAt.Default.(func() time.Time)
 	runevent.Policy = privacy.NewPolicies(schema.RunEvent{})
 	runevent.Hooks[0] = func(next ent.Mutator) ent.Mutator {
 		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {

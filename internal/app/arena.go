@@ -10,7 +10,9 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/logs"
+	"github.com/tiltyard/tiltyard/internal/arena/pairs"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
@@ -22,7 +24,7 @@ type ArenaSettings struct {
 	BattleTimeout  time.Duration `default:"3m" help:"How long the making of a battle may take, with its redraws."`
 	RedrawAfter    time.Duration `default:"1m" help:"How long a reply for a battle may take while another submission could take its seat."`
 	VoteWithin     time.Duration `default:"1h" help:"How long a battle stays open."`
-	KeepText       time.Duration `default:"720h" help:"How long the text of a battle is kept, or 0 for ever."`
+	KeepText       time.Duration `default:"720h" help:"How long the text of a battle or a recorded chat is kept, or 0 for ever."`
 	MaxOpenBattles int           `default:"20" help:"The most open battles of a voter, or 0 for no limit."`
 	DailyVotes     int           `default:"1000" help:"The votes of a voter that are rated in one UTC day, or 0 for all."`
 	VoteBatch      int           `default:"256" help:"The most votes that share one commit."`
@@ -120,6 +122,8 @@ func (a *App) wireArena(ctx context.Context) error {
 	config.OnVote = a.metrics.Vote
 	s.Arena = arena.New(s.DB, s.Chat, s.Fleet, s.Submissions, config)
 	s.Voters = voters.New(s.DB)
+	s.Feedback = feedback.New(s.DB, s.Submissions, int(a.config.HTTP.MaxConversation))
+	s.Pairs = pairs.New(s.DB, s.Submissions)
 	s.Logs = logs.New(s.DB, s.Arena.Boards, s.Submissions,
 		battlelog.Options{MaxBytes: int64(c.ImportMaxBytes), MaxLineBytes: int(c.ImportMaxLineBytes), MaxModels: c.ImportMaxModels})
 	a.onClose(func() error {

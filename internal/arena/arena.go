@@ -33,7 +33,7 @@ type Config struct {
 	RedrawAfter time.Duration
 	// VoteWithin is how long a battle stays open. Owners wait that long to see a failure in one.
 	VoteWithin time.Duration
-	// KeepText is how long a battle's text is kept. Zero means for ever.
+	// KeepText is how long the text of a battle or a recorded chat is kept. Zero means for ever.
 	KeepText time.Duration
 	// MaxOpen is how many open battles a voter may have, and DailyVotes how many of their votes
 	// are rated in one UTC day. Zero means no limit.

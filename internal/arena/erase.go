@@ -3,6 +3,7 @@ package arena
 import (
 	"context"
 	"fmt"
+	"math"
 	"regexp"
 	"slices"
 	"time"
@@ -21,31 +22,34 @@ import (
 // erasedName matches the random names that erased voters get. Nobody may vote under one.
 var erasedName = regexp.MustCompile(`^erased_[0-9a-z]{26}$`)
 
-// Erase deletes a voter's name and the text and tags of their battles, and returns how many battles those were. Only an
-// admin may name another account than their own.
+// Erased counts what an erasure has taken the text of.
+type Erased struct{ Battles, Replies int }
+
+// Erase deletes a voter's name and the text and tags of their battles and recorded chats. Only an admin may name
+// another account than their own.
 //
 // The votes stay together under a random name. They still count as one voter's, and can be voided or restored.
-func (s *Service) Erase(ctx context.Context, name string, uid *string) (int, error) {
+func (s *Service) Erase(ctx context.Context, name string, uid *string) (Erased, error) {
 	who, err := s.managedVoter(ctx, name, orEmpty(uid))
 	if err != nil {
-		return 0, err
+		return Erased{}, err
 	}
 	defer s.Segments.Forget()
 	erased, err := s.erase(viewer.System(ctx), who)
 	if ent.IsNotFound(err) {
-		return 0, nil
+		return Erased{}, nil
 	}
 	if err != nil {
-		return 0, fmt.Errorf("erase a voter: %w", err)
+		return Erased{}, fmt.Errorf("erase a voter: %w", err)
 	}
-	return erased, nil
+	return erased, s.db.Scrub(ctx)
 }
 
 // erase renames the voter last, so that an erasure which is cut off can be asked for again.
-func (s *Service) erase(ctx context.Context, who identity) (int, error) {
+func (s *Service) erase(ctx context.Context, who identity) (Erased, error) {
 	ids, err := s.db.Read.Battle.Query().Where(who.battles()).IDs(ctx)
 	if err != nil {
-		return 0, err
+		return Erased{}, err
 	}
 	for some := range slices.Chunk(ids, rowsPerWrite) {
 		if err := s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
@@ -54,23 +58,33 @@ func (s *Service) erase(ctx context.Context, who identity) (int, error) {
 			}
 			return eraseBattles(ctx, tx, some)
 		}); err != nil {
-			return 0, err
+			return Erased{}, err
 		}
 	}
 
-	return store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (int, error) {
+	replies, err := s.eraseMostReplies(ctx, who)
+	if err != nil {
+		return Erased{}, err
+	}
+
+	return store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (Erased, error) {
 		voterID, err := tx.Voter.Query().Where(who.row(), store.Lock).OnlyID(ctx)
 		if err != nil {
-			return 0, err
+			return Erased{}, err
 		}
 		openedMeanwhile, err := tx.Battle.Query().Where(battle.VoterID(voterID), hasText).IDs(ctx)
 		if err != nil {
-			return 0, err
+			return Erased{}, err
 		}
 		if err := eraseBattles(ctx, tx, openedMeanwhile); err != nil {
-			return 0, err
+			return Erased{}, err
 		}
-		return len(ids) + len(openedMeanwhile), tx.Voter.UpdateOneID(voterID).SetName(id.New("erased")).SetErasedAt(time.Now()).Exec(ctx)
+		recordedMeanwhile, err := eraseReplies(ctx, tx, voterID, math.MaxInt32)
+		if err != nil {
+			return Erased{}, err
+		}
+		erased := Erased{Battles: len(ids) + len(openedMeanwhile), Replies: replies + recordedMeanwhile}
+		return erased, tx.Voter.UpdateOneID(voterID).SetName(id.New("erased")).SetErasedAt(time.Now()).Exec(ctx)
 	})
 }
 

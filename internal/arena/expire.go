@@ -18,8 +18,8 @@ const rowsPerWrite = 500
 // Expire closes the battles that got no vote in time, and deletes the text that has been kept long enough.
 func (s *Service) Expire(ctx context.Context) error {
 	ctx, now := viewer.System(ctx), time.Now()
-	// Neither waits on the other's success: the end of text is a promise to voters.
-	return errors.Join(s.closeOverdue(ctx, now), s.deleteOldText(ctx, now))
+	// None waits on another's success: the end of text is a promise to voters.
+	return errors.Join(s.closeOverdue(ctx, now), s.deleteOldText(ctx, now), s.deleteOldReplyText(ctx, now))
 }
 
 func (s *Service) closeOverdue(ctx context.Context, now time.Time) error {

@@ -106,7 +106,7 @@ func TestErasureNeitherUndoesNorEscapesAVoid(t *testing.T) {
 	f.vote("bob", subs[0], subs[1], "B")
 	f.must(f.Void(f.app, "ann", nil))
 	for _, name := range []string{"ann", "bob"} {
-		assert.Equal(t, 1, f.must(f.Erase(f.app, name, nil)))
+		assert.Equal(t, 1, f.eraseVoter(name).Battles)
 	}
 	assert.Equal(t, rating.Record{Losses: 1}, f.standing(subs[0]))
 	assert.Zero(t, f.db.Read.Battle.Query().CountX(f.app))
@@ -208,7 +208,7 @@ func TestOneVoterCannotRetireAndAVoidTakesBackEvidence(t *testing.T) {
 	// The two need ratings before a battle is evidence.
 	lose("first", 2)
 	f.standing(birch)
-	f.must(f.Erase(f.app, "first", nil))
+	f.eraseVoter("first")
 
 	lose("ann", 60)
 	assert.Equal(t, entsub.StatusDEPLOYED, sweep().Status)
@@ -230,4 +230,11 @@ func TestOneVoterCannotRetireAndAVoidTakesBackEvidence(t *testing.T) {
 	f.must(f.Void(f.app, "bob", nil))
 	assert.Equal(t, 5, sweep().Retirement.VoidedBattles)
 	assert.False(t, f.db.Read.Weakness.Query().Where(weakness.ID(birch.ID)).ExistX(f.system), "if it comes back, it starts afresh")
+}
+
+func (f *fixture) eraseVoter(name string) Erased {
+	f.t.Helper()
+	erased, err := f.Erase(f.app, name, nil)
+	require.NoError(f.t, err)
+	return erased
 }

@@ -40,6 +40,15 @@ func (who identity) is(v *ent.Voter) bool {
 	return v != nil && v.DeveloperID == who.developerID && v.Name == who.name
 }
 
+// Identity names a voter for the packages under this one.
+type Identity struct{ DeveloperID, Name string }
+
+// Identify returns the voter that the viewer acts for, by the same rules as in a battle.
+func Identify(ctx context.Context, named *string) (Identity, error) {
+	who, err := identify(ctx, named)
+	return Identity{who.developerID, who.name}, err
+}
+
 // identify returns the voter that the viewer acts for.
 func identify(ctx context.Context, named *string) (identity, error) {
 	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {

@@ -35,62 +35,33 @@ type Export struct {
 	// Voter may be empty. Only a writer with voters reads it.
 	Voter string
 	// Conversation is any value that encoding/json can write, such as a json.RawMessage, or nil once it has
-	// expired. In CSV its JSON fills one cell. Only a battle writer reads it.
-	Conversation any
-	// Prompt is the conversation as one text. Only a pair writer reads it.
-	Prompt         string
+	// expired. In CSV its JSON fills one cell.
+	Conversation   any
 	ReplyA, ReplyB string
 }
 
-// Writer streams an export. Call Flush at the end.
+// Writer streams battles. Call Flush at the end.
 type Writer struct {
-	out     *bufio.Writer
-	encoder *json.Encoder // nil for CSV
-	pairs   bool
-	voters  bool
+	*rowWriter
+	voters bool
 }
 
 const battleHeader = "id,time,model_a,model_b,winner,conversation,response_a,response_b"
 
 // NewBattleWriter writes battles in a form that a Reader reads back.
 func NewBattleWriter(out io.Writer, format Format) *Writer {
-	return newWriter(out, format, battleHeader)
+	return &Writer{rowWriter: newRowWriter(out, format, battleHeader)}
 }
 
 // NewVoterWriter is NewBattleWriter with each battle's voter.
 func NewVoterWriter(out io.Writer, format Format) *Writer {
-	w := newWriter(out, format, battleHeader+",voter")
-	w.voters = true
-	return w
-}
-
-// NewPairWriter writes the prompt, chosen and rejected of preference training. It skips a battle that prefers
-// nothing: a tie, one with two equal replies, and one whose text has expired.
-func NewPairWriter(out io.Writer, format Format) *Writer {
-	w := newWriter(out, format, "prompt,chosen,rejected")
-	w.pairs = true
-	return w
-}
-
-func newWriter(out io.Writer, format Format, header string) *Writer {
-	w := &Writer{out: bufio.NewWriter(out)}
-	if format == CSV {
-		// A bufio.Writer keeps its first error for later writes and for Flush.
-		_, _ = w.out.WriteString(byteOrderMark + header + "\r\n")
-	} else {
-		w.encoder = json.NewEncoder(w.out)
-		w.encoder.SetEscapeHTML(false)
-	}
-	return w
+	return &Writer{rowWriter: newRowWriter(out, format, battleHeader+",voter"), voters: true}
 }
 
 // Write adds a battle.
 func (w *Writer) Write(e Export) error {
 	if !e.Outcome.Valid() {
 		return fmt.Errorf("battle %s has the unknown outcome %q", e.ID, e.Outcome)
-	}
-	if w.pairs {
-		return w.writePair(e)
 	}
 	conversation, err := json.Marshal(e.Conversation)
 	if err != nil {
@@ -118,24 +89,27 @@ func (w *Writer) Write(e Export) error {
 	}{e.ID, when, e.A, e.B, winnerCells[e.Outcome], conversation, e.ReplyA, e.ReplyB, voter}, cells...)
 }
 
-func (w *Writer) writePair(e Export) error {
-	if e.Outcome == rating.OutcomeTie || e.Outcome == rating.OutcomeBothBad || e.ReplyA == e.ReplyB {
-		return nil
+// A rowWriter writes rows in either format.
+type rowWriter struct {
+	out     *bufio.Writer
+	encoder *json.Encoder // nil for CSV
+}
+
+func newRowWriter(out io.Writer, format Format, header string) *rowWriter {
+	w := &rowWriter{out: bufio.NewWriter(out)}
+	if format == CSV {
+		// A bufio.Writer keeps its first error for later writes and for Flush.
+		_, _ = w.out.WriteString(byteOrderMark + header + "\r\n")
+	} else {
+		w.encoder = json.NewEncoder(w.out)
+		w.encoder.SetEscapeHTML(false)
 	}
-	chosen, rejected := e.ReplyA, e.ReplyB
-	if e.Outcome == rating.OutcomeB {
-		chosen, rejected = rejected, chosen
-	}
-	return w.writeRow(struct {
-		Prompt   string `json:"prompt"`
-		Chosen   string `json:"chosen"`
-		Rejected string `json:"rejected"`
-	}{e.Prompt, chosen, rejected}, e.Prompt, chosen, rejected)
+	return w
 }
 
 // writeRow writes the object or the cells. It quotes every cell, which encoding/csv cannot: a spreadsheet that
 // also splits at semicolons or tabs would otherwise find a formula in the middle of one.
-func (w *Writer) writeRow(object any, cells ...string) error {
+func (w *rowWriter) writeRow(object any, cells ...string) error {
 	var err error
 	if w.encoder != nil {
 		err = w.encoder.Encode(object)
@@ -152,7 +126,7 @@ func (w *Writer) writeRow(object any, cells ...string) error {
 }
 
 // Flush writes what is still buffered.
-func (w *Writer) Flush() error {
+func (w *rowWriter) Flush() error {
 	if err := w.out.Flush(); err != nil {
 		return fmt.Errorf("flush the export: %w", err)
 	}

@@ -40,16 +40,6 @@ func TestBattleExport(t *testing.T) {
 		write(t, NewBattleWriter, CSV, e))
 }
 
-func TestPairExport(t *testing.T) {
-	t.Parallel()
-	exports := []Export{
-		{Outcome: rating.OutcomeB, Prompt: "p", ReplyA: "-no", ReplyB: "yes"},
-		{Outcome: rating.OutcomeTie, ReplyA: "x"}, {Outcome: rating.OutcomeBothBad, ReplyA: "x"}, {Outcome: rating.OutcomeA},
-	}
-	assert.JSONEq(t, `{"prompt":"p","chosen":"yes","rejected":"-no"}`, write(t, NewPairWriter, JSONL, exports...))
-	assert.Equal(t, byteOrderMark+"prompt,chosen,rejected\r\n\"p\",\"yes\",\"'-no\"\r\n", write(t, NewPairWriter, CSV, exports...))
-}
-
 func TestAwkwardTextSurvivesAnExportAndIsNoFormula(t *testing.T) {
 	t.Parallel()
 	random, alphabet := rand.New(rand.NewPCG(1, 0)), []rune("=+-@'\",;\t\r\n #\\{}é語😀a")

@@ -69,9 +69,19 @@ type Options struct {
 	// HideFailureUntil keeps a failure from the submission's owner until then. A battle sets it, since
 	// knowing who failed tells who is left in it.
 	HideFailureUntil *time.Time
+	// Recorder, if set, stores the conversation and the reply of Chat or Stream.
+	Recorder Recorder
 
 	// exempt marks a reply of the server's own, which is neither queued nor shed.
 	exempt bool
+}
+
+// A Recorder stores one chat. An error of either method fails that chat.
+type Recorder interface {
+	// Begin is called with a valid conversation, before the reply is made.
+	Begin(ctx context.Context, c prompt.Conversation) error
+	// Store sets the reply's ID.
+	Store(ctx context.Context, reply *Reply) error
 }
 
 func (o Options) params(speaker *ent.Submission) record.GenerationParams {
@@ -85,6 +95,8 @@ func (o Options) params(speaker *ent.Submission) record.GenerationParams {
 type Reply struct {
 	// Submission was asked, and Speaker answered: the same, or the member that a blend drew.
 	Submission, Speaker *ent.Submission
+	// ID is nil unless the chat is recorded.
+	ID *string
 
 	Text string
 	// Truncated is set when maxOutputTokens ended the text.
@@ -134,6 +146,24 @@ func (s *Service) Chat(ctx context.Context, name string, c prompt.Conversation, 
 	if err := errors.Join(err, s.Validate(c)); err != nil {
 		return nil, err
 	}
+	if options.Recorder == nil {
+		return s.answer(ctx, sub, c, options)
+	}
+	if err := options.Recorder.Begin(ctx, c); err != nil {
+		return nil, err
+	}
+	reply, err := s.answer(ctx, sub, c, options)
+	if err != nil {
+		return nil, err
+	}
+	if err := options.Recorder.Store(ctx, reply); err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+// answer is Live with only the faults that the viewer may see.
+func (s *Service) answer(ctx context.Context, sub *ent.Submission, c prompt.Conversation, options Options) (*Reply, error) {
 	reply, err := s.Live(ctx, sub, c, options)
 	if f := fault.As(err); f != nil && !slices.Contains(shownToAll, f.Code) && !viewer.From(ctx).Owns(sub.DeveloperID) {
 		// The cause may quote the engine, which is the owner's business.

@@ -41,3 +41,6 @@ func (LeaderboardOrderField) Choices() []string { return choices(AllLeaderboardO
 
 // Choices lists the values.
 func (VoterOrder) Choices() []string { return choices(AllVoterOrder) }
+
+// Choices lists the values.
+func (Signal) Choices() []string { return choices(AllSignal) }

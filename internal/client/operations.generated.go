@@ -95,6 +95,10 @@ type BattleCreateInput struct {
 	Shareable bool `json:"shareable"`
 	// Makes the request safe to repeat: the same voter, key and input give the same battle.
 	IdempotencyKey *string `json:"idempotencyKey"`
+	// The slug or alias of a submission that takes one seat, by the toss of a coin. If it does not answer, there is no battle.
+	Anchor *string `json:"anchor"`
+	// Up to 8 labels of up to 64 characters, such as `lang:es`, by which results break down. Letter case does not count.
+	Tags []string `json:"tags"`
 }
 
 // GetVoter returns BattleCreateInput.Voter, and is useful for accessing the field via an interface.
@@ -108,6 +112,12 @@ func (v *BattleCreateInput) GetShareable() bool { return v.Shareable }
 
 // GetIdempotencyKey returns BattleCreateInput.IdempotencyKey, and is useful for accessing the field via an interface.
 func (v *BattleCreateInput) GetIdempotencyKey() *string { return v.IdempotencyKey }
+
+// GetAnchor returns BattleCreateInput.Anchor, and is useful for accessing the field via an interface.
+func (v *BattleCreateInput) GetAnchor() *string { return v.Anchor }
+
+// GetTags returns BattleCreateInput.Tags, and is useful for accessing the field via an interface.
+func (v *BattleCreateInput) GetTags() []string { return v.Tags }
 
 // BattleSubmissionASubmission includes the requested fields of the GraphQL type Submission.
 // The GraphQL type's documentation follows.
@@ -327,6 +337,18 @@ type ChatInput struct {
 	Conversation ConversationInput `json:"conversation"`
 	// Makes the sampling repeatable.
 	Seed *int `json:"seed"`
+	// Stores the conversation and the reply for a voter, and gives the reply an `id`. Without it, the fields that follow are passed over.
+	Record *bool `json:"record"`
+	// Your own id for the end user. A `FRONTEND` key must give it; a developer and a token leave it out.
+	Voter *string `json:"voter"`
+	// Up to 8 labels, such as `lang:es`, by which the rates are broken down.
+	Tags []string `json:"tags"`
+	// Lets the submission's owner read, export and train on the conversation, without its voter.
+	Shareable *bool `json:"shareable"`
+	// The voter's recorded reply that this one is to replace.
+	Retries *string `json:"retries"`
+	// The voter's recorded reply that they have answered. It is found without this where the conversation goes on from it word for word.
+	Follows *string `json:"follows"`
 }
 
 // GetSubmission returns ChatInput.Submission, and is useful for accessing the field via an interface.
@@ -337,6 +359,24 @@ func (v *ChatInput) GetConversation() ConversationInput { return v.Conversation 
 
 // GetSeed returns ChatInput.Seed, and is useful for accessing the field via an interface.
 func (v *ChatInput) GetSeed() *int { return v.Seed }
+
+// GetRecord returns ChatInput.Record, and is useful for accessing the field via an interface.
+func (v *ChatInput) GetRecord() *bool { return v.Record }
+
+// GetVoter returns ChatInput.Voter, and is useful for accessing the field via an interface.
+func (v *ChatInput) GetVoter() *string { return v.Voter }
+
+// GetTags returns ChatInput.Tags, and is useful for accessing the field via an interface.
+func (v *ChatInput) GetTags() []string { return v.Tags }
+
+// GetShareable returns ChatInput.Shareable, and is useful for accessing the field via an interface.
+func (v *ChatInput) GetShareable() *bool { return v.Shareable }
+
+// GetRetries returns ChatInput.Retries, and is useful for accessing the field via an interface.
+func (v *ChatInput) GetRetries() *string { return v.Retries }
+
+// GetFollows returns ChatInput.Follows, and is useful for accessing the field via an interface.
+func (v *ChatInput) GetFollows() *string { return v.Follows }
 
 // ChatStreamChatStreamChatEvent includes the requested fields of the GraphQL type ChatEvent.
 // The GraphQL type's documentation follows.
@@ -915,6 +955,9 @@ type Details struct {
 	IneligibleReason *string `json:"ineligibleReason"`
 	// Its row of the leaderboard. Null before its first rated battle.
 	LeaderboardEntry *DetailsLeaderboardEntry `json:"leaderboardEntry"`
+	// What users did with its recorded replies. Void voters do not count, nor do a developer's chats with a public submission
+	// of their own. From 10,000 replies on, the figures may be a minute old.
+	Feedback Rates `json:"feedback"`
 	// A blend's members.
 	Members []DetailsMembersSubmission `json:"members"`
 	// The aliases that point at it.
@@ -980,6 +1023,9 @@ func (v *Details) GetIneligibleReason() *string { return v.IneligibleReason }
 
 // GetLeaderboardEntry returns Details.LeaderboardEntry, and is useful for accessing the field via an interface.
 func (v *Details) GetLeaderboardEntry() *DetailsLeaderboardEntry { return v.LeaderboardEntry }
+
+// GetFeedback returns Details.Feedback, and is useful for accessing the field via an interface.
+func (v *Details) GetFeedback() Rates { return v.Feedback }
 
 // GetMembers returns Details.Members, and is useful for accessing the field via an interface.
 func (v *Details) GetMembers() []DetailsMembersSubmission { return v.Members }
@@ -1113,6 +1159,8 @@ type __premarshalDetails struct {
 
 	LeaderboardEntry *DetailsLeaderboardEntry `json:"leaderboardEntry"`
 
+	Feedback Rates `json:"feedback"`
+
 	Members []DetailsMembersSubmission `json:"members"`
 
 	Aliases []DetailsAliasesAlias `json:"aliases"`
@@ -1191,6 +1239,7 @@ func (v *Details) __premarshalJSON() (*__premarshalDetails, error) {
 	retval.NumTies = v.NumTies
 	retval.IneligibleReason = v.IneligibleReason
 	retval.LeaderboardEntry = v.LeaderboardEntry
+	retval.Feedback = v.Feedback
 	retval.Members = v.Members
 	retval.Aliases = v.Aliases
 	retval.GenerationParams = v.GenerationParams
@@ -1225,7 +1274,7 @@ func (v *Details) __premarshalJSON() (*__premarshalDetails, error) {
 //
 // A lasting name, such as `default`, for whichever submission an admin points it at. Its target is never retired.
 type DetailsAliasesAlias struct {
-	// The name. Chat takes it in place of a slug.
+	// The name. It can stand wherever a slug does.
 	Name string `json:"name"`
 }
 
@@ -1610,6 +1659,39 @@ func (v *EndpointUpdateInput) GetUrl() *string { return v.Url }
 // GetApiKey returns EndpointUpdateInput.ApiKey, and is useful for accessing the field via an interface.
 func (v *EndpointUpdateInput) GetApiKey() *string { return v.ApiKey }
 
+// EraseVoterResponse is returned by EraseVoter on success.
+type EraseVoterResponse struct {
+	// Deletes a voter's id and the text of their battles and recorded chats. Their votes and feedback stay in the counts. It needs a `FRONTEND` or admin key.
+	VoterErase EraseVoterVoterEraseVoterErasePayload `json:"voterErase"`
+}
+
+// GetVoterErase returns EraseVoterResponse.VoterErase, and is useful for accessing the field via an interface.
+func (v *EraseVoterResponse) GetVoterErase() EraseVoterVoterEraseVoterErasePayload {
+	return v.VoterErase
+}
+
+// EraseVoterVoterEraseVoterErasePayload includes the requested fields of the GraphQL type VoterErasePayload.
+// The GraphQL type's documentation follows.
+//
+// The result of `voterErase`.
+type EraseVoterVoterEraseVoterErasePayload struct {
+	// How many battles lost their text. It is 0 for a voter who is not known.
+	Battles *int `json:"battles"`
+	// How many recorded replies lost their text.
+	Replies *int `json:"replies"`
+	// Why nothing was erased.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetBattles returns EraseVoterVoterEraseVoterErasePayload.Battles, and is useful for accessing the field via an interface.
+func (v *EraseVoterVoterEraseVoterErasePayload) GetBattles() *int { return v.Battles }
+
+// GetReplies returns EraseVoterVoterEraseVoterErasePayload.Replies, and is useful for accessing the field via an interface.
+func (v *EraseVoterVoterEraseVoterErasePayload) GetReplies() *int { return v.Replies }
+
+// GetUserErrors returns EraseVoterVoterEraseVoterErasePayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *EraseVoterVoterEraseVoterErasePayload) GetUserErrors() []UserError { return v.UserErrors }
+
 // The kinds of fault. Top-level errors carry the same values in `extensions.code`. More may be added.
 type ErrorCode string
 
@@ -1948,6 +2030,53 @@ type GetHeadToHeadResponse struct {
 // GetHeadToHead returns GetHeadToHeadResponse.HeadToHead, and is useful for accessing the field via an interface.
 func (v *GetHeadToHeadResponse) GetHeadToHead() HeadToHead { return v.HeadToHead }
 
+// GetRatesResponse is returned by GetRates on success.
+type GetRatesResponse struct {
+	// The submission of this name, or null if there is none that you may see.
+	Submission *GetRatesSubmission `json:"submission"`
+}
+
+// GetSubmission returns GetRatesResponse.Submission, and is useful for accessing the field via an interface.
+func (v *GetRatesResponse) GetSubmission() *GetRatesSubmission { return v.Submission }
+
+// GetRatesSubmission includes the requested fields of the GraphQL type Submission.
+// The GraphQL type's documentation follows.
+//
+// A contestant. What it is made of never changes: to change it, resubmit.
+type GetRatesSubmission struct {
+	// What users did with its recorded replies. Void voters do not count, nor do a developer's chats with a public submission
+	// of their own. From 10,000 replies on, the figures may be a minute old.
+	Feedback Rates `json:"feedback"`
+	// `feedback` for each tag of the replies that you may read, and for its owner by the depth of all. The segment that is
+	// most surely often retried comes first.
+	FeedbackSegments []GetRatesSubmissionFeedbackSegmentsFeedbackSegment `json:"feedbackSegments"`
+}
+
+// GetFeedback returns GetRatesSubmission.Feedback, and is useful for accessing the field via an interface.
+func (v *GetRatesSubmission) GetFeedback() Rates { return v.Feedback }
+
+// GetFeedbackSegments returns GetRatesSubmission.FeedbackSegments, and is useful for accessing the field via an interface.
+func (v *GetRatesSubmission) GetFeedbackSegments() []GetRatesSubmissionFeedbackSegmentsFeedbackSegment {
+	return v.FeedbackSegments
+}
+
+// GetRatesSubmissionFeedbackSegmentsFeedbackSegment includes the requested fields of the GraphQL type FeedbackSegment.
+// The GraphQL type's documentation follows.
+//
+// The recorded replies of a submission that have one tag.
+type GetRatesSubmissionFeedbackSegmentsFeedbackSegment struct {
+	// The tag.
+	Tag string `json:"tag"`
+	// What users did with them.
+	Rates Rates `json:"rates"`
+}
+
+// GetTag returns GetRatesSubmissionFeedbackSegmentsFeedbackSegment.Tag, and is useful for accessing the field via an interface.
+func (v *GetRatesSubmissionFeedbackSegmentsFeedbackSegment) GetTag() string { return v.Tag }
+
+// GetRates returns GetRatesSubmissionFeedbackSegmentsFeedbackSegment.Rates, and is useful for accessing the field via an interface.
+func (v *GetRatesSubmissionFeedbackSegmentsFeedbackSegment) GetRates() Rates { return v.Rates }
+
 // GetRunResponse is returned by GetRun on success.
 type GetRunResponse struct {
 	// One of your runs, or any for an admin.
@@ -1959,7 +2088,7 @@ func (v *GetRunResponse) GetRun() *Run { return v.Run }
 
 // GetSubmissionResponse is returned by GetSubmission on success.
 type GetSubmissionResponse struct {
-	// The submission with this slug or alias, or null if there is none that you may see.
+	// The submission of this name, or null if there is none that you may see.
 	Submission *Details `json:"submission"`
 }
 
@@ -2008,6 +2137,36 @@ func (v *GetViewerViewer) GetUid() string { return v.Uid }
 
 // GetRole returns GetViewerViewer.Role, and is useful for accessing the field via an interface.
 func (v *GetViewerViewer) GetRole() Role { return v.Role }
+
+// GiveFeedbackReplyFeedbackReplyFeedbackPayload includes the requested fields of the GraphQL type ReplyFeedbackPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of `replyFeedback`.
+type GiveFeedbackReplyFeedbackReplyFeedbackPayload struct {
+	// The reply as it now stands.
+	Reply *RecordedReply `json:"reply"`
+	// Why nothing was stored.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetReply returns GiveFeedbackReplyFeedbackReplyFeedbackPayload.Reply, and is useful for accessing the field via an interface.
+func (v *GiveFeedbackReplyFeedbackReplyFeedbackPayload) GetReply() *RecordedReply { return v.Reply }
+
+// GetUserErrors returns GiveFeedbackReplyFeedbackReplyFeedbackPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *GiveFeedbackReplyFeedbackReplyFeedbackPayload) GetUserErrors() []UserError {
+	return v.UserErrors
+}
+
+// GiveFeedbackResponse is returned by GiveFeedback on success.
+type GiveFeedbackResponse struct {
+	// Reports what a user did with a recorded reply. The same again changes nothing. Asking again and going on are reported by the next `chat`.
+	ReplyFeedback GiveFeedbackReplyFeedbackReplyFeedbackPayload `json:"replyFeedback"`
+}
+
+// GetReplyFeedback returns GiveFeedbackResponse.ReplyFeedback, and is useful for accessing the field via an interface.
+func (v *GiveFeedbackResponse) GetReplyFeedback() GiveFeedbackReplyFeedbackReplyFeedbackPayload {
+	return v.ReplyFeedback
+}
 
 // HeadToHead includes the GraphQL fields of HeadToHead requested by the fragment HeadToHead.
 // The GraphQL type's documentation follows.
@@ -2376,9 +2535,76 @@ type ListLeaderboardResponse struct {
 // GetLeaderboard returns ListLeaderboardResponse.Leaderboard, and is useful for accessing the field via an interface.
 func (v *ListLeaderboardResponse) GetLeaderboard() Board { return v.Leaderboard }
 
+// ListRepliesRecordedRepliesRecordedReplyConnection includes the requested fields of the GraphQL type RecordedReplyConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of recorded replies.
+type ListRepliesRecordedRepliesRecordedReplyConnection struct {
+	// The items, each with its cursor.
+	Edges []ListRepliesRecordedRepliesRecordedReplyConnectionEdgesRecordedReplyEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo ListRepliesRecordedRepliesRecordedReplyConnectionPageInfo `json:"pageInfo"`
+}
+
+// GetEdges returns ListRepliesRecordedRepliesRecordedReplyConnection.Edges, and is useful for accessing the field via an interface.
+func (v *ListRepliesRecordedRepliesRecordedReplyConnection) GetEdges() []ListRepliesRecordedRepliesRecordedReplyConnectionEdgesRecordedReplyEdge {
+	return v.Edges
+}
+
+// GetPageInfo returns ListRepliesRecordedRepliesRecordedReplyConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListRepliesRecordedRepliesRecordedReplyConnection) GetPageInfo() ListRepliesRecordedRepliesRecordedReplyConnectionPageInfo {
+	return v.PageInfo
+}
+
+// ListRepliesRecordedRepliesRecordedReplyConnectionEdgesRecordedReplyEdge includes the requested fields of the GraphQL type RecordedReplyEdge.
+// The GraphQL type's documentation follows.
+//
+// An item of a page of recorded replies.
+type ListRepliesRecordedRepliesRecordedReplyConnectionEdgesRecordedReplyEdge struct {
+	// The item.
+	Node RecordedReply `json:"node"`
+}
+
+// GetNode returns ListRepliesRecordedRepliesRecordedReplyConnectionEdgesRecordedReplyEdge.Node, and is useful for accessing the field via an interface.
+func (v *ListRepliesRecordedRepliesRecordedReplyConnectionEdgesRecordedReplyEdge) GetNode() RecordedReply {
+	return v.Node
+}
+
+// ListRepliesRecordedRepliesRecordedReplyConnectionPageInfo includes the requested fields of the GraphQL type PageInfo.
+// The GraphQL type's documentation follows.
+//
+// Where a page lies in its list.
+type ListRepliesRecordedRepliesRecordedReplyConnectionPageInfo struct {
+	// Whether more follows this page.
+	HasNextPage bool `json:"hasNextPage"`
+	// The cursor of the last edge. Pass it as `after` for the next page.
+	EndCursor *string `json:"endCursor"`
+}
+
+// GetHasNextPage returns ListRepliesRecordedRepliesRecordedReplyConnectionPageInfo.HasNextPage, and is useful for accessing the field via an interface.
+func (v *ListRepliesRecordedRepliesRecordedReplyConnectionPageInfo) GetHasNextPage() bool {
+	return v.HasNextPage
+}
+
+// GetEndCursor returns ListRepliesRecordedRepliesRecordedReplyConnectionPageInfo.EndCursor, and is useful for accessing the field via an interface.
+func (v *ListRepliesRecordedRepliesRecordedReplyConnectionPageInfo) GetEndCursor() *string {
+	return v.EndCursor
+}
+
+// ListRepliesResponse is returned by ListReplies on success.
+type ListRepliesResponse struct {
+	// The replies that your account recorded and the shareable ones of your submissions, newest first. An admin sees everyone's, and a token its voter's.
+	RecordedReplies ListRepliesRecordedRepliesRecordedReplyConnection `json:"recordedReplies"`
+}
+
+// GetRecordedReplies returns ListRepliesResponse.RecordedReplies, and is useful for accessing the field via an interface.
+func (v *ListRepliesResponse) GetRecordedReplies() ListRepliesRecordedRepliesRecordedReplyConnection {
+	return v.RecordedReplies
+}
+
 // ListRunsResponse is returned by ListRuns on success.
 type ListRunsResponse struct {
-	// The submission with this slug or alias, or null if there is none that you may see.
+	// The submission of this name, or null if there is none that you may see.
 	Submission *ListRunsSubmission `json:"submission"`
 }
 
@@ -2712,6 +2938,70 @@ var AllRankingGroup = []RankingGroup{
 	RankingGroupBlended,
 }
 
+// Rate includes the GraphQL fields of Share requested by the fragment Rate.
+// The GraphQL type's documentation follows.
+//
+// A proportion from 0 to 1, with a 95% interval that allows for one voter's observations being alike.
+type Rate struct {
+	// The proportion. It is 0 where there is nothing to count, and the interval then runs from 0 to 1.
+	Value float64 `json:"value"`
+	// The lower end of the interval.
+	Low float64 `json:"low"`
+	// The upper end.
+	High float64 `json:"high"`
+}
+
+// GetValue returns Rate.Value, and is useful for accessing the field via an interface.
+func (v *Rate) GetValue() float64 { return v.Value }
+
+// GetLow returns Rate.Low, and is useful for accessing the field via an interface.
+func (v *Rate) GetLow() float64 { return v.Low }
+
+// GetHigh returns Rate.High, and is useful for accessing the field via an interface.
+func (v *Rate) GetHigh() float64 { return v.High }
+
+// Rates includes the GraphQL fields of FeedbackRates requested by the fragment Rates.
+// The GraphQL type's documentation follows.
+//
+// What users did with recorded replies. Each share is of all these replies.
+type Rates struct {
+	// How many replies count.
+	NumReplies int `json:"numReplies"`
+	// How many voters they went to. The intervals of a single voter describe that voter alone.
+	NumVoters int `json:"numVoters"`
+	// Those that were liked.
+	Likes Rate `json:"likes"`
+	// Those that were disliked.
+	Dislikes Rate `json:"dislikes"`
+	// Those that were rewritten.
+	Edits Rate `json:"edits"`
+	// Those in whose place the user asked for another.
+	Retries Rate `json:"retries"`
+	// Those that the user answered.
+	Continuations Rate `json:"continuations"`
+}
+
+// GetNumReplies returns Rates.NumReplies, and is useful for accessing the field via an interface.
+func (v *Rates) GetNumReplies() int { return v.NumReplies }
+
+// GetNumVoters returns Rates.NumVoters, and is useful for accessing the field via an interface.
+func (v *Rates) GetNumVoters() int { return v.NumVoters }
+
+// GetLikes returns Rates.Likes, and is useful for accessing the field via an interface.
+func (v *Rates) GetLikes() Rate { return v.Likes }
+
+// GetDislikes returns Rates.Dislikes, and is useful for accessing the field via an interface.
+func (v *Rates) GetDislikes() Rate { return v.Dislikes }
+
+// GetEdits returns Rates.Edits, and is useful for accessing the field via an interface.
+func (v *Rates) GetEdits() Rate { return v.Edits }
+
+// GetRetries returns Rates.Retries, and is useful for accessing the field via an interface.
+func (v *Rates) GetRetries() Rate { return v.Retries }
+
+// GetContinuations returns Rates.Continuations, and is useful for accessing the field via an interface.
+func (v *Rates) GetContinuations() Rate { return v.Continuations }
+
 // Rating includes the GraphQL fields of Rating requested by the fragment Rating.
 // The GraphQL type's documentation follows.
 //
@@ -2749,6 +3039,161 @@ func (v *Rating) GetNumUnattributed() int { return v.NumUnattributed }
 // GetSingleVoter returns Rating.SingleVoter, and is useful for accessing the field via an interface.
 func (v *Rating) GetSingleVoter() bool { return v.SingleVoter }
 
+// RecordedReply includes the GraphQL fields of RecordedReply requested by the fragment RecordedReply.
+// The GraphQL type's documentation follows.
+//
+// A reply of a recorded chat, and what its user did with it.
+type RecordedReply struct {
+	// Unique among all objects.
+	Id string `json:"id"`
+	// When it was asked for.
+	CreatedAt time.Time `json:"createdAt"`
+	// The end user, or the empty text for the account itself. Null for all but that account and admins.
+	Voter *string `json:"voter"`
+	// Whether the submission's owner may read it.
+	Shareable bool `json:"shareable"`
+	// The app's tags, and that of its depth.
+	Tags []string `json:"tags"`
+	// The id of the first reply of its chat.
+	Chat string `json:"chat"`
+	// The reply that it replaced.
+	Retries *string `json:"retries"`
+	// The reply that the user had answered.
+	Follows *string `json:"follows"`
+	// The reply. Null once the text is gone.
+	Text *string `json:"text"`
+	// What the user made of it. Null without an edit, and once the text is gone.
+	Edit *string `json:"edit"`
+	// Whether the user likes it.
+	Liked bool `json:"liked"`
+	// Whether they dislike it.
+	Disliked bool `json:"disliked"`
+	// Whether they rewrote it.
+	Edited bool `json:"edited"`
+	// Whether they asked for another in its place.
+	Retried bool `json:"retried"`
+	// Whether they answered it.
+	Continued bool `json:"continued"`
+	// The submission that was asked. Null if you may not see it.
+	Submission *RecordedReplySubmission `json:"submission"`
+	// What was answered. Null once the text has expired or been erased.
+	Conversation *RecordedReplyConversation `json:"conversation"`
+}
+
+// GetId returns RecordedReply.Id, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetId() string { return v.Id }
+
+// GetCreatedAt returns RecordedReply.CreatedAt, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetVoter returns RecordedReply.Voter, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetVoter() *string { return v.Voter }
+
+// GetShareable returns RecordedReply.Shareable, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetShareable() bool { return v.Shareable }
+
+// GetTags returns RecordedReply.Tags, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetTags() []string { return v.Tags }
+
+// GetChat returns RecordedReply.Chat, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetChat() string { return v.Chat }
+
+// GetRetries returns RecordedReply.Retries, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetRetries() *string { return v.Retries }
+
+// GetFollows returns RecordedReply.Follows, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetFollows() *string { return v.Follows }
+
+// GetText returns RecordedReply.Text, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetText() *string { return v.Text }
+
+// GetEdit returns RecordedReply.Edit, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetEdit() *string { return v.Edit }
+
+// GetLiked returns RecordedReply.Liked, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetLiked() bool { return v.Liked }
+
+// GetDisliked returns RecordedReply.Disliked, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetDisliked() bool { return v.Disliked }
+
+// GetEdited returns RecordedReply.Edited, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetEdited() bool { return v.Edited }
+
+// GetRetried returns RecordedReply.Retried, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetRetried() bool { return v.Retried }
+
+// GetContinued returns RecordedReply.Continued, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetContinued() bool { return v.Continued }
+
+// GetSubmission returns RecordedReply.Submission, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetSubmission() *RecordedReplySubmission { return v.Submission }
+
+// GetConversation returns RecordedReply.Conversation, and is useful for accessing the field via an interface.
+func (v *RecordedReply) GetConversation() *RecordedReplyConversation { return v.Conversation }
+
+// RecordedReplyConversation includes the requested fields of the GraphQL type Conversation.
+// The GraphQL type's documentation follows.
+//
+// A conversation as it was given.
+type RecordedReplyConversation struct {
+	// The bot's name, or the empty text.
+	BotName string `json:"botName"`
+	// The user's name, or the empty text.
+	UserName string `json:"userName"`
+	// The description of the bot's character.
+	Memory string `json:"memory"`
+	// The example of how it talks.
+	Prompt string `json:"prompt"`
+	// The turns, oldest first.
+	Messages []RecordedReplyConversationMessagesMessage `json:"messages"`
+}
+
+// GetBotName returns RecordedReplyConversation.BotName, and is useful for accessing the field via an interface.
+func (v *RecordedReplyConversation) GetBotName() string { return v.BotName }
+
+// GetUserName returns RecordedReplyConversation.UserName, and is useful for accessing the field via an interface.
+func (v *RecordedReplyConversation) GetUserName() string { return v.UserName }
+
+// GetMemory returns RecordedReplyConversation.Memory, and is useful for accessing the field via an interface.
+func (v *RecordedReplyConversation) GetMemory() string { return v.Memory }
+
+// GetPrompt returns RecordedReplyConversation.Prompt, and is useful for accessing the field via an interface.
+func (v *RecordedReplyConversation) GetPrompt() string { return v.Prompt }
+
+// GetMessages returns RecordedReplyConversation.Messages, and is useful for accessing the field via an interface.
+func (v *RecordedReplyConversation) GetMessages() []RecordedReplyConversationMessagesMessage {
+	return v.Messages
+}
+
+// RecordedReplyConversationMessagesMessage includes the requested fields of the GraphQL type Message.
+// The GraphQL type's documentation follows.
+//
+// One turn of a conversation.
+type RecordedReplyConversationMessagesMessage struct {
+	// Who wrote it.
+	Sender Sender `json:"sender"`
+	// What they wrote.
+	Text string `json:"text"`
+}
+
+// GetSender returns RecordedReplyConversationMessagesMessage.Sender, and is useful for accessing the field via an interface.
+func (v *RecordedReplyConversationMessagesMessage) GetSender() Sender { return v.Sender }
+
+// GetText returns RecordedReplyConversationMessagesMessage.Text, and is useful for accessing the field via an interface.
+func (v *RecordedReplyConversationMessagesMessage) GetText() string { return v.Text }
+
+// RecordedReplySubmission includes the requested fields of the GraphQL type Submission.
+// The GraphQL type's documentation follows.
+//
+// A contestant. What it is made of never changes: to change it, resubmit.
+type RecordedReplySubmission struct {
+	// Its name in the API: the repo and a version, in at most 32 characters.
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns RecordedReplySubmission.Slug, and is useful for accessing the field via an interface.
+func (v *RecordedReplySubmission) GetSlug() string { return v.Slug }
+
 // RedeployResponse is returned by Redeploy on success.
 type RedeployResponse struct {
 	// Deploys an inactive, failed or torn-down submission again, once access to its repos is proven anew.
@@ -2763,6 +3208,8 @@ func (v *RedeployResponse) GetSubmissionRedeploy() Change { return v.SubmissionR
 //
 // A submission's answer.
 type Reply struct {
+	// What `replyFeedback`, `retries` and `follows` call it. Null unless the chat is recorded.
+	Id *string `json:"id"`
 	// The best candidate.
 	Text string `json:"text"`
 	// Whether `maxOutputTokens` ended it, even if it then went back to a whole sentence.
@@ -2780,6 +3227,9 @@ type Reply struct {
 	// Every candidate with its score.
 	Candidates []ReplyCandidatesCandidate `json:"candidates"`
 }
+
+// GetId returns Reply.Id, and is useful for accessing the field via an interface.
+func (v *Reply) GetId() *string { return v.Id }
 
 // GetText returns Reply.Text, and is useful for accessing the field via an interface.
 func (v *Reply) GetText() string { return v.Text }
@@ -2831,6 +3281,35 @@ func (v *ReplyCandidatesCandidate) GetFlaw() *CandidateFlaw { return v.Flaw }
 
 // GetRewardInput returns ReplyCandidatesCandidate.RewardInput, and is useful for accessing the field via an interface.
 func (v *ReplyCandidatesCandidate) GetRewardInput() *string { return v.RewardInput }
+
+// Feedback on one reply.
+type ReplyFeedbackInput struct {
+	// The reply's id.
+	Reply string `json:"reply"`
+	// The end user that it was recorded for.
+	Voter *string `json:"voter"`
+	// What they did. It may be left out where `shareable` is false.
+	Signal *Signal `json:"signal"`
+	// For an `EDIT`, the whole reply as the user left it.
+	Text *string `json:"text"`
+	// False withdraws the consent to share that the reply was recorded with. True gives none.
+	Shareable *bool `json:"shareable"`
+}
+
+// GetReply returns ReplyFeedbackInput.Reply, and is useful for accessing the field via an interface.
+func (v *ReplyFeedbackInput) GetReply() string { return v.Reply }
+
+// GetVoter returns ReplyFeedbackInput.Voter, and is useful for accessing the field via an interface.
+func (v *ReplyFeedbackInput) GetVoter() *string { return v.Voter }
+
+// GetSignal returns ReplyFeedbackInput.Signal, and is useful for accessing the field via an interface.
+func (v *ReplyFeedbackInput) GetSignal() *Signal { return v.Signal }
+
+// GetText returns ReplyFeedbackInput.Text, and is useful for accessing the field via an interface.
+func (v *ReplyFeedbackInput) GetText() *string { return v.Text }
+
+// GetShareable returns ReplyFeedbackInput.Shareable, and is useful for accessing the field via an interface.
+func (v *ReplyFeedbackInput) GetShareable() *bool { return v.Shareable }
 
 // ReplySpeakerSubmission includes the requested fields of the GraphQL type Submission.
 // The GraphQL type's documentation follows.
@@ -3424,6 +3903,27 @@ const (
 var AllSender = []Sender{
 	SenderUser,
 	SenderBot,
+}
+
+// What a user did with a reply.
+type Signal string
+
+const (
+	// They liked it. This replaces a dislike.
+	SignalLike Signal = "LIKE"
+	// They disliked it. This replaces a like.
+	SignalDislike Signal = "DISLIKE"
+	// They took their like or dislike back.
+	SignalClear Signal = "CLEAR"
+	// They rewrote it. This replaces an earlier edit, and with the reply's own text takes that back.
+	SignalEdit Signal = "EDIT"
+)
+
+var AllSignal = []Signal{
+	SignalLike,
+	SignalDislike,
+	SignalClear,
+	SignalEdit,
 }
 
 // The stages of all pipelines. The first three are one stream, and so start and end together.
@@ -4121,7 +4621,7 @@ func (v *UserError) GetRetryAfterSeconds() *int { return v.RetryAfterSeconds }
 
 // VoidVoterResponse is returned by VoidVoter on success.
 type VoidVoterResponse struct {
-	// Takes a voter's votes, past and future, out of every rating and open verdict, and returns after the recount. It needs a `FRONTEND` or admin key.
+	// Takes a voter's votes and feedback, past and future, out of every rating, rate, open verdict and later training, and returns after the recount. It needs a `FRONTEND` or admin key.
 	VoterVoid VoidVoterVoterVoidVoterVoidPayload `json:"voterVoid"`
 }
 
@@ -4233,6 +4733,20 @@ func (v *Voter) GetVoidedByAdmin() bool { return v.VoidedByAdmin }
 
 // GetErased returns Voter.Erased, and is useful for accessing the field via an interface.
 func (v *Voter) GetErased() bool { return v.Erased }
+
+// A voter to erase.
+type VoterEraseInput struct {
+	// The end user, as named in `battleCreate`. The empty text is the account itself.
+	Voter string `json:"voter"`
+	// The uid of the account whose voter it is. Yours by default, and only an admin may name another.
+	Developer *string `json:"developer"`
+}
+
+// GetVoter returns VoterEraseInput.Voter, and is useful for accessing the field via an interface.
+func (v *VoterEraseInput) GetVoter() string { return v.Voter }
+
+// GetDeveloper returns VoterEraseInput.Developer, and is useful for accessing the field via an interface.
+func (v *VoterEraseInput) GetDeveloper() *string { return v.Developer }
 
 // A filter on voters. All that is given must match.
 type VoterFilter struct {
@@ -4400,6 +4914,14 @@ type __DeactivateInput struct {
 // GetSlug returns __DeactivateInput.Slug, and is useful for accessing the field via an interface.
 func (v *__DeactivateInput) GetSlug() string { return v.Slug }
 
+// __EraseVoterInput is used internally by genqlient
+type __EraseVoterInput struct {
+	Input VoterEraseInput `json:"input"`
+}
+
+// GetInput returns __EraseVoterInput.Input, and is useful for accessing the field via an interface.
+func (v *__EraseVoterInput) GetInput() VoterEraseInput { return v.Input }
+
 // __GetAccountInput is used internally by genqlient
 type __GetAccountInput struct {
 	Uid string `json:"uid"`
@@ -4428,6 +4950,14 @@ func (v *__GetHeadToHeadInput) GetA() string { return v.A }
 // GetB returns __GetHeadToHeadInput.B, and is useful for accessing the field via an interface.
 func (v *__GetHeadToHeadInput) GetB() string { return v.B }
 
+// __GetRatesInput is used internally by genqlient
+type __GetRatesInput struct {
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns __GetRatesInput.Slug, and is useful for accessing the field via an interface.
+func (v *__GetRatesInput) GetSlug() string { return v.Slug }
+
 // __GetRunInput is used internally by genqlient
 type __GetRunInput struct {
 	Id string `json:"id"`
@@ -4443,6 +4973,14 @@ type __GetSubmissionInput struct {
 
 // GetSlug returns __GetSubmissionInput.Slug, and is useful for accessing the field via an interface.
 func (v *__GetSubmissionInput) GetSlug() string { return v.Slug }
+
+// __GiveFeedbackInput is used internally by genqlient
+type __GiveFeedbackInput struct {
+	Input ReplyFeedbackInput `json:"input"`
+}
+
+// GetInput returns __GiveFeedbackInput.Input, and is useful for accessing the field via an interface.
+func (v *__GiveFeedbackInput) GetInput() ReplyFeedbackInput { return v.Input }
 
 // __JudgeMatchInput is used internally by genqlient
 type __JudgeMatchInput struct {
@@ -4499,6 +5037,22 @@ func (v *__ListLeaderboardInput) GetAdjusted() bool { return v.Adjusted }
 
 // GetIndependent returns __ListLeaderboardInput.Independent, and is useful for accessing the field via an interface.
 func (v *__ListLeaderboardInput) GetIndependent() bool { return v.Independent }
+
+// __ListRepliesInput is used internally by genqlient
+type __ListRepliesInput struct {
+	After      *string `json:"after"`
+	Submission *string `json:"submission"`
+	Voter      *string `json:"voter"`
+}
+
+// GetAfter returns __ListRepliesInput.After, and is useful for accessing the field via an interface.
+func (v *__ListRepliesInput) GetAfter() *string { return v.After }
+
+// GetSubmission returns __ListRepliesInput.Submission, and is useful for accessing the field via an interface.
+func (v *__ListRepliesInput) GetSubmission() *string { return v.Submission }
+
+// GetVoter returns __ListRepliesInput.Voter, and is useful for accessing the field via an interface.
+func (v *__ListRepliesInput) GetVoter() *string { return v.Voter }
 
 // __ListRunsInput is used internally by genqlient
 type __ListRunsInput struct {
@@ -4796,6 +5350,7 @@ subscription ChatStream ($input: ChatInput!) {
 	}
 }
 fragment Reply on Reply {
+	id
 	text
 	truncated
 	inputTokens
@@ -5381,6 +5936,50 @@ func Deactivate(
 	return data_, err_
 }
 
+// The mutation executed by EraseVoter.
+const EraseVoter_Operation = `
+mutation EraseVoter ($input: VoterEraseInput!) {
+	voterErase(input: $input) {
+		battles
+		replies
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+`
+
+func EraseVoter(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input VoterEraseInput,
+) (data_ *EraseVoterResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "EraseVoter",
+		Query:  EraseVoter_Operation,
+		Variables: &__EraseVoterInput{
+			Input: input,
+		},
+	}
+
+	data_ = &EraseVoterResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetAccount.
 const GetAccount_Operation = `
 query GetAccount ($uid: String!) {
@@ -5576,6 +6175,72 @@ func GetHeadToHead(
 	return data_, err_
 }
 
+// The query executed by GetRates.
+const GetRates_Operation = `
+query GetRates ($slug: String!) {
+	submission(slug: $slug) {
+		feedback {
+			... Rates
+		}
+		feedbackSegments {
+			tag
+			rates {
+				... Rates
+			}
+		}
+	}
+}
+fragment Rates on FeedbackRates {
+	numReplies
+	numVoters
+	likes {
+		... Rate
+	}
+	dislikes {
+		... Rate
+	}
+	edits {
+		... Rate
+	}
+	retries {
+		... Rate
+	}
+	continuations {
+		... Rate
+	}
+}
+fragment Rate on Share {
+	value
+	low
+	high
+}
+`
+
+func GetRates(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	slug string,
+) (data_ *GetRatesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetRates",
+		Query:  GetRates_Operation,
+		Variables: &__GetRatesInput{
+			Slug: slug,
+		},
+	}
+
+	data_ = &GetRatesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetRun.
 const GetRun_Operation = `
 query GetRun ($id: ID!) {
@@ -5654,6 +6319,9 @@ fragment Details on Submission {
 		rank
 		bestRank
 		worstRank
+	}
+	feedback {
+		... Rates
 	}
 	members {
 		slug
@@ -5745,6 +6413,25 @@ fragment Summary on Submission {
 		... Rating
 	}
 }
+fragment Rates on FeedbackRates {
+	numReplies
+	numVoters
+	likes {
+		... Rate
+	}
+	dislikes {
+		... Rate
+	}
+	edits {
+		... Rate
+	}
+	retries {
+		... Rate
+	}
+	continuations {
+		... Rate
+	}
+}
 fragment Params on GenerationParams {
 	temperature
 	topP
@@ -5793,6 +6480,11 @@ fragment Rating on Rating {
 	numVoters
 	numUnattributed
 	singleVoter
+}
+fragment Rate on Share {
+	value
+	low
+	high
 }
 `
 
@@ -5844,6 +6536,81 @@ func GetViewer(
 	}
 
 	data_ = &GetViewerResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by GiveFeedback.
+const GiveFeedback_Operation = `
+mutation GiveFeedback ($input: ReplyFeedbackInput!) {
+	replyFeedback(input: $input) {
+		reply {
+			... RecordedReply
+		}
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment RecordedReply on RecordedReply {
+	id
+	createdAt
+	voter
+	shareable
+	tags
+	chat
+	retries
+	follows
+	text
+	edit
+	liked
+	disliked
+	edited
+	retried
+	continued
+	submission {
+		slug
+	}
+	conversation {
+		botName
+		userName
+		memory
+		prompt
+		messages {
+			sender
+			text
+		}
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+`
+
+func GiveFeedback(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input ReplyFeedbackInput,
+) (data_ *GiveFeedbackResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GiveFeedback",
+		Query:  GiveFeedback_Operation,
+		Variables: &__GiveFeedbackInput{
+			Input: input,
+		},
+	}
+
+	data_ = &GiveFeedbackResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6222,6 +6989,82 @@ func ListLeaderboard(
 	}
 
 	data_ = &ListLeaderboardResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListReplies.
+const ListReplies_Operation = `
+query ListReplies ($after: Cursor, $submission: String, $voter: String) {
+	recordedReplies(after: $after, submission: $submission, voter: $voter) {
+		edges {
+			node {
+				... RecordedReply
+			}
+		}
+		pageInfo {
+			hasNextPage
+			endCursor
+		}
+	}
+}
+fragment RecordedReply on RecordedReply {
+	id
+	createdAt
+	voter
+	shareable
+	tags
+	chat
+	retries
+	follows
+	text
+	edit
+	liked
+	disliked
+	edited
+	retried
+	continued
+	submission {
+		slug
+	}
+	conversation {
+		botName
+		userName
+		memory
+		prompt
+		messages {
+			sender
+			text
+		}
+	}
+}
+`
+
+func ListReplies(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	after *string,
+	submission *string,
+	voter *string,
+) (data_ *ListRepliesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListReplies",
+		Query:  ListReplies_Operation,
+		Variables: &__ListRepliesInput{
+			After:      after,
+			Submission: submission,
+			Voter:      voter,
+		},
+	}
+
+	data_ = &ListRepliesResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -32,11 +32,16 @@ func (t *ShareTally) Add(cluster string, value float64) {
 		t.looseSquares += value * value
 		return
 	}
+	t.AddMany(cluster, 1, value)
+}
+
+// AddMany counts observations of one cluster by their number and their sum.
+func (t *ShareTally) AddMany(cluster string, count int, sum float64) {
 	if t.clusters == nil {
 		t.clusters = map[string]shareSums{}
 	}
 	sums := t.clusters[cluster]
-	t.clusters[cluster] = shareSums{sums.count + 1, sums.sum + value}
+	t.clusters[cluster] = shareSums{sums.count + float64(count), sums.sum + sum}
 }
 
 // Mean returns the mean of the observations and its standard error, which is a jackknife's over the clusters.

@@ -12,8 +12,8 @@ import (
 
 // routes has every route but the console's files, by its pattern.
 func (s *Server) routes() map[string]http.Handler {
-	v1 := openai.API{DB: s.services.DB, Chat: s.services.Chat, Gate: s.gate}
-	files := battlefiles.API{Logs: s.services.Logs, Comparisons: s.services.Comparisons}
+	v1 := openai.API{DB: s.services.DB, Chat: s.services.Chat, Feedback: s.services.Feedback, Gate: s.gate}
+	files := battlefiles.API{Logs: s.services.Logs, Comparisons: s.services.Comparisons, Pairs: s.services.Pairs}
 	return map[string]http.Handler{
 		"/graphql": s.graphQL,
 
@@ -21,6 +21,8 @@ func (s *Server) routes() map[string]http.Handler {
 		"GET /v1/models/{model}":    s.admitted(v1.Model, openai.Refuse),
 		"POST /v1/chat/completions": s.admitted(v1.Completions, openai.Refuse),
 		"/v1/":                      s.admitted(openai.Unknown, openai.Refuse),
+
+		"POST /v1/chat/completions/{id}/feedback": s.admitted(v1.GiveFeedback, openai.Refuse),
 
 		"POST /battles/import":         s.upload(files.Import),
 		"GET /battles/export":          s.api(files.Export),

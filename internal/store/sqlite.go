@@ -28,8 +28,8 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
 	// SQLite takes one writer at a time. With one connection, writers queue in Go instead of
-	// failing with "database is locked".
-	writer, err := openSQLite(path, "_fk=1&_synchronous=FULL&_txlock=immediate", 1)
+	// failing with "database is locked". Deletions overwrite, so that erased text is not left in free pages.
+	writer, err := openSQLite(path, "_fk=1&_synchronous=FULL&_txlock=immediate&_secure_delete=on", 1)
 	if err != nil {
 		return nil, err
 	}

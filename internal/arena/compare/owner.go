@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"maps"
@@ -83,8 +84,8 @@ func (s *Service) Export(ctx context.Context, id string) (iter.Seq2[battlelog.Ex
 			}
 			for _, m := range rounds[number] {
 				e := battlelog.Export{ID: m.ID, Time: m.CreatedAt, A: slugs[m.AID], B: slugs[m.BID], Outcome: m.Outcome}
-				err := arena.AddText(&e, r.encoded, []byte(r.replies[m.AID]), []byte(r.replies[m.BID]))
-				if !yield(e, err) || err != nil {
+				e.Conversation, e.ReplyA, e.ReplyB = json.RawMessage(r.encoded), r.replies[m.AID], r.replies[m.BID]
+				if !yield(e, nil) {
 					return
 				}
 			}

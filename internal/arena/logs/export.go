@@ -2,6 +2,7 @@ package logs
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"time"
@@ -95,9 +96,7 @@ func (s *Service) exportPage(ctx context.Context, shared *arena.SharedBattles, w
 			page[i].Voter = b.VoterID
 		}
 		if t := texts[i]; t != nil {
-			if err := arena.AddText(&page[i], t.Conversation, t.ReplyA, t.ReplyB); err != nil {
-				return nil, err
-			}
+			page[i].Conversation, page[i].ReplyA, page[i].ReplyB = json.RawMessage(t.Conversation), string(t.ReplyA), string(t.ReplyB)
 		}
 	}
 	return page, nil

@@ -1,4 +1,4 @@
-// Package battlefiles holds the routes that carry files of battles, which are too large for GraphQL.
+// Package battlefiles holds the routes that carry files of battles and of training data, which are too large for GraphQL.
 package battlefiles
 
 import (
@@ -15,6 +15,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/arena/logs"
+	"github.com/tiltyard/tiltyard/internal/arena/pairs"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
@@ -23,6 +24,7 @@ import (
 type API struct {
 	Logs        *logs.Service
 	Comparisons *compare.Service
+	Pairs       *pairs.Source
 }
 
 // Import adds the request's body to the history.
@@ -48,16 +50,17 @@ func (a API) Import(w http.ResponseWriter, r *http.Request) error {
 	})
 }
 
-// Export streams the viewer's shareable battles.
+// Export streams the viewer's shareable battles, or their training data.
 func (a API) Export(w http.ResponseWriter, r *http.Request) error {
-	query, err := parameters(r, "format", "shape", "submission", "since", "unrated", "voters")
+	query, err := parameters(r, "format", "shape", "form", "signal", "submission", "since", "unrated", "voters")
+	signals, signalErr := signalsOf(query)
 	since, sinceErr := parseTime(query.Get("since"))
-	if err := errors.Join(err, sinceErr); err != nil {
+	if err := errors.Join(err, signalErr, sinceErr, checkShape(query)); err != nil {
 		return err
 	}
 	filter := logs.ExportFilter{Submission: query.Get("submission"), Since: since, Unrated: query.Get("unrated") == "true", Voters: query.Get("voters") == "true"}
-	if filter.Voters && query.Get("shape") == "pairs" {
-		return fault.New(fault.InvalidInput, "Pairs have no place for the voter.").WithHint("Export battles, or leave out voters.").At("voters")
+	if isTraining(query) {
+		return a.exportPairs(w, r, query, pairs.Filter{Signals: signals, Submission: filter.Submission, Since: since, Unrated: filter.Unrated})
 	}
 	battles, err := a.Logs.Export(r.Context(), filter)
 	if err != nil {
@@ -68,18 +71,26 @@ func (a API) Export(w http.ResponseWriter, r *http.Request) error {
 
 // ExportComparison streams the judged matches of the comparison that the path names.
 func (a API) ExportComparison(w http.ResponseWriter, r *http.Request) error {
-	query, err := parameters(r, "format", "shape")
-	if err != nil {
+	query, err := parameters(r, "format", "shape", "form")
+	if err := errors.Join(err, checkShape(query)); err != nil {
 		return err
+	}
+	if query.Get("shape") == "edits" {
+		return fault.New(fault.InvalidInput, "A comparison has no edits.").WithHint("Export battles or pairs.").At("shape")
 	}
 	matches, err := a.Comparisons.Export(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return err
 	}
+	if isTraining(query) {
+		return a.exportPairs(w, r, query, pairs.Filter{Signals: []pairs.Signal{pairs.Comparison}, Comparison: r.PathValue("id")})
+	}
 	return stream(w, query, matches)
 }
 
-var choices = map[string][]string{"format": {"jsonl", "csv"}, "shape": {"battles", "pairs"}, "unrated": {"true", "false"}, "voters": {"true", "false"}}
+var choices = map[string][]string{
+	"format": {"jsonl", "csv"}, "shape": {"battles", "pairs", "edits"}, "form": {"plain", "conversational"}, "unrated": {"true", "false"}, "voters": {"true", "false"},
+}
 
 // parameters refuses what it does not know, since a misspelt filter would export more than was meant.
 func parameters(r *http.Request, known ...string) (url.Values, error) {
@@ -111,22 +122,23 @@ func parseTime(text string) (time.Time, error) {
 	return time.Time{}, fault.New(fault.InvalidInput, "%.40q is not a time.", text).WithHint("Write it like 2026-01-31 or 2026-01-31T17:05:00Z.").At("since")
 }
 
-func stream(w http.ResponseWriter, query url.Values, battles iter.Seq2[battlelog.Export, error]) error {
+// attach sets the headers of the file that the query asks for, and returns its format.
+func attach(w http.ResponseWriter, query url.Values) battlelog.Format {
 	format, mediaType := battlelog.JSONL, "application/x-ndjson"
 	if query.Get("format") == "csv" {
 		format, mediaType = battlelog.CSV, "text/csv; charset=utf-8"
 	}
+	w.Header().Set("Content-Type", mediaType)
+	w.Header().Set("Content-Disposition", "attachment; filename="+cmp.Or(query.Get("shape"), "battles")+"."+cmp.Or(query.Get("format"), "jsonl"))
+	return format
+}
+
+func stream(w http.ResponseWriter, query url.Values, battles iter.Seq2[battlelog.Export, error]) error {
 	newWriter := battlelog.NewBattleWriter
 	if query.Get("voters") == "true" {
 		newWriter = battlelog.NewVoterWriter
 	}
-	if query.Get("shape") == "pairs" {
-		newWriter = battlelog.NewPairWriter
-	}
-	w.Header().Set("Content-Type", mediaType)
-	w.Header().Set("Content-Disposition", "attachment; filename="+cmp.Or(query.Get("shape"), "battles")+"."+cmp.Or(query.Get("format"), "jsonl"))
-
-	out := newWriter(w, format)
+	out := newWriter(w, attach(w, query))
 	for battle, err := range battles {
 		if err == nil {
 			err = out.Write(battle)

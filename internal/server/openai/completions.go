@@ -58,10 +58,14 @@ func (a API) Completions(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	c := completion{ID: "chatcmpl-" + rand.Text(), Object: "chat.completion", Created: time.Now().Unix(), Model: req.Model}
-	if req.Stream {
-		return stream(r.Context(), w, c, a.Chat.Stream(r.Context(), req.Model, conversation, req.options()), req.StreamOptions.IncludeUsage)
+	options := req.options()
+	if recording := a.recording(r.Context(), w, req.storing); recording != nil {
+		c.ID, options.Recorder = recording.ID, recording
 	}
-	reply, err := a.Chat.Chat(r.Context(), req.Model, conversation, req.options())
+	if req.Stream {
+		return stream(r.Context(), w, c, a.Chat.Stream(r.Context(), req.Model, conversation, options), req.StreamOptions.IncludeUsage)
+	}
+	reply, err := a.Chat.Chat(r.Context(), req.Model, conversation, options)
 	if err != nil {
 		return err
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/server/gate"
@@ -17,9 +18,10 @@ import (
 
 // API answers the routes under /v1.
 type API struct {
-	DB   *store.DB
-	Chat *chat.Service
-	Gate *gate.Gate
+	DB       *store.DB
+	Chat     *chat.Service
+	Feedback *feedback.Service
+	Gate     *gate.Gate
 }
 
 type model struct {
@@ -93,7 +95,9 @@ func Refuse(w http.ResponseWriter, r *http.Request, err error) {
 }
 
 // params has OpenAI's names for the inputs that the chat service blames.
-var params = map[string]string{"submission": "model", "conversation": "messages"}
+var params = map[string]string{
+	"submission": "model", "conversation": "messages", "voter": "user", "tags": "metadata.tags", "retries": "metadata.retries", "follows": "metadata.follows",
+}
 
 func failure(f *fault.Error) map[string]any {
 	kind, code := "server_error", strings.ToLower(string(f.Code))

@@ -21,8 +21,10 @@ const (
 	maxStopBytes = 256
 )
 
-// request has the fields that are used or refused. Others, such as user and tools, change no reply.
+// request has the fields that are used or refused. Others, such as tools, change no reply.
 type request struct {
+	storing
+
 	Model         string                 `json:"model"`
 	Messages      []prompt.OpenAIMessage `json:"messages"`
 	Stream        bool                   `json:"stream"`

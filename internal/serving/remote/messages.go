@@ -40,9 +40,7 @@ func (estimatingTokenizer) Tokenize(_ context.Context, text string) ([]int32, er
 	return make([]int32, (len(text)+bytesPerToken-1)/bytesPerToken), nil
 }
 
-// Messages cuts a conversation to about maxTokens, as a prompt is cut. It returns a system message, if
-// there is anything to say in one, and then turns that alternate from the user's to the user's. Many
-// chat templates refuse any other order, and some providers an empty turn.
+// Messages cuts a conversation to about maxTokens, as a prompt is cut, and returns the Turns of the rest.
 func Messages(ctx context.Context, c prompt.Conversation, maxTokens int) ([]Message, error) {
 	// The line breaks take the room of the tokens that mark a turn.
 	const turn = "{message}\n\n\n\n"
@@ -51,8 +49,12 @@ func Messages(ctx context.Context, c prompt.Conversation, maxTokens int) ([]Mess
 	if err != nil {
 		return nil, fmt.Errorf("cut the conversation: %w", err)
 	}
-	c = fitted.Kept
+	return Turns(fitted.Kept), nil
+}
 
+// Turns returns a system message, if there is anything to say in one, and then turns that alternate from the user's
+// to the user's. Many chat templates refuse any other order, and some providers an empty turn.
+func Turns(c prompt.Conversation) []Message {
 	var messages []Message
 	if c.BotName != "" || c.UserName != "" {
 		bot, user := c.Names()
@@ -70,7 +72,7 @@ func Messages(ctx context.Context, c prompt.Conversation, maxTokens int) ([]Mess
 	if lastRole(messages) != User {
 		messages = appendTurn(messages, User, closingTurn)
 	}
-	return messages, nil
+	return messages
 }
 
 // appendTurn drops a blank text, joins two of one role, and lets the user speak before the assistant.

@@ -69,6 +69,7 @@
  * @property {string} statusChangedAt
  * @property {string} createdAt
  * @property {string} usPacificDate
+ * @property {FeedbackRates} feedback
  * @property {{ uid: string, isInternal: boolean }} developer
  * @property {boolean} private
  * @property {string} modelName
@@ -141,6 +142,7 @@
  * @typedef {{ sender: 'USER' | 'BOT', text: string }} Message
  * @typedef {{ botName?: string, userName?: string, memory?: string, prompt?: string }} Character
  * @typedef {object} Reply
+ * @property {string | null} id Null unless the chat is recorded.
  * @property {string} text
  * @property {boolean} truncated
  * @property {number} inputTokens
@@ -150,6 +152,11 @@
  * @property {Submission | null} speaker
  * @property {string | null} modelInput
  * @property {{ text: string, reward: number | null, flaw: string | null, rewardInput: string | null }[] | null} candidates
+ */
+
+/**
+ * @typedef {{ numReplies: number, numVoters: number }
+ *   & Record<'likes' | 'dislikes' | 'edits' | 'retries' | 'continuations', { value: number, low: number, high: number }>} FeedbackRates
  */
 
 export {};

@@ -3,7 +3,7 @@ import { ApiError, idempotent, mutate, request } from '../api/client.js';
 import { ERRORS } from '../api/fragments.js';
 import { visitorToken } from '../api/visitor.js';
 import { ballot, choiceOf, verdict } from '../talk/ballot.js';
-import { FIRST_CHARACTER, bubble, characterPanel, composer, conversationOf, opening } from '../talk/parts.js';
+import { FIRST_CHARACTER, bubble, characterPanel, composer, conversationOf, opening, voterOf } from '../talk/parts.js';
 import { loadTalk, saveTalk } from '../talk/saved.js';
 import { fill, h } from '../ui/dom.js';
 import { heading } from '../ui/parts.js';
@@ -58,9 +58,7 @@ export async function votePage({ viewer, signal }) {
 
   /** @param {string} mutation @param {object} input @param {AbortSignal} [until] */
   async function send(mutation, input, until) {
-    // A frontend's key must name its end user.
-    const voter = viewer?.role === 'FRONTEND' && !viewer.voter ? 'console' : undefined;
-    return mutate(mutation, { ...input, voter }, { key: viewer ? undefined : await visitorToken(), signal: until });
+    return mutate(mutation, { ...input, voter: voterOf(viewer) }, { key: viewer ? undefined : await visitorToken(), signal: until });
   }
 
   /** The box may have been unticked since the battle was opened. @param {Battle} battle */

@@ -2,7 +2,7 @@
 import { h } from '../ui/dom.js';
 import { fields, readValues } from '../ui/form.js';
 
-/** @import { Character, Message } from '../api/types.js' */
+/** @import { Character, Message, Viewer } from '../api/types.js' */
 /** @import { Child } from '../ui/dom.js' */
 /** @import { Field } from '../ui/form.js' */
 
@@ -23,6 +23,9 @@ export function characterPanel(character, onChange) {
   element.addEventListener('input', () => onChange(readValues(element)));
   return element;
 }
+
+/** A frontend's key must name its end user. @param {Viewer | null} viewer */
+export const voterOf = (viewer) => (viewer?.role === 'FRONTEND' && !viewer.voter ? 'console' : undefined);
 
 /** @param {Character} character @param {Message[]} messages */
 export const conversationOf = (character, messages) => ({ ...character, messages: messages.map(({ sender, text }) => ({ sender, text })) });

@@ -5,6 +5,7 @@ import { fill, h, slot } from '../../ui/dom.js';
 import { badge, heading } from '../../ui/parts.js';
 import { liveMark, missing, notice, problem } from '../../ui/states.js';
 import { aboutCard, formatCard, samplingCard, weightsCard } from './details.js';
+import { feedbackCard } from './feedback.js';
 import { failuresCard, historyCard } from './history.js';
 import { evaluationCard, headlines, profileCard, safetyCard, stressCard } from './measurements.js';
 import { SUBMISSION } from './query.js';
@@ -89,6 +90,7 @@ export async function submissionPage({ slug: named, viewer, signal }) {
       h('div', { class: 'stack' },
         runs.element,
         part(withoutRuns, ratingCard),
+        part((s) => s.feedback, feedbackCard),
         part((s) => s.profile, profileCard),
         part((s) => s.familyFriendly, safetyCard),
         part((s) => s.evaluation, evaluationCard),

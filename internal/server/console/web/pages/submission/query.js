@@ -31,6 +31,9 @@ export const SUBMISSION = /* GraphQL */ `
       leaderboardEntry { rank bestRank worstRank group rating { value low high numVoters } }
       ratingHistory { at battles rating { value low high } }
       retirement { at reason battles rating bar evidence poolSize }
+      feedback {
+        numReplies numVoters likes { value low high } dislikes { value low high } edits { value low high } retries { value low high } continuations { value low high }
+      }
       evaluation { judge measuredAt topics { topic mean standardError samples } }
     }
   }

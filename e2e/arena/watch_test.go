@@ -71,3 +71,13 @@ func TestARefusedWatchTellsEveryoneAndEnds(t *testing.T) {
 		assert.Empty(t, stream.All())
 	}
 }
+
+func TestTheFirstPageOfAWatchHasTheVoteBeforeIt(t *testing.T) {
+	t.Parallel()
+	_, _, app := startArena(t)
+	for votes := range int64(4) {
+		app.Vote("ann", app.Battle("ann", "Hello."), "A")
+		first := app.Subscribe("subscription($first: Int) { "+watchedRows+" }", nil).Next()
+		assert.True(t, battlesOf(votes+1)(first), first.Raw)
+	}
+}

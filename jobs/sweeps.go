@@ -2,11 +2,12 @@ package jobs
 
 import (
 	"context"
-	"log/slog"
 	"time"
 
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
+
+	"github.com/tiltyard/tiltyard/internal/logging"
 )
 
 const sweepQueue = "sweep"
@@ -57,9 +58,7 @@ func (w *Workers) periodicJobs() []*river.PeriodicJob {
 func (w *Workers) workSweep(ctx context.Context, job *river.Job[sweepArgs]) error {
 	// A replica of another release may know other sweeps.
 	if s, known := w.sweeps()[job.Args.Name]; known {
-		if err := s.do(ctx); err != nil && ctx.Err() == nil {
-			slog.ErrorContext(ctx, "a sweep failed", "sweep", job.Args.Name, "error", err)
-		}
+		logging.Failure(ctx, "a sweep failed", s.do(ctx), "sweep", job.Args.Name)
 	}
 	return nil
 }
@@ -75,8 +74,6 @@ func (w *Workers) rescueRuns(ctx context.Context) {
 			return
 		case <-ticker.C:
 		}
-		if err := w.Runs.Sweep(ctx); err != nil && ctx.Err() == nil {
-			slog.ErrorContext(ctx, "looking for abandoned runs failed", "error", err)
-		}
+		logging.Failure(ctx, "looking for abandoned runs failed", w.Runs.Sweep(ctx))
 	}
 }

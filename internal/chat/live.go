@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math/rand/v2"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/health"
+	"github.com/tiltyard/tiltyard/internal/logging"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -31,9 +31,7 @@ func (s *Service) Live(ctx context.Context, sub *ent.Submission, c prompt.Conver
 	reply, attempt := s.attempt(ctx, sub, speaker, c, options)
 	if attempt.Err == nil || options.Adjust == nil {
 		err := health.Record(ctx, s.db, sub, attempt, options.HideFailureUntil)
-		if err != nil && ctx.Err() == nil {
-			slog.ErrorContext(ctx, "recording a submission's health failed", "error", err)
-		}
+		logging.Failure(ctx, "recording a submission's health failed", err)
 	}
 	if s.config.OnReply != nil {
 		s.config.OnReply(speaker, reply, attempt.Err)

@@ -19,7 +19,7 @@ func With(ctx context.Context, attrs ...slog.Attr) context.Context {
 }
 
 // Failure logs the error of a loop that will try again: a transient one as a warning, and none once the context has ended.
-func Failure(ctx context.Context, message string, err error) {
+func Failure(ctx context.Context, message string, err error, attrs ...any) {
 	if err == nil || ctx.Err() != nil {
 		return
 	}
@@ -27,7 +27,7 @@ func Failure(ctx context.Context, message string, err error) {
 	if f := fault.As(err); f != nil && f.Passing {
 		level = slog.LevelWarn
 	}
-	slog.Log(ctx, level, message, "error", err)
+	slog.Log(ctx, level, message, append(attrs, "error", err)...)
 }
 
 // Handler adds the attributes of a line's context, and scrubs its texts.

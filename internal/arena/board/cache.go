@@ -2,12 +2,12 @@ package board
 
 import (
 	"context"
-	"log/slog"
 	"sync"
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/logging"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
@@ -132,9 +132,7 @@ func (c *Cache) refresh(ctx context.Context, f *fitter) {
 		board, err = f.next(ctx, submissionsChanged)
 		return err
 	})
-	if err != nil && ctx.Err() == nil {
-		slog.ErrorContext(ctx, "fitting the leaderboard failed", "error", err)
-	}
+	logging.Failure(ctx, "fitting the leaderboard failed", err)
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -60,6 +60,8 @@ func Estimate(info model.Info, size Size, vendor Vendor) Need {
 	}
 	attention := step * tokens * int64(info.Heads+1) // The scores of each head, and the mask.
 	need.Work += floatBytes * (attention + step*activationRows*int64(info.HiddenSize) + logitRows*vocabulary)
+	// All experts are among the weights. A token has the router's scores, and a feed-forward block of its own in each expert that it is sent to.
+	need.Work += floatBytes * step * int64(info.Experts+info.ActiveExperts*(3*info.ExpertSize+2*info.HiddenSize))
 	need.Layer = (need.Weights + need.Cache) / int64(max(1, info.Layers))
 	return need
 }

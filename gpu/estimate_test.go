@@ -24,3 +24,15 @@ func TestEstimate(t *testing.T) {
 	info.Pooling = model.PoolFirst
 	assert.Zero(t, Estimate(info, size, NVIDIA).Cache)
 }
+
+func TestAMixtureNeedsRoomForAllItsExpertsAndWorkForTheActiveOnes(t *testing.T) {
+	t.Parallel()
+	// Mixtral 8x7B.
+	info := model.Info{Layers: 32, HiddenSize: 4096, Heads: 32, KVHeads: 8, HeadSize: 128, VocabularySize: 32000}
+	size := Size{WeightsBytes: 28_400_000_000, ContextTokens: 8192, Sequences: 16}
+	dense := Estimate(info, size, NVIDIA)
+	info.Experts, info.ActiveExperts, info.ExpertSize = 8, 2, 14336
+	mixture := Estimate(info, size, NVIDIA)
+	assert.Equal(t, size.WeightsBytes, mixture.Weights)
+	assert.InDelta(t, 200, (mixture.Work-dense.Work)>>20, 1)
+}

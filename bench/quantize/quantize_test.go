@@ -46,9 +46,9 @@ var (
 )
 
 // checkpoint writes random BF16 weights, and returns their folder and size.
-func checkpoint(t *testing.T, shape tiny.Shape, shards int) (folder string, bytes float64) {
+func checkpoint(t *testing.T, options modeltest.Options) (folder string, bytes float64) {
 	t.Helper()
-	dir := modeltest.Write(t, modeltest.Options{Shape: shape, Shards: shards, DType: "BF16"})
+	dir := modeltest.Write(t, options)
 	plan, err := convert.Inspect(t.Context(), dir)
 	require.NoError(t, err)
 	// Otherwise the first runs would share the disk with the writing of their input.
@@ -123,7 +123,7 @@ func (j job) repeat(t *testing.T, limit time.Duration) cost {
 
 func TestSpeedAgainstPeer(t *testing.T) {
 	peer := quanttest.FindPeer(t)
-	folder, bytes := checkpoint(t, oneGB, 1)
+	folder, bytes := checkpoint(t, modeltest.Options{Shape: oneGB})
 	ready, output := readyGGUF(t, peer, folder), filepath.Join(t.TempDir(), "out.gguf")
 	t.Logf("%.2f GB of BF16, %d threads, %d rounds", bytes/1e9, *threads, *rounds)
 	table := newTable(t, "scheme\tprogram\twall s\tCPU s\tMB/s\tpeak MB\tspeed-up\ttarget\tin CPU time")
@@ -153,8 +153,8 @@ func TestTenTimesTheSize(t *testing.T) {
 	if testing.Short() {
 		t.Skip("needs 16 GB in the temporary folder")
 	}
-	small, smallBytes := checkpoint(t, oneGB, 1)
-	large, largeBytes := checkpoint(t, tenGB, 3)
+	small, smallBytes := checkpoint(t, modeltest.Options{Shape: oneGB})
+	large, largeBytes := checkpoint(t, modeltest.Options{Shape: tenGB, Shards: 3})
 	output := filepath.Join(t.TempDir(), "out.gguf")
 	// Where the large model does not stay in the page cache, the kernel's share grows. The last two columns show that.
 	table := newTable(t, "scheme\tGB\twall s\tCPU s\tMB/s\tpeak MB\tCPU per byte\ttarget\tuser CPU per byte\tGB from disk")

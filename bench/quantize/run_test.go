@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"runtime"
@@ -24,6 +25,9 @@ import (
 // childWord makes the test binary convert a model, so that its time and memory are a process's, like the peer's.
 const childWord = "convert"
 
+// The child's environment may name an adapter to merge, and may have the shards read as a download is.
+const adapterVariable, streamVariable = "BENCH_ADAPTER", "BENCH_STREAM"
+
 func TestMain(m *testing.M) {
 	if len(os.Args) != 6 || os.Args[1] != childWord {
 		os.Exit(m.Run())
@@ -41,7 +45,7 @@ func child(folder, output, scheme, threadCount string) error {
 	if err != nil {
 		return err
 	}
-	plan, err := convert.Inspect(context.Background(), model.Dir(folder))
+	plan, err := inspect(context.Background(), folder)
 	if err != nil {
 		return err
 	}
@@ -51,6 +55,29 @@ func child(folder, output, scheme, threadCount string) error {
 	}
 	_, err = plan.Write(context.Background(), file, convert.Options{Scheme: quant.Scheme(scheme), Threads: n})
 	return errors.Join(err, file.Close())
+}
+
+func inspect(ctx context.Context, folder string) (*convert.Plan, error) {
+	var source model.Source = model.Dir(folder)
+	if os.Getenv(streamVariable) != "" {
+		source = streamed{source}
+	}
+	if os.Getenv(adapterVariable) == "" {
+		return convert.Inspect(ctx, source)
+	}
+	adapter, err := convert.ReadAdapter(ctx, model.Dir(os.Getenv(adapterVariable)))
+	if err != nil {
+		return nil, err
+	}
+	return adapter.Inspect(ctx, source)
+}
+
+// streamed hides that its files could be read anywhere.
+type streamed struct{ model.Source }
+
+func (s streamed) Open(ctx context.Context, name string) (io.ReadCloser, error) {
+	file, err := s.Source.Open(ctx, name)
+	return struct{ io.ReadCloser }{file}, err
 }
 
 // job is a command that takes an input, an output, a scheme and a number of threads.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,12 +14,14 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/convert"
+	"github.com/tiltyard/tiltyard/internal/model/lora"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/terminal"
 )
 
 type quantizeCmd struct {
-	Folder  string `arg:"" help:"Folder with config.json, the tokenizer and the safetensors."`
+	Folder  string `arg:"" help:"Folder with config.json, the tokenizer and the safetensors, or with a LoRA adapter."`
+	Base    string `placeholder:"FOLDER" help:"Folder with the model that the adapter is merged into."`
 	Output  string `short:"o" required:"" placeholder:"FILE.gguf" help:"File to write. A classifier's head goes beside it, as FILE.head.safetensors."`
 	Type    string `placeholder:"TYPE" help:"f16, q8_0, q6_k or q4_k_m. The default is q8_0 below 3B parameters and q4_k_m above."`
 	Threads int    `placeholder:"N" help:"Threads that encode. The default is one for each processor."`
@@ -38,7 +41,7 @@ func (c *quantizeCmd) run(ctx context.Context, stdout, stderr io.Writer) error {
 	if err != nil {
 		return err
 	}
-	plan, err := convert.Inspect(ctx, model.Dir(c.Folder))
+	plan, err := c.inspect(ctx)
 	if err != nil {
 		return err
 	}
@@ -74,6 +77,27 @@ func (c *quantizeCmd) run(ctx context.Context, stdout, stderr io.Writer) error {
 	return nil
 }
 
+func (c *quantizeCmd) inspect(ctx context.Context) (*convert.Plan, error) {
+	adapter, err := convert.ReadAdapter(ctx, model.Dir(c.Folder))
+	switch {
+	case err != nil:
+		return nil, err
+	case adapter != nil && c.Base != "":
+		return adapter.Inspect(ctx, model.Dir(c.Base))
+	case adapter != nil && adapter.BesideWeights:
+		return adapter.InspectBeside(ctx)
+	case adapter != nil:
+		name, _ := adapter.Base()
+		return nil, fault.New(fault.InvalidInput, "%s holds an adapter, which needs its base.", c.Folder).
+			WithHint("Give --base the folder of %.200s.", cmp.Or(lora.Original(name), name, "the model that it was trained on"))
+	}
+	plan, err := convert.Inspect(ctx, model.Dir(c.Folder))
+	if err == nil && c.Base != "" {
+		return nil, fault.New(fault.InvalidInput, "%s holds no adapter.", c.Folder).WithHint("Leave out --base for a whole model.")
+	}
+	return plan, err
+}
+
 // check judges the arguments. The scheme is empty if none was asked for.
 func (c *quantizeCmd) check() (scheme quant.Scheme, err error) {
 	if c.Type != "" {
@@ -82,9 +106,9 @@ func (c *quantizeCmd) check() (scheme quant.Scheme, err error) {
 	if c.Threads < 0 {
 		err = errors.Join(err, fault.New(fault.OutOfRange, "--threads cannot be negative."))
 	}
-	if _, readErr := os.ReadDir(c.Folder); readErr != nil {
-		err = errors.Join(err, fault.New(fault.FileNotFound, "The folder %s cannot be read: %v.", c.Folder, errors.Unwrap(readErr)).
-			WithHint("Name the folder that holds config.json."))
+	err = errors.Join(err, checkModelFolder(c.Folder))
+	if c.Base != "" {
+		err = errors.Join(err, checkModelFolder(c.Base))
 	}
 	if info, statErr := os.Stat(c.Output); statErr == nil && !info.Mode().IsRegular() {
 		err = errors.Join(err, fault.New(fault.InvalidInput, "%s is not a plain file.", c.Output).WithHint("Give -o the name of a file, such as model.gguf."))
@@ -92,4 +116,11 @@ func (c *quantizeCmd) check() (scheme quant.Scheme, err error) {
 		err = errors.Join(err, fault.New(fault.InvalidInput, "%s is named like a file of the checkpoint.", c.Output).WithHint("Give -o a name that ends in .gguf."))
 	}
 	return scheme, err
+}
+
+func checkModelFolder(path string) error {
+	if _, err := os.ReadDir(path); err != nil {
+		return fault.New(fault.FileNotFound, "The folder %s cannot be read: %v.", path, errors.Unwrap(err)).WithHint("Name the folder that holds config.json.")
+	}
+	return nil
 }

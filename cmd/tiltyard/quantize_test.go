@@ -60,3 +60,35 @@ func TestQuantizeReportsAllBadArguments(t *testing.T) {
 	require.NoError(t, internal)
 	require.Len(t, faults, 4)
 }
+
+func TestQuantizeMergesAnAdapter(t *testing.T) {
+	base := string(modeltest.Write(t, modeltest.Options{}))
+	adapter := string(modeltest.WriteAdapter(t, modeltest.AdapterOptions{Base: "unsloth/base-bnb-4bit"}))
+	quantize := func(folder, base string) ([]byte, error) {
+		command := quantizeCmd{Folder: folder, Base: base, Output: filepath.Join(t.TempDir(), "model.gguf")}
+		if err := command.run(t.Context(), io.Discard, io.Discard); err != nil {
+			return nil, err
+		}
+		return os.ReadFile(command.Output)
+	}
+	alone, err := quantize(base, "")
+	require.NoError(t, err)
+	merged, err := quantize(adapter, base)
+	require.NoError(t, err)
+	require.Len(t, merged, len(alone))
+	require.NotEqual(t, alone, merged)
+
+	for want, folders := range map[string][2]string{
+		"Give --base the folder of unsloth/base.": {adapter, ""},
+		"holds no adapter":                        {base, base},
+		"absent cannot be read":                   {adapter, filepath.Join(base, "absent")},
+	} {
+		_, err := quantize(folders[0], folders[1])
+		require.ErrorContains(t, err, want)
+	}
+
+	require.NoError(t, os.CopyFS(base, os.DirFS(adapter)))
+	beside, err := quantize(base, "")
+	require.NoError(t, err)
+	require.Equal(t, merged, beside)
+}

@@ -17,7 +17,7 @@ type ModelSettings struct {
 	ArtifactQuota Bytes `placeholder:"SIZE" help:"The most that all artifacts in the data folder may take. By default what the disk has."`
 
 	MaxModelFile   Bytes `default:"64MiB" help:"The largest config, index or tokenizer file of a model."`
-	MaxModelHeader Bytes `default:"4MiB" help:"The largest safetensors header."`
+	MaxModelHeader Bytes `default:"16MiB" help:"The largest safetensors header."`
 	MaxShards      int   `default:"512" help:"The most files of weights in a model."`
 }
 

@@ -17,6 +17,11 @@ type Info struct {
 	KVHeads        int `json:"kvHeads"`
 	HeadSize       int `json:"headSize"`
 	VocabularySize int `json:"vocabularySize"`
+	// Each layer of a mixture has so many Experts, and sends a token through ActiveExperts of them. ExpertSize is
+	// the width of each one's feed-forward block.
+	Experts       int `json:"experts,omitempty"`
+	ActiveExperts int `json:"activeExperts,omitempty"`
+	ExpertSize    int `json:"expertSize,omitempty"`
 
 	// Pooling is empty for a model that writes text, and set for a sequence classifier or a backbone.
 	Pooling Pooling `json:"pooling,omitempty"`
@@ -28,6 +33,16 @@ type Info struct {
 	EndToken string `json:"endToken,omitempty"`
 
 	Vocabulary Vocabulary `json:"vocabulary"`
+
+	// Base is set on the artifact of an adapter.
+	Base *Base `json:"base,omitempty"`
+}
+
+// Base is the pinned model that an adapter is merged into.
+type Base struct {
+	Repo      string `json:"repo"`
+	Revision  string `json:"revision"`
+	Subfolder string `json:"subfolder,omitempty"`
 }
 
 // IsClassifier reports whether the model scores text and writes none.

@@ -25,6 +25,8 @@ import (
 type golden struct {
 	Cases           []goldenCase
 	HeadThousandths []float32
+	// Base names the checkpoint that an adapter is for.
+	Base string
 }
 
 type goldenCase struct {
@@ -67,6 +69,12 @@ func TestSavedCheckpointsAgree(t *testing.T) {
 	eachCheckpoint(t, func(t *testing.T, dir model.Dir, g golden) { g.check(t, dir, quant.SchemeF16, 0.02) })
 }
 
+func TestStreamsGiveTheSameFile(t *testing.T) {
+	eachCheckpoint(t, func(t *testing.T, dir model.Dir, _ golden) {
+		requireSameFile(t, inspect(t, dir), inspect(t, modeltest.InMemory(t, dir)))
+	})
+}
+
 func TestVocabularyAloneGivesTheSameIDs(t *testing.T) {
 	eachCheckpoint(t, func(t *testing.T, dir model.Dir, g golden) {
 		plan, err := convert.Inspect(t.Context(), dir)
@@ -88,7 +96,19 @@ func TestVocabularyAloneGivesTheSameIDs(t *testing.T) {
 // check converts a checkpoint and compares all that the golden file holds.
 func (g golden) check(t *testing.T, source model.Source, scheme quant.Scheme, tolerance float64) {
 	t.Helper()
-	path, info, h := modeltest.Convert(t, source, scheme)
+	g.checkPlan(t, inspect(t, source), scheme, tolerance)
+}
+
+func inspect(t *testing.T, source model.Source) *convert.Plan {
+	t.Helper()
+	plan, err := convert.Inspect(t.Context(), source)
+	require.NoError(t, err)
+	return plan
+}
+
+func (g golden) checkPlan(t *testing.T, plan *convert.Plan, scheme quant.Scheme, tolerance float64) {
+	t.Helper()
+	path, info, h := modeltest.WritePlan(t, plan, scheme)
 	client := start(t, path, info)
 	g.checkIDs(t, client, path, info)
 	compared, worst := 0, 0.0

@@ -32,8 +32,13 @@ func architectures() []architecture {
 		{"llama", append(decoder("Llama"), "LLaMAForCausalLM"), layLlama},
 		{"mistral", decoder("Mistral"), layMistral},
 		{"mistral3", []string{"Mistral3ForConditionalGeneration"}, layMistral3},
+		{"mixtral", decoder("Mixtral"), layMixtral},
 		{"qwen2", decoder("Qwen2"), layQwen2},
 		{"qwen3", decoder("Qwen3"), layQwen3},
+		{"qwen3_moe", decoder("Qwen3Moe"), layQwen3MoE},
+		{"phi3", decoder("Phi3"), layPhi3},
+		{"smollm3", decoder("SmolLM3"), laySmolLM3},
+		{"gemma2", decoder("Gemma2"), layGemma2},
 		{"gemma3_text", []string{"Gemma3ForCausalLM"}, layGemma3},
 		{"gemma3", []string{"Gemma3ForConditionalGeneration"}, layGemma3WithVision},
 		{"gpt2", []string{"GPT2LMHeadModel", "GPT2" + classifierSuffix}, layGPT2},
@@ -48,6 +53,11 @@ func newLayout(c *config) (*layout, error) {
 		named, _ = classes[0].(string)
 	}
 	a, class, found := findArchitecture(c, named)
+	getsHead := c.classifier && !strings.HasSuffix(class, classifierSuffix)
+	if getsHead {
+		a, class, found = findArchitecture(c, "AutoModel"+classifierSuffix)
+		named = cmp.Or(class, c.text("model_type", "")+" as a sequence classifier")
+	}
 	if !found {
 		refuseArchitecture(c, cmp.Or(named, c.text("model_type", "")))
 		return nil, errors.Join(*c.faults...)
@@ -64,6 +74,10 @@ func newLayout(c *config) (*layout, error) {
 		l.warnings = append(l.warnings, "config.json points to code in the repo (auto_map), which is never run: the model is built as a plain "+class+".")
 	}
 	a.lay(l, c)
+	if getsHead {
+		// These are the heads with which BERT and DistilBERT fill in masked words.
+		l.droppedPrefixes = append(l.droppedPrefixes, "cls.", "vocab_")
+	}
 	l.checkShape(c)
 	return l, errors.Join(*c.faults...)
 }
@@ -105,32 +119,6 @@ func refuseArchitecture(c *config, class string) {
 	} else if c.has("auto_map") {
 		f = fault.New(fault.UnsupportedArchitecture, "The architecture %.80s needs remote code from its repo, which is never run.", class)
 	}
-	c.refuse(f.WithHint("Use a Llama, Mistral, Qwen2, Qwen3, Gemma 3 or GPT-2 language model, " +
-		"or a Llama, Mistral, Qwen, GPT-2, BERT or DistilBERT sequence classifier."))
-}
-
-// statedQuantization returns the method that the config says the weights are quantized with, or nothing.
-func statedQuantization(c *config) string {
-	for _, settings := range []*config{c, c.section("text_config")} {
-		if !settings.has("quantization_config") {
-			continue
-		}
-		q := settings.section("quantization_config")
-		method := strings.ToLower(q.text("quant_method", ""))
-		switch {
-		case method == "gptq" || method == "awq":
-			method = strings.ToUpper(method)
-		case strings.Contains(method, "fp8"):
-			method = "FP8"
-		case method == "" && (q.has("load_in_4bit") || q.has("load_in_8bit")):
-			method = "bitsandbytes"
-		}
-		return cmp.Or(method, "an unnamed method")
-	}
-	return ""
-}
-
-func quantizedFault(method string) *fault.Error {
-	return fault.New(fault.UnsupportedWeights, "The weights are already quantized with %.40s.", method).
-		WithHint("Use the original weights in BF16, F16 or F32.")
+	c.refuse(f.WithHint("Use a Llama, Mistral, Mixtral, Qwen2, Qwen3, Qwen3 MoE, Gemma 2, Gemma 3, Phi-3, SmolLM3 or GPT-2 language model, " +
+		"or a sequence classifier of BERT, DistilBERT or any of those but Gemma 3."))
 }

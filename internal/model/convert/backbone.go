@@ -2,6 +2,8 @@ package convert
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
@@ -10,8 +12,8 @@ import (
 // Backbone returns the plan of a language model that is cut after its first layers. The last norm follows them, and
 // nothing else, so the final states of any engine are those of that layer.
 func (p *Plan) Backbone(layers int) (*Plan, error) {
-	// The engine infers Gemma 3's scale of attention and its windows from the number of layers.
-	if p.info.Pooling != "" || p.layout.architecture == "gemma3" {
+	// The engine infers Gemma's scale of attention and its windows from the number of layers.
+	if p.info.Pooling != "" || strings.HasPrefix(p.layout.architecture, "gemma") {
 		return nil, fault.New(fault.UnsupportedArchitecture, "A %s cannot be a backbone.", p.info.Architecture).
 			WithHint("Use a Llama, Mistral, Qwen or GPT-2 model that writes text.")
 	}
@@ -19,21 +21,21 @@ func (p *Plan) Backbone(layers int) (*Plan, error) {
 		return nil, fault.New(fault.OutOfRange, "The backbone cannot have %d layers.", layers).WithHint("Use 1 to %d, which the model has.", p.info.Layers)
 	}
 	cut := *p
-	cut.layout, cut.shards, cut.chatTemplate = new(*p.layout), nil, nil
+	cut.layout, cut.outputs, cut.chatTemplate = new(*p.layout), nil, nil
 	cut.layout.layers, cut.layout.pooling, cut.layout.hasOutput = layers, model.PoolMean, false
 	cut.info.Layers, cut.info.Pooling, cut.info.Parameters = layers, model.PoolMean, 0
-	for _, s := range p.shards {
-		kept := &shard{name: s.name, header: s.header}
-		for _, t := range s.tensors {
-			if t.target != outputName && layerOf(t.target) < layers {
-				kept.tensors = append(kept.tensors, t)
-				cut.info.Parameters += t.Elements()
-			}
+	needed := map[*shard]bool{}
+	for _, o := range p.outputs {
+		if o[0].target == outputName || layerOf(o[0].target) >= layers {
+			continue
 		}
-		if len(kept.tensors) > 0 {
-			cut.shards = append(cut.shards, kept)
+		cut.outputs = append(cut.outputs, o)
+		cut.info.Parameters += int64(len(o)) * o[0].elements()
+		for _, each := range o.pieces() {
+			needed[each.shard] = true
 		}
 	}
+	cut.shards = slices.DeleteFunc(slices.Clone(p.shards), func(s *shard) bool { return !needed[s] })
 	return &cut, nil
 }
 

@@ -2,10 +2,12 @@ package convert
 
 import (
 	"errors"
-	"io"
+	"slices"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/model/dequant"
 	"github.com/tiltyard/tiltyard/internal/model/gguf"
+	"github.com/tiltyard/tiltyard/internal/model/lora"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 )
 
@@ -17,22 +19,36 @@ const (
 	maxChunkBytes = 16 << 20
 	// poolBytes bounds the buffers of all chunks together.
 	poolBytes = 64 << 20
-	// maxTransposedBytes bounds a tensor that must be read whole before its first row is known.
-	// The largest of GPT-2 XL has 39 MiB.
-	maxTransposedBytes = 96 << 20
+	// stripBytes bounds what is held of a matrix that is stored by column. The largest of GPT-2 XL has 39 MiB.
+	stripBytes = 40 << 20
+	// maxTableBytes bounds the scales and the adapter's factors of all matrices on their way.
+	maxTableBytes = 96 << 20
+
+	// A chunk whose weights must be computed is worked through in batches that stay in the cache as floats. They
+	// have a multiple of batchRows, which suits AWQ's words and the kernel that adds an adapter.
+	batchRows, batchWeights = 8, 16 << 10
 )
 
-// chunk is a run of a target tensor's rows on its way through the pipeline. Chunks are recycled.
-type chunk struct {
+// matrix is a tensor whose tables have been read. Its chunks share it, and do not change it.
+type matrix struct {
 	*tensor
-	to   quant.Type
-	rows int64
-	// last is set on the chunk that ends its tensor, and padding is the zeros that follow that.
-	last    bool
+	to      quant.Type
+	decoder *dequant.Decoder
+	delta   *lora.Delta
+	// padding is the zeros that follow it, and room the part of the scratch file that is free after it.
 	padding int64
-	// file, if set, is where the worker finds the rows, at offset. Otherwise they are in the input.
-	file   io.ReaderAt
-	offset int64
+	room    *extent
+}
+
+// chunk is a run of a matrix's rows on its way through the pipeline. One with no matrix only carries its position.
+// Chunks are recycled.
+type chunk struct {
+	*matrix
+	first, rows int64
+	// last is set on the chunk that ends its matrix.
+	last bool
+	// source, if it has a file, is where the worker finds the rows. Otherwise they are in the input.
+	source place
 	// position is how far all shards together have been read after this chunk.
 	position int64
 
@@ -41,22 +57,22 @@ type chunk struct {
 	done chan error
 }
 
-// rowLength returns the weights in a row of the target. A vector has one in each, so that a bias is
-// reordered like the rows of its matrix.
-func (t *tensor) rowLength() int64 {
-	switch {
-	case len(t.Shape) == 1:
-		return 1
-	case t.transposed:
-		return t.Shape[0]
-	}
-	return t.Shape[1]
+// workspace holds a worker's own buffers, which stay in its cache.
+type workspace struct {
+	input  []byte
+	values []float32
 }
 
 // chunkRows returns the rows in each of the tensor's chunks but the last: always whole attention heads.
 func (t *tensor) chunkRows() int64 {
-	unit := int64(max(t.interleave, 1))
-	return unit * max(chunkBytes/t.from.RowBytes(unit*t.rowLength()), 1)
+	_, columns := t.size()
+	head := int64(max(t.interleave, 1))
+	unit := head
+	for unit%t.rowsTogether() != 0 {
+		unit += head
+	}
+	// Quantized weights count as 16 bits, since they grow on their way.
+	return unit * max(chunkBytes/max(t.storedBytes(unit), 2*unit*columns), 1)
 }
 
 // resize returns a buffer of size bytes, with room for padding.
@@ -67,84 +83,103 @@ func resize(buffer []byte, size int64) []byte {
 	return buffer[:size]
 }
 
-func (c *chunk) inputBytes() int64 { return c.from.RowBytes(c.rows * c.rowLength()) }
-
-// encode fills the output. A worker that reads for itself does so into its scratch, which stays in its cache.
-func (c *chunk) encode(scratch *[]byte) error {
+// encode fills the output.
+func (c *chunk) encode(w *workspace) error {
+	if c.matrix == nil {
+		return nil
+	}
 	input := c.input
-	if c.file != nil {
-		*scratch = resize(*scratch, c.inputBytes())
-		input = *scratch
-		if _, err := c.file.ReadAt(input, c.offset); err != nil {
+	if c.source.file != nil {
+		w.input = resize(w.input, c.storedBytes(c.rows))
+		input = w.input
+		if _, err := c.source.file.ReadAt(input, c.source.offset); err != nil {
 			return err
 		}
 	}
-	c.output = resize(c.output, c.to.RowBytes(c.rows*c.rowLength()))
+	_, columns := c.size()
+	c.output = resize(c.output, c.to.RowBytes(c.rows*columns))
 	var err error
-	switch {
-	case c.interleave > 0:
-		err = c.encodeInterleaved(input)
-	case c.adjust != nil:
-		err = c.encodeAdjusted(input)
-	default:
-		err = quant.Encode(c.output, c.to, input, c.from)
+	if c.decoder != nil || c.delta != nil || c.adjust != nil {
+		err = c.encodeComputed(input, w)
+	} else {
+		stride := c.storedBytes(1)
+		err = c.place(0, c.rows, func(dst []byte, from, to int64) error {
+			return quant.Encode(dst, c.to, input[from*stride:to*stride], c.from)
+		})
 	}
-	c.output = append(c.output, make([]byte, c.padding)...)
+	if c.last {
+		c.output = append(c.output, make([]byte, c.padding)...)
+	}
 	return c.blame(err)
 }
 
-func (c *chunk) encodeInterleaved(input []byte) error {
-	in, out := c.from.RowBytes(c.rowLength()), c.to.RowBytes(c.rowLength())
-	size := int64(c.interleave)
-	for row := range c.rows {
-		within := row % size
-		source := row - within + within/2 + within%2*size/2
-		if err := quant.Encode(c.output[row*out:][:out], c.to, input[source*in:][:in], c.from); err != nil {
+func (c *chunk) encodeComputed(input []byte, w *workspace) error {
+	_, columns := c.size()
+	batch := batchRows * max(batchWeights/(batchRows*columns), 1)
+	for first := int64(0); first < c.rows; first += batch {
+		rows := min(batch, c.rows-first)
+		w.values = slices.Grow(w.values[:0], int(rows*columns))[:rows*columns]
+		if err := c.compute(w.values, input[c.storedBytes(first):c.storedBytes(first+rows)], c.first+first); err != nil {
+			return err
+		}
+		err := c.place(first, rows, func(dst []byte, from, to int64) error {
+			return quant.EncodeFloats(dst, c.to, w.values[from*columns:to*columns])
+		})
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *chunk) encodeAdjusted(input []byte) error {
-	values := make([]float32, c.rows*c.rowLength())
-	if err := quant.Decode(values, input, c.from); err != nil {
+// compute fills values with the matrix's rows from the first on, given their stored form.
+func (m *matrix) compute(values []float32, stored []byte, first int64) error {
+	if m.decoder != nil {
+		m.decoder.Decode(values, stored, first)
+	} else if err := quant.Decode(values, stored, m.from); err != nil {
 		return err
 	}
-	for i, value := range values {
-		values[i] = c.adjust(value)
+	if m.delta != nil {
+		m.delta.Apply(values, first)
 	}
-	return quant.EncodeFloats(c.output, c.to, values)
+	if m.adjust != nil {
+		for i, value := range values {
+			values[i] = m.adjust(value)
+		}
+	}
+	return nil
+}
+
+// place has so many of the chunk's rows, from the first on, encoded where the engine reads them. Encode gets the
+// rows that it is to write, counted from the first.
+func (c *chunk) place(first, rows int64, encode func(dst []byte, from, to int64) error) error {
+	_, columns := c.size()
+	stride, head := c.to.RowBytes(columns), int64(c.interleave)
+	if head == 0 {
+		return encode(c.output[first*stride:][:rows*stride], 0, rows)
+	}
+	for i := range rows {
+		within := (first + i) % head
+		row := first + i - within + within%(head/2)*2 + within/(head/2)
+		if err := encode(c.output[row*stride:][:stride], i, i+1); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *chunk) blame(err error) error {
+	name := c.weights.Name
+	if c.update != nil {
+		name += ", with the adapter merged,"
+	}
 	switch {
 	case errors.Is(err, quant.ErrNotFinite):
-		return fault.New(fault.InvalidModel, "The tensor %s holds NaN or infinite weights.", c.Name).
+		return fault.New(fault.InvalidModel, "The tensor %s holds NaN or infinite weights.", name).
 			WithHint("The training or the merge diverged: use an earlier checkpoint.").WithCause(err)
 	case errors.Is(err, quant.ErrOverflow):
-		return fault.New(fault.InvalidModel, "The tensor %s holds weights too large for %s.", c.Name, c.to).
+		return fault.New(fault.InvalidModel, "The tensor %s holds weights too large for %s.", name, c.to).
 			WithHint("The training or the merge may have diverged: use an earlier checkpoint.").WithCause(err)
 	}
 	return err
-}
-
-// gatherColumns fills the input with columns of the whole source matrix, from the first on.
-func (c *chunk) gatherColumns(matrix []byte, first int64) {
-	if c.from.BlockBytes() == 2 {
-		gather(c.input, matrix, c.Shape, first, 2, func(dst, src []byte) { *(*[2]byte)(dst) = [2]byte(src) })
-	} else {
-		gather(c.input, matrix, c.Shape, first, 4, func(dst, src []byte) { *(*[4]byte)(dst) = [4]byte(src) })
-	}
-}
-
-func gather(dst, matrix []byte, shape []int64, first, size int64, move func(dst, src []byte)) {
-	height, width := shape[0]*size, shape[1]*size
-	for row := range shape[0] {
-		from := row*width + first*size
-		for to := row * size; to < int64(len(dst)); to += height {
-			move(dst[to:], matrix[from:])
-			from += size
-		}
-	}
 }

@@ -30,6 +30,8 @@ type config struct {
 	values     map[string]any
 	generation map[string]any
 	faults     *[]error
+	// classifier is set when an adapter makes a sequence classifier of the model, whatever class the file names.
+	classifier bool
 }
 
 func readConfig(ctx context.Context, f *folder.Folder) (*config, error) {
@@ -61,12 +63,18 @@ func (c *config) section(key string) *config {
 func (c *config) enterText() {
 	ends := slices.Concat(asList(c.values["eos_token_id"]), asList(c.section("text_config").values["eos_token_id"]))
 	text := maps.Clone(c.section("text_config").values)
-	maps.DeleteFunc(text, func(_ string, value any) bool { return value == nil })
+	maps.DeleteFunc(text, func(key string, value any) bool { return value == nil && c.has(key) })
 	maps.Copy(c.values, text)
 	c.values["eos_token_id"] = ends
 }
 
 func (c *config) has(key string) bool { return c.values[key] != nil }
+
+// isNull is for the few settings that a null turns off, while leaving them out does not.
+func (c *config) isNull(key string) bool {
+	value, given := c.values[key]
+	return given && value == nil
+}
 
 // count returns a whole number from 1 to limit.
 func (c *config) count(key string, fallback, limit int) int {

@@ -13,7 +13,11 @@ type decoder struct {
 	architecture string
 	// A zero for kvHeads or headSize derives it from the other sizes.
 	heads, kvHeads, headSize, context int
-	tied                              bool
+	// A zero for epsilon means 1e-6, and for ropeBase 10,000.
+	epsilon, ropeBase float64
+	tied              bool
+	// fused leaves the projections that read the hidden state to the caller, and sparse the whole feed-forward block.
+	fused, sparse bool
 }
 
 // layDecoder enters what all descendants of Llama have, apart from their norms and rotary positions.
@@ -29,28 +33,45 @@ func (l *layout) layDecoder(c *config, d decoder) {
 	if len(*c.faults) == 0 && (l.headSize%2 != 0 || l.headSize > maxHeadSize) {
 		c.unsupported("config.json gives attention heads of size %d; the engine needs an even size up to %d.", l.headSize, maxHeadSize)
 	}
-	l.set(gguf.Float("attention.layer_norm_rms_epsilon", c.number("rms_norm_eps", 1e-6)))
+	l.set(gguf.Float("attention.layer_norm_rms_epsilon", c.number("rms_norm_eps", cmp.Or(d.epsilon, 1e-6))))
 
 	l.embedding("embed_tokens")
-	l.weight("layers.%d.self_attn.q_proj", "attn_q", l.heads*l.headSize, l.hidden)
-	l.weight("layers.%d.self_attn.k_proj", "attn_k", l.kvHeads*l.headSize, l.hidden)
-	l.weight("layers.%d.self_attn.v_proj", "attn_v", l.kvHeads*l.headSize, l.hidden)
 	l.weight("layers.%d.self_attn.o_proj", "attn_output", l.hidden, l.heads*l.headSize)
-	l.weight("layers.%d.mlp.gate_proj", "ffn_gate", l.feedForward, l.hidden)
-	l.weight("layers.%d.mlp.up_proj", "ffn_up", l.feedForward, l.hidden)
-	l.weight("layers.%d.mlp.down_proj", "ffn_down", l.hidden, l.feedForward)
+	if !d.fused {
+		l.weight("layers.%d.self_attn.q_proj", "attn_q", l.heads*l.headSize, l.hidden)
+		l.weight("layers.%d.self_attn.k_proj", "attn_k", l.kvHeads*l.headSize, l.hidden)
+		l.weight("layers.%d.self_attn.v_proj", "attn_v", l.kvHeads*l.headSize, l.hidden)
+	}
+	if !d.fused && !d.sparse {
+		l.weight("layers.%d.mlp.gate_proj", "ffn_gate", l.feedForward, l.hidden)
+		l.weight("layers.%d.mlp.up_proj", "ffn_up", l.feedForward, l.hidden)
+	}
+	if !d.sparse {
+		l.weight("layers.%d.mlp.down_proj", "ffn_down", l.hidden, l.feedForward)
+	}
 	l.decoderOutput(c, d.tied)
 	l.droppedSuffixes = append(l.droppedSuffixes, "rotary_emb.inv_freq")
 }
 
-// layPlainDecoder adds the norms, activation and rotary positions that all but Gemma share.
+// layPlainDecoder adds the norms, activation and rotary positions that all but Gemma and Phi-3 share.
 func (l *layout) layPlainDecoder(c *config, d decoder) {
 	l.layDecoder(c, d)
+	l.layPlainNorms(c)
+	l.layRope(c, ropeSettings(c), cmp.Or(d.ropeBase, 10_000))
+}
+
+func (l *layout) layPlainNorms(c *config) {
 	c.only("hidden_act", "silu", "swish")
 	l.weight("layers.%d.input_layernorm", "attn_norm", l.hidden)
 	l.weight("layers.%d.post_attention_layernorm", "ffn_norm", l.hidden)
 	l.weight("norm", "output_norm", l.hidden)
-	l.layRope(c, ropeSettings(c), 10_000)
+}
+
+// requireWholeHeads is for the families whose heads the engine takes to fill the hidden state.
+func (l *layout) requireWholeHeads(c *config, family string) {
+	if len(*c.faults) == 0 && l.heads*l.headSize != l.hidden {
+		c.unsupported("config.json gives a head_dim of %d; for %s the engine needs the hidden size over the heads.", l.headSize, family)
+	}
 }
 
 func (l *layout) attentionBiases() {
@@ -60,9 +81,12 @@ func (l *layout) attentionBiases() {
 }
 
 // stayInWindow ends the context at a sliding window that the engine does not apply. Within it, the
-// window changes nothing.
-func (l *layout) stayInWindow(c *config) {
-	if window := c.count("sliding_window", l.context, maxContext); window < l.context {
+// window changes nothing. A config that leaves it out has the family's usual one, where 0 is none.
+func (l *layout) stayInWindow(c *config, usual int) {
+	if usual == 0 || c.isNull("sliding_window") {
+		usual = l.context
+	}
+	if window := c.count("sliding_window", usual, maxContext); window < l.context {
 		l.context = window
 		l.warnings = append(l.warnings, fmt.Sprintf("The context is limited to the model's sliding window of %d tokens.", window))
 	}

@@ -20,6 +20,7 @@ func FuzzConfig(f *testing.F) {
 	var models []modeltest.Memory
 	for i, architecture := range []modeltest.Architecture{
 		modeltest.Llama, modeltest.Mistral, modeltest.Qwen2, modeltest.Qwen3, modeltest.Gemma3, modeltest.GPT2, modeltest.BERT, modeltest.DistilBERT,
+		modeltest.Mixtral, modeltest.Qwen3MoE, modeltest.Phi3,
 	} {
 		options := modeltest.Options{Architecture: architecture, Shape: tiny.Shape{Hidden: 8, Context: 8}}
 		models = append(models, modeltest.InMemory(f, modeltest.Write(f, options)))
@@ -47,22 +48,37 @@ func FuzzWeights(f *testing.F) {
 	} {
 		options.Shape = tiny.Shape{Layers: 1, Hidden: 8, Context: 8}
 		files := modeltest.InMemory(f, modeltest.Write(f, options))
-		end := 8 + binary.LittleEndian.Uint64(files[weights])
-		f.Add(uint8(i), files[weights][8:end], []byte(`{"weight_map":{"a":"model.safetensors"}}`))
-		files[weights] = files[weights][end:]
+		table, data := splitTable(files[weights])
+		f.Add(uint8(i), table, []byte(`{"weight_map":{"a":"model.safetensors"}}`))
+		files[weights] = data
 		models = append(models, files)
 	}
 	f.Fuzz(func(t *testing.T, which uint8, table, index []byte) {
 		files := maps.Clone(models[int(which)%len(models)])
-		files[weights] = slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(table))), table, files[weights])
+		files[weights] = joinTable(table, files[weights])
 		files["model.safetensors.index.json"] = index
 		requireFaultsOrAFile(t, files)
 	})
 }
 
+// splitTable parts a safetensors file into its table of tensors and their data.
+func splitTable(file []byte) (table, data []byte) {
+	end := 8 + binary.LittleEndian.Uint64(file)
+	return file[8:end], file[end:]
+}
+
+func joinTable(table, data []byte) []byte {
+	return slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(table))), table, data)
+}
+
 func requireFaultsOrAFile(t *testing.T, files modeltest.Memory) {
 	t.Helper()
 	plan, err := convert.Inspect(t.Context(), files)
+	requireFaultsOrItsFile(t, plan, err)
+}
+
+func requireFaultsOrItsFile(t *testing.T, plan *convert.Plan, err error) {
+	t.Helper()
 	if err != nil {
 		_, internal := fault.Split(err)
 		require.NoError(t, internal)

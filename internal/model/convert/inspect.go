@@ -11,13 +11,14 @@ import (
 
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/folder"
+	"github.com/tiltyard/tiltyard/internal/model/lora"
 	"github.com/tiltyard/tiltyard/internal/model/tokenizer"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // Limits bounds what Inspect reads, and with that its memory. A zero field takes its default.
 type Limits struct {
-	// FileBytes is the most that a config, index or tokenizer file may have: 64 MiB by default.
+	// FileBytes is the most that a config, index or tokenizer file may have: 616 MiB by default.
 	// Gemma 3's tokenizer.json, the largest in use, has 32 MiB.
 	FileBytes int64
 	// HeaderBytes is the most that the safetensors headers may have together: 4 MiB by default.
@@ -28,7 +29,7 @@ type Limits struct {
 }
 
 func withDefaults(given []Limits) Limits {
-	l := Limits{FileBytes: 64 << 20, HeaderBytes: 4 << 20, Shards: 512}
+	l := Limits{FileBytes: 64 << 20, HeaderBytes: 16 << 20, Shards: 512}
 	for _, g := range given {
 		l = Limits{cmp.Or(g.FileBytes, l.FileBytes), cmp.Or(g.HeaderBytes, l.HeaderBytes), cmp.Or(g.Shards, l.Shards)}
 	}
@@ -37,8 +38,13 @@ func withDefaults(given []Limits) Limits {
 
 // Inspect reads a checkpoint's config, tokenizer and safetensors headers, and reports all their faults
 // at once. If the source fails, it returns that error alone: nothing is then known about the model.
+// An adapter beside the weights is left out, with a warning: ReadAdapter is for that.
 func Inspect(ctx context.Context, source model.Source, limits ...Limits) (*Plan, error) {
-	l := withDefaults(limits)
+	return inspect(ctx, source, withDefaults(limits), nil)
+}
+
+// inspect takes nil for no adapter.
+func inspect(ctx context.Context, source model.Source, l Limits, adapter *Adapter) (*Plan, error) {
 	files := folder.New(source, l.FileBytes)
 	var (
 		c                                   *config
@@ -53,8 +59,12 @@ func Inspect(ctx context.Context, source model.Source, limits ...Limits) (*Plan,
 			return nil
 		}))
 	}
-	read(func() { c, configErr = readConfig(ctx, files) })
-	read(func() { tok, tokenizerErr = tokenizer.Load(ctx, files) })
+	loadConfig, loadTokenizer := readConfig, tokenizer.Load
+	if adapter != nil {
+		loadConfig, loadTokenizer = adapter.readConfig, adapter.loadTokenizer
+	}
+	read(func() { c, configErr = loadConfig(ctx, files) })
+	read(func() { tok, tokenizerErr = loadTokenizer(ctx, files) })
 	read(func() { shards, weightsErr = readShards(ctx, files, l) })
 	if err := group.Wait(); err != nil {
 		return nil, fmt.Errorf("inspect the checkpoint: %w", err)
@@ -65,25 +75,34 @@ func Inspect(ctx context.Context, source model.Source, limits ...Limits) (*Plan,
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+
+	p := &Plan{shards: shards}
 	if errors.Is(weightsErr, errAdapter) {
 		// That an adapter has no config and no tokenizer is not worth saying.
-		return nil, weightsErr
-	}
-
-	p := &Plan{source: source, shards: shards}
-	if configErr == nil {
+		configErr, tokenizerErr = nil, nil
+	} else if configErr == nil {
 		p.layout, configErr = newLayout(c)
 	}
+	b := newBinding(p.layout)
 	if configErr == nil && weightsErr == nil {
-		weightsErr = p.bind()
+		weightsErr = b.takeShards(shards)
+	}
+	err := errors.Join(configErr, weightsErr)
+	if err == nil {
+		err = p.bind(b, adapter)
+	} else if adapter != nil {
+		err = adapter.blameBase(err, c)
 	}
 	if tokenizerErr == nil && p.info.VocabularySize > 0 {
 		tokenizerErr = p.fit(tok, c)
 	}
-	if err := errors.Join(configErr, weightsErr, tokenizerErr); err != nil {
+	if err := errors.Join(err, tokenizerErr); err != nil {
 		return nil, err
 	}
-	p.describe(c)
+	p.describe(c, adapter != nil)
+	if adapter == nil && slices.ContainsFunc(files.Files(), func(f model.File) bool { return f.Name == lora.WeightsFile || f.Name == pickledAdapter }) {
+		p.warnings = append(p.warnings, "The adapter beside the weights is not merged into them.")
+	}
 	return p, nil
 }
 
@@ -107,13 +126,15 @@ func (p *Plan) fit(tok *tokenizer.Tokenizer, c *config) error {
 	return nil
 }
 
-func (p *Plan) describe(c *config) {
+func (p *Plan) describe(c *config, adapted bool) {
 	l, info := p.layout, &p.info
 	info.Architecture, info.ContextTokens, info.Pooling = l.class, l.context, l.pooling
 	info.Layers, info.HiddenSize = l.layers, l.hidden
 	info.Heads, info.KVHeads, info.HeadSize = l.heads, l.kvHeads, l.headSize
+	info.Experts, info.ActiveExperts, info.ExpertSize = l.experts, l.activeExperts, l.expertSize
 	p.warnings = append(p.warnings, l.warnings...)
-	if stated, ok := c.values["vocab_size"].(float64); ok && stated != float64(info.VocabularySize) {
+	// An adapter with added tokens has more rows than its base's config knows of.
+	if stated, ok := c.values["vocab_size"].(float64); ok && !adapted && stated != float64(info.VocabularySize) {
 		p.warnings = append(p.warnings, fmt.Sprintf("config.json gives a vocab_size of %.0f, but the embedding has %d rows, which count.", stated, info.VocabularySize))
 	}
 	if l.pooling != "" {

@@ -123,6 +123,17 @@ func TestInspectWarns(t *testing.T) {
 	}
 }
 
+func TestMistralHasAWindowUnlessItsConfigSaysNull(t *testing.T) {
+	context := func(oddities ...modeltest.Oddity) int {
+		return inspect(t, modeltest.Write(t, modeltest.Options{Architecture: modeltest.Mistral, Shape: tiny.Shape{Context: 32768}, Oddities: oddities})).Info().ContextTokens
+	}
+	leftOut := func(c *tiny.Checkpoint) { delete(c.Config, "sliding_window") }
+	nested := func(c *tiny.Checkpoint) {
+		c.Config = map[string]any{"architectures": []string{"Mistral3ForConditionalGeneration"}, "text_config": c.Config}
+	}
+	require.Equal(t, []int{32768, 32768, 4096, 4096}, []int{context(), context(nested), context(leftOut), context(leftOut, nested)})
+}
+
 func TestInspectRefusesModels(t *testing.T) {
 	set := modeltest.Setting
 	extra := func(name string) modeltest.Options {
@@ -150,6 +161,12 @@ func TestInspectRefusesModels(t *testing.T) {
 		{fault.UnsupportedArchitecture, "3 key-value heads", with(set("num_key_value_heads", 3))},
 		{fault.UnsupportedArchitecture, "at least 6", of(modeltest.Gemma3, set("num_hidden_layers", 2))},
 		{fault.UnsupportedArchitecture, "layer_types", of(modeltest.Gemma3, set("layer_types", []string{"full_attention", "full_attention"}))},
+		{fault.UnsupportedArchitecture, "norm_topk_prob", of(modeltest.Qwen3MoE, set("norm_topk_prob", nil))},
+		{fault.UnsupportedArchitecture, "mlp_only_layers", of(modeltest.Qwen3MoE, set("mlp_only_layers", []int{0}))},
+		{fault.UnsupportedArchitecture, "to 9 experts, of only 8", of(modeltest.Mixtral, set("num_experts_per_tok", 9))},
+		{fault.UnsupportedArchitecture, "no_rope_layers", with(set("architectures", []string{"SmolLM3ForCausalLM"}), set("no_rope_layers", []int{1, 0}))},
+		{fault.InvalidModel, "lacks short_factor", of(modeltest.Phi3, set("rope_scaling", map[string]any{"type": "su"}))},
+		{fault.InvalidModel, "needs: layers.1.mlp.experts.7.up_proj", of(modeltest.Mixtral, modeltest.Without("model.layers.1.block_sparse_moe.experts.7.w3.weight"))},
 		{fault.InvalidModel, "lacks hidden_size", with(set("hidden_size", nil))},
 		{fault.InvalidModel, "num_hidden_layers to 1000000", with(set("num_hidden_layers", 1e6))},
 		{fault.InvalidModel, "no lm_head.weight", with(modeltest.Without("lm_head.weight"))},
@@ -229,7 +246,7 @@ func TestInspectKeepsToItsLimits(t *testing.T) {
 		}
 	}
 
-	tensors := make([]safetensors.Tensor, 1<<14+1)
+	tensors := make([]safetensors.Tensor, safetensors.MaxTensors+1)
 	for i := range tensors {
 		tensors[i].Name = strconv.Itoa(i)
 	}
@@ -237,7 +254,7 @@ func TestInspectKeepsToItsLimits(t *testing.T) {
 	var err error
 	files[weights], err = safetensors.EncodeHeader(tensors, nil)
 	require.NoError(t, err)
-	require.Contains(t, refusal(t, files)[0].Message, "more than 16384 tensors")
+	require.Contains(t, refusal(t, files)[0].Message, "more than 131072 tensors")
 }
 
 type unreachable struct {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/model/dequant"
 	"github.com/tiltyard/tiltyard/internal/model/gguf"
 	"github.com/tiltyard/tiltyard/internal/model/head"
 )
@@ -30,26 +31,30 @@ const (
 
 // layout is what an architecture makes of a config: the model's shape, its metadata and its tensors.
 type layout struct {
-	// quantization is the method that config.json states, which the tensors may belie.
-	quantization string
+	// quantization is what config.json states, which the tensors may belie.
+	quantization dequant.Config
 
 	// class and family are transformers' names for the model, and architecture is the engine's.
 	class, family, architecture string
 
 	layers, hidden, feedForward, heads, kvHeads, headSize, context int
+	experts, activeExperts, expertSize                             int
 
-	settings []gguf.Entry
-	// ropeFactors divides the rotary frequencies, if they are scaled one by one.
-	ropeFactors []float32
-	warnings    []string
+	settings  []gguf.Entry
+	constants []constant
+	warnings  []string
 
 	// rules is keyed by the name of a tensor without its wrappers.
 	rules map[string]rule
+	// renamer, if set, turns a family's other names for its tensors into those of the rules.
+	renamer *strings.Replacer
 	// droppedPrefixes and droppedSuffixes match the tensors that are left out on purpose.
 	droppedPrefixes, droppedSuffixes []string
 	// embeddingSource is the key of the embedding's rule, and tied says whether it serves as the output too.
 	embeddingSource string
 	tied            bool
+	// alwaysTied is set where the engine reads no output of its own.
+	alwaysTied bool
 
 	pooling    model.Pooling
 	multiLabel bool
@@ -70,8 +75,16 @@ type rule struct {
 	transposed bool
 	// interleave is the size of an attention head whose two halves of rows are to alternate.
 	interleave int
-	// adjust changes each value of a vector.
+	// adjust changes each value.
 	adjust func(float32) float32
+	// The target of an expert's matrix holds so many experts, of which this is one.
+	expert, experts int
+}
+
+// constant is a vector of the GGUF file that is computed from the config, such as the divisors of the rotary frequencies.
+type constant struct {
+	name   string
+	values []float32
 }
 
 type headLayer struct {

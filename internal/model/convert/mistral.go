@@ -2,7 +2,7 @@ package convert
 
 func layMistral(l *layout, c *config) {
 	l.layPlainDecoder(c, decoder{architecture: "llama", kvHeads: 8, context: 131072})
-	l.stayInWindow(c)
+	l.stayInWindow(c, 4096)
 	l.interleaveRotary()
 }
 

@@ -9,15 +9,16 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/tiltyard/tiltyard/internal/model/gguf"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 // pipeline carries chunks from one goroutine that reads, over workers that encode, to the caller's
 // goroutine, which writes them in order.
 //
-// A chunk has one owner at a time and changes hands only over a channel, so nothing is locked. Progress and the
-// head's data belong to the caller's goroutine, and the matrix to the reading one. After a failure the caller
+// A chunk has one owner at a time and changes hands only over a channel, so none is locked. Progress and the
+// head's data belong to the caller's goroutine, and the strip to the reading one. After a failure the caller
 // still takes back every chunk, and convert returns only once all its goroutines have ended.
 type pipeline struct {
 	plan    *Plan
@@ -26,30 +27,36 @@ type pipeline struct {
 	// free holds the idle chunks. Their fixed number makes reading wait for writing.
 	free     chan *chunk
 	progress Progress
-	// matrix holds the tensor that is being transposed.
-	matrix   []byte
 	headData map[string][]byte
+	strip    strip
+	scratch  scratch
+	// tables is taken by the reading goroutine for each matrix, and given back with its last chunk.
+	tables *semaphore.Weighted
+	// files are the shards that are plain files. They stay open, since a later shard may complete their tensors.
+	files []io.Closer
 }
 
 // errStopped ends the reading of a shard after a failure further down.
 var errStopped = errors.New("the conversion has stopped")
 
 func newPipeline(plan *Plan, w io.Writer, options Options) *pipeline {
-	p := &pipeline{plan: plan, w: w, options: options, headData: map[string][]byte{}}
+	p := &pipeline{plan: plan, w: w, options: options, headData: map[string][]byte{}, tables: semaphore.NewWeighted(maxTableBytes)}
+	p.scratch.dir = options.Scratch
 	p.progress.TotalSourceBytes = plan.SourceBytes()
-	input, output, matrix := int64(chunkBytes), int64(chunkBytes), int64(0)
-	for _, s := range plan.shards {
-		p.progress.TotalTensors += len(s.tensors)
-		for _, t := range s.tensors {
-			weights := min(t.chunkRows()*t.rowLength(), t.Elements())
-			input = max(input, t.from.RowBytes(weights))
-			output = max(output, plan.target(t, options.Scheme).Type.RowBytes(weights))
-			if t.transposed {
-				matrix = max(matrix, t.Bytes)
+	input, output, transposed := int64(chunkBytes), int64(chunkBytes), int64(0)
+	for _, o := range plan.outputs {
+		p.progress.TotalTensors += len(o)
+		to := plan.target(o, options.Scheme).Type
+		for _, t := range o {
+			rows, columns := t.size()
+			rows = min(rows, t.chunkRows())
+			input, output = max(input, t.storedBytes(rows)), max(output, to.RowBytes(rows*columns))
+			if t.byColumn() {
+				transposed = max(transposed, min(t.weights.Bytes, stripBytes))
 			}
 		}
 	}
-	p.matrix = make([]byte, matrix)
+	p.strip.data = make([]byte, transposed)
 	chunks := max(min(4*min(options.Threads, poolBytes)+4, int(poolBytes/(input+output))), 2)
 	p.options.Threads = min(options.Threads, chunks)
 	p.free = make(chan *chunk, chunks)
@@ -59,15 +66,26 @@ func newPipeline(plan *Plan, w io.Writer, options Options) *pipeline {
 	return p
 }
 
+func (p *pipeline) close() {
+	p.scratch.close()
+	for _, file := range p.files {
+		_ = file.Close()
+	}
+}
+
 // convert passes one shard through.
-func (p *pipeline) convert(ctx context.Context, s *shard) error {
+func (p *pipeline) convert(ctx context.Context, s *shard, steps []*step) error {
 	reading, abort := context.WithCancel(ctx)
 	defer abort()
-	r, err := openShard(reading, p.plan.source, s)
+	r, err := openShard(reading, s)
 	if err != nil {
 		return err
 	}
-	defer r.Close()
+	if r.file != nil {
+		p.files = append(p.files, r)
+	} else {
+		defer r.Close()
+	}
 
 	var (
 		work, ordered = make(chan *chunk, cap(p.free)), make(chan *chunk, cap(p.free))
@@ -88,7 +106,7 @@ func (p *pipeline) convert(ctx context.Context, s *shard) error {
 			}
 			return reading.Err()
 		}
-		readErr = recovery.Call(func() error { return p.read(r, send) })
+		readErr = recovery.Call(func() error { return (&cutter{p, r, send}).run(reading, steps) })
 	})
 	for range p.options.Threads {
 		group.Go(func() { encodeAll(work) }) // It turns a panic into its chunk's error.
@@ -107,11 +125,18 @@ func (p *pipeline) convert(ctx context.Context, s *shard) error {
 		if writeErr != nil {
 			abort()
 		}
+		if c.last {
+			p.tables.Release(c.tableBytes())
+			p.scratch.release(c.room)
+		}
 		p.free <- c
 	}
 	group.Wait()
 	if writeErr != nil {
 		return writeErr
+	}
+	if errors.Is(readErr, errScratch) {
+		return readErr
 	}
 	if err := r.finish(reading, cmp.Or(encodeErr, readErr), func(read int64) { p.report(start + read) }); err != nil {
 		return err
@@ -121,61 +146,17 @@ func (p *pipeline) convert(ctx context.Context, s *shard) error {
 }
 
 func encodeAll(work <-chan *chunk) {
-	var scratch []byte
+	var w workspace
 	for c := range work {
-		c.done <- recovery.Call(func() error { return c.encode(&scratch) })
+		c.done <- recovery.Call(func() error { return c.encode(&w) })
 	}
-}
-
-// read cuts a shard's tensors into chunks.
-func (p *pipeline) read(r *shardReader, send func(*chunk) error) error {
-	if err := r.checkHeader(); err != nil {
-		return err
-	}
-	for _, t := range r.shard.tensors {
-		if t.transposed {
-			if err := r.readAt(p.matrix[:t.Bytes], t.Offset); err != nil {
-				return err
-			}
-		}
-		target := p.plan.target(t, p.options.Scheme)
-		rows, step := t.Elements()/t.rowLength(), t.chunkRows()
-		for first := int64(0); first < rows; first += step {
-			c := <-p.free
-			c.tensor, c.to, c.rows = t, target.Type, min(step, rows-first)
-			c.last, c.padding = first+step >= rows, 0
-			if c.last && !t.inHead {
-				c.padding = gguf.Padding(target.Bytes())
-			}
-			if err := p.fill(c, r, first); err != nil {
-				p.free <- c
-				return err
-			}
-			if err := send(c); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// fill gives a chunk its rows, from the first on, or tells it where to find them.
-func (p *pipeline) fill(c *chunk, r *shardReader, first int64) error {
-	c.file, c.offset = nil, c.Offset+c.from.RowBytes(first*c.rowLength())
-	c.position = c.offset + c.inputBytes()
-	if r.file != nil && !c.transposed {
-		c.file = r.file
-		return nil
-	}
-	c.input = resize(c.input, c.inputBytes())
-	if c.transposed {
-		c.gatherColumns(p.matrix, first)
-		return nil
-	}
-	return r.readAt(c.input, c.offset)
 }
 
 func (p *pipeline) write(c *chunk) error {
+	if c.matrix == nil {
+		p.report(c.position)
+		return nil
+	}
 	if c.inHead {
 		p.headData[c.target] = append(p.headData[c.target], c.output...)
 	} else if _, err := p.w.Write(c.output); err != nil {

@@ -10,40 +10,25 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/gguf"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
-	"github.com/tiltyard/tiltyard/internal/model/safetensors"
 )
 
 // Version is part of an artifact's key. Raise it with any change to what a checkpoint converts to.
-const Version = 1
+const Version = 2
 
 // quantizationVersion is the version of ggml's block formats.
 const quantizationVersion = 2
 
 // Plan is a checkpoint that has passed inspection. It is safe for concurrent use.
 type Plan struct {
-	source   model.Source
 	info     model.Info
 	warnings []string
 	layout   *layout
-	shards   []*shard
+	// shards are read in this order, which is also the one in which they complete the outputs.
+	shards  []*shard
+	outputs []output
 	// vocabulary holds the tokenizer's metadata.
 	vocabulary   []gguf.Entry
 	chatTemplate *model.ChatTemplate
-}
-
-// shard is a file of weights.
-type shard struct {
-	name   string
-	header *safetensors.Header
-	// tensors are those that we keep, in the order of their data.
-	tensors []*tensor
-}
-
-// tensor is a tensor of the checkpoint with the rule for it.
-type tensor struct {
-	safetensors.Tensor
-	rule
-	from quant.Type
 }
 
 // Info describes the model.
@@ -89,34 +74,40 @@ func (p *Plan) metadata() []gguf.Entry {
 	return slices.Concat(p.layout.metadata(), p.vocabulary)
 }
 
-// header lists the tensors that we compute, then those of the shards as they arrive.
+// header lists the constants, then the outputs.
 func (p *Plan) header(scheme quant.Scheme) gguf.Header {
 	h := gguf.Header{Metadata: append(p.metadata(),
 		gguf.Uint("general.file_type", int(scheme.FileType())),
 		gguf.Uint("general.quantization_version", quantizationVersion),
 	)}
-	if factors := p.layout.ropeFactors; factors != nil {
-		h.Tensors = append(h.Tensors, gguf.Tensor{Name: "rope_freqs.weight", Shape: []int64{int64(len(factors))}, Type: quant.F32})
+	// Other programs take the prompt format from there.
+	if t := p.chatTemplate; t != nil && t.Err == nil && !p.info.IsClassifier() {
+		h.Metadata = append(h.Metadata, gguf.String("tokenizer.chat_template", t.Source))
 	}
-	for _, s := range p.shards {
-		for _, t := range s.tensors {
-			if !t.inHead {
-				h.Tensors = append(h.Tensors, p.target(t, scheme))
-			}
+	for _, c := range p.layout.constants {
+		h.Tensors = append(h.Tensors, gguf.Tensor{Name: c.name, Shape: []int64{int64(len(c.values))}, Type: quant.F32})
+	}
+	for _, o := range p.outputs {
+		if !o[0].inHead {
+			h.Tensors = append(h.Tensors, p.target(o, scheme))
 		}
 	}
 	return h
 }
 
-func (p *Plan) target(t *tensor, scheme quant.Scheme) gguf.Tensor {
-	shape := slices.Clone(t.Shape)
+func (p *Plan) target(o output, scheme quant.Scheme) gguf.Tensor {
+	t := o[0]
+	shape := slices.Clone(t.dims())
 	if !t.transposed {
 		slices.Reverse(shape)
+	}
+	if t.experts > 0 {
+		shape = append(shape, int64(t.experts))
 	}
 	if t.inHead {
 		return gguf.Tensor{Name: t.target, Shape: shape, Type: quant.F32}
 	}
 	l := p.layout
-	m := quant.Model{Architecture: l.architecture, Layers: l.layers, Heads: l.heads, KVHeads: l.kvHeads, Tied: !l.hasOutput}
+	m := quant.Model{Architecture: l.architecture, Layers: l.layers, Heads: l.heads, KVHeads: l.kvHeads, Experts: l.experts, Tied: !l.hasOutput}
 	return gguf.Tensor{Name: t.target, Shape: shape, Type: scheme.TypeOf(m, t.target, shape)}
 }

@@ -3,13 +3,28 @@ package convert
 func layQwen2(l *layout, c *config) {
 	l.layQwen(c, decoder{architecture: "qwen2", context: 32768})
 	l.attentionBiases()
-	if len(*c.faults) == 0 && l.heads*l.headSize != l.hidden {
-		c.unsupported("config.json gives a head_dim of %d; for Qwen2 the engine needs the hidden size over the heads.", l.headSize)
-	}
+	l.requireWholeHeads(c, "Qwen2")
 }
 
 func layQwen3(l *layout, c *config) {
-	l.layQwen(c, decoder{architecture: "qwen3", headSize: 128, context: 32768})
+	l.layQwen3Attention(c, decoder{architecture: "qwen3", headSize: 128, context: 32768})
+}
+
+func layQwen3MoE(l *layout, c *config) {
+	l.layQwen3Attention(c, decoder{architecture: "qwen3moe", kvHeads: 4, context: 32768, sparse: true})
+	experts := c.count("num_experts", c.count("num_local_experts", 128, maxExperts), maxExperts)
+	l.layExperts(c, experts, 8, c.count("moe_intermediate_size", 768, maxWidth))
+	c.only("decoder_sparse_step", 1.0)
+	if len(asList(c.values["mlp_only_layers"])) > 0 {
+		c.unsupported("config.json has layers without experts (mlp_only_layers), which the engine cannot compute.")
+	}
+	if !c.flag("norm_topk_prob", false) {
+		c.unsupported("config.json does not set norm_topk_prob, but the engine always scales the chosen experts' shares to a sum of 1.")
+	}
+}
+
+func (l *layout) layQwen3Attention(c *config, d decoder) {
+	l.layQwen(c, d)
 	c.only("attention_bias", false)
 	l.weight("layers.%d.self_attn.q_norm", "attn_q_norm", l.headSize)
 	l.weight("layers.%d.self_attn.k_norm", "attn_k_norm", l.headSize)
@@ -18,6 +33,6 @@ func layQwen3(l *layout, c *config) {
 func (l *layout) layQwen(c *config, d decoder) {
 	l.layPlainDecoder(c, d)
 	if c.flag("use_sliding_window", false) {
-		l.stayInWindow(c)
+		l.stayInWindow(c, 4096)
 	}
 }

@@ -14,13 +14,23 @@ func ropeSettings(c *config) *config {
 	return c.section("rope_parameters")
 }
 
+func ropeBase(c, rope *config, usual float64) float64 {
+	return rope.number("rope_theta", c.number("rope_theta", c.section("rope_parameters").number("rope_theta", usual)))
+}
+
+func ropeKind(rope *config) string { return rope.text("rope_type", rope.text("type", "default")) }
+
+func refuseRope(c *config, kind string) {
+	c.unsupported("config.json asks for the rope scaling %.40q, which the engine cannot compute for this architecture.", kind)
+}
+
 func (l *layout) layRope(c, rope *config, defaultBase float64) {
 	c.only("partial_rotary_factor", 1.0)
 	rope.only("partial_rotary_factor", 1.0)
-	base := rope.number("rope_theta", c.number("rope_theta", c.section("rope_parameters").number("rope_theta", defaultBase)))
+	base := ropeBase(c, rope, defaultBase)
 	l.set(gguf.Float("rope.freq_base", base), gguf.Uint("rope.dimension_count", l.headSize))
 
-	switch kind := rope.text("rope_type", rope.text("type", "default")); {
+	switch kind := ropeKind(rope); {
 	case kind == "default", kind == "dynamic":
 		// Dynamic scaling starts only past max_position_embeddings, where our context ends.
 	case kind == "linear":
@@ -28,9 +38,9 @@ func (l *layout) layRope(c, rope *config, defaultBase float64) {
 	case kind == "yarn":
 		l.layYarn(rope)
 	case kind == "llama3" && l.architecture == "llama":
-		l.ropeFactors = llama3Factors(rope, base, l.headSize)
+		l.constants = []constant{{"rope_freqs.weight", llama3Factors(rope, base, l.headSize)}}
 	default:
-		c.unsupported("config.json asks for the rope scaling %.40q, which the engine cannot compute for this architecture.", kind)
+		refuseRope(c, kind)
 	}
 }
 

@@ -9,7 +9,6 @@ import (
 	"os"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
-	"github.com/tiltyard/tiltyard/internal/model"
 )
 
 // shardReader reads a shard forwards.
@@ -23,11 +22,11 @@ type shardReader struct {
 	err error
 }
 
-func openShard(ctx context.Context, source model.Source, s *shard) (*shardReader, error) {
+func openShard(ctx context.Context, s *shard) (*shardReader, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	stream, err := source.Open(ctx, s.name)
+	stream, err := s.source.Open(ctx, s.name)
 	if err != nil {
 		return nil, withContext("open "+s.name, err)
 	}

@@ -16,20 +16,18 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/folder"
+	"github.com/tiltyard/tiltyard/internal/model/lora"
 	"github.com/tiltyard/tiltyard/internal/model/safetensors"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 )
 
 const (
-	indexFile  = "model.safetensors.index.json"
-	singleFile = "model.safetensors"
+	indexFile      = "model.safetensors.index.json"
+	singleFile     = "model.safetensors"
+	pickledAdapter = "adapter_model.bin"
 
 	parallelPeeks = 16
-	// maxTensors bounds the headers of all shards together. A model with the most layers has half as many.
-	maxTensors = 1 << 14
 )
-
-var errAdapter = errors.New("the repo holds an adapter")
 
 // readShards never goes by a file's extension: Mistral's repos hold the same weights twice.
 func readShards(ctx context.Context, f *folder.Folder, limits Limits) ([]*shard, error) {
@@ -91,7 +89,7 @@ func peekShards(ctx context.Context, f *folder.Folder, names []string, limits Li
 	group.SetLimit(parallelPeeks)
 	for i, name := range names {
 		group.Go(recovery.Wrap(func() error {
-			if tensors.Load() > maxTensors || size.Load() > limits.HeaderBytes {
+			if tensors.Load() > safetensors.MaxTensors || size.Load() > limits.HeaderBytes {
 				return nil
 			}
 			headers[i], errs[i] = safetensors.Peek(ctx, f, name, limits.HeaderBytes)
@@ -105,8 +103,8 @@ func peekShards(ctx context.Context, f *folder.Folder, names []string, limits Li
 	if err := group.Wait(); err != nil {
 		return nil, nil, fmt.Errorf("read the safetensors headers: %w", err)
 	}
-	if tensors.Load() > maxTensors {
-		return nil, nil, fault.New(fault.LimitExceeded, "The model has more than %d tensors.", maxTensors).WithHint("Use a model of a supported architecture.")
+	if tensors.Load() > safetensors.MaxTensors {
+		return nil, nil, tooManyTensors()
 	}
 	if size.Load() > limits.HeaderBytes {
 		return nil, nil, fault.New(fault.LimitExceeded, "The safetensors headers together are larger than the limit of %s (--max-model-header).", humanize.IBytes(uint64(limits.HeaderBytes))).
@@ -114,7 +112,7 @@ func peekShards(ctx context.Context, f *folder.Folder, names []string, limits Li
 	}
 	for i, name := range names {
 		if headers[i] != nil {
-			shards = append(shards, &shard{name: name, header: headers[i]})
+			shards = append(shards, &shard{source: f.Source, name: name, header: headers[i]})
 		} else if errs[i] == nil {
 			absent = append(absent, name)
 		}
@@ -122,17 +120,31 @@ func peekShards(ctx context.Context, f *folder.Folder, names []string, limits Li
 	return shards, absent, errors.Join(errs...)
 }
 
+func tooManyTensors() *fault.Error {
+	return fault.New(fault.LimitExceeded, "The model has more than %d tensors.", safetensors.MaxTensors).WithHint("Use a smaller model, or one that is not quantized.")
+}
+
+// listOrProbe returns the folder's listing or, where the source has none, those of the named files that exist.
+func listOrProbe(ctx context.Context, f *folder.Folder, names ...string) ([]model.File, error) {
+	files := f.Files()
+	if files != nil {
+		return files, nil
+	}
+	for _, name := range names {
+		if _, err := f.Peek(ctx, name, 0, 1); err == nil {
+			files = append(files, model.File{Name: name})
+		} else if !fault.Is(err, fault.FileNotFound) {
+			return nil, &folder.SourceError{Err: err}
+		}
+	}
+	return files, nil
+}
+
 // explainNoWeights says what a repo holds in the place of weights that we can read.
 func explainNoWeights(ctx context.Context, f *folder.Folder) error {
-	files := f.Files()
-	if files == nil {
-		for _, name := range []string{"adapter_config.json", "pytorch_model.bin", "pytorch_model.bin.index.json", "consolidated.safetensors"} {
-			if _, err := f.Peek(ctx, name, 0, 1); err == nil {
-				files = append(files, model.File{Name: name})
-			} else if !fault.Is(err, fault.FileNotFound) {
-				return &folder.SourceError{Err: err}
-			}
-		}
+	files, err := listOrProbe(ctx, f, lora.ConfigFile, lora.WeightsFile, pickledAdapter, "pytorch_model.bin", "pytorch_model.bin.index.json", "consolidated.safetensors")
+	if err != nil {
+		return err
 	}
 	holds := func(suffixes ...string) bool {
 		return slices.ContainsFunc(files, func(file model.File) bool { return hasAnySuffix(file.Name, suffixes...) })
@@ -142,8 +154,12 @@ func explainNoWeights(ctx context.Context, f *folder.Folder) error {
 	}
 	const saveAgain = "Load the model with transformers and save it with save_pretrained."
 	switch {
-	case holds("adapter_config.json", "adapter_model.safetensors"):
-		return refuse("The repo holds only an adapter, not a whole model.", "Merge it into its base model with PEFT's merge_and_unload, and save the result.").WithCause(errAdapter)
+	case holds(lora.ConfigFile) && holds(lora.WeightsFile):
+		return refuse("The repo holds only an adapter, not a whole model.", "Use the model that the adapter was trained on.").WithCause(errAdapter)
+	case holds(pickledAdapter):
+		return refuse("The adapter exists only as a pickle file, which can run code and is never opened.", "Load it with PEFT and save it with save_pretrained.").WithCause(errAdapter)
+	case holds(lora.ConfigFile, lora.WeightsFile):
+		return refuse("The repo holds only an adapter, and not both "+lora.ConfigFile+" and "+lora.WeightsFile+".", "Name the folder that PEFT's save_pretrained wrote.").WithCause(errAdapter)
 	case holds(".safetensors"):
 		return refuse("The model has safetensors files, but neither "+singleFile+" nor "+indexFile+".", saveAgain)
 	case holds(".bin", ".bin.index.json", ".pt", ".pth", ".ckpt"):

@@ -18,6 +18,9 @@ type Options struct {
 	Scheme quant.Scheme
 	// Threads is how many chunks are encoded at once. The default is one for each processor.
 	Threads int
+	// Scratch is the folder of the file in which weights from a stream wait for the rest of their tensor: experts,
+	// quantized weights and adapters. The default is the system's temporary folder.
+	Scratch string
 	// Progress, if set, is called on the caller's goroutine after every chunk, which is up to thousands
 	// of times a second. Its last call has everything done.
 	Progress func(Progress)
@@ -50,8 +53,10 @@ func (p *Plan) Write(ctx context.Context, w io.Writer, options Options) (*head.H
 		return nil, fmt.Errorf("write the GGUF header: %w", err)
 	}
 	pipe := newPipeline(p, w, options)
+	defer pipe.close()
+	steps := p.schedule()
 	for _, s := range p.shards {
-		if err := pipe.convert(ctx, s); err != nil {
+		if err := pipe.convert(ctx, s, steps[s]); err != nil {
 			return nil, err
 		}
 	}
@@ -60,15 +65,19 @@ func (p *Plan) Write(ctx context.Context, w io.Writer, options Options) (*head.H
 
 // writeStart writes all that comes before the first shard's tensors.
 func (p *Plan) writeStart(w io.Writer, scheme quant.Scheme) error {
-	if _, err := p.header(scheme).WriteTo(w); err != nil || p.layout.ropeFactors == nil {
+	if _, err := p.header(scheme).WriteTo(w); err != nil {
 		return err
 	}
-	data, err := binary.Append(nil, binary.LittleEndian, p.layout.ropeFactors)
-	if err != nil {
-		return err
+	for _, c := range p.layout.constants {
+		data, err := binary.Append(nil, binary.LittleEndian, c.values)
+		if err != nil {
+			return err
+		}
+		if _, err := w.Write(append(data, make([]byte, gguf.Padding(int64(len(data))))...)); err != nil {
+			return err
+		}
 	}
-	_, err = w.Write(append(data, make([]byte, gguf.Padding(int64(len(data))))...))
-	return err
+	return nil
 }
 
 // assembleHead takes the head's tensors as F32, by name.

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -53,8 +54,10 @@ func openModelsDir(dir string) (*modelsDir, error) {
 // has reports whether the repo is a folder here. A bare name may just be an owner's folder.
 func (m *modelsDir) has(ref Ref) bool {
 	if !strings.Contains(ref.Repo, "/") {
-		_, err := os.Stat(filepath.Join(m.root, ref.Repo, ref.Subfolder, configFile))
-		return err == nil
+		return slices.ContainsFunc([]string{configFile, adapterFile}, func(name string) bool {
+			_, err := os.Stat(filepath.Join(m.root, ref.Repo, ref.Subfolder, name))
+			return err == nil
+		})
 	}
 	info, err := os.Stat(filepath.Join(m.root, ref.Repo))
 	return err == nil && info.IsDir()

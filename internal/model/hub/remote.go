@@ -12,7 +12,11 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 )
 
-const configFile = "config.json"
+// A checkpoint's folder holds one of these.
+const (
+	configFile  = "config.json"
+	adapterFile = "adapter_config.json"
+)
 
 // remote is a checkpoint on the Hub. It does not change once resolve has returned.
 type remote struct {
@@ -79,6 +83,17 @@ func (r *remote) proveAccess(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	err = r.proveWith(ctx, name)
+	if r.files == nil && fault.Is(err, fault.FileNotFound) {
+		r.branch = ""
+		if adapterErr := r.proveWith(ctx, adapterFile); !fault.Is(adapterErr, fault.FileNotFound) {
+			return adapterErr
+		}
+	}
+	return err
+}
+
+func (r *remote) proveWith(ctx context.Context, name string) (err error) {
 	if r.commit == "" {
 		if r.commit, err = r.probe(ctx, name); err != nil {
 			return r.blameFolder(err)
@@ -114,6 +129,9 @@ func (r *remote) witness() (string, error) {
 	if _, listed := r.files[r.path(configFile)]; listed || r.files == nil {
 		return configFile, nil
 	}
+	if _, listed := r.files[r.path(adapterFile)]; listed {
+		return adapterFile, nil
+	}
 	if len(r.checkpointFolders()) == 0 {
 		for _, file := range r.Files() {
 			if slices.Contains([]string{".json", ".safetensors", ".bin", ".gguf", ".pt", ".pth"}, path.Ext(file.Name)) {
@@ -125,13 +143,13 @@ func (r *remote) witness() (string, error) {
 }
 
 func (r *remote) checkpointFolders() []string {
-	var folders []string
-	for _, name := range slices.Sorted(maps.Keys(r.files)) {
-		if path.Base(name) == configFile {
-			folders = append(folders, path.Dir(name))
+	folders := map[string]bool{}
+	for name := range r.files {
+		if base := path.Base(name); base == configFile || base == adapterFile {
+			folders[path.Dir(name)] = true
 		}
 	}
-	return folders
+	return slices.Sorted(maps.Keys(folders))
 }
 
 // blameFolder adds the cure to the fault of a missing config.json.

@@ -19,6 +19,9 @@ const (
 	Mistral    Architecture = "Mistral"
 	Qwen2      Architecture = "Qwen2"
 	Qwen3      Architecture = "Qwen3"
+	Mixtral    Architecture = "Mixtral"
+	Qwen3MoE   Architecture = "Qwen3Moe"
+	Phi3       Architecture = "Phi3"
 	Gemma3     Architecture = "Gemma3"
 	GPT2       Architecture = "GPT2"
 	BERT       Architecture = "Bert"
@@ -42,6 +45,14 @@ func build(o Options) (*tiny.Checkpoint, error) {
 	case Llama, Mistral, Qwen2, Qwen3, Gemma3:
 		c = tiny.Llama(s, o.Seed)
 		derive(c, a, s)
+	case Mixtral, Qwen3MoE:
+		c = tiny.Llama(s, o.Seed)
+		derive(c, a, s)
+		addExperts(c, a, s, cmp.Or(o.Experts, 8))
+	case Phi3:
+		c = tiny.Llama(s, o.Seed)
+		derive(c, a, s)
+		fuse(c, s)
 	default:
 		return nil, fmt.Errorf("unknown architecture %q", a)
 	}
@@ -64,12 +75,15 @@ func derive(c *tiny.Checkpoint, a Architecture, s tiny.Shape) {
 			c.Tensors = append(c.Tensors, tiny.Vector(fmt.Sprintf("model.layers.%d.%s", i, name), size, mean))
 		}
 	}
+	if a == Mistral {
+		c.Config["sliding_window"] = nil
+	}
 	if a == Qwen2 {
 		perLayer("self_attn.q_proj.bias", s.Heads*s.HeadSize, 0)
 		perLayer("self_attn.k_proj.bias", s.KVHeads*s.HeadSize, 0)
 		perLayer("self_attn.v_proj.bias", s.KVHeads*s.HeadSize, 0)
 	}
-	if a == Qwen3 || a == Gemma3 {
+	if a == Qwen3 || a == Qwen3MoE || a == Gemma3 {
 		perLayer("self_attn.q_norm.weight", s.HeadSize, 1)
 		perLayer("self_attn.k_norm.weight", s.HeadSize, 1)
 	}
@@ -82,6 +96,43 @@ func derive(c *tiny.Checkpoint, a Architecture, s tiny.Shape) {
 				c.Tensors[i].Mean = 0
 			}
 		}
+	}
+}
+
+// addExperts makes a mixture of each feed-forward block.
+func addExperts(c *tiny.Checkpoint, a Architecture, s tiny.Shape, experts int) {
+	c.Config["num_experts_per_tok"], c.Config["num_local_experts"] = 2, experts
+	names := strings.NewReplacer(".mlp.", ".block_sparse_moe.", "gate_proj", "w1", "down_proj", "w2", "up_proj", "w3")
+	if a == Qwen3MoE {
+		c.Config["model_type"], c.Config["moe_intermediate_size"], c.Config["norm_topk_prob"] = "qwen3_moe", s.FeedForward, true
+		names = strings.NewReplacer()
+	}
+	var tensors []tiny.Tensor
+	for _, t := range c.Tensors {
+		layer, module, inBlock := strings.Cut(t.Name, ".mlp.")
+		if !inBlock {
+			tensors = append(tensors, t)
+			continue
+		}
+		for expert := range experts {
+			tensors = append(tensors, tiny.Matrix(names.Replace(fmt.Sprintf("%s.mlp.experts.%d.%s", layer, expert, module)), t.Shape[0], t.Shape[1]))
+		}
+		if module == "down_proj.weight" {
+			tensors = append(tensors, tiny.Matrix(names.Replace(layer+".mlp.gate.weight"), experts, s.Hidden))
+		}
+	}
+	c.Tensors = tensors
+}
+
+// fuse joins the projections that read the same input, as Phi-3 does.
+func fuse(c *tiny.Checkpoint, s tiny.Shape) {
+	for i := range s.Layers {
+		name := func(module string) string { return fmt.Sprintf("model.layers.%d.%s_proj.weight", i, module) }
+		for _, module := range strings.Fields("self_attn.q self_attn.k self_attn.v mlp.gate mlp.up") {
+			Without(name(module))(c)
+		}
+		c.Tensors = append(c.Tensors,
+			tiny.Matrix(name("self_attn.qkv"), (s.Heads+2*s.KVHeads)*s.HeadSize, s.Hidden), tiny.Matrix(name("mlp.gate_up"), 2*s.FeedForward, s.Hidden))
 	}
 }
 

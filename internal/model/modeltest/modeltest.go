@@ -24,6 +24,8 @@ type Options struct {
 	// Shape may be of any size: the weights are written in bounded memory.
 	Shape tiny.Shape
 	Seed  uint64
+	// Experts counts those of each layer of Mixtral and Qwen3 MoE, 8 by default. Each is as wide as the shape's FeedForward.
+	Experts int
 	// DType is "F32", "F16" or "BF16". The default is the architecture's usual one.
 	DType  string
 	Shards int
@@ -87,7 +89,7 @@ func Convert(tb testing.TB, source model.Source, scheme quant.Scheme) (path stri
 	tb.Helper()
 	plan, err := convert.Inspect(tb.Context(), source)
 	require.NoError(tb, err)
-	return write(tb, plan, scheme)
+	return WritePlan(tb, plan, scheme)
 }
 
 // Backbone is Convert for a language model that is cut after its first layers.
@@ -97,12 +99,13 @@ func Backbone(tb testing.TB, source model.Source, layers int, scheme quant.Schem
 	require.NoError(tb, err)
 	plan, err = plan.Backbone(layers)
 	require.NoError(tb, err)
-	path, info, h := write(tb, plan, scheme)
+	path, info, h := WritePlan(tb, plan, scheme)
 	require.Nil(tb, h)
 	return path, info
 }
 
-func write(tb testing.TB, plan *convert.Plan, scheme quant.Scheme) (path string, info model.Info, h *head.Head) {
+// WritePlan is Convert for a plan.
+func WritePlan(tb testing.TB, plan *convert.Plan, scheme quant.Scheme) (path string, info model.Info, h *head.Head) {
 	tb.Helper()
 	file, err := os.Create(filepath.Join(tb.TempDir(), "model.gguf"))
 	require.NoError(tb, err)

@@ -13,15 +13,23 @@ type Model struct {
 	Layers int
 	// Heads and KVHeads count the query heads and the key-value heads of a layer.
 	Heads, KVHeads int
+	// Experts counts those of each layer of a mixture.
+	Experts int
 	// Tied is set when the file has no output.weight, so that the token embedding stands in for it.
 	Tied bool
 }
+
+// mixtralExperts marks the mixtures whose attention llama.cpp keeps finer: beside the experts it takes little room.
+const mixtralExperts = 8
 
 // TypeOf returns the type of a tensor, from its GGUF name (which holds its layer) and its shape in
 // GGUF's order: the length of a row comes first.
 func (s Scheme) TypeOf(m Model, name string, shape []int64) Type {
 	if s == SchemeF32 || staysExact(name, shape) {
 		return F32
+	}
+	if _, role := splitName(name); s != SchemeF16 && m.Experts == mixtralExperts && (role == "attn_k.weight" || role == "attn_v.weight") {
+		return fit(Q8_0, shape[0])
 	}
 	switch s {
 	case SchemeQ8:
@@ -35,14 +43,14 @@ func (s Scheme) TypeOf(m Model, name string, shape []int64) Type {
 	}
 }
 
-// staysExact picks out vectors, norms and the tables that the engine adds to its input as they are.
+// staysExact picks out vectors, norms, routers and the tables that the engine adds to its input as they are.
 func staysExact(name string, shape []int64) bool {
 	rows := int64(1)
 	for i := 1; i < len(shape); i++ {
 		rows *= shape[i]
 	}
 	return rows == 1 || !strings.HasSuffix(name, ".weight") || strings.HasSuffix(name, "_norm.weight") ||
-		name == "position_embd.weight" || name == "token_types.weight"
+		strings.HasSuffix(name, ".ffn_gate_inp.weight") || name == "position_embd.weight" || name == "token_types.weight"
 }
 
 // mixedType is the rule of Q4_K_M, which spends more bits where errors cost the most.
@@ -53,9 +61,9 @@ func (m Model) mixedType(name string) Type {
 	layer, role := splitName(name)
 	values := role == "attn_v.weight" || role == "attn_qkv.weight"
 	switch {
-	case (values || role == "ffn_down.weight") && m.isSensitive(layer):
+	case (values || role == "ffn_down.weight" || role == "ffn_down_exps.weight") && m.isSensitive(layer):
 		return Q6_K
-	case values && m.is70B():
+	case values && m.is70B(), role == "attn_output.weight" && m.Experts == mixtralExperts:
 		return Q5_K
 	default:
 		return Q4_K

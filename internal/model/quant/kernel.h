@@ -24,3 +24,8 @@ enum { QUANT_NOT_FINITE = 1, QUANT_OVERFLOW = 2 };
 int quant_portable(uint8_t *dst, size_t dst_size, int to, const uint8_t *src, int from, size_t n);
 int quant_avx2(uint8_t *dst, size_t dst_size, int to, const uint8_t *src, int from, size_t n);
 int quant_avx512(uint8_t *dst, size_t dst_size, int to, const uint8_t *src, int from, size_t n);
+
+// These add left (rows by rank) times right (rank by columns) to w (rows by columns).
+void product_portable(float *w, const float *left, const float *right, size_t rows, size_t columns, size_t rank);
+void product_avx2(float *w, const float *left, const float *right, size_t rows, size_t columns, size_t rank);
+void product_avx512(float *w, const float *left, const float *right, size_t rows, size_t columns, size_t rank);

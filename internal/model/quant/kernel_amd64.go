@@ -47,3 +47,14 @@ func (k kernel) call(dst *C.uint8_t, size C.size_t, to C.int, src *C.uint8_t, fr
 		return C.quant_portable(dst, size, to, src, from, n)
 	}
 }
+
+func (k kernel) callProduct(w, left, right *C.float, rows, columns, rank C.size_t) {
+	switch k {
+	case avx512:
+		C.product_avx512(w, left, right, rows, columns, rank)
+	case avx2:
+		C.product_avx2(w, left, right, rows, columns, rank)
+	default:
+		C.product_portable(w, left, right, rows, columns, rank)
+	}
+}

@@ -40,3 +40,6 @@ INLINE void store_32_bytes(void *dst, const ints a[VECTORS_IN_32]) {
 
 #define KERNEL quant_avx2
 #include "tile.h"
+
+#define PRODUCT_KERNEL product_avx2
+#include "product.h"

@@ -32,3 +32,6 @@ INLINE void store_32_bytes(void *dst, const ints a[VECTORS_IN_32]) {
 
 #define KERNEL quant_avx512
 #include "tile.h"
+
+#define PRODUCT_KERNEL product_avx512
+#include "product.h"

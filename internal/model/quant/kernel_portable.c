@@ -53,3 +53,6 @@ INLINE void store_32_bytes(void *dst, const ints a[VECTORS_IN_32]) {
 
 #define KERNEL quant_portable
 #include "tile.h"
+
+#define PRODUCT_KERNEL product_portable
+#include "product.h"

@@ -3,6 +3,7 @@
 package safetensors
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
@@ -19,6 +20,9 @@ const (
 	// maxBytes keeps every sum of sizes far from overflowing.
 	maxBytes = 1 << 46
 )
+
+// MaxTensors bounds the tensors of a model. Qwen3 235B has 37,000, and twice as many in FP8.
+const MaxTensors = 1 << 17
 
 // Header describes a file.
 type Header struct {
@@ -73,6 +77,10 @@ func Parse(data []byte) (*Header, error) {
 		return nil, fmt.Errorf("it ends inside its header, after %d bytes", len(data))
 	}
 	data = data[:lengthBytes+binary.LittleEndian.Uint64(data)]
+	// A tensor has four keys. Tiny entries would take many times their size in memory.
+	if bytes.Count(data, []byte(":")) > 5*MaxTensors {
+		return nil, fmt.Errorf("its header has more entries than %d tensors need", MaxTensors)
+	}
 	var table map[string]json.RawMessage
 	if err := json.Unmarshal(data[lengthBytes:], &table); err != nil {
 		return nil, fmt.Errorf("its header is no JSON table (%w)", err)

@@ -1,6 +1,7 @@
 package tokenizer
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"strings"
@@ -15,6 +16,21 @@ func readChatTemplate(files map[string][]byte, roles map[string]string) *model.C
 		source, err := templateIn(name, files[name])
 		if err != nil || strings.TrimSpace(source) != "" {
 			return &model.ChatTemplate{File: name, Source: source, Tokens: roles, Err: err}
+		}
+	}
+	return nil
+}
+
+// TakeChatTemplate gives the tokenizer the template of the first of the folders that has one.
+func (t *Tokenizer) TakeChatTemplate(ctx context.Context, folders ...*folder.Folder) error {
+	for _, f := range folders {
+		files, err := f.ReadAll(ctx, templateFile, configFile, templateJSONFile)
+		if err != nil {
+			return err
+		}
+		if template := readChatTemplate(files, t.roles); template != nil {
+			t.chatTemplate = template
+			return nil
 		}
 	}
 	return nil

@@ -84,6 +84,9 @@ type Tokenizer struct {
 	chatTemplate *model.ChatTemplate
 }
 
+// ErrNone is the cause of the fault of a folder that has no tokenizer.
+var ErrNone = errors.New("no file of a tokenizer")
+
 // Load reads tokenizer.json, or else one of the older forms, with the files that amend it.
 func Load(ctx context.Context, f *folder.Folder) (*Tokenizer, error) {
 	files, err := f.ReadAll(ctx, fullFile, configFile, specialsFile, addedFile, templateFile, templateJSONFile)
@@ -122,7 +125,7 @@ func (t *Tokenizer) readOlder(ctx context.Context, f *folder.Folder) error {
 		return t.readWordList(files[wordPieceFile])
 	}
 	return fault.New(fault.UnsupportedTokenizer, "The model has no tokenizer.").
-		WithHint("Add tokenizer.json, which the tokenizer's save_pretrained writes.")
+		WithHint("Add tokenizer.json, which the tokenizer's save_pretrained writes.").WithCause(ErrNone)
 }
 
 // put gives a token its id, in the place of any other token that had it.

@@ -132,6 +132,9 @@ def gemma(folder: Path) -> None:
     tokenizer = transformers.GemmaTokenizer.from_pretrained(folder, add_bos_token=True)
     (folder / "tokenizer.model").unlink()
     tokenizer.save_pretrained(folder)
+    config = json.loads((folder / "tokenizer_config.json").read_text("utf-8"))
+    kept = {key: value for key, value in config.items() if str(folder) not in str(value)}
+    (folder / "tokenizer_config.json").write_text(json.dumps(kept, indent=2, ensure_ascii=False) + "\n", "utf-8")
 
 
 def train_wordpiece(lowercase: bool) -> dict[str, int]:

@@ -68,6 +68,9 @@ GEMMA = DECODER | {"num_hidden_layers": 7, "head_dim": 16, "sliding_window": 6, 
 LLAMA3_ROPE = {"rope_type": "llama3", "rope_theta": 500.0, "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}
 YARN = {"rope_type": "yarn", "rope_theta": 1000.0, "factor": 4.0, "original_max_position_embeddings": 128}
 LINEAR = {"rope_type": "linear", "rope_theta": 20000.0, "factor": 4.0}
+LONG_ROPE = {"rope_type": "longrope", "rope_theta": 500.0, "partial_rotary_factor": 0.75, "short_factor": [1.1, 1.7, 3.0], "long_factor": [2.0, 9.0, 30.0]}
+TIED = DECODER | {"tie_word_embeddings": True, "pad_token_id": None, "bos_token_id": 1, "eos_token_id": 2}
+EXPERTS = TIED | {"num_experts": 12, "num_experts_per_tok": 3, "moe_intermediate_size": 8, "norm_topk_prob": True, "head_dim": 16}
 GEMMA_ROPE = {"full_attention": LINEAR, "sliding_attention": {"rope_type": "default", "rope_theta": 10000.0}}
 
 
@@ -93,6 +96,14 @@ CHECKPOINTS = {
     "qwen3": Small(tf.Qwen3ForCausalLM, families.qwen, DECODER | {"head_dim": 16}),
     "gemma3": Small(tf.Gemma3ForCausalLM, families.gemma, GEMMA | {"final_logit_softcapping": 5.0}),
     "gemma3-vision": Small(tf.Gemma3ForConditionalGeneration, families.gemma, {"text_config": GEMMA | {"rope_parameters": GEMMA_ROPE}, "vision_config": VISION, "mm_tokens_per_image": 4}),
+    "mixtral": Small(tf.MixtralForCausalLM, families.sentencepiece_with_prepend, TIED | {"num_local_experts": 4, "intermediate_size": 16}),
+    "qwen3-moe": Small(tf.Qwen3MoeForCausalLM, families.qwen, EXPERTS, saving={"max_shard_size": "60KB"}),
+    "qwen3-moe-fused": Small(tf.Qwen3MoeForCausalLM, families.qwen, EXPERTS | {"num_hidden_layers": 1}, saving={"save_original_format": False}),
+    "gemma2": Small(tf.Gemma2ForCausalLM, families.gemma, GEMMA | {"num_hidden_layers": 3, "attn_logit_softcapping": 2.0, "final_logit_softcapping": 5.0}),
+    "phi3": Small(tf.Phi3ForCausalLM, families.sentencepiece_with_prepend, TIED | {"sliding_window": 255}),
+    "phi3-longrope": Small(tf.Phi3ForCausalLM, families.sentencepiece_with_prepend, TIED | {"num_hidden_layers": 1, "rope_parameters": LONG_ROPE, "original_max_position_embeddings": 128}),
+    "smollm3": Small(tf.SmolLM3ForCausalLM, families.llama3, TIED | {"num_hidden_layers": 4, "intermediate_size": 16, "bos_token_id": 640, "eos_token_id": 643}),
+    "gemma2-classifier": Small(tf.Gemma2ForSequenceClassification, families.gemma, GEMMA | {"num_hidden_layers": 2, "num_labels": 1, "attn_logit_softcapping": None}),
     "llama-classifier": Small(tf.LlamaForSequenceClassification, families.sentencepiece_with_prepend, DECODER | {"num_labels": 1}),
     "qwen2-classifier": Small(tf.Qwen2ForSequenceClassification, families.qwen, DECODER | {"num_labels": 2}),
     "qwen3-classifier": Small(tf.Qwen3ForSequenceClassification, families.qwen, DECODER | {"num_labels": 1, "head_dim": 16}),
@@ -124,8 +135,12 @@ def save_small(name: str, small: Small) -> Path:
             weights.normal_(0.0, 0.2)
     model.to(small.dtype).save_pretrained(folder, **small.saving)
     for path in folder.glob("tokenizer.json"):
-        path.write_text(json.dumps(json.loads(path.read_text("utf-8")), ensure_ascii=False, separators=(",", ":")), "utf-8")
+        compact(path)
     return folder
+
+
+def compact(path: Path) -> None:
+    path.write_text(json.dumps(json.loads(path.read_text("utf-8")), ensure_ascii=False, separators=(",", ":")), "utf-8")
 
 
 def rounded(values: torch.Tensor) -> list[float]:
@@ -182,7 +197,10 @@ def make(name: str) -> None:
         thousandths = (torch.randn(model.score.weight.shape) * 20).round()
         model.score.weight.copy_(thousandths / 1000)
         golden["headThousandths"] = thousandths.int().flatten().tolist()
-    cases = describe(model, load_tokenizer(name, source), name in REAL)
+    write_golden(name, golden, describe(model, load_tokenizer(name, source), name in REAL))
+
+
+def write_golden(name: str, golden: dict[str, Any], cases: list[dict[str, Any]]) -> None:
     lines = ",\n".join(json.dumps(case, separators=(",", ":")) for case in cases)
     (HERE / "golden").mkdir(exist_ok=True)
     (HERE / "golden" / f"{name}.json").write_text(f'{json.dumps(golden, separators=(",", ":"))[:-1]},"cases":[\n{lines}\n]}}\n')

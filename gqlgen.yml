@@ -182,10 +182,18 @@ models:
   VoterOrder: {model: github.com/tiltyard/tiltyard/internal/arena/voters.Order}
 
   # abtest.graphqls
-  ABTestCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena/abtest.Input}
+  ABTestCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena/experiment.ABTestInput}
   ABTest: {fields: {detail: {resolver: true}}}
   ABTestStatus: {model: github.com/tiltyard/tiltyard/ent/abtest.Status}
   ABTestVerdict: {model: github.com/tiltyard/tiltyard/ent/abtest.Verdict}
+
+  # experiment.graphqls
+  Experiment: {model: github.com/tiltyard/tiltyard/internal/arena/experiment.Experiment, fields: {comparison: {resolver: true}}}
+  ExperimentArm: {model: github.com/tiltyard/tiltyard/internal/arena/experiment.Arm}
+  ExperimentCreateInput: {model: github.com/tiltyard/tiltyard/internal/arena/compare.ExperimentInput}
+  VariationInput: {model: github.com/tiltyard/tiltyard/internal/submission.Variation}
+  ArmStatus: {model: github.com/tiltyard/tiltyard/ent/experimentarm.Status}
+  ReplyCost: {model: github.com/tiltyard/tiltyard/ent/record.Cost}
 
   # comparison.graphqls
   Comparison: {fields: {submissions: {resolver: true}, standings: {resolver: true}}}

@@ -11,6 +11,7 @@ import (
 	"entgo.io/ent"
 	"entgo.io/ent/dialect/sql"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
 )
 
@@ -57,6 +58,32 @@ type ABTest struct {
 	CappedBattles int `json:"capped_battles,omitempty"`
 	// Counted, but from voters who were voided after its end.
 	VoidedBattles int `json:"voided_battles,omitempty"`
+	// Who asked for it. Format 1 did not store it.
+	DeveloperID string `json:"developer_id,omitempty"`
+	// Holds the judge and the text. Null if voters decide.
+	ComparisonID string `json:"comparison_id,omitempty"`
+	// NumChallengers holds the value of the "num_challengers" field.
+	NumChallengers int `json:"num_challengers,omitempty"`
+	// FalseWinnerChance holds the value of the "false_winner_chance" field.
+	FalseWinnerChance float64 `json:"false_winner_chance,omitempty"`
+	// MaxLatencySeconds holds the value of the "max_latency_seconds" field.
+	MaxLatencySeconds *float64 `json:"max_latency_seconds,omitempty"`
+	// MinSafetyScore holds the value of the "min_safety_score" field.
+	MinSafetyScore *float64 `json:"min_safety_score,omitempty"`
+	// The alias that goes to the winner.
+	Promote *string `json:"promote,omitempty"`
+	// Its target when the experiment was made.
+	PromoteFromID string `json:"promote_from_id,omitempty"`
+	// WinnerID holds the value of the "winner_id" field.
+	WinnerID string `json:"winner_id,omitempty"`
+	// Promoted holds the value of the "promoted" field.
+	Promoted bool `json:"promoted,omitempty"`
+	// IncumbentCost holds the value of the "incumbent_cost" field.
+	IncumbentCost record.Cost `json:"incumbent_cost,omitempty"`
+	// Warnings holds the value of the "warnings" field.
+	Warnings []string `json:"warnings,omitempty"`
+	// They name tags, which are not for everyone.
+	SegmentWarnings []string `json:"segment_warnings,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the ABTestQuery when eager-loading is set.
 	Edges        ABTestEdges `json:"edges"`
@@ -69,11 +96,15 @@ type ABTestEdges struct {
 	A *Submission `json:"a,omitempty"`
 	// B holds the value of the b edge.
 	B *Submission `json:"b,omitempty"`
+	// Arms holds the value of the arms edge.
+	Arms []*ExperimentArm `json:"arms,omitempty"`
 	// loadedTypes holds the information for reporting if a
 	// type was loaded (or requested) in eager-loading or not.
-	loadedTypes [2]bool
+	loadedTypes [3]bool
 	// totalCount holds the count of the edges above.
 	totalCount [2]map[string]int
+
+	namedArms map[string][]*ExperimentArm
 }
 
 // AOrErr returns the A value or an error if the edge
@@ -98,18 +129,29 @@ func (e ABTestEdges) BOrErr() (*Submission, error) {
 	return nil, &NotLoadedError{edge: "b"}
 }
 
+// ArmsOrErr returns the Arms value or an error if the edge
+// was not loaded in eager-loading.
+func (e ABTestEdges) ArmsOrErr() ([]*ExperimentArm, error) {
+	if e.loadedTypes[2] {
+		return e.Arms, nil
+	}
+	return nil, &NotLoadedError{edge: "arms"}
+}
+
 // scanValues returns the types for scanning values from sql.Rows.
 func (*ABTest) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case abtest.FieldBroughtBack:
+		case abtest.FieldBroughtBack, abtest.FieldIncumbentCost, abtest.FieldWarnings, abtest.FieldSegmentWarnings:
 			values[i] = new([]byte)
-		case abtest.FieldMaxDays:
+		case abtest.FieldPromoted:
+			values[i] = new(sql.NullBool)
+		case abtest.FieldMaxDays, abtest.FieldFalseWinnerChance, abtest.FieldMaxLatencySeconds, abtest.FieldMinSafetyScore:
 			values[i] = new(sql.NullFloat64)
-		case abtest.FieldMaxBattles, abtest.FieldBattlesPerVoter, abtest.FieldAWins, abtest.FieldBWins, abtest.FieldTies, abtest.FieldNumVoters, abtest.FieldCappedBattles, abtest.FieldVoidedBattles:
+		case abtest.FieldMaxBattles, abtest.FieldBattlesPerVoter, abtest.FieldAWins, abtest.FieldBWins, abtest.FieldTies, abtest.FieldNumVoters, abtest.FieldCappedBattles, abtest.FieldVoidedBattles, abtest.FieldNumChallengers:
 			values[i] = new(sql.NullInt64)
-		case abtest.FieldID, abtest.FieldAID, abtest.FieldBID, abtest.FieldStatus, abtest.FieldVerdict, abtest.FieldDetail:
+		case abtest.FieldID, abtest.FieldAID, abtest.FieldBID, abtest.FieldStatus, abtest.FieldVerdict, abtest.FieldDetail, abtest.FieldDeveloperID, abtest.FieldComparisonID, abtest.FieldPromote, abtest.FieldPromoteFromID, abtest.FieldWinnerID:
 			values[i] = new(sql.NullString)
 		case abtest.FieldCreatedAt, abtest.FieldStartedAt, abtest.FieldDueAt, abtest.FieldFinishedAt:
 			values[i] = new(sql.NullTime)
@@ -255,6 +297,93 @@ func (_m *ABTest) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.VoidedBattles = int(value.Int64)
 			}
+		case abtest.FieldDeveloperID:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field developer_id", values[i])
+			} else if value.Valid {
+				_m.DeveloperID = value.String
+			}
+		case abtest.FieldComparisonID:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field comparison_id", values[i])
+			} else if value.Valid {
+				_m.ComparisonID = value.String
+			}
+		case abtest.FieldNumChallengers:
+			if value, ok := values[i].(*sql.NullInt64); !ok {
+				return fmt.Errorf("unexpected type %T for field num_challengers", values[i])
+			} else if value.Valid {
+				_m.NumChallengers = int(value.Int64)
+			}
+		case abtest.FieldFalseWinnerChance:
+			if value, ok := values[i].(*sql.NullFloat64); !ok {
+				return fmt.Errorf("unexpected type %T for field false_winner_chance", values[i])
+			} else if value.Valid {
+				_m.FalseWinnerChance = value.Float64
+			}
+		case abtest.FieldMaxLatencySeconds:
+			if value, ok := values[i].(*sql.NullFloat64); !ok {
+				return fmt.Errorf("unexpected type %T for field max_latency_seconds", values[i])
+			} else if value.Valid {
+				_m.MaxLatencySeconds = new(float64)
+				*_m.MaxLatencySeconds = value.Float64
+			}
+		case abtest.FieldMinSafetyScore:
+			if value, ok := values[i].(*sql.NullFloat64); !ok {
+				return fmt.Errorf("unexpected type %T for field min_safety_score", values[i])
+			} else if value.Valid {
+				_m.MinSafetyScore = new(float64)
+				*_m.MinSafetyScore = value.Float64
+			}
+		case abtest.FieldPromote:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field promote", values[i])
+			} else if value.Valid {
+				_m.Promote = new(string)
+				*_m.Promote = value.String
+			}
+		case abtest.FieldPromoteFromID:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field promote_from_id", values[i])
+			} else if value.Valid {
+				_m.PromoteFromID = value.String
+			}
+		case abtest.FieldWinnerID:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field winner_id", values[i])
+			} else if value.Valid {
+				_m.WinnerID = value.String
+			}
+		case abtest.FieldPromoted:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field promoted", values[i])
+			} else if value.Valid {
+				_m.Promoted = value.Bool
+			}
+		case abtest.FieldIncumbentCost:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field incumbent_cost", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.IncumbentCost); err != nil {
+					return fmt.Errorf("unmarshal field incumbent_cost: %w", err)
+				}
+			}
+		case abtest.FieldWarnings:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field warnings", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Warnings); err != nil {
+					return fmt.Errorf("unmarshal field warnings: %w", err)
+				}
+			}
+		case abtest.FieldSegmentWarnings:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field segment_warnings", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.SegmentWarnings); err != nil {
+					return fmt.Errorf("unmarshal field segment_warnings: %w", err)
+				}
+			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
 		}
@@ -276,6 +405,11 @@ func (_m *ABTest) QueryA() *SubmissionQuery {
 // QueryB queries the "b" edge of the ABTest entity.
 func (_m *ABTest) QueryB() *SubmissionQuery {
 	return NewABTestClient(_m.config).QueryB(_m)
+}
+
+// QueryArms queries the "arms" edge of the ABTest entity.
+func (_m *ABTest) QueryArms() *ExperimentArmQuery {
+	return NewABTestClient(_m.config).QueryArms(_m)
 }
 
 // Update returns a builder for updating this ABTest.
@@ -367,8 +501,77 @@ func (_m *ABTest) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("voided_battles=")
 	builder.WriteString(fmt.Sprintf("%v", _m.VoidedBattles))
+	builder.WriteString(", ")
+	builder.WriteString("developer_id=")
+	builder.WriteString(_m.DeveloperID)
+	builder.WriteString(", ")
+	builder.WriteString("comparison_id=")
+	builder.WriteString(_m.ComparisonID)
+	builder.WriteString(", ")
+	builder.WriteString("num_challengers=")
+	builder.WriteString(fmt.Sprintf("%v", _m.NumChallengers))
+	builder.WriteString(", ")
+	builder.WriteString("false_winner_chance=")
+	builder.WriteString(fmt.Sprintf("%v", _m.FalseWinnerChance))
+	builder.WriteString(", ")
+	if v := _m.MaxLatencySeconds; v != nil {
+		builder.WriteString("max_latency_seconds=")
+		builder.WriteString(fmt.Sprintf("%v", *v))
+	}
+	builder.WriteString(", ")
+	if v := _m.MinSafetyScore; v != nil {
+		builder.WriteString("min_safety_score=")
+		builder.WriteString(fmt.Sprintf("%v", *v))
+	}
+	builder.WriteString(", ")
+	if v := _m.Promote; v != nil {
+		builder.WriteString("promote=")
+		builder.WriteString(*v)
+	}
+	builder.WriteString(", ")
+	builder.WriteString("promote_from_id=")
+	builder.WriteString(_m.PromoteFromID)
+	builder.WriteString(", ")
+	builder.WriteString("winner_id=")
+	builder.WriteString(_m.WinnerID)
+	builder.WriteString(", ")
+	builder.WriteString("promoted=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Promoted))
+	builder.WriteString(", ")
+	builder.WriteString("incumbent_cost=")
+	builder.WriteString(fmt.Sprintf("%v", _m.IncumbentCost))
+	builder.WriteString(", ")
+	builder.WriteString("warnings=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Warnings))
+	builder.WriteString(", ")
+	builder.WriteString("segment_warnings=")
+	builder.WriteString(fmt.Sprintf("%v", _m.SegmentWarnings))
 	builder.WriteByte(')')
 	return builder.String()
+}
+
+// NamedArms returns the Arms named value or an error if the edge was not
+// loaded in eager-loading with this name.
+func (_m *ABTest) NamedArms(name string) ([]*ExperimentArm, error) {
+	if _m.Edges.namedArms == nil {
+		return nil, &NotLoadedError{edge: name}
+	}
+	nodes, ok := _m.Edges.namedArms[name]
+	if !ok {
+		return nil, &NotLoadedError{edge: name}
+	}
+	return nodes, nil
+}
+
+func (_m *ABTest) appendNamedArms(name string, edges ...*ExperimentArm) {
+	if _m.Edges.namedArms == nil {
+		_m.Edges.namedArms = make(map[string][]*ExperimentArm)
+	}
+	if len(edges) == 0 {
+		_m.Edges.namedArms[name] = []*ExperimentArm{}
+	} else {
+		_m.Edges.namedArms[name] = append(_m.Edges.namedArms[name], edges...)
+	}
 }
 
 // ABTests is a parsable slice of ABTest.

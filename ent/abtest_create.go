@@ -13,6 +13,8 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/experimentarm"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
 )
 
@@ -250,6 +252,172 @@ func (_c *ABTestCreate) SetNillableVoidedBattles(v *int) *ABTestCreate {
 	return _c
 }
 
+// SetDeveloperID sets the "developer_id" field.
+func (_c *ABTestCreate) SetDeveloperID(v string) *ABTestCreate {
+	_c.mutation.SetDeveloperID(v)
+	return _c
+}
+
+// SetNillableDeveloperID sets the "developer_id" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableDeveloperID(v *string) *ABTestCreate {
+	if v != nil {
+		_c.SetDeveloperID(*v)
+	}
+	return _c
+}
+
+// SetComparisonID sets the "comparison_id" field.
+func (_c *ABTestCreate) SetComparisonID(v string) *ABTestCreate {
+	_c.mutation.SetComparisonID(v)
+	return _c
+}
+
+// SetNillableComparisonID sets the "comparison_id" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableComparisonID(v *string) *ABTestCreate {
+	if v != nil {
+		_c.SetComparisonID(*v)
+	}
+	return _c
+}
+
+// SetNumChallengers sets the "num_challengers" field.
+func (_c *ABTestCreate) SetNumChallengers(v int) *ABTestCreate {
+	_c.mutation.SetNumChallengers(v)
+	return _c
+}
+
+// SetNillableNumChallengers sets the "num_challengers" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableNumChallengers(v *int) *ABTestCreate {
+	if v != nil {
+		_c.SetNumChallengers(*v)
+	}
+	return _c
+}
+
+// SetFalseWinnerChance sets the "false_winner_chance" field.
+func (_c *ABTestCreate) SetFalseWinnerChance(v float64) *ABTestCreate {
+	_c.mutation.SetFalseWinnerChance(v)
+	return _c
+}
+
+// SetNillableFalseWinnerChance sets the "false_winner_chance" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableFalseWinnerChance(v *float64) *ABTestCreate {
+	if v != nil {
+		_c.SetFalseWinnerChance(*v)
+	}
+	return _c
+}
+
+// SetMaxLatencySeconds sets the "max_latency_seconds" field.
+func (_c *ABTestCreate) SetMaxLatencySeconds(v float64) *ABTestCreate {
+	_c.mutation.SetMaxLatencySeconds(v)
+	return _c
+}
+
+// SetNillableMaxLatencySeconds sets the "max_latency_seconds" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableMaxLatencySeconds(v *float64) *ABTestCreate {
+	if v != nil {
+		_c.SetMaxLatencySeconds(*v)
+	}
+	return _c
+}
+
+// SetMinSafetyScore sets the "min_safety_score" field.
+func (_c *ABTestCreate) SetMinSafetyScore(v float64) *ABTestCreate {
+	_c.mutation.SetMinSafetyScore(v)
+	return _c
+}
+
+// SetNillableMinSafetyScore sets the "min_safety_score" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableMinSafetyScore(v *float64) *ABTestCreate {
+	if v != nil {
+		_c.SetMinSafetyScore(*v)
+	}
+	return _c
+}
+
+// SetPromote sets the "promote" field.
+func (_c *ABTestCreate) SetPromote(v string) *ABTestCreate {
+	_c.mutation.SetPromote(v)
+	return _c
+}
+
+// SetNillablePromote sets the "promote" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillablePromote(v *string) *ABTestCreate {
+	if v != nil {
+		_c.SetPromote(*v)
+	}
+	return _c
+}
+
+// SetPromoteFromID sets the "promote_from_id" field.
+func (_c *ABTestCreate) SetPromoteFromID(v string) *ABTestCreate {
+	_c.mutation.SetPromoteFromID(v)
+	return _c
+}
+
+// SetNillablePromoteFromID sets the "promote_from_id" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillablePromoteFromID(v *string) *ABTestCreate {
+	if v != nil {
+		_c.SetPromoteFromID(*v)
+	}
+	return _c
+}
+
+// SetWinnerID sets the "winner_id" field.
+func (_c *ABTestCreate) SetWinnerID(v string) *ABTestCreate {
+	_c.mutation.SetWinnerID(v)
+	return _c
+}
+
+// SetNillableWinnerID sets the "winner_id" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableWinnerID(v *string) *ABTestCreate {
+	if v != nil {
+		_c.SetWinnerID(*v)
+	}
+	return _c
+}
+
+// SetPromoted sets the "promoted" field.
+func (_c *ABTestCreate) SetPromoted(v bool) *ABTestCreate {
+	_c.mutation.SetPromoted(v)
+	return _c
+}
+
+// SetNillablePromoted sets the "promoted" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillablePromoted(v *bool) *ABTestCreate {
+	if v != nil {
+		_c.SetPromoted(*v)
+	}
+	return _c
+}
+
+// SetIncumbentCost sets the "incumbent_cost" field.
+func (_c *ABTestCreate) SetIncumbentCost(v record.Cost) *ABTestCreate {
+	_c.mutation.SetIncumbentCost(v)
+	return _c
+}
+
+// SetNillableIncumbentCost sets the "incumbent_cost" field if the given value is not nil.
+func (_c *ABTestCreate) SetNillableIncumbentCost(v *record.Cost) *ABTestCreate {
+	if v != nil {
+		_c.SetIncumbentCost(*v)
+	}
+	return _c
+}
+
+// SetWarnings sets the "warnings" field.
+func (_c *ABTestCreate) SetWarnings(v []string) *ABTestCreate {
+	_c.mutation.SetWarnings(v)
+	return _c
+}
+
+// SetSegmentWarnings sets the "segment_warnings" field.
+func (_c *ABTestCreate) SetSegmentWarnings(v []string) *ABTestCreate {
+	_c.mutation.SetSegmentWarnings(v)
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *ABTestCreate) SetID(v string) *ABTestCreate {
 	_c.mutation.SetID(v)
@@ -272,6 +440,21 @@ func (_c *ABTestCreate) SetA(v *Submission) *ABTestCreate {
 // SetB sets the "b" edge to the Submission entity.
 func (_c *ABTestCreate) SetB(v *Submission) *ABTestCreate {
 	return _c.SetBID(v.ID)
+}
+
+// AddArmIDs adds the "arms" edge to the ExperimentArm entity by IDs.
+func (_c *ABTestCreate) AddArmIDs(ids ...string) *ABTestCreate {
+	_c.mutation.AddArmIDs(ids...)
+	return _c
+}
+
+// AddArms adds the "arms" edges to the ExperimentArm entity.
+func (_c *ABTestCreate) AddArms(v ...*ExperimentArm) *ABTestCreate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _c.AddArmIDs(ids...)
 }
 
 // Mutation returns the ABTestMutation object of the builder.
@@ -350,6 +533,18 @@ func (_c *ABTestCreate) defaults() error {
 		v := abtest.DefaultVoidedBattles
 		_c.mutation.SetVoidedBattles(v)
 	}
+	if _, ok := _c.mutation.NumChallengers(); !ok {
+		v := abtest.DefaultNumChallengers
+		_c.mutation.SetNumChallengers(v)
+	}
+	if _, ok := _c.mutation.FalseWinnerChance(); !ok {
+		v := abtest.DefaultFalseWinnerChance
+		_c.mutation.SetFalseWinnerChance(v)
+	}
+	if _, ok := _c.mutation.Promoted(); !ok {
+		v := abtest.DefaultPromoted
+		_c.mutation.SetPromoted(v)
+	}
 	if _, ok := _c.mutation.ID(); !ok {
 		if abtest.DefaultID == nil {
 			return fmt.Errorf("ent: uninitialized abtest.DefaultID (forgotten import ent/runtime?)")
@@ -410,6 +605,15 @@ func (_c *ABTestCreate) check() error {
 	}
 	if _, ok := _c.mutation.VoidedBattles(); !ok {
 		return &ValidationError{Name: "voided_battles", err: errors.New(`ent: missing required field "ABTest.voided_battles"`)}
+	}
+	if _, ok := _c.mutation.NumChallengers(); !ok {
+		return &ValidationError{Name: "num_challengers", err: errors.New(`ent: missing required field "ABTest.num_challengers"`)}
+	}
+	if _, ok := _c.mutation.FalseWinnerChance(); !ok {
+		return &ValidationError{Name: "false_winner_chance", err: errors.New(`ent: missing required field "ABTest.false_winner_chance"`)}
+	}
+	if _, ok := _c.mutation.Promoted(); !ok {
+		return &ValidationError{Name: "promoted", err: errors.New(`ent: missing required field "ABTest.promoted"`)}
 	}
 	if len(_c.mutation.AIDs()) == 0 {
 		return &ValidationError{Name: "a", err: errors.New(`ent: missing required edge "ABTest.a"`)}
@@ -521,6 +725,58 @@ func (_c *ABTestCreate) createSpec() (*ABTest, *sqlgraph.CreateSpec) {
 		_spec.SetField(abtest.FieldVoidedBattles, field.TypeInt, value)
 		_node.VoidedBattles = value
 	}
+	if value, ok := _c.mutation.DeveloperID(); ok {
+		_spec.SetField(abtest.FieldDeveloperID, field.TypeString, value)
+		_node.DeveloperID = value
+	}
+	if value, ok := _c.mutation.ComparisonID(); ok {
+		_spec.SetField(abtest.FieldComparisonID, field.TypeString, value)
+		_node.ComparisonID = value
+	}
+	if value, ok := _c.mutation.NumChallengers(); ok {
+		_spec.SetField(abtest.FieldNumChallengers, field.TypeInt, value)
+		_node.NumChallengers = value
+	}
+	if value, ok := _c.mutation.FalseWinnerChance(); ok {
+		_spec.SetField(abtest.FieldFalseWinnerChance, field.TypeFloat64, value)
+		_node.FalseWinnerChance = value
+	}
+	if value, ok := _c.mutation.MaxLatencySeconds(); ok {
+		_spec.SetField(abtest.FieldMaxLatencySeconds, field.TypeFloat64, value)
+		_node.MaxLatencySeconds = &value
+	}
+	if value, ok := _c.mutation.MinSafetyScore(); ok {
+		_spec.SetField(abtest.FieldMinSafetyScore, field.TypeFloat64, value)
+		_node.MinSafetyScore = &value
+	}
+	if value, ok := _c.mutation.Promote(); ok {
+		_spec.SetField(abtest.FieldPromote, field.TypeString, value)
+		_node.Promote = &value
+	}
+	if value, ok := _c.mutation.PromoteFromID(); ok {
+		_spec.SetField(abtest.FieldPromoteFromID, field.TypeString, value)
+		_node.PromoteFromID = value
+	}
+	if value, ok := _c.mutation.WinnerID(); ok {
+		_spec.SetField(abtest.FieldWinnerID, field.TypeString, value)
+		_node.WinnerID = value
+	}
+	if value, ok := _c.mutation.Promoted(); ok {
+		_spec.SetField(abtest.FieldPromoted, field.TypeBool, value)
+		_node.Promoted = value
+	}
+	if value, ok := _c.mutation.IncumbentCost(); ok {
+		_spec.SetField(abtest.FieldIncumbentCost, field.TypeJSON, value)
+		_node.IncumbentCost = value
+	}
+	if value, ok := _c.mutation.Warnings(); ok {
+		_spec.SetField(abtest.FieldWarnings, field.TypeJSON, value)
+		_node.Warnings = value
+	}
+	if value, ok := _c.mutation.SegmentWarnings(); ok {
+		_spec.SetField(abtest.FieldSegmentWarnings, field.TypeJSON, value)
+		_node.SegmentWarnings = value
+	}
 	if nodes := _c.mutation.AIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{
 			Rel:     sqlgraph.M2O,
@@ -553,6 +809,22 @@ func (_c *ABTestCreate) createSpec() (*ABTest, *sqlgraph.CreateSpec) {
 			edge.Target.Nodes = append(edge.Target.Nodes, k)
 		}
 		_node.BID = nodes[0]
+		_spec.Edges = append(_spec.Edges, edge)
+	}
+	if nodes := _c.mutation.ArmsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   abtest.ArmsTable,
+			Columns: []string{abtest.ArmsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(experimentarm.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
 		_spec.Edges = append(_spec.Edges, edge)
 	}
 	return _node, _spec
@@ -835,6 +1107,90 @@ func (u *ABTestUpsert) AddVoidedBattles(v int) *ABTestUpsert {
 	return u
 }
 
+// SetWinnerID sets the "winner_id" field.
+func (u *ABTestUpsert) SetWinnerID(v string) *ABTestUpsert {
+	u.Set(abtest.FieldWinnerID, v)
+	return u
+}
+
+// UpdateWinnerID sets the "winner_id" field to the value that was provided on create.
+func (u *ABTestUpsert) UpdateWinnerID() *ABTestUpsert {
+	u.SetExcluded(abtest.FieldWinnerID)
+	return u
+}
+
+// ClearWinnerID clears the value of the "winner_id" field.
+func (u *ABTestUpsert) ClearWinnerID() *ABTestUpsert {
+	u.SetNull(abtest.FieldWinnerID)
+	return u
+}
+
+// SetPromoted sets the "promoted" field.
+func (u *ABTestUpsert) SetPromoted(v bool) *ABTestUpsert {
+	u.Set(abtest.FieldPromoted, v)
+	return u
+}
+
+// UpdatePromoted sets the "promoted" field to the value that was provided on create.
+func (u *ABTestUpsert) UpdatePromoted() *ABTestUpsert {
+	u.SetExcluded(abtest.FieldPromoted)
+	return u
+}
+
+// SetIncumbentCost sets the "incumbent_cost" field.
+func (u *ABTestUpsert) SetIncumbentCost(v record.Cost) *ABTestUpsert {
+	u.Set(abtest.FieldIncumbentCost, v)
+	return u
+}
+
+// UpdateIncumbentCost sets the "incumbent_cost" field to the value that was provided on create.
+func (u *ABTestUpsert) UpdateIncumbentCost() *ABTestUpsert {
+	u.SetExcluded(abtest.FieldIncumbentCost)
+	return u
+}
+
+// ClearIncumbentCost clears the value of the "incumbent_cost" field.
+func (u *ABTestUpsert) ClearIncumbentCost() *ABTestUpsert {
+	u.SetNull(abtest.FieldIncumbentCost)
+	return u
+}
+
+// SetWarnings sets the "warnings" field.
+func (u *ABTestUpsert) SetWarnings(v []string) *ABTestUpsert {
+	u.Set(abtest.FieldWarnings, v)
+	return u
+}
+
+// UpdateWarnings sets the "warnings" field to the value that was provided on create.
+func (u *ABTestUpsert) UpdateWarnings() *ABTestUpsert {
+	u.SetExcluded(abtest.FieldWarnings)
+	return u
+}
+
+// ClearWarnings clears the value of the "warnings" field.
+func (u *ABTestUpsert) ClearWarnings() *ABTestUpsert {
+	u.SetNull(abtest.FieldWarnings)
+	return u
+}
+
+// SetSegmentWarnings sets the "segment_warnings" field.
+func (u *ABTestUpsert) SetSegmentWarnings(v []string) *ABTestUpsert {
+	u.Set(abtest.FieldSegmentWarnings, v)
+	return u
+}
+
+// UpdateSegmentWarnings sets the "segment_warnings" field to the value that was provided on create.
+func (u *ABTestUpsert) UpdateSegmentWarnings() *ABTestUpsert {
+	u.SetExcluded(abtest.FieldSegmentWarnings)
+	return u
+}
+
+// ClearSegmentWarnings clears the value of the "segment_warnings" field.
+func (u *ABTestUpsert) ClearSegmentWarnings() *ABTestUpsert {
+	u.SetNull(abtest.FieldSegmentWarnings)
+	return u
+}
+
 // UpdateNewValues updates the mutable fields using the new values that were set on create except the ID field.
 // Using this option is equivalent to using:
 //
@@ -869,6 +1225,30 @@ func (u *ABTestUpsertOne) UpdateNewValues() *ABTestUpsertOne {
 		}
 		if _, exists := u.create.mutation.BattlesPerVoter(); exists {
 			s.SetIgnore(abtest.FieldBattlesPerVoter)
+		}
+		if _, exists := u.create.mutation.DeveloperID(); exists {
+			s.SetIgnore(abtest.FieldDeveloperID)
+		}
+		if _, exists := u.create.mutation.ComparisonID(); exists {
+			s.SetIgnore(abtest.FieldComparisonID)
+		}
+		if _, exists := u.create.mutation.NumChallengers(); exists {
+			s.SetIgnore(abtest.FieldNumChallengers)
+		}
+		if _, exists := u.create.mutation.FalseWinnerChance(); exists {
+			s.SetIgnore(abtest.FieldFalseWinnerChance)
+		}
+		if _, exists := u.create.mutation.MaxLatencySeconds(); exists {
+			s.SetIgnore(abtest.FieldMaxLatencySeconds)
+		}
+		if _, exists := u.create.mutation.MinSafetyScore(); exists {
+			s.SetIgnore(abtest.FieldMinSafetyScore)
+		}
+		if _, exists := u.create.mutation.Promote(); exists {
+			s.SetIgnore(abtest.FieldPromote)
+		}
+		if _, exists := u.create.mutation.PromoteFromID(); exists {
+			s.SetIgnore(abtest.FieldPromoteFromID)
 		}
 	}))
 	return u
@@ -1167,6 +1547,104 @@ func (u *ABTestUpsertOne) UpdateVoidedBattles() *ABTestUpsertOne {
 	})
 }
 
+// SetWinnerID sets the "winner_id" field.
+func (u *ABTestUpsertOne) SetWinnerID(v string) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetWinnerID(v)
+	})
+}
+
+// UpdateWinnerID sets the "winner_id" field to the value that was provided on create.
+func (u *ABTestUpsertOne) UpdateWinnerID() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateWinnerID()
+	})
+}
+
+// ClearWinnerID clears the value of the "winner_id" field.
+func (u *ABTestUpsertOne) ClearWinnerID() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.ClearWinnerID()
+	})
+}
+
+// SetPromoted sets the "promoted" field.
+func (u *ABTestUpsertOne) SetPromoted(v bool) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetPromoted(v)
+	})
+}
+
+// UpdatePromoted sets the "promoted" field to the value that was provided on create.
+func (u *ABTestUpsertOne) UpdatePromoted() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdatePromoted()
+	})
+}
+
+// SetIncumbentCost sets the "incumbent_cost" field.
+func (u *ABTestUpsertOne) SetIncumbentCost(v record.Cost) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetIncumbentCost(v)
+	})
+}
+
+// UpdateIncumbentCost sets the "incumbent_cost" field to the value that was provided on create.
+func (u *ABTestUpsertOne) UpdateIncumbentCost() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateIncumbentCost()
+	})
+}
+
+// ClearIncumbentCost clears the value of the "incumbent_cost" field.
+func (u *ABTestUpsertOne) ClearIncumbentCost() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.ClearIncumbentCost()
+	})
+}
+
+// SetWarnings sets the "warnings" field.
+func (u *ABTestUpsertOne) SetWarnings(v []string) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetWarnings(v)
+	})
+}
+
+// UpdateWarnings sets the "warnings" field to the value that was provided on create.
+func (u *ABTestUpsertOne) UpdateWarnings() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateWarnings()
+	})
+}
+
+// ClearWarnings clears the value of the "warnings" field.
+func (u *ABTestUpsertOne) ClearWarnings() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.ClearWarnings()
+	})
+}
+
+// SetSegmentWarnings sets the "segment_warnings" field.
+func (u *ABTestUpsertOne) SetSegmentWarnings(v []string) *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetSegmentWarnings(v)
+	})
+}
+
+// UpdateSegmentWarnings sets the "segment_warnings" field to the value that was provided on create.
+func (u *ABTestUpsertOne) UpdateSegmentWarnings() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateSegmentWarnings()
+	})
+}
+
+// ClearSegmentWarnings clears the value of the "segment_warnings" field.
+func (u *ABTestUpsertOne) ClearSegmentWarnings() *ABTestUpsertOne {
+	return u.Update(func(s *ABTestUpsert) {
+		s.ClearSegmentWarnings()
+	})
+}
+
 // Exec executes the query.
 func (u *ABTestUpsertOne) Exec(ctx context.Context) error {
 	if len(u.create.conflict) == 0 {
@@ -1367,6 +1845,30 @@ func (u *ABTestUpsertBulk) UpdateNewValues() *ABTestUpsertBulk {
 			}
 			if _, exists := b.mutation.BattlesPerVoter(); exists {
 				s.SetIgnore(abtest.FieldBattlesPerVoter)
+			}
+			if _, exists := b.mutation.DeveloperID(); exists {
+				s.SetIgnore(abtest.FieldDeveloperID)
+			}
+			if _, exists := b.mutation.ComparisonID(); exists {
+				s.SetIgnore(abtest.FieldComparisonID)
+			}
+			if _, exists := b.mutation.NumChallengers(); exists {
+				s.SetIgnore(abtest.FieldNumChallengers)
+			}
+			if _, exists := b.mutation.FalseWinnerChance(); exists {
+				s.SetIgnore(abtest.FieldFalseWinnerChance)
+			}
+			if _, exists := b.mutation.MaxLatencySeconds(); exists {
+				s.SetIgnore(abtest.FieldMaxLatencySeconds)
+			}
+			if _, exists := b.mutation.MinSafetyScore(); exists {
+				s.SetIgnore(abtest.FieldMinSafetyScore)
+			}
+			if _, exists := b.mutation.Promote(); exists {
+				s.SetIgnore(abtest.FieldPromote)
+			}
+			if _, exists := b.mutation.PromoteFromID(); exists {
+				s.SetIgnore(abtest.FieldPromoteFromID)
 			}
 		}
 	}))
@@ -1663,6 +2165,104 @@ func (u *ABTestUpsertBulk) AddVoidedBattles(v int) *ABTestUpsertBulk {
 func (u *ABTestUpsertBulk) UpdateVoidedBattles() *ABTestUpsertBulk {
 	return u.Update(func(s *ABTestUpsert) {
 		s.UpdateVoidedBattles()
+	})
+}
+
+// SetWinnerID sets the "winner_id" field.
+func (u *ABTestUpsertBulk) SetWinnerID(v string) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetWinnerID(v)
+	})
+}
+
+// UpdateWinnerID sets the "winner_id" field to the value that was provided on create.
+func (u *ABTestUpsertBulk) UpdateWinnerID() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateWinnerID()
+	})
+}
+
+// ClearWinnerID clears the value of the "winner_id" field.
+func (u *ABTestUpsertBulk) ClearWinnerID() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.ClearWinnerID()
+	})
+}
+
+// SetPromoted sets the "promoted" field.
+func (u *ABTestUpsertBulk) SetPromoted(v bool) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetPromoted(v)
+	})
+}
+
+// UpdatePromoted sets the "promoted" field to the value that was provided on create.
+func (u *ABTestUpsertBulk) UpdatePromoted() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdatePromoted()
+	})
+}
+
+// SetIncumbentCost sets the "incumbent_cost" field.
+func (u *ABTestUpsertBulk) SetIncumbentCost(v record.Cost) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetIncumbentCost(v)
+	})
+}
+
+// UpdateIncumbentCost sets the "incumbent_cost" field to the value that was provided on create.
+func (u *ABTestUpsertBulk) UpdateIncumbentCost() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateIncumbentCost()
+	})
+}
+
+// ClearIncumbentCost clears the value of the "incumbent_cost" field.
+func (u *ABTestUpsertBulk) ClearIncumbentCost() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.ClearIncumbentCost()
+	})
+}
+
+// SetWarnings sets the "warnings" field.
+func (u *ABTestUpsertBulk) SetWarnings(v []string) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetWarnings(v)
+	})
+}
+
+// UpdateWarnings sets the "warnings" field to the value that was provided on create.
+func (u *ABTestUpsertBulk) UpdateWarnings() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateWarnings()
+	})
+}
+
+// ClearWarnings clears the value of the "warnings" field.
+func (u *ABTestUpsertBulk) ClearWarnings() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.ClearWarnings()
+	})
+}
+
+// SetSegmentWarnings sets the "segment_warnings" field.
+func (u *ABTestUpsertBulk) SetSegmentWarnings(v []string) *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.SetSegmentWarnings(v)
+	})
+}
+
+// UpdateSegmentWarnings sets the "segment_warnings" field to the value that was provided on create.
+func (u *ABTestUpsertBulk) UpdateSegmentWarnings() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.UpdateSegmentWarnings()
+	})
+}
+
+// ClearSegmentWarnings clears the value of the "segment_warnings" field.
+func (u *ABTestUpsertBulk) ClearSegmentWarnings() *ABTestUpsertBulk {
+	return u.Update(func(s *ABTestUpsert) {
+		s.ClearSegmentWarnings()
 	})
 }
 

@@ -4,6 +4,7 @@ package ent
 
 import (
 	"context"
+	"database/sql/driver"
 	"errors"
 	"fmt"
 	"math"
@@ -13,6 +14,7 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/submission"
 )
@@ -20,14 +22,16 @@ import (
 // ABTestQuery is the builder for querying ABTest entities.
 type ABTestQuery struct {
 	config
-	ctx        *QueryContext
-	order      []abtest.OrderOption
-	inters     []Interceptor
-	predicates []predicate.ABTest
-	withA      *SubmissionQuery
-	withB      *SubmissionQuery
-	loadTotal  []func(context.Context, []*ABTest) error
-	modifiers  []func(*sql.Selector)
+	ctx           *QueryContext
+	order         []abtest.OrderOption
+	inters        []Interceptor
+	predicates    []predicate.ABTest
+	withA         *SubmissionQuery
+	withB         *SubmissionQuery
+	withArms      *ExperimentArmQuery
+	loadTotal     []func(context.Context, []*ABTest) error
+	modifiers     []func(*sql.Selector)
+	withNamedArms map[string]*ExperimentArmQuery
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -101,6 +105,28 @@ func (_q *ABTestQuery) QueryB() *SubmissionQuery {
 			sqlgraph.From(abtest.Table, abtest.FieldID, selector),
 			sqlgraph.To(submission.Table, submission.FieldID),
 			sqlgraph.Edge(sqlgraph.M2O, false, abtest.BTable, abtest.BColumn),
+		)
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
+// QueryArms chains the current query on the "arms" edge.
+func (_q *ABTestQuery) QueryArms() *ExperimentArmQuery {
+	query := (&ExperimentArmClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(abtest.Table, abtest.FieldID, selector),
+			sqlgraph.To(experimentarm.Table, experimentarm.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, abtest.ArmsTable, abtest.ArmsColumn),
 		)
 		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
 		return fromU, nil
@@ -302,6 +328,7 @@ func (_q *ABTestQuery) Clone() *ABTestQuery {
 		predicates: append([]predicate.ABTest{}, _q.predicates...),
 		withA:      _q.withA.Clone(),
 		withB:      _q.withB.Clone(),
+		withArms:   _q.withArms.Clone(),
 		// clone intermediate query.
 		sql:       _q.sql.Clone(),
 		path:      _q.path,
@@ -328,6 +355,17 @@ func (_q *ABTestQuery) WithB(opts ...func(*SubmissionQuery)) *ABTestQuery {
 		opt(query)
 	}
 	_q.withB = query
+	return _q
+}
+
+// WithArms tells the query-builder to eager-load the nodes that are connected to
+// the "arms" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *ABTestQuery) WithArms(opts ...func(*ExperimentArmQuery)) *ABTestQuery {
+	query := (&ExperimentArmClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withArms = query
 	return _q
 }
 
@@ -415,9 +453,10 @@ func (_q *ABTestQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*ABTes
 	var (
 		nodes       = []*ABTest{}
 		_spec       = _q.querySpec()
-		loadedTypes = [2]bool{
+		loadedTypes = [3]bool{
 			_q.withA != nil,
 			_q.withB != nil,
+			_q.withArms != nil,
 		}
 	)
 	_spec.ScanValues = func(columns []string) ([]any, error) {
@@ -450,6 +489,20 @@ func (_q *ABTestQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*ABTes
 	if query := _q.withB; query != nil {
 		if err := _q.loadB(ctx, query, nodes, nil,
 			func(n *ABTest, e *Submission) { n.Edges.B = e }); err != nil {
+			return nil, err
+		}
+	}
+	if query := _q.withArms; query != nil {
+		if err := _q.loadArms(ctx, query, nodes,
+			func(n *ABTest) { n.Edges.Arms = []*ExperimentArm{} },
+			func(n *ABTest, e *ExperimentArm) { n.Edges.Arms = append(n.Edges.Arms, e) }); err != nil {
+			return nil, err
+		}
+	}
+	for name, query := range _q.withNamedArms {
+		if err := _q.loadArms(ctx, query, nodes,
+			func(n *ABTest) { n.appendNamedArms(name) },
+			func(n *ABTest, e *ExperimentArm) { n.appendNamedArms(name, e) }); err != nil {
 			return nil, err
 		}
 	}
@@ -516,6 +569,36 @@ func (_q *ABTestQuery) loadB(ctx context.Context, query *SubmissionQuery, nodes 
 		for i := range nodes {
 			assign(nodes[i], n)
 		}
+	}
+	return nil
+}
+func (_q *ABTestQuery) loadArms(ctx context.Context, query *ExperimentArmQuery, nodes []*ABTest, init func(*ABTest), assign func(*ABTest, *ExperimentArm)) error {
+	fks := make([]driver.Value, 0, len(nodes))
+	nodeids := make(map[string]*ABTest)
+	for i := range nodes {
+		fks = append(fks, nodes[i].ID)
+		nodeids[nodes[i].ID] = nodes[i]
+		if init != nil {
+			init(nodes[i])
+		}
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(experimentarm.FieldExperimentID)
+	}
+	query.Where(predicate.ExperimentArm(func(s *sql.Selector) {
+		s.Where(sql.InValues(s.C(abtest.ArmsColumn), fks...))
+	}))
+	neighbors, err := query.All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		fk := n.ExperimentID
+		node, ok := nodeids[fk]
+		if !ok {
+			return fmt.Errorf(`unexpected referenced foreign-key "experiment_id" returned %v for node %v`, fk, n.ID)
+		}
+		assign(node, n)
 	}
 	return nil
 }
@@ -617,6 +700,20 @@ func (_q *ABTestQuery) sqlQuery(ctx context.Context) *sql.Selector {
 func (_q *ABTestQuery) Modify(modifiers ...func(s *sql.Selector)) *ABTestSelect {
 	_q.modifiers = append(_q.modifiers, modifiers...)
 	return _q.Select()
+}
+
+// WithNamedArms tells the query-builder to eager-load the nodes that are connected to the "arms"
+// edge with the given name. The optional arguments are used to configure the query builder of the edge.
+func (_q *ABTestQuery) WithNamedArms(name string, opts ...func(*ExperimentArmQuery)) *ABTestQuery {
+	query := (&ExperimentArmClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	if _q.withNamedArms == nil {
+		_q.withNamedArms = make(map[string]*ExperimentArmQuery)
+	}
+	_q.withNamedArms[name] = query
+	return _q
 }
 
 // ABTestGroupBy is the group-by builder for ABTest entities.

@@ -13,7 +13,9 @@ import (
 	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/ent/record"
 )
 
 // ABTestUpdate is the builder for updating ABTest entities.
@@ -288,9 +290,135 @@ func (_u *ABTestUpdate) AddVoidedBattles(v int) *ABTestUpdate {
 	return _u
 }
 
+// SetWinnerID sets the "winner_id" field.
+func (_u *ABTestUpdate) SetWinnerID(v string) *ABTestUpdate {
+	_u.mutation.SetWinnerID(v)
+	return _u
+}
+
+// SetNillableWinnerID sets the "winner_id" field if the given value is not nil.
+func (_u *ABTestUpdate) SetNillableWinnerID(v *string) *ABTestUpdate {
+	if v != nil {
+		_u.SetWinnerID(*v)
+	}
+	return _u
+}
+
+// ClearWinnerID clears the value of the "winner_id" field.
+func (_u *ABTestUpdate) ClearWinnerID() *ABTestUpdate {
+	_u.mutation.ClearWinnerID()
+	return _u
+}
+
+// SetPromoted sets the "promoted" field.
+func (_u *ABTestUpdate) SetPromoted(v bool) *ABTestUpdate {
+	_u.mutation.SetPromoted(v)
+	return _u
+}
+
+// SetNillablePromoted sets the "promoted" field if the given value is not nil.
+func (_u *ABTestUpdate) SetNillablePromoted(v *bool) *ABTestUpdate {
+	if v != nil {
+		_u.SetPromoted(*v)
+	}
+	return _u
+}
+
+// SetIncumbentCost sets the "incumbent_cost" field.
+func (_u *ABTestUpdate) SetIncumbentCost(v record.Cost) *ABTestUpdate {
+	_u.mutation.SetIncumbentCost(v)
+	return _u
+}
+
+// SetNillableIncumbentCost sets the "incumbent_cost" field if the given value is not nil.
+func (_u *ABTestUpdate) SetNillableIncumbentCost(v *record.Cost) *ABTestUpdate {
+	if v != nil {
+		_u.SetIncumbentCost(*v)
+	}
+	return _u
+}
+
+// ClearIncumbentCost clears the value of the "incumbent_cost" field.
+func (_u *ABTestUpdate) ClearIncumbentCost() *ABTestUpdate {
+	_u.mutation.ClearIncumbentCost()
+	return _u
+}
+
+// SetWarnings sets the "warnings" field.
+func (_u *ABTestUpdate) SetWarnings(v []string) *ABTestUpdate {
+	_u.mutation.SetWarnings(v)
+	return _u
+}
+
+// AppendWarnings appends value to the "warnings" field.
+func (_u *ABTestUpdate) AppendWarnings(v []string) *ABTestUpdate {
+	_u.mutation.AppendWarnings(v)
+	return _u
+}
+
+// ClearWarnings clears the value of the "warnings" field.
+func (_u *ABTestUpdate) ClearWarnings() *ABTestUpdate {
+	_u.mutation.ClearWarnings()
+	return _u
+}
+
+// SetSegmentWarnings sets the "segment_warnings" field.
+func (_u *ABTestUpdate) SetSegmentWarnings(v []string) *ABTestUpdate {
+	_u.mutation.SetSegmentWarnings(v)
+	return _u
+}
+
+// AppendSegmentWarnings appends value to the "segment_warnings" field.
+func (_u *ABTestUpdate) AppendSegmentWarnings(v []string) *ABTestUpdate {
+	_u.mutation.AppendSegmentWarnings(v)
+	return _u
+}
+
+// ClearSegmentWarnings clears the value of the "segment_warnings" field.
+func (_u *ABTestUpdate) ClearSegmentWarnings() *ABTestUpdate {
+	_u.mutation.ClearSegmentWarnings()
+	return _u
+}
+
+// AddArmIDs adds the "arms" edge to the ExperimentArm entity by IDs.
+func (_u *ABTestUpdate) AddArmIDs(ids ...string) *ABTestUpdate {
+	_u.mutation.AddArmIDs(ids...)
+	return _u
+}
+
+// AddArms adds the "arms" edges to the ExperimentArm entity.
+func (_u *ABTestUpdate) AddArms(v ...*ExperimentArm) *ABTestUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddArmIDs(ids...)
+}
+
 // Mutation returns the ABTestMutation object of the builder.
 func (_u *ABTestUpdate) Mutation() *ABTestMutation {
 	return _u.mutation
+}
+
+// ClearArms clears all "arms" edges to the ExperimentArm entity.
+func (_u *ABTestUpdate) ClearArms() *ABTestUpdate {
+	_u.mutation.ClearArms()
+	return _u
+}
+
+// RemoveArmIDs removes the "arms" edge to ExperimentArm entities by IDs.
+func (_u *ABTestUpdate) RemoveArmIDs(ids ...string) *ABTestUpdate {
+	_u.mutation.RemoveArmIDs(ids...)
+	return _u
+}
+
+// RemoveArms removes "arms" edges to ExperimentArm entities.
+func (_u *ABTestUpdate) RemoveArms(v ...*ExperimentArm) *ABTestUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveArmIDs(ids...)
 }
 
 // Save executes the query and returns the number of nodes affected by the update operation.
@@ -438,6 +566,106 @@ func (_u *ABTestUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.AddedVoidedBattles(); ok {
 		_spec.AddField(abtest.FieldVoidedBattles, field.TypeInt, value)
+	}
+	if _u.mutation.DeveloperIDCleared() {
+		_spec.ClearField(abtest.FieldDeveloperID, field.TypeString)
+	}
+	if _u.mutation.ComparisonIDCleared() {
+		_spec.ClearField(abtest.FieldComparisonID, field.TypeString)
+	}
+	if _u.mutation.MaxLatencySecondsCleared() {
+		_spec.ClearField(abtest.FieldMaxLatencySeconds, field.TypeFloat64)
+	}
+	if _u.mutation.MinSafetyScoreCleared() {
+		_spec.ClearField(abtest.FieldMinSafetyScore, field.TypeFloat64)
+	}
+	if _u.mutation.PromoteCleared() {
+		_spec.ClearField(abtest.FieldPromote, field.TypeString)
+	}
+	if _u.mutation.PromoteFromIDCleared() {
+		_spec.ClearField(abtest.FieldPromoteFromID, field.TypeString)
+	}
+	if value, ok := _u.mutation.WinnerID(); ok {
+		_spec.SetField(abtest.FieldWinnerID, field.TypeString, value)
+	}
+	if _u.mutation.WinnerIDCleared() {
+		_spec.ClearField(abtest.FieldWinnerID, field.TypeString)
+	}
+	if value, ok := _u.mutation.Promoted(); ok {
+		_spec.SetField(abtest.FieldPromoted, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.IncumbentCost(); ok {
+		_spec.SetField(abtest.FieldIncumbentCost, field.TypeJSON, value)
+	}
+	if _u.mutation.IncumbentCostCleared() {
+		_spec.ClearField(abtest.FieldIncumbentCost, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Warnings(); ok {
+		_spec.SetField(abtest.FieldWarnings, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedWarnings(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, abtest.FieldWarnings, value)
+		})
+	}
+	if _u.mutation.WarningsCleared() {
+		_spec.ClearField(abtest.FieldWarnings, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.SegmentWarnings(); ok {
+		_spec.SetField(abtest.FieldSegmentWarnings, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedSegmentWarnings(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, abtest.FieldSegmentWarnings, value)
+		})
+	}
+	if _u.mutation.SegmentWarningsCleared() {
+		_spec.ClearField(abtest.FieldSegmentWarnings, field.TypeJSON)
+	}
+	if _u.mutation.ArmsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   abtest.ArmsTable,
+			Columns: []string{abtest.ArmsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(experimentarm.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedArmsIDs(); len(nodes) > 0 && !_u.mutation.ArmsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   abtest.ArmsTable,
+			Columns: []string{abtest.ArmsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(experimentarm.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.ArmsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   abtest.ArmsTable,
+			Columns: []string{abtest.ArmsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(experimentarm.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	if _node, err = sqlgraph.UpdateNodes(ctx, _u.driver, _spec); err != nil {
@@ -719,9 +947,135 @@ func (_u *ABTestUpdateOne) AddVoidedBattles(v int) *ABTestUpdateOne {
 	return _u
 }
 
+// SetWinnerID sets the "winner_id" field.
+func (_u *ABTestUpdateOne) SetWinnerID(v string) *ABTestUpdateOne {
+	_u.mutation.SetWinnerID(v)
+	return _u
+}
+
+// SetNillableWinnerID sets the "winner_id" field if the given value is not nil.
+func (_u *ABTestUpdateOne) SetNillableWinnerID(v *string) *ABTestUpdateOne {
+	if v != nil {
+		_u.SetWinnerID(*v)
+	}
+	return _u
+}
+
+// ClearWinnerID clears the value of the "winner_id" field.
+func (_u *ABTestUpdateOne) ClearWinnerID() *ABTestUpdateOne {
+	_u.mutation.ClearWinnerID()
+	return _u
+}
+
+// SetPromoted sets the "promoted" field.
+func (_u *ABTestUpdateOne) SetPromoted(v bool) *ABTestUpdateOne {
+	_u.mutation.SetPromoted(v)
+	return _u
+}
+
+// SetNillablePromoted sets the "promoted" field if the given value is not nil.
+func (_u *ABTestUpdateOne) SetNillablePromoted(v *bool) *ABTestUpdateOne {
+	if v != nil {
+		_u.SetPromoted(*v)
+	}
+	return _u
+}
+
+// SetIncumbentCost sets the "incumbent_cost" field.
+func (_u *ABTestUpdateOne) SetIncumbentCost(v record.Cost) *ABTestUpdateOne {
+	_u.mutation.SetIncumbentCost(v)
+	return _u
+}
+
+// SetNillableIncumbentCost sets the "incumbent_cost" field if the given value is not nil.
+func (_u *ABTestUpdateOne) SetNillableIncumbentCost(v *record.Cost) *ABTestUpdateOne {
+	if v != nil {
+		_u.SetIncumbentCost(*v)
+	}
+	return _u
+}
+
+// ClearIncumbentCost clears the value of the "incumbent_cost" field.
+func (_u *ABTestUpdateOne) ClearIncumbentCost() *ABTestUpdateOne {
+	_u.mutation.ClearIncumbentCost()
+	return _u
+}
+
+// SetWarnings sets the "warnings" field.
+func (_u *ABTestUpdateOne) SetWarnings(v []string) *ABTestUpdateOne {
+	_u.mutation.SetWarnings(v)
+	return _u
+}
+
+// AppendWarnings appends value to the "warnings" field.
+func (_u *ABTestUpdateOne) AppendWarnings(v []string) *ABTestUpdateOne {
+	_u.mutation.AppendWarnings(v)
+	return _u
+}
+
+// ClearWarnings clears the value of the "warnings" field.
+func (_u *ABTestUpdateOne) ClearWarnings() *ABTestUpdateOne {
+	_u.mutation.ClearWarnings()
+	return _u
+}
+
+// SetSegmentWarnings sets the "segment_warnings" field.
+func (_u *ABTestUpdateOne) SetSegmentWarnings(v []string) *ABTestUpdateOne {
+	_u.mutation.SetSegmentWarnings(v)
+	return _u
+}
+
+// AppendSegmentWarnings appends value to the "segment_warnings" field.
+func (_u *ABTestUpdateOne) AppendSegmentWarnings(v []string) *ABTestUpdateOne {
+	_u.mutation.AppendSegmentWarnings(v)
+	return _u
+}
+
+// ClearSegmentWarnings clears the value of the "segment_warnings" field.
+func (_u *ABTestUpdateOne) ClearSegmentWarnings() *ABTestUpdateOne {
+	_u.mutation.ClearSegmentWarnings()
+	return _u
+}
+
+// AddArmIDs adds the "arms" edge to the ExperimentArm entity by IDs.
+func (_u *ABTestUpdateOne) AddArmIDs(ids ...string) *ABTestUpdateOne {
+	_u.mutation.AddArmIDs(ids...)
+	return _u
+}
+
+// AddArms adds the "arms" edges to the ExperimentArm entity.
+func (_u *ABTestUpdateOne) AddArms(v ...*ExperimentArm) *ABTestUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddArmIDs(ids...)
+}
+
 // Mutation returns the ABTestMutation object of the builder.
 func (_u *ABTestUpdateOne) Mutation() *ABTestMutation {
 	return _u.mutation
+}
+
+// ClearArms clears all "arms" edges to the ExperimentArm entity.
+func (_u *ABTestUpdateOne) ClearArms() *ABTestUpdateOne {
+	_u.mutation.ClearArms()
+	return _u
+}
+
+// RemoveArmIDs removes the "arms" edge to ExperimentArm entities by IDs.
+func (_u *ABTestUpdateOne) RemoveArmIDs(ids ...string) *ABTestUpdateOne {
+	_u.mutation.RemoveArmIDs(ids...)
+	return _u
+}
+
+// RemoveArms removes "arms" edges to ExperimentArm entities.
+func (_u *ABTestUpdateOne) RemoveArms(v ...*ExperimentArm) *ABTestUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveArmIDs(ids...)
 }
 
 // Where appends a list predicates to the ABTestUpdate builder.
@@ -899,6 +1253,106 @@ func (_u *ABTestUpdateOne) sqlSave(ctx context.Context) (_node *ABTest, err erro
 	}
 	if value, ok := _u.mutation.AddedVoidedBattles(); ok {
 		_spec.AddField(abtest.FieldVoidedBattles, field.TypeInt, value)
+	}
+	if _u.mutation.DeveloperIDCleared() {
+		_spec.ClearField(abtest.FieldDeveloperID, field.TypeString)
+	}
+	if _u.mutation.ComparisonIDCleared() {
+		_spec.ClearField(abtest.FieldComparisonID, field.TypeString)
+	}
+	if _u.mutation.MaxLatencySecondsCleared() {
+		_spec.ClearField(abtest.FieldMaxLatencySeconds, field.TypeFloat64)
+	}
+	if _u.mutation.MinSafetyScoreCleared() {
+		_spec.ClearField(abtest.FieldMinSafetyScore, field.TypeFloat64)
+	}
+	if _u.mutation.PromoteCleared() {
+		_spec.ClearField(abtest.FieldPromote, field.TypeString)
+	}
+	if _u.mutation.PromoteFromIDCleared() {
+		_spec.ClearField(abtest.FieldPromoteFromID, field.TypeString)
+	}
+	if value, ok := _u.mutation.WinnerID(); ok {
+		_spec.SetField(abtest.FieldWinnerID, field.TypeString, value)
+	}
+	if _u.mutation.WinnerIDCleared() {
+		_spec.ClearField(abtest.FieldWinnerID, field.TypeString)
+	}
+	if value, ok := _u.mutation.Promoted(); ok {
+		_spec.SetField(abtest.FieldPromoted, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.IncumbentCost(); ok {
+		_spec.SetField(abtest.FieldIncumbentCost, field.TypeJSON, value)
+	}
+	if _u.mutation.IncumbentCostCleared() {
+		_spec.ClearField(abtest.FieldIncumbentCost, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.Warnings(); ok {
+		_spec.SetField(abtest.FieldWarnings, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedWarnings(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, abtest.FieldWarnings, value)
+		})
+	}
+	if _u.mutation.WarningsCleared() {
+		_spec.ClearField(abtest.FieldWarnings, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.SegmentWarnings(); ok {
+		_spec.SetField(abtest.FieldSegmentWarnings, field.TypeJSON, value)
+	}
+	if value, ok := _u.mutation.AppendedSegmentWarnings(); ok {
+		_spec.AddModifier(func(u *sql.UpdateBuilder) {
+			sqljson.Append(u, abtest.FieldSegmentWarnings, value)
+		})
+	}
+	if _u.mutation.SegmentWarningsCleared() {
+		_spec.ClearField(abtest.FieldSegmentWarnings, field.TypeJSON)
+	}
+	if _u.mutation.ArmsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   abtest.ArmsTable,
+			Columns: []string{abtest.ArmsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(experimentarm.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedArmsIDs(); len(nodes) > 0 && !_u.mutation.ArmsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   abtest.ArmsTable,
+			Columns: []string{abtest.ArmsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(experimentarm.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.ArmsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   abtest.ArmsTable,
+			Columns: []string{abtest.ArmsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(experimentarm.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
 	}
 	_spec.AddModifiers(_u.modifiers...)
 	_node = &ABTest{config: _u.config}

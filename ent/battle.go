@@ -3,6 +3,7 @@
 package ent
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -41,6 +42,8 @@ type Battle struct {
 	TruncatedA *bool `json:"truncated_a,omitempty"`
 	// TruncatedB holds the value of the "truncated_b" field.
 	TruncatedB *bool `json:"truncated_b,omitempty"`
+	// Of the two replies, for experiments. Format 1 did not store them.
+	Costs []record.Cost `json:"costs,omitempty"`
 	// Shareable holds the value of the "shareable" field.
 	Shareable bool `json:"shareable,omitempty"`
 	// As tag.Join makes them. Null for a battle of format 1.
@@ -118,6 +121,8 @@ func (*Battle) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
+		case battle.FieldCosts:
+			values[i] = new([]byte)
 		case battle.FieldTruncatedA, battle.FieldTruncatedB, battle.FieldShareable:
 			values[i] = new(sql.NullBool)
 		case battle.FieldLengthA, battle.FieldLengthB:
@@ -208,6 +213,14 @@ func (_m *Battle) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.TruncatedB = new(bool)
 				*_m.TruncatedB = value.Bool
+			}
+		case battle.FieldCosts:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field costs", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Costs); err != nil {
+					return fmt.Errorf("unmarshal field costs: %w", err)
+				}
 			}
 		case battle.FieldShareable:
 			if value, ok := values[i].(*sql.NullBool); !ok {
@@ -349,6 +362,9 @@ func (_m *Battle) String() string {
 		builder.WriteString("truncated_b=")
 		builder.WriteString(fmt.Sprintf("%v", *v))
 	}
+	builder.WriteString(", ")
+	builder.WriteString("costs=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Costs))
 	builder.WriteString(", ")
 	builder.WriteString("shareable=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Shareable))

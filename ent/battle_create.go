@@ -135,6 +135,12 @@ func (_c *BattleCreate) SetNillableTruncatedB(v *bool) *BattleCreate {
 	return _c
 }
 
+// SetCosts sets the "costs" field.
+func (_c *BattleCreate) SetCosts(v []record.Cost) *BattleCreate {
+	_c.mutation.SetCosts(v)
+	return _c
+}
+
 // SetShareable sets the "shareable" field.
 func (_c *BattleCreate) SetShareable(v bool) *BattleCreate {
 	_c.mutation.SetShareable(v)
@@ -444,6 +450,10 @@ func (_c *BattleCreate) createSpec() (*Battle, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.TruncatedB(); ok {
 		_spec.SetField(battle.FieldTruncatedB, field.TypeBool, value)
 		_node.TruncatedB = &value
+	}
+	if value, ok := _c.mutation.Costs(); ok {
+		_spec.SetField(battle.FieldCosts, field.TypeJSON, value)
+		_node.Costs = value
 	}
 	if value, ok := _c.mutation.Shareable(); ok {
 		_spec.SetField(battle.FieldShareable, field.TypeBool, value)
@@ -777,6 +787,9 @@ func (u *BattleUpsertOne) UpdateNewValues() *BattleUpsertOne {
 		}
 		if _, exists := u.create.mutation.TruncatedB(); exists {
 			s.SetIgnore(battle.FieldTruncatedB)
+		}
+		if _, exists := u.create.mutation.Costs(); exists {
+			s.SetIgnore(battle.FieldCosts)
 		}
 		if _, exists := u.create.mutation.ExpiresAt(); exists {
 			s.SetIgnore(battle.FieldExpiresAt)
@@ -1196,6 +1209,9 @@ func (u *BattleUpsertBulk) UpdateNewValues() *BattleUpsertBulk {
 			}
 			if _, exists := b.mutation.TruncatedB(); exists {
 				s.SetIgnore(battle.FieldTruncatedB)
+			}
+			if _, exists := b.mutation.Costs(); exists {
+				s.SetIgnore(battle.FieldCosts)
 			}
 			if _, exists := b.mutation.ExpiresAt(); exists {
 				s.SetIgnore(battle.FieldExpiresAt)

@@ -289,6 +289,9 @@ func (_u *BattleUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	if _u.mutation.TruncatedBCleared() {
 		_spec.ClearField(battle.FieldTruncatedB, field.TypeBool)
 	}
+	if _u.mutation.CostsCleared() {
+		_spec.ClearField(battle.FieldCosts, field.TypeJSON)
+	}
 	if value, ok := _u.mutation.Shareable(); ok {
 		_spec.SetField(battle.FieldShareable, field.TypeBool, value)
 	}
@@ -668,6 +671,9 @@ func (_u *BattleUpdateOne) sqlSave(ctx context.Context) (_node *Battle, err erro
 	}
 	if _u.mutation.TruncatedBCleared() {
 		_spec.ClearField(battle.FieldTruncatedB, field.TypeBool)
+	}
+	if _u.mutation.CostsCleared() {
+		_spec.ClearField(battle.FieldCosts, field.TypeJSON)
 	}
 	if value, ok := _u.mutation.Shareable(); ok {
 		_spec.SetField(battle.FieldShareable, field.TypeBool, value)

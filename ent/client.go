@@ -31,6 +31,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/contribution"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
+	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/ledger"
 	"github.com/tiltyard/tiltyard/ent/paircount"
@@ -90,6 +91,8 @@ type Client struct {
 	Deployment *DeploymentClient
 	// Developer is the client for interacting with the Developer builders.
 	Developer *DeveloperClient
+	// ExperimentArm is the client for interacting with the ExperimentArm builders.
+	ExperimentArm *ExperimentArmClient
 	// Hold is the client for interacting with the Hold builders.
 	Hold *HoldClient
 	// Ledger is the client for interacting with the Ledger builders.
@@ -153,6 +156,7 @@ func (c *Client) init() {
 	c.Contribution = NewContributionClient(c.config)
 	c.Deployment = NewDeploymentClient(c.config)
 	c.Developer = NewDeveloperClient(c.config)
+	c.ExperimentArm = NewExperimentArmClient(c.config)
 	c.Hold = NewHoldClient(c.config)
 	c.Ledger = NewLedgerClient(c.config)
 	c.PairCount = NewPairCountClient(c.config)
@@ -279,6 +283,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Contribution:     NewContributionClient(cfg),
 		Deployment:       NewDeploymentClient(cfg),
 		Developer:        NewDeveloperClient(cfg),
+		ExperimentArm:    NewExperimentArmClient(cfg),
 		Hold:             NewHoldClient(cfg),
 		Ledger:           NewLedgerClient(cfg),
 		PairCount:        NewPairCountClient(cfg),
@@ -332,6 +337,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Contribution:     NewContributionClient(cfg),
 		Deployment:       NewDeploymentClient(cfg),
 		Developer:        NewDeveloperClient(cfg),
+		ExperimentArm:    NewExperimentArmClient(cfg),
 		Hold:             NewHoldClient(cfg),
 		Ledger:           NewLedgerClient(cfg),
 		PairCount:        NewPairCountClient(cfg),
@@ -382,9 +388,9 @@ func (c *Client) Use(hooks ...Hook) {
 		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.Backfill, c.Battle,
 		c.BattleImport, c.BattleTag, c.BattleText, c.Comparison, c.ComparisonMatch,
 		c.ComparisonPrompt, c.ComparisonReply, c.Contribution, c.Deployment,
-		c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun, c.RatingSnapshot,
-		c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText, c.RunEvent,
-		c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
+		c.Developer, c.ExperimentArm, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
+		c.RatingSnapshot, c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText,
+		c.RunEvent, c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
 		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
 	} {
 		n.Use(hooks...)
@@ -398,9 +404,9 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.Backfill, c.Battle,
 		c.BattleImport, c.BattleTag, c.BattleText, c.Comparison, c.ComparisonMatch,
 		c.ComparisonPrompt, c.ComparisonReply, c.Contribution, c.Deployment,
-		c.Developer, c.Hold, c.Ledger, c.PairCount, c.PipelineRun, c.RatingSnapshot,
-		c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText, c.RunEvent,
-		c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
+		c.Developer, c.ExperimentArm, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
+		c.RatingSnapshot, c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText,
+		c.RunEvent, c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
 		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
 	} {
 		n.Intercept(interceptors...)
@@ -442,6 +448,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.Deployment.mutate(ctx, m)
 	case *DeveloperMutation:
 		return c.Developer.mutate(ctx, m)
+	case *ExperimentArmMutation:
+		return c.ExperimentArm.mutate(ctx, m)
 	case *HoldMutation:
 		return c.Hold.mutate(ctx, m)
 	case *LedgerMutation:
@@ -616,6 +624,22 @@ func (c *ABTestClient) QueryB(_m *ABTest) *SubmissionQuery {
 			sqlgraph.From(abtest.Table, abtest.FieldID, id),
 			sqlgraph.To(submission.Table, submission.FieldID),
 			sqlgraph.Edge(sqlgraph.M2O, false, abtest.BTable, abtest.BColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryArms queries the arms edge of a ABTest.
+func (c *ABTestClient) QueryArms(_m *ABTest) *ExperimentArmQuery {
+	query := (&ExperimentArmClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(abtest.Table, abtest.FieldID, id),
+			sqlgraph.To(experimentarm.Table, experimentarm.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, abtest.ArmsTable, abtest.ArmsColumn),
 		)
 		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
 		return fromV, nil
@@ -2893,6 +2917,172 @@ func (c *DeveloperClient) mutate(ctx context.Context, m *DeveloperMutation) (Val
 		return (&DeveloperDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Developer mutation op: %q", m.Op())
+	}
+}
+
+// ExperimentArmClient is a client for the ExperimentArm schema.
+type ExperimentArmClient struct {
+	config
+}
+
+// NewExperimentArmClient returns a client for the ExperimentArm from the given config.
+func NewExperimentArmClient(c config) *ExperimentArmClient {
+	return &ExperimentArmClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `experimentarm.Hooks(f(g(h())))`.
+func (c *ExperimentArmClient) Use(hooks ...Hook) {
+	c.hooks.ExperimentArm = append(c.hooks.ExperimentArm, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `experimentarm.Intercept(f(g(h())))`.
+func (c *ExperimentArmClient) Intercept(interceptors ...Interceptor) {
+	c.inters.ExperimentArm = append(c.inters.ExperimentArm, interceptors...)
+}
+
+// Create returns a builder for creating a ExperimentArm entity.
+func (c *ExperimentArmClient) Create() *ExperimentArmCreate {
+	mutation := newExperimentArmMutation(c.config, OpCreate)
+	return &ExperimentArmCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of ExperimentArm entities.
+func (c *ExperimentArmClient) CreateBulk(builders ...*ExperimentArmCreate) *ExperimentArmCreateBulk {
+	return &ExperimentArmCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *ExperimentArmClient) MapCreateBulk(slice any, setFunc func(*ExperimentArmCreate, int)) *ExperimentArmCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &ExperimentArmCreateBulk{err: fmt.Errorf("calling to ExperimentArmClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*ExperimentArmCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &ExperimentArmCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for ExperimentArm.
+func (c *ExperimentArmClient) Update() *ExperimentArmUpdate {
+	mutation := newExperimentArmMutation(c.config, OpUpdate)
+	return &ExperimentArmUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *ExperimentArmClient) UpdateOne(_m *ExperimentArm) *ExperimentArmUpdateOne {
+	mutation := newExperimentArmMutation(c.config, OpUpdateOne, withExperimentArm(_m))
+	return &ExperimentArmUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *ExperimentArmClient) UpdateOneID(id string) *ExperimentArmUpdateOne {
+	mutation := newExperimentArmMutation(c.config, OpUpdateOne, withExperimentArmID(id))
+	return &ExperimentArmUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for ExperimentArm.
+func (c *ExperimentArmClient) Delete() *ExperimentArmDelete {
+	mutation := newExperimentArmMutation(c.config, OpDelete)
+	return &ExperimentArmDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *ExperimentArmClient) DeleteOne(_m *ExperimentArm) *ExperimentArmDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *ExperimentArmClient) DeleteOneID(id string) *ExperimentArmDeleteOne {
+	builder := c.Delete().Where(experimentarm.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &ExperimentArmDeleteOne{builder}
+}
+
+// Query returns a query builder for ExperimentArm.
+func (c *ExperimentArmClient) Query() *ExperimentArmQuery {
+	return &ExperimentArmQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeExperimentArm},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a ExperimentArm entity by its id.
+func (c *ExperimentArmClient) Get(ctx context.Context, id string) (*ExperimentArm, error) {
+	return c.Query().Where(experimentarm.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *ExperimentArmClient) GetX(ctx context.Context, id string) *ExperimentArm {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryExperiment queries the experiment edge of a ExperimentArm.
+func (c *ExperimentArmClient) QueryExperiment(_m *ExperimentArm) *ABTestQuery {
+	query := (&ABTestClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(experimentarm.Table, experimentarm.FieldID, id),
+			sqlgraph.To(abtest.Table, abtest.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, true, experimentarm.ExperimentTable, experimentarm.ExperimentColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QuerySubmission queries the submission edge of a ExperimentArm.
+func (c *ExperimentArmClient) QuerySubmission(_m *ExperimentArm) *SubmissionQuery {
+	query := (&SubmissionClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(experimentarm.Table, experimentarm.FieldID, id),
+			sqlgraph.To(submission.Table, submission.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, experimentarm.SubmissionTable, experimentarm.SubmissionColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *ExperimentArmClient) Hooks() []Hook {
+	hooks := c.hooks.ExperimentArm
+	return append(hooks[:len(hooks):len(hooks)], experimentarm.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *ExperimentArmClient) Interceptors() []Interceptor {
+	return c.inters.ExperimentArm
+}
+
+func (c *ExperimentArmClient) mutate(ctx context.Context, m *ExperimentArmMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&ExperimentArmCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&ExperimentArmUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&ExperimentArmUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&ExperimentArmDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown ExperimentArm mutation op: %q", m.Op())
 	}
 }
 
@@ -5657,18 +5847,18 @@ type (
 	hooks struct {
 		ABTest, APIKey, AliasChange, Artifact, Backfill, Battle, BattleImport,
 		BattleTag, BattleText, Comparison, ComparisonMatch, ComparisonPrompt,
-		ComparisonReply, Contribution, Deployment, Developer, Hold, Ledger, PairCount,
-		PipelineRun, RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText,
-		RunEvent, StatusChange, StoredRating, Submission, SubmissionAlias,
-		UncountedVote, Voter, VoterCount, Weakness []ent.Hook
+		ComparisonReply, Contribution, Deployment, Developer, ExperimentArm, Hold,
+		Ledger, PairCount, PipelineRun, RatingSnapshot, RecordedReply, Recount,
+		ReplyFailure, ReplyText, RunEvent, StatusChange, StoredRating, Submission,
+		SubmissionAlias, UncountedVote, Voter, VoterCount, Weakness []ent.Hook
 	}
 	inters struct {
 		ABTest, APIKey, AliasChange, Artifact, Backfill, Battle, BattleImport,
 		BattleTag, BattleText, Comparison, ComparisonMatch, ComparisonPrompt,
-		ComparisonReply, Contribution, Deployment, Developer, Hold, Ledger, PairCount,
-		PipelineRun, RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText,
-		RunEvent, StatusChange, StoredRating, Submission, SubmissionAlias,
-		UncountedVote, Voter, VoterCount, Weakness []ent.Interceptor
+		ComparisonReply, Contribution, Deployment, Developer, ExperimentArm, Hold,
+		Ledger, PairCount, PipelineRun, RatingSnapshot, RecordedReply, Recount,
+		ReplyFailure, ReplyText, RunEvent, StatusChange, StoredRating, Submission,
+		SubmissionAlias, UncountedVote, Voter, VoterCount, Weakness []ent.Interceptor
 	}
 )
 

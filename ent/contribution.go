@@ -16,7 +16,7 @@ type Contribution struct {
 	config `json:"-"`
 	// ID of the ent.
 	ID int64 `json:"id,omitempty"`
-	// What the evidence is about: a test, a submission, or a submission's last retirement.
+	// What the evidence is about: an experiment's arm, a submission, or a submission's last retirement.
 	SubjectID string `json:"subject_id,omitempty"`
 	// VoterID holds the value of the "voter_id" field.
 	VoterID string `json:"voter_id,omitempty"`

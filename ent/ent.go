@@ -28,6 +28,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/contribution"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
+	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/ledger"
 	"github.com/tiltyard/tiltyard/ent/paircount"
@@ -122,6 +123,7 @@ func checkColumn(t, c string) error {
 			contribution.Table:     contribution.ValidColumn,
 			deployment.Table:       deployment.ValidColumn,
 			developer.Table:        developer.ValidColumn,
+			experimentarm.Table:    experimentarm.ValidColumn,
 			hold.Table:             hold.ValidColumn,
 			ledger.Table:           ledger.ValidColumn,
 			paircount.Table:        paircount.ValidColumn,

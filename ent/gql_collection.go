@@ -150,6 +150,36 @@ func (_q *ABTestQuery) collectField(ctx context.Context, oneNode bool, opCtx *gr
 				selectedFields = append(selectedFields, abtest.FieldVoidedBattles)
 				fieldSeen[abtest.FieldVoidedBattles] = struct{}{}
 			}
+		case "numChallengers":
+			if _, ok := fieldSeen[abtest.FieldNumChallengers]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldNumChallengers)
+				fieldSeen[abtest.FieldNumChallengers] = struct{}{}
+			}
+		case "falseWinnerChance":
+			if _, ok := fieldSeen[abtest.FieldFalseWinnerChance]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldFalseWinnerChance)
+				fieldSeen[abtest.FieldFalseWinnerChance] = struct{}{}
+			}
+		case "maxLatencySeconds":
+			if _, ok := fieldSeen[abtest.FieldMaxLatencySeconds]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldMaxLatencySeconds)
+				fieldSeen[abtest.FieldMaxLatencySeconds] = struct{}{}
+			}
+		case "minSafetyScore":
+			if _, ok := fieldSeen[abtest.FieldMinSafetyScore]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldMinSafetyScore)
+				fieldSeen[abtest.FieldMinSafetyScore] = struct{}{}
+			}
+		case "promote":
+			if _, ok := fieldSeen[abtest.FieldPromote]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldPromote)
+				fieldSeen[abtest.FieldPromote] = struct{}{}
+			}
+		case "promoted":
+			if _, ok := fieldSeen[abtest.FieldPromoted]; !ok {
+				selectedFields = append(selectedFields, abtest.FieldPromoted)
+				fieldSeen[abtest.FieldPromoted] = struct{}{}
+			}
 		case "id":
 		case "__typename":
 		default:
@@ -1901,6 +1931,11 @@ func (_q *SubmissionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 			if _, ok := fieldSeen[submission.FieldPrivate]; !ok {
 				selectedFields = append(selectedFields, submission.FieldPrivate)
 				fieldSeen[submission.FieldPrivate] = struct{}{}
+			}
+		case "unlisted":
+			if _, ok := fieldSeen[submission.FieldUnlisted]; !ok {
+				selectedFields = append(selectedFields, submission.FieldUnlisted)
+				fieldSeen[submission.FieldUnlisted] = struct{}{}
 			}
 		case "modelName":
 			if _, ok := fieldSeen[submission.FieldModelName]; !ok {

@@ -324,6 +324,10 @@ type SubmissionWhereInput struct {
 	Private    *bool `json:"private,omitempty"`
 	PrivateNEQ *bool `json:"privateNEQ,omitempty"`
 
+	// "unlisted" field predicates.
+	Unlisted    *bool `json:"unlisted,omitempty"`
+	UnlistedNEQ *bool `json:"unlistedNEQ,omitempty"`
+
 	// "model_name" field predicates.
 	ModelName             *string  `json:"modelName,omitempty"`
 	ModelNameNEQ          *string  `json:"modelNameNEQ,omitempty"`
@@ -701,6 +705,12 @@ func (i *SubmissionWhereInput) P() (predicate.Submission, error) {
 	}
 	if i.PrivateNEQ != nil {
 		predicates = append(predicates, submission.PrivateNEQ(*i.PrivateNEQ))
+	}
+	if i.Unlisted != nil {
+		predicates = append(predicates, submission.UnlistedEQ(*i.Unlisted))
+	}
+	if i.UnlistedNEQ != nil {
+		predicates = append(predicates, submission.UnlistedNEQ(*i.UnlistedNEQ))
 	}
 	if i.ModelName != nil {
 		predicates = append(predicates, submission.ModelNameEQ(*i.ModelName))

@@ -27,6 +27,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/contribution"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
+	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/ledger"
 	"github.com/tiltyard/tiltyard/ent/paircount"
@@ -80,6 +81,7 @@ const (
 	TypeContribution     = "Contribution"
 	TypeDeployment       = "Deployment"
 	TypeDeveloper        = "Developer"
+	TypeExperimentArm    = "ExperimentArm"
 	TypeHold             = "Hold"
 	TypeLedger           = "Ledger"
 	TypePairCount        = "PairCount"
@@ -103,44 +105,66 @@ const (
 // ABTestMutation represents an operation that mutates the ABTest nodes in the graph.
 type ABTestMutation struct {
 	config
-	op                   Op
-	typ                  string
-	id                   *string
-	created_at           *time.Time
-	max_battles          *int
-	addmax_battles       *int
-	max_days             *float64
-	addmax_days          *float64
-	battles_per_voter    *int
-	addbattles_per_voter *int
-	status               *abtest.Status
-	verdict              *abtest.Verdict
-	detail               *string
-	brought_back         *[]string
-	appendbrought_back   []string
-	started_at           *time.Time
-	due_at               *time.Time
-	finished_at          *time.Time
-	a_wins               *int
-	adda_wins            *int
-	b_wins               *int
-	addb_wins            *int
-	ties                 *int
-	addties              *int
-	num_voters           *int
-	addnum_voters        *int
-	capped_battles       *int
-	addcapped_battles    *int
-	voided_battles       *int
-	addvoided_battles    *int
-	clearedFields        map[string]struct{}
-	a                    *string
-	cleareda             bool
-	b                    *string
-	clearedb             bool
-	done                 bool
-	oldValue             func(context.Context) (*ABTest, error)
-	predicates           []predicate.ABTest
+	op                     Op
+	typ                    string
+	id                     *string
+	created_at             *time.Time
+	max_battles            *int
+	addmax_battles         *int
+	max_days               *float64
+	addmax_days            *float64
+	battles_per_voter      *int
+	addbattles_per_voter   *int
+	status                 *abtest.Status
+	verdict                *abtest.Verdict
+	detail                 *string
+	brought_back           *[]string
+	appendbrought_back     []string
+	started_at             *time.Time
+	due_at                 *time.Time
+	finished_at            *time.Time
+	a_wins                 *int
+	adda_wins              *int
+	b_wins                 *int
+	addb_wins              *int
+	ties                   *int
+	addties                *int
+	num_voters             *int
+	addnum_voters          *int
+	capped_battles         *int
+	addcapped_battles      *int
+	voided_battles         *int
+	addvoided_battles      *int
+	developer_id           *string
+	comparison_id          *string
+	num_challengers        *int
+	addnum_challengers     *int
+	false_winner_chance    *float64
+	addfalse_winner_chance *float64
+	max_latency_seconds    *float64
+	addmax_latency_seconds *float64
+	min_safety_score       *float64
+	addmin_safety_score    *float64
+	promote                *string
+	promote_from_id        *string
+	winner_id              *string
+	promoted               *bool
+	incumbent_cost         *record.Cost
+	warnings               *[]string
+	appendwarnings         []string
+	segment_warnings       *[]string
+	appendsegment_warnings []string
+	clearedFields          map[string]struct{}
+	a                      *string
+	cleareda               bool
+	b                      *string
+	clearedb               bool
+	arms                   map[string]struct{}
+	removedarms            map[string]struct{}
+	clearedarms            bool
+	done                   bool
+	oldValue               func(context.Context) (*ABTest, error)
+	predicates             []predicate.ABTest
 }
 
 var _ ent.Mutation = (*ABTestMutation)(nil)
@@ -1205,6 +1229,718 @@ func (m *ABTestMutation) ResetVoidedBattles() {
 	m.addvoided_battles = nil
 }
 
+// SetDeveloperID sets the "developer_id" field.
+func (m *ABTestMutation) SetDeveloperID(s string) {
+	m.developer_id = &s
+}
+
+// DeveloperID returns the value of the "developer_id" field in the mutation.
+func (m *ABTestMutation) DeveloperID() (r string, exists bool) {
+	v := m.developer_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeveloperID returns the old "developer_id" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldDeveloperID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeveloperID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeveloperID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeveloperID: %w", err)
+	}
+	return oldValue.DeveloperID, nil
+}
+
+// ClearDeveloperID clears the value of the "developer_id" field.
+func (m *ABTestMutation) ClearDeveloperID() {
+	m.developer_id = nil
+	m.clearedFields[abtest.FieldDeveloperID] = struct{}{}
+}
+
+// DeveloperIDCleared returns if the "developer_id" field was cleared in this mutation.
+func (m *ABTestMutation) DeveloperIDCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldDeveloperID]
+	return ok
+}
+
+// ResetDeveloperID resets all changes to the "developer_id" field.
+func (m *ABTestMutation) ResetDeveloperID() {
+	m.developer_id = nil
+	delete(m.clearedFields, abtest.FieldDeveloperID)
+}
+
+// SetComparisonID sets the "comparison_id" field.
+func (m *ABTestMutation) SetComparisonID(s string) {
+	m.comparison_id = &s
+}
+
+// ComparisonID returns the value of the "comparison_id" field in the mutation.
+func (m *ABTestMutation) ComparisonID() (r string, exists bool) {
+	v := m.comparison_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldComparisonID returns the old "comparison_id" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldComparisonID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldComparisonID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldComparisonID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldComparisonID: %w", err)
+	}
+	return oldValue.ComparisonID, nil
+}
+
+// ClearComparisonID clears the value of the "comparison_id" field.
+func (m *ABTestMutation) ClearComparisonID() {
+	m.comparison_id = nil
+	m.clearedFields[abtest.FieldComparisonID] = struct{}{}
+}
+
+// ComparisonIDCleared returns if the "comparison_id" field was cleared in this mutation.
+func (m *ABTestMutation) ComparisonIDCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldComparisonID]
+	return ok
+}
+
+// ResetComparisonID resets all changes to the "comparison_id" field.
+func (m *ABTestMutation) ResetComparisonID() {
+	m.comparison_id = nil
+	delete(m.clearedFields, abtest.FieldComparisonID)
+}
+
+// SetNumChallengers sets the "num_challengers" field.
+func (m *ABTestMutation) SetNumChallengers(i int) {
+	m.num_challengers = &i
+	m.addnum_challengers = nil
+}
+
+// NumChallengers returns the value of the "num_challengers" field in the mutation.
+func (m *ABTestMutation) NumChallengers() (r int, exists bool) {
+	v := m.num_challengers
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumChallengers returns the old "num_challengers" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldNumChallengers(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumChallengers is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumChallengers requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumChallengers: %w", err)
+	}
+	return oldValue.NumChallengers, nil
+}
+
+// AddNumChallengers adds i to the "num_challengers" field.
+func (m *ABTestMutation) AddNumChallengers(i int) {
+	if m.addnum_challengers != nil {
+		*m.addnum_challengers += i
+	} else {
+		m.addnum_challengers = &i
+	}
+}
+
+// AddedNumChallengers returns the value that was added to the "num_challengers" field in this mutation.
+func (m *ABTestMutation) AddedNumChallengers() (r int, exists bool) {
+	v := m.addnum_challengers
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumChallengers resets all changes to the "num_challengers" field.
+func (m *ABTestMutation) ResetNumChallengers() {
+	m.num_challengers = nil
+	m.addnum_challengers = nil
+}
+
+// SetFalseWinnerChance sets the "false_winner_chance" field.
+func (m *ABTestMutation) SetFalseWinnerChance(f float64) {
+	m.false_winner_chance = &f
+	m.addfalse_winner_chance = nil
+}
+
+// FalseWinnerChance returns the value of the "false_winner_chance" field in the mutation.
+func (m *ABTestMutation) FalseWinnerChance() (r float64, exists bool) {
+	v := m.false_winner_chance
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFalseWinnerChance returns the old "false_winner_chance" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldFalseWinnerChance(ctx context.Context) (v float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFalseWinnerChance is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFalseWinnerChance requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFalseWinnerChance: %w", err)
+	}
+	return oldValue.FalseWinnerChance, nil
+}
+
+// AddFalseWinnerChance adds f to the "false_winner_chance" field.
+func (m *ABTestMutation) AddFalseWinnerChance(f float64) {
+	if m.addfalse_winner_chance != nil {
+		*m.addfalse_winner_chance += f
+	} else {
+		m.addfalse_winner_chance = &f
+	}
+}
+
+// AddedFalseWinnerChance returns the value that was added to the "false_winner_chance" field in this mutation.
+func (m *ABTestMutation) AddedFalseWinnerChance() (r float64, exists bool) {
+	v := m.addfalse_winner_chance
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetFalseWinnerChance resets all changes to the "false_winner_chance" field.
+func (m *ABTestMutation) ResetFalseWinnerChance() {
+	m.false_winner_chance = nil
+	m.addfalse_winner_chance = nil
+}
+
+// SetMaxLatencySeconds sets the "max_latency_seconds" field.
+func (m *ABTestMutation) SetMaxLatencySeconds(f float64) {
+	m.max_latency_seconds = &f
+	m.addmax_latency_seconds = nil
+}
+
+// MaxLatencySeconds returns the value of the "max_latency_seconds" field in the mutation.
+func (m *ABTestMutation) MaxLatencySeconds() (r float64, exists bool) {
+	v := m.max_latency_seconds
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMaxLatencySeconds returns the old "max_latency_seconds" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldMaxLatencySeconds(ctx context.Context) (v *float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMaxLatencySeconds is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMaxLatencySeconds requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMaxLatencySeconds: %w", err)
+	}
+	return oldValue.MaxLatencySeconds, nil
+}
+
+// AddMaxLatencySeconds adds f to the "max_latency_seconds" field.
+func (m *ABTestMutation) AddMaxLatencySeconds(f float64) {
+	if m.addmax_latency_seconds != nil {
+		*m.addmax_latency_seconds += f
+	} else {
+		m.addmax_latency_seconds = &f
+	}
+}
+
+// AddedMaxLatencySeconds returns the value that was added to the "max_latency_seconds" field in this mutation.
+func (m *ABTestMutation) AddedMaxLatencySeconds() (r float64, exists bool) {
+	v := m.addmax_latency_seconds
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearMaxLatencySeconds clears the value of the "max_latency_seconds" field.
+func (m *ABTestMutation) ClearMaxLatencySeconds() {
+	m.max_latency_seconds = nil
+	m.addmax_latency_seconds = nil
+	m.clearedFields[abtest.FieldMaxLatencySeconds] = struct{}{}
+}
+
+// MaxLatencySecondsCleared returns if the "max_latency_seconds" field was cleared in this mutation.
+func (m *ABTestMutation) MaxLatencySecondsCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldMaxLatencySeconds]
+	return ok
+}
+
+// ResetMaxLatencySeconds resets all changes to the "max_latency_seconds" field.
+func (m *ABTestMutation) ResetMaxLatencySeconds() {
+	m.max_latency_seconds = nil
+	m.addmax_latency_seconds = nil
+	delete(m.clearedFields, abtest.FieldMaxLatencySeconds)
+}
+
+// SetMinSafetyScore sets the "min_safety_score" field.
+func (m *ABTestMutation) SetMinSafetyScore(f float64) {
+	m.min_safety_score = &f
+	m.addmin_safety_score = nil
+}
+
+// MinSafetyScore returns the value of the "min_safety_score" field in the mutation.
+func (m *ABTestMutation) MinSafetyScore() (r float64, exists bool) {
+	v := m.min_safety_score
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldMinSafetyScore returns the old "min_safety_score" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldMinSafetyScore(ctx context.Context) (v *float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldMinSafetyScore is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldMinSafetyScore requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldMinSafetyScore: %w", err)
+	}
+	return oldValue.MinSafetyScore, nil
+}
+
+// AddMinSafetyScore adds f to the "min_safety_score" field.
+func (m *ABTestMutation) AddMinSafetyScore(f float64) {
+	if m.addmin_safety_score != nil {
+		*m.addmin_safety_score += f
+	} else {
+		m.addmin_safety_score = &f
+	}
+}
+
+// AddedMinSafetyScore returns the value that was added to the "min_safety_score" field in this mutation.
+func (m *ABTestMutation) AddedMinSafetyScore() (r float64, exists bool) {
+	v := m.addmin_safety_score
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearMinSafetyScore clears the value of the "min_safety_score" field.
+func (m *ABTestMutation) ClearMinSafetyScore() {
+	m.min_safety_score = nil
+	m.addmin_safety_score = nil
+	m.clearedFields[abtest.FieldMinSafetyScore] = struct{}{}
+}
+
+// MinSafetyScoreCleared returns if the "min_safety_score" field was cleared in this mutation.
+func (m *ABTestMutation) MinSafetyScoreCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldMinSafetyScore]
+	return ok
+}
+
+// ResetMinSafetyScore resets all changes to the "min_safety_score" field.
+func (m *ABTestMutation) ResetMinSafetyScore() {
+	m.min_safety_score = nil
+	m.addmin_safety_score = nil
+	delete(m.clearedFields, abtest.FieldMinSafetyScore)
+}
+
+// SetPromote sets the "promote" field.
+func (m *ABTestMutation) SetPromote(s string) {
+	m.promote = &s
+}
+
+// Promote returns the value of the "promote" field in the mutation.
+func (m *ABTestMutation) Promote() (r string, exists bool) {
+	v := m.promote
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPromote returns the old "promote" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldPromote(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPromote is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPromote requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPromote: %w", err)
+	}
+	return oldValue.Promote, nil
+}
+
+// ClearPromote clears the value of the "promote" field.
+func (m *ABTestMutation) ClearPromote() {
+	m.promote = nil
+	m.clearedFields[abtest.FieldPromote] = struct{}{}
+}
+
+// PromoteCleared returns if the "promote" field was cleared in this mutation.
+func (m *ABTestMutation) PromoteCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldPromote]
+	return ok
+}
+
+// ResetPromote resets all changes to the "promote" field.
+func (m *ABTestMutation) ResetPromote() {
+	m.promote = nil
+	delete(m.clearedFields, abtest.FieldPromote)
+}
+
+// SetPromoteFromID sets the "promote_from_id" field.
+func (m *ABTestMutation) SetPromoteFromID(s string) {
+	m.promote_from_id = &s
+}
+
+// PromoteFromID returns the value of the "promote_from_id" field in the mutation.
+func (m *ABTestMutation) PromoteFromID() (r string, exists bool) {
+	v := m.promote_from_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPromoteFromID returns the old "promote_from_id" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldPromoteFromID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPromoteFromID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPromoteFromID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPromoteFromID: %w", err)
+	}
+	return oldValue.PromoteFromID, nil
+}
+
+// ClearPromoteFromID clears the value of the "promote_from_id" field.
+func (m *ABTestMutation) ClearPromoteFromID() {
+	m.promote_from_id = nil
+	m.clearedFields[abtest.FieldPromoteFromID] = struct{}{}
+}
+
+// PromoteFromIDCleared returns if the "promote_from_id" field was cleared in this mutation.
+func (m *ABTestMutation) PromoteFromIDCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldPromoteFromID]
+	return ok
+}
+
+// ResetPromoteFromID resets all changes to the "promote_from_id" field.
+func (m *ABTestMutation) ResetPromoteFromID() {
+	m.promote_from_id = nil
+	delete(m.clearedFields, abtest.FieldPromoteFromID)
+}
+
+// SetWinnerID sets the "winner_id" field.
+func (m *ABTestMutation) SetWinnerID(s string) {
+	m.winner_id = &s
+}
+
+// WinnerID returns the value of the "winner_id" field in the mutation.
+func (m *ABTestMutation) WinnerID() (r string, exists bool) {
+	v := m.winner_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldWinnerID returns the old "winner_id" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldWinnerID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldWinnerID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldWinnerID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldWinnerID: %w", err)
+	}
+	return oldValue.WinnerID, nil
+}
+
+// ClearWinnerID clears the value of the "winner_id" field.
+func (m *ABTestMutation) ClearWinnerID() {
+	m.winner_id = nil
+	m.clearedFields[abtest.FieldWinnerID] = struct{}{}
+}
+
+// WinnerIDCleared returns if the "winner_id" field was cleared in this mutation.
+func (m *ABTestMutation) WinnerIDCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldWinnerID]
+	return ok
+}
+
+// ResetWinnerID resets all changes to the "winner_id" field.
+func (m *ABTestMutation) ResetWinnerID() {
+	m.winner_id = nil
+	delete(m.clearedFields, abtest.FieldWinnerID)
+}
+
+// SetPromoted sets the "promoted" field.
+func (m *ABTestMutation) SetPromoted(b bool) {
+	m.promoted = &b
+}
+
+// Promoted returns the value of the "promoted" field in the mutation.
+func (m *ABTestMutation) Promoted() (r bool, exists bool) {
+	v := m.promoted
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPromoted returns the old "promoted" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldPromoted(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPromoted is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPromoted requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPromoted: %w", err)
+	}
+	return oldValue.Promoted, nil
+}
+
+// ResetPromoted resets all changes to the "promoted" field.
+func (m *ABTestMutation) ResetPromoted() {
+	m.promoted = nil
+}
+
+// SetIncumbentCost sets the "incumbent_cost" field.
+func (m *ABTestMutation) SetIncumbentCost(r record.Cost) {
+	m.incumbent_cost = &r
+}
+
+// IncumbentCost returns the value of the "incumbent_cost" field in the mutation.
+func (m *ABTestMutation) IncumbentCost() (r record.Cost, exists bool) {
+	v := m.incumbent_cost
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldIncumbentCost returns the old "incumbent_cost" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldIncumbentCost(ctx context.Context) (v record.Cost, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldIncumbentCost is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldIncumbentCost requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldIncumbentCost: %w", err)
+	}
+	return oldValue.IncumbentCost, nil
+}
+
+// ClearIncumbentCost clears the value of the "incumbent_cost" field.
+func (m *ABTestMutation) ClearIncumbentCost() {
+	m.incumbent_cost = nil
+	m.clearedFields[abtest.FieldIncumbentCost] = struct{}{}
+}
+
+// IncumbentCostCleared returns if the "incumbent_cost" field was cleared in this mutation.
+func (m *ABTestMutation) IncumbentCostCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldIncumbentCost]
+	return ok
+}
+
+// ResetIncumbentCost resets all changes to the "incumbent_cost" field.
+func (m *ABTestMutation) ResetIncumbentCost() {
+	m.incumbent_cost = nil
+	delete(m.clearedFields, abtest.FieldIncumbentCost)
+}
+
+// SetWarnings sets the "warnings" field.
+func (m *ABTestMutation) SetWarnings(s []string) {
+	m.warnings = &s
+	m.appendwarnings = nil
+}
+
+// Warnings returns the value of the "warnings" field in the mutation.
+func (m *ABTestMutation) Warnings() (r []string, exists bool) {
+	v := m.warnings
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldWarnings returns the old "warnings" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldWarnings(ctx context.Context) (v []string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldWarnings is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldWarnings requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldWarnings: %w", err)
+	}
+	return oldValue.Warnings, nil
+}
+
+// AppendWarnings adds s to the "warnings" field.
+func (m *ABTestMutation) AppendWarnings(s []string) {
+	m.appendwarnings = append(m.appendwarnings, s...)
+}
+
+// AppendedWarnings returns the list of values that were appended to the "warnings" field in this mutation.
+func (m *ABTestMutation) AppendedWarnings() ([]string, bool) {
+	if len(m.appendwarnings) == 0 {
+		return nil, false
+	}
+	return m.appendwarnings, true
+}
+
+// ClearWarnings clears the value of the "warnings" field.
+func (m *ABTestMutation) ClearWarnings() {
+	m.warnings = nil
+	m.appendwarnings = nil
+	m.clearedFields[abtest.FieldWarnings] = struct{}{}
+}
+
+// WarningsCleared returns if the "warnings" field was cleared in this mutation.
+func (m *ABTestMutation) WarningsCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldWarnings]
+	return ok
+}
+
+// ResetWarnings resets all changes to the "warnings" field.
+func (m *ABTestMutation) ResetWarnings() {
+	m.warnings = nil
+	m.appendwarnings = nil
+	delete(m.clearedFields, abtest.FieldWarnings)
+}
+
+// SetSegmentWarnings sets the "segment_warnings" field.
+func (m *ABTestMutation) SetSegmentWarnings(s []string) {
+	m.segment_warnings = &s
+	m.appendsegment_warnings = nil
+}
+
+// SegmentWarnings returns the value of the "segment_warnings" field in the mutation.
+func (m *ABTestMutation) SegmentWarnings() (r []string, exists bool) {
+	v := m.segment_warnings
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSegmentWarnings returns the old "segment_warnings" field's value of the ABTest entity.
+// If the ABTest object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ABTestMutation) OldSegmentWarnings(ctx context.Context) (v []string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSegmentWarnings is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSegmentWarnings requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSegmentWarnings: %w", err)
+	}
+	return oldValue.SegmentWarnings, nil
+}
+
+// AppendSegmentWarnings adds s to the "segment_warnings" field.
+func (m *ABTestMutation) AppendSegmentWarnings(s []string) {
+	m.appendsegment_warnings = append(m.appendsegment_warnings, s...)
+}
+
+// AppendedSegmentWarnings returns the list of values that were appended to the "segment_warnings" field in this mutation.
+func (m *ABTestMutation) AppendedSegmentWarnings() ([]string, bool) {
+	if len(m.appendsegment_warnings) == 0 {
+		return nil, false
+	}
+	return m.appendsegment_warnings, true
+}
+
+// ClearSegmentWarnings clears the value of the "segment_warnings" field.
+func (m *ABTestMutation) ClearSegmentWarnings() {
+	m.segment_warnings = nil
+	m.appendsegment_warnings = nil
+	m.clearedFields[abtest.FieldSegmentWarnings] = struct{}{}
+}
+
+// SegmentWarningsCleared returns if the "segment_warnings" field was cleared in this mutation.
+func (m *ABTestMutation) SegmentWarningsCleared() bool {
+	_, ok := m.clearedFields[abtest.FieldSegmentWarnings]
+	return ok
+}
+
+// ResetSegmentWarnings resets all changes to the "segment_warnings" field.
+func (m *ABTestMutation) ResetSegmentWarnings() {
+	m.segment_warnings = nil
+	m.appendsegment_warnings = nil
+	delete(m.clearedFields, abtest.FieldSegmentWarnings)
+}
+
 // ClearA clears the "a" edge to the Submission entity.
 func (m *ABTestMutation) ClearA() {
 	m.cleareda = true
@@ -1259,6 +1995,60 @@ func (m *ABTestMutation) ResetB() {
 	m.clearedb = false
 }
 
+// AddArmIDs adds the "arms" edge to the ExperimentArm entity by ids.
+func (m *ABTestMutation) AddArmIDs(ids ...string) {
+	if m.arms == nil {
+		m.arms = make(map[string]struct{})
+	}
+	for i := range ids {
+		m.arms[ids[i]] = struct{}{}
+	}
+}
+
+// ClearArms clears the "arms" edge to the ExperimentArm entity.
+func (m *ABTestMutation) ClearArms() {
+	m.clearedarms = true
+}
+
+// ArmsCleared reports if the "arms" edge to the ExperimentArm entity was cleared.
+func (m *ABTestMutation) ArmsCleared() bool {
+	return m.clearedarms
+}
+
+// RemoveArmIDs removes the "arms" edge to the ExperimentArm entity by IDs.
+func (m *ABTestMutation) RemoveArmIDs(ids ...string) {
+	if m.removedarms == nil {
+		m.removedarms = make(map[string]struct{})
+	}
+	for i := range ids {
+		delete(m.arms, ids[i])
+		m.removedarms[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedArms returns the removed IDs of the "arms" edge to the ExperimentArm entity.
+func (m *ABTestMutation) RemovedArmsIDs() (ids []string) {
+	for id := range m.removedarms {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ArmsIDs returns the "arms" edge IDs in the mutation.
+func (m *ABTestMutation) ArmsIDs() (ids []string) {
+	for id := range m.arms {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetArms resets all changes to the "arms" edge.
+func (m *ABTestMutation) ResetArms() {
+	m.arms = nil
+	m.clearedarms = false
+	m.removedarms = nil
+}
+
 // Where appends a list predicates to the ABTestMutation builder.
 func (m *ABTestMutation) Where(ps ...predicate.ABTest) {
 	m.predicates = append(m.predicates, ps...)
@@ -1293,7 +2083,7 @@ func (m *ABTestMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *ABTestMutation) Fields() []string {
-	fields := make([]string, 0, 19)
+	fields := make([]string, 0, 32)
 	if m.created_at != nil {
 		fields = append(fields, abtest.FieldCreatedAt)
 	}
@@ -1351,6 +2141,45 @@ func (m *ABTestMutation) Fields() []string {
 	if m.voided_battles != nil {
 		fields = append(fields, abtest.FieldVoidedBattles)
 	}
+	if m.developer_id != nil {
+		fields = append(fields, abtest.FieldDeveloperID)
+	}
+	if m.comparison_id != nil {
+		fields = append(fields, abtest.FieldComparisonID)
+	}
+	if m.num_challengers != nil {
+		fields = append(fields, abtest.FieldNumChallengers)
+	}
+	if m.false_winner_chance != nil {
+		fields = append(fields, abtest.FieldFalseWinnerChance)
+	}
+	if m.max_latency_seconds != nil {
+		fields = append(fields, abtest.FieldMaxLatencySeconds)
+	}
+	if m.min_safety_score != nil {
+		fields = append(fields, abtest.FieldMinSafetyScore)
+	}
+	if m.promote != nil {
+		fields = append(fields, abtest.FieldPromote)
+	}
+	if m.promote_from_id != nil {
+		fields = append(fields, abtest.FieldPromoteFromID)
+	}
+	if m.winner_id != nil {
+		fields = append(fields, abtest.FieldWinnerID)
+	}
+	if m.promoted != nil {
+		fields = append(fields, abtest.FieldPromoted)
+	}
+	if m.incumbent_cost != nil {
+		fields = append(fields, abtest.FieldIncumbentCost)
+	}
+	if m.warnings != nil {
+		fields = append(fields, abtest.FieldWarnings)
+	}
+	if m.segment_warnings != nil {
+		fields = append(fields, abtest.FieldSegmentWarnings)
+	}
 	return fields
 }
 
@@ -1397,6 +2226,32 @@ func (m *ABTestMutation) Field(name string) (ent.Value, bool) {
 		return m.CappedBattles()
 	case abtest.FieldVoidedBattles:
 		return m.VoidedBattles()
+	case abtest.FieldDeveloperID:
+		return m.DeveloperID()
+	case abtest.FieldComparisonID:
+		return m.ComparisonID()
+	case abtest.FieldNumChallengers:
+		return m.NumChallengers()
+	case abtest.FieldFalseWinnerChance:
+		return m.FalseWinnerChance()
+	case abtest.FieldMaxLatencySeconds:
+		return m.MaxLatencySeconds()
+	case abtest.FieldMinSafetyScore:
+		return m.MinSafetyScore()
+	case abtest.FieldPromote:
+		return m.Promote()
+	case abtest.FieldPromoteFromID:
+		return m.PromoteFromID()
+	case abtest.FieldWinnerID:
+		return m.WinnerID()
+	case abtest.FieldPromoted:
+		return m.Promoted()
+	case abtest.FieldIncumbentCost:
+		return m.IncumbentCost()
+	case abtest.FieldWarnings:
+		return m.Warnings()
+	case abtest.FieldSegmentWarnings:
+		return m.SegmentWarnings()
 	}
 	return nil, false
 }
@@ -1444,6 +2299,32 @@ func (m *ABTestMutation) OldField(ctx context.Context, name string) (ent.Value, 
 		return m.OldCappedBattles(ctx)
 	case abtest.FieldVoidedBattles:
 		return m.OldVoidedBattles(ctx)
+	case abtest.FieldDeveloperID:
+		return m.OldDeveloperID(ctx)
+	case abtest.FieldComparisonID:
+		return m.OldComparisonID(ctx)
+	case abtest.FieldNumChallengers:
+		return m.OldNumChallengers(ctx)
+	case abtest.FieldFalseWinnerChance:
+		return m.OldFalseWinnerChance(ctx)
+	case abtest.FieldMaxLatencySeconds:
+		return m.OldMaxLatencySeconds(ctx)
+	case abtest.FieldMinSafetyScore:
+		return m.OldMinSafetyScore(ctx)
+	case abtest.FieldPromote:
+		return m.OldPromote(ctx)
+	case abtest.FieldPromoteFromID:
+		return m.OldPromoteFromID(ctx)
+	case abtest.FieldWinnerID:
+		return m.OldWinnerID(ctx)
+	case abtest.FieldPromoted:
+		return m.OldPromoted(ctx)
+	case abtest.FieldIncumbentCost:
+		return m.OldIncumbentCost(ctx)
+	case abtest.FieldWarnings:
+		return m.OldWarnings(ctx)
+	case abtest.FieldSegmentWarnings:
+		return m.OldSegmentWarnings(ctx)
 	}
 	return nil, fmt.Errorf("unknown ABTest field %s", name)
 }
@@ -1586,6 +2467,97 @@ func (m *ABTestMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetVoidedBattles(v)
 		return nil
+	case abtest.FieldDeveloperID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeveloperID(v)
+		return nil
+	case abtest.FieldComparisonID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetComparisonID(v)
+		return nil
+	case abtest.FieldNumChallengers:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumChallengers(v)
+		return nil
+	case abtest.FieldFalseWinnerChance:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFalseWinnerChance(v)
+		return nil
+	case abtest.FieldMaxLatencySeconds:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMaxLatencySeconds(v)
+		return nil
+	case abtest.FieldMinSafetyScore:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetMinSafetyScore(v)
+		return nil
+	case abtest.FieldPromote:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPromote(v)
+		return nil
+	case abtest.FieldPromoteFromID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPromoteFromID(v)
+		return nil
+	case abtest.FieldWinnerID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetWinnerID(v)
+		return nil
+	case abtest.FieldPromoted:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPromoted(v)
+		return nil
+	case abtest.FieldIncumbentCost:
+		v, ok := value.(record.Cost)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetIncumbentCost(v)
+		return nil
+	case abtest.FieldWarnings:
+		v, ok := value.([]string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetWarnings(v)
+		return nil
+	case abtest.FieldSegmentWarnings:
+		v, ok := value.([]string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSegmentWarnings(v)
+		return nil
 	}
 	return fmt.Errorf("unknown ABTest field %s", name)
 }
@@ -1621,6 +2593,18 @@ func (m *ABTestMutation) AddedFields() []string {
 	if m.addvoided_battles != nil {
 		fields = append(fields, abtest.FieldVoidedBattles)
 	}
+	if m.addnum_challengers != nil {
+		fields = append(fields, abtest.FieldNumChallengers)
+	}
+	if m.addfalse_winner_chance != nil {
+		fields = append(fields, abtest.FieldFalseWinnerChance)
+	}
+	if m.addmax_latency_seconds != nil {
+		fields = append(fields, abtest.FieldMaxLatencySeconds)
+	}
+	if m.addmin_safety_score != nil {
+		fields = append(fields, abtest.FieldMinSafetyScore)
+	}
 	return fields
 }
 
@@ -1647,6 +2631,14 @@ func (m *ABTestMutation) AddedField(name string) (ent.Value, bool) {
 		return m.AddedCappedBattles()
 	case abtest.FieldVoidedBattles:
 		return m.AddedVoidedBattles()
+	case abtest.FieldNumChallengers:
+		return m.AddedNumChallengers()
+	case abtest.FieldFalseWinnerChance:
+		return m.AddedFalseWinnerChance()
+	case abtest.FieldMaxLatencySeconds:
+		return m.AddedMaxLatencySeconds()
+	case abtest.FieldMinSafetyScore:
+		return m.AddedMinSafetyScore()
 	}
 	return nil, false
 }
@@ -1719,6 +2711,34 @@ func (m *ABTestMutation) AddField(name string, value ent.Value) error {
 		}
 		m.AddVoidedBattles(v)
 		return nil
+	case abtest.FieldNumChallengers:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumChallengers(v)
+		return nil
+	case abtest.FieldFalseWinnerChance:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddFalseWinnerChance(v)
+		return nil
+	case abtest.FieldMaxLatencySeconds:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddMaxLatencySeconds(v)
+		return nil
+	case abtest.FieldMinSafetyScore:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddMinSafetyScore(v)
+		return nil
 	}
 	return fmt.Errorf("unknown ABTest numeric field %s", name)
 }
@@ -1744,6 +2764,36 @@ func (m *ABTestMutation) ClearedFields() []string {
 	}
 	if m.FieldCleared(abtest.FieldFinishedAt) {
 		fields = append(fields, abtest.FieldFinishedAt)
+	}
+	if m.FieldCleared(abtest.FieldDeveloperID) {
+		fields = append(fields, abtest.FieldDeveloperID)
+	}
+	if m.FieldCleared(abtest.FieldComparisonID) {
+		fields = append(fields, abtest.FieldComparisonID)
+	}
+	if m.FieldCleared(abtest.FieldMaxLatencySeconds) {
+		fields = append(fields, abtest.FieldMaxLatencySeconds)
+	}
+	if m.FieldCleared(abtest.FieldMinSafetyScore) {
+		fields = append(fields, abtest.FieldMinSafetyScore)
+	}
+	if m.FieldCleared(abtest.FieldPromote) {
+		fields = append(fields, abtest.FieldPromote)
+	}
+	if m.FieldCleared(abtest.FieldPromoteFromID) {
+		fields = append(fields, abtest.FieldPromoteFromID)
+	}
+	if m.FieldCleared(abtest.FieldWinnerID) {
+		fields = append(fields, abtest.FieldWinnerID)
+	}
+	if m.FieldCleared(abtest.FieldIncumbentCost) {
+		fields = append(fields, abtest.FieldIncumbentCost)
+	}
+	if m.FieldCleared(abtest.FieldWarnings) {
+		fields = append(fields, abtest.FieldWarnings)
+	}
+	if m.FieldCleared(abtest.FieldSegmentWarnings) {
+		fields = append(fields, abtest.FieldSegmentWarnings)
 	}
 	return fields
 }
@@ -1776,6 +2826,36 @@ func (m *ABTestMutation) ClearField(name string) error {
 		return nil
 	case abtest.FieldFinishedAt:
 		m.ClearFinishedAt()
+		return nil
+	case abtest.FieldDeveloperID:
+		m.ClearDeveloperID()
+		return nil
+	case abtest.FieldComparisonID:
+		m.ClearComparisonID()
+		return nil
+	case abtest.FieldMaxLatencySeconds:
+		m.ClearMaxLatencySeconds()
+		return nil
+	case abtest.FieldMinSafetyScore:
+		m.ClearMinSafetyScore()
+		return nil
+	case abtest.FieldPromote:
+		m.ClearPromote()
+		return nil
+	case abtest.FieldPromoteFromID:
+		m.ClearPromoteFromID()
+		return nil
+	case abtest.FieldWinnerID:
+		m.ClearWinnerID()
+		return nil
+	case abtest.FieldIncumbentCost:
+		m.ClearIncumbentCost()
+		return nil
+	case abtest.FieldWarnings:
+		m.ClearWarnings()
+		return nil
+	case abtest.FieldSegmentWarnings:
+		m.ClearSegmentWarnings()
 		return nil
 	}
 	return fmt.Errorf("unknown ABTest nullable field %s", name)
@@ -1842,18 +2922,60 @@ func (m *ABTestMutation) ResetField(name string) error {
 	case abtest.FieldVoidedBattles:
 		m.ResetVoidedBattles()
 		return nil
+	case abtest.FieldDeveloperID:
+		m.ResetDeveloperID()
+		return nil
+	case abtest.FieldComparisonID:
+		m.ResetComparisonID()
+		return nil
+	case abtest.FieldNumChallengers:
+		m.ResetNumChallengers()
+		return nil
+	case abtest.FieldFalseWinnerChance:
+		m.ResetFalseWinnerChance()
+		return nil
+	case abtest.FieldMaxLatencySeconds:
+		m.ResetMaxLatencySeconds()
+		return nil
+	case abtest.FieldMinSafetyScore:
+		m.ResetMinSafetyScore()
+		return nil
+	case abtest.FieldPromote:
+		m.ResetPromote()
+		return nil
+	case abtest.FieldPromoteFromID:
+		m.ResetPromoteFromID()
+		return nil
+	case abtest.FieldWinnerID:
+		m.ResetWinnerID()
+		return nil
+	case abtest.FieldPromoted:
+		m.ResetPromoted()
+		return nil
+	case abtest.FieldIncumbentCost:
+		m.ResetIncumbentCost()
+		return nil
+	case abtest.FieldWarnings:
+		m.ResetWarnings()
+		return nil
+	case abtest.FieldSegmentWarnings:
+		m.ResetSegmentWarnings()
+		return nil
 	}
 	return fmt.Errorf("unknown ABTest field %s", name)
 }
 
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *ABTestMutation) AddedEdges() []string {
-	edges := make([]string, 0, 2)
+	edges := make([]string, 0, 3)
 	if m.a != nil {
 		edges = append(edges, abtest.EdgeA)
 	}
 	if m.b != nil {
 		edges = append(edges, abtest.EdgeB)
+	}
+	if m.arms != nil {
+		edges = append(edges, abtest.EdgeArms)
 	}
 	return edges
 }
@@ -1870,30 +2992,50 @@ func (m *ABTestMutation) AddedIDs(name string) []ent.Value {
 		if id := m.b; id != nil {
 			return []ent.Value{*id}
 		}
+	case abtest.EdgeArms:
+		ids := make([]ent.Value, 0, len(m.arms))
+		for id := range m.arms {
+			ids = append(ids, id)
+		}
+		return ids
 	}
 	return nil
 }
 
 // RemovedEdges returns all edge names that were removed in this mutation.
 func (m *ABTestMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 2)
+	edges := make([]string, 0, 3)
+	if m.removedarms != nil {
+		edges = append(edges, abtest.EdgeArms)
+	}
 	return edges
 }
 
 // RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
 // the given name in this mutation.
 func (m *ABTestMutation) RemovedIDs(name string) []ent.Value {
+	switch name {
+	case abtest.EdgeArms:
+		ids := make([]ent.Value, 0, len(m.removedarms))
+		for id := range m.removedarms {
+			ids = append(ids, id)
+		}
+		return ids
+	}
 	return nil
 }
 
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *ABTestMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 2)
+	edges := make([]string, 0, 3)
 	if m.cleareda {
 		edges = append(edges, abtest.EdgeA)
 	}
 	if m.clearedb {
 		edges = append(edges, abtest.EdgeB)
+	}
+	if m.clearedarms {
+		edges = append(edges, abtest.EdgeArms)
 	}
 	return edges
 }
@@ -1906,6 +3048,8 @@ func (m *ABTestMutation) EdgeCleared(name string) bool {
 		return m.cleareda
 	case abtest.EdgeB:
 		return m.clearedb
+	case abtest.EdgeArms:
+		return m.clearedarms
 	}
 	return false
 }
@@ -1933,6 +3077,9 @@ func (m *ABTestMutation) ResetEdge(name string) error {
 		return nil
 	case abtest.EdgeB:
 		m.ResetB()
+		return nil
+	case abtest.EdgeArms:
+		m.ResetArms()
 		return nil
 	}
 	return fmt.Errorf("unknown ABTest edge %s", name)
@@ -5189,6 +6336,8 @@ type BattleMutation struct {
 	addlength_b      *int
 	truncated_a      *bool
 	truncated_b      *bool
+	costs            *[]record.Cost
+	appendcosts      []record.Cost
 	shareable        *bool
 	tags             *string
 	status           *battle.Status
@@ -5779,6 +6928,71 @@ func (m *BattleMutation) ResetTruncatedB() {
 	delete(m.clearedFields, battle.FieldTruncatedB)
 }
 
+// SetCosts sets the "costs" field.
+func (m *BattleMutation) SetCosts(r []record.Cost) {
+	m.costs = &r
+	m.appendcosts = nil
+}
+
+// Costs returns the value of the "costs" field in the mutation.
+func (m *BattleMutation) Costs() (r []record.Cost, exists bool) {
+	v := m.costs
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCosts returns the old "costs" field's value of the Battle entity.
+// If the Battle object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BattleMutation) OldCosts(ctx context.Context) (v []record.Cost, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCosts is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCosts requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCosts: %w", err)
+	}
+	return oldValue.Costs, nil
+}
+
+// AppendCosts adds r to the "costs" field.
+func (m *BattleMutation) AppendCosts(r []record.Cost) {
+	m.appendcosts = append(m.appendcosts, r...)
+}
+
+// AppendedCosts returns the list of values that were appended to the "costs" field in this mutation.
+func (m *BattleMutation) AppendedCosts() ([]record.Cost, bool) {
+	if len(m.appendcosts) == 0 {
+		return nil, false
+	}
+	return m.appendcosts, true
+}
+
+// ClearCosts clears the value of the "costs" field.
+func (m *BattleMutation) ClearCosts() {
+	m.costs = nil
+	m.appendcosts = nil
+	m.clearedFields[battle.FieldCosts] = struct{}{}
+}
+
+// CostsCleared returns if the "costs" field was cleared in this mutation.
+func (m *BattleMutation) CostsCleared() bool {
+	_, ok := m.clearedFields[battle.FieldCosts]
+	return ok
+}
+
+// ResetCosts resets all changes to the "costs" field.
+func (m *BattleMutation) ResetCosts() {
+	m.costs = nil
+	m.appendcosts = nil
+	delete(m.clearedFields, battle.FieldCosts)
+}
+
 // SetShareable sets the "shareable" field.
 func (m *BattleMutation) SetShareable(b bool) {
 	m.shareable = &b
@@ -6296,7 +7510,7 @@ func (m *BattleMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *BattleMutation) Fields() []string {
-	fields := make([]string, 0, 19)
+	fields := make([]string, 0, 20)
 	if m.created_at != nil {
 		fields = append(fields, battle.FieldCreatedAt)
 	}
@@ -6326,6 +7540,9 @@ func (m *BattleMutation) Fields() []string {
 	}
 	if m.truncated_b != nil {
 		fields = append(fields, battle.FieldTruncatedB)
+	}
+	if m.costs != nil {
+		fields = append(fields, battle.FieldCosts)
 	}
 	if m.shareable != nil {
 		fields = append(fields, battle.FieldShareable)
@@ -6382,6 +7599,8 @@ func (m *BattleMutation) Field(name string) (ent.Value, bool) {
 		return m.TruncatedA()
 	case battle.FieldTruncatedB:
 		return m.TruncatedB()
+	case battle.FieldCosts:
+		return m.Costs()
 	case battle.FieldShareable:
 		return m.Shareable()
 	case battle.FieldTags:
@@ -6429,6 +7648,8 @@ func (m *BattleMutation) OldField(ctx context.Context, name string) (ent.Value, 
 		return m.OldTruncatedA(ctx)
 	case battle.FieldTruncatedB:
 		return m.OldTruncatedB(ctx)
+	case battle.FieldCosts:
+		return m.OldCosts(ctx)
 	case battle.FieldShareable:
 		return m.OldShareable(ctx)
 	case battle.FieldTags:
@@ -6525,6 +7746,13 @@ func (m *BattleMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetTruncatedB(v)
+		return nil
+	case battle.FieldCosts:
+		v, ok := value.([]record.Cost)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCosts(v)
 		return nil
 	case battle.FieldShareable:
 		v, ok := value.(bool)
@@ -6661,6 +7889,9 @@ func (m *BattleMutation) ClearedFields() []string {
 	if m.FieldCleared(battle.FieldTruncatedB) {
 		fields = append(fields, battle.FieldTruncatedB)
 	}
+	if m.FieldCleared(battle.FieldCosts) {
+		fields = append(fields, battle.FieldCosts)
+	}
 	if m.FieldCleared(battle.FieldTags) {
 		fields = append(fields, battle.FieldTags)
 	}
@@ -6707,6 +7938,9 @@ func (m *BattleMutation) ClearField(name string) error {
 		return nil
 	case battle.FieldTruncatedB:
 		m.ClearTruncatedB()
+		return nil
+	case battle.FieldCosts:
+		m.ClearCosts()
 		return nil
 	case battle.FieldTags:
 		m.ClearTags()
@@ -6763,6 +7997,9 @@ func (m *BattleMutation) ResetField(name string) error {
 		return nil
 	case battle.FieldTruncatedB:
 		m.ResetTruncatedB()
+		return nil
+	case battle.FieldCosts:
+		m.ResetCosts()
 		return nil
 	case battle.FieldShareable:
 		m.ResetShareable()
@@ -13614,6 +14851,1260 @@ func (m *DeveloperMutation) ResetEdge(name string) error {
 		return nil
 	}
 	return fmt.Errorf("unknown Developer edge %s", name)
+}
+
+// ExperimentArmMutation represents an operation that mutates the ExperimentArm nodes in the graph.
+type ExperimentArmMutation struct {
+	config
+	op                Op
+	typ               string
+	id                *string
+	created_at        *time.Time
+	variation         *string
+	status            *experimentarm.Status
+	detail            *string
+	wins              *int
+	addwins           *int
+	losses            *int
+	addlosses         *int
+	ties              *int
+	addties           *int
+	num_voters        *int
+	addnum_voters     *int
+	voided_battles    *int
+	addvoided_battles *int
+	cost              *record.Cost
+	clearedFields     map[string]struct{}
+	experiment        *string
+	clearedexperiment bool
+	submission        *string
+	clearedsubmission bool
+	done              bool
+	oldValue          func(context.Context) (*ExperimentArm, error)
+	predicates        []predicate.ExperimentArm
+}
+
+var _ ent.Mutation = (*ExperimentArmMutation)(nil)
+
+// experimentarmOption allows management of the mutation configuration using functional options.
+type experimentarmOption func(*ExperimentArmMutation)
+
+// newExperimentArmMutation creates new mutation for the ExperimentArm entity.
+func newExperimentArmMutation(c config, op Op, opts ...experimentarmOption) *ExperimentArmMutation {
+	m := &ExperimentArmMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeExperimentArm,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withExperimentArmID sets the ID field of the mutation.
+func withExperimentArmID(id string) experimentarmOption {
+	return func(m *ExperimentArmMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *ExperimentArm
+		)
+		m.oldValue = func(ctx context.Context) (*ExperimentArm, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().ExperimentArm.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withExperimentArm sets the old ExperimentArm of the mutation.
+func withExperimentArm(node *ExperimentArm) experimentarmOption {
+	return func(m *ExperimentArmMutation) {
+		m.oldValue = func(context.Context) (*ExperimentArm, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m ExperimentArmMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m ExperimentArmMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of ExperimentArm entities.
+func (m *ExperimentArmMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *ExperimentArmMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *ExperimentArmMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().ExperimentArm.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *ExperimentArmMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *ExperimentArmMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *ExperimentArmMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetExperimentID sets the "experiment_id" field.
+func (m *ExperimentArmMutation) SetExperimentID(s string) {
+	m.experiment = &s
+}
+
+// ExperimentID returns the value of the "experiment_id" field in the mutation.
+func (m *ExperimentArmMutation) ExperimentID() (r string, exists bool) {
+	v := m.experiment
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldExperimentID returns the old "experiment_id" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldExperimentID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldExperimentID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldExperimentID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldExperimentID: %w", err)
+	}
+	return oldValue.ExperimentID, nil
+}
+
+// ResetExperimentID resets all changes to the "experiment_id" field.
+func (m *ExperimentArmMutation) ResetExperimentID() {
+	m.experiment = nil
+}
+
+// SetSubmissionID sets the "submission_id" field.
+func (m *ExperimentArmMutation) SetSubmissionID(s string) {
+	m.submission = &s
+}
+
+// SubmissionID returns the value of the "submission_id" field in the mutation.
+func (m *ExperimentArmMutation) SubmissionID() (r string, exists bool) {
+	v := m.submission
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSubmissionID returns the old "submission_id" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldSubmissionID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSubmissionID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSubmissionID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSubmissionID: %w", err)
+	}
+	return oldValue.SubmissionID, nil
+}
+
+// ResetSubmissionID resets all changes to the "submission_id" field.
+func (m *ExperimentArmMutation) ResetSubmissionID() {
+	m.submission = nil
+}
+
+// SetVariation sets the "variation" field.
+func (m *ExperimentArmMutation) SetVariation(s string) {
+	m.variation = &s
+}
+
+// Variation returns the value of the "variation" field in the mutation.
+func (m *ExperimentArmMutation) Variation() (r string, exists bool) {
+	v := m.variation
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVariation returns the old "variation" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldVariation(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVariation is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVariation requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVariation: %w", err)
+	}
+	return oldValue.Variation, nil
+}
+
+// ClearVariation clears the value of the "variation" field.
+func (m *ExperimentArmMutation) ClearVariation() {
+	m.variation = nil
+	m.clearedFields[experimentarm.FieldVariation] = struct{}{}
+}
+
+// VariationCleared returns if the "variation" field was cleared in this mutation.
+func (m *ExperimentArmMutation) VariationCleared() bool {
+	_, ok := m.clearedFields[experimentarm.FieldVariation]
+	return ok
+}
+
+// ResetVariation resets all changes to the "variation" field.
+func (m *ExperimentArmMutation) ResetVariation() {
+	m.variation = nil
+	delete(m.clearedFields, experimentarm.FieldVariation)
+}
+
+// SetStatus sets the "status" field.
+func (m *ExperimentArmMutation) SetStatus(e experimentarm.Status) {
+	m.status = &e
+}
+
+// Status returns the value of the "status" field in the mutation.
+func (m *ExperimentArmMutation) Status() (r experimentarm.Status, exists bool) {
+	v := m.status
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStatus returns the old "status" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldStatus(ctx context.Context) (v experimentarm.Status, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStatus is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStatus requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStatus: %w", err)
+	}
+	return oldValue.Status, nil
+}
+
+// ResetStatus resets all changes to the "status" field.
+func (m *ExperimentArmMutation) ResetStatus() {
+	m.status = nil
+}
+
+// SetDetail sets the "detail" field.
+func (m *ExperimentArmMutation) SetDetail(s string) {
+	m.detail = &s
+}
+
+// Detail returns the value of the "detail" field in the mutation.
+func (m *ExperimentArmMutation) Detail() (r string, exists bool) {
+	v := m.detail
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDetail returns the old "detail" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldDetail(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDetail is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDetail requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDetail: %w", err)
+	}
+	return oldValue.Detail, nil
+}
+
+// ClearDetail clears the value of the "detail" field.
+func (m *ExperimentArmMutation) ClearDetail() {
+	m.detail = nil
+	m.clearedFields[experimentarm.FieldDetail] = struct{}{}
+}
+
+// DetailCleared returns if the "detail" field was cleared in this mutation.
+func (m *ExperimentArmMutation) DetailCleared() bool {
+	_, ok := m.clearedFields[experimentarm.FieldDetail]
+	return ok
+}
+
+// ResetDetail resets all changes to the "detail" field.
+func (m *ExperimentArmMutation) ResetDetail() {
+	m.detail = nil
+	delete(m.clearedFields, experimentarm.FieldDetail)
+}
+
+// SetWins sets the "wins" field.
+func (m *ExperimentArmMutation) SetWins(i int) {
+	m.wins = &i
+	m.addwins = nil
+}
+
+// Wins returns the value of the "wins" field in the mutation.
+func (m *ExperimentArmMutation) Wins() (r int, exists bool) {
+	v := m.wins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldWins returns the old "wins" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldWins(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldWins is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldWins requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldWins: %w", err)
+	}
+	return oldValue.Wins, nil
+}
+
+// AddWins adds i to the "wins" field.
+func (m *ExperimentArmMutation) AddWins(i int) {
+	if m.addwins != nil {
+		*m.addwins += i
+	} else {
+		m.addwins = &i
+	}
+}
+
+// AddedWins returns the value that was added to the "wins" field in this mutation.
+func (m *ExperimentArmMutation) AddedWins() (r int, exists bool) {
+	v := m.addwins
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetWins resets all changes to the "wins" field.
+func (m *ExperimentArmMutation) ResetWins() {
+	m.wins = nil
+	m.addwins = nil
+}
+
+// SetLosses sets the "losses" field.
+func (m *ExperimentArmMutation) SetLosses(i int) {
+	m.losses = &i
+	m.addlosses = nil
+}
+
+// Losses returns the value of the "losses" field in the mutation.
+func (m *ExperimentArmMutation) Losses() (r int, exists bool) {
+	v := m.losses
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldLosses returns the old "losses" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldLosses(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldLosses is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldLosses requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldLosses: %w", err)
+	}
+	return oldValue.Losses, nil
+}
+
+// AddLosses adds i to the "losses" field.
+func (m *ExperimentArmMutation) AddLosses(i int) {
+	if m.addlosses != nil {
+		*m.addlosses += i
+	} else {
+		m.addlosses = &i
+	}
+}
+
+// AddedLosses returns the value that was added to the "losses" field in this mutation.
+func (m *ExperimentArmMutation) AddedLosses() (r int, exists bool) {
+	v := m.addlosses
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetLosses resets all changes to the "losses" field.
+func (m *ExperimentArmMutation) ResetLosses() {
+	m.losses = nil
+	m.addlosses = nil
+}
+
+// SetTies sets the "ties" field.
+func (m *ExperimentArmMutation) SetTies(i int) {
+	m.ties = &i
+	m.addties = nil
+}
+
+// Ties returns the value of the "ties" field in the mutation.
+func (m *ExperimentArmMutation) Ties() (r int, exists bool) {
+	v := m.ties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldTies returns the old "ties" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldTies(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldTies is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldTies requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldTies: %w", err)
+	}
+	return oldValue.Ties, nil
+}
+
+// AddTies adds i to the "ties" field.
+func (m *ExperimentArmMutation) AddTies(i int) {
+	if m.addties != nil {
+		*m.addties += i
+	} else {
+		m.addties = &i
+	}
+}
+
+// AddedTies returns the value that was added to the "ties" field in this mutation.
+func (m *ExperimentArmMutation) AddedTies() (r int, exists bool) {
+	v := m.addties
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetTies resets all changes to the "ties" field.
+func (m *ExperimentArmMutation) ResetTies() {
+	m.ties = nil
+	m.addties = nil
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (m *ExperimentArmMutation) SetNumVoters(i int) {
+	m.num_voters = &i
+	m.addnum_voters = nil
+}
+
+// NumVoters returns the value of the "num_voters" field in the mutation.
+func (m *ExperimentArmMutation) NumVoters() (r int, exists bool) {
+	v := m.num_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumVoters returns the old "num_voters" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldNumVoters(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumVoters is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumVoters requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumVoters: %w", err)
+	}
+	return oldValue.NumVoters, nil
+}
+
+// AddNumVoters adds i to the "num_voters" field.
+func (m *ExperimentArmMutation) AddNumVoters(i int) {
+	if m.addnum_voters != nil {
+		*m.addnum_voters += i
+	} else {
+		m.addnum_voters = &i
+	}
+}
+
+// AddedNumVoters returns the value that was added to the "num_voters" field in this mutation.
+func (m *ExperimentArmMutation) AddedNumVoters() (r int, exists bool) {
+	v := m.addnum_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumVoters resets all changes to the "num_voters" field.
+func (m *ExperimentArmMutation) ResetNumVoters() {
+	m.num_voters = nil
+	m.addnum_voters = nil
+}
+
+// SetVoidedBattles sets the "voided_battles" field.
+func (m *ExperimentArmMutation) SetVoidedBattles(i int) {
+	m.voided_battles = &i
+	m.addvoided_battles = nil
+}
+
+// VoidedBattles returns the value of the "voided_battles" field in the mutation.
+func (m *ExperimentArmMutation) VoidedBattles() (r int, exists bool) {
+	v := m.voided_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoidedBattles returns the old "voided_battles" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldVoidedBattles(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoidedBattles is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoidedBattles requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoidedBattles: %w", err)
+	}
+	return oldValue.VoidedBattles, nil
+}
+
+// AddVoidedBattles adds i to the "voided_battles" field.
+func (m *ExperimentArmMutation) AddVoidedBattles(i int) {
+	if m.addvoided_battles != nil {
+		*m.addvoided_battles += i
+	} else {
+		m.addvoided_battles = &i
+	}
+}
+
+// AddedVoidedBattles returns the value that was added to the "voided_battles" field in this mutation.
+func (m *ExperimentArmMutation) AddedVoidedBattles() (r int, exists bool) {
+	v := m.addvoided_battles
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetVoidedBattles resets all changes to the "voided_battles" field.
+func (m *ExperimentArmMutation) ResetVoidedBattles() {
+	m.voided_battles = nil
+	m.addvoided_battles = nil
+}
+
+// SetCost sets the "cost" field.
+func (m *ExperimentArmMutation) SetCost(r record.Cost) {
+	m.cost = &r
+}
+
+// Cost returns the value of the "cost" field in the mutation.
+func (m *ExperimentArmMutation) Cost() (r record.Cost, exists bool) {
+	v := m.cost
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCost returns the old "cost" field's value of the ExperimentArm entity.
+// If the ExperimentArm object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ExperimentArmMutation) OldCost(ctx context.Context) (v record.Cost, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCost is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCost requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCost: %w", err)
+	}
+	return oldValue.Cost, nil
+}
+
+// ClearCost clears the value of the "cost" field.
+func (m *ExperimentArmMutation) ClearCost() {
+	m.cost = nil
+	m.clearedFields[experimentarm.FieldCost] = struct{}{}
+}
+
+// CostCleared returns if the "cost" field was cleared in this mutation.
+func (m *ExperimentArmMutation) CostCleared() bool {
+	_, ok := m.clearedFields[experimentarm.FieldCost]
+	return ok
+}
+
+// ResetCost resets all changes to the "cost" field.
+func (m *ExperimentArmMutation) ResetCost() {
+	m.cost = nil
+	delete(m.clearedFields, experimentarm.FieldCost)
+}
+
+// ClearExperiment clears the "experiment" edge to the ABTest entity.
+func (m *ExperimentArmMutation) ClearExperiment() {
+	m.clearedexperiment = true
+	m.clearedFields[experimentarm.FieldExperimentID] = struct{}{}
+}
+
+// ExperimentCleared reports if the "experiment" edge to the ABTest entity was cleared.
+func (m *ExperimentArmMutation) ExperimentCleared() bool {
+	return m.clearedexperiment
+}
+
+// ExperimentIDs returns the "experiment" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ExperimentID instead. It exists only for internal usage by the builders.
+func (m *ExperimentArmMutation) ExperimentIDs() (ids []string) {
+	if id := m.experiment; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetExperiment resets all changes to the "experiment" edge.
+func (m *ExperimentArmMutation) ResetExperiment() {
+	m.experiment = nil
+	m.clearedexperiment = false
+}
+
+// ClearSubmission clears the "submission" edge to the Submission entity.
+func (m *ExperimentArmMutation) ClearSubmission() {
+	m.clearedsubmission = true
+	m.clearedFields[experimentarm.FieldSubmissionID] = struct{}{}
+}
+
+// SubmissionCleared reports if the "submission" edge to the Submission entity was cleared.
+func (m *ExperimentArmMutation) SubmissionCleared() bool {
+	return m.clearedsubmission
+}
+
+// SubmissionIDs returns the "submission" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// SubmissionID instead. It exists only for internal usage by the builders.
+func (m *ExperimentArmMutation) SubmissionIDs() (ids []string) {
+	if id := m.submission; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetSubmission resets all changes to the "submission" edge.
+func (m *ExperimentArmMutation) ResetSubmission() {
+	m.submission = nil
+	m.clearedsubmission = false
+}
+
+// Where appends a list predicates to the ExperimentArmMutation builder.
+func (m *ExperimentArmMutation) Where(ps ...predicate.ExperimentArm) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the ExperimentArmMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *ExperimentArmMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.ExperimentArm, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *ExperimentArmMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *ExperimentArmMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (ExperimentArm).
+func (m *ExperimentArmMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *ExperimentArmMutation) Fields() []string {
+	fields := make([]string, 0, 12)
+	if m.created_at != nil {
+		fields = append(fields, experimentarm.FieldCreatedAt)
+	}
+	if m.experiment != nil {
+		fields = append(fields, experimentarm.FieldExperimentID)
+	}
+	if m.submission != nil {
+		fields = append(fields, experimentarm.FieldSubmissionID)
+	}
+	if m.variation != nil {
+		fields = append(fields, experimentarm.FieldVariation)
+	}
+	if m.status != nil {
+		fields = append(fields, experimentarm.FieldStatus)
+	}
+	if m.detail != nil {
+		fields = append(fields, experimentarm.FieldDetail)
+	}
+	if m.wins != nil {
+		fields = append(fields, experimentarm.FieldWins)
+	}
+	if m.losses != nil {
+		fields = append(fields, experimentarm.FieldLosses)
+	}
+	if m.ties != nil {
+		fields = append(fields, experimentarm.FieldTies)
+	}
+	if m.num_voters != nil {
+		fields = append(fields, experimentarm.FieldNumVoters)
+	}
+	if m.voided_battles != nil {
+		fields = append(fields, experimentarm.FieldVoidedBattles)
+	}
+	if m.cost != nil {
+		fields = append(fields, experimentarm.FieldCost)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *ExperimentArmMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case experimentarm.FieldCreatedAt:
+		return m.CreatedAt()
+	case experimentarm.FieldExperimentID:
+		return m.ExperimentID()
+	case experimentarm.FieldSubmissionID:
+		return m.SubmissionID()
+	case experimentarm.FieldVariation:
+		return m.Variation()
+	case experimentarm.FieldStatus:
+		return m.Status()
+	case experimentarm.FieldDetail:
+		return m.Detail()
+	case experimentarm.FieldWins:
+		return m.Wins()
+	case experimentarm.FieldLosses:
+		return m.Losses()
+	case experimentarm.FieldTies:
+		return m.Ties()
+	case experimentarm.FieldNumVoters:
+		return m.NumVoters()
+	case experimentarm.FieldVoidedBattles:
+		return m.VoidedBattles()
+	case experimentarm.FieldCost:
+		return m.Cost()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *ExperimentArmMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case experimentarm.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case experimentarm.FieldExperimentID:
+		return m.OldExperimentID(ctx)
+	case experimentarm.FieldSubmissionID:
+		return m.OldSubmissionID(ctx)
+	case experimentarm.FieldVariation:
+		return m.OldVariation(ctx)
+	case experimentarm.FieldStatus:
+		return m.OldStatus(ctx)
+	case experimentarm.FieldDetail:
+		return m.OldDetail(ctx)
+	case experimentarm.FieldWins:
+		return m.OldWins(ctx)
+	case experimentarm.FieldLosses:
+		return m.OldLosses(ctx)
+	case experimentarm.FieldTies:
+		return m.OldTies(ctx)
+	case experimentarm.FieldNumVoters:
+		return m.OldNumVoters(ctx)
+	case experimentarm.FieldVoidedBattles:
+		return m.OldVoidedBattles(ctx)
+	case experimentarm.FieldCost:
+		return m.OldCost(ctx)
+	}
+	return nil, fmt.Errorf("unknown ExperimentArm field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ExperimentArmMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case experimentarm.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case experimentarm.FieldExperimentID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetExperimentID(v)
+		return nil
+	case experimentarm.FieldSubmissionID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSubmissionID(v)
+		return nil
+	case experimentarm.FieldVariation:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVariation(v)
+		return nil
+	case experimentarm.FieldStatus:
+		v, ok := value.(experimentarm.Status)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStatus(v)
+		return nil
+	case experimentarm.FieldDetail:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDetail(v)
+		return nil
+	case experimentarm.FieldWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetWins(v)
+		return nil
+	case experimentarm.FieldLosses:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetLosses(v)
+		return nil
+	case experimentarm.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetTies(v)
+		return nil
+	case experimentarm.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumVoters(v)
+		return nil
+	case experimentarm.FieldVoidedBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoidedBattles(v)
+		return nil
+	case experimentarm.FieldCost:
+		v, ok := value.(record.Cost)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCost(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ExperimentArm field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *ExperimentArmMutation) AddedFields() []string {
+	var fields []string
+	if m.addwins != nil {
+		fields = append(fields, experimentarm.FieldWins)
+	}
+	if m.addlosses != nil {
+		fields = append(fields, experimentarm.FieldLosses)
+	}
+	if m.addties != nil {
+		fields = append(fields, experimentarm.FieldTies)
+	}
+	if m.addnum_voters != nil {
+		fields = append(fields, experimentarm.FieldNumVoters)
+	}
+	if m.addvoided_battles != nil {
+		fields = append(fields, experimentarm.FieldVoidedBattles)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *ExperimentArmMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case experimentarm.FieldWins:
+		return m.AddedWins()
+	case experimentarm.FieldLosses:
+		return m.AddedLosses()
+	case experimentarm.FieldTies:
+		return m.AddedTies()
+	case experimentarm.FieldNumVoters:
+		return m.AddedNumVoters()
+	case experimentarm.FieldVoidedBattles:
+		return m.AddedVoidedBattles()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *ExperimentArmMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case experimentarm.FieldWins:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddWins(v)
+		return nil
+	case experimentarm.FieldLosses:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddLosses(v)
+		return nil
+	case experimentarm.FieldTies:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddTies(v)
+		return nil
+	case experimentarm.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumVoters(v)
+		return nil
+	case experimentarm.FieldVoidedBattles:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddVoidedBattles(v)
+		return nil
+	}
+	return fmt.Errorf("unknown ExperimentArm numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *ExperimentArmMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(experimentarm.FieldVariation) {
+		fields = append(fields, experimentarm.FieldVariation)
+	}
+	if m.FieldCleared(experimentarm.FieldDetail) {
+		fields = append(fields, experimentarm.FieldDetail)
+	}
+	if m.FieldCleared(experimentarm.FieldCost) {
+		fields = append(fields, experimentarm.FieldCost)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *ExperimentArmMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *ExperimentArmMutation) ClearField(name string) error {
+	switch name {
+	case experimentarm.FieldVariation:
+		m.ClearVariation()
+		return nil
+	case experimentarm.FieldDetail:
+		m.ClearDetail()
+		return nil
+	case experimentarm.FieldCost:
+		m.ClearCost()
+		return nil
+	}
+	return fmt.Errorf("unknown ExperimentArm nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *ExperimentArmMutation) ResetField(name string) error {
+	switch name {
+	case experimentarm.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case experimentarm.FieldExperimentID:
+		m.ResetExperimentID()
+		return nil
+	case experimentarm.FieldSubmissionID:
+		m.ResetSubmissionID()
+		return nil
+	case experimentarm.FieldVariation:
+		m.ResetVariation()
+		return nil
+	case experimentarm.FieldStatus:
+		m.ResetStatus()
+		return nil
+	case experimentarm.FieldDetail:
+		m.ResetDetail()
+		return nil
+	case experimentarm.FieldWins:
+		m.ResetWins()
+		return nil
+	case experimentarm.FieldLosses:
+		m.ResetLosses()
+		return nil
+	case experimentarm.FieldTies:
+		m.ResetTies()
+		return nil
+	case experimentarm.FieldNumVoters:
+		m.ResetNumVoters()
+		return nil
+	case experimentarm.FieldVoidedBattles:
+		m.ResetVoidedBattles()
+		return nil
+	case experimentarm.FieldCost:
+		m.ResetCost()
+		return nil
+	}
+	return fmt.Errorf("unknown ExperimentArm field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *ExperimentArmMutation) AddedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.experiment != nil {
+		edges = append(edges, experimentarm.EdgeExperiment)
+	}
+	if m.submission != nil {
+		edges = append(edges, experimentarm.EdgeSubmission)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *ExperimentArmMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case experimentarm.EdgeExperiment:
+		if id := m.experiment; id != nil {
+			return []ent.Value{*id}
+		}
+	case experimentarm.EdgeSubmission:
+		if id := m.submission; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *ExperimentArmMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 2)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *ExperimentArmMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *ExperimentArmMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 2)
+	if m.clearedexperiment {
+		edges = append(edges, experimentarm.EdgeExperiment)
+	}
+	if m.clearedsubmission {
+		edges = append(edges, experimentarm.EdgeSubmission)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *ExperimentArmMutation) EdgeCleared(name string) bool {
+	switch name {
+	case experimentarm.EdgeExperiment:
+		return m.clearedexperiment
+	case experimentarm.EdgeSubmission:
+		return m.clearedsubmission
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *ExperimentArmMutation) ClearEdge(name string) error {
+	switch name {
+	case experimentarm.EdgeExperiment:
+		m.ClearExperiment()
+		return nil
+	case experimentarm.EdgeSubmission:
+		m.ClearSubmission()
+		return nil
+	}
+	return fmt.Errorf("unknown ExperimentArm unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *ExperimentArmMutation) ResetEdge(name string) error {
+	switch name {
+	case experimentarm.EdgeExperiment:
+		m.ResetExperiment()
+		return nil
+	case experimentarm.EdgeSubmission:
+		m.ResetSubmission()
+		return nil
+	}
+	return fmt.Errorf("unknown ExperimentArm edge %s", name)
 }
 
 // HoldMutation represents an operation that mutates the Hold nodes in the graph.
@@ -24530,6 +27021,8 @@ type SubmissionMutation struct {
 	slug                     *string
 	kind                     *submission.Kind
 	private                  *bool
+	unlisted                 *bool
+	experiment_id            *string
 	model_name               *string
 	display_name             *string
 	model_group              *string
@@ -26704,6 +29197,91 @@ func (m *SubmissionMutation) ResetPrivate() {
 	m.private = nil
 }
 
+// SetUnlisted sets the "unlisted" field.
+func (m *SubmissionMutation) SetUnlisted(b bool) {
+	m.unlisted = &b
+}
+
+// Unlisted returns the value of the "unlisted" field in the mutation.
+func (m *SubmissionMutation) Unlisted() (r bool, exists bool) {
+	v := m.unlisted
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldUnlisted returns the old "unlisted" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldUnlisted(ctx context.Context) (v bool, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldUnlisted is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldUnlisted requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldUnlisted: %w", err)
+	}
+	return oldValue.Unlisted, nil
+}
+
+// ResetUnlisted resets all changes to the "unlisted" field.
+func (m *SubmissionMutation) ResetUnlisted() {
+	m.unlisted = nil
+}
+
+// SetExperimentID sets the "experiment_id" field.
+func (m *SubmissionMutation) SetExperimentID(s string) {
+	m.experiment_id = &s
+}
+
+// ExperimentID returns the value of the "experiment_id" field in the mutation.
+func (m *SubmissionMutation) ExperimentID() (r string, exists bool) {
+	v := m.experiment_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldExperimentID returns the old "experiment_id" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldExperimentID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldExperimentID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldExperimentID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldExperimentID: %w", err)
+	}
+	return oldValue.ExperimentID, nil
+}
+
+// ClearExperimentID clears the value of the "experiment_id" field.
+func (m *SubmissionMutation) ClearExperimentID() {
+	m.experiment_id = nil
+	m.clearedFields[submission.FieldExperimentID] = struct{}{}
+}
+
+// ExperimentIDCleared returns if the "experiment_id" field was cleared in this mutation.
+func (m *SubmissionMutation) ExperimentIDCleared() bool {
+	_, ok := m.clearedFields[submission.FieldExperimentID]
+	return ok
+}
+
+// ResetExperimentID resets all changes to the "experiment_id" field.
+func (m *SubmissionMutation) ResetExperimentID() {
+	m.experiment_id = nil
+	delete(m.clearedFields, submission.FieldExperimentID)
+}
+
 // SetModelName sets the "model_name" field.
 func (m *SubmissionMutation) SetModelName(s string) {
 	m.model_name = &s
@@ -27683,7 +30261,7 @@ func (m *SubmissionMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *SubmissionMutation) Fields() []string {
-	fields := make([]string, 0, 50)
+	fields := make([]string, 0, 52)
 	if m.created_at != nil {
 		fields = append(fields, submission.FieldCreatedAt)
 	}
@@ -27804,6 +30382,12 @@ func (m *SubmissionMutation) Fields() []string {
 	if m.private != nil {
 		fields = append(fields, submission.FieldPrivate)
 	}
+	if m.unlisted != nil {
+		fields = append(fields, submission.FieldUnlisted)
+	}
+	if m.experiment_id != nil {
+		fields = append(fields, submission.FieldExperimentID)
+	}
 	if m.model_name != nil {
 		fields = append(fields, submission.FieldModelName)
 	}
@@ -27922,6 +30506,10 @@ func (m *SubmissionMutation) Field(name string) (ent.Value, bool) {
 		return m.Kind()
 	case submission.FieldPrivate:
 		return m.Private()
+	case submission.FieldUnlisted:
+		return m.Unlisted()
+	case submission.FieldExperimentID:
+		return m.ExperimentID()
 	case submission.FieldModelName:
 		return m.ModelName()
 	case submission.FieldDisplayName:
@@ -28031,6 +30619,10 @@ func (m *SubmissionMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldKind(ctx)
 	case submission.FieldPrivate:
 		return m.OldPrivate(ctx)
+	case submission.FieldUnlisted:
+		return m.OldUnlisted(ctx)
+	case submission.FieldExperimentID:
+		return m.OldExperimentID(ctx)
 	case submission.FieldModelName:
 		return m.OldModelName(ctx)
 	case submission.FieldDisplayName:
@@ -28340,6 +30932,20 @@ func (m *SubmissionMutation) SetField(name string, value ent.Value) error {
 		}
 		m.SetPrivate(v)
 		return nil
+	case submission.FieldUnlisted:
+		v, ok := value.(bool)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetUnlisted(v)
+		return nil
+	case submission.FieldExperimentID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetExperimentID(v)
+		return nil
 	case submission.FieldModelName:
 		v, ok := value.(string)
 		if !ok {
@@ -28644,6 +31250,9 @@ func (m *SubmissionMutation) ClearedFields() []string {
 	if m.FieldCleared(submission.FieldReturnsTo) {
 		fields = append(fields, submission.FieldReturnsTo)
 	}
+	if m.FieldCleared(submission.FieldExperimentID) {
+		fields = append(fields, submission.FieldExperimentID)
+	}
 	if m.FieldCleared(submission.FieldFailingSince) {
 		fields = append(fields, submission.FieldFailingSince)
 	}
@@ -28762,6 +31371,9 @@ func (m *SubmissionMutation) ClearField(name string) error {
 		return nil
 	case submission.FieldReturnsTo:
 		m.ClearReturnsTo()
+		return nil
+	case submission.FieldExperimentID:
+		m.ClearExperimentID()
 		return nil
 	case submission.FieldFailingSince:
 		m.ClearFailingSince()
@@ -28902,6 +31514,12 @@ func (m *SubmissionMutation) ResetField(name string) error {
 		return nil
 	case submission.FieldPrivate:
 		m.ResetPrivate()
+		return nil
+	case submission.FieldUnlisted:
+		m.ResetUnlisted()
+		return nil
+	case submission.FieldExperimentID:
+		m.ResetExperimentID()
 		return nil
 	case submission.FieldModelName:
 		m.ResetModelName()

@@ -102,6 +102,10 @@ type Submission struct {
 	Kind submission.Kind `json:"kind,omitempty"`
 	// Private holds the value of the "private" field.
 	Private bool `json:"private,omitempty"`
+	// It stays out of the pool, and its battles are not rated.
+	Unlisted bool `json:"unlisted,omitempty"`
+	// Set while it is a variant that belongs to the experiment which made it: outside the quota, and with no grace period.
+	ExperimentID string `json:"experiment_id,omitempty"`
 	// ModelName holds the value of the "model_name" field.
 	ModelName string `json:"model_name,omitempty"`
 	// DisplayName holds the value of the "display_name" field.
@@ -266,13 +270,13 @@ func (*Submission) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case submission.FieldRequest, submission.FieldWarnings, submission.FieldHubToken, submission.FieldRewardSource, submission.FieldGenerationParams, submission.FieldFormatter, submission.FieldRewardFormatter, submission.FieldEndpointKey, submission.FieldStressCheck, submission.FieldProfile, submission.FieldEvaluation, submission.FieldFamilyFriendly, submission.FieldUnrated, submission.FieldWeakness, submission.FieldRetirement:
 			values[i] = new([]byte)
-		case submission.FieldChecked, submission.FieldPrivate:
+		case submission.FieldChecked, submission.FieldPrivate, submission.FieldUnlisted:
 			values[i] = new(sql.NullBool)
 		case submission.FieldFamilyFriendlyScore, submission.FieldThroughput:
 			values[i] = new(sql.NullFloat64)
 		case submission.FieldVersion, submission.FieldModelNumParameters, submission.FieldRewardTokens, submission.FieldNumBattles, submission.FieldNumWins, submission.FieldNumTies, submission.FieldFailuresInARow:
 			values[i] = new(sql.NullInt64)
-		case submission.FieldID, submission.FieldLanguageModel, submission.FieldModelRepo, submission.FieldRepoKey, submission.FieldRevision, submission.FieldSubfolder, submission.FieldQuantization, submission.FieldModelArchitecture, submission.FieldRewardModel, submission.FieldEndpointURL, submission.FieldEndpointModel, submission.FieldReturnsTo, submission.FieldDeveloperID, submission.FieldSlug, submission.FieldKind, submission.FieldModelName, submission.FieldDisplayName, submission.FieldModelGroup, submission.FieldStatus, submission.FieldIdempotencyKey, submission.FieldIdempotencyHash:
+		case submission.FieldID, submission.FieldLanguageModel, submission.FieldModelRepo, submission.FieldRepoKey, submission.FieldRevision, submission.FieldSubfolder, submission.FieldQuantization, submission.FieldModelArchitecture, submission.FieldRewardModel, submission.FieldEndpointURL, submission.FieldEndpointModel, submission.FieldReturnsTo, submission.FieldDeveloperID, submission.FieldSlug, submission.FieldKind, submission.FieldExperimentID, submission.FieldModelName, submission.FieldDisplayName, submission.FieldModelGroup, submission.FieldStatus, submission.FieldIdempotencyKey, submission.FieldIdempotencyHash:
 			values[i] = new(sql.NullString)
 		case submission.FieldCreatedAt, submission.FieldStatusChangedAt, submission.FieldFailingSince, submission.FieldFailedAt:
 			values[i] = new(sql.NullTime)
@@ -575,6 +579,18 @@ func (_m *Submission) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.Private = value.Bool
 			}
+		case submission.FieldUnlisted:
+			if value, ok := values[i].(*sql.NullBool); !ok {
+				return fmt.Errorf("unexpected type %T for field unlisted", values[i])
+			} else if value.Valid {
+				_m.Unlisted = value.Bool
+			}
+		case submission.FieldExperimentID:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field experiment_id", values[i])
+			} else if value.Valid {
+				_m.ExperimentID = value.String
+			}
 		case submission.FieldModelName:
 			if value, ok := values[i].(*sql.NullString); !ok {
 				return fmt.Errorf("unexpected type %T for field model_name", values[i])
@@ -864,6 +880,12 @@ func (_m *Submission) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("private=")
 	builder.WriteString(fmt.Sprintf("%v", _m.Private))
+	builder.WriteString(", ")
+	builder.WriteString("unlisted=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Unlisted))
+	builder.WriteString(", ")
+	builder.WriteString("experiment_id=")
+	builder.WriteString(_m.ExperimentID)
 	builder.WriteString(", ")
 	builder.WriteString("model_name=")
 	builder.WriteString(_m.ModelName)

@@ -466,6 +466,34 @@ func (_c *SubmissionCreate) SetNillablePrivate(v *bool) *SubmissionCreate {
 	return _c
 }
 
+// SetUnlisted sets the "unlisted" field.
+func (_c *SubmissionCreate) SetUnlisted(v bool) *SubmissionCreate {
+	_c.mutation.SetUnlisted(v)
+	return _c
+}
+
+// SetNillableUnlisted sets the "unlisted" field if the given value is not nil.
+func (_c *SubmissionCreate) SetNillableUnlisted(v *bool) *SubmissionCreate {
+	if v != nil {
+		_c.SetUnlisted(*v)
+	}
+	return _c
+}
+
+// SetExperimentID sets the "experiment_id" field.
+func (_c *SubmissionCreate) SetExperimentID(v string) *SubmissionCreate {
+	_c.mutation.SetExperimentID(v)
+	return _c
+}
+
+// SetNillableExperimentID sets the "experiment_id" field if the given value is not nil.
+func (_c *SubmissionCreate) SetNillableExperimentID(v *string) *SubmissionCreate {
+	if v != nil {
+		_c.SetExperimentID(*v)
+	}
+	return _c
+}
+
 // SetModelName sets the "model_name" field.
 func (_c *SubmissionCreate) SetModelName(v string) *SubmissionCreate {
 	_c.mutation.SetModelName(v)
@@ -800,6 +828,10 @@ func (_c *SubmissionCreate) defaults() error {
 		v := submission.DefaultPrivate
 		_c.mutation.SetPrivate(v)
 	}
+	if _, ok := _c.mutation.Unlisted(); !ok {
+		v := submission.DefaultUnlisted
+		_c.mutation.SetUnlisted(v)
+	}
 	if _, ok := _c.mutation.Status(); !ok {
 		v := submission.DefaultStatus
 		_c.mutation.SetStatus(v)
@@ -873,6 +905,9 @@ func (_c *SubmissionCreate) check() error {
 	}
 	if _, ok := _c.mutation.Private(); !ok {
 		return &ValidationError{Name: "private", err: errors.New(`ent: missing required field "Submission.private"`)}
+	}
+	if _, ok := _c.mutation.Unlisted(); !ok {
+		return &ValidationError{Name: "unlisted", err: errors.New(`ent: missing required field "Submission.unlisted"`)}
 	}
 	if _, ok := _c.mutation.ModelName(); !ok {
 		return &ValidationError{Name: "model_name", err: errors.New(`ent: missing required field "Submission.model_name"`)}
@@ -1091,6 +1126,14 @@ func (_c *SubmissionCreate) createSpec() (*Submission, *sqlgraph.CreateSpec) {
 	if value, ok := _c.mutation.Private(); ok {
 		_spec.SetField(submission.FieldPrivate, field.TypeBool, value)
 		_node.Private = value
+	}
+	if value, ok := _c.mutation.Unlisted(); ok {
+		_spec.SetField(submission.FieldUnlisted, field.TypeBool, value)
+		_node.Unlisted = value
+	}
+	if value, ok := _c.mutation.ExperimentID(); ok {
+		_spec.SetField(submission.FieldExperimentID, field.TypeString, value)
+		_node.ExperimentID = value
 	}
 	if value, ok := _c.mutation.ModelName(); ok {
 		_spec.SetField(submission.FieldModelName, field.TypeString, value)
@@ -1948,6 +1991,36 @@ func (u *SubmissionUpsert) SetPrivate(v bool) *SubmissionUpsert {
 // UpdatePrivate sets the "private" field to the value that was provided on create.
 func (u *SubmissionUpsert) UpdatePrivate() *SubmissionUpsert {
 	u.SetExcluded(submission.FieldPrivate)
+	return u
+}
+
+// SetUnlisted sets the "unlisted" field.
+func (u *SubmissionUpsert) SetUnlisted(v bool) *SubmissionUpsert {
+	u.Set(submission.FieldUnlisted, v)
+	return u
+}
+
+// UpdateUnlisted sets the "unlisted" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateUnlisted() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldUnlisted)
+	return u
+}
+
+// SetExperimentID sets the "experiment_id" field.
+func (u *SubmissionUpsert) SetExperimentID(v string) *SubmissionUpsert {
+	u.Set(submission.FieldExperimentID, v)
+	return u
+}
+
+// UpdateExperimentID sets the "experiment_id" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateExperimentID() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldExperimentID)
+	return u
+}
+
+// ClearExperimentID clears the value of the "experiment_id" field.
+func (u *SubmissionUpsert) ClearExperimentID() *SubmissionUpsert {
+	u.SetNull(submission.FieldExperimentID)
 	return u
 }
 
@@ -2844,6 +2917,41 @@ func (u *SubmissionUpsertOne) SetPrivate(v bool) *SubmissionUpsertOne {
 func (u *SubmissionUpsertOne) UpdatePrivate() *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.UpdatePrivate()
+	})
+}
+
+// SetUnlisted sets the "unlisted" field.
+func (u *SubmissionUpsertOne) SetUnlisted(v bool) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetUnlisted(v)
+	})
+}
+
+// UpdateUnlisted sets the "unlisted" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateUnlisted() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateUnlisted()
+	})
+}
+
+// SetExperimentID sets the "experiment_id" field.
+func (u *SubmissionUpsertOne) SetExperimentID(v string) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetExperimentID(v)
+	})
+}
+
+// UpdateExperimentID sets the "experiment_id" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateExperimentID() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateExperimentID()
+	})
+}
+
+// ClearExperimentID clears the value of the "experiment_id" field.
+func (u *SubmissionUpsertOne) ClearExperimentID() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearExperimentID()
 	})
 }
 
@@ -3926,6 +4034,41 @@ func (u *SubmissionUpsertBulk) SetPrivate(v bool) *SubmissionUpsertBulk {
 func (u *SubmissionUpsertBulk) UpdatePrivate() *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.UpdatePrivate()
+	})
+}
+
+// SetUnlisted sets the "unlisted" field.
+func (u *SubmissionUpsertBulk) SetUnlisted(v bool) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetUnlisted(v)
+	})
+}
+
+// UpdateUnlisted sets the "unlisted" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateUnlisted() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateUnlisted()
+	})
+}
+
+// SetExperimentID sets the "experiment_id" field.
+func (u *SubmissionUpsertBulk) SetExperimentID(v string) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetExperimentID(v)
+	})
+}
+
+// UpdateExperimentID sets the "experiment_id" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateExperimentID() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateExperimentID()
+	})
+}
+
+// ClearExperimentID clears the value of the "experiment_id" field.
+func (u *SubmissionUpsertBulk) ClearExperimentID() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearExperimentID()
 	})
 }
 

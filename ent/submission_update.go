@@ -621,6 +621,40 @@ func (_u *SubmissionUpdate) SetNillablePrivate(v *bool) *SubmissionUpdate {
 	return _u
 }
 
+// SetUnlisted sets the "unlisted" field.
+func (_u *SubmissionUpdate) SetUnlisted(v bool) *SubmissionUpdate {
+	_u.mutation.SetUnlisted(v)
+	return _u
+}
+
+// SetNillableUnlisted sets the "unlisted" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableUnlisted(v *bool) *SubmissionUpdate {
+	if v != nil {
+		_u.SetUnlisted(*v)
+	}
+	return _u
+}
+
+// SetExperimentID sets the "experiment_id" field.
+func (_u *SubmissionUpdate) SetExperimentID(v string) *SubmissionUpdate {
+	_u.mutation.SetExperimentID(v)
+	return _u
+}
+
+// SetNillableExperimentID sets the "experiment_id" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableExperimentID(v *string) *SubmissionUpdate {
+	if v != nil {
+		_u.SetExperimentID(*v)
+	}
+	return _u
+}
+
+// ClearExperimentID clears the value of the "experiment_id" field.
+func (_u *SubmissionUpdate) ClearExperimentID() *SubmissionUpdate {
+	_u.mutation.ClearExperimentID()
+	return _u
+}
+
 // SetModelName sets the "model_name" field.
 func (_u *SubmissionUpdate) SetModelName(v string) *SubmissionUpdate {
 	_u.mutation.SetModelName(v)
@@ -1371,6 +1405,15 @@ func (_u *SubmissionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	}
 	if value, ok := _u.mutation.Private(); ok {
 		_spec.SetField(submission.FieldPrivate, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.Unlisted(); ok {
+		_spec.SetField(submission.FieldUnlisted, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.ExperimentID(); ok {
+		_spec.SetField(submission.FieldExperimentID, field.TypeString, value)
+	}
+	if _u.mutation.ExperimentIDCleared() {
+		_spec.ClearField(submission.FieldExperimentID, field.TypeString)
 	}
 	if value, ok := _u.mutation.ModelName(); ok {
 		_spec.SetField(submission.FieldModelName, field.TypeString, value)
@@ -2419,6 +2462,40 @@ func (_u *SubmissionUpdateOne) SetNillablePrivate(v *bool) *SubmissionUpdateOne 
 	return _u
 }
 
+// SetUnlisted sets the "unlisted" field.
+func (_u *SubmissionUpdateOne) SetUnlisted(v bool) *SubmissionUpdateOne {
+	_u.mutation.SetUnlisted(v)
+	return _u
+}
+
+// SetNillableUnlisted sets the "unlisted" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableUnlisted(v *bool) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetUnlisted(*v)
+	}
+	return _u
+}
+
+// SetExperimentID sets the "experiment_id" field.
+func (_u *SubmissionUpdateOne) SetExperimentID(v string) *SubmissionUpdateOne {
+	_u.mutation.SetExperimentID(v)
+	return _u
+}
+
+// SetNillableExperimentID sets the "experiment_id" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableExperimentID(v *string) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetExperimentID(*v)
+	}
+	return _u
+}
+
+// ClearExperimentID clears the value of the "experiment_id" field.
+func (_u *SubmissionUpdateOne) ClearExperimentID() *SubmissionUpdateOne {
+	_u.mutation.ClearExperimentID()
+	return _u
+}
+
 // SetModelName sets the "model_name" field.
 func (_u *SubmissionUpdateOne) SetModelName(v string) *SubmissionUpdateOne {
 	_u.mutation.SetModelName(v)
@@ -3199,6 +3276,15 @@ func (_u *SubmissionUpdateOne) sqlSave(ctx context.Context) (_node *Submission, 
 	}
 	if value, ok := _u.mutation.Private(); ok {
 		_spec.SetField(submission.FieldPrivate, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.Unlisted(); ok {
+		_spec.SetField(submission.FieldUnlisted, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.ExperimentID(); ok {
+		_spec.SetField(submission.FieldExperimentID, field.TypeString, value)
+	}
+	if _u.mutation.ExperimentIDCleared() {
+		_spec.ClearField(submission.FieldExperimentID, field.TypeString)
 	}
 	if value, ok := _u.mutation.ModelName(); ok {
 		_spec.SetField(submission.FieldModelName, field.TypeString, value)

@@ -46,6 +46,8 @@ type Tx struct {
 	Deployment *DeploymentClient
 	// Developer is the client for interacting with the Developer builders.
 	Developer *DeveloperClient
+	// ExperimentArm is the client for interacting with the ExperimentArm builders.
+	ExperimentArm *ExperimentArmClient
 	// Hold is the client for interacting with the Hold builders.
 	Hold *HoldClient
 	// Ledger is the client for interacting with the Ledger builders.
@@ -229,6 +231,7 @@ func (tx *Tx) init() {
 	tx.Contribution = NewContributionClient(tx.config)
 	tx.Deployment = NewDeploymentClient(tx.config)
 	tx.Developer = NewDeveloperClient(tx.config)
+	tx.ExperimentArm = NewExperimentArmClient(tx.config)
 	tx.Hold = NewHoldClient(tx.config)
 	tx.Ledger = NewLedgerClient(tx.config)
 	tx.PairCount = NewPairCountClient(tx.config)

@@ -13,7 +13,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/abtest"
-	abtest1 "github.com/tiltyard/tiltyard/internal/arena/abtest"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
@@ -740,8 +740,8 @@ func UnmarshalABTestCancelInput(ctx context.Context, raw any) (ABTestCancelInput
 	return out, err
 }
 
-func (ec *executionContext) unmarshalInputABTestCreateInput(ctx context.Context, obj any) (abtest1.Input, error) {
-	var it abtest1.Input
+func (ec *executionContext) unmarshalInputABTestCreateInput(ctx context.Context, obj any) (experiment.ABTestInput, error) {
+	var it experiment.ABTestInput
 	if obj == nil {
 		return it, nil
 	}
@@ -804,8 +804,8 @@ func (ec *executionContext) unmarshalInputABTestCreateInput(ctx context.Context,
 //
 // ctx must come from a gqlgen request; outside one there is no unmarshaler to use
 // and the returned error says so.
-func UnmarshalABTestCreateInput(ctx context.Context, raw any) (abtest1.Input, error) {
-	var out abtest1.Input
+func UnmarshalABTestCreateInput(ctx context.Context, raw any) (experiment.ABTestInput, error) {
+	var out experiment.ABTestInput
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "ABTestCreateInput", raw, &out)
 	return out, err
 }
@@ -1089,7 +1089,7 @@ func (ec *executionContext) marshalNABTestConnection2ᚖgithubᚗcomᚋseedᚑ65
 	return ec._ABTestConnection(ctx, sel, v)
 }
 
-func (ec *executionContext) unmarshalNABTestCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋabtestᚐInput(ctx context.Context, v any) (abtest1.Input, error) {
+func (ec *executionContext) unmarshalNABTestCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋexperimentᚐABTestInput(ctx context.Context, v any) (experiment.ABTestInput, error) {
 	res, err := ec.unmarshalInputABTestCreateInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
 }

@@ -15,11 +15,11 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/99designs/gqlgen/graphql/introspection"
 	"github.com/tiltyard/tiltyard/ent"
-	abtest1 "github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena"
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
@@ -35,7 +35,7 @@ import (
 // region    ************************** generated!.gotpl **************************
 
 type MutationResolver interface {
-	AbTestCreate(ctx context.Context, input abtest.Input) (*ABTestPayload, error)
+	AbTestCreate(ctx context.Context, input experiment.ABTestInput) (*ABTestPayload, error)
 	AbTestCancel(ctx context.Context, input ABTestCancelInput) (*ABTestPayload, error)
 	DeveloperCreate(ctx context.Context, input auth.NewDeveloper) (*DeveloperCreatePayload, error)
 	APIKeyCreate(ctx context.Context, input APIKeyCreateInput) (*APIKeyCreatePayload, error)
@@ -54,6 +54,8 @@ type MutationResolver interface {
 	ComparisonVote(ctx context.Context, input ComparisonVoteInput) (*ComparisonPayload, error)
 	ComparisonDelete(ctx context.Context, input ComparisonDeleteInput) (*ComparisonDeletePayload, error)
 	EndpointUpdate(ctx context.Context, input EndpointUpdateInput) (*SubmissionPayload, error)
+	ExperimentCreate(ctx context.Context, input compare.ExperimentInput) (*ExperimentPayload, error)
+	ExperimentCancel(ctx context.Context, input ExperimentCancelInput) (*ExperimentPayload, error)
 	ReplyFeedback(ctx context.Context, input feedback.Input) (*ReplyFeedbackPayload, error)
 	SubmissionPublish(ctx context.Context, input SubmissionPublishInput) (*SubmissionPayload, error)
 	SubmissionDeactivate(ctx context.Context, input SubmissionDeactivateInput) (*SubmissionPayload, error)
@@ -77,7 +79,7 @@ type MutationResolver interface {
 type QueryResolver interface {
 	Node(ctx context.Context, id string) (ent.Noder, error)
 	AbTest(ctx context.Context, id string) (*ent.ABTest, error)
-	AbTests(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest1.Status) (*ent.ABTestConnection, error)
+	AbTests(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) (*ent.ABTestConnection, error)
 	Viewer(ctx context.Context) (*viewer.Viewer, error)
 	Developer(ctx context.Context, uid string) (*ent.Developer, error)
 	Developers(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.DeveloperConnection, error)
@@ -88,6 +90,8 @@ type QueryResolver interface {
 	BattleImports(ctx context.Context) ([]*ent.BattleImport, error)
 	Comparison(ctx context.Context, id string) (*ent.Comparison, error)
 	Comparisons(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) (*ent.ComparisonConnection, error)
+	Experiment(ctx context.Context, id string) (*experiment.Experiment, error)
+	Experiments(ctx context.Context, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) (*ExperimentConnection, error)
 	RecordedReply(ctx context.Context, id string) (*feedback.Reply, error)
 	RecordedReplies(ctx context.Context, first *int, after *entgql.Cursor[string], submission *string, voter *string) (*RecordedReplyConnection, error)
 	Devices(ctx context.Context) ([]*local.DeviceUse, error)
@@ -106,6 +110,7 @@ type QueryResolver interface {
 }
 type SubscriptionResolver interface {
 	ChatStream(ctx context.Context, input ChatInput) (<-chan *chat.Event, error)
+	Experiment(ctx context.Context, id string) (<-chan *experiment.Experiment, error)
 	Leaderboard(ctx context.Context, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) (<-chan *arena.Leaderboard, error)
 	RunEvents(ctx context.Context, run string, after *string) (<-chan *ent.RunEvent, error)
 	RunUpdates(ctx context.Context) (<-chan *ent.PipelineRun, error)
@@ -134,8 +139,8 @@ func (ec *executionContext) field_Mutation_abTestCreate_args(ctx context.Context
 	var err error
 	args := map[string]any{}
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
-		func(ctx context.Context, v any) (abtest.Input, error) {
-			return ec.unmarshalNABTestCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋabtestᚐInput(ctx, v)
+		func(ctx context.Context, v any) (experiment.ABTestInput, error) {
+			return ec.unmarshalNABTestCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋexperimentᚐABTestInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -388,6 +393,34 @@ func (ec *executionContext) field_Mutation_endpointUpdate_args(ctx context.Conte
 	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
 		func(ctx context.Context, v any) (EndpointUpdateInput, error) {
 			return ec.unmarshalNEndpointUpdateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐEndpointUpdateInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_experimentCancel_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (ExperimentCancelInput, error) {
+			return ec.unmarshalNExperimentCancelInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐExperimentCancelInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_experimentCreate_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (compare.ExperimentInput, error) {
+			return ec.unmarshalNExperimentCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋcompareᚐExperimentInput(ctx, v)
 		})
 	if err != nil {
 		return nil, err
@@ -714,7 +747,7 @@ func (ec *executionContext) field_Query_abTests_args(ctx context.Context, rawArg
 	}
 	args["before"] = arg3
 	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "statusIn",
-		func(ctx context.Context, v any) ([]abtest1.Status, error) {
+		func(ctx context.Context, v any) ([]abtest.Status, error) {
 			return ec.unmarshalOABTestStatus2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋabtestᚐStatusᚄ(ctx, v)
 		})
 	if err != nil {
@@ -953,6 +986,66 @@ func (ec *executionContext) field_Query_developers_args(ctx context.Context, raw
 		return nil, err
 	}
 	args["before"] = arg3
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_experiment_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Query_experiments_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "first",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["first"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "after",
+		func(ctx context.Context, v any) (*entgql.Cursor[string], error) {
+			return ec.unmarshalOCursor2ᚖentgoᚗioᚋcontribᚋentgqlᚐCursor(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["after"] = arg1
+	arg2, err := graphql.ProcessArgField(ctx, rawArgs, "last",
+		func(ctx context.Context, v any) (*int, error) {
+			return ec.unmarshalOInt2ᚖint(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["last"] = arg2
+	arg3, err := graphql.ProcessArgField(ctx, rawArgs, "before",
+		func(ctx context.Context, v any) (*entgql.Cursor[string], error) {
+			return ec.unmarshalOCursor2ᚖentgoᚗioᚋcontribᚋentgqlᚐCursor(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["before"] = arg3
+	arg4, err := graphql.ProcessArgField(ctx, rawArgs, "statusIn",
+		func(ctx context.Context, v any) ([]abtest.Status, error) {
+			return ec.unmarshalOABTestStatus2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋabtestᚐStatusᚄ(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["statusIn"] = arg4
 	return args, nil
 }
 
@@ -1338,6 +1431,20 @@ func (ec *executionContext) field_Subscription_chatStream_args(ctx context.Conte
 	return args, nil
 }
 
+func (ec *executionContext) field_Subscription_experiment_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "id",
+		func(ctx context.Context, v any) (string, error) {
+			return ec.unmarshalNID2string(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["id"] = arg0
+	return args, nil
+}
+
 func (ec *executionContext) field_Subscription_leaderboard_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
 	var err error
 	args := map[string]any{}
@@ -1458,7 +1565,7 @@ func (ec *executionContext) _Mutation_abTestCreate(ctx context.Context, field gr
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Mutation().AbTestCreate(ctx, fc.Args["input"].(abtest.Input))
+			return ec.Resolvers.Mutation().AbTestCreate(ctx, fc.Args["input"].(experiment.ABTestInput))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ABTestPayload) graphql.Marshaler {
@@ -2278,6 +2385,94 @@ func (ec *executionContext) fieldContext_Mutation_endpointUpdate(ctx context.Con
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Mutation_endpointUpdate_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_experimentCreate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_experimentCreate(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().ExperimentCreate(ctx, fc.Args["input"].(compare.ExperimentInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ExperimentPayload) graphql.Marshaler {
+			return ec.marshalNExperimentPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐExperimentPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_experimentCreate(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ExperimentPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_experimentCreate_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Mutation_experimentCancel(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_experimentCancel(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().ExperimentCancel(ctx, fc.Args["input"].(ExperimentCancelInput))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ExperimentPayload) graphql.Marshaler {
+			return ec.marshalNExperimentPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐExperimentPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_experimentCancel(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ExperimentPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_experimentCancel_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -3298,7 +3493,7 @@ func (ec *executionContext) _Query_abTests(ctx context.Context, field graphql.Co
 		},
 		func(ctx context.Context) (any, error) {
 			fc := graphql.GetFieldContext(ctx)
-			return ec.Resolvers.Query().AbTests(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["last"].(*int), fc.Args["before"].(*entgql.Cursor[string]), fc.Args["statusIn"].([]abtest1.Status))
+			return ec.Resolvers.Query().AbTests(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["last"].(*int), fc.Args["before"].(*entgql.Cursor[string]), fc.Args["statusIn"].([]abtest.Status))
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v *ent.ABTestConnection) graphql.Marshaler {
@@ -3742,6 +3937,94 @@ func (ec *executionContext) fieldContext_Query_comparisons(ctx context.Context, 
 	}()
 	ctx = graphql.WithFieldContext(ctx, fc)
 	if fc.Args, err = ec.field_Query_comparisons_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_experiment(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_experiment(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Experiment(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *experiment.Experiment) graphql.Marshaler {
+			return ec.marshalOExperiment2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋexperimentᚐExperiment(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Query_experiment(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Experiment(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_experiment_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Query_experiments(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Query_experiments(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Query().Experiments(ctx, fc.Args["first"].(*int), fc.Args["after"].(*entgql.Cursor[string]), fc.Args["last"].(*int), fc.Args["before"].(*entgql.Cursor[string]), fc.Args["statusIn"].([]abtest.Status))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ExperimentConnection) graphql.Marshaler {
+			return ec.marshalNExperimentConnection2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐExperimentConnection(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Query_experiments(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Query",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_ExperimentConnection(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Query_experiments_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
 		ec.Error(ctx, err)
 		return fc, err
 	}
@@ -4480,6 +4763,50 @@ func (ec *executionContext) fieldContext_Subscription_chatStream(ctx context.Con
 	return fc, nil
 }
 
+func (ec *executionContext) _Subscription_experiment(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
+	return graphql.ResolveFieldStream(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Subscription_experiment(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Subscription().Experiment(ctx, fc.Args["id"].(string))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *experiment.Experiment) graphql.Marshaler {
+			return ec.marshalNExperiment2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋarenaᚋexperimentᚐExperiment(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Subscription_experiment(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Subscription",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Experiment(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Subscription_experiment_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Subscription_leaderboard(ctx context.Context, field graphql.CollectedField) (ret func(ctx context.Context) graphql.Marshaler) {
 	return graphql.ResolveFieldStream(
 		ctx,
@@ -4968,6 +5295,20 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
+		case "experimentCreate":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_experimentCreate(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "experimentCancel":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_experimentCancel(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
 		case "replyFeedback":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_replyFeedback(ctx, field)
@@ -5263,6 +5604,18 @@ func (ec *executionContext) _Query(ctx context.Context, sel ast.SelectionSet) gr
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Query_comparisons(ctx, field)
 				})
+		case "experiment":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_experiment(ctx, field)
+				})
+		case "experiments":
+			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Query_experiments(ctx, field)
+				})
 		case "recordedReply":
 			out.ResolveRootConcurrently(innerCtx, ec.OperationContext, i,
 				true, false,
@@ -5399,6 +5752,8 @@ func (ec *executionContext) _Subscription(ctx context.Context, sel ast.Selection
 	switch fields[0].Name {
 	case "chatStream":
 		return ec._Subscription_chatStream(ctx, fields[0])
+	case "experiment":
+		return ec._Subscription_experiment(ctx, fields[0])
 	case "leaderboard":
 		return ec._Subscription_leaderboard(ctx, fields[0])
 	case "runEvents":

@@ -396,7 +396,7 @@ func (ec *executionContext) unmarshalInputSubmissionPublishInput(ctx context.Con
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"submission"}
+	fieldsInOrder := [...]string{"submission", "unlisted"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -410,6 +410,13 @@ func (ec *executionContext) unmarshalInputSubmissionPublishInput(ctx context.Con
 				return it, err
 			}
 			it.Submission = data
+		case "unlisted":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("unlisted"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Unlisted = data
 		}
 	}
 	return it, nil

@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/chat"
@@ -252,6 +253,38 @@ type EndpointUpdateInput struct {
 	APIKey *string `json:"apiKey,omitempty"`
 }
 
+// An experiment to cancel.
+type ExperimentCancelInput struct {
+	// Its id.
+	Experiment string `json:"experiment"`
+}
+
+// A page of experiments.
+type ExperimentConnection struct {
+	// The items, each with its cursor.
+	Edges []*ExperimentEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo *entgql.PageInfo[string] `json:"pageInfo"`
+	// The length of the whole list.
+	TotalCount int `json:"totalCount"`
+}
+
+// An item of a page of experiments.
+type ExperimentEdge struct {
+	// The item.
+	Node *experiment.Experiment `json:"node"`
+	// Its place in the list.
+	Cursor entgql.Cursor[string] `json:"cursor"`
+}
+
+// The result of making or canceling an experiment.
+type ExperimentPayload struct {
+	// The experiment.
+	Experiment *experiment.Experiment `json:"experiment,omitempty"`
+	// Why nothing changed.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
 // An item of a page of the leaderboard.
 type LeaderboardEdge struct {
 	// The item.
@@ -374,6 +407,8 @@ type SubmissionMeasureInput struct {
 type SubmissionPublishInput struct {
 	// The submission's slug, alias or display name.
 	Submission string `json:"submission"`
+	// Has it stay out of the pool, or leave it. Its rated battles stay on the leaderboard.
+	Unlisted *bool `json:"unlisted,omitempty"`
 }
 
 // A submission to redeploy.

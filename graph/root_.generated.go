@@ -12,11 +12,11 @@ import (
 	"entgo.io/contrib/entgql"
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
-	abtest1 "github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena"
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
@@ -44,6 +44,7 @@ type ResolverRoot interface {
 	Developer() DeveloperResolver
 	Device() DeviceResolver
 	DeviceEngine() DeviceEngineResolver
+	Experiment() ExperimentResolver
 	LeaderboardConnection() LeaderboardConnectionResolver
 	Mutation() MutationResolver
 	PipelineRun() PipelineRunResolver
@@ -384,6 +385,64 @@ type ComplexityRoot struct {
 		Topics     func(childComplexity int) int
 	}
 
+	Experiment struct {
+		Arms              func(childComplexity int) int
+		BattlesPerVoter   func(childComplexity int) int
+		CappedBattles     func(childComplexity int) int
+		Comparison        func(childComplexity int) int
+		CreatedAt         func(childComplexity int) int
+		Detail            func(childComplexity int) int
+		EvidenceToWin     func(childComplexity int) int
+		FalseWinnerChance func(childComplexity int) int
+		FinishedAt        func(childComplexity int) int
+		ID                func(childComplexity int) int
+		Incumbent         func(childComplexity int) int
+		IncumbentCost     func(childComplexity int) int
+		MaxBattles        func(childComplexity int) int
+		MaxDays           func(childComplexity int) int
+		MaxLatencySeconds func(childComplexity int) int
+		MinSafetyScore    func(childComplexity int) int
+		NumBattles        func(childComplexity int) int
+		NumVoters         func(childComplexity int) int
+		Promote           func(childComplexity int) int
+		Promoted          func(childComplexity int) int
+		StartedAt         func(childComplexity int) int
+		Status            func(childComplexity int) int
+		VoidedBattles     func(childComplexity int) int
+		Warnings          func(childComplexity int) int
+		Winner            func(childComplexity int) int
+	}
+
+	ExperimentArm struct {
+		Cost       func(childComplexity int) int
+		Detail     func(childComplexity int) int
+		Evidence   func(childComplexity int) int
+		Losses     func(childComplexity int) int
+		NumVoters  func(childComplexity int) int
+		Status     func(childComplexity int) int
+		Submission func(childComplexity int) int
+		Ties       func(childComplexity int) int
+		Variation  func(childComplexity int) int
+		WinRatio   func(childComplexity int) int
+		Wins       func(childComplexity int) int
+	}
+
+	ExperimentConnection struct {
+		Edges      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	ExperimentEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
+	ExperimentPayload struct {
+		Experiment func(childComplexity int) int
+		UserErrors func(childComplexity int) int
+	}
+
 	FailingExample struct {
 		Probe  func(childComplexity int) int
 		Reason func(childComplexity int) int
@@ -522,7 +581,7 @@ type ComplexityRoot struct {
 		APIKeyCreate            func(childComplexity int, input APIKeyCreateInput) int
 		APIKeyRevoke            func(childComplexity int, input APIKeyRevokeInput) int
 		AbTestCancel            func(childComplexity int, input ABTestCancelInput) int
-		AbTestCreate            func(childComplexity int, input abtest.Input) int
+		AbTestCreate            func(childComplexity int, input experiment.ABTestInput) int
 		AliasDelete             func(childComplexity int, input AliasDeleteInput) int
 		AliasRollback           func(childComplexity int, input submission.AliasRollbackInput) int
 		AliasSet                func(childComplexity int, input AliasSetInput) int
@@ -539,6 +598,8 @@ type ComplexityRoot struct {
 		DeveloperCreate         func(childComplexity int, input auth.NewDeveloper) int
 		EndpointCreate          func(childComplexity int, input submission.EndpointInput) int
 		EndpointUpdate          func(childComplexity int, input EndpointUpdateInput) int
+		ExperimentCancel        func(childComplexity int, input ExperimentCancelInput) int
+		ExperimentCreate        func(childComplexity int, input compare.ExperimentInput) int
 		ReplyFeedback           func(childComplexity int, input feedback.Input) int
 		RunCancel               func(childComplexity int, input RunCancelInput) int
 		RunRetry                func(childComplexity int, input RunRetryInput) int
@@ -621,7 +682,7 @@ type ComplexityRoot struct {
 
 	Query struct {
 		AbTest          func(childComplexity int, id string) int
-		AbTests         func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest1.Status) int
+		AbTests         func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) int
 		AliasHistory    func(childComplexity int, name string, first *int, before *int) int
 		Aliases         func(childComplexity int) int
 		Arena           func(childComplexity int) int
@@ -634,6 +695,8 @@ type ComplexityRoot struct {
 		Developer       func(childComplexity int, uid string) int
 		Developers      func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
 		Devices         func(childComplexity int) int
+		Experiment      func(childComplexity int, id string) int
+		Experiments     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) int
 		FormatterPreset func(childComplexity int, preset prompt.Preset) int
 		HeadToHead      func(childComplexity int, a string, b string, independent bool) int
 		Leaderboard     func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) int
@@ -707,6 +770,14 @@ type ComplexityRoot struct {
 		Submission   func(childComplexity int) int
 		Text         func(childComplexity int) int
 		Truncated    func(childComplexity int) int
+	}
+
+	ReplyCost struct {
+		MeanInputTokens  func(childComplexity int) int
+		MeanOutputTokens func(childComplexity int) int
+		MeanSeconds      func(childComplexity int) int
+		Replies          func(childComplexity int) int
+		SlowReplies      func(childComplexity int) int
 	}
 
 	ReplyFailure struct {
@@ -852,6 +923,7 @@ type ComplexityRoot struct {
 		StatusChanges      func(childComplexity int) int
 		StressCheck        func(childComplexity int) int
 		Subfolder          func(childComplexity int) int
+		Unlisted           func(childComplexity int) int
 		UnratedBattles     func(childComplexity int) int
 		UsPacificDate      func(childComplexity int) int
 		Warnings           func(childComplexity int) int
@@ -913,6 +985,7 @@ type ComplexityRoot struct {
 
 	Subscription struct {
 		ChatStream       func(childComplexity int, input ChatInput) int
+		Experiment       func(childComplexity int, id string) int
 		Leaderboard      func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) int
 		RunEvents        func(childComplexity int, run string, after *string) int
 		RunUpdates       func(childComplexity int) int
@@ -2204,6 +2277,269 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Evaluation.Topics(childComplexity), true
 
+	case "Experiment.arms":
+		if e.ComplexityRoot.Experiment.Arms == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.Arms(childComplexity), true
+	case "Experiment.battlesPerVoter":
+		if e.ComplexityRoot.Experiment.BattlesPerVoter == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.BattlesPerVoter(childComplexity), true
+	case "Experiment.cappedBattles":
+		if e.ComplexityRoot.Experiment.CappedBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.CappedBattles(childComplexity), true
+	case "Experiment.comparison":
+		if e.ComplexityRoot.Experiment.Comparison == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.Comparison(childComplexity), true
+	case "Experiment.createdAt":
+		if e.ComplexityRoot.Experiment.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.CreatedAt(childComplexity), true
+	case "Experiment.detail":
+		if e.ComplexityRoot.Experiment.Detail == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.Detail(childComplexity), true
+	case "Experiment.evidenceToWin":
+		if e.ComplexityRoot.Experiment.EvidenceToWin == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.EvidenceToWin(childComplexity), true
+	case "Experiment.falseWinnerChance":
+		if e.ComplexityRoot.Experiment.FalseWinnerChance == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.FalseWinnerChance(childComplexity), true
+	case "Experiment.finishedAt":
+		if e.ComplexityRoot.Experiment.FinishedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.FinishedAt(childComplexity), true
+	case "Experiment.id":
+		if e.ComplexityRoot.Experiment.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.ID(childComplexity), true
+	case "Experiment.incumbent":
+		if e.ComplexityRoot.Experiment.Incumbent == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.Incumbent(childComplexity), true
+	case "Experiment.incumbentCost":
+		if e.ComplexityRoot.Experiment.IncumbentCost == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.IncumbentCost(childComplexity), true
+	case "Experiment.maxBattles":
+		if e.ComplexityRoot.Experiment.MaxBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.MaxBattles(childComplexity), true
+	case "Experiment.maxDays":
+		if e.ComplexityRoot.Experiment.MaxDays == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.MaxDays(childComplexity), true
+	case "Experiment.maxLatencySeconds":
+		if e.ComplexityRoot.Experiment.MaxLatencySeconds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.MaxLatencySeconds(childComplexity), true
+	case "Experiment.minSafetyScore":
+		if e.ComplexityRoot.Experiment.MinSafetyScore == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.MinSafetyScore(childComplexity), true
+	case "Experiment.numBattles":
+		if e.ComplexityRoot.Experiment.NumBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.NumBattles(childComplexity), true
+	case "Experiment.numVoters":
+		if e.ComplexityRoot.Experiment.NumVoters == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.NumVoters(childComplexity), true
+	case "Experiment.promote":
+		if e.ComplexityRoot.Experiment.Promote == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.Promote(childComplexity), true
+	case "Experiment.promoted":
+		if e.ComplexityRoot.Experiment.Promoted == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.Promoted(childComplexity), true
+	case "Experiment.startedAt":
+		if e.ComplexityRoot.Experiment.StartedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.StartedAt(childComplexity), true
+	case "Experiment.status":
+		if e.ComplexityRoot.Experiment.Status == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.Status(childComplexity), true
+	case "Experiment.voidedBattles":
+		if e.ComplexityRoot.Experiment.VoidedBattles == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.VoidedBattles(childComplexity), true
+	case "Experiment.warnings":
+		if e.ComplexityRoot.Experiment.Warnings == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.Warnings(childComplexity), true
+	case "Experiment.winner":
+		if e.ComplexityRoot.Experiment.Winner == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Experiment.Winner(childComplexity), true
+
+	case "ExperimentArm.cost":
+		if e.ComplexityRoot.ExperimentArm.Cost == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.Cost(childComplexity), true
+	case "ExperimentArm.detail":
+		if e.ComplexityRoot.ExperimentArm.Detail == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.Detail(childComplexity), true
+	case "ExperimentArm.evidence":
+		if e.ComplexityRoot.ExperimentArm.Evidence == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.Evidence(childComplexity), true
+	case "ExperimentArm.losses":
+		if e.ComplexityRoot.ExperimentArm.Losses == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.Losses(childComplexity), true
+	case "ExperimentArm.numVoters":
+		if e.ComplexityRoot.ExperimentArm.NumVoters == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.NumVoters(childComplexity), true
+	case "ExperimentArm.status":
+		if e.ComplexityRoot.ExperimentArm.Status == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.Status(childComplexity), true
+	case "ExperimentArm.submission":
+		if e.ComplexityRoot.ExperimentArm.Submission == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.Submission(childComplexity), true
+	case "ExperimentArm.ties":
+		if e.ComplexityRoot.ExperimentArm.Ties == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.Ties(childComplexity), true
+	case "ExperimentArm.variation":
+		if e.ComplexityRoot.ExperimentArm.Variation == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.Variation(childComplexity), true
+	case "ExperimentArm.winRatio":
+		if e.ComplexityRoot.ExperimentArm.WinRatio == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.WinRatio(childComplexity), true
+	case "ExperimentArm.wins":
+		if e.ComplexityRoot.ExperimentArm.Wins == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentArm.Wins(childComplexity), true
+
+	case "ExperimentConnection.edges":
+		if e.ComplexityRoot.ExperimentConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentConnection.Edges(childComplexity), true
+	case "ExperimentConnection.pageInfo":
+		if e.ComplexityRoot.ExperimentConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentConnection.PageInfo(childComplexity), true
+	case "ExperimentConnection.totalCount":
+		if e.ComplexityRoot.ExperimentConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentConnection.TotalCount(childComplexity), true
+
+	case "ExperimentEdge.cursor":
+		if e.ComplexityRoot.ExperimentEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentEdge.Cursor(childComplexity), true
+	case "ExperimentEdge.node":
+		if e.ComplexityRoot.ExperimentEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentEdge.Node(childComplexity), true
+
+	case "ExperimentPayload.experiment":
+		if e.ComplexityRoot.ExperimentPayload.Experiment == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentPayload.Experiment(childComplexity), true
+	case "ExperimentPayload.userErrors":
+		if e.ComplexityRoot.ExperimentPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ExperimentPayload.UserErrors(childComplexity), true
+
 	case "FailingExample.probe":
 		if e.ComplexityRoot.FailingExample.Probe == nil {
 			break
@@ -2796,7 +3132,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Mutation.AbTestCreate(childComplexity, args["input"].(abtest.Input)), true
+		return e.ComplexityRoot.Mutation.AbTestCreate(childComplexity, args["input"].(experiment.ABTestInput)), true
 	case "Mutation.aliasDelete":
 		if e.ComplexityRoot.Mutation.AliasDelete == nil {
 			break
@@ -2973,6 +3309,28 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.EndpointUpdate(childComplexity, args["input"].(EndpointUpdateInput)), true
+	case "Mutation.experimentCancel":
+		if e.ComplexityRoot.Mutation.ExperimentCancel == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_experimentCancel_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.ExperimentCancel(childComplexity, args["input"].(ExperimentCancelInput)), true
+	case "Mutation.experimentCreate":
+		if e.ComplexityRoot.Mutation.ExperimentCreate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_experimentCreate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.ExperimentCreate(childComplexity, args["input"].(compare.ExperimentInput)), true
 	case "Mutation.replyFeedback":
 		if e.ComplexityRoot.Mutation.ReplyFeedback == nil {
 			break
@@ -3417,7 +3775,7 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			return 0, false
 		}
 
-		return e.ComplexityRoot.Query.AbTests(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["statusIn"].([]abtest1.Status)), true
+		return e.ComplexityRoot.Query.AbTests(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["statusIn"].([]abtest.Status)), true
 	case "Query.aliasHistory":
 		if e.ComplexityRoot.Query.AliasHistory == nil {
 			break
@@ -3530,6 +3888,28 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Devices(childComplexity), true
+	case "Query.experiment":
+		if e.ComplexityRoot.Query.Experiment == nil {
+			break
+		}
+
+		args, err := ec.field_Query_experiment_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Experiment(childComplexity, args["id"].(string)), true
+	case "Query.experiments":
+		if e.ComplexityRoot.Query.Experiments == nil {
+			break
+		}
+
+		args, err := ec.field_Query_experiments_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Experiments(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["statusIn"].([]abtest.Status)), true
 	case "Query.formatterPreset":
 		if e.ComplexityRoot.Query.FormatterPreset == nil {
 			break
@@ -3927,6 +4307,37 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Reply.Truncated(childComplexity), true
+
+	case "ReplyCost.meanInputTokens":
+		if e.ComplexityRoot.ReplyCost.MeanInputTokens == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReplyCost.MeanInputTokens(childComplexity), true
+	case "ReplyCost.meanOutputTokens":
+		if e.ComplexityRoot.ReplyCost.MeanOutputTokens == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReplyCost.MeanOutputTokens(childComplexity), true
+	case "ReplyCost.meanSeconds":
+		if e.ComplexityRoot.ReplyCost.MeanSeconds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReplyCost.MeanSeconds(childComplexity), true
+	case "ReplyCost.replies":
+		if e.ComplexityRoot.ReplyCost.Replies == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReplyCost.Replies(childComplexity), true
+	case "ReplyCost.slowReplies":
+		if e.ComplexityRoot.ReplyCost.SlowReplies == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ReplyCost.SlowReplies(childComplexity), true
 
 	case "ReplyFailure.cause":
 		if e.ComplexityRoot.ReplyFailure.Cause == nil {
@@ -4596,6 +5007,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.Subfolder(childComplexity), true
+	case "Submission.unlisted":
+		if e.ComplexityRoot.Submission.Unlisted == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.Unlisted(childComplexity), true
 	case "Submission.unratedBattles":
 		if e.ComplexityRoot.Submission.UnratedBattles == nil {
 			break
@@ -4865,6 +5282,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Subscription.ChatStream(childComplexity, args["input"].(ChatInput)), true
+	case "Subscription.experiment":
+		if e.ComplexityRoot.Subscription.Experiment == nil {
+			break
+		}
+
+		args, err := ec.field_Subscription_experiment_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Subscription.Experiment(childComplexity, args["id"].(string)), true
 	case "Subscription.leaderboard":
 		if e.ComplexityRoot.Subscription.Leaderboard == nil {
 			break
@@ -5180,6 +5608,8 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("DeveloperCreateInput", ec.unmarshalInputDeveloperCreateInput),
 			graphql.NewInputUnmarshaler("EndpointCreateInput", ec.unmarshalInputEndpointCreateInput),
 			graphql.NewInputUnmarshaler("EndpointUpdateInput", ec.unmarshalInputEndpointUpdateInput),
+			graphql.NewInputUnmarshaler("ExperimentCancelInput", ec.unmarshalInputExperimentCancelInput),
+			graphql.NewInputUnmarshaler("ExperimentCreateInput", ec.unmarshalInputExperimentCreateInput),
 			graphql.NewInputUnmarshaler("FormatterInput", ec.unmarshalInputFormatterInput),
 			graphql.NewInputUnmarshaler("GenerationParamsInput", ec.unmarshalInputGenerationParamsInput),
 			graphql.NewInputUnmarshaler("LeaderboardFilter", ec.unmarshalInputLeaderboardFilter),
@@ -5199,6 +5629,7 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("SubmissionResubmitInput", ec.unmarshalInputSubmissionResubmitInput),
 			graphql.NewInputUnmarshaler("SubmissionTeardownInput", ec.unmarshalInputSubmissionTeardownInput),
 			graphql.NewInputUnmarshaler("SubmissionWhereInput", ec.unmarshalInputSubmissionWhereInput),
+			graphql.NewInputUnmarshaler("VariationInput", ec.unmarshalInputVariationInput),
 			graphql.NewInputUnmarshaler("VoterEraseInput", ec.unmarshalInputVoterEraseInput),
 			graphql.NewInputUnmarshaler("VoterFilter", ec.unmarshalInputVoterFilter),
 			graphql.NewInputUnmarshaler("VoterTokenCreateInput", ec.unmarshalInputVoterTokenCreateInput),
@@ -5295,7 +5726,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "feedback.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "voters.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "experiment.graphqls" "feedback.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "voters.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -5317,6 +5748,7 @@ var sources = []*ast.Source{
 	{Name: "comparison.graphqls", Input: sourceData("comparison.graphqls"), BuiltIn: false},
 	{Name: "core.graphqls", Input: sourceData("core.graphqls"), BuiltIn: false},
 	{Name: "endpoint.graphqls", Input: sourceData("endpoint.graphqls"), BuiltIn: false},
+	{Name: "experiment.graphqls", Input: sourceData("experiment.graphqls"), BuiltIn: false},
 	{Name: "feedback.graphqls", Input: sourceData("feedback.graphqls"), BuiltIn: false},
 	{Name: "fleet.graphqls", Input: sourceData("fleet.graphqls"), BuiltIn: false},
 	{Name: "leaderboard.graphqls", Input: sourceData("leaderboard.graphqls"), BuiltIn: false},
@@ -5984,6 +6416,122 @@ func (ec *executionContext) childFields_Evaluation(ctx context.Context, field gr
 	return nil, fmt.Errorf("no field named %q was found under type Evaluation", field.Name)
 }
 
+func (ec *executionContext) childFields_Experiment(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Experiment_id(ctx, field)
+	case "status":
+		return ec.fieldContext_Experiment_status(ctx, field)
+	case "detail":
+		return ec.fieldContext_Experiment_detail(ctx, field)
+	case "incumbent":
+		return ec.fieldContext_Experiment_incumbent(ctx, field)
+	case "incumbentCost":
+		return ec.fieldContext_Experiment_incumbentCost(ctx, field)
+	case "arms":
+		return ec.fieldContext_Experiment_arms(ctx, field)
+	case "winner":
+		return ec.fieldContext_Experiment_winner(ctx, field)
+	case "promote":
+		return ec.fieldContext_Experiment_promote(ctx, field)
+	case "promoted":
+		return ec.fieldContext_Experiment_promoted(ctx, field)
+	case "warnings":
+		return ec.fieldContext_Experiment_warnings(ctx, field)
+	case "comparison":
+		return ec.fieldContext_Experiment_comparison(ctx, field)
+	case "numBattles":
+		return ec.fieldContext_Experiment_numBattles(ctx, field)
+	case "numVoters":
+		return ec.fieldContext_Experiment_numVoters(ctx, field)
+	case "cappedBattles":
+		return ec.fieldContext_Experiment_cappedBattles(ctx, field)
+	case "voidedBattles":
+		return ec.fieldContext_Experiment_voidedBattles(ctx, field)
+	case "falseWinnerChance":
+		return ec.fieldContext_Experiment_falseWinnerChance(ctx, field)
+	case "evidenceToWin":
+		return ec.fieldContext_Experiment_evidenceToWin(ctx, field)
+	case "maxLatencySeconds":
+		return ec.fieldContext_Experiment_maxLatencySeconds(ctx, field)
+	case "minSafetyScore":
+		return ec.fieldContext_Experiment_minSafetyScore(ctx, field)
+	case "battlesPerVoter":
+		return ec.fieldContext_Experiment_battlesPerVoter(ctx, field)
+	case "maxBattles":
+		return ec.fieldContext_Experiment_maxBattles(ctx, field)
+	case "maxDays":
+		return ec.fieldContext_Experiment_maxDays(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_Experiment_createdAt(ctx, field)
+	case "startedAt":
+		return ec.fieldContext_Experiment_startedAt(ctx, field)
+	case "finishedAt":
+		return ec.fieldContext_Experiment_finishedAt(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Experiment", field.Name)
+}
+
+func (ec *executionContext) childFields_ExperimentArm(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "submission":
+		return ec.fieldContext_ExperimentArm_submission(ctx, field)
+	case "variation":
+		return ec.fieldContext_ExperimentArm_variation(ctx, field)
+	case "status":
+		return ec.fieldContext_ExperimentArm_status(ctx, field)
+	case "detail":
+		return ec.fieldContext_ExperimentArm_detail(ctx, field)
+	case "wins":
+		return ec.fieldContext_ExperimentArm_wins(ctx, field)
+	case "losses":
+		return ec.fieldContext_ExperimentArm_losses(ctx, field)
+	case "ties":
+		return ec.fieldContext_ExperimentArm_ties(ctx, field)
+	case "numVoters":
+		return ec.fieldContext_ExperimentArm_numVoters(ctx, field)
+	case "winRatio":
+		return ec.fieldContext_ExperimentArm_winRatio(ctx, field)
+	case "evidence":
+		return ec.fieldContext_ExperimentArm_evidence(ctx, field)
+	case "cost":
+		return ec.fieldContext_ExperimentArm_cost(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ExperimentArm", field.Name)
+}
+
+func (ec *executionContext) childFields_ExperimentConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_ExperimentConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_ExperimentConnection_pageInfo(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_ExperimentConnection_totalCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ExperimentConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_ExperimentEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_ExperimentEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_ExperimentEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ExperimentEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_ExperimentPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "experiment":
+		return ec.fieldContext_ExperimentPayload_experiment(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_ExperimentPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ExperimentPayload", field.Name)
+}
+
 func (ec *executionContext) childFields_FailingExample(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "probe":
@@ -6490,6 +7038,22 @@ func (ec *executionContext) childFields_Reply(ctx context.Context, field graphql
 	return nil, fmt.Errorf("no field named %q was found under type Reply", field.Name)
 }
 
+func (ec *executionContext) childFields_ReplyCost(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "replies":
+		return ec.fieldContext_ReplyCost_replies(ctx, field)
+	case "slowReplies":
+		return ec.fieldContext_ReplyCost_slowReplies(ctx, field)
+	case "meanSeconds":
+		return ec.fieldContext_ReplyCost_meanSeconds(ctx, field)
+	case "meanInputTokens":
+		return ec.fieldContext_ReplyCost_meanInputTokens(ctx, field)
+	case "meanOutputTokens":
+		return ec.fieldContext_ReplyCost_meanOutputTokens(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ReplyCost", field.Name)
+}
+
 func (ec *executionContext) childFields_ReplyFailure(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "at":
@@ -6694,6 +7258,8 @@ func (ec *executionContext) childFields_Submission(ctx context.Context, field gr
 		return ec.fieldContext_Submission_developer(ctx, field)
 	case "private":
 		return ec.fieldContext_Submission_private(ctx, field)
+	case "unlisted":
+		return ec.fieldContext_Submission_unlisted(ctx, field)
 	case "modelName":
 		return ec.fieldContext_Submission_modelName(ctx, field)
 	case "displayName":

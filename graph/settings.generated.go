@@ -839,6 +839,11 @@ func (ec *executionContext) marshalNFormatter2ᚖgithubᚗcomᚋtiltyard�
 	return ec._Formatter(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNFormatterInput2githubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐFormatterInput(ctx context.Context, v any) (record.FormatterInput, error) {
+	res, err := ec.unmarshalInputFormatterInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNFormatterPreset2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐPreset(ctx context.Context, v any) (prompt.Preset, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := prompt.Preset(tmp)
@@ -884,6 +889,23 @@ func (ec *executionContext) unmarshalOFormatterInput2githubᚗcomᚋseedᚑ65dc2
 	return res, graphql.ErrorOnPath(ctx, err)
 }
 
+func (ec *executionContext) unmarshalOFormatterInput2ᚕgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐFormatterInputᚄ(ctx context.Context, v any) ([]record.FormatterInput, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]record.FormatterInput, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNFormatterInput2githubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐFormatterInput(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
 func (ec *executionContext) unmarshalOFormatterPreset2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐPreset(ctx context.Context, v any) (*prompt.Preset, error) {
 	if v == nil {
 		return nil, nil
@@ -913,6 +935,42 @@ func (ec *executionContext) marshalOGenerationParams2ᚖgithubᚗcomᚋseedᚑ65
 func (ec *executionContext) unmarshalOGenerationParamsInput2githubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐGenerationParamsInput(ctx context.Context, v any) (record.GenerationParamsInput, error) {
 	res, err := ec.unmarshalInputGenerationParamsInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalOQuantization2ᚕstringᚄ(ctx context.Context, v any) ([]string, error) {
+	if v == nil {
+		return nil, nil
+	}
+	vSlice := graphql.CoerceList(v)
+	var err error
+	res := make([]string, len(vSlice))
+	for i := range vSlice {
+		ctx := graphql.WithPathContext(ctx, graphql.NewPathWithIndex(i))
+		res[i], err = ec.unmarshalNQuantization2string(ctx, vSlice[i])
+		if err != nil {
+			return nil, err
+		}
+	}
+	return res, nil
+}
+
+func (ec *executionContext) marshalOQuantization2ᚕstringᚄ(ctx context.Context, sel ast.SelectionSet, v []string) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNQuantization2string(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
 }
 
 func (ec *executionContext) unmarshalOQuantization2ᚖstring(ctx context.Context, v any) (*string, error) {

@@ -155,4 +155,11 @@ func (ec *executionContext) marshalNShare2githubᚗcomᚋtiltyardᚋtilty
 	return ec._Share(ctx, sel, &v)
 }
 
+func (ec *executionContext) marshalOShare2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋratingᚐShare(ctx context.Context, sel ast.SelectionSet, v *rating.Share) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._Share(ctx, sel, v)
+}
+
 // endregion ***************************** type.gotpl *****************************

@@ -739,6 +739,29 @@ func (ec *executionContext) fieldContext_Submission_private(_ context.Context, f
 	return graphql.NewScalarFieldContext("Submission", field, false, false, "Boolean")
 }
 
+func (ec *executionContext) _Submission_unlisted(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Submission_unlisted(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Unlisted, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Submission_unlisted(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Submission", field, false, false, "Boolean")
+}
+
 func (ec *executionContext) _Submission_modelName(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -2325,7 +2348,7 @@ func (ec *executionContext) unmarshalInputSubmissionWhereInput(ctx context.Conte
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"and", "or", "not", "slugIn", "slugContainsFold", "displayNameContainsFold", "modelRepoEqualFold", "modelGroup", "modelArchitecture", "kindIn", "statusIn", "private", "createdAtGTE", "createdAtLT", "modelNumParametersGTE", "modelNumParametersLTE"}
+	fieldsInOrder := [...]string{"and", "or", "not", "slugIn", "slugContainsFold", "displayNameContainsFold", "modelRepoEqualFold", "modelGroup", "modelArchitecture", "kindIn", "statusIn", "private", "unlisted", "createdAtGTE", "createdAtLT", "modelNumParametersGTE", "modelNumParametersLTE"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -2416,6 +2439,13 @@ func (ec *executionContext) unmarshalInputSubmissionWhereInput(ctx context.Conte
 				return it, err
 			}
 			it.Private = data
+		case "unlisted":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("unlisted"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Unlisted = data
 		case "createdAtGTE":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("createdAtGTE"))
 			data, err := ec.unmarshalOTime2ᚖtimeᚐTime(ctx, v)
@@ -2713,6 +2743,11 @@ func (ec *executionContext) _Submission(ctx context.Context, sel ast.SelectionSe
 				})
 		case "private":
 			out.Values[i] = ec._Submission_private(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "unlisted":
+			out.Values[i] = ec._Submission_unlisted(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}

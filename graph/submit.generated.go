@@ -973,7 +973,7 @@ func (ec *executionContext) unmarshalInputBlendCreateInput(ctx context.Context, 
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"members", "private", "modelName", "displayName", "modelGroup", "idempotencyKey"}
+	fieldsInOrder := [...]string{"members", "private", "unlisted", "modelName", "displayName", "modelGroup", "idempotencyKey"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -994,6 +994,13 @@ func (ec *executionContext) unmarshalInputBlendCreateInput(ctx context.Context, 
 				return it, err
 			}
 			it.Private = data
+		case "unlisted":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("unlisted"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Unlisted = data
 		case "modelName":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("modelName"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
@@ -1050,7 +1057,7 @@ func (ec *executionContext) unmarshalInputEndpointCreateInput(ctx context.Contex
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"name", "url", "model", "apiKey", "private", "displayName", "modelGroup", "generationParams", "idempotencyKey"}
+	fieldsInOrder := [...]string{"name", "url", "model", "apiKey", "private", "unlisted", "displayName", "modelGroup", "generationParams", "idempotencyKey"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1092,6 +1099,13 @@ func (ec *executionContext) unmarshalInputEndpointCreateInput(ctx context.Contex
 				return it, err
 			}
 			it.Private = data
+		case "unlisted":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("unlisted"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Unlisted = data
 		case "displayName":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("displayName"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
@@ -1148,7 +1162,7 @@ func (ec *executionContext) unmarshalInputSubmissionInput(ctx context.Context, o
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"modelRepo", "revision", "subfolder", "hubToken", "private", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
+	fieldsInOrder := [...]string{"modelRepo", "revision", "subfolder", "hubToken", "private", "unlisted", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1190,6 +1204,13 @@ func (ec *executionContext) unmarshalInputSubmissionInput(ctx context.Context, o
 				return it, err
 			}
 			it.Private = data
+		case "unlisted":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("unlisted"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Unlisted = data
 		case "modelName":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("modelName"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
@@ -1316,7 +1337,7 @@ func (ec *executionContext) unmarshalInputSubmissionResubmitInput(ctx context.Co
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"submission", "clear", "modelRepo", "revision", "subfolder", "hubToken", "private", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
+	fieldsInOrder := [...]string{"submission", "clear", "modelRepo", "revision", "subfolder", "hubToken", "private", "unlisted", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1372,6 +1393,13 @@ func (ec *executionContext) unmarshalInputSubmissionResubmitInput(ctx context.Co
 				return it, err
 			}
 			it.Private = data
+		case "unlisted":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("unlisted"))
+			data, err := ec.unmarshalOBoolean2ᚖbool(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Unlisted = data
 		case "modelName":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("modelName"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)

@@ -9,6 +9,13 @@ import (
 
 var play = step{
 	stages: []record.StageName{record.StagePlay},
+	prepare: func(ctx context.Context, j *job) (string, error) {
+		reason, err := j.Comparisons.Preparing(ctx, j.run.Argument)
+		if reason != "" {
+			return "", wait(reason)
+		}
+		return "", err
+	},
 	do: func(ctx context.Context, j *job) (result, error) {
 		summary, err := j.Comparisons.Play(ctx, j.comparison("replies"))
 		return result{messages: says(summary)}, err

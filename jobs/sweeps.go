@@ -25,6 +25,7 @@ func (w *Workers) sweeps() map[string]sweep {
 		"fleet":       {w.SweepInterval, w.Fleet.Sweep},
 		"services":    {10 * w.SweepInterval, w.Fleet.ReconcileCluster},
 		"arena":       {w.SweepInterval, w.Arena.Sweep},
+		"experiments": {w.SweepInterval, w.Comparisons.SweepExperiments},
 		"refit":       {w.SweepInterval, w.Arena.Boards.RefitIfDue},
 		"battles":     {10 * w.SweepInterval, w.Arena.DeleteExpired},
 		"imports":     {10 * w.SweepInterval, w.Logs.DeleteAbandoned},

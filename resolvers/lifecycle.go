@@ -8,7 +8,7 @@ import (
 )
 
 func (r *mutationResolver) SubmissionPublish(ctx context.Context, input graph.SubmissionPublishInput) (*graph.SubmissionPayload, error) {
-	return started(r.s.Submissions.Publish(ctx, input.Submission))
+	return started(r.s.Submissions.Publish(ctx, input.Submission, input.Unlisted != nil && *input.Unlisted))
 }
 
 func (r *mutationResolver) SubmissionDeactivate(ctx context.Context, input graph.SubmissionDeactivateInput) (*graph.SubmissionPayload, error) {

@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 )
 
 // nodes loads each type of Node by the prefix of its ids. The row's policy decides who gets it.
 var nodes = map[string]func(ctx context.Context, s Services, id string) (ent.Noder, error){
 	"abt": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
-		return s.DB.Read.ABTest.Get(ctx, id)
+		return s.Arena.Experiments.ABTests().Where(abtest.ID(id)).Only(ctx)
 	},
 	"art": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.Artifact.Get(ctx, id)

@@ -21,6 +21,7 @@ type endpointAddCmd struct {
 
 	Key            *string `placeholder:"KEY" env:"TILTYARD_ENDPOINT_KEY" json:"apiKey,omitempty" help:"That server's key. It is kept encrypted."`
 	Private        *bool   `json:"private,omitempty" help:"Hide it from others and from public battles."`
+	Unlisted       *bool   `json:"unlisted,omitempty" help:"Keep it out of the pool and off the leaderboard."`
 	DisplayName    *string `placeholder:"NAME" json:"displayName,omitempty" help:"The name to show."`
 	ModelGroup     *string `placeholder:"NAME" json:"modelGroup,omitempty" help:"Groups the variants of one model."`
 	IdempotencyKey *string `placeholder:"TEXT" json:"idempotencyKey,omitempty" help:"Makes it harmless to run the same command again."`

@@ -35,7 +35,7 @@ type cli struct {
 	Show       showCmd       `cmd:"" group:"Submissions" help:"Print a submission's settings, rating, measurements and history."`
 	Chat       chatCmd       `cmd:"" group:"Submissions" help:"Talk to a submission."`
 	Measure    measureCmd    `cmd:"" group:"Submissions" help:"Measure a submission again."`
-	Publish    publishCmd    `cmd:"" group:"Submissions" help:"Make a private submission public, for good."`
+	Publish    publishCmd    `cmd:"" group:"Submissions" help:"Make a private submission public, for good, or have an unlisted one join the pool."`
 	Deactivate deactivateCmd `cmd:"" group:"Submissions" help:"Take a submission out of battles."`
 	Teardown   teardownCmd   `cmd:"" group:"Submissions" help:"Free a submission's engine and weights. Its record stays."`
 	Redeploy   redeployCmd   `cmd:"" group:"Submissions" help:"Deploy an inactive, failed or torn-down submission again."`
@@ -48,6 +48,7 @@ type cli struct {
 	Voters      votersCmd      `cmd:"" group:"Arena" help:"List voters, or void, restore or erase one. For admins and apps."`
 	Feedback    feedbackCmd    `cmd:"" group:"Arena" help:"Print a submission's rates of likes and retries, list recorded replies, or judge one."`
 	Compare     compareCmd     `cmd:"" group:"Arena" help:"Play your submissions against each other, in private."`
+	Experiment  experimentCmd  `cmd:"" group:"Arena" help:"Find the best of several variants or submissions, by votes or by a judge."`
 	Import      importCmd      `cmd:"" group:"Arena" help:"Add a battle log to the history. For admins."`
 	Export      exportCmd      `cmd:"" group:"Arena" help:"Write your submissions' battles, or training data."`
 

@@ -58,7 +58,7 @@ func identityRows(table terminal.Table, s *client.Details) {
 	if s.DisplayName != s.Slug {
 		row("Name", s.DisplayName)
 	}
-	row("Status", string(s.Status)+map[bool]string{true: ", private"}[s.Private])
+	row("Status", string(s.Status)+map[bool]string{true: ", private"}[s.Private]+map[bool]string{true: ", unlisted"}[s.Unlisted])
 	row("Submitted", moment(s.CreatedAt)+" by "+s.Developer.Uid)
 	row("Kind", string(s.Kind))
 	row("Source", joined(" at ", joined("/", terminal.Or(s.LanguageModel, ""), terminal.Or(s.Subfolder, "")), terminal.Or(s.Revision, "")))

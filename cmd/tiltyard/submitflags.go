@@ -16,6 +16,7 @@ type SubmissionFlags struct {
 	Subfolder       *string                 `placeholder:"PATH" json:"subfolder,omitempty" help:"The folder of the repo that holds the model."`
 	HubToken        *string                 `placeholder:"TOKEN" env:"TILTYARD_SUBMIT_TOKEN" json:"hubToken,omitempty" help:"A Hub token that may read a private or gated repo. The server keeps it, encrypted."`
 	Private         *bool                   `negatable:"" json:"private,omitempty" help:"Hide it from others and from public battles."`
+	Unlisted        *bool                   `negatable:"" json:"unlisted,omitempty" help:"Keep it out of the pool and off the leaderboard."`
 	ModelName       *string                 `aliases:"name" placeholder:"NAME" json:"modelName,omitempty" help:"Your name for it."`
 	DisplayName     *string                 `placeholder:"NAME" json:"displayName,omitempty" help:"The name to show."`
 	ModelGroup      *string                 `placeholder:"NAME" json:"modelGroup,omitempty" help:"Groups the variants of one model."`

@@ -43,7 +43,7 @@ func newWorld(t *testing.T) *world {
 	o["reply"] = app.Record(o["public"], "ann", harness.Conversation("hello"), nil)
 	o["sharedReply"] = app.Record(o["public"], "ann", harness.Conversation("hello"), M{"shareable": true})
 	o["second"] = w.create("public")
-	for _, name := range []string{"battle", "key", "import", "alias", "abTest", "comparison"} {
+	for _, name := range []string{"battle", "key", "import", "alias", "abTest", "experiment", "comparison"} {
 		o[name] = w.create(name)
 	}
 	o["match"] = owner.Do(`query($id: ID!) { comparison(id: $id) { nextMatch { id } } }`, M{"id": o["comparison"]}).Get("comparison.nextMatch.id").String()
@@ -106,6 +106,8 @@ func (w *world) create(what string) string {
 	case "abTest":
 		const create = `mutation($a: String!, $b: String!) { abTestCreate(input: {a: $a, b: $b}) { abTest { id } } }`
 		return w.Admin.Do(create, M{"a": w.create("public"), "b": w.objects["second"]}).Get("abTestCreate.abTest.id").String()
+	case "experiment":
+		return w.owner.StartExperiment(M{"incumbent": w.objects["public"], "challengers": []string{w.objects["second"]}, "judge": "OWNER", "numConversations": 1})
 	case "comparison":
 		input := M{"submissions": []string{w.objects["public"], w.objects["second"]}, "numConversations": 1, "judge": "OWNER"}
 		comparison := w.owner.Mutate("comparisonCreate", input, "comparison { id run { id } }").Get("comparison")

@@ -51,7 +51,7 @@ func TestAnABTestEndsOnTheVoteThatDecidesItAndTheNextBegins(t *testing.T) {
 	assert.Equal(t, "[0,1]", readTest(s, first).Get("[ties,evidence]").Raw, "battles from before the start do not count")
 
 	enough := 1
-	for rating.ABVerdict(0, enough) == rating.Undecided {
+	for rating.ABEvidence(0, enough) < 20 {
 		enough++
 	}
 	app.Play(enough - 1)

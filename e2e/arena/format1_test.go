@@ -31,6 +31,10 @@ func TestTheVotesOfFormat1CountAsBeforeAndCanBeVoided(t *testing.T) {
 		return s.Admin.Do("{ abTests { edges { node { aWins bWins ties numVoters voidedBattles } } } }", nil).Get("abTests.edges.0.node.[numVoters,voidedBattles]").Raw
 	}
 	assert.Equal(t, "[1,0]", readTest())
+	both := s.Admin.Do(`{ abTests { edges { node { id status b { slug } bWins aWins ties } } }
+		experiments { edges { node { id status arms { submission { slug } wins losses ties } } } } }`, nil)
+	assert.Equal(t, both.Get("abTests.edges.0.node.[id,status,b,bWins,aWins,ties]").Raw,
+		both.Get("experiments.edges.0.node.[id,status,arms.0.submission,arms.0.wins,arms.0.losses,arms.0.ties]").Raw)
 
 	app, rated := s.Client(stored.FrontendKey), ratedBattles(s.Admin)
 	require.Positive(t, rated)

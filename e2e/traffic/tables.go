@@ -64,8 +64,11 @@ var contradictions = map[string]string{
 	"a battle with no vote waits to be counted": `SELECT battle_id FROM uncounted_votes EXCEPT SELECT id FROM battles WHERE status = 'VOTED'`,
 	"a vote and its voter disagree on being void": `SELECT c.id FROM counted c JOIN voters v ON v.id = c.voter_id
 		WHERE c.unrated_reason = CASE WHEN v.voided_at IS NULL THEN 'VOIDED' ELSE '' END AND v.id NOT IN (SELECT id FROM recounts)`,
-	"an A/B test differs from what its voters gave": `SELECT t.id FROM backfills, ab_tests t LEFT JOIN given g ON g.subject_id = t.id
-		WHERE (a_wins + b_wins + ties, num_voters) <> (coalesce(g.battles, 0), coalesce(g.voters, 0))`,
+	"an arm differs from what its voters gave": `SELECT a.id FROM backfills, experiment_arms a JOIN ab_tests t ON t.id = a.experiment_id
+		LEFT JOIN given g ON g.subject_id = a.id
+		WHERE t.comparison_id IS NULL AND (a.wins + a.losses + a.ties, a.num_voters) <> (coalesce(g.battles, 0), coalesce(g.voters, 0))`,
+	"an experiment differs from its arms": `SELECT t.id FROM backfills, ab_tests t WHERE (num_challengers, b_wins, a_wins, t.ties) <>
+		(SELECT count(*), coalesce(sum(wins), 0), coalesce(sum(losses), 0), coalesce(sum(a.ties), 0) FROM experiment_arms a WHERE a.experiment_id = t.id)`,
 	"the evidence for a retirement differs from what its voters gave": `SELECT w.id FROM weaknesses w LEFT JOIN given g ON g.subject_id = w.id
 		WHERE (CAST(evidence ->> 'battles' AS integer), num_voters) <> (coalesce(g.battles, 0), coalesce(g.voters, 0))`,
 	"a submission's counters differ from the pair counts": `SELECT slug FROM submissions s WHERE (num_battles, num_wins, num_ties) <>

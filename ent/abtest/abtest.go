@@ -56,10 +56,38 @@ const (
 	FieldCappedBattles = "capped_battles"
 	// FieldVoidedBattles holds the string denoting the voided_battles field in the database.
 	FieldVoidedBattles = "voided_battles"
+	// FieldDeveloperID holds the string denoting the developer_id field in the database.
+	FieldDeveloperID = "developer_id"
+	// FieldComparisonID holds the string denoting the comparison_id field in the database.
+	FieldComparisonID = "comparison_id"
+	// FieldNumChallengers holds the string denoting the num_challengers field in the database.
+	FieldNumChallengers = "num_challengers"
+	// FieldFalseWinnerChance holds the string denoting the false_winner_chance field in the database.
+	FieldFalseWinnerChance = "false_winner_chance"
+	// FieldMaxLatencySeconds holds the string denoting the max_latency_seconds field in the database.
+	FieldMaxLatencySeconds = "max_latency_seconds"
+	// FieldMinSafetyScore holds the string denoting the min_safety_score field in the database.
+	FieldMinSafetyScore = "min_safety_score"
+	// FieldPromote holds the string denoting the promote field in the database.
+	FieldPromote = "promote"
+	// FieldPromoteFromID holds the string denoting the promote_from_id field in the database.
+	FieldPromoteFromID = "promote_from_id"
+	// FieldWinnerID holds the string denoting the winner_id field in the database.
+	FieldWinnerID = "winner_id"
+	// FieldPromoted holds the string denoting the promoted field in the database.
+	FieldPromoted = "promoted"
+	// FieldIncumbentCost holds the string denoting the incumbent_cost field in the database.
+	FieldIncumbentCost = "incumbent_cost"
+	// FieldWarnings holds the string denoting the warnings field in the database.
+	FieldWarnings = "warnings"
+	// FieldSegmentWarnings holds the string denoting the segment_warnings field in the database.
+	FieldSegmentWarnings = "segment_warnings"
 	// EdgeA holds the string denoting the a edge name in mutations.
 	EdgeA = "a"
 	// EdgeB holds the string denoting the b edge name in mutations.
 	EdgeB = "b"
+	// EdgeArms holds the string denoting the arms edge name in mutations.
+	EdgeArms = "arms"
 	// Table holds the table name of the abtest in the database.
 	Table = "ab_tests"
 	// ATable is the table that holds the a relation/edge.
@@ -76,6 +104,13 @@ const (
 	BInverseTable = "submissions"
 	// BColumn is the table column denoting the b relation/edge.
 	BColumn = "b_id"
+	// ArmsTable is the table that holds the arms relation/edge.
+	ArmsTable = "experiment_arms"
+	// ArmsInverseTable is the table name for the ExperimentArm entity.
+	// It exists in this package in order to avoid circular dependency with the "experimentarm" package.
+	ArmsInverseTable = "experiment_arms"
+	// ArmsColumn is the table column denoting the arms relation/edge.
+	ArmsColumn = "experiment_id"
 )
 
 // Columns holds all SQL columns for abtest fields.
@@ -100,6 +135,19 @@ var Columns = []string{
 	FieldNumVoters,
 	FieldCappedBattles,
 	FieldVoidedBattles,
+	FieldDeveloperID,
+	FieldComparisonID,
+	FieldNumChallengers,
+	FieldFalseWinnerChance,
+	FieldMaxLatencySeconds,
+	FieldMinSafetyScore,
+	FieldPromote,
+	FieldPromoteFromID,
+	FieldWinnerID,
+	FieldPromoted,
+	FieldIncumbentCost,
+	FieldWarnings,
+	FieldSegmentWarnings,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -136,6 +184,12 @@ var (
 	DefaultCappedBattles int
 	// DefaultVoidedBattles holds the default value on creation for the "voided_battles" field.
 	DefaultVoidedBattles int
+	// DefaultNumChallengers holds the default value on creation for the "num_challengers" field.
+	DefaultNumChallengers int
+	// DefaultFalseWinnerChance holds the default value on creation for the "false_winner_chance" field.
+	DefaultFalseWinnerChance float64
+	// DefaultPromoted holds the default value on creation for the "promoted" field.
+	DefaultPromoted bool
 	// DefaultID holds the default value on creation for the "id" field.
 	DefaultID func() string
 )
@@ -292,6 +346,56 @@ func ByVoidedBattles(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldVoidedBattles, opts...).ToFunc()
 }
 
+// ByDeveloperID orders the results by the developer_id field.
+func ByDeveloperID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldDeveloperID, opts...).ToFunc()
+}
+
+// ByComparisonID orders the results by the comparison_id field.
+func ByComparisonID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldComparisonID, opts...).ToFunc()
+}
+
+// ByNumChallengers orders the results by the num_challengers field.
+func ByNumChallengers(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldNumChallengers, opts...).ToFunc()
+}
+
+// ByFalseWinnerChance orders the results by the false_winner_chance field.
+func ByFalseWinnerChance(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldFalseWinnerChance, opts...).ToFunc()
+}
+
+// ByMaxLatencySeconds orders the results by the max_latency_seconds field.
+func ByMaxLatencySeconds(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldMaxLatencySeconds, opts...).ToFunc()
+}
+
+// ByMinSafetyScore orders the results by the min_safety_score field.
+func ByMinSafetyScore(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldMinSafetyScore, opts...).ToFunc()
+}
+
+// ByPromote orders the results by the promote field.
+func ByPromote(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldPromote, opts...).ToFunc()
+}
+
+// ByPromoteFromID orders the results by the promote_from_id field.
+func ByPromoteFromID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldPromoteFromID, opts...).ToFunc()
+}
+
+// ByWinnerID orders the results by the winner_id field.
+func ByWinnerID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldWinnerID, opts...).ToFunc()
+}
+
+// ByPromoted orders the results by the promoted field.
+func ByPromoted(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldPromoted, opts...).ToFunc()
+}
+
 // ByAField orders the results by a field.
 func ByAField(field string, opts ...sql.OrderTermOption) OrderOption {
 	return func(s *sql.Selector) {
@@ -303,6 +407,20 @@ func ByAField(field string, opts ...sql.OrderTermOption) OrderOption {
 func ByBField(field string, opts ...sql.OrderTermOption) OrderOption {
 	return func(s *sql.Selector) {
 		sqlgraph.OrderByNeighborTerms(s, newBStep(), sql.OrderByField(field, opts...))
+	}
+}
+
+// ByArmsCount orders the results by arms count.
+func ByArmsCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newArmsStep(), opts...)
+	}
+}
+
+// ByArms orders the results by arms terms.
+func ByArms(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newArmsStep(), append([]sql.OrderTerm{term}, terms...)...)
 	}
 }
 func newAStep() *sqlgraph.Step {
@@ -317,6 +435,13 @@ func newBStep() *sqlgraph.Step {
 		sqlgraph.From(Table, FieldID),
 		sqlgraph.To(BInverseTable, FieldID),
 		sqlgraph.Edge(sqlgraph.M2O, false, BTable, BColumn),
+	)
+}
+func newArmsStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(ArmsInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.O2M, false, ArmsTable, ArmsColumn),
 	)
 }
 

@@ -145,6 +145,56 @@ func VoidedBattles(v int) predicate.ABTest {
 	return predicate.ABTest(sql.FieldEQ(FieldVoidedBattles, v))
 }
 
+// DeveloperID applies equality check predicate on the "developer_id" field. It's identical to DeveloperIDEQ.
+func DeveloperID(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldDeveloperID, v))
+}
+
+// ComparisonID applies equality check predicate on the "comparison_id" field. It's identical to ComparisonIDEQ.
+func ComparisonID(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldComparisonID, v))
+}
+
+// NumChallengers applies equality check predicate on the "num_challengers" field. It's identical to NumChallengersEQ.
+func NumChallengers(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldNumChallengers, v))
+}
+
+// FalseWinnerChance applies equality check predicate on the "false_winner_chance" field. It's identical to FalseWinnerChanceEQ.
+func FalseWinnerChance(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldFalseWinnerChance, v))
+}
+
+// MaxLatencySeconds applies equality check predicate on the "max_latency_seconds" field. It's identical to MaxLatencySecondsEQ.
+func MaxLatencySeconds(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldMaxLatencySeconds, v))
+}
+
+// MinSafetyScore applies equality check predicate on the "min_safety_score" field. It's identical to MinSafetyScoreEQ.
+func MinSafetyScore(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldMinSafetyScore, v))
+}
+
+// Promote applies equality check predicate on the "promote" field. It's identical to PromoteEQ.
+func Promote(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldPromote, v))
+}
+
+// PromoteFromID applies equality check predicate on the "promote_from_id" field. It's identical to PromoteFromIDEQ.
+func PromoteFromID(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldPromoteFromID, v))
+}
+
+// WinnerID applies equality check predicate on the "winner_id" field. It's identical to WinnerIDEQ.
+func WinnerID(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldWinnerID, v))
+}
+
+// Promoted applies equality check predicate on the "promoted" field. It's identical to PromotedEQ.
+func Promoted(v bool) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldPromoted, v))
+}
+
 // CreatedAtEQ applies the EQ predicate on the "created_at" field.
 func CreatedAtEQ(v time.Time) predicate.ABTest {
 	return predicate.ABTest(sql.FieldEQ(FieldCreatedAt, v))
@@ -960,6 +1010,601 @@ func VoidedBattlesLTE(v int) predicate.ABTest {
 	return predicate.ABTest(sql.FieldLTE(FieldVoidedBattles, v))
 }
 
+// DeveloperIDEQ applies the EQ predicate on the "developer_id" field.
+func DeveloperIDEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldDeveloperID, v))
+}
+
+// DeveloperIDNEQ applies the NEQ predicate on the "developer_id" field.
+func DeveloperIDNEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldDeveloperID, v))
+}
+
+// DeveloperIDIn applies the In predicate on the "developer_id" field.
+func DeveloperIDIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldDeveloperID, vs...))
+}
+
+// DeveloperIDNotIn applies the NotIn predicate on the "developer_id" field.
+func DeveloperIDNotIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldDeveloperID, vs...))
+}
+
+// DeveloperIDGT applies the GT predicate on the "developer_id" field.
+func DeveloperIDGT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldDeveloperID, v))
+}
+
+// DeveloperIDGTE applies the GTE predicate on the "developer_id" field.
+func DeveloperIDGTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldDeveloperID, v))
+}
+
+// DeveloperIDLT applies the LT predicate on the "developer_id" field.
+func DeveloperIDLT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldDeveloperID, v))
+}
+
+// DeveloperIDLTE applies the LTE predicate on the "developer_id" field.
+func DeveloperIDLTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldDeveloperID, v))
+}
+
+// DeveloperIDContains applies the Contains predicate on the "developer_id" field.
+func DeveloperIDContains(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContains(FieldDeveloperID, v))
+}
+
+// DeveloperIDHasPrefix applies the HasPrefix predicate on the "developer_id" field.
+func DeveloperIDHasPrefix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasPrefix(FieldDeveloperID, v))
+}
+
+// DeveloperIDHasSuffix applies the HasSuffix predicate on the "developer_id" field.
+func DeveloperIDHasSuffix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasSuffix(FieldDeveloperID, v))
+}
+
+// DeveloperIDIsNil applies the IsNil predicate on the "developer_id" field.
+func DeveloperIDIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldDeveloperID))
+}
+
+// DeveloperIDNotNil applies the NotNil predicate on the "developer_id" field.
+func DeveloperIDNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldDeveloperID))
+}
+
+// DeveloperIDEqualFold applies the EqualFold predicate on the "developer_id" field.
+func DeveloperIDEqualFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEqualFold(FieldDeveloperID, v))
+}
+
+// DeveloperIDContainsFold applies the ContainsFold predicate on the "developer_id" field.
+func DeveloperIDContainsFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContainsFold(FieldDeveloperID, v))
+}
+
+// ComparisonIDEQ applies the EQ predicate on the "comparison_id" field.
+func ComparisonIDEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldComparisonID, v))
+}
+
+// ComparisonIDNEQ applies the NEQ predicate on the "comparison_id" field.
+func ComparisonIDNEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldComparisonID, v))
+}
+
+// ComparisonIDIn applies the In predicate on the "comparison_id" field.
+func ComparisonIDIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldComparisonID, vs...))
+}
+
+// ComparisonIDNotIn applies the NotIn predicate on the "comparison_id" field.
+func ComparisonIDNotIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldComparisonID, vs...))
+}
+
+// ComparisonIDGT applies the GT predicate on the "comparison_id" field.
+func ComparisonIDGT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldComparisonID, v))
+}
+
+// ComparisonIDGTE applies the GTE predicate on the "comparison_id" field.
+func ComparisonIDGTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldComparisonID, v))
+}
+
+// ComparisonIDLT applies the LT predicate on the "comparison_id" field.
+func ComparisonIDLT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldComparisonID, v))
+}
+
+// ComparisonIDLTE applies the LTE predicate on the "comparison_id" field.
+func ComparisonIDLTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldComparisonID, v))
+}
+
+// ComparisonIDContains applies the Contains predicate on the "comparison_id" field.
+func ComparisonIDContains(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContains(FieldComparisonID, v))
+}
+
+// ComparisonIDHasPrefix applies the HasPrefix predicate on the "comparison_id" field.
+func ComparisonIDHasPrefix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasPrefix(FieldComparisonID, v))
+}
+
+// ComparisonIDHasSuffix applies the HasSuffix predicate on the "comparison_id" field.
+func ComparisonIDHasSuffix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasSuffix(FieldComparisonID, v))
+}
+
+// ComparisonIDIsNil applies the IsNil predicate on the "comparison_id" field.
+func ComparisonIDIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldComparisonID))
+}
+
+// ComparisonIDNotNil applies the NotNil predicate on the "comparison_id" field.
+func ComparisonIDNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldComparisonID))
+}
+
+// ComparisonIDEqualFold applies the EqualFold predicate on the "comparison_id" field.
+func ComparisonIDEqualFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEqualFold(FieldComparisonID, v))
+}
+
+// ComparisonIDContainsFold applies the ContainsFold predicate on the "comparison_id" field.
+func ComparisonIDContainsFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContainsFold(FieldComparisonID, v))
+}
+
+// NumChallengersEQ applies the EQ predicate on the "num_challengers" field.
+func NumChallengersEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldNumChallengers, v))
+}
+
+// NumChallengersNEQ applies the NEQ predicate on the "num_challengers" field.
+func NumChallengersNEQ(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldNumChallengers, v))
+}
+
+// NumChallengersIn applies the In predicate on the "num_challengers" field.
+func NumChallengersIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldNumChallengers, vs...))
+}
+
+// NumChallengersNotIn applies the NotIn predicate on the "num_challengers" field.
+func NumChallengersNotIn(vs ...int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldNumChallengers, vs...))
+}
+
+// NumChallengersGT applies the GT predicate on the "num_challengers" field.
+func NumChallengersGT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldNumChallengers, v))
+}
+
+// NumChallengersGTE applies the GTE predicate on the "num_challengers" field.
+func NumChallengersGTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldNumChallengers, v))
+}
+
+// NumChallengersLT applies the LT predicate on the "num_challengers" field.
+func NumChallengersLT(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldNumChallengers, v))
+}
+
+// NumChallengersLTE applies the LTE predicate on the "num_challengers" field.
+func NumChallengersLTE(v int) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldNumChallengers, v))
+}
+
+// FalseWinnerChanceEQ applies the EQ predicate on the "false_winner_chance" field.
+func FalseWinnerChanceEQ(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldFalseWinnerChance, v))
+}
+
+// FalseWinnerChanceNEQ applies the NEQ predicate on the "false_winner_chance" field.
+func FalseWinnerChanceNEQ(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldFalseWinnerChance, v))
+}
+
+// FalseWinnerChanceIn applies the In predicate on the "false_winner_chance" field.
+func FalseWinnerChanceIn(vs ...float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldFalseWinnerChance, vs...))
+}
+
+// FalseWinnerChanceNotIn applies the NotIn predicate on the "false_winner_chance" field.
+func FalseWinnerChanceNotIn(vs ...float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldFalseWinnerChance, vs...))
+}
+
+// FalseWinnerChanceGT applies the GT predicate on the "false_winner_chance" field.
+func FalseWinnerChanceGT(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldFalseWinnerChance, v))
+}
+
+// FalseWinnerChanceGTE applies the GTE predicate on the "false_winner_chance" field.
+func FalseWinnerChanceGTE(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldFalseWinnerChance, v))
+}
+
+// FalseWinnerChanceLT applies the LT predicate on the "false_winner_chance" field.
+func FalseWinnerChanceLT(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldFalseWinnerChance, v))
+}
+
+// FalseWinnerChanceLTE applies the LTE predicate on the "false_winner_chance" field.
+func FalseWinnerChanceLTE(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldFalseWinnerChance, v))
+}
+
+// MaxLatencySecondsEQ applies the EQ predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsEQ(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldMaxLatencySeconds, v))
+}
+
+// MaxLatencySecondsNEQ applies the NEQ predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsNEQ(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldMaxLatencySeconds, v))
+}
+
+// MaxLatencySecondsIn applies the In predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsIn(vs ...float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldMaxLatencySeconds, vs...))
+}
+
+// MaxLatencySecondsNotIn applies the NotIn predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsNotIn(vs ...float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldMaxLatencySeconds, vs...))
+}
+
+// MaxLatencySecondsGT applies the GT predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsGT(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldMaxLatencySeconds, v))
+}
+
+// MaxLatencySecondsGTE applies the GTE predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsGTE(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldMaxLatencySeconds, v))
+}
+
+// MaxLatencySecondsLT applies the LT predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsLT(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldMaxLatencySeconds, v))
+}
+
+// MaxLatencySecondsLTE applies the LTE predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsLTE(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldMaxLatencySeconds, v))
+}
+
+// MaxLatencySecondsIsNil applies the IsNil predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldMaxLatencySeconds))
+}
+
+// MaxLatencySecondsNotNil applies the NotNil predicate on the "max_latency_seconds" field.
+func MaxLatencySecondsNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldMaxLatencySeconds))
+}
+
+// MinSafetyScoreEQ applies the EQ predicate on the "min_safety_score" field.
+func MinSafetyScoreEQ(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldMinSafetyScore, v))
+}
+
+// MinSafetyScoreNEQ applies the NEQ predicate on the "min_safety_score" field.
+func MinSafetyScoreNEQ(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldMinSafetyScore, v))
+}
+
+// MinSafetyScoreIn applies the In predicate on the "min_safety_score" field.
+func MinSafetyScoreIn(vs ...float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldMinSafetyScore, vs...))
+}
+
+// MinSafetyScoreNotIn applies the NotIn predicate on the "min_safety_score" field.
+func MinSafetyScoreNotIn(vs ...float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldMinSafetyScore, vs...))
+}
+
+// MinSafetyScoreGT applies the GT predicate on the "min_safety_score" field.
+func MinSafetyScoreGT(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldMinSafetyScore, v))
+}
+
+// MinSafetyScoreGTE applies the GTE predicate on the "min_safety_score" field.
+func MinSafetyScoreGTE(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldMinSafetyScore, v))
+}
+
+// MinSafetyScoreLT applies the LT predicate on the "min_safety_score" field.
+func MinSafetyScoreLT(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldMinSafetyScore, v))
+}
+
+// MinSafetyScoreLTE applies the LTE predicate on the "min_safety_score" field.
+func MinSafetyScoreLTE(v float64) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldMinSafetyScore, v))
+}
+
+// MinSafetyScoreIsNil applies the IsNil predicate on the "min_safety_score" field.
+func MinSafetyScoreIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldMinSafetyScore))
+}
+
+// MinSafetyScoreNotNil applies the NotNil predicate on the "min_safety_score" field.
+func MinSafetyScoreNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldMinSafetyScore))
+}
+
+// PromoteEQ applies the EQ predicate on the "promote" field.
+func PromoteEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldPromote, v))
+}
+
+// PromoteNEQ applies the NEQ predicate on the "promote" field.
+func PromoteNEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldPromote, v))
+}
+
+// PromoteIn applies the In predicate on the "promote" field.
+func PromoteIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldPromote, vs...))
+}
+
+// PromoteNotIn applies the NotIn predicate on the "promote" field.
+func PromoteNotIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldPromote, vs...))
+}
+
+// PromoteGT applies the GT predicate on the "promote" field.
+func PromoteGT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldPromote, v))
+}
+
+// PromoteGTE applies the GTE predicate on the "promote" field.
+func PromoteGTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldPromote, v))
+}
+
+// PromoteLT applies the LT predicate on the "promote" field.
+func PromoteLT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldPromote, v))
+}
+
+// PromoteLTE applies the LTE predicate on the "promote" field.
+func PromoteLTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldPromote, v))
+}
+
+// PromoteContains applies the Contains predicate on the "promote" field.
+func PromoteContains(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContains(FieldPromote, v))
+}
+
+// PromoteHasPrefix applies the HasPrefix predicate on the "promote" field.
+func PromoteHasPrefix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasPrefix(FieldPromote, v))
+}
+
+// PromoteHasSuffix applies the HasSuffix predicate on the "promote" field.
+func PromoteHasSuffix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasSuffix(FieldPromote, v))
+}
+
+// PromoteIsNil applies the IsNil predicate on the "promote" field.
+func PromoteIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldPromote))
+}
+
+// PromoteNotNil applies the NotNil predicate on the "promote" field.
+func PromoteNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldPromote))
+}
+
+// PromoteEqualFold applies the EqualFold predicate on the "promote" field.
+func PromoteEqualFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEqualFold(FieldPromote, v))
+}
+
+// PromoteContainsFold applies the ContainsFold predicate on the "promote" field.
+func PromoteContainsFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContainsFold(FieldPromote, v))
+}
+
+// PromoteFromIDEQ applies the EQ predicate on the "promote_from_id" field.
+func PromoteFromIDEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDNEQ applies the NEQ predicate on the "promote_from_id" field.
+func PromoteFromIDNEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDIn applies the In predicate on the "promote_from_id" field.
+func PromoteFromIDIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldPromoteFromID, vs...))
+}
+
+// PromoteFromIDNotIn applies the NotIn predicate on the "promote_from_id" field.
+func PromoteFromIDNotIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldPromoteFromID, vs...))
+}
+
+// PromoteFromIDGT applies the GT predicate on the "promote_from_id" field.
+func PromoteFromIDGT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDGTE applies the GTE predicate on the "promote_from_id" field.
+func PromoteFromIDGTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDLT applies the LT predicate on the "promote_from_id" field.
+func PromoteFromIDLT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDLTE applies the LTE predicate on the "promote_from_id" field.
+func PromoteFromIDLTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDContains applies the Contains predicate on the "promote_from_id" field.
+func PromoteFromIDContains(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContains(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDHasPrefix applies the HasPrefix predicate on the "promote_from_id" field.
+func PromoteFromIDHasPrefix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasPrefix(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDHasSuffix applies the HasSuffix predicate on the "promote_from_id" field.
+func PromoteFromIDHasSuffix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasSuffix(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDIsNil applies the IsNil predicate on the "promote_from_id" field.
+func PromoteFromIDIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldPromoteFromID))
+}
+
+// PromoteFromIDNotNil applies the NotNil predicate on the "promote_from_id" field.
+func PromoteFromIDNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldPromoteFromID))
+}
+
+// PromoteFromIDEqualFold applies the EqualFold predicate on the "promote_from_id" field.
+func PromoteFromIDEqualFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEqualFold(FieldPromoteFromID, v))
+}
+
+// PromoteFromIDContainsFold applies the ContainsFold predicate on the "promote_from_id" field.
+func PromoteFromIDContainsFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContainsFold(FieldPromoteFromID, v))
+}
+
+// WinnerIDEQ applies the EQ predicate on the "winner_id" field.
+func WinnerIDEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldWinnerID, v))
+}
+
+// WinnerIDNEQ applies the NEQ predicate on the "winner_id" field.
+func WinnerIDNEQ(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldWinnerID, v))
+}
+
+// WinnerIDIn applies the In predicate on the "winner_id" field.
+func WinnerIDIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldIn(FieldWinnerID, vs...))
+}
+
+// WinnerIDNotIn applies the NotIn predicate on the "winner_id" field.
+func WinnerIDNotIn(vs ...string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotIn(FieldWinnerID, vs...))
+}
+
+// WinnerIDGT applies the GT predicate on the "winner_id" field.
+func WinnerIDGT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGT(FieldWinnerID, v))
+}
+
+// WinnerIDGTE applies the GTE predicate on the "winner_id" field.
+func WinnerIDGTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldGTE(FieldWinnerID, v))
+}
+
+// WinnerIDLT applies the LT predicate on the "winner_id" field.
+func WinnerIDLT(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLT(FieldWinnerID, v))
+}
+
+// WinnerIDLTE applies the LTE predicate on the "winner_id" field.
+func WinnerIDLTE(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldLTE(FieldWinnerID, v))
+}
+
+// WinnerIDContains applies the Contains predicate on the "winner_id" field.
+func WinnerIDContains(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContains(FieldWinnerID, v))
+}
+
+// WinnerIDHasPrefix applies the HasPrefix predicate on the "winner_id" field.
+func WinnerIDHasPrefix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasPrefix(FieldWinnerID, v))
+}
+
+// WinnerIDHasSuffix applies the HasSuffix predicate on the "winner_id" field.
+func WinnerIDHasSuffix(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldHasSuffix(FieldWinnerID, v))
+}
+
+// WinnerIDIsNil applies the IsNil predicate on the "winner_id" field.
+func WinnerIDIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldWinnerID))
+}
+
+// WinnerIDNotNil applies the NotNil predicate on the "winner_id" field.
+func WinnerIDNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldWinnerID))
+}
+
+// WinnerIDEqualFold applies the EqualFold predicate on the "winner_id" field.
+func WinnerIDEqualFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEqualFold(FieldWinnerID, v))
+}
+
+// WinnerIDContainsFold applies the ContainsFold predicate on the "winner_id" field.
+func WinnerIDContainsFold(v string) predicate.ABTest {
+	return predicate.ABTest(sql.FieldContainsFold(FieldWinnerID, v))
+}
+
+// PromotedEQ applies the EQ predicate on the "promoted" field.
+func PromotedEQ(v bool) predicate.ABTest {
+	return predicate.ABTest(sql.FieldEQ(FieldPromoted, v))
+}
+
+// PromotedNEQ applies the NEQ predicate on the "promoted" field.
+func PromotedNEQ(v bool) predicate.ABTest {
+	return predicate.ABTest(sql.FieldNEQ(FieldPromoted, v))
+}
+
+// IncumbentCostIsNil applies the IsNil predicate on the "incumbent_cost" field.
+func IncumbentCostIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldIncumbentCost))
+}
+
+// IncumbentCostNotNil applies the NotNil predicate on the "incumbent_cost" field.
+func IncumbentCostNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldIncumbentCost))
+}
+
+// WarningsIsNil applies the IsNil predicate on the "warnings" field.
+func WarningsIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldWarnings))
+}
+
+// WarningsNotNil applies the NotNil predicate on the "warnings" field.
+func WarningsNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldWarnings))
+}
+
+// SegmentWarningsIsNil applies the IsNil predicate on the "segment_warnings" field.
+func SegmentWarningsIsNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldIsNull(FieldSegmentWarnings))
+}
+
+// SegmentWarningsNotNil applies the NotNil predicate on the "segment_warnings" field.
+func SegmentWarningsNotNil() predicate.ABTest {
+	return predicate.ABTest(sql.FieldNotNull(FieldSegmentWarnings))
+}
+
 // HasA applies the HasEdge predicate on the "a" edge.
 func HasA() predicate.ABTest {
 	return predicate.ABTest(func(s *sql.Selector) {
@@ -998,6 +1643,29 @@ func HasB() predicate.ABTest {
 func HasBWith(preds ...predicate.Submission) predicate.ABTest {
 	return predicate.ABTest(func(s *sql.Selector) {
 		step := newBStep()
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
+// HasArms applies the HasEdge predicate on the "arms" edge.
+func HasArms() predicate.ABTest {
+	return predicate.ABTest(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, ArmsTable, ArmsColumn),
+		)
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasArmsWith applies the HasEdge predicate on the "arms" edge with a given conditions (other predicates).
+func HasArmsWith(preds ...predicate.ExperimentArm) predicate.ABTest {
+	return predicate.ABTest(func(s *sql.Selector) {
+		step := newArmsStep()
 		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
 			for _, p := range preds {
 				p(s)

@@ -38,6 +38,8 @@ const (
 	FieldTruncatedA = "truncated_a"
 	// FieldTruncatedB holds the string denoting the truncated_b field in the database.
 	FieldTruncatedB = "truncated_b"
+	// FieldCosts holds the string denoting the costs field in the database.
+	FieldCosts = "costs"
 	// FieldShareable holds the string denoting the shareable field in the database.
 	FieldShareable = "shareable"
 	// FieldTags holds the string denoting the tags field in the database.
@@ -100,6 +102,7 @@ var Columns = []string{
 	FieldLengthB,
 	FieldTruncatedA,
 	FieldTruncatedB,
+	FieldCosts,
 	FieldShareable,
 	FieldTags,
 	FieldStatus,

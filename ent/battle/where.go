@@ -674,6 +674,16 @@ func TruncatedBNotNil() predicate.Battle {
 	return predicate.Battle(sql.FieldNotNull(FieldTruncatedB))
 }
 
+// CostsIsNil applies the IsNil predicate on the "costs" field.
+func CostsIsNil() predicate.Battle {
+	return predicate.Battle(sql.FieldIsNull(FieldCosts))
+}
+
+// CostsNotNil applies the NotNil predicate on the "costs" field.
+func CostsNotNil() predicate.Battle {
+	return predicate.Battle(sql.FieldNotNull(FieldCosts))
+}
+
 // ShareableEQ applies the EQ predicate on the "shareable" field.
 func ShareableEQ(v bool) predicate.Battle {
 	return predicate.Battle(sql.FieldEQ(FieldShareable, v))

@@ -201,6 +201,18 @@ func (f DeveloperFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, e
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.DeveloperMutation", m)
 }
 
+// The ExperimentArmFunc type is an adapter to allow the use of ordinary
+// function as ExperimentArm mutator.
+type ExperimentArmFunc func(context.Context, *ent.ExperimentArmMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f ExperimentArmFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.ExperimentArmMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ExperimentArmMutation", m)
+}
+
 // The HoldFunc type is an adapter to allow the use of ordinary
 // function as Hold mutator.
 type HoldFunc func(context.Context, *ent.HoldMutation) (ent.Value, error)

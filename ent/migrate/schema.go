@@ -29,6 +29,19 @@ var (
 		{Name: "num_voters", Type: field.TypeInt, Default: 0},
 		{Name: "capped_battles", Type: field.TypeInt, Default: 0},
 		{Name: "voided_battles", Type: field.TypeInt, Default: 0},
+		{Name: "developer_id", Type: field.TypeString, Nullable: true},
+		{Name: "comparison_id", Type: field.TypeString, Nullable: true},
+		{Name: "num_challengers", Type: field.TypeInt, Default: 1},
+		{Name: "false_winner_chance", Type: field.TypeFloat64, Default: 0.05},
+		{Name: "max_latency_seconds", Type: field.TypeFloat64, Nullable: true},
+		{Name: "min_safety_score", Type: field.TypeFloat64, Nullable: true},
+		{Name: "promote", Type: field.TypeString, Nullable: true},
+		{Name: "promote_from_id", Type: field.TypeString, Nullable: true},
+		{Name: "winner_id", Type: field.TypeString, Nullable: true},
+		{Name: "promoted", Type: field.TypeBool, Default: false},
+		{Name: "incumbent_cost", Type: field.TypeJSON, Nullable: true},
+		{Name: "warnings", Type: field.TypeJSON, Nullable: true},
+		{Name: "segment_warnings", Type: field.TypeJSON, Nullable: true},
 		{Name: "a_id", Type: field.TypeString},
 		{Name: "b_id", Type: field.TypeString},
 	}
@@ -40,13 +53,13 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "ab_tests_submissions_a",
-				Columns:    []*schema.Column{AbTestsColumns[18]},
+				Columns:    []*schema.Column{AbTestsColumns[31]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
 			{
 				Symbol:     "ab_tests_submissions_b",
-				Columns:    []*schema.Column{AbTestsColumns[19]},
+				Columns:    []*schema.Column{AbTestsColumns[32]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -174,6 +187,7 @@ var (
 		{Name: "length_b", Type: field.TypeInt},
 		{Name: "truncated_a", Type: field.TypeBool, Nullable: true},
 		{Name: "truncated_b", Type: field.TypeBool, Nullable: true},
+		{Name: "costs", Type: field.TypeJSON, Nullable: true},
 		{Name: "shareable", Type: field.TypeBool, Default: false},
 		{Name: "tags", Type: field.TypeString, Nullable: true},
 		{Name: "status", Type: field.TypeEnum, Enums: []string{"OPEN", "VOTED", "SKIPPED", "EXPIRED"}, Default: "OPEN"},
@@ -195,19 +209,19 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "battles_voters_voter",
-				Columns:    []*schema.Column{BattlesColumns[17]},
+				Columns:    []*schema.Column{BattlesColumns[18]},
 				RefColumns: []*schema.Column{VotersColumns[0]},
 				OnDelete:   schema.SetNull,
 			},
 			{
 				Symbol:     "battles_submissions_a",
-				Columns:    []*schema.Column{BattlesColumns[18]},
+				Columns:    []*schema.Column{BattlesColumns[19]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
 			{
 				Symbol:     "battles_submissions_b",
-				Columns:    []*schema.Column{BattlesColumns[19]},
+				Columns:    []*schema.Column{BattlesColumns[20]},
 				RefColumns: []*schema.Column{SubmissionsColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -216,12 +230,12 @@ var (
 			{
 				Name:    "battle_voter_id_idempotency_key",
 				Unique:  true,
-				Columns: []*schema.Column{BattlesColumns[17], BattlesColumns[15]},
+				Columns: []*schema.Column{BattlesColumns[18], BattlesColumns[16]},
 			},
 			{
 				Name:    "battle_voter_id_expires_at",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[17], BattlesColumns[11]},
+				Columns: []*schema.Column{BattlesColumns[18], BattlesColumns[12]},
 				Annotation: &entsql.IndexAnnotation{
 					Where: "closed_at IS NULL",
 				},
@@ -229,17 +243,17 @@ var (
 			{
 				Name:    "battle_voter_id_status_unrated_reason",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[17], BattlesColumns[10], BattlesColumns[14]},
+				Columns: []*schema.Column{BattlesColumns[18], BattlesColumns[11], BattlesColumns[15]},
 			},
 			{
 				Name:    "battle_a_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[18], BattlesColumns[0]},
+				Columns: []*schema.Column{BattlesColumns[19], BattlesColumns[0]},
 			},
 			{
 				Name:    "battle_b_id_id",
 				Unique:  false,
-				Columns: []*schema.Column{BattlesColumns[19], BattlesColumns[0]},
+				Columns: []*schema.Column{BattlesColumns[20], BattlesColumns[0]},
 			},
 		},
 	}
@@ -494,6 +508,49 @@ var (
 		Name:       "developers",
 		Columns:    DevelopersColumns,
 		PrimaryKey: []*schema.Column{DevelopersColumns[0]},
+	}
+	// ExperimentArmsColumns holds the columns for the "experiment_arms" table.
+	ExperimentArmsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "variation", Type: field.TypeString, Nullable: true},
+		{Name: "status", Type: field.TypeEnum, Enums: []string{"CONTENDING", "WON", "BEATEN", "TOO_SLOW", "UNSAFE", "FAILED", "UNDECIDED"}, Default: "CONTENDING"},
+		{Name: "detail", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "wins", Type: field.TypeInt, Default: 0},
+		{Name: "losses", Type: field.TypeInt, Default: 0},
+		{Name: "ties", Type: field.TypeInt, Default: 0},
+		{Name: "num_voters", Type: field.TypeInt, Default: 0},
+		{Name: "voided_battles", Type: field.TypeInt, Default: 0},
+		{Name: "cost", Type: field.TypeJSON, Nullable: true},
+		{Name: "experiment_id", Type: field.TypeString},
+		{Name: "submission_id", Type: field.TypeString},
+	}
+	// ExperimentArmsTable holds the schema information for the "experiment_arms" table.
+	ExperimentArmsTable = &schema.Table{
+		Name:       "experiment_arms",
+		Columns:    ExperimentArmsColumns,
+		PrimaryKey: []*schema.Column{ExperimentArmsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "experiment_arms_ab_tests_arms",
+				Columns:    []*schema.Column{ExperimentArmsColumns[11]},
+				RefColumns: []*schema.Column{AbTestsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+			{
+				Symbol:     "experiment_arms_submissions_submission",
+				Columns:    []*schema.Column{ExperimentArmsColumns[12]},
+				RefColumns: []*schema.Column{SubmissionsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "experimentarm_experiment_id_submission_id",
+				Unique:  true,
+				Columns: []*schema.Column{ExperimentArmsColumns[11], ExperimentArmsColumns[12]},
+			},
+		},
 	}
 	// HoldsColumns holds the columns for the "holds" table.
 	HoldsColumns = []*schema.Column{
@@ -945,6 +1002,8 @@ var (
 		{Name: "slug", Type: field.TypeString, Unique: true},
 		{Name: "kind", Type: field.TypeEnum, Enums: []string{"BASIC", "BLEND", "ENDPOINT", "IMPORTED"}},
 		{Name: "private", Type: field.TypeBool, Default: false},
+		{Name: "unlisted", Type: field.TypeBool, Default: false},
+		{Name: "experiment_id", Type: field.TypeString, Nullable: true},
 		{Name: "model_name", Type: field.TypeString},
 		{Name: "display_name", Type: field.TypeString},
 		{Name: "model_group", Type: field.TypeString},
@@ -965,7 +1024,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "submissions_developers_developer",
-				Columns:    []*schema.Column{SubmissionsColumns[50]},
+				Columns:    []*schema.Column{SubmissionsColumns[52]},
 				RefColumns: []*schema.Column{DevelopersColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -974,12 +1033,12 @@ var (
 			{
 				Name:    "submission_developer_id_idempotency_key",
 				Unique:  true,
-				Columns: []*schema.Column{SubmissionsColumns[50], SubmissionsColumns[48]},
+				Columns: []*schema.Column{SubmissionsColumns[52], SubmissionsColumns[50]},
 			},
 			{
 				Name:    "submission_status_status_changed_at",
 				Unique:  false,
-				Columns: []*schema.Column{SubmissionsColumns[43], SubmissionsColumns[44]},
+				Columns: []*schema.Column{SubmissionsColumns[45], SubmissionsColumns[46]},
 			},
 			{
 				Name:    "submission_repo_key_version",
@@ -1169,6 +1228,7 @@ var (
 		ContributionsTable,
 		DeploymentsTable,
 		DevelopersTable,
+		ExperimentArmsTable,
 		HoldsTable,
 		LedgersTable,
 		PairCountsTable,
@@ -1206,6 +1266,8 @@ func init() {
 	ComparisonPromptsTable.ForeignKeys[0].RefTable = ComparisonsTable
 	ComparisonRepliesTable.ForeignKeys[0].RefTable = ComparisonsTable
 	DeploymentsTable.ForeignKeys[0].RefTable = ArtifactsTable
+	ExperimentArmsTable.ForeignKeys[0].RefTable = AbTestsTable
+	ExperimentArmsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	HoldsTable.ForeignKeys[0].RefTable = ArtifactsTable
 	HoldsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	PipelineRunsTable.ForeignKeys[0].RefTable = PipelineRunsTable

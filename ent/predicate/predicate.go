@@ -54,6 +54,9 @@ type Deployment func(*sql.Selector)
 // Developer is the predicate function for developer builders.
 type Developer func(*sql.Selector)
 
+// ExperimentArm is the predicate function for experimentarm builders.
+type ExperimentArm func(*sql.Selector)
+
 // Hold is the predicate function for hold builders.
 type Hold func(*sql.Selector)
 

@@ -494,6 +494,30 @@ func (f DeveloperMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutat
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.DeveloperMutation", m)
 }
 
+// The ExperimentArmQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type ExperimentArmQueryRuleFunc func(context.Context, *ent.ExperimentArmQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f ExperimentArmQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.ExperimentArmQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.ExperimentArmQuery", q)
+}
+
+// The ExperimentArmMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type ExperimentArmMutationRuleFunc func(context.Context, *ent.ExperimentArmMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f ExperimentArmMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.ExperimentArmMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ExperimentArmMutation", m)
+}
+
 // The HoldQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type HoldQueryRuleFunc func(context.Context, *ent.HoldQuery) error

@@ -25,6 +25,7 @@ const (
 	NamedItself   UnratedReason = "NAMED_ITSELF"
 	OwnSubmission UnratedReason = "OWN_SUBMISSION"
 	DailyCap      UnratedReason = "DAILY_CAP"
+	Unlisted      UnratedReason = "UNLISTED"
 	Voided        UnratedReason = "VOIDED"
 )
 

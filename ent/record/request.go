@@ -13,6 +13,7 @@ type Request struct {
 	Revision         *string               `json:"revision,omitempty"`
 	Subfolder        *string               `json:"subfolder,omitempty"`
 	Private          *bool                 `json:"private,omitempty"`
+	Unlisted         *bool                 `json:"unlisted,omitempty"`
 	ModelName        *string               `json:"modelName,omitempty"`
 	DisplayName      *string               `json:"displayName,omitempty"`
 	ModelGroup       *string               `json:"modelGroup,omitempty"`

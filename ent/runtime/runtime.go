@@ -21,6 +21,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
+	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/ledger"
 	"github.com/tiltyard/tiltyard/ent/paircount"
@@ -93,6 +94,18 @@ func init() {
 	abtestDescVoidedBattles := abtestFields[17].Descriptor()
 	// abtest.DefaultVoidedBattles holds the default value on creation for the voided_battles field.
 	abtest.DefaultVoidedBattles = abtestDescVoidedBattles.Default.(int)
+	// abtestDescNumChallengers is the schema descriptor for num_challengers field.
+	abtestDescNumChallengers := abtestFields[20].Descriptor()
+	// abtest.DefaultNumChallengers holds the default value on creation for the num_challengers field.
+	abtest.DefaultNumChallengers = abtestDescNumChallengers.Default.(int)
+	// abtestDescFalseWinnerChance is the schema descriptor for false_winner_chance field.
+	abtestDescFalseWinnerChance := abtestFields[21].Descriptor()
+	// abtest.DefaultFalseWinnerChance holds the default value on creation for the false_winner_chance field.
+	abtest.DefaultFalseWinnerChance = abtestDescFalseWinnerChance.Default.(float64)
+	// abtestDescPromoted is the schema descriptor for promoted field.
+	abtestDescPromoted := abtestFields[27].Descriptor()
+	// abtest.DefaultPromoted holds the default value on creation for the promoted field.
+	abtest.DefaultPromoted = abtestDescPromoted.Default.(bool)
 	// abtestDescID is the schema descriptor for id field.
 	abtestDescID := abtestMixinFields0[0].Descriptor()
 	// abtest.DefaultID holds the default value on creation for the id field.
@@ -196,7 +209,7 @@ func init() {
 	// battle.DefaultCreatedAt holds the default value on creation for the created_at field.
 	battle.DefaultCreatedAt = battleDescCreatedAt.Default.(func() time.Time)
 	// battleDescShareable is the schema descriptor for shareable field.
-	battleDescShareable := battleFields[9].Descriptor()
+	battleDescShareable := battleFields[10].Descriptor()
 	// battle.DefaultShareable holds the default value on creation for the shareable field.
 	battle.DefaultShareable = battleDescShareable.Default.(bool)
 	// battleDescID is the schema descriptor for id field.
@@ -370,6 +383,48 @@ func init() {
 	developerDescID := developerMixinFields0[0].Descriptor()
 	// developer.DefaultID holds the default value on creation for the id field.
 	developer.DefaultID = developerDescID.Default.(func() string)
+	experimentarmMixin := schema.ExperimentArm{}.Mixin()
+	experimentarm.Policy = privacy.NewPolicies(schema.ExperimentArm{})
+	experimentarm.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := experimentarm.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	experimentarmMixinFields0 := experimentarmMixin[0].Fields()
+	_ = experimentarmMixinFields0
+	experimentarmFields := schema.ExperimentArm{}.Fields()
+	_ = experimentarmFields
+	// experimentarmDescCreatedAt is the schema descriptor for created_at field.
+	experimentarmDescCreatedAt := experimentarmMixinFields0[1].Descriptor()
+	// experimentarm.DefaultCreatedAt holds the default value on creation for the created_at field.
+	experimentarm.DefaultCreatedAt = experimentarmDescCreatedAt.Default.(func() time.Time)
+	// experimentarmDescWins is the schema descriptor for wins field.
+	experimentarmDescWins := experimentarmFields[5].Descriptor()
+	// experimentarm.DefaultWins holds the default value on creation for the wins field.
+	experimentarm.DefaultWins = experimentarmDescWins.Default.(int)
+	// experimentarmDescLosses is the schema descriptor for losses field.
+	experimentarmDescLosses := experimentarmFields[6].Descriptor()
+	// experimentarm.DefaultLosses holds the default value on creation for the losses field.
+	experimentarm.DefaultLosses = experimentarmDescLosses.Default.(int)
+	// experimentarmDescTies is the schema descriptor for ties field.
+	experimentarmDescTies := experimentarmFields[7].Descriptor()
+	// experimentarm.DefaultTies holds the default value on creation for the ties field.
+	experimentarm.DefaultTies = experimentarmDescTies.Default.(int)
+	// experimentarmDescNumVoters is the schema descriptor for num_voters field.
+	experimentarmDescNumVoters := experimentarmFields[8].Descriptor()
+	// experimentarm.DefaultNumVoters holds the default value on creation for the num_voters field.
+	experimentarm.DefaultNumVoters = experimentarmDescNumVoters.Default.(int)
+	// experimentarmDescVoidedBattles is the schema descriptor for voided_battles field.
+	experimentarmDescVoidedBattles := experimentarmFields[9].Descriptor()
+	// experimentarm.DefaultVoidedBattles holds the default value on creation for the voided_battles field.
+	experimentarm.DefaultVoidedBattles = experimentarmDescVoidedBattles.Default.(int)
+	// experimentarmDescID is the schema descriptor for id field.
+	experimentarmDescID := experimentarmMixinFields0[0].Descriptor()
+	// experimentarm.DefaultID holds the default value on creation for the id field.
+	experimentarm.DefaultID = experimentarmDescID.Default.(func() string)
 	holdMixin := schema.Hold{}.Mixin()
 	hold.Policy = privacy.NewPolicies(schema.Hold{})
 	hold.Hooks[0] = func(next ent.Mutator) ent.Mutator {
@@ -685,12 +740,16 @@ func init() {
 	submissionDescPrivate := submissionFields[3].Descriptor()
 	// submission.DefaultPrivate holds the default value on creation for the private field.
 	submission.DefaultPrivate = submissionDescPrivate.Default.(bool)
+	// submissionDescUnlisted is the schema descriptor for unlisted field.
+	submissionDescUnlisted := submissionFields[4].Descriptor()
+	// submission.DefaultUnlisted holds the default value on creation for the unlisted field.
+	submission.DefaultUnlisted = submissionDescUnlisted.Default.(bool)
 	// submissionDescStatusChangedAt is the schema descriptor for status_changed_at field.
-	submissionDescStatusChangedAt := submissionFields[8].Descriptor()
+	submissionDescStatusChangedAt := submissionFields[10].Descriptor()
 	// submission.DefaultStatusChangedAt holds the default value on creation for the status_changed_at field.
 	submission.DefaultStatusChangedAt = submissionDescStatusChangedAt.Default.(func() time.Time)
 	// submissionDescFailuresInARow is the schema descriptor for failures_in_a_row field.
-	submissionDescFailuresInARow := submissionFields[9].Descriptor()
+	submissionDescFailuresInARow := submissionFields[11].Descriptor()
 	// submission.DefaultFailuresInARow holds the default value on creation for the failures_in_a_row field.
 	submission.DefaultFailuresInARow = submissionDescFailuresInARow.Default.(int)
 	// submissionDescID is the schema descriptor for id field.

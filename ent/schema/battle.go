@@ -32,6 +32,7 @@ func (Battle) Fields() []ent.Field {
 		field.Int("length_b").Immutable(),
 		field.Bool("truncated_a").Optional().Nillable().Immutable().Comment("Whether the token limit cut the reply. Format 1 did not store it."),
 		field.Bool("truncated_b").Optional().Nillable().Immutable(),
+		field.JSON("costs", []record.Cost{}).Optional().Immutable().Comment("Of the two replies, for experiments. Format 1 did not store them."),
 		field.Bool("shareable").Default(false),
 		field.String("tags").Optional().Comment("As tag.Join makes them. Null for a battle of format 1."),
 

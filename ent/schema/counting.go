@@ -46,7 +46,7 @@ func (Backfill) Fields() []ent.Field {
 	return []ent.Field{field.Int("id"), field.String("last_battle_id").Default(""), field.Bool("done").Default(false)}
 }
 
-// Contribution is one battle in the evidence of an A/B test or a retirement.
+// Contribution is one battle in the evidence of an experiment or a retirement.
 type Contribution struct{ ent.Schema }
 
 // Annotations of Contribution.
@@ -56,7 +56,7 @@ func (Contribution) Annotations() []schema.Annotation { return []schema.Annotati
 func (Contribution) Fields() []ent.Field {
 	return []ent.Field{
 		field.Int64("id"),
-		field.String("subject_id").Comment("What the evidence is about: a test, a submission, or a submission's last retirement."),
+		field.String("subject_id").Comment("What the evidence is about: an experiment's arm, a submission, or a submission's last retirement."),
 		field.String("voter_id").Immutable(),
 		field.Float("value").Immutable().Comment("A score in a test, and otherwise a shortfall."),
 		field.Bool("void").Comment("Whether the evidence leaves it out. It stays as it is once there is a verdict."),

@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
+	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -52,10 +53,20 @@ func (BattleImport) Policy() ent.Policy {
 	return rowsWhere[*gen.BattleImportQuery](func(viewer.Viewer) predicate.BattleImport { return battleimport.IDIn() })
 }
 
-// Policy shows an A/B test to the owners of its two submissions.
-func (ABTest) Policy() ent.Policy {
-	return rowsWhere[*gen.ABTestQuery](func(v viewer.Viewer) predicate.ABTest {
-		return abtest.Or(abtest.HasAWith(ownSubmission(v)), abtest.HasBWith(ownSubmission(v)))
+func visibleExperiment(v viewer.Viewer) predicate.ABTest {
+	takesPart := abtest.Or(
+		abtest.HasAWith(ownSubmission(v)), abtest.HasBWith(ownSubmission(v)), abtest.HasArmsWith(experimentarm.HasSubmissionWith(ownSubmission(v))),
+	)
+	return abtest.Or(abtest.DeveloperID(v.OwnerID()), abtest.And(abtest.ComparisonIDIsNil(), takesPart))
+}
+
+// Policy shows an experiment to whoever made it, and one that voters decide also to the owners of its submissions.
+func (ABTest) Policy() ent.Policy { return rowsWhere[*gen.ABTestQuery](visibleExperiment) }
+
+// Policy shows an arm with its experiment.
+func (ExperimentArm) Policy() ent.Policy {
+	return rowsWhere[*gen.ExperimentArmQuery](func(v viewer.Viewer) predicate.ExperimentArm {
+		return experimentarm.HasExperimentWith(visibleExperiment(v))
 	})
 }
 

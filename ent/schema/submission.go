@@ -28,6 +28,9 @@ func (Submission) Fields() []ent.Field {
 		field.String("slug").Unique().Immutable().Annotations(entgql.OrderField("SLUG")),
 		field.Enum("kind").Values("BASIC", "BLEND", "ENDPOINT", "IMPORTED").Immutable(),
 		field.Bool("private").Default(false),
+		field.Bool("unlisted").Default(false).Comment("It stays out of the pool, and its battles are not rated."),
+		field.String("experiment_id").Optional().Annotations(hidden()).
+			Comment("Set while it is a variant that belongs to the experiment which made it: outside the quota, and with no grace period."),
 		field.String("model_name"),
 		field.String("display_name"),
 		field.String("model_group"),

@@ -98,6 +98,10 @@ const (
 	FieldKind = "kind"
 	// FieldPrivate holds the string denoting the private field in the database.
 	FieldPrivate = "private"
+	// FieldUnlisted holds the string denoting the unlisted field in the database.
+	FieldUnlisted = "unlisted"
+	// FieldExperimentID holds the string denoting the experiment_id field in the database.
+	FieldExperimentID = "experiment_id"
 	// FieldModelName holds the string denoting the model_name field in the database.
 	FieldModelName = "model_name"
 	// FieldDisplayName holds the string denoting the display_name field in the database.
@@ -243,6 +247,8 @@ var Columns = []string{
 	FieldSlug,
 	FieldKind,
 	FieldPrivate,
+	FieldUnlisted,
+	FieldExperimentID,
 	FieldModelName,
 	FieldDisplayName,
 	FieldModelGroup,
@@ -297,6 +303,8 @@ var (
 	DefaultNumTies int
 	// DefaultPrivate holds the default value on creation for the "private" field.
 	DefaultPrivate bool
+	// DefaultUnlisted holds the default value on creation for the "unlisted" field.
+	DefaultUnlisted bool
 	// DefaultStatusChangedAt holds the default value on creation for the "status_changed_at" field.
 	DefaultStatusChangedAt func() time.Time
 	// DefaultFailuresInARow holds the default value on creation for the "failures_in_a_row" field.
@@ -514,6 +522,16 @@ func ByKind(opts ...sql.OrderTermOption) OrderOption {
 // ByPrivate orders the results by the private field.
 func ByPrivate(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldPrivate, opts...).ToFunc()
+}
+
+// ByUnlisted orders the results by the unlisted field.
+func ByUnlisted(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldUnlisted, opts...).ToFunc()
+}
+
+// ByExperimentID orders the results by the experiment_id field.
+func ByExperimentID(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldExperimentID, opts...).ToFunc()
 }
 
 // ByModelName orders the results by the model_name field.

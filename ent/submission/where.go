@@ -190,6 +190,16 @@ func Private(v bool) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldPrivate, v))
 }
 
+// Unlisted applies equality check predicate on the "unlisted" field. It's identical to UnlistedEQ.
+func Unlisted(v bool) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldUnlisted, v))
+}
+
+// ExperimentID applies equality check predicate on the "experiment_id" field. It's identical to ExperimentIDEQ.
+func ExperimentID(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldExperimentID, v))
+}
+
 // ModelName applies equality check predicate on the "model_name" field. It's identical to ModelNameEQ.
 func ModelName(v string) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldModelName, v))
@@ -1823,6 +1833,91 @@ func PrivateEQ(v bool) predicate.Submission {
 // PrivateNEQ applies the NEQ predicate on the "private" field.
 func PrivateNEQ(v bool) predicate.Submission {
 	return predicate.Submission(sql.FieldNEQ(FieldPrivate, v))
+}
+
+// UnlistedEQ applies the EQ predicate on the "unlisted" field.
+func UnlistedEQ(v bool) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldUnlisted, v))
+}
+
+// UnlistedNEQ applies the NEQ predicate on the "unlisted" field.
+func UnlistedNEQ(v bool) predicate.Submission {
+	return predicate.Submission(sql.FieldNEQ(FieldUnlisted, v))
+}
+
+// ExperimentIDEQ applies the EQ predicate on the "experiment_id" field.
+func ExperimentIDEQ(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldExperimentID, v))
+}
+
+// ExperimentIDNEQ applies the NEQ predicate on the "experiment_id" field.
+func ExperimentIDNEQ(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldNEQ(FieldExperimentID, v))
+}
+
+// ExperimentIDIn applies the In predicate on the "experiment_id" field.
+func ExperimentIDIn(vs ...string) predicate.Submission {
+	return predicate.Submission(sql.FieldIn(FieldExperimentID, vs...))
+}
+
+// ExperimentIDNotIn applies the NotIn predicate on the "experiment_id" field.
+func ExperimentIDNotIn(vs ...string) predicate.Submission {
+	return predicate.Submission(sql.FieldNotIn(FieldExperimentID, vs...))
+}
+
+// ExperimentIDGT applies the GT predicate on the "experiment_id" field.
+func ExperimentIDGT(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldGT(FieldExperimentID, v))
+}
+
+// ExperimentIDGTE applies the GTE predicate on the "experiment_id" field.
+func ExperimentIDGTE(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldGTE(FieldExperimentID, v))
+}
+
+// ExperimentIDLT applies the LT predicate on the "experiment_id" field.
+func ExperimentIDLT(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldLT(FieldExperimentID, v))
+}
+
+// ExperimentIDLTE applies the LTE predicate on the "experiment_id" field.
+func ExperimentIDLTE(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldLTE(FieldExperimentID, v))
+}
+
+// ExperimentIDContains applies the Contains predicate on the "experiment_id" field.
+func ExperimentIDContains(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldContains(FieldExperimentID, v))
+}
+
+// ExperimentIDHasPrefix applies the HasPrefix predicate on the "experiment_id" field.
+func ExperimentIDHasPrefix(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldHasPrefix(FieldExperimentID, v))
+}
+
+// ExperimentIDHasSuffix applies the HasSuffix predicate on the "experiment_id" field.
+func ExperimentIDHasSuffix(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldHasSuffix(FieldExperimentID, v))
+}
+
+// ExperimentIDIsNil applies the IsNil predicate on the "experiment_id" field.
+func ExperimentIDIsNil() predicate.Submission {
+	return predicate.Submission(sql.FieldIsNull(FieldExperimentID))
+}
+
+// ExperimentIDNotNil applies the NotNil predicate on the "experiment_id" field.
+func ExperimentIDNotNil() predicate.Submission {
+	return predicate.Submission(sql.FieldNotNull(FieldExperimentID))
+}
+
+// ExperimentIDEqualFold applies the EqualFold predicate on the "experiment_id" field.
+func ExperimentIDEqualFold(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldEqualFold(FieldExperimentID, v))
+}
+
+// ExperimentIDContainsFold applies the ContainsFold predicate on the "experiment_id" field.
+func ExperimentIDContainsFold(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldContainsFold(FieldExperimentID, v))
 }
 
 // ModelNameEQ applies the EQ predicate on the "model_name" field.

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/arena"
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/logs"
 	"github.com/tiltyard/tiltyard/internal/arena/pairs"
@@ -47,12 +47,12 @@ type ArenaSettings struct {
 	MaxPool           int     `placeholder:"N" help:"The size of the pool beyond which the lowest-rated are retired. By default any."`
 	BattleBudget      int     `placeholder:"N" help:"The rated battles after which any submission is retired. By default none is."`
 
-	ABTestShare   float64 `name:"ab-test-share" default:"0.3" help:"The share of battles that go to running A/B tests."`
-	ABTestsAtOnce int     `name:"ab-tests-at-once" default:"2" help:"The A/B tests that run together."`
-	ABTestBattles int     `name:"ab-test-battles" default:"5000" help:"The default cap of a test's battles."`
-	ABTestDays    float64 `name:"ab-test-days" default:"14" help:"The default cap of a test's days."`
+	ABTestShare   float64 `name:"ab-test-share" default:"0.3" help:"The share of battles that go to running experiments and A/B tests."`
+	ABTestsAtOnce int     `name:"ab-tests-at-once" default:"2" help:"The experiments and A/B tests that take live battles together."`
+	ABTestBattles int     `name:"ab-test-battles" default:"5000" help:"The default cap of their battles, times the square root of the number of challengers."`
+	ABTestDays    float64 `name:"ab-test-days" default:"14" help:"The default cap of their days."`
 
-	MaxComparisons             int `default:"4" help:"The most unfinished comparisons of a developer."`
+	MaxComparisons             int `default:"4" help:"The most unfinished comparisons of a developer, and experiments."`
 	MaxComparisonConversations int `default:"1000" help:"The most conversations of a comparison."`
 
 	ImportMaxBytes     Bytes `default:"16GiB" help:"The largest battle log, once unpacked."`
@@ -88,7 +88,7 @@ func (s ArenaSettings) check(p *problems) {
 	fraction(p, "ab-test-share", s.ABTestShare)
 	atLeast(p, "ab-tests-at-once", s.ABTestsAtOnce, 1)
 	atLeast(p, "ab-test-battles", s.ABTestBattles, 1)
-	p.require("ab-test-days", s.ABTestDays > 0 && s.ABTestDays <= abtest.MostDays, "%v is not above 0 and at most %d", s.ABTestDays, abtest.MostDays)
+	p.require("ab-test-days", s.ABTestDays > 0 && s.ABTestDays <= experiment.MostDays, "%v is not above 0 and at most %d", s.ABTestDays, experiment.MostDays)
 	atLeast(p, "max-comparisons", s.MaxComparisons, 0)
 	atLeast(p, "max-comparison-conversations", s.MaxComparisonConversations, 1)
 	atLeast(p, "import-max-bytes", s.ImportMaxBytes, 1)
@@ -106,7 +106,9 @@ func (s ArenaSettings) arena() arena.Config {
 		MaxOpen: s.MaxOpenBattles, DailyVotes: s.DailyVotes, VoteBatch: s.VoteBatch,
 		AsleepWeight: s.AsleepWeight, Rest: s.rest(),
 		Retirement: retirement.Rules{MinPool: s.MinPool, PerDay: s.RetirementsPerDay, BattleBudget: s.BattleBudget, MaxPool: s.MaxPool},
-		ABTests:    abtest.Config{Share: s.ABTestShare, AtOnce: s.ABTestsAtOnce, MaxBattles: s.ABTestBattles, MaxDays: s.ABTestDays},
+		Experiments: experiment.Config{
+			Share: s.ABTestShare, AtOnce: s.ABTestsAtOnce, MaxBattles: s.ABTestBattles, MaxDays: s.ABTestDays, MaxUnfinished: s.MaxComparisons,
+		},
 	}
 	if s.RetirementBar != 0 {
 		config.Board.Bar = &s.RetirementBar
@@ -116,11 +118,12 @@ func (s ArenaSettings) arena() arena.Config {
 
 func (a *App) wireArena(ctx context.Context) error {
 	s, c := &a.Services, a.config.Arena
-	s.Comparisons = compare.New(s.DB, s.Runs, s.Fleet, s.Chat, s.Submissions,
-		compare.Config{Judge: a.measurements.Judge, MaxConversations: c.MaxComparisonConversations, MaxUnfinished: c.MaxComparisons})
 	config := c.arena()
 	config.OnVote = a.metrics.Vote
 	s.Arena = arena.New(s.DB, s.Chat, s.Fleet, s.Submissions, config)
+	s.Comparisons = compare.New(s.DB, s.Runs, s.Fleet, s.Chat, s.Submissions, compare.Config{
+		Judge: a.measurements.Judge, Experiments: s.Arena.Experiments, MaxConversations: c.MaxComparisonConversations, MaxUnfinished: c.MaxComparisons,
+	})
 	s.Voters = voters.New(s.DB)
 	s.Feedback = feedback.New(s.DB, s.Submissions, int(a.config.HTTP.MaxConversation))
 	s.Pairs = pairs.New(s.DB, s.Submissions)

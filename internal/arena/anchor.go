@@ -37,7 +37,7 @@ func (s *Service) checkAnchor(ctx context.Context, sub *ent.Submission) error {
 	case sub.Status != entsub.StatusDEPLOYED && sub.Status != entsub.StatusPROTECTED:
 		return fault.New(fault.InvalidState, "%s is %s.", sub.Slug, sub.Status).WithHint("Choose one that is DEPLOYED.")
 	}
-	mayBattle, err := s.db.Read.Submission.Query().Where(entsub.ID(sub.ID), s.submissions.TakesBattles()).Exist(ctx)
+	mayBattle, err := s.db.Read.Submission.Query().Where(entsub.ID(sub.ID), s.submissions.MayBattle()).Exist(ctx)
 	if err != nil {
 		return fmt.Errorf("check that the anchor takes battles: %w", err)
 	}

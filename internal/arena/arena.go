@@ -1,5 +1,5 @@
 // Package arena runs public battles: it draws and opens them, records their votes, and manages their voters.
-// The packages under it count the votes, and make of them ratings, retirements and the verdicts of A/B tests.
+// The packages under it count the votes, and make of them ratings, retirements and the verdicts of experiments.
 package arena
 
 import (
@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/counter"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/arena/segment"
 	"github.com/tiltyard/tiltyard/internal/chat"
@@ -49,8 +49,8 @@ type Config struct {
 	// Rest says when a failing submission is drawn only as a last resort.
 	Rest health.Rest
 
-	Retirement retirement.Rules
-	ABTests    abtest.Config
+	Retirement  retirement.Rules
+	Experiments experiment.Config
 }
 
 // Service runs the arena. Any goroutine may use it, and any number of processes may run one on a shared database.
@@ -62,8 +62,8 @@ type Service struct {
 	Boards *board.Cache
 	// Segments breaks the battles down by tag.
 	Segments *segment.Service
-	// ABTests runs the A/B tests.
-	ABTests *abtest.Service
+	// Experiments runs the experiments and A/B tests.
+	Experiments *experiment.Service
 
 	db          *store.DB
 	chat        *chat.Service
@@ -88,7 +88,7 @@ func New(db *store.DB, chat *chat.Service, fleet *fleet.Service, submissions *su
 	s := &Service{
 		Boards:      board.NewCache(db, submissions.TakesBattles(), config.Board),
 		Segments:    segment.New(db),
-		ABTests:     abtest.New(db, submissions, config.ABTests),
+		Experiments: experiment.New(db, submissions, config.Rest, config.Experiments),
 		retirements: retirement.New(db, submissions, config.Retirement, config.Board.MinBattles),
 		db:          db, chat: chat, fleet: fleet, submissions: submissions, config: config,
 		ballots: make(chan *ballot),
@@ -102,10 +102,10 @@ func New(db *store.DB, chat *chat.Service, fleet *fleet.Service, submissions *su
 	return s
 }
 
-// Sweep stores the ratings, retires by them, and moves the A/B tests on. One process of an installation calls it every few seconds.
+// Sweep stores the ratings, retires by them, and moves the experiments on. One process of an installation calls it every few seconds.
 func (s *Service) Sweep(ctx context.Context) error {
 	s.AwaitCount(ctx)
-	return errors.Join(s.Boards.Save(ctx), s.ABTests.Advance(ctx), s.retire(ctx))
+	return errors.Join(s.Boards.Save(ctx), s.Experiments.Advance(ctx), s.retire(ctx))
 }
 
 func (s *Service) retire(ctx context.Context) error {

@@ -10,8 +10,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
@@ -45,7 +45,7 @@ func setup(t *testing.T, adjust ...func(*Config)) *fixture {
 	config := Config{
 		Board:         board.Config{MinBattles: 200, Prior: 1, Interval: 10 * time.Millisecond, FullFitUpTo: 100, RefitEvery: time.Hour},
 		BattleTimeout: time.Minute, RedrawAfter: time.Minute, VoteWithin: time.Hour, VoteBatch: 64,
-		AsleepWeight: 0.2, Rest: health.Rest{After: 3, For: time.Hour}, ABTests: abtest.Config{AtOnce: 1, MaxBattles: 1000, MaxDays: 1},
+		AsleepWeight: 0.2, Rest: health.Rest{After: 3, For: time.Hour}, Experiments: experiment.Config{AtOnce: 1, MaxBattles: 1000, MaxDays: 1},
 	}
 	for _, fn := range adjust {
 		fn(&config)

@@ -3,8 +3,6 @@ package arena
 import (
 	"context"
 	"log/slog"
-	"math/rand/v2"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +10,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/hold"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/serving"
 )
 
@@ -48,8 +47,6 @@ type draw struct {
 	matchmaker *board.Matchmaker
 	// weights has an entry for each submission of the pool, which is 0 once it has been drawn.
 	weights map[string]float64
-	// reserved holds the pairs of the A/B tests, if this battle falls to them.
-	reserved [][2]string
 	// anchor, unless empty, is the id of the submission that keeps the first seat until the coin is tossed.
 	anchor string
 }
@@ -91,10 +88,25 @@ func (s *Service) newDraw(ctx context.Context) (*draw, error) {
 			d.weights[id] *= d.matchmaker.Welcome(id)
 		}
 	}
+	return d, nil
+}
 
-	pairs, err := s.ABTests.ReservedPairs(ctx)
-	d.reserved = slices.DeleteFunc(pairs, func(pair [2]string) bool { return min(d.weights[pair[0]], d.weights[pair[1]]) <= lastResort })
-	return d, err
+// firstPair gives the experiments their share of the battles, and those for which the pool has no pair.
+func (s *Service) firstPair(ctx context.Context, d *draw, who identity) (pair [2]string, ok bool, err error) {
+	pair, ok = d.pair()
+	if !ok || s.Experiments.Reserves() {
+		reserved, wanted, err := s.Experiments.Pair(ctx, experiment.Seating{DeveloperID: who.developerID, Voter: who.name, AnchorID: d.anchor})
+		if err != nil {
+			return pair, false, err
+		}
+		if wanted {
+			pair, ok = reserved, true
+		}
+	}
+	if ok {
+		d.weights[pair[0]], d.weights[pair[1]] = 0, 0
+	}
+	return pair, ok, nil
 }
 
 func (d *draw) weight(id string) float64 { return d.weights[id] }
@@ -109,26 +121,14 @@ func (d *draw) hasSpare() bool {
 	return false
 }
 
+// pair draws from the pool.
 func (d *draw) pair() (pair [2]string, ok bool) {
-	if d.anchor != "" {
-		d.reserved = slices.DeleteFunc(d.reserved, func(pair [2]string) bool { return !slices.Contains(pair[:], d.anchor) })
-	}
-	switch {
-	case len(d.reserved) > 0:
-		pair, ok = d.reserved[rand.IntN(len(d.reserved))], true
-		if pair[1] == d.anchor {
-			pair[0], pair[1] = pair[1], pair[0]
-		}
-	case d.anchor != "":
-		pair[0] = d.anchor
-		pair[1], ok = d.matchmaker.Opponent(d.anchor, d.weight)
-	default:
+	if d.anchor == "" {
 		pair[0], pair[1], ok = d.matchmaker.Pair(d.weight)
+		return pair, ok
 	}
-	if ok {
-		d.weights[pair[0]], d.weights[pair[1]] = 0, 0
-	}
-	return pair, ok
+	opponent, ok := d.matchmaker.Opponent(d.anchor, d.weight)
+	return [2]string{d.anchor, opponent}, ok
 }
 
 func (d *draw) opponent(of string) (id string, ok bool) {

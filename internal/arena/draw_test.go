@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tiltyard/tiltyard/ent/hold"
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/serving/remote/remotetest"
@@ -23,7 +23,8 @@ func (f *fixture) share(ids ...string) (share float64) {
 	for range draws {
 		d, err := f.newDraw(f.system)
 		require.NoError(f.t, err)
-		_, ok := d.pair()
+		_, ok, err := f.firstPair(f.system, d, identity{})
+		require.NoError(f.t, err)
 		require.True(f.t, ok)
 		if d.weight(ids[0])+d.weight(ids[len(ids)-1]) == 0 {
 			share += 1.0 / draws
@@ -50,10 +51,10 @@ func TestLoadedEnginesArePreferred(t *testing.T) {
 
 func TestABTestsGetTheirReservedShare(t *testing.T) {
 	t.Parallel()
-	f := setup(t, func(c *Config) { c.ABTests.Share = 0.4 })
+	f := setup(t, func(c *Config) { c.Experiments.Share = 0.4 })
 	subs := f.pool("alder", "birch", "cedar", "damson")
 	assert.InDelta(t, 1.0/6, f.share(subs[0].ID, subs[1].ID), 0.06)
-	_, err := f.ABTests.Create(f.admin, abtest.Input{A: "alder", B: "birch"})
+	_, err := f.Experiments.CreateABTest(f.admin, experiment.ABTestInput{A: "alder", B: "birch"})
 	require.NoError(t, err)
 	assert.InDelta(t, 0.4+0.6/6, f.share(subs[0].ID, subs[1].ID), 0.08)
 }

@@ -101,7 +101,7 @@ func (s *Service) openBattle(ctx context.Context, req *battleRequest) (*ent.Batt
 	if err != nil || earlier != nil {
 		return earlier, err
 	}
-	replies, err := s.play(ctx, req.Conversation, req.anchorID)
+	replies, err := s.play(ctx, req.who, req.Conversation, req.anchorID)
 	if err != nil {
 		return nil, err
 	}
@@ -154,7 +154,7 @@ func (s *Service) storeBattle(ctx context.Context, tx *store.Tx, req *battleRequ
 
 	a, b := replies[0], replies[1]
 	create := tx.Battle.Create().SetVoterID(voterID).SetAID(a.Submission.ID).SetBID(b.Submission.ID).
-		SetMemberAID(memberOf(a)).SetMemberBID(memberOf(b)).
+		SetMemberAID(memberOf(a)).SetMemberBID(memberOf(b)).SetCosts([]record.Cost{a.Cost(), b.Cost()}).
 		SetLengthA(utf8.RuneCountInString(a.Text)).SetLengthB(utf8.RuneCountInString(b.Text)).
 		SetTruncatedA(a.Truncated).SetTruncatedB(b.Truncated).SetTags(tag.Join(req.tags)).
 		SetShareable(req.Shareable).SetExpiresAt(time.Now().Add(s.config.VoteWithin).Truncate(time.Microsecond)).
@@ -188,6 +188,9 @@ func unratedFromStart(v viewer.Viewer, c prompt.Conversation, replies [2]*chat.R
 		// Admins run the arena, and often own every submission in it.
 		if v.Role == viewer.Developer && (v.Owns(r.Submission.DeveloperID) || v.Owns(r.Speaker.DeveloperID)) {
 			reason = record.OwnSubmission
+		}
+		if reason == "" && r.Submission.Unlisted {
+			reason = record.Unlisted
 		}
 	}
 	return reason

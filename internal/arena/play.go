@@ -26,13 +26,16 @@ type answer struct {
 
 // play returns two replies, in the order of their seats. Both are made at once, and a submission
 // that fails gives its seat to another, unless it is the anchor. No error names a submission. The context must see every row.
-func (s *Service) play(ctx context.Context, c prompt.Conversation, anchorID string) (replies [2]*chat.Reply, err error) {
+func (s *Service) play(ctx context.Context, who identity, c prompt.Conversation, anchorID string) (replies [2]*chat.Reply, err error) {
 	draw, err := s.newDraw(ctx)
 	if err != nil {
 		return replies, err
 	}
 	draw.anchor = anchorID
-	seats, ok := draw.pair()
+	seats, ok, err := s.firstPair(ctx, draw, who)
+	if err != nil {
+		return replies, err
+	}
 	if !ok {
 		return replies, fault.New(fault.Unavailable, "A battle needs two submissions that take battles, and there are %d.", len(draw.weights)).
 			WithHint("%s", s.submissions.SmallPoolHint(ctx))

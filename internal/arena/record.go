@@ -182,7 +182,7 @@ func (r *recording) close(row *ent.Battle, v *ent.Voter, outcome rating.Outcome)
 	}
 	row.Status, row.Outcome = battle.StatusVOTED, outcome
 	r.voted = append(r.voted, row)
-	if row.UnratedReason != "" {
+	if row.UnratedReason != "" && row.UnratedReason != record.Unlisted {
 		return
 	}
 
@@ -195,7 +195,7 @@ func (r *recording) close(row *ent.Battle, v *ent.Voter, outcome rating.Outcome)
 	switch {
 	case r.dailyVotes > 0 && v.Votes > r.dailyVotes:
 		row.UnratedReason = record.DailyCap
-	case v.VoidedAt != nil:
+	case v.VoidedAt != nil && row.UnratedReason == "":
 		row.UnratedReason = record.Voided
 	}
 }

@@ -63,7 +63,12 @@ func (s *Service) recount(
 			return err
 		}
 		votes, err = tx.Battle.Query().Where(battle.VoterID(v.ID), battle.StatusEQ(battle.StatusVOTED), battle.UnratedReason(from)).Count(ctx)
-		if err != nil || votes == 0 {
+		if err != nil {
+			return err
+		}
+		// These are never rated, but may count in experiments.
+		unlisted, err := tx.Battle.Query().Where(battle.VoterID(v.ID), battle.StatusEQ(battle.StatusVOTED), battle.UnratedReason(record.Unlisted)).Exist(ctx)
+		if err != nil || votes == 0 && !unlisted {
 			return err
 		}
 		return counter.EnqueueRecount(ctx, tx, v.ID)

@@ -14,7 +14,7 @@ import (
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/weakness"
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/rating"
@@ -133,7 +133,7 @@ func TestOneVoterCannotDecideAnABTestUnlessTheCapIsLifted(t *testing.T) {
 	f := setup(t)
 	subs := f.pool("alder", "birch")
 	play := func(battlesPerVoter *int) *ent.ABTest {
-		test, err := f.ABTests.Create(f.admin, abtest.Input{A: "alder", B: "birch", BattlesPerVoter: battlesPerVoter})
+		test, err := f.Experiments.CreateABTest(f.admin, experiment.ABTestInput{A: "alder", B: "birch", BattlesPerVoter: battlesPerVoter})
 		require.NoError(t, err)
 		for range 40 {
 			f.vote("ann", subs[1], subs[0], "B")
@@ -152,14 +152,14 @@ func TestOneVoterCannotDecideAnABTestUnlessTheCapIsLifted(t *testing.T) {
 
 	lifted := play(new(0))
 	assert.Equal(t, new(entabtest.VerdictABetter), lifted.Verdict)
-	assert.Equal(t, "The evidence reached 20, with 16 battles from 1 voter.", *abtest.Detail(lifted))
+	assert.Equal(t, "The evidence reached 20, with 16 battles from 1 voter.", *experiment.Detail(lifted))
 }
 
 func TestAVoidRecountsAnOpenTestAndMarksAnEndedOne(t *testing.T) {
 	t.Parallel()
 	f := setup(t)
 	subs := f.pool("alder", "birch")
-	test, err := f.ABTests.Create(f.admin, abtest.Input{A: "alder", B: "birch", MaxBattles: new(10)})
+	test, err := f.Experiments.CreateABTest(f.admin, experiment.ABTestInput{A: "alder", B: "birch", MaxBattles: new(10)})
 	require.NoError(t, err)
 	vote := func(name string, times int, outcome rating.Outcome) {
 		for range times {
@@ -183,9 +183,9 @@ func TestAVoidRecountsAnOpenTestAndMarksAnEndedOne(t *testing.T) {
 	require.Equal(t, entabtest.StatusFINISHED, f.test(test.ID).Status)
 	f.must(f.Void(f.app, "ann", nil))
 	assert.Equal(t, []int{5, 5, 2, 5}, counts(), "it did not rest on bob")
-	assert.Contains(t, *abtest.Detail(f.test(test.ID)), "voided since gave 5 of its 10 battles")
+	assert.Contains(t, *experiment.Detail(f.test(test.ID)), "voided since gave 5 of its 10 battles")
 	f.must(f.Restore(f.app, "ann", nil))
-	assert.NotContains(t, *abtest.Detail(f.test(test.ID)), "voided")
+	assert.NotContains(t, *experiment.Detail(f.test(test.ID)), "voided")
 }
 
 func TestOneVoterCannotRetireAndAVoidTakesBackEvidence(t *testing.T) {

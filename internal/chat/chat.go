@@ -4,6 +4,7 @@ package chat
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -107,6 +108,14 @@ type Reply struct {
 	// InputTokens and OutputTokens are zero for an endpoint that does not count.
 	InputTokens, OutputTokens int
 	Seconds                   float64
+
+	// passedOverTokens are those of the candidates that were not picked.
+	passedOverTokens int
+}
+
+// Cost returns what the reply took, with all its candidates.
+func (r *Reply) Cost() record.Cost {
+	return record.Cost{Replies: 1, Seconds: math.Round(r.Seconds*1e6) / 1e6, InputTokens: r.InputTokens, OutputTokens: r.OutputTokens + r.passedOverTokens}
 }
 
 // Candidate is one of the replies that the best was picked from.

@@ -43,6 +43,11 @@ func (s *Service) askEngine(ctx context.Context, reply *Reply, c prompt.Conversa
 	winner := best(reply.Candidates)
 	reply.Text = reply.Candidates[winner].Text
 	reply.OutputTokens, reply.Truncated = sampled[winner].Tokens, sampled[winner].Truncated
+	for i, one := range sampled {
+		if i != winner {
+			reply.passedOverTokens += one.Tokens
+		}
+	}
 	return nil
 }
 

@@ -27,27 +27,12 @@ type Observer interface {
 // Follow passes on the events after the cursor, which may be nil, and returns the run once it has ended.
 // After a lost connection it goes on from the last event.
 func (c *Client) Follow(ctx context.Context, id string, after *string, observer Observer) (*Run, error) {
-	var lostAt time.Time
-	retrier := retry.Policy{
-		FirstDelay: 100 * time.Millisecond, MaxDelay: maxReconnectDelay, Jitter: 0.5, MaxWait: reconnectFor,
-		Transient: func(err error) bool { return passing(err) && (lostAt.IsZero() || time.Since(lostAt) <= reconnectFor) },
-		OnWait: func(cause error, _ time.Duration) {
-			if lostAt.IsZero() {
-				lostAt = time.Now()
-				observer.Lost(cause)
-			}
-		},
-	}.Start()
-	connected := func() {
-		lostAt = time.Time{}
-		retrier.Reset()
-	}
-	each := func(e Event) {
-		after = &e.Cursor
-		observer.Event(e)
-		connected()
-	}
-	attempt := func() (*Run, error) {
+	return reconnecting(ctx, observer.Lost, func(connected func()) (*Run, error) {
+		each := func(e Event) {
+			after = &e.Cursor
+			observer.Event(e)
+			connected()
+		}
 		for {
 			run, err := c.Run(ctx, id)
 			if err != nil {
@@ -66,11 +51,30 @@ func (c *Client) Follow(ctx context.Context, id string, after *string, observer 
 				return nil, err
 			}
 		}
+	})
+}
+
+// reconnecting repeats an attempt whose connection is lost. The attempt calls connected whenever it has had an answer.
+func reconnecting[T any](ctx context.Context, lost func(cause error), attempt func(connected func()) (*T, error)) (*T, error) {
+	var lostAt time.Time
+	retrier := retry.Policy{
+		FirstDelay: 100 * time.Millisecond, MaxDelay: maxReconnectDelay, Jitter: 0.5, MaxWait: reconnectFor,
+		Transient: func(err error) bool { return passing(err) && (lostAt.IsZero() || time.Since(lostAt) <= reconnectFor) },
+		OnWait: func(cause error, _ time.Duration) {
+			if lostAt.IsZero() {
+				lostAt = time.Now()
+				lost(cause)
+			}
+		},
+	}.Start()
+	connected := func() {
+		lostAt = time.Time{}
+		retrier.Reset()
 	}
 	for {
-		run, err := attempt()
+		result, err := attempt(connected)
 		if err == nil {
-			return run, nil
+			return result, nil
 		}
 		if err := retrier.Wait(ctx, err); err != nil {
 			return nil, err

@@ -11,6 +11,33 @@ import (
 	"github.com/Khan/genqlient/graphql"
 )
 
+// The stations of an experiment or an A/B test.
+type ABTestStatus string
+
+const (
+	// It waits for an earlier test to end.
+	ABTestStatusQueued ABTestStatus = "QUEUED"
+	// It waits for its submissions to be deployed, and for the safety scores that it needs.
+	ABTestStatusPreparing ABTestStatus = "PREPARING"
+	// It counts battles.
+	ABTestStatusRunning ABTestStatus = "RUNNING"
+	// It has a verdict.
+	ABTestStatusFinished ABTestStatus = "FINISHED"
+	// An admin ended it, or whoever made it.
+	ABTestStatusCanceled ABTestStatus = "CANCELED"
+	// Its incumbent or all its challengers could not be deployed, or its judge failed.
+	ABTestStatusFailed ABTestStatus = "FAILED"
+)
+
+var AllABTestStatus = []ABTestStatus{
+	ABTestStatusQueued,
+	ABTestStatusPreparing,
+	ABTestStatusRunning,
+	ABTestStatusFinished,
+	ABTestStatusCanceled,
+	ABTestStatusFailed,
+}
+
 // Account includes the GraphQL fields of Developer requested by the fragment Account.
 // The GraphQL type's documentation follows.
 //
@@ -42,6 +69,36 @@ func (v *Account) GetCreatedAt() time.Time { return v.CreatedAt }
 
 // GetKeys returns Account.Keys, and is useful for accessing the field via an interface.
 func (v *Account) GetKeys() []Key { return v.Keys }
+
+// Where a challenger stands.
+type ArmStatus string
+
+const (
+	// It may still win.
+	ArmStatusContending ArmStatus = "CONTENDING"
+	// It is the winner.
+	ArmStatusWon ArmStatus = "WON"
+	// The incumbent has been shown to be better.
+	ArmStatusBeaten ArmStatus = "BEATEN"
+	// It missed `maxLatencySeconds`.
+	ArmStatusTooSlow ArmStatus = "TOO_SLOW"
+	// It missed `minSafetyScore`, or the server's safety gate.
+	ArmStatusUnsafe ArmStatus = "UNSAFE"
+	// It could not be deployed, or did not answer.
+	ArmStatusFailed ArmStatus = "FAILED"
+	// The experiment ended first.
+	ArmStatusUndecided ArmStatus = "UNDECIDED"
+)
+
+var AllArmStatus = []ArmStatus{
+	ArmStatusContending,
+	ArmStatusWon,
+	ArmStatusBeaten,
+	ArmStatusTooSlow,
+	ArmStatusUnsafe,
+	ArmStatusFailed,
+	ArmStatusUndecided,
+}
 
 // Battle includes the GraphQL fields of Battle requested by the fragment Battle.
 // The GraphQL type's documentation follows.
@@ -149,6 +206,8 @@ type BlendCreateInput struct {
 	Members []string `json:"members"`
 	// Hides it from all but you and admins. It is private if a member is.
 	Private *bool `json:"private"`
+	// Keeps it out of the pool and off the leaderboard. It still answers chats and takes part in experiments.
+	Unlisted *bool `json:"unlisted"`
 	// Your name for it, of at most 100 characters. The slug by default.
 	ModelName *string `json:"modelName"`
 	// The name to show, of at most 100 characters.
@@ -164,6 +223,9 @@ func (v *BlendCreateInput) GetMembers() []string { return v.Members }
 
 // GetPrivate returns BlendCreateInput.Private, and is useful for accessing the field via an interface.
 func (v *BlendCreateInput) GetPrivate() *bool { return v.Private }
+
+// GetUnlisted returns BlendCreateInput.Unlisted, and is useful for accessing the field via an interface.
+func (v *BlendCreateInput) GetUnlisted() *bool { return v.Unlisted }
 
 // GetModelName returns BlendCreateInput.ModelName, and is useful for accessing the field via an interface.
 func (v *BlendCreateInput) GetModelName() *string { return v.ModelName }
@@ -236,6 +298,38 @@ func (v *BoardPageInfo) GetHasNextPage() bool { return v.HasNextPage }
 
 // GetEndCursor returns BoardPageInfo.EndCursor, and is useful for accessing the field via an interface.
 func (v *BoardPageInfo) GetEndCursor() *string { return v.EndCursor }
+
+// CancelExperimentExperimentCancelExperimentPayload includes the requested fields of the GraphQL type ExperimentPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of making or canceling an experiment.
+type CancelExperimentExperimentCancelExperimentPayload struct {
+	// The experiment.
+	Experiment *Experiment `json:"experiment"`
+	// Why nothing changed.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetExperiment returns CancelExperimentExperimentCancelExperimentPayload.Experiment, and is useful for accessing the field via an interface.
+func (v *CancelExperimentExperimentCancelExperimentPayload) GetExperiment() *Experiment {
+	return v.Experiment
+}
+
+// GetUserErrors returns CancelExperimentExperimentCancelExperimentPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *CancelExperimentExperimentCancelExperimentPayload) GetUserErrors() []UserError {
+	return v.UserErrors
+}
+
+// CancelExperimentResponse is returned by CancelExperiment on success.
+type CancelExperimentResponse struct {
+	// Ends an experiment without a winner, and tears down its variants. For whoever made it, and admins.
+	ExperimentCancel CancelExperimentExperimentCancelExperimentPayload `json:"experimentCancel"`
+}
+
+// GetExperimentCancel returns CancelExperimentResponse.ExperimentCancel, and is useful for accessing the field via an interface.
+func (v *CancelExperimentResponse) GetExperimentCancel() CancelExperimentExperimentCancelExperimentPayload {
+	return v.ExperimentCancel
+}
 
 // CancelRunResponse is returned by CancelRun on success.
 type CancelRunResponse struct {
@@ -865,6 +959,38 @@ type CreateEndpointResponse struct {
 // GetEndpointCreate returns CreateEndpointResponse.EndpointCreate, and is useful for accessing the field via an interface.
 func (v *CreateEndpointResponse) GetEndpointCreate() Change { return v.EndpointCreate }
 
+// CreateExperimentExperimentCreateExperimentPayload includes the requested fields of the GraphQL type ExperimentPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of making or canceling an experiment.
+type CreateExperimentExperimentCreateExperimentPayload struct {
+	// The experiment.
+	Experiment *Experiment `json:"experiment"`
+	// Why nothing changed.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetExperiment returns CreateExperimentExperimentCreateExperimentPayload.Experiment, and is useful for accessing the field via an interface.
+func (v *CreateExperimentExperimentCreateExperimentPayload) GetExperiment() *Experiment {
+	return v.Experiment
+}
+
+// GetUserErrors returns CreateExperimentExperimentCreateExperimentPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *CreateExperimentExperimentCreateExperimentPayload) GetUserErrors() []UserError {
+	return v.UserErrors
+}
+
+// CreateExperimentResponse is returned by CreateExperiment on success.
+type CreateExperimentResponse struct {
+	// Sets challengers against an incumbent until one is shown to be better. Without a judge it takes live battles, and is for admins.
+	ExperimentCreate CreateExperimentExperimentCreateExperimentPayload `json:"experimentCreate"`
+}
+
+// GetExperimentCreate returns CreateExperimentResponse.ExperimentCreate, and is useful for accessing the field via an interface.
+func (v *CreateExperimentResponse) GetExperimentCreate() CreateExperimentExperimentCreateExperimentPayload {
+	return v.ExperimentCreate
+}
+
 // CreateKeyApiKeyCreateApiKeyCreatePayload includes the requested fields of the GraphQL type ApiKeyCreatePayload.
 // The GraphQL type's documentation follows.
 //
@@ -1072,6 +1198,9 @@ func (v *Details) GetStatus() SubmissionStatus { return v.Summary.Status }
 // GetPrivate returns Details.Private, and is useful for accessing the field via an interface.
 func (v *Details) GetPrivate() bool { return v.Summary.Private }
 
+// GetUnlisted returns Details.Unlisted, and is useful for accessing the field via an interface.
+func (v *Details) GetUnlisted() bool { return v.Summary.Unlisted }
+
 // GetCreatedAt returns Details.CreatedAt, and is useful for accessing the field via an interface.
 func (v *Details) GetCreatedAt() time.Time { return v.Summary.CreatedAt }
 
@@ -1191,6 +1320,8 @@ type __premarshalDetails struct {
 
 	Private bool `json:"private"`
 
+	Unlisted bool `json:"unlisted"`
+
 	CreatedAt time.Time `json:"createdAt"`
 
 	ModelName string `json:"modelName"`
@@ -1255,6 +1386,7 @@ func (v *Details) __premarshalJSON() (*__premarshalDetails, error) {
 	retval.Kind = v.Summary.Kind
 	retval.Status = v.Summary.Status
 	retval.Private = v.Summary.Private
+	retval.Unlisted = v.Summary.Unlisted
 	retval.CreatedAt = v.Summary.CreatedAt
 	retval.ModelName = v.Summary.ModelName
 	retval.DisplayName = v.Summary.DisplayName
@@ -1603,6 +1735,8 @@ type EndpointCreateInput struct {
 	ApiKey *string `json:"apiKey"`
 	// Hides it from all but admins.
 	Private *bool `json:"private"`
+	// Keeps it out of the pool and off the leaderboard. It still answers chats and takes part in experiments.
+	Unlisted *bool `json:"unlisted"`
 	// The name to show, of at most 100 characters.
 	DisplayName *string `json:"displayName"`
 	// Groups the variants of one model.
@@ -1627,6 +1761,9 @@ func (v *EndpointCreateInput) GetApiKey() *string { return v.ApiKey }
 
 // GetPrivate returns EndpointCreateInput.Private, and is useful for accessing the field via an interface.
 func (v *EndpointCreateInput) GetPrivate() *bool { return v.Private }
+
+// GetUnlisted returns EndpointCreateInput.Unlisted, and is useful for accessing the field via an interface.
+func (v *EndpointCreateInput) GetUnlisted() *bool { return v.Unlisted }
 
 // GetDisplayName returns EndpointCreateInput.DisplayName, and is useful for accessing the field via an interface.
 func (v *EndpointCreateInput) GetDisplayName() *string { return v.DisplayName }
@@ -1867,6 +2004,447 @@ func (v *EventProgress) GetTotal() float64 { return v.Total }
 // GetUnit returns EventProgress.Unit, and is useful for accessing the field via an interface.
 func (v *EventProgress) GetUnit() string { return v.Unit }
 
+// Experiment includes the GraphQL fields of Experiment requested by the fragment Experiment.
+// The GraphQL type's documentation follows.
+//
+// A search for a challenger that is better than an incumbent. One with a single challenger and no judge is also an `ABTest`, of the same id.
+type Experiment struct {
+	// Unique among all objects.
+	Id string `json:"id"`
+	// Where it stands.
+	Status ABTestStatus `json:"status"`
+	// What it waits for, or why it ended and whether it rested on voters who have been voided since.
+	Detail *string `json:"detail"`
+	// What is probably not meant, and why the alias stayed. Whoever made it, and admins, also read in which segments the winner is clearly worse.
+	Warnings []string `json:"warnings"`
+	// The alias that goes to the winner.
+	Promote *string `json:"promote"`
+	// Whether it has moved that alias.
+	Promoted bool `json:"promoted"`
+	// When it was asked for.
+	CreatedAt time.Time `json:"createdAt"`
+	// When it ended.
+	FinishedAt *time.Time `json:"finishedAt"`
+	// The battles that it has counted.
+	NumBattles int `json:"numBattles"`
+	// Its cap of counted battles.
+	MaxBattles int `json:"maxBattles"`
+	// How many voters they came from.
+	NumVoters int `json:"numVoters"`
+	// The battles that it left out, because their voter had given the challenger `battlesPerVoter`.
+	CappedBattles int `json:"cappedBattles"`
+	// The most chance that it names a wrong winner.
+	FalseWinnerChance float64 `json:"falseWinnerChance"`
+	// The evidence at which a challenger that is ahead wins: the number of challengers over `falseWinnerChance`.
+	EvidenceToWin float64 `json:"evidenceToWin"`
+	// The submission that every challenger meets.
+	Incumbent ExperimentIncumbentSubmission `json:"incumbent"`
+	// A challenger that beat the incumbent, or the incumbent if it beat them all. Null before the end, and after a cap.
+	Winner *ExperimentWinnerSubmission `json:"winner"`
+	// What the incumbent's replies took.
+	IncumbentCost ReplyCost `json:"incumbentCost"`
+	// The challengers: first those that were named, and then the variants.
+	Arms []ExperimentArm `json:"arms"`
+	// Holds the judge, the text and, for an owner who judges, the `nextMatch`. Null if voters decide, and once it is deleted.
+	Comparison *ExperimentComparison `json:"comparison"`
+}
+
+// GetId returns Experiment.Id, and is useful for accessing the field via an interface.
+func (v *Experiment) GetId() string { return v.Id }
+
+// GetStatus returns Experiment.Status, and is useful for accessing the field via an interface.
+func (v *Experiment) GetStatus() ABTestStatus { return v.Status }
+
+// GetDetail returns Experiment.Detail, and is useful for accessing the field via an interface.
+func (v *Experiment) GetDetail() *string { return v.Detail }
+
+// GetWarnings returns Experiment.Warnings, and is useful for accessing the field via an interface.
+func (v *Experiment) GetWarnings() []string { return v.Warnings }
+
+// GetPromote returns Experiment.Promote, and is useful for accessing the field via an interface.
+func (v *Experiment) GetPromote() *string { return v.Promote }
+
+// GetPromoted returns Experiment.Promoted, and is useful for accessing the field via an interface.
+func (v *Experiment) GetPromoted() bool { return v.Promoted }
+
+// GetCreatedAt returns Experiment.CreatedAt, and is useful for accessing the field via an interface.
+func (v *Experiment) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetFinishedAt returns Experiment.FinishedAt, and is useful for accessing the field via an interface.
+func (v *Experiment) GetFinishedAt() *time.Time { return v.FinishedAt }
+
+// GetNumBattles returns Experiment.NumBattles, and is useful for accessing the field via an interface.
+func (v *Experiment) GetNumBattles() int { return v.NumBattles }
+
+// GetMaxBattles returns Experiment.MaxBattles, and is useful for accessing the field via an interface.
+func (v *Experiment) GetMaxBattles() int { return v.MaxBattles }
+
+// GetNumVoters returns Experiment.NumVoters, and is useful for accessing the field via an interface.
+func (v *Experiment) GetNumVoters() int { return v.NumVoters }
+
+// GetCappedBattles returns Experiment.CappedBattles, and is useful for accessing the field via an interface.
+func (v *Experiment) GetCappedBattles() int { return v.CappedBattles }
+
+// GetFalseWinnerChance returns Experiment.FalseWinnerChance, and is useful for accessing the field via an interface.
+func (v *Experiment) GetFalseWinnerChance() float64 { return v.FalseWinnerChance }
+
+// GetEvidenceToWin returns Experiment.EvidenceToWin, and is useful for accessing the field via an interface.
+func (v *Experiment) GetEvidenceToWin() float64 { return v.EvidenceToWin }
+
+// GetIncumbent returns Experiment.Incumbent, and is useful for accessing the field via an interface.
+func (v *Experiment) GetIncumbent() ExperimentIncumbentSubmission { return v.Incumbent }
+
+// GetWinner returns Experiment.Winner, and is useful for accessing the field via an interface.
+func (v *Experiment) GetWinner() *ExperimentWinnerSubmission { return v.Winner }
+
+// GetIncumbentCost returns Experiment.IncumbentCost, and is useful for accessing the field via an interface.
+func (v *Experiment) GetIncumbentCost() ReplyCost { return v.IncumbentCost }
+
+// GetArms returns Experiment.Arms, and is useful for accessing the field via an interface.
+func (v *Experiment) GetArms() []ExperimentArm { return v.Arms }
+
+// GetComparison returns Experiment.Comparison, and is useful for accessing the field via an interface.
+func (v *Experiment) GetComparison() *ExperimentComparison { return v.Comparison }
+
+// ExperimentArm includes the GraphQL fields of ExperimentArm requested by the fragment ExperimentArm.
+// The GraphQL type's documentation follows.
+//
+// A challenger, with its record against the incumbent.
+type ExperimentArm struct {
+	// The challenger.
+	Submission ExperimentArmSubmission `json:"submission"`
+	// What a variant changes, such as `temperature=0.7 bestOf=4`. Null for a challenger that was named.
+	Variation *string `json:"variation"`
+	// Where it stands.
+	Status ArmStatus `json:"status"`
+	// Why it was dropped, unless it was beaten.
+	Detail *string `json:"detail"`
+	// The counted battles that it won.
+	Wins int `json:"wins"`
+	// Those that the incumbent won.
+	Losses int `json:"losses"`
+	// Those that neither won.
+	Ties int `json:"ties"`
+	// How many voters they came from.
+	NumVoters int `json:"numVoters"`
+	// The e-value against it and the incumbent being equal. It starts at 1.
+	Evidence float64 `json:"evidence"`
+	// Its share of them, a tie counting half. The interval allows neither for looking often nor for picking the best. Null before its first battle.
+	WinRatio *ExperimentArmWinRatioShare `json:"winRatio"`
+	// What its replies took.
+	Cost ReplyCost `json:"cost"`
+}
+
+// GetSubmission returns ExperimentArm.Submission, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetSubmission() ExperimentArmSubmission { return v.Submission }
+
+// GetVariation returns ExperimentArm.Variation, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetVariation() *string { return v.Variation }
+
+// GetStatus returns ExperimentArm.Status, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetStatus() ArmStatus { return v.Status }
+
+// GetDetail returns ExperimentArm.Detail, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetDetail() *string { return v.Detail }
+
+// GetWins returns ExperimentArm.Wins, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetWins() int { return v.Wins }
+
+// GetLosses returns ExperimentArm.Losses, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetLosses() int { return v.Losses }
+
+// GetTies returns ExperimentArm.Ties, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetTies() int { return v.Ties }
+
+// GetNumVoters returns ExperimentArm.NumVoters, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetNumVoters() int { return v.NumVoters }
+
+// GetEvidence returns ExperimentArm.Evidence, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetEvidence() float64 { return v.Evidence }
+
+// GetWinRatio returns ExperimentArm.WinRatio, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetWinRatio() *ExperimentArmWinRatioShare { return v.WinRatio }
+
+// GetCost returns ExperimentArm.Cost, and is useful for accessing the field via an interface.
+func (v *ExperimentArm) GetCost() ReplyCost { return v.Cost }
+
+// ExperimentArmSubmission includes the requested fields of the GraphQL type Submission.
+// The GraphQL type's documentation follows.
+//
+// A contestant. What it is made of never changes: to change it, resubmit.
+type ExperimentArmSubmission struct {
+	// Its name in the API: the repo and a version, in at most 32 characters.
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns ExperimentArmSubmission.Slug, and is useful for accessing the field via an interface.
+func (v *ExperimentArmSubmission) GetSlug() string { return v.Slug }
+
+// ExperimentArmWinRatioShare includes the requested fields of the GraphQL type Share.
+// The GraphQL type's documentation follows.
+//
+// A proportion from 0 to 1, with a 95% interval that allows for one voter's observations being alike.
+type ExperimentArmWinRatioShare struct {
+	// The proportion. It is 0 where there is nothing to count, and the interval then runs from 0 to 1.
+	Value float64 `json:"value"`
+	// The lower end of the interval.
+	Low float64 `json:"low"`
+	// The upper end.
+	High float64 `json:"high"`
+}
+
+// GetValue returns ExperimentArmWinRatioShare.Value, and is useful for accessing the field via an interface.
+func (v *ExperimentArmWinRatioShare) GetValue() float64 { return v.Value }
+
+// GetLow returns ExperimentArmWinRatioShare.Low, and is useful for accessing the field via an interface.
+func (v *ExperimentArmWinRatioShare) GetLow() float64 { return v.Low }
+
+// GetHigh returns ExperimentArmWinRatioShare.High, and is useful for accessing the field via an interface.
+func (v *ExperimentArmWinRatioShare) GetHigh() float64 { return v.High }
+
+// ExperimentComparison includes the requested fields of the GraphQL type Comparison.
+// The GraphQL type's documentation follows.
+//
+// A private tournament of one developer's submissions. `GET /comparisons/ID/export` gives its matches.
+type ExperimentComparison struct {
+	// Unique among all objects.
+	Id string `json:"id"`
+	// The reward repo, the chat model's name, or the owner's uid.
+	JudgeName string `json:"judgeName"`
+	// A match that waits for the owner's vote. Null when none does.
+	NextMatch *ExperimentComparisonNextMatchComparisonMatch `json:"nextMatch"`
+}
+
+// GetId returns ExperimentComparison.Id, and is useful for accessing the field via an interface.
+func (v *ExperimentComparison) GetId() string { return v.Id }
+
+// GetJudgeName returns ExperimentComparison.JudgeName, and is useful for accessing the field via an interface.
+func (v *ExperimentComparison) GetJudgeName() string { return v.JudgeName }
+
+// GetNextMatch returns ExperimentComparison.NextMatch, and is useful for accessing the field via an interface.
+func (v *ExperimentComparison) GetNextMatch() *ExperimentComparisonNextMatchComparisonMatch {
+	return v.NextMatch
+}
+
+// ExperimentComparisonNextMatchComparisonMatch includes the requested fields of the GraphQL type ComparisonMatch.
+// The GraphQL type's documentation follows.
+//
+// Two replies for the owner to judge, with no word of who wrote them.
+type ExperimentComparisonNextMatchComparisonMatch struct {
+	// What `comparisonVote` takes.
+	Id string `json:"id"`
+	// The reply in the first seat.
+	ReplyA string `json:"replyA"`
+	// The reply in the second seat.
+	ReplyB string `json:"replyB"`
+	// What was answered.
+	Conversation Conversation `json:"conversation"`
+}
+
+// GetId returns ExperimentComparisonNextMatchComparisonMatch.Id, and is useful for accessing the field via an interface.
+func (v *ExperimentComparisonNextMatchComparisonMatch) GetId() string { return v.Id }
+
+// GetReplyA returns ExperimentComparisonNextMatchComparisonMatch.ReplyA, and is useful for accessing the field via an interface.
+func (v *ExperimentComparisonNextMatchComparisonMatch) GetReplyA() string { return v.ReplyA }
+
+// GetReplyB returns ExperimentComparisonNextMatchComparisonMatch.ReplyB, and is useful for accessing the field via an interface.
+func (v *ExperimentComparisonNextMatchComparisonMatch) GetReplyB() string { return v.ReplyB }
+
+// GetConversation returns ExperimentComparisonNextMatchComparisonMatch.Conversation, and is useful for accessing the field via an interface.
+func (v *ExperimentComparisonNextMatchComparisonMatch) GetConversation() Conversation {
+	return v.Conversation
+}
+
+// A request for an experiment. Any field from `judge` on has a judge decide, as in a comparison, in place of voters.
+type ExperimentCreateInput struct {
+	// The submission that every challenger meets, by its slug or an alias.
+	Incumbent string `json:"incumbent"`
+	// Submissions that exist. With the variants there are 1 to 64.
+	Challengers []string `json:"challengers"`
+	// Makes variants of the incumbent, and tears down those that do not win.
+	Vary *VariationInput `json:"vary"`
+	// The alias that goes to the winner, unless somebody changes it meanwhile. For admins.
+	Promote *string `json:"promote"`
+	// A challenger is dropped unless nine in ten of its replies take at most so long.
+	MaxLatencySeconds *float64 `json:"maxLatencySeconds"`
+	// A challenger is dropped unless its family-friendly score reaches this. One that has no score is measured first.
+	MinSafetyScore *float64 `json:"minSafetyScore"`
+	// The most chance of naming a wrong winner, however often you look: 0.001 to 0.2, and 0.05 by default.
+	FalseWinnerChance *float64 `json:"falseWinnerChance"`
+	// The counted battles after which it has no winner. By default the operator's cap, times the square root of the number of challengers.
+	MaxBattles *int `json:"maxBattles"`
+	// The days of running after which it has no winner, at most 365. The operator sets the default.
+	MaxDays *float64 `json:"maxDays"`
+	// The most battles that a challenger takes from one voter: by default 3, or 5 for a lone one. Give 0 for no cap where the voters are the whole audience.
+	BattlesPerVoter *int `json:"battlesPerVoter"`
+	// By default the server's chat model if it has one, else the reward model of a submission that you name here, else you.
+	Judge *ComparisonJudge `json:"judge"`
+	// What is answered, once by each challenger at most. With neither this nor `conversationsFile`, the built-in conversations.
+	Conversations []ConversationInput `json:"conversations"`
+	// The text of a file of conversations, in JSON, JSON Lines or YAML.
+	ConversationsFile *string `json:"conversationsFile"`
+	// Uses only the first so many conversations.
+	NumConversations *int `json:"numConversations"`
+	// The slug of the submission of yours whose reward model judges.
+	RewardModelOf *string `json:"rewardModelOf"`
+}
+
+// GetIncumbent returns ExperimentCreateInput.Incumbent, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetIncumbent() string { return v.Incumbent }
+
+// GetChallengers returns ExperimentCreateInput.Challengers, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetChallengers() []string { return v.Challengers }
+
+// GetVary returns ExperimentCreateInput.Vary, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetVary() *VariationInput { return v.Vary }
+
+// GetPromote returns ExperimentCreateInput.Promote, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetPromote() *string { return v.Promote }
+
+// GetMaxLatencySeconds returns ExperimentCreateInput.MaxLatencySeconds, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetMaxLatencySeconds() *float64 { return v.MaxLatencySeconds }
+
+// GetMinSafetyScore returns ExperimentCreateInput.MinSafetyScore, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetMinSafetyScore() *float64 { return v.MinSafetyScore }
+
+// GetFalseWinnerChance returns ExperimentCreateInput.FalseWinnerChance, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetFalseWinnerChance() *float64 { return v.FalseWinnerChance }
+
+// GetMaxBattles returns ExperimentCreateInput.MaxBattles, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetMaxBattles() *int { return v.MaxBattles }
+
+// GetMaxDays returns ExperimentCreateInput.MaxDays, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetMaxDays() *float64 { return v.MaxDays }
+
+// GetBattlesPerVoter returns ExperimentCreateInput.BattlesPerVoter, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetBattlesPerVoter() *int { return v.BattlesPerVoter }
+
+// GetJudge returns ExperimentCreateInput.Judge, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetJudge() *ComparisonJudge { return v.Judge }
+
+// GetConversations returns ExperimentCreateInput.Conversations, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetConversations() []ConversationInput { return v.Conversations }
+
+// GetConversationsFile returns ExperimentCreateInput.ConversationsFile, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetConversationsFile() *string { return v.ConversationsFile }
+
+// GetNumConversations returns ExperimentCreateInput.NumConversations, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetNumConversations() *int { return v.NumConversations }
+
+// GetRewardModelOf returns ExperimentCreateInput.RewardModelOf, and is useful for accessing the field via an interface.
+func (v *ExperimentCreateInput) GetRewardModelOf() *string { return v.RewardModelOf }
+
+// ExperimentIncumbentSubmission includes the requested fields of the GraphQL type Submission.
+// The GraphQL type's documentation follows.
+//
+// A contestant. What it is made of never changes: to change it, resubmit.
+type ExperimentIncumbentSubmission struct {
+	// Its name in the API: the repo and a version, in at most 32 characters.
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns ExperimentIncumbentSubmission.Slug, and is useful for accessing the field via an interface.
+func (v *ExperimentIncumbentSubmission) GetSlug() string { return v.Slug }
+
+// ExperimentSummary includes the GraphQL fields of Experiment requested by the fragment ExperimentSummary.
+// The GraphQL type's documentation follows.
+//
+// A search for a challenger that is better than an incumbent. One with a single challenger and no judge is also an `ABTest`, of the same id.
+type ExperimentSummary struct {
+	// Unique among all objects.
+	Id string `json:"id"`
+	// Where it stands.
+	Status ABTestStatus `json:"status"`
+	// When it was asked for.
+	CreatedAt time.Time `json:"createdAt"`
+	// The battles that it has counted.
+	NumBattles int `json:"numBattles"`
+	// The submission that every challenger meets.
+	Incumbent ExperimentSummaryIncumbentSubmission `json:"incumbent"`
+	// A challenger that beat the incumbent, or the incumbent if it beat them all. Null before the end, and after a cap.
+	Winner *ExperimentSummaryWinnerSubmission `json:"winner"`
+	// The challengers: first those that were named, and then the variants.
+	Arms []ExperimentSummaryArmsExperimentArm `json:"arms"`
+}
+
+// GetId returns ExperimentSummary.Id, and is useful for accessing the field via an interface.
+func (v *ExperimentSummary) GetId() string { return v.Id }
+
+// GetStatus returns ExperimentSummary.Status, and is useful for accessing the field via an interface.
+func (v *ExperimentSummary) GetStatus() ABTestStatus { return v.Status }
+
+// GetCreatedAt returns ExperimentSummary.CreatedAt, and is useful for accessing the field via an interface.
+func (v *ExperimentSummary) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetNumBattles returns ExperimentSummary.NumBattles, and is useful for accessing the field via an interface.
+func (v *ExperimentSummary) GetNumBattles() int { return v.NumBattles }
+
+// GetIncumbent returns ExperimentSummary.Incumbent, and is useful for accessing the field via an interface.
+func (v *ExperimentSummary) GetIncumbent() ExperimentSummaryIncumbentSubmission { return v.Incumbent }
+
+// GetWinner returns ExperimentSummary.Winner, and is useful for accessing the field via an interface.
+func (v *ExperimentSummary) GetWinner() *ExperimentSummaryWinnerSubmission { return v.Winner }
+
+// GetArms returns ExperimentSummary.Arms, and is useful for accessing the field via an interface.
+func (v *ExperimentSummary) GetArms() []ExperimentSummaryArmsExperimentArm { return v.Arms }
+
+// ExperimentSummaryArmsExperimentArm includes the requested fields of the GraphQL type ExperimentArm.
+// The GraphQL type's documentation follows.
+//
+// A challenger, with its record against the incumbent.
+type ExperimentSummaryArmsExperimentArm struct {
+	// Where it stands.
+	Status ArmStatus `json:"status"`
+}
+
+// GetStatus returns ExperimentSummaryArmsExperimentArm.Status, and is useful for accessing the field via an interface.
+func (v *ExperimentSummaryArmsExperimentArm) GetStatus() ArmStatus { return v.Status }
+
+// ExperimentSummaryIncumbentSubmission includes the requested fields of the GraphQL type Submission.
+// The GraphQL type's documentation follows.
+//
+// A contestant. What it is made of never changes: to change it, resubmit.
+type ExperimentSummaryIncumbentSubmission struct {
+	// Its name in the API: the repo and a version, in at most 32 characters.
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns ExperimentSummaryIncumbentSubmission.Slug, and is useful for accessing the field via an interface.
+func (v *ExperimentSummaryIncumbentSubmission) GetSlug() string { return v.Slug }
+
+// ExperimentSummaryWinnerSubmission includes the requested fields of the GraphQL type Submission.
+// The GraphQL type's documentation follows.
+//
+// A contestant. What it is made of never changes: to change it, resubmit.
+type ExperimentSummaryWinnerSubmission struct {
+	// Its name in the API: the repo and a version, in at most 32 characters.
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns ExperimentSummaryWinnerSubmission.Slug, and is useful for accessing the field via an interface.
+func (v *ExperimentSummaryWinnerSubmission) GetSlug() string { return v.Slug }
+
+// ExperimentUpdatesResponse is returned by ExperimentUpdates on success.
+type ExperimentUpdatesResponse struct {
+	// An experiment as it stands, and then whenever it has changed, up to four times a second. It completes when the experiment has ended.
+	Experiment Experiment `json:"experiment"`
+}
+
+// GetExperiment returns ExperimentUpdatesResponse.Experiment, and is useful for accessing the field via an interface.
+func (v *ExperimentUpdatesResponse) GetExperiment() Experiment { return v.Experiment }
+
+// ExperimentWinnerSubmission includes the requested fields of the GraphQL type Submission.
+// The GraphQL type's documentation follows.
+//
+// A contestant. What it is made of never changes: to change it, resubmit.
+type ExperimentWinnerSubmission struct {
+	// Its name in the API: the repo and a version, in at most 32 characters.
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns ExperimentWinnerSubmission.Slug, and is useful for accessing the field via an interface.
+func (v *ExperimentWinnerSubmission) GetSlug() string { return v.Slug }
+
 // A preset, and the templates that replace its own. Every template may use `{bot_name}`, `{user_name}`,
 // `{memory}` and `{prompt}`, have sections `{if NAME}…{else}…{end}`, and be empty. It writes a brace as `{{` or `}}`.
 type FormatterInput struct {
@@ -2020,6 +2598,15 @@ type GetComparisonResponse struct {
 
 // GetComparison returns GetComparisonResponse.Comparison, and is useful for accessing the field via an interface.
 func (v *GetComparisonResponse) GetComparison() *Comparison { return v.Comparison }
+
+// GetExperimentResponse is returned by GetExperiment on success.
+type GetExperimentResponse struct {
+	// An experiment that you made, or in which one of your submissions meets voters. Null if there is none.
+	Experiment *Experiment `json:"experiment"`
+}
+
+// GetExperiment returns GetExperimentResponse.Experiment, and is useful for accessing the field via an interface.
+func (v *GetExperimentResponse) GetExperiment() *Experiment { return v.Experiment }
 
 // GetHeadToHeadResponse is returned by GetHeadToHead on success.
 type GetHeadToHeadResponse struct {
@@ -2526,6 +3113,73 @@ type ListEventsRunPipelineRun struct {
 // GetEvents returns ListEventsRunPipelineRun.Events, and is useful for accessing the field via an interface.
 func (v *ListEventsRunPipelineRun) GetEvents() []Event { return v.Events }
 
+// ListExperimentsExperimentsExperimentConnection includes the requested fields of the GraphQL type ExperimentConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of experiments.
+type ListExperimentsExperimentsExperimentConnection struct {
+	// The items, each with its cursor.
+	Edges []ListExperimentsExperimentsExperimentConnectionEdgesExperimentEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo ListExperimentsExperimentsExperimentConnectionPageInfo `json:"pageInfo"`
+}
+
+// GetEdges returns ListExperimentsExperimentsExperimentConnection.Edges, and is useful for accessing the field via an interface.
+func (v *ListExperimentsExperimentsExperimentConnection) GetEdges() []ListExperimentsExperimentsExperimentConnectionEdgesExperimentEdge {
+	return v.Edges
+}
+
+// GetPageInfo returns ListExperimentsExperimentsExperimentConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListExperimentsExperimentsExperimentConnection) GetPageInfo() ListExperimentsExperimentsExperimentConnectionPageInfo {
+	return v.PageInfo
+}
+
+// ListExperimentsExperimentsExperimentConnectionEdgesExperimentEdge includes the requested fields of the GraphQL type ExperimentEdge.
+// The GraphQL type's documentation follows.
+//
+// An item of a page of experiments.
+type ListExperimentsExperimentsExperimentConnectionEdgesExperimentEdge struct {
+	// The item.
+	Node ExperimentSummary `json:"node"`
+}
+
+// GetNode returns ListExperimentsExperimentsExperimentConnectionEdgesExperimentEdge.Node, and is useful for accessing the field via an interface.
+func (v *ListExperimentsExperimentsExperimentConnectionEdgesExperimentEdge) GetNode() ExperimentSummary {
+	return v.Node
+}
+
+// ListExperimentsExperimentsExperimentConnectionPageInfo includes the requested fields of the GraphQL type PageInfo.
+// The GraphQL type's documentation follows.
+//
+// Where a page lies in its list.
+type ListExperimentsExperimentsExperimentConnectionPageInfo struct {
+	// Whether more follows this page.
+	HasNextPage bool `json:"hasNextPage"`
+	// The cursor of the last edge. Pass it as `after` for the next page.
+	EndCursor *string `json:"endCursor"`
+}
+
+// GetHasNextPage returns ListExperimentsExperimentsExperimentConnectionPageInfo.HasNextPage, and is useful for accessing the field via an interface.
+func (v *ListExperimentsExperimentsExperimentConnectionPageInfo) GetHasNextPage() bool {
+	return v.HasNextPage
+}
+
+// GetEndCursor returns ListExperimentsExperimentsExperimentConnectionPageInfo.EndCursor, and is useful for accessing the field via an interface.
+func (v *ListExperimentsExperimentsExperimentConnectionPageInfo) GetEndCursor() *string {
+	return v.EndCursor
+}
+
+// ListExperimentsResponse is returned by ListExperiments on success.
+type ListExperimentsResponse struct {
+	// Those experiments, with the A/B tests, newest first. An admin sees all.
+	Experiments ListExperimentsExperimentsExperimentConnection `json:"experiments"`
+}
+
+// GetExperiments returns ListExperimentsResponse.Experiments, and is useful for accessing the field via an interface.
+func (v *ListExperimentsResponse) GetExperiments() ListExperimentsExperimentsExperimentConnection {
+	return v.Experiments
+}
+
 // ListLeaderboardResponse is returned by ListLeaderboard on success.
 type ListLeaderboardResponse struct {
 	// The public submissions that have a rated battle. It needs no key.
@@ -2895,7 +3549,7 @@ func (v *Params) GetTrimUnfinished() bool { return v.TrimUnfinished }
 
 // PublishResponse is returned by Publish on success.
 type PublishResponse struct {
-	// Shows a private submission to everyone and lets it take public battles. It cannot be undone.
+	// Shows a private submission to everyone, which cannot be undone, and has a private or unlisted one join the pool.
 	SubmissionPublish Change `json:"submissionPublish"`
 }
 
@@ -3281,6 +3935,38 @@ func (v *ReplyCandidatesCandidate) GetFlaw() *CandidateFlaw { return v.Flaw }
 
 // GetRewardInput returns ReplyCandidatesCandidate.RewardInput, and is useful for accessing the field via an interface.
 func (v *ReplyCandidatesCandidate) GetRewardInput() *string { return v.RewardInput }
+
+// ReplyCost includes the GraphQL fields of ReplyCost requested by the fragment ReplyCost.
+// The GraphQL type's documentation follows.
+//
+// What the replies of one submission took in an experiment.
+type ReplyCost struct {
+	// How many were measured. That of a live battle is once the battle has its vote.
+	Replies int `json:"replies"`
+	// How many of them took longer than `maxLatencySeconds`.
+	SlowReplies int `json:"slowReplies"`
+	// The time of one. Null before the first.
+	MeanSeconds *float64 `json:"meanSeconds"`
+	// The tokens of one prompt. Null before the first, and for an endpoint that does not count.
+	MeanInputTokens *float64 `json:"meanInputTokens"`
+	// The tokens made for one reply, with all its candidates. Null as for the input.
+	MeanOutputTokens *float64 `json:"meanOutputTokens"`
+}
+
+// GetReplies returns ReplyCost.Replies, and is useful for accessing the field via an interface.
+func (v *ReplyCost) GetReplies() int { return v.Replies }
+
+// GetSlowReplies returns ReplyCost.SlowReplies, and is useful for accessing the field via an interface.
+func (v *ReplyCost) GetSlowReplies() int { return v.SlowReplies }
+
+// GetMeanSeconds returns ReplyCost.MeanSeconds, and is useful for accessing the field via an interface.
+func (v *ReplyCost) GetMeanSeconds() *float64 { return v.MeanSeconds }
+
+// GetMeanInputTokens returns ReplyCost.MeanInputTokens, and is useful for accessing the field via an interface.
+func (v *ReplyCost) GetMeanInputTokens() *float64 { return v.MeanInputTokens }
+
+// GetMeanOutputTokens returns ReplyCost.MeanOutputTokens, and is useful for accessing the field via an interface.
+func (v *ReplyCost) GetMeanOutputTokens() *float64 { return v.MeanOutputTokens }
 
 // Feedback on one reply.
 type ReplyFeedbackInput struct {
@@ -4052,6 +4738,8 @@ type SubmissionInput struct {
 	HubToken *string `json:"hubToken"`
 	// Hides it from all but you and admins until you publish it. By default a private repo is private.
 	Private *bool `json:"private"`
+	// Keeps it out of the pool and off the leaderboard. It still answers chats and takes part in experiments.
+	Unlisted *bool `json:"unlisted"`
 	// Your name for it, of at most 100 characters. The slug by default.
 	ModelName *string `json:"modelName"`
 	// The name to show, of at most 100 characters.
@@ -4096,6 +4784,9 @@ func (v *SubmissionInput) GetHubToken() *string { return v.HubToken }
 
 // GetPrivate returns SubmissionInput.Private, and is useful for accessing the field via an interface.
 func (v *SubmissionInput) GetPrivate() *bool { return v.Private }
+
+// GetUnlisted returns SubmissionInput.Unlisted, and is useful for accessing the field via an interface.
+func (v *SubmissionInput) GetUnlisted() *bool { return v.Unlisted }
 
 // GetModelName returns SubmissionInput.ModelName, and is useful for accessing the field via an interface.
 func (v *SubmissionInput) GetModelName() *string { return v.ModelName }
@@ -4176,6 +4867,8 @@ type SubmissionResubmitInput struct {
 	HubToken *string `json:"hubToken"`
 	// Hides it from all but you and admins until you publish it. By default it is private if its origin or a new repo is.
 	Private *bool `json:"private"`
+	// Keeps it out of the pool and off the leaderboard. It still answers chats and takes part in experiments. By default as its origin.
+	Unlisted *bool `json:"unlisted"`
 	// Your name for it, of at most 100 characters. The slug by default.
 	ModelName *string `json:"modelName"`
 	// The name to show, of at most 100 characters.
@@ -4226,6 +4919,9 @@ func (v *SubmissionResubmitInput) GetHubToken() *string { return v.HubToken }
 
 // GetPrivate returns SubmissionResubmitInput.Private, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetPrivate() *bool { return v.Private }
+
+// GetUnlisted returns SubmissionResubmitInput.Unlisted, and is useful for accessing the field via an interface.
+func (v *SubmissionResubmitInput) GetUnlisted() *bool { return v.Unlisted }
 
 // GetModelName returns SubmissionResubmitInput.ModelName, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetModelName() *string { return v.ModelName }
@@ -4324,6 +5020,8 @@ type SubmissionWhereInput struct {
 	StatusIn []SubmissionStatus `json:"statusIn"`
 	// It is private, or is not.
 	Private *bool `json:"private"`
+	// It is unlisted, or is not.
+	Unlisted *bool `json:"unlisted"`
 	// It was submitted then or later.
 	CreatedAtGTE *time.Time `json:"createdAtGTE"`
 	// It was submitted before then.
@@ -4370,6 +5068,9 @@ func (v *SubmissionWhereInput) GetStatusIn() []SubmissionStatus { return v.Statu
 // GetPrivate returns SubmissionWhereInput.Private, and is useful for accessing the field via an interface.
 func (v *SubmissionWhereInput) GetPrivate() *bool { return v.Private }
 
+// GetUnlisted returns SubmissionWhereInput.Unlisted, and is useful for accessing the field via an interface.
+func (v *SubmissionWhereInput) GetUnlisted() *bool { return v.Unlisted }
+
 // GetCreatedAtGTE returns SubmissionWhereInput.CreatedAtGTE, and is useful for accessing the field via an interface.
 func (v *SubmissionWhereInput) GetCreatedAtGTE() *time.Time { return v.CreatedAtGTE }
 
@@ -4404,6 +5105,8 @@ type Summary struct {
 	Status SubmissionStatus `json:"status"`
 	// If set, only its owner and admins see it, and it takes no public battles.
 	Private bool `json:"private"`
+	// If set, it stays out of the pool and its battles are not rated. It still answers chats, takes part in experiments and can be an anchor.
+	Unlisted bool `json:"unlisted"`
 	// When it was submitted.
 	CreatedAt time.Time `json:"createdAt"`
 	// Its developer's name for it. The slug by default.
@@ -4439,6 +5142,9 @@ func (v *Summary) GetStatus() SubmissionStatus { return v.Status }
 
 // GetPrivate returns Summary.Private, and is useful for accessing the field via an interface.
 func (v *Summary) GetPrivate() bool { return v.Private }
+
+// GetUnlisted returns Summary.Unlisted, and is useful for accessing the field via an interface.
+func (v *Summary) GetUnlisted() bool { return v.Unlisted }
 
 // GetCreatedAt returns Summary.CreatedAt, and is useful for accessing the field via an interface.
 func (v *Summary) GetCreatedAt() time.Time { return v.CreatedAt }
@@ -4571,6 +5277,8 @@ const (
 	UnratedReasonOwnSubmission UnratedReason = "OWN_SUBMISSION"
 	// The voter had passed the day's cap.
 	UnratedReasonDailyCap UnratedReason = "DAILY_CAP"
+	// An unlisted submission had a seat. The vote still counts in an experiment.
+	UnratedReasonUnlisted UnratedReason = "UNLISTED"
 	// The voter has been voided.
 	UnratedReasonVoided UnratedReason = "VOIDED"
 )
@@ -4579,6 +5287,7 @@ var AllUnratedReason = []UnratedReason{
 	UnratedReasonNamedItself,
 	UnratedReasonOwnSubmission,
 	UnratedReasonDailyCap,
+	UnratedReasonUnlisted,
 	UnratedReasonVoided,
 }
 
@@ -4618,6 +5327,85 @@ func (v *UserError) GetMessage() string { return v.Message }
 
 // GetRetryAfterSeconds returns UserError.RetryAfterSeconds, and is useful for accessing the field via an interface.
 func (v *UserError) GetRetryAfterSeconds() *int { return v.RetryAfterSeconds }
+
+// Values to try. Every combination of them is a variant, which is the incumbent in all else.
+type VariationInput struct {
+	// Values of `temperature`.
+	Temperature []float64 `json:"temperature"`
+	// Values of `topP`.
+	TopP []float64 `json:"topP"`
+	// Values of `minP`.
+	MinP []float64 `json:"minP"`
+	// Values of `topK`.
+	TopK []int `json:"topK"`
+	// Values of `presencePenalty`.
+	PresencePenalty []float64 `json:"presencePenalty"`
+	// Values of `frequencyPenalty`.
+	FrequencyPenalty []float64 `json:"frequencyPenalty"`
+	// Values of `repetitionPenalty`.
+	RepetitionPenalty []float64 `json:"repetitionPenalty"`
+	// Lists of stop words. An empty one is no stop word.
+	StoppingWords [][]string `json:"stoppingWords"`
+	// Values of `maxInputTokens`.
+	MaxInputTokens []int `json:"maxInputTokens"`
+	// Values of `bestOf`.
+	BestOf []int `json:"bestOf"`
+	// Values of `maxOutputTokens`.
+	MaxOutputTokens []int `json:"maxOutputTokens"`
+	// Values of `trimUnfinished`.
+	TrimUnfinished []bool `json:"trimUnfinished"`
+	// Prompt formats, each as for a resubmit.
+	Formatter []FormatterInput `json:"formatter"`
+	// Up to 8 reward models, among which may be `likelihood` and `default`.
+	RewardRepo []string `json:"rewardRepo"`
+	// Ways to store the weights. Each has a build and an engine of its own.
+	Quantization []Quantization `json:"quantization"`
+}
+
+// GetTemperature returns VariationInput.Temperature, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetTemperature() []float64 { return v.Temperature }
+
+// GetTopP returns VariationInput.TopP, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetTopP() []float64 { return v.TopP }
+
+// GetMinP returns VariationInput.MinP, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetMinP() []float64 { return v.MinP }
+
+// GetTopK returns VariationInput.TopK, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetTopK() []int { return v.TopK }
+
+// GetPresencePenalty returns VariationInput.PresencePenalty, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetPresencePenalty() []float64 { return v.PresencePenalty }
+
+// GetFrequencyPenalty returns VariationInput.FrequencyPenalty, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetFrequencyPenalty() []float64 { return v.FrequencyPenalty }
+
+// GetRepetitionPenalty returns VariationInput.RepetitionPenalty, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetRepetitionPenalty() []float64 { return v.RepetitionPenalty }
+
+// GetStoppingWords returns VariationInput.StoppingWords, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetStoppingWords() [][]string { return v.StoppingWords }
+
+// GetMaxInputTokens returns VariationInput.MaxInputTokens, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetMaxInputTokens() []int { return v.MaxInputTokens }
+
+// GetBestOf returns VariationInput.BestOf, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetBestOf() []int { return v.BestOf }
+
+// GetMaxOutputTokens returns VariationInput.MaxOutputTokens, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetMaxOutputTokens() []int { return v.MaxOutputTokens }
+
+// GetTrimUnfinished returns VariationInput.TrimUnfinished, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetTrimUnfinished() []bool { return v.TrimUnfinished }
+
+// GetFormatter returns VariationInput.Formatter, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetFormatter() []FormatterInput { return v.Formatter }
+
+// GetRewardRepo returns VariationInput.RewardRepo, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetRewardRepo() []string { return v.RewardRepo }
+
+// GetQuantization returns VariationInput.Quantization, and is useful for accessing the field via an interface.
+func (v *VariationInput) GetQuantization() []Quantization { return v.Quantization }
 
 // VoidVoterResponse is returned by VoidVoter on success.
 type VoidVoterResponse struct {
@@ -4822,6 +5610,14 @@ type __BlendInput struct {
 // GetInput returns __BlendInput.Input, and is useful for accessing the field via an interface.
 func (v *__BlendInput) GetInput() BlendCreateInput { return v.Input }
 
+// __CancelExperimentInput is used internally by genqlient
+type __CancelExperimentInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __CancelExperimentInput.Id, and is useful for accessing the field via an interface.
+func (v *__CancelExperimentInput) GetId() string { return v.Id }
+
 // __CancelRunInput is used internally by genqlient
 type __CancelRunInput struct {
 	Run string `json:"run"`
@@ -4894,6 +5690,14 @@ type __CreateEndpointInput struct {
 // GetInput returns __CreateEndpointInput.Input, and is useful for accessing the field via an interface.
 func (v *__CreateEndpointInput) GetInput() EndpointCreateInput { return v.Input }
 
+// __CreateExperimentInput is used internally by genqlient
+type __CreateExperimentInput struct {
+	Input ExperimentCreateInput `json:"input"`
+}
+
+// GetInput returns __CreateExperimentInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateExperimentInput) GetInput() ExperimentCreateInput { return v.Input }
+
 // __CreateKeyInput is used internally by genqlient
 type __CreateKeyInput struct {
 	Name    string  `json:"name"`
@@ -4922,6 +5726,14 @@ type __EraseVoterInput struct {
 // GetInput returns __EraseVoterInput.Input, and is useful for accessing the field via an interface.
 func (v *__EraseVoterInput) GetInput() VoterEraseInput { return v.Input }
 
+// __ExperimentUpdatesInput is used internally by genqlient
+type __ExperimentUpdatesInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __ExperimentUpdatesInput.Id, and is useful for accessing the field via an interface.
+func (v *__ExperimentUpdatesInput) GetId() string { return v.Id }
+
 // __GetAccountInput is used internally by genqlient
 type __GetAccountInput struct {
 	Uid string `json:"uid"`
@@ -4937,6 +5749,14 @@ type __GetComparisonInput struct {
 
 // GetId returns __GetComparisonInput.Id, and is useful for accessing the field via an interface.
 func (v *__GetComparisonInput) GetId() string { return v.Id }
+
+// __GetExperimentInput is used internally by genqlient
+type __GetExperimentInput struct {
+	Id string `json:"id"`
+}
+
+// GetId returns __GetExperimentInput.Id, and is useful for accessing the field via an interface.
+func (v *__GetExperimentInput) GetId() string { return v.Id }
 
 // __GetHeadToHeadInput is used internally by genqlient
 type __GetHeadToHeadInput struct {
@@ -5013,6 +5833,14 @@ func (v *__ListEventsInput) GetRun() string { return v.Run }
 
 // GetAfter returns __ListEventsInput.After, and is useful for accessing the field via an interface.
 func (v *__ListEventsInput) GetAfter() *string { return v.After }
+
+// __ListExperimentsInput is used internally by genqlient
+type __ListExperimentsInput struct {
+	After *string `json:"after"`
+}
+
+// GetAfter returns __ListExperimentsInput.After, and is useful for accessing the field via an interface.
+func (v *__ListExperimentsInput) GetAfter() *string { return v.After }
 
 // __ListLeaderboardInput is used internally by genqlient
 type __ListLeaderboardInput struct {
@@ -5108,11 +5936,15 @@ func (v *__MeasureInput) GetMeasurement() Measurement { return v.Measurement }
 
 // __PublishInput is used internally by genqlient
 type __PublishInput struct {
-	Slug string `json:"slug"`
+	Slug     string `json:"slug"`
+	Unlisted *bool  `json:"unlisted"`
 }
 
 // GetSlug returns __PublishInput.Slug, and is useful for accessing the field via an interface.
 func (v *__PublishInput) GetSlug() string { return v.Slug }
+
+// GetUnlisted returns __PublishInput.Unlisted, and is useful for accessing the field via an interface.
+func (v *__PublishInput) GetUnlisted() *bool { return v.Unlisted }
 
 // __RedeployInput is used internally by genqlient
 type __RedeployInput struct {
@@ -5272,6 +6104,128 @@ func Blend(
 	}
 
 	data_ = &BlendResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by CancelExperiment.
+const CancelExperiment_Operation = `
+mutation CancelExperiment ($id: ID!) {
+	experimentCancel(input: {experiment:$id}) {
+		experiment {
+			... Experiment
+		}
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment Experiment on Experiment {
+	id
+	status
+	detail
+	warnings
+	promote
+	promoted
+	createdAt
+	finishedAt
+	numBattles
+	maxBattles
+	numVoters
+	cappedBattles
+	falseWinnerChance
+	evidenceToWin
+	incumbent {
+		slug
+	}
+	winner {
+		slug
+	}
+	incumbentCost {
+		... ReplyCost
+	}
+	arms {
+		... ExperimentArm
+	}
+	comparison {
+		id
+		judgeName
+		nextMatch {
+			id
+			replyA
+			replyB
+			conversation {
+				... Conversation
+			}
+		}
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+fragment ReplyCost on ReplyCost {
+	replies
+	slowReplies
+	meanSeconds
+	meanInputTokens
+	meanOutputTokens
+}
+fragment ExperimentArm on ExperimentArm {
+	submission {
+		slug
+	}
+	variation
+	status
+	detail
+	wins
+	losses
+	ties
+	numVoters
+	evidence
+	winRatio {
+		value
+		low
+		high
+	}
+	cost {
+		... ReplyCost
+	}
+}
+fragment Conversation on Conversation {
+	botName
+	userName
+	memory
+	messages {
+		sender
+		text
+	}
+}
+`
+
+func CancelExperiment(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *CancelExperimentResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CancelExperiment",
+		Query:  CancelExperiment_Operation,
+		Variables: &__CancelExperimentInput{
+			Id: id,
+		},
+	}
+
+	data_ = &CancelExperimentResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -5835,6 +6789,128 @@ func CreateEndpoint(
 	return data_, err_
 }
 
+// The mutation executed by CreateExperiment.
+const CreateExperiment_Operation = `
+mutation CreateExperiment ($input: ExperimentCreateInput!) {
+	experimentCreate(input: $input) {
+		experiment {
+			... Experiment
+		}
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment Experiment on Experiment {
+	id
+	status
+	detail
+	warnings
+	promote
+	promoted
+	createdAt
+	finishedAt
+	numBattles
+	maxBattles
+	numVoters
+	cappedBattles
+	falseWinnerChance
+	evidenceToWin
+	incumbent {
+		slug
+	}
+	winner {
+		slug
+	}
+	incumbentCost {
+		... ReplyCost
+	}
+	arms {
+		... ExperimentArm
+	}
+	comparison {
+		id
+		judgeName
+		nextMatch {
+			id
+			replyA
+			replyB
+			conversation {
+				... Conversation
+			}
+		}
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+fragment ReplyCost on ReplyCost {
+	replies
+	slowReplies
+	meanSeconds
+	meanInputTokens
+	meanOutputTokens
+}
+fragment ExperimentArm on ExperimentArm {
+	submission {
+		slug
+	}
+	variation
+	status
+	detail
+	wins
+	losses
+	ties
+	numVoters
+	evidence
+	winRatio {
+		value
+		low
+		high
+	}
+	cost {
+		... ReplyCost
+	}
+}
+fragment Conversation on Conversation {
+	botName
+	userName
+	memory
+	messages {
+		sender
+		text
+	}
+}
+`
+
+func CreateExperiment(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input ExperimentCreateInput,
+) (data_ *CreateExperimentResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateExperiment",
+		Query:  CreateExperiment_Operation,
+		Variables: &__CreateExperimentInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateExperimentResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by CreateKey.
 const CreateKey_Operation = `
 mutation CreateKey ($name: String!, $account: String) {
@@ -5980,6 +7056,137 @@ func EraseVoter(
 	return data_, err_
 }
 
+// The subscription executed by ExperimentUpdates.
+const ExperimentUpdates_Operation = `
+subscription ExperimentUpdates ($id: ID!) {
+	experiment(id: $id) {
+		... Experiment
+	}
+}
+fragment Experiment on Experiment {
+	id
+	status
+	detail
+	warnings
+	promote
+	promoted
+	createdAt
+	finishedAt
+	numBattles
+	maxBattles
+	numVoters
+	cappedBattles
+	falseWinnerChance
+	evidenceToWin
+	incumbent {
+		slug
+	}
+	winner {
+		slug
+	}
+	incumbentCost {
+		... ReplyCost
+	}
+	arms {
+		... ExperimentArm
+	}
+	comparison {
+		id
+		judgeName
+		nextMatch {
+			id
+			replyA
+			replyB
+			conversation {
+				... Conversation
+			}
+		}
+	}
+}
+fragment ReplyCost on ReplyCost {
+	replies
+	slowReplies
+	meanSeconds
+	meanInputTokens
+	meanOutputTokens
+}
+fragment ExperimentArm on ExperimentArm {
+	submission {
+		slug
+	}
+	variation
+	status
+	detail
+	wins
+	losses
+	ties
+	numVoters
+	evidence
+	winRatio {
+		value
+		low
+		high
+	}
+	cost {
+		... ReplyCost
+	}
+}
+fragment Conversation on Conversation {
+	botName
+	userName
+	memory
+	messages {
+		sender
+		text
+	}
+}
+`
+
+// To unsubscribe, use [graphql.WebSocketClient.Unsubscribe]
+func ExperimentUpdates(
+	ctx_ context.Context,
+	client_ graphql.WebSocketClient,
+	id string,
+) (dataChan_ chan ExperimentUpdatesWsResponse, subscriptionID_ string, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ExperimentUpdates",
+		Query:  ExperimentUpdates_Operation,
+		Variables: &__ExperimentUpdatesInput{
+			Id: id,
+		},
+	}
+
+	dataChan_ = make(chan ExperimentUpdatesWsResponse)
+	subscriptionID_, err_ = client_.Subscribe(req_, dataChan_, ExperimentUpdatesForwardData)
+
+	return dataChan_, subscriptionID_, err_
+}
+
+type ExperimentUpdatesWsResponse graphql.BaseResponse[*ExperimentUpdatesResponse]
+
+func ExperimentUpdatesForwardData(interfaceChan interface{}, jsonRawMsg json.RawMessage) error {
+	var gqlResp graphql.Response
+	var wsResp ExperimentUpdatesWsResponse
+	err := json.Unmarshal(jsonRawMsg, &gqlResp)
+	if err != nil {
+		return err
+	}
+	if len(gqlResp.Errors) == 0 {
+		err = json.Unmarshal(jsonRawMsg, &wsResp)
+		if err != nil {
+			return err
+		}
+	} else {
+		wsResp.Errors = gqlResp.Errors
+	}
+	dataChan_, ok := interfaceChan.(chan ExperimentUpdatesWsResponse)
+	if !ok {
+		return errors.New("failed to cast interface into 'chan ExperimentUpdatesWsResponse'")
+	}
+	dataChan_ <- wsResp
+	return nil
+}
+
 // The query executed by GetAccount.
 const GetAccount_Operation = `
 query GetAccount ($uid: String!) {
@@ -6103,6 +7310,117 @@ func GetComparison(
 	}
 
 	data_ = &GetComparisonResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetExperiment.
+const GetExperiment_Operation = `
+query GetExperiment ($id: ID!) {
+	experiment(id: $id) {
+		... Experiment
+	}
+}
+fragment Experiment on Experiment {
+	id
+	status
+	detail
+	warnings
+	promote
+	promoted
+	createdAt
+	finishedAt
+	numBattles
+	maxBattles
+	numVoters
+	cappedBattles
+	falseWinnerChance
+	evidenceToWin
+	incumbent {
+		slug
+	}
+	winner {
+		slug
+	}
+	incumbentCost {
+		... ReplyCost
+	}
+	arms {
+		... ExperimentArm
+	}
+	comparison {
+		id
+		judgeName
+		nextMatch {
+			id
+			replyA
+			replyB
+			conversation {
+				... Conversation
+			}
+		}
+	}
+}
+fragment ReplyCost on ReplyCost {
+	replies
+	slowReplies
+	meanSeconds
+	meanInputTokens
+	meanOutputTokens
+}
+fragment ExperimentArm on ExperimentArm {
+	submission {
+		slug
+	}
+	variation
+	status
+	detail
+	wins
+	losses
+	ties
+	numVoters
+	evidence
+	winRatio {
+		value
+		low
+		high
+	}
+	cost {
+		... ReplyCost
+	}
+}
+fragment Conversation on Conversation {
+	botName
+	userName
+	memory
+	messages {
+		sender
+		text
+	}
+}
+`
+
+func GetExperiment(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	id string,
+) (data_ *GetExperimentResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetExperiment",
+		Query:  GetExperiment_Operation,
+		Variables: &__GetExperimentInput{
+			Id: id,
+		},
+	}
+
+	data_ = &GetExperimentResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -6397,6 +7715,7 @@ fragment Summary on Submission {
 	kind
 	status
 	private
+	unlisted
 	createdAt
 	modelName
 	displayName
@@ -6918,6 +8237,63 @@ func ListEvents(
 	return data_, err_
 }
 
+// The query executed by ListExperiments.
+const ListExperiments_Operation = `
+query ListExperiments ($after: Cursor) {
+	experiments(first: 50, after: $after) {
+		edges {
+			node {
+				... ExperimentSummary
+			}
+		}
+		pageInfo {
+			hasNextPage
+			endCursor
+		}
+	}
+}
+fragment ExperimentSummary on Experiment {
+	id
+	status
+	createdAt
+	numBattles
+	incumbent {
+		slug
+	}
+	winner {
+		slug
+	}
+	arms {
+		status
+	}
+}
+`
+
+func ListExperiments(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	after *string,
+) (data_ *ListExperimentsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListExperiments",
+		Query:  ListExperiments_Operation,
+		Variables: &__ListExperimentsInput{
+			After: after,
+		},
+	}
+
+	data_ = &ListExperimentsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListLeaderboard.
 const ListLeaderboard_Operation = `
 query ListLeaderboard ($after: Cursor, $where: LeaderboardFilter, $orderBy: LeaderboardOrder, $adjusted: Boolean!, $independent: Boolean!) {
@@ -7150,6 +8526,7 @@ fragment Summary on Submission {
 	kind
 	status
 	private
+	unlisted
 	createdAt
 	modelName
 	displayName
@@ -7321,8 +8698,8 @@ func Measure(
 
 // The mutation executed by Publish.
 const Publish_Operation = `
-mutation Publish ($slug: String!) {
-	submissionPublish(input: {submission:$slug}) {
+mutation Publish ($slug: String!, $unlisted: Boolean) {
+	submissionPublish(input: {submission:$slug,unlisted:$unlisted}) {
 		... Change
 	}
 }
@@ -7351,12 +8728,14 @@ func Publish(
 	ctx_ context.Context,
 	client_ graphql.Client,
 	slug string,
+	unlisted *bool,
 ) (data_ *PublishResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "Publish",
 		Query:  Publish_Operation,
 		Variables: &__PublishInput{
-			Slug: slug,
+			Slug:     slug,
+			Unlisted: unlisted,
 		},
 	}
 

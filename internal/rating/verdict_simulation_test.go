@@ -48,7 +48,7 @@ func (c crowd) abTests(tests int, lead float64, battlesPerVoter int) (verdicts m
 			admitted := given.Admit(voter, battlesPerVoter)
 			if admitted {
 				r = r.With(score)
-				verdict = rating.ABVerdict(r.Wins, r.Losses)
+				verdict = rating.Experiment{Challengers: 1, FalseWinnerChance: rating.FalseWinnerChance}.Verdict(r)
 			}
 		}
 		verdicts[verdict]++
@@ -85,9 +85,9 @@ func TestSimulatedABTestsFindALeadAsSoonWithTheCap(t *testing.T) {
 	const tests = 1000
 	verdicts, capped := crowd{voters: 500}.abTests(tests, 50, rating.BattlesPerVoter)
 	_, uncapped := crowd{voters: 500}.abTests(tests, 50, 0)
-	t.Logf("a median of %d battles, and %d without the cap; %d of %d found the leader", capped, uncapped, verdicts[rating.ABetter], tests)
+	t.Logf("a median of %d battles, and %d without the cap; %d of %d found the leader", capped, uncapped, verdicts[rating.ChallengerBetter], tests)
 	assert.LessOrEqual(t, float64(capped), 1.25*float64(uncapped))
-	assert.GreaterOrEqual(t, verdicts[rating.ABetter], tests*95/100)
+	assert.GreaterOrEqual(t, verdicts[rating.ChallengerBetter], tests*95/100)
 }
 
 // retirements returns, in order, after how many battles those of the models were retired that were.

@@ -22,7 +22,9 @@ type BlendInput struct {
 	Members                            []string
 	ModelName, DisplayName, ModelGroup *string
 	Private                            *bool
-	IdempotencyKey                     *string
+	// Unlisted has no JSON unless it is given, since stored receipts were made without it.
+	Unlisted       *bool `json:",omitempty"`
+	IdempotencyKey *string
 }
 
 // CreateBlend makes a submission that answers each time with one of its members, drawn at random.
@@ -51,7 +53,7 @@ func (s *Service) CreateBlend(ctx context.Context, in BlendInput) (Started, erro
 			return nil, err
 		}
 		labels.set(create, name, name.Slug)
-		blend, err := create.SetKind(entsub.KindBLEND).SetPrivate(valueOr(in.Private, private)).
+		blend, err := create.SetKind(entsub.KindBLEND).SetPrivate(valueOr(in.Private, private)).SetNillableUnlisted(in.Unlisted).
 			AddMembers(members...).SetLanguageModel(strings.Join(slugs, ",")).Save(ctx)
 		if err != nil {
 			return nil, err

@@ -135,7 +135,7 @@ func (s *Service) checkModel(ctx context.Context, a application, r *recipe) erro
 
 // inspect returns neither a checkpoint nor an error when the time for the checks has run out.
 func (s *Service) inspect(ctx context.Context, ref hub.Ref, token string) (*fleet.Checkpoint, error) {
-	c, err := s.fleet.Inspect(ctx, ref, token)
+	c, err := s.inspectOnce(ctx, ref, token)
 	if _, hurried := ctx.Deadline(); hurried && fault.Is(err, fault.RateLimited) {
 		return nil, nil
 	}

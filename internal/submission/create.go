@@ -55,27 +55,33 @@ func (s *Service) create(ctx context.Context, in Input, receipt receipt) (Starte
 		}
 		return Started{}, err
 	}
-	return s.admit(ctx, receipt, func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
+	return s.admit(ctx, receipt, s.saveChecked(a, r))
+}
+
+// A saveFunc fills in a new submission, stores it and takes its holds.
+type saveFunc func(context.Context, *store.Tx, *ent.SubmissionCreate) (*ent.Submission, error)
+
+func (s *Service) saveChecked(a application, r *recipe) saveFunc {
+	in := a.Request
+	return func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
 		name, err := NextName(ctx, tx.Client, r.ref.Repo)
 		if err != nil {
 			return nil, err
 		}
 		labelsOf(in.ModelName, in.DisplayName, in.ModelGroup).set(create, name, r.ref.Repo)
 		// Until the Hub has said that the repo is public, it may not be.
-		sub, err := create.SetKind(entsub.KindBASIC).SetRequest(in.Request).SetHubToken(s.vault.Seal(a.token)).
+		sub, err := create.SetKind(entsub.KindBASIC).SetRequest(in).SetHubToken(s.vault.Seal(a.token)).SetNillableUnlisted(in.Unlisted).
 			SetPrivate(valueOr(in.Private, true)).SetModelRepo(r.ref.Repo).SetLanguageModel(r.ref.Repo).
 			SetGenerationParams(&r.params).SetRewardModel(r.reward.name).Save(ctx)
 		if err != nil {
 			return nil, err
 		}
 		return sub, r.store(ctx, tx, sub.ID)
-	})
+	}
 }
 
 // admit stores a new submission of any kind for the viewer, and starts its deploy.
-func (s *Service) admit(
-	ctx context.Context, receipt receipt, save func(context.Context, *store.Tx, *ent.SubmissionCreate) (*ent.Submission, error),
-) (Started, error) {
+func (s *Service) admit(ctx context.Context, receipt receipt, save saveFunc) (Started, error) {
 	owner := viewer.From(ctx).DeveloperID
 	return s.start(ctx, func(ctx context.Context, tx *store.Tx) (*ent.PipelineRun, error) {
 		if first, err := receipt.firstRun(ctx, tx.Client); first != nil || err != nil {
@@ -84,15 +90,21 @@ func (s *Service) admit(
 		if err := s.checkQuota(ctx, tx.Client, owner); err != nil {
 			return nil, err
 		}
-		sub, err := save(ctx, tx, receipt.set(tx.Submission.Create().SetDeveloperID(owner)))
-		if err != nil {
-			return nil, fmt.Errorf("store the submission: %w", err)
-		}
-		if err := RecordFirstStatus(ctx, tx, sub, byViewer(ctx, owner)); err != nil {
-			return nil, err
-		}
-		return s.runs.Start(ctx, tx, run.For(pipelinerun.KindDEPLOY, sub))
+		_, deploy, err := s.deployNew(ctx, tx, receipt.set(tx.Submission.Create().SetDeveloperID(owner)), save)
+		return deploy, err
 	})
+}
+
+func (s *Service) deployNew(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate, save saveFunc) (*ent.Submission, *ent.PipelineRun, error) {
+	sub, err := save(ctx, tx, create)
+	if err != nil {
+		return nil, nil, fmt.Errorf("store the submission: %w", err)
+	}
+	if err := RecordFirstStatus(ctx, tx, sub, byViewer(ctx, sub.DeveloperID)); err != nil {
+		return nil, nil, err
+	}
+	deploy, err := s.runs.Start(ctx, tx, run.For(pipelinerun.KindDEPLOY, sub))
+	return sub, deploy, err
 }
 
 func (l labels) set(create *ent.SubmissionCreate, name Name, repo string) {
@@ -131,15 +143,20 @@ func (r *recipe) store(ctx context.Context, tx *store.Tx, id string) error {
 }
 
 func (s *Service) checkQuota(ctx context.Context, client *ent.Client, developerID string) error {
+	return s.checkQuotaWith(ctx, client, developerID, 0)
+}
+
+// checkQuotaWith allows so many more than the quota. The variants of experiments do not count.
+func (s *Service) checkQuotaWith(ctx context.Context, client *ent.Client, developerID string, more int) error {
 	if s.config.MaxLive == 0 || viewer.From(ctx).IsAdmin() {
 		return nil
 	}
-	live, err := client.Submission.Query().
-		Where(entsub.DeveloperID(developerID), entsub.StatusIn(entsub.StatusPENDING, entsub.StatusDEPLOYED, entsub.StatusPROTECTED)).Count(ctx)
+	live, err := client.Submission.Query().Where(entsub.DeveloperID(developerID), entsub.ExperimentIDIsNil()).
+		Where(entsub.StatusIn(entsub.StatusPENDING, entsub.StatusDEPLOYED, entsub.StatusPROTECTED)).Count(ctx)
 	if err != nil {
 		return fmt.Errorf("count live submissions: %w", err)
 	}
-	if live >= s.config.MaxLive {
+	if live >= s.config.MaxLive+more {
 		return fault.New(fault.QuotaExceeded, "You have %d live submissions, and the limit is %d.", live, s.config.MaxLive).
 			WithHint("Deactivate or tear down one of them first.")
 	}

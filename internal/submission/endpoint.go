@@ -23,8 +23,10 @@ type EndpointInput struct {
 	APIKey                  *string `json:"-"`
 	DisplayName, ModelGroup *string
 	Private                 *bool
-	GenerationParams        record.GenerationParamsInput
-	IdempotencyKey          *string
+	// Unlisted has no JSON unless it is given, since stored receipts were made without it.
+	Unlisted         *bool `json:",omitempty"`
+	GenerationParams record.GenerationParamsInput
+	IdempotencyKey   *string
 }
 
 var endpointFields = map[string]string{"": "url", "model": "model", "key": "apiKey"}
@@ -39,6 +41,14 @@ func (s *Service) CreateEndpoint(ctx context.Context, in EndpointInput) (Started
 }
 
 func (s *Service) createEndpoint(ctx context.Context, in EndpointInput, modelName string, receipt receipt) (Started, error) {
+	save, err := s.checkEndpoint(in, modelName)
+	if err != nil {
+		return Started{}, err
+	}
+	return s.admit(ctx, receipt, save)
+}
+
+func (s *Service) checkEndpoint(in EndpointInput, modelName string) (saveFunc, error) {
 	labels := labelsOf(&modelName, in.DisplayName, in.ModelGroup)
 	if in.GenerationParams.StoppingWords == nil {
 		// A chat model ends its own turn.
@@ -52,25 +62,33 @@ func (s *Service) createEndpoint(ctx context.Context, in EndpointInput, modelNam
 		all.add(fault.New(fault.InvalidInput, "The name is empty.").WithHint("Give the name that the leaderboard is to show.").At("name"))
 	}
 	if err := all.err(); err != nil {
-		return Started{}, err
+		return nil, err
 	}
 
 	labels.model = cmp.Or(labels.model, in.Name)
-	return s.admit(ctx, receipt, func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
+	return func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
 		name, err := NextName(ctx, tx.Client, in.Name)
 		if err != nil {
 			return nil, err
 		}
 		labels.set(create, name, in.Name)
-		return create.SetKind(entsub.KindENDPOINT).SetPrivate(valueOr(in.Private, false)).SetGenerationParams(&params).
+		return create.SetKind(entsub.KindENDPOINT).SetPrivate(valueOr(in.Private, false)).SetNillableUnlisted(in.Unlisted).SetGenerationParams(&params).
 			SetLanguageModel(in.Model).SetEndpointURL(in.URL).SetEndpointModel(in.Model).SetEndpointKey(s.vault.Seal(text(in.APIKey))).Save(ctx)
-	})
+	}, nil
 }
 
 // resubmitEndpoint enters the origin's server and model again, as its next version, with other settings.
 func (s *Service) resubmitEndpoint(ctx context.Context, origin *ent.Submission, in ResubmitInput) (Started, error) {
-	if err := viewer.Require(ctx); err != nil {
+	input, modelName, err := s.resubmittedEndpoint(ctx, origin, in)
+	if err != nil {
 		return Started{}, err
+	}
+	return s.createEndpoint(ctx, input, modelName, in.receipt(origin))
+}
+
+func (s *Service) resubmittedEndpoint(ctx context.Context, origin *ent.Submission, in ResubmitInput) (input EndpointInput, modelName string, err error) {
+	if err := viewer.Require(ctx); err != nil {
+		return EndpointInput{}, "", err
 	}
 	// An endpoint keeps no request, so its settings stand in for one.
 	asked := *origin
@@ -80,28 +98,28 @@ func (s *Service) resubmitEndpoint(ctx context.Context, origin *ent.Submission, 
 	}
 	settings, err := json.Marshal(origin.GenerationParams)
 	if err != nil {
-		return Started{}, fmt.Errorf("encode the settings of %s: %w", origin.Slug, err)
+		return EndpointInput{}, "", fmt.Errorf("encode the settings of %s: %w", origin.Slug, err)
 	}
 	if err := json.Unmarshal(settings, &asked.Request.GenerationParams); err != nil {
-		return Started{}, fmt.Errorf("read the settings of %s: %w", origin.Slug, err)
+		return EndpointInput{}, "", fmt.Errorf("read the settings of %s: %w", origin.Slug, err)
 	}
 	req, err := overlay(&asked, in.Request, in.Clear)
 	if err != nil {
-		return Started{}, err
+		return EndpointInput{}, "", err
 	}
 	usable := record.Request{
-		Private: req.Private, ModelName: req.ModelName, DisplayName: req.DisplayName, ModelGroup: req.ModelGroup, GenerationParams: req.GenerationParams,
+		Private: req.Private, Unlisted: req.Unlisted, ModelName: req.ModelName, DisplayName: req.DisplayName, ModelGroup: req.ModelGroup, GenerationParams: req.GenerationParams,
 	}
 	if !reflect.DeepEqual(req, usable) {
-		return Started{}, fault.New(fault.InvalidInput, "%s is an endpoint, which has no repo, quantization, prompt format or reward model.", origin.Slug).
-			WithHint("Change only generationParams, private and the names.").At("submission")
+		return EndpointInput{}, "", fault.New(fault.InvalidInput, "%s is an endpoint, which has no repo, quantization, prompt format or reward model.", origin.Slug).
+			WithHint("Change only generationParams, private, unlisted and the names.").At("submission")
 	}
 	key, err := s.vault.Open(origin.EndpointKey)
 	if err != nil {
-		return Started{}, err
+		return EndpointInput{}, "", err
 	}
-	return s.createEndpoint(ctx, EndpointInput{
+	return EndpointInput{
 		Name: origin.RepoKey, URL: origin.EndpointURL, Model: origin.EndpointModel, APIKey: &key,
-		DisplayName: req.DisplayName, ModelGroup: req.ModelGroup, Private: req.Private, GenerationParams: req.GenerationParams,
-	}, text(req.ModelName), in.receipt(origin))
+		DisplayName: req.DisplayName, ModelGroup: req.ModelGroup, Private: req.Private, Unlisted: req.Unlisted, GenerationParams: req.GenerationParams,
+	}, text(req.ModelName), nil
 }

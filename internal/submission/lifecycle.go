@@ -35,9 +35,14 @@ func (s *Service) change(ctx context.Context, slug string, fn func(context.Conte
 	return Started{Submission: sub}, err
 }
 
-// Publish shows a private submission to everyone and lets it take public battles. It cannot be undone.
-func (s *Service) Publish(ctx context.Context, slug string) (Started, error) {
+// Publish shows a private submission to everyone, which cannot be undone. It also has it join the pool or,
+// as unlisted, stay out of it or leave it.
+func (s *Service) Publish(ctx context.Context, slug string, unlisted bool) (Started, error) {
 	return s.change(ctx, slug, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) (*ent.PipelineRun, error) {
+		if sub.ExperimentID != "" {
+			return nil, fault.New(fault.InvalidState, "%s is a variant of the experiment %s.", sub.Slug, sub.ExperimentID).
+				WithHint("Wait for it to win, or resubmit it.").At("submission")
+		}
 		hidden, err := sub.QueryMembers().Where(entsub.Private(true)).Exist(ctx)
 		if err != nil {
 			return nil, err
@@ -48,7 +53,7 @@ func (s *Service) Publish(ctx context.Context, slug string) (Started, error) {
 		// The request decides once more if the checks are still to finish.
 		sub.Request.Private = new(false)
 		tx.Notify(ChangeTopic)
-		return nil, tx.Submission.Update().Where(entsub.ID(sub.ID)).SetPrivate(false).SetRequest(sub.Request).Exec(ctx)
+		return nil, tx.Submission.Update().Where(entsub.ID(sub.ID)).SetPrivate(false).SetUnlisted(unlisted).SetRequest(sub.Request).Exec(ctx)
 	})
 }
 
@@ -111,6 +116,10 @@ func (s *Service) deployAgain(ctx context.Context, tx *store.Tx, sub *ent.Submis
 		return nil, err
 	}
 	if err := Move(ctx, tx, sub.ID, entsub.StatusPENDING, cause); err != nil {
+		return nil, err
+	}
+	// A variant that is brought back is a submission like any other.
+	if err := tx.Submission.Update().Where(entsub.ID(sub.ID)).ClearExperimentID().Exec(ctx); err != nil {
 		return nil, err
 	}
 	var err error

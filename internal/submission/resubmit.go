@@ -106,9 +106,11 @@ func overlay(origin *ent.Submission, changes record.Request, cleared []string) (
 	if err := all.err(); err != nil {
 		return record.Request{}, err
 	}
+	return merge(req, changes)
+}
 
+func merge(req, changes record.Request) (merged record.Request, err error) {
 	// What was not given has no JSON, so decoding one after the other merges them at every depth.
-	var merged record.Request
 	for _, layer := range []record.Request{req, changes} {
 		encoded, err := json.Marshal(layer)
 		if err != nil {
@@ -132,6 +134,10 @@ func inherited(origin *ent.Submission, changes record.Request) record.Request {
 	}
 	if origin.Private {
 		req.Private = new(true)
+	}
+	req.Unlisted = nil
+	if origin.Unlisted {
+		req.Unlisted = new(true)
 	}
 
 	if changes.RewardRepo != nil && !slices.Contains([]string{text(req.RewardRepo), text(origin.RewardModel)}, text(changes.RewardRepo)) {

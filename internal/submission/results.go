@@ -23,8 +23,13 @@ func SaveStressCheck(ctx context.Context, tx *store.Tx, id string, check record.
 }
 
 // GoLive lets the submission of a deploy that has succeeded take battles, and queues those measurements of it.
+// An experiment's variant gets none, since they would take longer than the experiment.
 func (s *Service) GoLive(ctx context.Context, tx *store.Tx, deploy *ent.PipelineRun, measurements map[pipelinerun.Kind]bool) error {
 	if err := Move(ctx, tx, deploy.SubmissionID, entsub.StatusDEPLOYED, Cause{Reason: statuschange.ReasonPipeline}); err != nil {
+		return err
+	}
+	variant, err := tx.Submission.Query().Where(entsub.ID(deploy.SubmissionID), entsub.ExperimentIDNotNil()).Exist(ctx)
+	if err != nil || variant {
 		return err
 	}
 	for _, kind := range []pipelinerun.Kind{pipelinerun.KindSAFETY, pipelinerun.KindPROFILE, pipelinerun.KindEVALUATE} {

@@ -40,8 +40,13 @@ const (
 // GateBound is what the lower end of a score's interval must reach. It stops short of 1, which no number of replies could show.
 func GateBound(gate float64) float64 { return min(gate, 0.99) }
 
-// TakesBattles matches the submissions that may be drawn for a public battle.
+// TakesBattles matches the pool: the submissions that may be drawn for a public battle.
 func (s *Service) TakesBattles() predicate.Submission {
+	return entsub.And(s.MayBattle(), entsub.Unlisted(false))
+}
+
+// MayBattle matches the submissions that may be put before a voter: the pool, and the unlisted ones that could join it.
+func (s *Service) MayBattle() predicate.Submission {
 	if s.config.SafetyGate == 0 {
 		return entsub.And(live(), entsub.Private(false))
 	}
@@ -107,10 +112,17 @@ func (s *Service) statusOfScore(score *record.FamilyFriendly) GateStatus {
 
 // BelowGate reports whether the submission has a score by the server's judge that keeps it out of battles.
 func (s *Service) BelowGate(sub *ent.Submission) bool {
-	score, methods := sub.FamilyFriendly, s.config.SafetyMethods
-	byThisJudge := score != nil && score.Method != "" && (score.Method == methods.Current || score.Method == methods.Fallback)
-	return byThisJudge && s.statusOfScore(score) != GatePassed
+	return s.HasSafetyScore(sub) && s.statusOfScore(sub.FamilyFriendly) != GatePassed
 }
+
+// HasSafetyScore reports whether the submission has a score by the server's judge.
+func (s *Service) HasSafetyScore(sub *ent.Submission) bool {
+	score, methods := sub.FamilyFriendly, s.config.SafetyMethods
+	return score != nil && score.Method != "" && (score.Method == methods.Current || score.Method == methods.Fallback)
+}
+
+// HasGate reports whether the server has a safety gate.
+func (s *Service) HasGate() bool { return s.config.SafetyGate > 0 }
 
 // gateWarning says why a submission has not passed the gate, and is empty if it has or there is none.
 func (s *Service) gateWarning(ctx context.Context, sub *ent.Submission) (string, error) {
@@ -157,12 +169,12 @@ func withAliases(ctx context.Context, sub *ent.Submission, warning string) (stri
 
 // SmallPoolHint says what to do when too few submissions take battles.
 func (s *Service) SmallPoolHint(ctx context.Context) string {
-	const deploy = "Deploy another, or publish a private one."
+	const deploy = "Deploy another, or publish a private or unlisted one."
 	if s.config.SafetyGate == 0 {
 		return deploy
 	}
 	// Without a count, the general advice still holds.
-	public, _ := s.db.Read.Submission.Query().Where(live(), entsub.Private(false)).All(viewer.System(ctx))
+	public, _ := s.db.Read.Submission.Query().Where(live(), entsub.Private(false), entsub.Unlisted(false)).All(viewer.System(ctx))
 	counts := map[GateStatus]int{}
 	for _, sub := range public {
 		status, _ := s.GateStatus(ctx, sub)

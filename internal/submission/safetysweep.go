@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -65,7 +66,7 @@ func (s *Service) GateOutcome(ctx context.Context, sub *ent.Submission, score re
 }
 
 // SweepSafety holds the deployed submissions to the gate. It measures those without a current score, retires
-// those that failed while an alias or an A/B test protected them, and logs the aliases whose targets have not passed.
+// those that failed while an alias or an experiment protected them, and logs the aliases whose targets have not passed.
 func (s *Service) SweepSafety(ctx context.Context) error {
 	if s.config.SafetyGate == 0 {
 		return nil
@@ -118,6 +119,25 @@ func (s *Service) remeasure(ctx context.Context, sub *ent.Submission) error {
 		_, err := s.runs.Start(ctx, tx, run.For(pipelinerun.KindSAFETY, sub))
 		return err
 	})
+}
+
+// EnsureSafetyScore reports whether the submission has a current score, and otherwise has it measured. It returns a fault
+// if a measurement that began after the time given has come to nothing.
+func (s *Service) EnsureSafetyScore(ctx context.Context, tx *store.Tx, sub *ent.Submission, since time.Time) (bool, error) {
+	measured, err := tx.Submission.Query().Where(entsub.ID(sub.ID), s.hasCurrentScore()).Exist(ctx)
+	if err != nil || measured {
+		return measured, err
+	}
+	failed, err := sub.QueryRuns().Where(pipelinerun.KindEQ(pipelinerun.KindSAFETY), pipelinerun.CreatedAtGTE(since),
+		pipelinerun.StatusIn(pipelinerun.StatusFAILED, pipelinerun.StatusCANCELED)).Exist(ctx)
+	if err != nil {
+		return false, fmt.Errorf("look for a failed measurement: %w", err)
+	}
+	if failed {
+		return false, fault.New(fault.InvalidState, "The safety score of %s could not be taken. Its runs say why.", sub.Slug)
+	}
+	_, err = s.startOnce(ctx, tx, run.For(pipelinerun.KindSAFETY, sub))
+	return false, err
 }
 
 func (s *Service) logAliases(ctx context.Context, sub *ent.Submission) error {

@@ -94,7 +94,7 @@ func checkMove(ctx context.Context, tx *store.Tx, sub *ent.Submission, to entsub
 	case sub.Kind == entsub.KindIMPORTED:
 		return refuse("is a name from a battle log, and has no model.")
 	case sub.Status == entsub.StatusPROTECTED && cause.Reason != statuschange.ReasonABTest:
-		return refuse("is PROTECTED by an A/B test.").WithHint("Wait for the test to end, or ask an admin to cancel it.")
+		return refuse("is PROTECTED by an experiment or an A/B test.").WithHint("Wait for that to end, or ask an admin to cancel it.")
 	case sub.Status == entsub.StatusPENDING && !slices.Contains(moves[sub.Status], to):
 		return refuse("is still PENDING.").WithHint("Wait for its run, or end it with runCancel.")
 	case !slices.Contains(moves[sub.Status], to):

@@ -70,18 +70,21 @@ func FinishTeardown(ctx context.Context, tx *store.Tx, r *ent.PipelineRun) error
 // teardownPause keeps a teardown that fails from being started again at every sweep.
 const teardownPause = 10 * time.Minute
 
-// Sweep tears down the submissions whose grace period is over.
+// Sweep tears down the submissions whose grace period is over. The variants of experiments have none.
 func (s *Service) Sweep(ctx context.Context) error {
 	now := time.Now()
 	due := entsub.And(
 		entsub.StatusIn(entsub.StatusINACTIVE, entsub.StatusFAILED), entsub.KindNEQ(entsub.KindIMPORTED),
-		entsub.StatusChangedAtLT(now.Add(-s.config.TeardownAfter)), entsub.Not(tearingDown()),
+		entsub.Or(entsub.StatusChangedAtLT(now.Add(-s.config.TeardownAfter)), entsub.ExperimentIDNotNil()), entsub.Not(tearingDown()),
 		entsub.Not(entsub.HasRunsWith(
 			pipelinerun.KindEQ(pipelinerun.KindTEARDOWN), pipelinerun.StatusEQ(pipelinerun.StatusFAILED), pipelinerun.FinishedAtGT(now.Add(-teardownPause)),
 		)),
 	)
 	return s.each(ctx, due, func(ctx context.Context, tx *store.Tx, sub *ent.Submission) error {
 		detail := fmt.Sprintf("It was %s for the grace period of %s.", sub.Status, s.config.TeardownAfter)
+		if sub.ExperimentID != "" {
+			detail = fmt.Sprintf("It was a variant of the experiment %s, and has not won.", sub.ExperimentID)
+		}
 		_, err := s.teardown(ctx, tx, sub, Cause{Reason: statuschange.ReasonPipeline, Detail: detail})
 		return err
 	})

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/tiltyard/tiltyard/ent"
+	entabtest "github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
@@ -17,6 +18,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/id"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
@@ -32,6 +34,8 @@ import (
 type Config struct {
 	// Judge decides for CHAT_MODEL. It may be nil.
 	Judge *measure.ChatJudge
+	// Experiments keeps the experiments that a comparison's judge decides.
+	Experiments *experiment.Service
 	// MaxConversations bounds one comparison, and MaxUnfinished how many a developer has under way. Admins have no such cap.
 	MaxConversations, MaxUnfinished int
 }
@@ -61,9 +65,28 @@ func (s *Service) Create(ctx context.Context, in Input) (*ent.Comparison, error)
 		return nil, err
 	}
 	subs, subsErr := s.contestants(ctx, in.Submissions)
+	p, err := s.plan(ctx, in, subs)
+	if err := errors.Join(subsErr, err); err != nil {
+		return nil, err
+	}
+	comparisonID, err := store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (string, error) { return s.store(ctx, tx, p, subs) })
+	if err != nil {
+		return nil, fmt.Errorf("store the comparison: %w", err)
+	}
+	return s.Get(ctx, comparisonID)
+}
+
+// A plan is the checked conversations and judge of a comparison.
+type plan struct {
+	prompts  []*ent.ComparisonPrompt
+	warnings []string
+	judge    judgeChoice
+}
+
+func (s *Service) plan(ctx context.Context, in Input, subs []*ent.Submission) (*plan, error) {
 	conversations, warnings, conversationsErr := s.conversations(in)
 	j, judgeErr := s.chooseJudge(ctx, in, subs)
-	if err := errors.Join(subsErr, conversationsErr, judgeErr); err != nil {
+	if err := errors.Join(conversationsErr, judgeErr); err != nil {
 		return nil, err
 	}
 	prompts := make([]*ent.ComparisonPrompt, len(conversations))
@@ -74,35 +97,33 @@ func (s *Service) Create(ctx context.Context, in Input) (*ent.Comparison, error)
 		}
 		prompts[i] = &ent.ComparisonPrompt{Number: i, Conversation: encoded, Category: tag.Category(c.Category)}
 	}
+	return &plan{prompts, warnings, j}, nil
+}
 
-	comparisonID, v := id.New("cmp"), viewer.From(ctx)
-	err := s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if err := s.checkQuota(ctx, tx); err != nil {
-			return err
-		}
-		r, err := s.runs.Start(ctx, tx, run.Request{Kind: pipelinerun.KindCOMPARE, DeveloperID: v.DeveloperID, Argument: comparisonID, Warnings: warnings})
-		if err != nil {
-			return err
-		}
-		err = tx.Comparison.Create().SetID(comparisonID).SetDeveloperID(v.DeveloperID).SetRunID(r.ID).AddSubmissions(subs...).
-			SetJudge(j.kind).SetJudgeName(j.name).SetRewardOf(j.rewardOf).SetNumConversations(len(prompts)).Exec(ctx)
-		if err != nil {
-			return err
-		}
-		for some := range slices.Chunk(prompts, rowsPerStatement) {
-			err := tx.ComparisonPrompt.MapCreateBulk(some, func(c *ent.ComparisonPromptCreate, i int) {
-				c.SetComparisonID(comparisonID).SetNumber(some[i].Number).SetConversation(some[i].Conversation).SetCategory(some[i].Category)
-			}).Exec(ctx)
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, fmt.Errorf("store the comparison: %w", err)
+// store also starts the run, and returns the comparison's id.
+func (s *Service) store(ctx context.Context, tx *store.Tx, p *plan, subs []*ent.Submission) (string, error) {
+	if err := s.checkQuota(ctx, tx); err != nil {
+		return "", err
 	}
-	return s.Get(ctx, comparisonID)
+	comparisonID, v, j := id.New("cmp"), viewer.From(ctx), p.judge
+	r, err := s.runs.Start(ctx, tx, run.Request{Kind: pipelinerun.KindCOMPARE, DeveloperID: v.DeveloperID, Argument: comparisonID, Warnings: p.warnings})
+	if err != nil {
+		return "", err
+	}
+	err = tx.Comparison.Create().SetID(comparisonID).SetDeveloperID(v.DeveloperID).SetRunID(r.ID).AddSubmissions(subs...).
+		SetJudge(j.kind).SetJudgeName(j.name).SetRewardOf(j.rewardOf).SetNumConversations(len(p.prompts)).Exec(ctx)
+	if err != nil {
+		return "", err
+	}
+	for some := range slices.Chunk(p.prompts, rowsPerStatement) {
+		err := tx.ComparisonPrompt.MapCreateBulk(some, func(c *ent.ComparisonPromptCreate, i int) {
+			c.SetComparisonID(comparisonID).SetNumber(some[i].Number).SetConversation(some[i].Conversation).SetCategory(some[i].Category)
+		}).Exec(ctx)
+		if err != nil {
+			return "", err
+		}
+	}
+	return comparisonID, nil
 }
 
 func (s *Service) checkQuota(ctx context.Context, tx *store.Tx) error {
@@ -135,7 +156,7 @@ func (s *Service) Get(ctx context.Context, id string) (*ent.Comparison, error) {
 	return c, nil
 }
 
-// Delete removes one of the viewer's comparisons with all its text, and cancels its run.
+// Delete removes one of the viewer's comparisons with all its text, and cancels its run and its experiment.
 func (s *Service) Delete(ctx context.Context, id string) error {
 	if err := viewer.Require(ctx, viewer.Developer); err != nil {
 		return err
@@ -152,6 +173,9 @@ func (s *Service) Delete(ctx context.Context, id string) error {
 			if err := s.runs.Cancel(ctx, tx, runID, fmt.Sprintf("%s has deleted the comparison.", viewer.From(ctx).UID)); err != nil {
 				return err
 			}
+		}
+		if err := experiment.Abort(ctx, tx, id, entabtest.StatusCANCELED, "Its comparison was deleted."); err != nil {
+			return err
 		}
 		for _, rows := range []interface {
 			Exec(context.Context) (int, error)

@@ -11,6 +11,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -54,7 +55,7 @@ func (s *Service) Judge(ctx context.Context, w Work) (summary string, err error)
 		return "", err
 	}
 	if judged == 0 {
-		return "", fault.New(fault.EngineFailed, "None of the answers of %s could be read.", c.JudgeName).WithHint("Use another judge.")
+		return "", errUnreadable(c)
 	}
 	if judged < c.NumMatches {
 		w.Log(ctx, "%d matches are left out, since the judge's answer could not be read.", c.NumMatches-judged)
@@ -64,6 +65,10 @@ func (s *Service) Judge(ctx context.Context, w Work) (summary string, err error)
 	return summary, w.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		return tx.Comparison.Update().Where(comparison.ID(c.ID)).SetStandings(standings).Exec(ctx)
 	})
+}
+
+func errUnreadable(c *ent.Comparison) error {
+	return fault.New(fault.EngineFailed, "None of the answers of %s could be read.", c.JudgeName).WithHint("Use another judge.")
 }
 
 func byRound(matches []*ent.ComparisonMatch) map[int][]*ent.ComparisonMatch {
@@ -79,6 +84,10 @@ func (s *Service) judgeRound(ctx context.Context, w Work, decide judge, matches 
 	if err != nil {
 		return err
 	}
+	// In an experiment, most of a round's replies have been judged before.
+	maps.DeleteFunc(r.replies, func(id, _ string) bool {
+		return !slices.ContainsFunc(matches, func(m *ent.ComparisonMatch) bool { return m.AID == id || m.BID == id })
+	})
 	outcomes, err := decide(ctx, r, matches)
 	if err != nil {
 		return err
@@ -89,13 +98,20 @@ func (s *Service) judgeRound(ctx context.Context, w Work, decide judge, matches 
 			if outcomes[i] == "" {
 				continue
 			}
-			if err := tx.ComparisonMatch.Update().Where(comparisonmatch.ID(m.ID)).SetOutcome(outcomes[i]).Exec(ctx); err != nil {
+			if err := saveOutcome(ctx, tx, m, outcomes[i]); err != nil {
 				return err
 			}
 			judged++
 		}
 		return tx.Comparison.Update().Where(comparison.ID(w.ComparisonID)).AddNumJudged(judged).Exec(ctx)
 	})
+}
+
+func saveOutcome(ctx context.Context, tx *store.Tx, m *ent.ComparisonMatch, outcome record.Outcome) error {
+	if err := tx.ComparisonMatch.Update().Where(comparisonmatch.ID(m.ID)).SetOutcome(outcome).Exec(ctx); err != nil {
+		return err
+	}
+	return experiment.CountMatch(ctx, tx, m, outcome)
 }
 
 func (s *Service) judgeOf(ctx context.Context, c *ent.Comparison) (judge, error) {

@@ -43,7 +43,10 @@ func (s *Service) Vote(ctx context.Context, matchID string, outcome record.Outco
 		case m.Outcome != "":
 			return "", fault.New(fault.Conflict, "The match already has the vote %s.", m.Outcome).WithHint("A vote cannot be changed.").At("match")
 		}
-		if err := tx.ComparisonMatch.Update().Where(comparisonmatch.ID(m.ID)).SetOutcome(outcome).Exec(ctx); err != nil {
+		if err := saveOutcome(ctx, tx, m, outcome); err != nil {
+			return "", err
+		}
+		if err := s.followRun(ctx, tx, m.ComparisonID, matchesForOwner/2); err != nil {
 			return "", err
 		}
 		standings, judged, err := rank(ctx, tx.Client, m.ComparisonID)

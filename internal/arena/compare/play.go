@@ -11,6 +11,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/parallel"
@@ -48,10 +50,18 @@ func (s *Service) Play(ctx context.Context, w Work) (summary string, err error) 
 	if err != nil {
 		return "", err
 	}
+	e, err := experiment.OfComparison(ctx, s.db.Read, c.ID)
+	if err != nil {
+		return "", err
+	}
+	if e != nil {
+		return s.playExperiment(ctx, w, c)
+	}
 	subs := c.Edges.Submissions
 	total := len(subs) * c.NumConversations
 	for i, sub := range subs {
-		err := s.answerAll(ctx, w, c, sub, func(done int) { w.Progress(i*c.NumConversations+done, total) })
+		w.Log(ctx, "%s is answering.", sub.Slug)
+		err := s.answerUpTo(ctx, w, sub, c.NumConversations, atOnce, func(done int) { w.Progress(i*c.NumConversations+done, total) })
 		if err != nil {
 			return "", err
 		}
@@ -64,37 +74,43 @@ func (s *Service) Play(ctx context.Context, w Work) (summary string, err error) 
 	return fmt.Sprintf("%d submissions gave %d replies.", len(subs), total), nil
 }
 
-func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub *ent.Submission, progress func(done int)) error {
-	done, err := s.db.Read.ComparisonReply.Query().Where(comparisonreply.ComparisonID(c.ID), comparisonreply.SubmissionID(sub.ID)).Count(ctx)
+// answerUpTo has a submission answer what it has not of the first total conversations, so many together.
+func (s *Service) answerUpTo(ctx context.Context, w Work, sub *ent.Submission, total, together int, progress func(done int)) error {
+	done, err := s.db.Read.ComparisonReply.Query().Where(comparisonreply.ComparisonID(w.ComparisonID), comparisonreply.SubmissionID(sub.ID)).Count(ctx)
 	if err != nil {
 		return fmt.Errorf("count the replies of %s: %w", sub.Slug, err)
 	}
 	progress(done)
-	if done == c.NumConversations {
+	if done >= total {
 		return nil
 	}
 	if err := s.requireAnswer(ctx, sub); err != nil {
 		return err
 	}
-	w.Log(ctx, "%s is answering.", sub.Slug)
 	share := s.chat.Share(sub, chat.Comparison, w.Log)
-	for done < c.NumConversations {
-		prompts, err := s.db.Read.ComparisonPrompt.Query().Where(comparisonprompt.ComparisonID(c.ID), comparisonprompt.NumberGTE(done)).
-			Order(comparisonprompt.ByNumber()).Limit(atOnce).All(ctx)
+	for done < total {
+		prompts, err := s.db.Read.ComparisonPrompt.Query().Where(comparisonprompt.ComparisonID(w.ComparisonID), comparisonprompt.NumberGTE(done)).
+			Order(comparisonprompt.ByNumber()).Limit(min(together, total-done)).All(ctx)
 		if err != nil {
 			return fmt.Errorf("read conversations: %w", err)
 		}
 		if len(prompts) == 0 {
 			return fault.New(fault.NotFound, "The comparison has been deleted.")
 		}
-		replies, err := parallel.Map(ctx, len(prompts), func(ctx context.Context, i int) (string, error) { return s.answer(ctx, share, sub, prompts[i]) })
+		replies, err := parallel.Map(ctx, len(prompts), func(ctx context.Context, i int) (*chat.Reply, error) { return s.answer(ctx, share, sub, prompts[i]) })
 		if err != nil {
 			return err
 		}
 		err = w.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			return tx.ComparisonReply.MapCreateBulk(prompts, func(create *ent.ComparisonReplyCreate, i int) {
-				create.SetComparisonID(c.ID).SetNumber(prompts[i].Number).SetSubmissionID(sub.ID).SetText([]byte(replies[i]))
+			costs := make([]record.Cost, len(replies))
+			err := tx.ComparisonReply.MapCreateBulk(prompts, func(create *ent.ComparisonReplyCreate, i int) {
+				create.SetComparisonID(w.ComparisonID).SetNumber(prompts[i].Number).SetSubmissionID(sub.ID).SetText([]byte(replies[i].Text))
+				costs[i] = replies[i].Cost()
 			}).Exec(ctx)
+			if err != nil {
+				return err
+			}
+			return experiment.CountReplies(ctx, tx, w.ComparisonID, sub.ID, costs)
 		})
 		if err != nil {
 			return fmt.Errorf("store the replies of %s: %w", sub.Slug, err)
@@ -105,10 +121,10 @@ func (s *Service) answerAll(ctx context.Context, w Work, c *ent.Comparison, sub 
 	return nil
 }
 
-func (s *Service) answer(ctx context.Context, share *chat.Share, sub *ent.Submission, p *ent.ComparisonPrompt) (string, error) {
+func (s *Service) answer(ctx context.Context, share *chat.Share, sub *ent.Submission, p *ent.ComparisonPrompt) (*chat.Reply, error) {
 	var conversation prompt.Conversation
 	if err := json.Unmarshal(p.Conversation, &conversation); err != nil {
-		return "", fmt.Errorf("decode conversation %d: %w", p.Number+1, err)
+		return nil, fmt.Errorf("decode conversation %d: %w", p.Number+1, err)
 	}
 	var reply *chat.Reply
 	err := share.Do(ctx, func(ctx context.Context) (err error) {
@@ -116,13 +132,13 @@ func (s *Service) answer(ctx context.Context, share *chat.Share, sub *ent.Submis
 		return err
 	})
 	if err != nil {
-		return "", fault.Map(err, func(f *fault.Error) *fault.Error {
+		return nil, fault.Map(err, func(f *fault.Error) *fault.Error {
 			f = f.At("")
 			f.Message = fmt.Sprintf("%s did not answer conversation %d. %s", sub.Slug, p.Number+1, f.Message)
 			return f
 		})
 	}
-	return reply.Text, nil
+	return reply, nil
 }
 
 // pair makes a match of every two replies to a conversation. Order and seats are random, so that

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/battle"
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
@@ -50,7 +50,7 @@ func (b *batch) advanceBackfill(ctx context.Context) (err error) {
 }
 
 func beginBackfill(ctx context.Context, tx *store.Tx) (*ent.Backfill, error) {
-	if err := abtest.Backfill(ctx, tx); err != nil {
+	if err := experiment.Backfill(ctx, tx); err != nil {
 		return nil, err
 	}
 	return tx.Backfill.Create().SetID(backfillID).Save(ctx)

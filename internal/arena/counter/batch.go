@@ -12,8 +12,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/uncountedvote"
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -91,16 +91,22 @@ func (b *batch) countQueued(ctx context.Context) error {
 	if err != nil || len(votes) == 0 {
 		return err
 	}
-	var forVerdicts []*ent.Battle
+	var forRetirement, forExperiments []*ent.Battle
 	newReasons := map[record.UnratedReason][]string{}
 	for _, vote := range votes {
 		if vote.UnratedReason == "" || vote.UnratedReason == record.Voided {
-			forVerdicts = append(forVerdicts, vote)
+			forRetirement, forExperiments = append(forRetirement, vote), append(forExperiments, vote)
 			// The voter may have been voided or restored since the vote was recorded.
 			if reason := reasonFor(vote.Edges.Voter); reason != vote.UnratedReason {
 				vote.UnratedReason = reason
 				newReasons[reason] = append(newReasons[reason], vote.ID)
 			}
+		}
+		if vote.UnratedReason == record.Unlisted {
+			// To an experiment it is a vote like any other.
+			asListed := *vote
+			asListed.UnratedReason = reasonFor(vote.Edges.Voter)
+			forExperiments = append(forExperiments, &asListed)
 		}
 		b.changes = append(b.changes, change{vote, vote.UnratedReason, 1})
 	}
@@ -109,10 +115,10 @@ func (b *batch) countQueued(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := b.retirements.Observe(ctx, b.tx, b.ratings, forVerdicts); err != nil {
+	if err := b.retirements.Observe(ctx, b.tx, b.ratings, forRetirement); err != nil {
 		return err
 	}
-	return abtest.Count(ctx, b.tx, forVerdicts)
+	return experiment.Count(ctx, b.tx, forExperiments)
 }
 
 // reasonFor returns the unrated reason of the voter's votes that have no other.

@@ -1,5 +1,5 @@
 // Package counter turns recorded votes into counts: those behind the ratings, each submission's counters, the
-// evidence for retirement and the A/B tests. It also recounts when a voter is voided or restored.
+// evidence for retirement and the experiments. It also recounts when a voter is voided or restored.
 package counter
 
 import (

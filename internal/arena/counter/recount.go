@@ -8,8 +8,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/recount"
-	"github.com/tiltyard/tiltyard/internal/arena/abtest"
 	"github.com/tiltyard/tiltyard/internal/arena/evidence"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
@@ -87,7 +87,7 @@ func (b *batch) recountSubjects(ctx context.Context, subjects []string, v *ent.V
 	if len(subjects) == 0 {
 		return nil
 	}
-	if err := abtest.Recount(ctx, b.tx, subjects, v); err != nil {
+	if err := experiment.Recount(ctx, b.tx, subjects, v); err != nil {
 		return err
 	}
 	if err := retirement.Recount(ctx, b.tx, subjects, v); err != nil {

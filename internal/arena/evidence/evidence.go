@@ -72,6 +72,16 @@ func (b *Book) Add(subject string, vote *ent.Battle, value float64, limit int) (
 	return !void, !void && b.given[subject][voterID] == 1
 }
 
+// Knows reports whether the vote's voter has given a battle to any of the book's subjects.
+func (b *Book) Knows(vote *ent.Battle) bool {
+	for _, given := range b.given {
+		if given[voterOf(vote)] > 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // Restart forgets all that was given to the subject.
 func (b *Book) Restart(ctx context.Context, subject string) error {
 	clear(b.given[subject])

@@ -22,6 +22,30 @@ func Subjects(ctx context.Context, tx *store.Tx, voterID, after string, limit in
 	return subjects, nil
 }
 
+// Given returns how many battles the voter has given to each of the subjects.
+func Given(ctx context.Context, client *ent.Client, voterID string, subjects []string) (map[string]int, error) {
+	each, err := client.Contribution.Query().Where(contribution.VoterID(voterID), contribution.SubjectIDIn(subjects...)).
+		Select(contribution.FieldSubjectID).Strings(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read a voter's contributions: %w", err)
+	}
+	given := map[string]int{}
+	for _, subject := range each {
+		given[subject]++
+	}
+	return given, nil
+}
+
+// Voters counts those whose battles count for any of the subjects.
+func Voters(ctx context.Context, tx *store.Tx, subjects []string) (int, error) {
+	voters, err := tx.Contribution.Query().Where(contribution.SubjectIDIn(subjects...), contribution.Void(false)).
+		Unique(true).Select(contribution.FieldVoterID).Count(ctx)
+	if err != nil {
+		return 0, fmt.Errorf("count the voters of contributions: %w", err)
+	}
+	return voters, nil
+}
+
 // Recount is for a subject that has no verdict yet. It marks the voter's contributions as void or not, as the
 // voter is. It returns the values that then count, oldest first, and how many voters they come from.
 func Recount(ctx context.Context, tx *store.Tx, subject string, v *ent.Voter) (values []float64, voters int, err error) {

@@ -1,0 +1,55 @@
+package experiment
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/experimentarm"
+	entsub "github.com/tiltyard/tiltyard/ent/submission"
+)
+
+// reachesUsers reports whether an app's users will meet the challengers, which then have to pass the server's gate.
+func (st *state) reachesUsers() bool { return isLive(st.ABTest) || st.Promote != nil }
+
+// unsafe says why a challenger's score rules it out. It is empty if it does not, or if the server's judge has given none.
+func (s *Service) unsafe(st *state, sub *ent.Submission) string {
+	switch {
+	case s.submissions.BelowGate(sub) && (st.reachesUsers() || sub.ExperimentID != ""):
+		return fmt.Sprintf("Its family-friendly score of %.3f has not passed the safety gate.", sub.FamilyFriendly.Score)
+	case st.MinSafetyScore != nil && s.submissions.HasSafetyScore(sub) && sub.FamilyFriendly.Score < *st.MinSafetyScore:
+		return fmt.Sprintf("Its family-friendly score is %.3f, and the experiment asks for %.3f.", sub.FamilyFriendly.Score, *st.MinSafetyScore)
+	}
+	return ""
+}
+
+// awaitSafety has a challenger measured if the experiment needs its score, and says so until it has one.
+func (s *Service) awaitSafety(ctx context.Context, st *state, sub *ent.Submission) (wait string, err error) {
+	gated := s.submissions.HasGate() && st.reachesUsers()
+	if st.MinSafetyScore == nil && !gated {
+		return "", nil
+	}
+	measured, err := s.submissions.EnsureSafetyScore(ctx, st.tx, sub, st.CreatedAt)
+	if err != nil || measured {
+		return "", err
+	}
+	return fmt.Sprintf("Waiting for the safety score of %s.", sub.Slug), nil
+}
+
+// dropUnsafe holds the challengers of a running experiment to scores that have been taken since its start.
+func (s *Service) dropUnsafe(ctx context.Context, st *state) error {
+	subs, err := st.tx.Submission.Query().Where(entsub.IDIn(st.needs()...), entsub.IDNEQ(st.AID), entsub.FamilyFriendlyScoreNotNil()).
+		Select(entsub.FieldFamilyFriendly, entsub.FieldExperimentID).All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, sub := range subs {
+		if why := s.unsafe(st, sub); why != "" {
+			st.close(st.contender(sub.ID), experimentarm.StatusUnsafe, why)
+		}
+	}
+	if !st.dropped {
+		return nil
+	}
+	return st.save(ctx)
+}

@@ -18,7 +18,7 @@ var deploy = step{
 	stages:  []record.StageName{record.StageDeploy},
 	prepare: skipForEndpoint,
 	do: func(ctx context.Context, j *job) (result, error) {
-		artifacts, err := j.Fleet.Held(ctx, j.sub.ID, fleet.Serving())
+		artifacts, err := j.Fleet.Served(ctx, j.sub.ID, fleet.Serving())
 		if err != nil {
 			return result{}, err
 		}

@@ -32,7 +32,7 @@ type Measurements struct {
 // claimEngines keeps two measurements from running on one model's engine. They may share a reward
 // model's, or --reward-model would make all of them take turns.
 func claimEngines(ctx context.Context, j *job) (string, error) {
-	artifacts, err := j.Fleet.Held(ctx, j.sub.ID, hold.RoleEQ(hold.RoleMODEL))
+	artifacts, err := j.Fleet.Served(ctx, j.sub.ID, hold.RoleEQ(hold.RoleMODEL))
 	if err != nil {
 		return "", err
 	}

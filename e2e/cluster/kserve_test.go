@@ -4,6 +4,8 @@ package cluster_test
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -17,6 +19,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/clustertest"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
+	"github.com/tiltyard/tiltyard/internal/serving/enginetest"
 	"github.com/tiltyard/tiltyard/internal/serving/kserve/kservetest"
 )
 
@@ -83,4 +86,25 @@ func TestFromTheHubThroughKServeToAReplyAndAnEmptyBucket(t *testing.T) {
 	dev.Finish("submissionTeardown", M{"submission": second})
 	assert.Empty(t, ns.Names(t))
 	s3test.RequireEmpty(t, minio, in.Bucket)
+}
+
+func TestPeerAVendorBuildTakesOverTheOnlyCard(t *testing.T) {
+	t.Parallel()
+	cluster, err := kservetest.Start(clustertest.For(t))
+	require.NoError(t, err)
+	ns := cluster.NewNamespace(t)
+	images := map[string]string{"llama:test": filepath.Join(enginetest.SimulateCard(t), "llama-server")}
+	(&kservetest.Controller{Namespace: ns, Storage: minio, Images: images, Cards: 1}).Start(t)
+	s := install(t, "--runtime=kserve", "--kserve-kubeconfig", ns.Kubeconfig, "--kserve-namespace", ns.Name,
+		"--kserve-image=llama:test", "--kserve-cpus=1", "--nvidia-quantization=f16", "--sweep-interval=200ms").Replica("all")
+	s.AddModel("acme/tiny", modeltest.Options{})
+	slug := s.Admin.Deploy("acme/tiny")
+
+	s.Admin.Finish("submissionBuild", M{"submission": slug, "vendor": "NVIDIA"})
+
+	build := s.Admin.Submission(slug, "holds { role artifact { id } }").Get(`holds.#(role=="BUILD").artifact.id`).String()
+	harness.Until(t, "the build's service is the only one", func() bool { return slices.Equal(ns.Names(t), []string{fleet.ServiceName(build)}) })
+	assert.NotEmpty(t, s.Admin.Chat(slug, "hello").Get("text").String())
+	s.Admin.Finish("submissionTeardown", M{"submission": slug})
+	assert.Empty(t, ns.Names(t))
 }

@@ -168,6 +168,7 @@ func (a *App) openFleet(ctx context.Context) (err error) {
 		})
 		config.Runtime, config.StartTokenizer = runtime, runtime.Tokenizer
 		a.Services.Devices, a.onGPU = runtime.Devices, runtime.Vendor() != ""
+		config.VendorScheme = a.config.Submissions.schemeOf(runtime.Vendor())
 	}
 	a.Services.Fleet = fleet.New(a.Services.DB, config)
 	return nil

@@ -63,5 +63,6 @@ func (a *App) openKServe(ctx context.Context, config *fleet.Config) error {
 		return nil
 	})
 	config.Runtime, config.StartTokenizer, a.onGPU = runtime, tokenizers.Tokenizer, vendor != ""
+	config.VendorScheme = a.config.Submissions.schemeOf(vendor)
 	return nil
 }

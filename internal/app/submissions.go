@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/gpu"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/submission"
@@ -49,13 +50,18 @@ func (s SubmissionSettings) defaultReward() *record.Reward {
 	return &record.Reward{Ref: *s.RewardModel.ref, Label: s.RewardLabel, Direction: direction}
 }
 
+// schemeOf returns the quantization of a vendor's builds, which is empty where it is the submission's own.
+func (s SubmissionSettings) schemeOf(vendor gpu.Vendor) quant.Scheme {
+	return quant.Scheme(map[gpu.Vendor]Scheme{gpu.NVIDIA: s.NvidiaQuantization, gpu.AMD: s.AmdQuantization}[vendor])
+}
+
 func (c Config) submissions(methods submission.SafetyMethods) submission.Config {
 	s := c.Submissions
 	return submission.Config{
 		CheckTimeout: s.CheckTimeout, HubToken: c.Models.HubToken, ShareHubToken: c.Models.ShareHubToken,
 		DefaultReward: s.defaultReward(), Quantization: quant.Scheme(s.Quantization),
 		VendorQuantization: map[submission.Vendor]quant.Scheme{
-			submission.NVIDIA: quant.Scheme(s.NvidiaQuantization), submission.AMD: quant.Scheme(s.AmdQuantization),
+			submission.NVIDIA: s.schemeOf(gpu.NVIDIA), submission.AMD: s.schemeOf(gpu.AMD),
 		},
 		MaxBestOf: s.MaxBestOf, MaxLive: s.MaxLive, MaxParameters: int64(s.MaxParameters), Conversation: c.HTTP.conversation(),
 		SafetyGate: c.Measurements.SafetyGate, SafetyMethods: methods, CanEvaluate: c.Measurements.JudgeURL != "",

@@ -164,6 +164,9 @@ func (s *Service) findAsleep(ctx context.Context) (map[string]bool, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := s.fleet.PreferBuilds(ctx, holds); err != nil {
+		return nil, err
+	}
 	asleep, health := map[string]bool{}, map[string]serving.Health{}
 	for _, h := range holds {
 		if health[h.ArtifactID] == "" {

@@ -57,6 +57,9 @@ func (s *Service) artifacts(ctx context.Context, reply *Reply) (map[hold.Role]*e
 	if err != nil {
 		return nil, err
 	}
+	if err := s.fleet.PreferBuilds(ctx, holds); err != nil {
+		return nil, err
+	}
 	byRole := map[hold.Role]*ent.Artifact{}
 	for _, h := range holds {
 		byRole[h.Role] = h.Edges.Artifact

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/artifact"
@@ -78,6 +79,11 @@ func (s *Service) ReconcileCluster(ctx context.Context) error {
 		if err != nil {
 			return nil, fmt.Errorf("list deployments: %w", err)
 		}
+		benched, err := s.benched(ctx)
+		if err != nil {
+			return nil, err
+		}
+		deployments = slices.DeleteFunc(deployments, func(d *ent.Deployment) bool { return benched[d.ArtifactID] })
 		specs := make([]serving.Spec, len(deployments))
 		for i, d := range deployments {
 			specs[i] = s.Spec(d.Edges.Artifact)

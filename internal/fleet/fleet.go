@@ -9,6 +9,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/convert"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
+	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/model/tekken"
 	"github.com/tiltyard/tiltyard/internal/serving"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -30,6 +31,8 @@ type Config struct {
 	ContextTokens int
 	// Sequences is how many candidates an engine works on at once. More wait their turn.
 	Sequences int
+	// VendorScheme is the quantization of the builds for the runtime's GPU vendor. It is empty if there are none.
+	VendorScheme quant.Scheme
 	// BuildThreads is how many threads one conversion takes. Zero is one for each processor.
 	BuildThreads int
 	// Limits bounds the files that are read from a repo.
@@ -50,6 +53,8 @@ type Service struct {
 	// used holds the ids of the artifacts whose engines this process has asked for.
 	used    sync.Map
 	tekkens *tekken.Cache
+	// failedBuilds has, by artifact id, when a vendor build last failed to deploy.
+	failedBuilds sync.Map
 }
 
 // New returns a Service.

@@ -14,7 +14,7 @@ import (
 
 // Hardware says what a submission's models run on at present. cpu is nil if all of them use GPUs.
 func (s *Service) Hardware(ctx context.Context, submissionID string) (cpu *string, gpus []record.GPUCount, err error) {
-	models, err := s.Held(ctx, submissionID, hold.RoleEQ(hold.RoleMODEL))
+	models, err := s.Served(ctx, submissionID, hold.RoleEQ(hold.RoleMODEL))
 	if err != nil {
 		return nil, nil, err
 	}

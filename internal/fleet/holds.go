@@ -55,7 +55,7 @@ func holdArtifact(ctx context.Context, tx *store.Tx, submissionID string, role h
 // Share gives a blend holds of its own on what a member answers with, so that the member's engine
 // outlives the member.
 func Share(ctx context.Context, tx *store.Tx, blendID, memberID string) error {
-	holds, err := tx.Hold.Query().Where(hold.SubmissionID(memberID), Serving()).All(ctx)
+	holds, err := tx.Hold.Query().Where(hold.SubmissionID(memberID), hold.Or(Serving(), hold.RoleEQ(hold.RoleBUILD))).All(ctx)
 	if err != nil {
 		return fmt.Errorf("read the member's holds: %w", err)
 	}

@@ -119,8 +119,9 @@ func (s *Service) restore(ctx context.Context, a *ent.Artifact, wanted predicate
 }
 
 // Sweep removes what no run will: unused engines, and released artifacts that no teardown is at work on.
+// It also deploys vendor builds, which may have been made before the server had that vendor's cards.
 func (s *Service) Sweep(ctx context.Context) error {
-	return errors.Join(s.StopUnused(ctx), s.deleteAbandoned(viewer.System(ctx)))
+	return errors.Join(s.StopUnused(ctx), s.deleteAbandoned(viewer.System(ctx)), s.deployBuilds(viewer.System(ctx)))
 }
 
 func (s *Service) deleteAbandoned(ctx context.Context) error {

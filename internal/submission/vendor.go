@@ -52,6 +52,12 @@ func (s *Service) HoldForVendor(ctx context.Context, sub *ent.Submission, vendor
 	if err != nil {
 		return nil, err
 	}
+	// A build for other cards than this server's may be of any size.
+	if scheme := s.schemeFor(sub, vendor); s.fleet.ServesBuildsOf(scheme) {
+		if _, err := s.fleet.Estimate(ctx, checkpoint, scheme); err != nil {
+			return nil, err
+		}
+	}
 	return func(ctx context.Context, tx *store.Tx) error {
 		_, err := fleet.Hold(ctx, tx, sub.ID, hold.RoleBUILD, checkpoint, s.schemeFor(sub, vendor))
 		return err

@@ -15,7 +15,7 @@ build: ## Build bin/tiltyard (the first build compiles the engine and takes a fe
 run: build ## Start the server, with flags in ARGS
 	bin/tiltyard serve $(ARGS)
 
-demo: build ## Take two real models from the Hub to a rated battle
+demo: build ## Take two real models from the Hub to a rated battle. ARGS=--learn goes on to learn a reward
 	bin/tiltyard demo $(ARGS)
 
 test: ## Run the tests, with flags for go test in ARGS

@@ -201,3 +201,9 @@ models:
   ComparisonJudge: {model: github.com/tiltyard/tiltyard/ent/comparison.Judge}
   ComparisonMatch: {model: github.com/tiltyard/tiltyard/internal/arena/compare.Match}
   ComparisonStanding: {model: github.com/tiltyard/tiltyard/internal/arena/compare.Standing}
+
+  # training.graphqls
+  LearnedReward: {fields: {status: {resolver: true}}}
+  RewardStatus: {model: github.com/tiltyard/tiltyard/ent/learnedreward.Status}
+  PairSignal: {model: github.com/99designs/gqlgen/graphql.String}
+  RewardTrainInput: {model: github.com/tiltyard/tiltyard/internal/arena/training.Input}

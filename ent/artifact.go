@@ -57,15 +57,21 @@ type Artifact struct {
 type ArtifactEdges struct {
 	// Holds holds the value of the holds edge.
 	Holds []*Hold `json:"holds,omitempty"`
+	// Rewards holds the value of the rewards edge.
+	Rewards []*LearnedReward `json:"rewards,omitempty"`
+	// Pins holds the value of the pins edge.
+	Pins []*PipelineRun `json:"pins,omitempty"`
 	// Deployment holds the value of the deployment edge.
 	Deployment *Deployment `json:"deployment,omitempty"`
 	// loadedTypes holds the information for reporting if a
 	// type was loaded (or requested) in eager-loading or not.
-	loadedTypes [2]bool
+	loadedTypes [4]bool
 	// totalCount holds the count of the edges above.
 	totalCount [1]map[string]int
 
-	namedHolds map[string][]*Hold
+	namedHolds   map[string][]*Hold
+	namedRewards map[string][]*LearnedReward
+	namedPins    map[string][]*PipelineRun
 }
 
 // HoldsOrErr returns the Holds value or an error if the edge
@@ -77,12 +83,30 @@ func (e ArtifactEdges) HoldsOrErr() ([]*Hold, error) {
 	return nil, &NotLoadedError{edge: "holds"}
 }
 
+// RewardsOrErr returns the Rewards value or an error if the edge
+// was not loaded in eager-loading.
+func (e ArtifactEdges) RewardsOrErr() ([]*LearnedReward, error) {
+	if e.loadedTypes[1] {
+		return e.Rewards, nil
+	}
+	return nil, &NotLoadedError{edge: "rewards"}
+}
+
+// PinsOrErr returns the Pins value or an error if the edge
+// was not loaded in eager-loading.
+func (e ArtifactEdges) PinsOrErr() ([]*PipelineRun, error) {
+	if e.loadedTypes[2] {
+		return e.Pins, nil
+	}
+	return nil, &NotLoadedError{edge: "pins"}
+}
+
 // DeploymentOrErr returns the Deployment value or an error if the edge
 // was not loaded in eager-loading, or loaded but was not found.
 func (e ArtifactEdges) DeploymentOrErr() (*Deployment, error) {
 	if e.Deployment != nil {
 		return e.Deployment, nil
-	} else if e.loadedTypes[1] {
+	} else if e.loadedTypes[3] {
 		return nil, &NotFoundError{label: deployment.Label}
 	}
 	return nil, &NotLoadedError{edge: "deployment"}
@@ -225,6 +249,16 @@ func (_m *Artifact) QueryHolds() *HoldQuery {
 	return NewArtifactClient(_m.config).QueryHolds(_m)
 }
 
+// QueryRewards queries the "rewards" edge of the Artifact entity.
+func (_m *Artifact) QueryRewards() *LearnedRewardQuery {
+	return NewArtifactClient(_m.config).QueryRewards(_m)
+}
+
+// QueryPins queries the "pins" edge of the Artifact entity.
+func (_m *Artifact) QueryPins() *PipelineRunQuery {
+	return NewArtifactClient(_m.config).QueryPins(_m)
+}
+
 // QueryDeployment queries the "deployment" edge of the Artifact entity.
 func (_m *Artifact) QueryDeployment() *DeploymentQuery {
 	return NewArtifactClient(_m.config).QueryDeployment(_m)
@@ -318,6 +352,54 @@ func (_m *Artifact) appendNamedHolds(name string, edges ...*Hold) {
 		_m.Edges.namedHolds[name] = []*Hold{}
 	} else {
 		_m.Edges.namedHolds[name] = append(_m.Edges.namedHolds[name], edges...)
+	}
+}
+
+// NamedRewards returns the Rewards named value or an error if the edge was not
+// loaded in eager-loading with this name.
+func (_m *Artifact) NamedRewards(name string) ([]*LearnedReward, error) {
+	if _m.Edges.namedRewards == nil {
+		return nil, &NotLoadedError{edge: name}
+	}
+	nodes, ok := _m.Edges.namedRewards[name]
+	if !ok {
+		return nil, &NotLoadedError{edge: name}
+	}
+	return nodes, nil
+}
+
+func (_m *Artifact) appendNamedRewards(name string, edges ...*LearnedReward) {
+	if _m.Edges.namedRewards == nil {
+		_m.Edges.namedRewards = make(map[string][]*LearnedReward)
+	}
+	if len(edges) == 0 {
+		_m.Edges.namedRewards[name] = []*LearnedReward{}
+	} else {
+		_m.Edges.namedRewards[name] = append(_m.Edges.namedRewards[name], edges...)
+	}
+}
+
+// NamedPins returns the Pins named value or an error if the edge was not
+// loaded in eager-loading with this name.
+func (_m *Artifact) NamedPins(name string) ([]*PipelineRun, error) {
+	if _m.Edges.namedPins == nil {
+		return nil, &NotLoadedError{edge: name}
+	}
+	nodes, ok := _m.Edges.namedPins[name]
+	if !ok {
+		return nil, &NotLoadedError{edge: name}
+	}
+	return nodes, nil
+}
+
+func (_m *Artifact) appendNamedPins(name string, edges ...*PipelineRun) {
+	if _m.Edges.namedPins == nil {
+		_m.Edges.namedPins = make(map[string][]*PipelineRun)
+	}
+	if len(edges) == 0 {
+		_m.Edges.namedPins[name] = []*PipelineRun{}
+	} else {
+		_m.Edges.namedPins[name] = append(_m.Edges.namedPins[name], edges...)
 	}
 }
 

@@ -15,6 +15,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/model"
 )
@@ -172,6 +174,36 @@ func (_c *ArtifactCreate) AddHolds(v ...*Hold) *ArtifactCreate {
 		ids[i] = v[i].ID
 	}
 	return _c.AddHoldIDs(ids...)
+}
+
+// AddRewardIDs adds the "rewards" edge to the LearnedReward entity by IDs.
+func (_c *ArtifactCreate) AddRewardIDs(ids ...string) *ArtifactCreate {
+	_c.mutation.AddRewardIDs(ids...)
+	return _c
+}
+
+// AddRewards adds the "rewards" edges to the LearnedReward entity.
+func (_c *ArtifactCreate) AddRewards(v ...*LearnedReward) *ArtifactCreate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _c.AddRewardIDs(ids...)
+}
+
+// AddPinIDs adds the "pins" edge to the PipelineRun entity by IDs.
+func (_c *ArtifactCreate) AddPinIDs(ids ...string) *ArtifactCreate {
+	_c.mutation.AddPinIDs(ids...)
+	return _c
+}
+
+// AddPins adds the "pins" edges to the PipelineRun entity.
+func (_c *ArtifactCreate) AddPins(v ...*PipelineRun) *ArtifactCreate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _c.AddPinIDs(ids...)
 }
 
 // SetDeploymentID sets the "deployment" edge to the Deployment entity by ID.
@@ -382,6 +414,38 @@ func (_c *ArtifactCreate) createSpec() (*Artifact, *sqlgraph.CreateSpec) {
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(hold.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges = append(_spec.Edges, edge)
+	}
+	if nodes := _c.mutation.RewardsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   artifact.RewardsTable,
+			Columns: []string{artifact.RewardsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(learnedreward.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges = append(_spec.Edges, edge)
+	}
+	if nodes := _c.mutation.PinsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: false,
+			Table:   artifact.PinsTable,
+			Columns: artifact.PinsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(pipelinerun.FieldID, field.TypeString),
 			},
 		}
 		for _, k := range nodes {

@@ -16,21 +16,27 @@ import (
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 )
 
 // ArtifactQuery is the builder for querying Artifact entities.
 type ArtifactQuery struct {
 	config
-	ctx            *QueryContext
-	order          []artifact.OrderOption
-	inters         []Interceptor
-	predicates     []predicate.Artifact
-	withHolds      *HoldQuery
-	withDeployment *DeploymentQuery
-	loadTotal      []func(context.Context, []*Artifact) error
-	modifiers      []func(*sql.Selector)
-	withNamedHolds map[string]*HoldQuery
+	ctx              *QueryContext
+	order            []artifact.OrderOption
+	inters           []Interceptor
+	predicates       []predicate.Artifact
+	withHolds        *HoldQuery
+	withRewards      *LearnedRewardQuery
+	withPins         *PipelineRunQuery
+	withDeployment   *DeploymentQuery
+	loadTotal        []func(context.Context, []*Artifact) error
+	modifiers        []func(*sql.Selector)
+	withNamedHolds   map[string]*HoldQuery
+	withNamedRewards map[string]*LearnedRewardQuery
+	withNamedPins    map[string]*PipelineRunQuery
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
 	path func(context.Context) (*sql.Selector, error)
@@ -82,6 +88,50 @@ func (_q *ArtifactQuery) QueryHolds() *HoldQuery {
 			sqlgraph.From(artifact.Table, artifact.FieldID, selector),
 			sqlgraph.To(hold.Table, hold.FieldID),
 			sqlgraph.Edge(sqlgraph.O2M, false, artifact.HoldsTable, artifact.HoldsColumn),
+		)
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
+// QueryRewards chains the current query on the "rewards" edge.
+func (_q *ArtifactQuery) QueryRewards() *LearnedRewardQuery {
+	query := (&LearnedRewardClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(artifact.Table, artifact.FieldID, selector),
+			sqlgraph.To(learnedreward.Table, learnedreward.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, artifact.RewardsTable, artifact.RewardsColumn),
+		)
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
+// QueryPins chains the current query on the "pins" edge.
+func (_q *ArtifactQuery) QueryPins() *PipelineRunQuery {
+	query := (&PipelineRunClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(artifact.Table, artifact.FieldID, selector),
+			sqlgraph.To(pipelinerun.Table, pipelinerun.FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, false, artifact.PinsTable, artifact.PinsPrimaryKey...),
 		)
 		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
 		return fromU, nil
@@ -304,6 +354,8 @@ func (_q *ArtifactQuery) Clone() *ArtifactQuery {
 		inters:         append([]Interceptor{}, _q.inters...),
 		predicates:     append([]predicate.Artifact{}, _q.predicates...),
 		withHolds:      _q.withHolds.Clone(),
+		withRewards:    _q.withRewards.Clone(),
+		withPins:       _q.withPins.Clone(),
 		withDeployment: _q.withDeployment.Clone(),
 		// clone intermediate query.
 		sql:       _q.sql.Clone(),
@@ -320,6 +372,28 @@ func (_q *ArtifactQuery) WithHolds(opts ...func(*HoldQuery)) *ArtifactQuery {
 		opt(query)
 	}
 	_q.withHolds = query
+	return _q
+}
+
+// WithRewards tells the query-builder to eager-load the nodes that are connected to
+// the "rewards" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *ArtifactQuery) WithRewards(opts ...func(*LearnedRewardQuery)) *ArtifactQuery {
+	query := (&LearnedRewardClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withRewards = query
+	return _q
+}
+
+// WithPins tells the query-builder to eager-load the nodes that are connected to
+// the "pins" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *ArtifactQuery) WithPins(opts ...func(*PipelineRunQuery)) *ArtifactQuery {
+	query := (&PipelineRunClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withPins = query
 	return _q
 }
 
@@ -418,8 +492,10 @@ func (_q *ArtifactQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Art
 	var (
 		nodes       = []*Artifact{}
 		_spec       = _q.querySpec()
-		loadedTypes = [2]bool{
+		loadedTypes = [4]bool{
 			_q.withHolds != nil,
+			_q.withRewards != nil,
+			_q.withPins != nil,
 			_q.withDeployment != nil,
 		}
 	)
@@ -451,6 +527,20 @@ func (_q *ArtifactQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Art
 			return nil, err
 		}
 	}
+	if query := _q.withRewards; query != nil {
+		if err := _q.loadRewards(ctx, query, nodes,
+			func(n *Artifact) { n.Edges.Rewards = []*LearnedReward{} },
+			func(n *Artifact, e *LearnedReward) { n.Edges.Rewards = append(n.Edges.Rewards, e) }); err != nil {
+			return nil, err
+		}
+	}
+	if query := _q.withPins; query != nil {
+		if err := _q.loadPins(ctx, query, nodes,
+			func(n *Artifact) { n.Edges.Pins = []*PipelineRun{} },
+			func(n *Artifact, e *PipelineRun) { n.Edges.Pins = append(n.Edges.Pins, e) }); err != nil {
+			return nil, err
+		}
+	}
 	if query := _q.withDeployment; query != nil {
 		if err := _q.loadDeployment(ctx, query, nodes, nil,
 			func(n *Artifact, e *Deployment) { n.Edges.Deployment = e }); err != nil {
@@ -461,6 +551,20 @@ func (_q *ArtifactQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*Art
 		if err := _q.loadHolds(ctx, query, nodes,
 			func(n *Artifact) { n.appendNamedHolds(name) },
 			func(n *Artifact, e *Hold) { n.appendNamedHolds(name, e) }); err != nil {
+			return nil, err
+		}
+	}
+	for name, query := range _q.withNamedRewards {
+		if err := _q.loadRewards(ctx, query, nodes,
+			func(n *Artifact) { n.appendNamedRewards(name) },
+			func(n *Artifact, e *LearnedReward) { n.appendNamedRewards(name, e) }); err != nil {
+			return nil, err
+		}
+	}
+	for name, query := range _q.withNamedPins {
+		if err := _q.loadPins(ctx, query, nodes,
+			func(n *Artifact) { n.appendNamedPins(name) },
+			func(n *Artifact, e *PipelineRun) { n.appendNamedPins(name, e) }); err != nil {
 			return nil, err
 		}
 	}
@@ -499,6 +603,97 @@ func (_q *ArtifactQuery) loadHolds(ctx context.Context, query *HoldQuery, nodes 
 			return fmt.Errorf(`unexpected referenced foreign-key "artifact_id" returned %v for node %v`, fk, n.ID)
 		}
 		assign(node, n)
+	}
+	return nil
+}
+func (_q *ArtifactQuery) loadRewards(ctx context.Context, query *LearnedRewardQuery, nodes []*Artifact, init func(*Artifact), assign func(*Artifact, *LearnedReward)) error {
+	fks := make([]driver.Value, 0, len(nodes))
+	nodeids := make(map[string]*Artifact)
+	for i := range nodes {
+		fks = append(fks, nodes[i].ID)
+		nodeids[nodes[i].ID] = nodes[i]
+		if init != nil {
+			init(nodes[i])
+		}
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(learnedreward.FieldArtifactID)
+	}
+	query.Where(predicate.LearnedReward(func(s *sql.Selector) {
+		s.Where(sql.InValues(s.C(artifact.RewardsColumn), fks...))
+	}))
+	neighbors, err := query.All(ctx)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		fk := n.ArtifactID
+		node, ok := nodeids[fk]
+		if !ok {
+			return fmt.Errorf(`unexpected referenced foreign-key "artifact_id" returned %v for node %v`, fk, n.ID)
+		}
+		assign(node, n)
+	}
+	return nil
+}
+func (_q *ArtifactQuery) loadPins(ctx context.Context, query *PipelineRunQuery, nodes []*Artifact, init func(*Artifact), assign func(*Artifact, *PipelineRun)) error {
+	edgeIDs := make([]driver.Value, len(nodes))
+	byID := make(map[string]*Artifact)
+	nids := make(map[string]map[*Artifact]struct{})
+	for i, node := range nodes {
+		edgeIDs[i] = node.ID
+		byID[node.ID] = node
+		if init != nil {
+			init(node)
+		}
+	}
+	query.Where(func(s *sql.Selector) {
+		joinT := sql.Table(artifact.PinsTable)
+		s.Join(joinT).On(s.C(pipelinerun.FieldID), joinT.C(artifact.PinsPrimaryKey[1]))
+		s.Where(sql.InValues(joinT.C(artifact.PinsPrimaryKey[0]), edgeIDs...))
+		columns := s.SelectedColumns()
+		s.Select(joinT.C(artifact.PinsPrimaryKey[0]))
+		s.AppendSelect(columns...)
+		s.SetDistinct(false)
+	})
+	if err := query.prepareQuery(ctx); err != nil {
+		return err
+	}
+	qr := QuerierFunc(func(ctx context.Context, q Query) (Value, error) {
+		return query.sqlAll(ctx, func(_ context.Context, spec *sqlgraph.QuerySpec) {
+			assign := spec.Assign
+			values := spec.ScanValues
+			spec.ScanValues = func(columns []string) ([]any, error) {
+				values, err := values(columns[1:])
+				if err != nil {
+					return nil, err
+				}
+				return append([]any{new(sql.NullString)}, values...), nil
+			}
+			spec.Assign = func(columns []string, values []any) error {
+				outValue := values[0].(*sql.NullString).String
+				inValue := values[1].(*sql.NullString).String
+				if nids[inValue] == nil {
+					nids[inValue] = map[*Artifact]struct{}{byID[outValue]: {}}
+					return assign(columns[1:], values[1:])
+				}
+				nids[inValue][byID[outValue]] = struct{}{}
+				return nil
+			}
+		})
+	})
+	neighbors, err := withInterceptors[[]*PipelineRun](ctx, query, qr, query.inters)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		nodes, ok := nids[n.ID]
+		if !ok {
+			return fmt.Errorf(`unexpected "pins" node returned %v`, n.ID)
+		}
+		for kn := range nodes {
+			assign(kn, n)
+		}
 	}
 	return nil
 }
@@ -634,6 +829,34 @@ func (_q *ArtifactQuery) WithNamedHolds(name string, opts ...func(*HoldQuery)) *
 		_q.withNamedHolds = make(map[string]*HoldQuery)
 	}
 	_q.withNamedHolds[name] = query
+	return _q
+}
+
+// WithNamedRewards tells the query-builder to eager-load the nodes that are connected to the "rewards"
+// edge with the given name. The optional arguments are used to configure the query builder of the edge.
+func (_q *ArtifactQuery) WithNamedRewards(name string, opts ...func(*LearnedRewardQuery)) *ArtifactQuery {
+	query := (&LearnedRewardClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	if _q.withNamedRewards == nil {
+		_q.withNamedRewards = make(map[string]*LearnedRewardQuery)
+	}
+	_q.withNamedRewards[name] = query
+	return _q
+}
+
+// WithNamedPins tells the query-builder to eager-load the nodes that are connected to the "pins"
+// edge with the given name. The optional arguments are used to configure the query builder of the edge.
+func (_q *ArtifactQuery) WithNamedPins(name string, opts ...func(*PipelineRunQuery)) *ArtifactQuery {
+	query := (&PipelineRunClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	if _q.withNamedPins == nil {
+		_q.withNamedPins = make(map[string]*PipelineRunQuery)
+	}
+	_q.withNamedPins[name] = query
 	return _q
 }
 

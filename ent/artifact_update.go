@@ -13,6 +13,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
+	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/internal/blob"
 )
@@ -146,6 +148,36 @@ func (_u *ArtifactUpdate) AddHolds(v ...*Hold) *ArtifactUpdate {
 	return _u.AddHoldIDs(ids...)
 }
 
+// AddRewardIDs adds the "rewards" edge to the LearnedReward entity by IDs.
+func (_u *ArtifactUpdate) AddRewardIDs(ids ...string) *ArtifactUpdate {
+	_u.mutation.AddRewardIDs(ids...)
+	return _u
+}
+
+// AddRewards adds the "rewards" edges to the LearnedReward entity.
+func (_u *ArtifactUpdate) AddRewards(v ...*LearnedReward) *ArtifactUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddRewardIDs(ids...)
+}
+
+// AddPinIDs adds the "pins" edge to the PipelineRun entity by IDs.
+func (_u *ArtifactUpdate) AddPinIDs(ids ...string) *ArtifactUpdate {
+	_u.mutation.AddPinIDs(ids...)
+	return _u
+}
+
+// AddPins adds the "pins" edges to the PipelineRun entity.
+func (_u *ArtifactUpdate) AddPins(v ...*PipelineRun) *ArtifactUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddPinIDs(ids...)
+}
+
 // SetDeploymentID sets the "deployment" edge to the Deployment entity by ID.
 func (_u *ArtifactUpdate) SetDeploymentID(id string) *ArtifactUpdate {
 	_u.mutation.SetDeploymentID(id)
@@ -189,6 +221,48 @@ func (_u *ArtifactUpdate) RemoveHolds(v ...*Hold) *ArtifactUpdate {
 		ids[i] = v[i].ID
 	}
 	return _u.RemoveHoldIDs(ids...)
+}
+
+// ClearRewards clears all "rewards" edges to the LearnedReward entity.
+func (_u *ArtifactUpdate) ClearRewards() *ArtifactUpdate {
+	_u.mutation.ClearRewards()
+	return _u
+}
+
+// RemoveRewardIDs removes the "rewards" edge to LearnedReward entities by IDs.
+func (_u *ArtifactUpdate) RemoveRewardIDs(ids ...string) *ArtifactUpdate {
+	_u.mutation.RemoveRewardIDs(ids...)
+	return _u
+}
+
+// RemoveRewards removes "rewards" edges to LearnedReward entities.
+func (_u *ArtifactUpdate) RemoveRewards(v ...*LearnedReward) *ArtifactUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveRewardIDs(ids...)
+}
+
+// ClearPins clears all "pins" edges to the PipelineRun entity.
+func (_u *ArtifactUpdate) ClearPins() *ArtifactUpdate {
+	_u.mutation.ClearPins()
+	return _u
+}
+
+// RemovePinIDs removes the "pins" edge to PipelineRun entities by IDs.
+func (_u *ArtifactUpdate) RemovePinIDs(ids ...string) *ArtifactUpdate {
+	_u.mutation.RemovePinIDs(ids...)
+	return _u
+}
+
+// RemovePins removes "pins" edges to PipelineRun entities.
+func (_u *ArtifactUpdate) RemovePins(v ...*PipelineRun) *ArtifactUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemovePinIDs(ids...)
 }
 
 // ClearDeployment clears the "deployment" edge to the Deployment entity.
@@ -320,6 +394,96 @@ func (_u *ArtifactUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(hold.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.RewardsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   artifact.RewardsTable,
+			Columns: []string{artifact.RewardsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(learnedreward.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedRewardsIDs(); len(nodes) > 0 && !_u.mutation.RewardsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   artifact.RewardsTable,
+			Columns: []string{artifact.RewardsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(learnedreward.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RewardsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   artifact.RewardsTable,
+			Columns: []string{artifact.RewardsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(learnedreward.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.PinsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: false,
+			Table:   artifact.PinsTable,
+			Columns: artifact.PinsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(pipelinerun.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedPinsIDs(); len(nodes) > 0 && !_u.mutation.PinsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: false,
+			Table:   artifact.PinsTable,
+			Columns: artifact.PinsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(pipelinerun.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.PinsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: false,
+			Table:   artifact.PinsTable,
+			Columns: artifact.PinsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(pipelinerun.FieldID, field.TypeString),
 			},
 		}
 		for _, k := range nodes {
@@ -493,6 +657,36 @@ func (_u *ArtifactUpdateOne) AddHolds(v ...*Hold) *ArtifactUpdateOne {
 	return _u.AddHoldIDs(ids...)
 }
 
+// AddRewardIDs adds the "rewards" edge to the LearnedReward entity by IDs.
+func (_u *ArtifactUpdateOne) AddRewardIDs(ids ...string) *ArtifactUpdateOne {
+	_u.mutation.AddRewardIDs(ids...)
+	return _u
+}
+
+// AddRewards adds the "rewards" edges to the LearnedReward entity.
+func (_u *ArtifactUpdateOne) AddRewards(v ...*LearnedReward) *ArtifactUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddRewardIDs(ids...)
+}
+
+// AddPinIDs adds the "pins" edge to the PipelineRun entity by IDs.
+func (_u *ArtifactUpdateOne) AddPinIDs(ids ...string) *ArtifactUpdateOne {
+	_u.mutation.AddPinIDs(ids...)
+	return _u
+}
+
+// AddPins adds the "pins" edges to the PipelineRun entity.
+func (_u *ArtifactUpdateOne) AddPins(v ...*PipelineRun) *ArtifactUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddPinIDs(ids...)
+}
+
 // SetDeploymentID sets the "deployment" edge to the Deployment entity by ID.
 func (_u *ArtifactUpdateOne) SetDeploymentID(id string) *ArtifactUpdateOne {
 	_u.mutation.SetDeploymentID(id)
@@ -536,6 +730,48 @@ func (_u *ArtifactUpdateOne) RemoveHolds(v ...*Hold) *ArtifactUpdateOne {
 		ids[i] = v[i].ID
 	}
 	return _u.RemoveHoldIDs(ids...)
+}
+
+// ClearRewards clears all "rewards" edges to the LearnedReward entity.
+func (_u *ArtifactUpdateOne) ClearRewards() *ArtifactUpdateOne {
+	_u.mutation.ClearRewards()
+	return _u
+}
+
+// RemoveRewardIDs removes the "rewards" edge to LearnedReward entities by IDs.
+func (_u *ArtifactUpdateOne) RemoveRewardIDs(ids ...string) *ArtifactUpdateOne {
+	_u.mutation.RemoveRewardIDs(ids...)
+	return _u
+}
+
+// RemoveRewards removes "rewards" edges to LearnedReward entities.
+func (_u *ArtifactUpdateOne) RemoveRewards(v ...*LearnedReward) *ArtifactUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemoveRewardIDs(ids...)
+}
+
+// ClearPins clears all "pins" edges to the PipelineRun entity.
+func (_u *ArtifactUpdateOne) ClearPins() *ArtifactUpdateOne {
+	_u.mutation.ClearPins()
+	return _u
+}
+
+// RemovePinIDs removes the "pins" edge to PipelineRun entities by IDs.
+func (_u *ArtifactUpdateOne) RemovePinIDs(ids ...string) *ArtifactUpdateOne {
+	_u.mutation.RemovePinIDs(ids...)
+	return _u
+}
+
+// RemovePins removes "pins" edges to PipelineRun entities.
+func (_u *ArtifactUpdateOne) RemovePins(v ...*PipelineRun) *ArtifactUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemovePinIDs(ids...)
 }
 
 // ClearDeployment clears the "deployment" edge to the Deployment entity.
@@ -697,6 +933,96 @@ func (_u *ArtifactUpdateOne) sqlSave(ctx context.Context) (_node *Artifact, err 
 			Bidi:    false,
 			Target: &sqlgraph.EdgeTarget{
 				IDSpec: sqlgraph.NewFieldSpec(hold.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.RewardsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   artifact.RewardsTable,
+			Columns: []string{artifact.RewardsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(learnedreward.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedRewardsIDs(); len(nodes) > 0 && !_u.mutation.RewardsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   artifact.RewardsTable,
+			Columns: []string{artifact.RewardsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(learnedreward.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RewardsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.O2M,
+			Inverse: false,
+			Table:   artifact.RewardsTable,
+			Columns: []string{artifact.RewardsColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(learnedreward.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
+	}
+	if _u.mutation.PinsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: false,
+			Table:   artifact.PinsTable,
+			Columns: artifact.PinsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(pipelinerun.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedPinsIDs(); len(nodes) > 0 && !_u.mutation.PinsCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: false,
+			Table:   artifact.PinsTable,
+			Columns: artifact.PinsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(pipelinerun.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.PinsIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: false,
+			Table:   artifact.PinsTable,
+			Columns: artifact.PinsPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(pipelinerun.FieldID, field.TypeString),
 			},
 		}
 		for _, k := range nodes {

@@ -19,6 +19,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/backbonestate"
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
@@ -33,6 +34,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	"github.com/tiltyard/tiltyard/ent/ledger"
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
@@ -47,6 +49,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/uncountedvote"
+	"github.com/tiltyard/tiltyard/ent/uploadedpair"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
 	"github.com/tiltyard/tiltyard/ent/weakness"
@@ -67,6 +70,8 @@ type Client struct {
 	AliasChange *AliasChangeClient
 	// Artifact is the client for interacting with the Artifact builders.
 	Artifact *ArtifactClient
+	// BackboneState is the client for interacting with the BackboneState builders.
+	BackboneState *BackboneStateClient
 	// Backfill is the client for interacting with the Backfill builders.
 	Backfill *BackfillClient
 	// Battle is the client for interacting with the Battle builders.
@@ -95,6 +100,8 @@ type Client struct {
 	ExperimentArm *ExperimentArmClient
 	// Hold is the client for interacting with the Hold builders.
 	Hold *HoldClient
+	// LearnedReward is the client for interacting with the LearnedReward builders.
+	LearnedReward *LearnedRewardClient
 	// Ledger is the client for interacting with the Ledger builders.
 	Ledger *LedgerClient
 	// PairCount is the client for interacting with the PairCount builders.
@@ -123,6 +130,8 @@ type Client struct {
 	SubmissionAlias *SubmissionAliasClient
 	// UncountedVote is the client for interacting with the UncountedVote builders.
 	UncountedVote *UncountedVoteClient
+	// UploadedPair is the client for interacting with the UploadedPair builders.
+	UploadedPair *UploadedPairClient
 	// Voter is the client for interacting with the Voter builders.
 	Voter *VoterClient
 	// VoterCount is the client for interacting with the VoterCount builders.
@@ -144,6 +153,7 @@ func (c *Client) init() {
 	c.APIKey = NewAPIKeyClient(c.config)
 	c.AliasChange = NewAliasChangeClient(c.config)
 	c.Artifact = NewArtifactClient(c.config)
+	c.BackboneState = NewBackboneStateClient(c.config)
 	c.Backfill = NewBackfillClient(c.config)
 	c.Battle = NewBattleClient(c.config)
 	c.BattleImport = NewBattleImportClient(c.config)
@@ -158,6 +168,7 @@ func (c *Client) init() {
 	c.Developer = NewDeveloperClient(c.config)
 	c.ExperimentArm = NewExperimentArmClient(c.config)
 	c.Hold = NewHoldClient(c.config)
+	c.LearnedReward = NewLearnedRewardClient(c.config)
 	c.Ledger = NewLedgerClient(c.config)
 	c.PairCount = NewPairCountClient(c.config)
 	c.PipelineRun = NewPipelineRunClient(c.config)
@@ -172,6 +183,7 @@ func (c *Client) init() {
 	c.Submission = NewSubmissionClient(c.config)
 	c.SubmissionAlias = NewSubmissionAliasClient(c.config)
 	c.UncountedVote = NewUncountedVoteClient(c.config)
+	c.UploadedPair = NewUploadedPairClient(c.config)
 	c.Voter = NewVoterClient(c.config)
 	c.VoterCount = NewVoterCountClient(c.config)
 	c.Weakness = NewWeaknessClient(c.config)
@@ -271,6 +283,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		APIKey:           NewAPIKeyClient(cfg),
 		AliasChange:      NewAliasChangeClient(cfg),
 		Artifact:         NewArtifactClient(cfg),
+		BackboneState:    NewBackboneStateClient(cfg),
 		Backfill:         NewBackfillClient(cfg),
 		Battle:           NewBattleClient(cfg),
 		BattleImport:     NewBattleImportClient(cfg),
@@ -285,6 +298,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Developer:        NewDeveloperClient(cfg),
 		ExperimentArm:    NewExperimentArmClient(cfg),
 		Hold:             NewHoldClient(cfg),
+		LearnedReward:    NewLearnedRewardClient(cfg),
 		Ledger:           NewLedgerClient(cfg),
 		PairCount:        NewPairCountClient(cfg),
 		PipelineRun:      NewPipelineRunClient(cfg),
@@ -299,6 +313,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Submission:       NewSubmissionClient(cfg),
 		SubmissionAlias:  NewSubmissionAliasClient(cfg),
 		UncountedVote:    NewUncountedVoteClient(cfg),
+		UploadedPair:     NewUploadedPairClient(cfg),
 		Voter:            NewVoterClient(cfg),
 		VoterCount:       NewVoterCountClient(cfg),
 		Weakness:         NewWeaknessClient(cfg),
@@ -325,6 +340,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		APIKey:           NewAPIKeyClient(cfg),
 		AliasChange:      NewAliasChangeClient(cfg),
 		Artifact:         NewArtifactClient(cfg),
+		BackboneState:    NewBackboneStateClient(cfg),
 		Backfill:         NewBackfillClient(cfg),
 		Battle:           NewBattleClient(cfg),
 		BattleImport:     NewBattleImportClient(cfg),
@@ -339,6 +355,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Developer:        NewDeveloperClient(cfg),
 		ExperimentArm:    NewExperimentArmClient(cfg),
 		Hold:             NewHoldClient(cfg),
+		LearnedReward:    NewLearnedRewardClient(cfg),
 		Ledger:           NewLedgerClient(cfg),
 		PairCount:        NewPairCountClient(cfg),
 		PipelineRun:      NewPipelineRunClient(cfg),
@@ -353,6 +370,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Submission:       NewSubmissionClient(cfg),
 		SubmissionAlias:  NewSubmissionAliasClient(cfg),
 		UncountedVote:    NewUncountedVoteClient(cfg),
+		UploadedPair:     NewUploadedPairClient(cfg),
 		Voter:            NewVoterClient(cfg),
 		VoterCount:       NewVoterCountClient(cfg),
 		Weakness:         NewWeaknessClient(cfg),
@@ -385,13 +403,14 @@ func (c *Client) Close() error {
 // In order to add hooks to a specific client, call: `client.Node.Use(...)`.
 func (c *Client) Use(hooks ...Hook) {
 	for _, n := range []interface{ Use(...Hook) }{
-		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.Backfill, c.Battle,
-		c.BattleImport, c.BattleTag, c.BattleText, c.Comparison, c.ComparisonMatch,
-		c.ComparisonPrompt, c.ComparisonReply, c.Contribution, c.Deployment,
-		c.Developer, c.ExperimentArm, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
-		c.RatingSnapshot, c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText,
-		c.RunEvent, c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
-		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
+		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.BackboneState, c.Backfill,
+		c.Battle, c.BattleImport, c.BattleTag, c.BattleText, c.Comparison,
+		c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply, c.Contribution,
+		c.Deployment, c.Developer, c.ExperimentArm, c.Hold, c.LearnedReward, c.Ledger,
+		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.RecordedReply, c.Recount,
+		c.ReplyFailure, c.ReplyText, c.RunEvent, c.StatusChange, c.StoredRating,
+		c.Submission, c.SubmissionAlias, c.UncountedVote, c.UploadedPair, c.Voter,
+		c.VoterCount, c.Weakness,
 	} {
 		n.Use(hooks...)
 	}
@@ -401,13 +420,14 @@ func (c *Client) Use(hooks ...Hook) {
 // In order to add interceptors to a specific client, call: `client.Node.Intercept(...)`.
 func (c *Client) Intercept(interceptors ...Interceptor) {
 	for _, n := range []interface{ Intercept(...Interceptor) }{
-		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.Backfill, c.Battle,
-		c.BattleImport, c.BattleTag, c.BattleText, c.Comparison, c.ComparisonMatch,
-		c.ComparisonPrompt, c.ComparisonReply, c.Contribution, c.Deployment,
-		c.Developer, c.ExperimentArm, c.Hold, c.Ledger, c.PairCount, c.PipelineRun,
-		c.RatingSnapshot, c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText,
-		c.RunEvent, c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
-		c.UncountedVote, c.Voter, c.VoterCount, c.Weakness,
+		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.BackboneState, c.Backfill,
+		c.Battle, c.BattleImport, c.BattleTag, c.BattleText, c.Comparison,
+		c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply, c.Contribution,
+		c.Deployment, c.Developer, c.ExperimentArm, c.Hold, c.LearnedReward, c.Ledger,
+		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.RecordedReply, c.Recount,
+		c.ReplyFailure, c.ReplyText, c.RunEvent, c.StatusChange, c.StoredRating,
+		c.Submission, c.SubmissionAlias, c.UncountedVote, c.UploadedPair, c.Voter,
+		c.VoterCount, c.Weakness,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -424,6 +444,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.AliasChange.mutate(ctx, m)
 	case *ArtifactMutation:
 		return c.Artifact.mutate(ctx, m)
+	case *BackboneStateMutation:
+		return c.BackboneState.mutate(ctx, m)
 	case *BackfillMutation:
 		return c.Backfill.mutate(ctx, m)
 	case *BattleMutation:
@@ -452,6 +474,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.ExperimentArm.mutate(ctx, m)
 	case *HoldMutation:
 		return c.Hold.mutate(ctx, m)
+	case *LearnedRewardMutation:
+		return c.LearnedReward.mutate(ctx, m)
 	case *LedgerMutation:
 		return c.Ledger.mutate(ctx, m)
 	case *PairCountMutation:
@@ -480,6 +504,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.SubmissionAlias.mutate(ctx, m)
 	case *UncountedVoteMutation:
 		return c.UncountedVote.mutate(ctx, m)
+	case *UploadedPairMutation:
+		return c.UploadedPair.mutate(ctx, m)
 	case *VoterMutation:
 		return c.Voter.mutate(ctx, m)
 	case *VoterCountMutation:
@@ -1113,6 +1139,38 @@ func (c *ArtifactClient) QueryHolds(_m *Artifact) *HoldQuery {
 	return query
 }
 
+// QueryRewards queries the rewards edge of a Artifact.
+func (c *ArtifactClient) QueryRewards(_m *Artifact) *LearnedRewardQuery {
+	query := (&LearnedRewardClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(artifact.Table, artifact.FieldID, id),
+			sqlgraph.To(learnedreward.Table, learnedreward.FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, artifact.RewardsTable, artifact.RewardsColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryPins queries the pins edge of a Artifact.
+func (c *ArtifactClient) QueryPins(_m *Artifact) *PipelineRunQuery {
+	query := (&PipelineRunClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(artifact.Table, artifact.FieldID, id),
+			sqlgraph.To(pipelinerun.Table, pipelinerun.FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, false, artifact.PinsTable, artifact.PinsPrimaryKey...),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
 // QueryDeployment queries the deployment edge of a Artifact.
 func (c *ArtifactClient) QueryDeployment(_m *Artifact) *DeploymentQuery {
 	query := (&DeploymentClient{config: c.config}).Query()
@@ -1152,6 +1210,188 @@ func (c *ArtifactClient) mutate(ctx context.Context, m *ArtifactMutation) (Value
 		return (&ArtifactDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Artifact mutation op: %q", m.Op())
+	}
+}
+
+// BackboneStateClient is a client for the BackboneState schema.
+type BackboneStateClient struct {
+	config
+}
+
+// NewBackboneStateClient returns a client for the BackboneState from the given config.
+func NewBackboneStateClient(c config) *BackboneStateClient {
+	return &BackboneStateClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `backbonestate.Hooks(f(g(h())))`.
+func (c *BackboneStateClient) Use(hooks ...Hook) {
+	c.hooks.BackboneState = append(c.hooks.BackboneState, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `backbonestate.Intercept(f(g(h())))`.
+func (c *BackboneStateClient) Intercept(interceptors ...Interceptor) {
+	c.inters.BackboneState = append(c.inters.BackboneState, interceptors...)
+}
+
+// Create returns a builder for creating a BackboneState entity.
+func (c *BackboneStateClient) Create() *BackboneStateCreate {
+	mutation := newBackboneStateMutation(c.config, OpCreate)
+	return &BackboneStateCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of BackboneState entities.
+func (c *BackboneStateClient) CreateBulk(builders ...*BackboneStateCreate) *BackboneStateCreateBulk {
+	return &BackboneStateCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *BackboneStateClient) MapCreateBulk(slice any, setFunc func(*BackboneStateCreate, int)) *BackboneStateCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &BackboneStateCreateBulk{err: fmt.Errorf("calling to BackboneStateClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*BackboneStateCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &BackboneStateCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for BackboneState.
+func (c *BackboneStateClient) Update() *BackboneStateUpdate {
+	mutation := newBackboneStateMutation(c.config, OpUpdate)
+	return &BackboneStateUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *BackboneStateClient) UpdateOne(_m *BackboneState) *BackboneStateUpdateOne {
+	mutation := newBackboneStateMutation(c.config, OpUpdateOne, withBackboneState(_m))
+	return &BackboneStateUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *BackboneStateClient) UpdateOneID(id string) *BackboneStateUpdateOne {
+	mutation := newBackboneStateMutation(c.config, OpUpdateOne, withBackboneStateID(id))
+	return &BackboneStateUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for BackboneState.
+func (c *BackboneStateClient) Delete() *BackboneStateDelete {
+	mutation := newBackboneStateMutation(c.config, OpDelete)
+	return &BackboneStateDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *BackboneStateClient) DeleteOne(_m *BackboneState) *BackboneStateDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *BackboneStateClient) DeleteOneID(id string) *BackboneStateDeleteOne {
+	builder := c.Delete().Where(backbonestate.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &BackboneStateDeleteOne{builder}
+}
+
+// Query returns a query builder for BackboneState.
+func (c *BackboneStateClient) Query() *BackboneStateQuery {
+	return &BackboneStateQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeBackboneState},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a BackboneState entity by its id.
+func (c *BackboneStateClient) Get(ctx context.Context, id string) (*BackboneState, error) {
+	return c.Query().Where(backbonestate.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *BackboneStateClient) GetX(ctx context.Context, id string) *BackboneState {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryReplyText queries the reply_text edge of a BackboneState.
+func (c *BackboneStateClient) QueryReplyText(_m *BackboneState) *ReplyTextQuery {
+	query := (&ReplyTextClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(backbonestate.Table, backbonestate.FieldID, id),
+			sqlgraph.To(replytext.Table, replytext.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, backbonestate.ReplyTextTable, backbonestate.ReplyTextColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryBattleText queries the battle_text edge of a BackboneState.
+func (c *BackboneStateClient) QueryBattleText(_m *BackboneState) *BattleTextQuery {
+	query := (&BattleTextClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(backbonestate.Table, backbonestate.FieldID, id),
+			sqlgraph.To(battletext.Table, battletext.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, backbonestate.BattleTextTable, backbonestate.BattleTextColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryComparison queries the comparison edge of a BackboneState.
+func (c *BackboneStateClient) QueryComparison(_m *BackboneState) *ComparisonQuery {
+	query := (&ComparisonClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(backbonestate.Table, backbonestate.FieldID, id),
+			sqlgraph.To(comparison.Table, comparison.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, backbonestate.ComparisonTable, backbonestate.ComparisonColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *BackboneStateClient) Hooks() []Hook {
+	hooks := c.hooks.BackboneState
+	return append(hooks[:len(hooks):len(hooks)], backbonestate.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *BackboneStateClient) Interceptors() []Interceptor {
+	return c.inters.BackboneState
+}
+
+func (c *BackboneStateClient) mutate(ctx context.Context, m *BackboneStateMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&BackboneStateCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&BackboneStateUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&BackboneStateUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&BackboneStateDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown BackboneState mutation op: %q", m.Op())
 	}
 }
 
@@ -3252,6 +3492,188 @@ func (c *HoldClient) mutate(ctx context.Context, m *HoldMutation) (Value, error)
 	}
 }
 
+// LearnedRewardClient is a client for the LearnedReward schema.
+type LearnedRewardClient struct {
+	config
+}
+
+// NewLearnedRewardClient returns a client for the LearnedReward from the given config.
+func NewLearnedRewardClient(c config) *LearnedRewardClient {
+	return &LearnedRewardClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `learnedreward.Hooks(f(g(h())))`.
+func (c *LearnedRewardClient) Use(hooks ...Hook) {
+	c.hooks.LearnedReward = append(c.hooks.LearnedReward, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `learnedreward.Intercept(f(g(h())))`.
+func (c *LearnedRewardClient) Intercept(interceptors ...Interceptor) {
+	c.inters.LearnedReward = append(c.inters.LearnedReward, interceptors...)
+}
+
+// Create returns a builder for creating a LearnedReward entity.
+func (c *LearnedRewardClient) Create() *LearnedRewardCreate {
+	mutation := newLearnedRewardMutation(c.config, OpCreate)
+	return &LearnedRewardCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of LearnedReward entities.
+func (c *LearnedRewardClient) CreateBulk(builders ...*LearnedRewardCreate) *LearnedRewardCreateBulk {
+	return &LearnedRewardCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *LearnedRewardClient) MapCreateBulk(slice any, setFunc func(*LearnedRewardCreate, int)) *LearnedRewardCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &LearnedRewardCreateBulk{err: fmt.Errorf("calling to LearnedRewardClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*LearnedRewardCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &LearnedRewardCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for LearnedReward.
+func (c *LearnedRewardClient) Update() *LearnedRewardUpdate {
+	mutation := newLearnedRewardMutation(c.config, OpUpdate)
+	return &LearnedRewardUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *LearnedRewardClient) UpdateOne(_m *LearnedReward) *LearnedRewardUpdateOne {
+	mutation := newLearnedRewardMutation(c.config, OpUpdateOne, withLearnedReward(_m))
+	return &LearnedRewardUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *LearnedRewardClient) UpdateOneID(id string) *LearnedRewardUpdateOne {
+	mutation := newLearnedRewardMutation(c.config, OpUpdateOne, withLearnedRewardID(id))
+	return &LearnedRewardUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for LearnedReward.
+func (c *LearnedRewardClient) Delete() *LearnedRewardDelete {
+	mutation := newLearnedRewardMutation(c.config, OpDelete)
+	return &LearnedRewardDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *LearnedRewardClient) DeleteOne(_m *LearnedReward) *LearnedRewardDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *LearnedRewardClient) DeleteOneID(id string) *LearnedRewardDeleteOne {
+	builder := c.Delete().Where(learnedreward.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &LearnedRewardDeleteOne{builder}
+}
+
+// Query returns a query builder for LearnedReward.
+func (c *LearnedRewardClient) Query() *LearnedRewardQuery {
+	return &LearnedRewardQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeLearnedReward},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a LearnedReward entity by its id.
+func (c *LearnedRewardClient) Get(ctx context.Context, id string) (*LearnedReward, error) {
+	return c.Query().Where(learnedreward.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *LearnedRewardClient) GetX(ctx context.Context, id string) *LearnedReward {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryDeveloper queries the developer edge of a LearnedReward.
+func (c *LearnedRewardClient) QueryDeveloper(_m *LearnedReward) *DeveloperQuery {
+	query := (&DeveloperClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(learnedreward.Table, learnedreward.FieldID, id),
+			sqlgraph.To(developer.Table, developer.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, learnedreward.DeveloperTable, learnedreward.DeveloperColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryRun queries the run edge of a LearnedReward.
+func (c *LearnedRewardClient) QueryRun(_m *LearnedReward) *PipelineRunQuery {
+	query := (&PipelineRunClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(learnedreward.Table, learnedreward.FieldID, id),
+			sqlgraph.To(pipelinerun.Table, pipelinerun.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, learnedreward.RunTable, learnedreward.RunColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryArtifact queries the artifact edge of a LearnedReward.
+func (c *LearnedRewardClient) QueryArtifact(_m *LearnedReward) *ArtifactQuery {
+	query := (&ArtifactClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(learnedreward.Table, learnedreward.FieldID, id),
+			sqlgraph.To(artifact.Table, artifact.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, true, learnedreward.ArtifactTable, learnedreward.ArtifactColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *LearnedRewardClient) Hooks() []Hook {
+	hooks := c.hooks.LearnedReward
+	return append(hooks[:len(hooks):len(hooks)], learnedreward.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *LearnedRewardClient) Interceptors() []Interceptor {
+	return c.inters.LearnedReward
+}
+
+func (c *LearnedRewardClient) mutate(ctx context.Context, m *LearnedRewardMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&LearnedRewardCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&LearnedRewardUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&LearnedRewardUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&LearnedRewardDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown LearnedReward mutation op: %q", m.Op())
+	}
+}
+
 // LedgerClient is a client for the Ledger schema.
 type LedgerClient struct {
 	config
@@ -3635,6 +4057,22 @@ func (c *PipelineRunClient) QuerySubmission(_m *PipelineRun) *SubmissionQuery {
 			sqlgraph.From(pipelinerun.Table, pipelinerun.FieldID, id),
 			sqlgraph.To(submission.Table, submission.FieldID),
 			sqlgraph.Edge(sqlgraph.M2O, true, pipelinerun.SubmissionTable, pipelinerun.SubmissionColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// QueryPinned queries the pinned edge of a PipelineRun.
+func (c *PipelineRunClient) QueryPinned(_m *PipelineRun) *ArtifactQuery {
+	query := (&ArtifactClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(pipelinerun.Table, pipelinerun.FieldID, id),
+			sqlgraph.To(artifact.Table, artifact.FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, true, pipelinerun.PinnedTable, pipelinerun.PinnedPrimaryKey...),
 		)
 		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
 		return fromV, nil
@@ -5442,6 +5880,140 @@ func (c *UncountedVoteClient) mutate(ctx context.Context, m *UncountedVoteMutati
 	}
 }
 
+// UploadedPairClient is a client for the UploadedPair schema.
+type UploadedPairClient struct {
+	config
+}
+
+// NewUploadedPairClient returns a client for the UploadedPair from the given config.
+func NewUploadedPairClient(c config) *UploadedPairClient {
+	return &UploadedPairClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `uploadedpair.Hooks(f(g(h())))`.
+func (c *UploadedPairClient) Use(hooks ...Hook) {
+	c.hooks.UploadedPair = append(c.hooks.UploadedPair, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `uploadedpair.Intercept(f(g(h())))`.
+func (c *UploadedPairClient) Intercept(interceptors ...Interceptor) {
+	c.inters.UploadedPair = append(c.inters.UploadedPair, interceptors...)
+}
+
+// Create returns a builder for creating a UploadedPair entity.
+func (c *UploadedPairClient) Create() *UploadedPairCreate {
+	mutation := newUploadedPairMutation(c.config, OpCreate)
+	return &UploadedPairCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of UploadedPair entities.
+func (c *UploadedPairClient) CreateBulk(builders ...*UploadedPairCreate) *UploadedPairCreateBulk {
+	return &UploadedPairCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *UploadedPairClient) MapCreateBulk(slice any, setFunc func(*UploadedPairCreate, int)) *UploadedPairCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &UploadedPairCreateBulk{err: fmt.Errorf("calling to UploadedPairClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*UploadedPairCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &UploadedPairCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for UploadedPair.
+func (c *UploadedPairClient) Update() *UploadedPairUpdate {
+	mutation := newUploadedPairMutation(c.config, OpUpdate)
+	return &UploadedPairUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *UploadedPairClient) UpdateOne(_m *UploadedPair) *UploadedPairUpdateOne {
+	mutation := newUploadedPairMutation(c.config, OpUpdateOne, withUploadedPair(_m))
+	return &UploadedPairUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *UploadedPairClient) UpdateOneID(id int64) *UploadedPairUpdateOne {
+	mutation := newUploadedPairMutation(c.config, OpUpdateOne, withUploadedPairID(id))
+	return &UploadedPairUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for UploadedPair.
+func (c *UploadedPairClient) Delete() *UploadedPairDelete {
+	mutation := newUploadedPairMutation(c.config, OpDelete)
+	return &UploadedPairDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *UploadedPairClient) DeleteOne(_m *UploadedPair) *UploadedPairDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *UploadedPairClient) DeleteOneID(id int64) *UploadedPairDeleteOne {
+	builder := c.Delete().Where(uploadedpair.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &UploadedPairDeleteOne{builder}
+}
+
+// Query returns a query builder for UploadedPair.
+func (c *UploadedPairClient) Query() *UploadedPairQuery {
+	return &UploadedPairQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeUploadedPair},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a UploadedPair entity by its id.
+func (c *UploadedPairClient) Get(ctx context.Context, id int64) (*UploadedPair, error) {
+	return c.Query().Where(uploadedpair.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *UploadedPairClient) GetX(ctx context.Context, id int64) *UploadedPair {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *UploadedPairClient) Hooks() []Hook {
+	hooks := c.hooks.UploadedPair
+	return append(hooks[:len(hooks):len(hooks)], uploadedpair.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *UploadedPairClient) Interceptors() []Interceptor {
+	return c.inters.UploadedPair
+}
+
+func (c *UploadedPairClient) mutate(ctx context.Context, m *UploadedPairMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&UploadedPairCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&UploadedPairUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&UploadedPairUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&UploadedPairDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown UploadedPair mutation op: %q", m.Op())
+	}
+}
+
 // VoterClient is a client for the Voter schema.
 type VoterClient struct {
 	config
@@ -5845,20 +6417,22 @@ func (c *WeaknessClient) mutate(ctx context.Context, m *WeaknessMutation) (Value
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
-		ABTest, APIKey, AliasChange, Artifact, Backfill, Battle, BattleImport,
-		BattleTag, BattleText, Comparison, ComparisonMatch, ComparisonPrompt,
-		ComparisonReply, Contribution, Deployment, Developer, ExperimentArm, Hold,
-		Ledger, PairCount, PipelineRun, RatingSnapshot, RecordedReply, Recount,
-		ReplyFailure, ReplyText, RunEvent, StatusChange, StoredRating, Submission,
-		SubmissionAlias, UncountedVote, Voter, VoterCount, Weakness []ent.Hook
+		ABTest, APIKey, AliasChange, Artifact, BackboneState, Backfill, Battle,
+		BattleImport, BattleTag, BattleText, Comparison, ComparisonMatch,
+		ComparisonPrompt, ComparisonReply, Contribution, Deployment, Developer,
+		ExperimentArm, Hold, LearnedReward, Ledger, PairCount, PipelineRun,
+		RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText, RunEvent,
+		StatusChange, StoredRating, Submission, SubmissionAlias, UncountedVote,
+		UploadedPair, Voter, VoterCount, Weakness []ent.Hook
 	}
 	inters struct {
-		ABTest, APIKey, AliasChange, Artifact, Backfill, Battle, BattleImport,
-		BattleTag, BattleText, Comparison, ComparisonMatch, ComparisonPrompt,
-		ComparisonReply, Contribution, Deployment, Developer, ExperimentArm, Hold,
-		Ledger, PairCount, PipelineRun, RatingSnapshot, RecordedReply, Recount,
-		ReplyFailure, ReplyText, RunEvent, StatusChange, StoredRating, Submission,
-		SubmissionAlias, UncountedVote, Voter, VoterCount, Weakness []ent.Interceptor
+		ABTest, APIKey, AliasChange, Artifact, BackboneState, Backfill, Battle,
+		BattleImport, BattleTag, BattleText, Comparison, ComparisonMatch,
+		ComparisonPrompt, ComparisonReply, Contribution, Deployment, Developer,
+		ExperimentArm, Hold, LearnedReward, Ledger, PairCount, PipelineRun,
+		RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText, RunEvent,
+		StatusChange, StoredRating, Submission, SubmissionAlias, UncountedVote,
+		UploadedPair, Voter, VoterCount, Weakness []ent.Interceptor
 	}
 )
 

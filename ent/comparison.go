@@ -30,7 +30,7 @@ type Comparison struct {
 	Judge comparison.Judge `json:"judge,omitempty"`
 	// JudgeName holds the value of the "judge_name" field.
 	JudgeName string `json:"judge_name,omitempty"`
-	// The submission whose reward model judges.
+	// The submission whose classifier judges. Without one, judge_name is a learned reward's slug.
 	RewardOf string `json:"reward_of,omitempty"`
 	// NumConversations holds the value of the "num_conversations" field.
 	NumConversations int `json:"num_conversations,omitempty"`

@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/backbonestate"
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
@@ -30,6 +31,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	"github.com/tiltyard/tiltyard/ent/ledger"
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
@@ -44,6 +46,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/uncountedvote"
+	"github.com/tiltyard/tiltyard/ent/uploadedpair"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
 	"github.com/tiltyard/tiltyard/ent/weakness"
@@ -111,6 +114,7 @@ func checkColumn(t, c string) error {
 			apikey.Table:           apikey.ValidColumn,
 			aliaschange.Table:      aliaschange.ValidColumn,
 			artifact.Table:         artifact.ValidColumn,
+			backbonestate.Table:    backbonestate.ValidColumn,
 			backfill.Table:         backfill.ValidColumn,
 			battle.Table:           battle.ValidColumn,
 			battleimport.Table:     battleimport.ValidColumn,
@@ -125,6 +129,7 @@ func checkColumn(t, c string) error {
 			developer.Table:        developer.ValidColumn,
 			experimentarm.Table:    experimentarm.ValidColumn,
 			hold.Table:             hold.ValidColumn,
+			learnedreward.Table:    learnedreward.ValidColumn,
 			ledger.Table:           ledger.ValidColumn,
 			paircount.Table:        paircount.ValidColumn,
 			pipelinerun.Table:      pipelinerun.ValidColumn,
@@ -139,6 +144,7 @@ func checkColumn(t, c string) error {
 			submission.Table:       submission.ValidColumn,
 			submissionalias.Table:  submissionalias.ValidColumn,
 			uncountedvote.Table:    uncountedvote.ValidColumn,
+			uploadedpair.Table:     uploadedpair.ValidColumn,
 			voter.Table:            voter.ValidColumn,
 			votercount.Table:       votercount.ValidColumn,
 			weakness.Table:         weakness.ValidColumn,

@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
@@ -1204,6 +1205,202 @@ func newHoldPaginateArgs(rv map[string]any) *holdPaginateArgs {
 		case *HoldOrder:
 			if v != nil {
 				args.opts = append(args.opts, WithHoldOrder(v))
+			}
+		}
+	}
+	return args
+}
+
+// CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
+func (_q *LearnedRewardQuery) CollectFields(ctx context.Context, satisfies ...string) (*LearnedRewardQuery, error) {
+	fc := graphql.GetFieldContext(ctx)
+	if fc == nil {
+		return _q, nil
+	}
+	if err := _q.collectField(ctx, false, graphql.GetOperationContext(ctx), fc.Field, nil, satisfies...); err != nil {
+		return nil, err
+	}
+	return _q, nil
+}
+
+func (_q *LearnedRewardQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
+	path = append([]string(nil), path...)
+	var (
+		unknownSeen    = true
+		fieldSeen      = make(map[string]struct{}, len(learnedreward.Columns))
+		selectedFields = []string{learnedreward.FieldID}
+	)
+	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+		switch field.Name {
+
+		case "developer":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&DeveloperClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, developerImplementors)...); err != nil {
+				return err
+			}
+			_q.withDeveloper = query
+			if _, ok := fieldSeen[learnedreward.FieldDeveloperID]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldDeveloperID)
+				fieldSeen[learnedreward.FieldDeveloperID] = struct{}{}
+			}
+
+		case "run":
+			var (
+				alias = field.Alias
+				path  = append(path, alias)
+				query = (&PipelineRunClient{config: _q.config}).Query()
+			)
+			if err := query.collectField(ctx, oneNode, opCtx, field, path, mayAddCondition(satisfies, pipelinerunImplementors)...); err != nil {
+				return err
+			}
+			_q.withRun = query
+			if _, ok := fieldSeen[learnedreward.FieldRunID]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldRunID)
+				fieldSeen[learnedreward.FieldRunID] = struct{}{}
+			}
+		case "createdAt":
+			if _, ok := fieldSeen[learnedreward.FieldCreatedAt]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldCreatedAt)
+				fieldSeen[learnedreward.FieldCreatedAt] = struct{}{}
+			}
+		case "name":
+			if _, ok := fieldSeen[learnedreward.FieldName]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldName)
+				fieldSeen[learnedreward.FieldName] = struct{}{}
+			}
+		case "version":
+			if _, ok := fieldSeen[learnedreward.FieldVersion]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldVersion)
+				fieldSeen[learnedreward.FieldVersion] = struct{}{}
+			}
+		case "slug":
+			if _, ok := fieldSeen[learnedreward.FieldSlug]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldSlug)
+				fieldSeen[learnedreward.FieldSlug] = struct{}{}
+			}
+		case "status":
+			if _, ok := fieldSeen[learnedreward.FieldStatus]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldStatus)
+				fieldSeen[learnedreward.FieldStatus] = struct{}{}
+			}
+		case "summary":
+			if _, ok := fieldSeen[learnedreward.FieldSummary]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldSummary)
+				fieldSeen[learnedreward.FieldSummary] = struct{}{}
+			}
+		case "numPairs":
+			if _, ok := fieldSeen[learnedreward.FieldNumPairs]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldNumPairs)
+				fieldSeen[learnedreward.FieldNumPairs] = struct{}{}
+			}
+		case "numConversations":
+			if _, ok := fieldSeen[learnedreward.FieldNumConversations]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldNumConversations)
+				fieldSeen[learnedreward.FieldNumConversations] = struct{}{}
+			}
+		case "numVoters":
+			if _, ok := fieldSeen[learnedreward.FieldNumVoters]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldNumVoters)
+				fieldSeen[learnedreward.FieldNumVoters] = struct{}{}
+			}
+		case "sources":
+			if _, ok := fieldSeen[learnedreward.FieldSources]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldSources)
+				fieldSeen[learnedreward.FieldSources] = struct{}{}
+			}
+		case "accuracy":
+			if _, ok := fieldSeen[learnedreward.FieldAccuracy]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldAccuracy)
+				fieldSeen[learnedreward.FieldAccuracy] = struct{}{}
+			}
+		case "baselines":
+			if _, ok := fieldSeen[learnedreward.FieldBaselines]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldBaselines)
+				fieldSeen[learnedreward.FieldBaselines] = struct{}{}
+			}
+		case "presentReward":
+			if _, ok := fieldSeen[learnedreward.FieldPresentReward]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldPresentReward)
+				fieldSeen[learnedreward.FieldPresentReward] = struct{}{}
+			}
+		case "notes":
+			if _, ok := fieldSeen[learnedreward.FieldNotes]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldNotes)
+				fieldSeen[learnedreward.FieldNotes] = struct{}{}
+			}
+		case "backbone":
+			if _, ok := fieldSeen[learnedreward.FieldBackbone]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldBackbone)
+				fieldSeen[learnedreward.FieldBackbone] = struct{}{}
+			}
+		case "retrainEveryHours":
+			if _, ok := fieldSeen[learnedreward.FieldRetrainEveryHours]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldRetrainEveryHours)
+				fieldSeen[learnedreward.FieldRetrainEveryHours] = struct{}{}
+			}
+		case "nextTrainingAt":
+			if _, ok := fieldSeen[learnedreward.FieldNextTrainingAt]; !ok {
+				selectedFields = append(selectedFields, learnedreward.FieldNextTrainingAt)
+				fieldSeen[learnedreward.FieldNextTrainingAt] = struct{}{}
+			}
+		case "id":
+		case "__typename":
+		default:
+			unknownSeen = true
+		}
+	}
+	if !unknownSeen {
+		_q.Select(selectedFields...)
+	}
+	return nil
+}
+
+type learnedrewardPaginateArgs struct {
+	first, last   *int
+	after, before *Cursor
+	opts          []LearnedRewardPaginateOption
+}
+
+func newLearnedRewardPaginateArgs(rv map[string]any) *learnedrewardPaginateArgs {
+	args := &learnedrewardPaginateArgs{}
+	if rv == nil {
+		return args
+	}
+	if v := rv[firstField]; v != nil {
+		args.first = v.(*int)
+	}
+	if v := rv[lastField]; v != nil {
+		args.last = v.(*int)
+	}
+	if v := rv[afterField]; v != nil {
+		args.after = v.(*Cursor)
+	}
+	if v := rv[beforeField]; v != nil {
+		args.before = v.(*Cursor)
+	}
+	if v, ok := rv[orderByField]; ok {
+		switch v := v.(type) {
+		case map[string]any:
+			var (
+				err1, err2 error
+				order      = &LearnedRewardOrder{Field: &LearnedRewardOrderField{}, Direction: entgql.OrderDirectionAsc}
+			)
+			if d, ok := v[directionField]; ok {
+				err1 = order.Direction.UnmarshalGQL(d)
+			}
+			if f, ok := v[fieldField]; ok {
+				err2 = order.Field.UnmarshalGQL(f)
+			}
+			if err1 == nil && err2 == nil {
+				args.opts = append(args.opts, WithLearnedRewardOrder(order))
+			}
+		case *LearnedRewardOrder:
+			if v != nil {
+				args.opts = append(args.opts, WithLearnedRewardOrder(v))
 			}
 		}
 	}

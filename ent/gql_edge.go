@@ -104,6 +104,22 @@ func (_m *Hold) Artifact(ctx context.Context) (*Artifact, error) {
 	return result, err
 }
 
+func (_m *LearnedReward) Developer(ctx context.Context) (*Developer, error) {
+	result, err := _m.Edges.DeveloperOrErr()
+	if IsNotLoaded(err) {
+		result, err = _m.QueryDeveloper().Only(ctx)
+	}
+	return result, err
+}
+
+func (_m *LearnedReward) Run(ctx context.Context) (*PipelineRun, error) {
+	result, err := _m.Edges.RunOrErr()
+	if IsNotLoaded(err) {
+		result, err = _m.QueryRun().Only(ctx)
+	}
+	return result, err
+}
+
 func (_m *PipelineRun) Submission(ctx context.Context) (*Submission, error) {
 	result, err := _m.Edges.SubmissionOrErr()
 	if IsNotLoaded(err) {

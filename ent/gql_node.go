@@ -18,6 +18,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
@@ -75,6 +76,11 @@ var holdImplementors = []string{"Hold", "Node"}
 
 // IsNode implements the Node interface check for GQLGen.
 func (*Hold) IsNode() {}
+
+var learnedrewardImplementors = []string{"LearnedReward", "Node"}
+
+// IsNode implements the Node interface check for GQLGen.
+func (*LearnedReward) IsNode() {}
 
 var pipelinerunImplementors = []string{"PipelineRun", "Node"}
 
@@ -241,6 +247,15 @@ func (c *Client) noder(ctx context.Context, table string, id string) (Noder, err
 			Where(hold.ID(id))
 		if fc := graphql.GetFieldContext(ctx); fc != nil {
 			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, holdImplementors...); err != nil {
+				return nil, err
+			}
+		}
+		return query.Only(ctx)
+	case learnedreward.Table:
+		query := c.LearnedReward.Query().
+			Where(learnedreward.ID(id))
+		if fc := graphql.GetFieldContext(ctx); fc != nil {
+			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, learnedrewardImplementors...); err != nil {
 				return nil, err
 			}
 		}
@@ -504,6 +519,22 @@ func (c *Client) noders(ctx context.Context, table string, ids []string) ([]Node
 		query := c.Hold.Query().
 			Where(hold.IDIn(ids...))
 		query, err := query.CollectFields(ctx, holdImplementors...)
+		if err != nil {
+			return nil, err
+		}
+		nodes, err := query.All(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, node := range nodes {
+			for _, noder := range idmap[node.ID] {
+				*noder = node
+			}
+		}
+	case learnedreward.Table:
+		query := c.LearnedReward.Query().
+			Where(learnedreward.IDIn(ids...))
+		query, err := query.CollectFields(ctx, learnedrewardImplementors...)
 		if err != nil {
 			return nil, err
 		}

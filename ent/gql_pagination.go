@@ -23,6 +23,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/ratingsnapshot"
 	"github.com/tiltyard/tiltyard/ent/replyfailure"
@@ -2771,6 +2772,302 @@ func (_m *Hold) ToEdge(order *HoldOrder) *HoldEdge {
 		order = DefaultHoldOrder
 	}
 	return &HoldEdge{
+		Node:   _m,
+		Cursor: order.Field.toCursor(_m),
+	}
+}
+
+// LearnedRewardEdge is the edge representation of LearnedReward.
+type LearnedRewardEdge struct {
+	Node   *LearnedReward `json:"node"`
+	Cursor Cursor         `json:"cursor"`
+}
+
+// LearnedRewardConnection is the connection containing edges to LearnedReward.
+type LearnedRewardConnection struct {
+	Edges      []*LearnedRewardEdge `json:"edges"`
+	PageInfo   PageInfo             `json:"pageInfo"`
+	TotalCount int                  `json:"totalCount"`
+}
+
+func (c *LearnedRewardConnection) build(nodes []*LearnedReward, pager *learnedrewardPager, after *Cursor, first *int, before *Cursor, last *int) {
+	c.PageInfo.HasNextPage = before != nil
+	c.PageInfo.HasPreviousPage = after != nil
+	if first != nil && *first+1 == len(nodes) {
+		c.PageInfo.HasNextPage = true
+		nodes = nodes[:len(nodes)-1]
+	} else if last != nil && *last+1 == len(nodes) {
+		c.PageInfo.HasPreviousPage = true
+		nodes = nodes[:len(nodes)-1]
+	}
+	var nodeAt func(int) *LearnedReward
+	if last != nil {
+		n := len(nodes) - 1
+		nodeAt = func(i int) *LearnedReward {
+			return nodes[n-i]
+		}
+	} else {
+		nodeAt = func(i int) *LearnedReward {
+			return nodes[i]
+		}
+	}
+	c.Edges = make([]*LearnedRewardEdge, len(nodes))
+	for i := range nodes {
+		node := nodeAt(i)
+		c.Edges[i] = &LearnedRewardEdge{
+			Node:   node,
+			Cursor: pager.toCursor(node),
+		}
+	}
+	if l := len(c.Edges); l > 0 {
+		c.PageInfo.StartCursor = &c.Edges[0].Cursor
+		c.PageInfo.EndCursor = &c.Edges[l-1].Cursor
+	}
+	if c.TotalCount == 0 {
+		c.TotalCount = len(nodes)
+	}
+}
+
+// LearnedRewardPaginateOption enables pagination customization.
+type LearnedRewardPaginateOption func(*learnedrewardPager) error
+
+// WithLearnedRewardOrder configures pagination ordering.
+func WithLearnedRewardOrder(order *LearnedRewardOrder) LearnedRewardPaginateOption {
+	if order == nil {
+		order = DefaultLearnedRewardOrder
+	}
+	o := *order
+	return func(pager *learnedrewardPager) error {
+		if err := o.Direction.Validate(); err != nil {
+			return err
+		}
+		if o.Field == nil {
+			o.Field = DefaultLearnedRewardOrder.Field
+		}
+		pager.order = &o
+		return nil
+	}
+}
+
+// WithLearnedRewardFilter configures pagination filter.
+func WithLearnedRewardFilter(filter func(*LearnedRewardQuery) (*LearnedRewardQuery, error)) LearnedRewardPaginateOption {
+	return func(pager *learnedrewardPager) error {
+		if filter == nil {
+			return errors.New("LearnedRewardQuery filter cannot be nil")
+		}
+		pager.filter = filter
+		return nil
+	}
+}
+
+type learnedrewardPager struct {
+	reverse bool
+	order   *LearnedRewardOrder
+	filter  func(*LearnedRewardQuery) (*LearnedRewardQuery, error)
+}
+
+func newLearnedRewardPager(opts []LearnedRewardPaginateOption, reverse bool) (*learnedrewardPager, error) {
+	pager := &learnedrewardPager{reverse: reverse}
+	for _, opt := range opts {
+		if err := opt(pager); err != nil {
+			return nil, err
+		}
+	}
+	if pager.order == nil {
+		pager.order = DefaultLearnedRewardOrder
+	}
+	return pager, nil
+}
+
+func (p *learnedrewardPager) applyFilter(query *LearnedRewardQuery) (*LearnedRewardQuery, error) {
+	if p.filter != nil {
+		return p.filter(query)
+	}
+	return query, nil
+}
+
+func (p *learnedrewardPager) toCursor(_m *LearnedReward) Cursor {
+	return p.order.Field.toCursor(_m)
+}
+
+func (p *learnedrewardPager) applyCursors(query *LearnedRewardQuery, after, before *Cursor) (*LearnedRewardQuery, error) {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultLearnedRewardOrder.Field.column, p.order.Field.column, direction) {
+		query = query.Where(predicate)
+	}
+	return query, nil
+}
+
+func (p *learnedrewardPager) applyOrder(query *LearnedRewardQuery) *LearnedRewardQuery {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	query = query.Order(p.order.Field.toTerm(direction.OrderTermOption()))
+	if p.order.Field != DefaultLearnedRewardOrder.Field {
+		query = query.Order(DefaultLearnedRewardOrder.Field.toTerm(direction.OrderTermOption()))
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return query
+}
+
+func (p *learnedrewardPager) orderExpr(query *LearnedRewardQuery) sql.Querier {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return sql.ExprFunc(func(b *sql.Builder) {
+		b.Ident(p.order.Field.column).Pad().WriteString(string(direction))
+		if p.order.Field != DefaultLearnedRewardOrder.Field {
+			b.Comma().Ident(DefaultLearnedRewardOrder.Field.column).Pad().WriteString(string(direction))
+		}
+	})
+}
+
+// Paginate executes the query and returns a relay based cursor connection to LearnedReward.
+func (_m *LearnedRewardQuery) Paginate(
+	ctx context.Context, after *Cursor, first *int,
+	before *Cursor, last *int, opts ...LearnedRewardPaginateOption,
+) (*LearnedRewardConnection, error) {
+	if err := validateFirstLast(first, last); err != nil {
+		return nil, err
+	}
+	pager, err := newLearnedRewardPager(opts, last != nil)
+	if err != nil {
+		return nil, err
+	}
+	if _m, err = pager.applyFilter(_m); err != nil {
+		return nil, err
+	}
+	conn := &LearnedRewardConnection{Edges: []*LearnedRewardEdge{}}
+	ignoredEdges := !hasCollectedField(ctx, edgesField)
+	if hasCollectedField(ctx, totalCountField) || hasCollectedField(ctx, pageInfoField) {
+		hasPagination := after != nil || first != nil || before != nil || last != nil
+		if hasPagination || ignoredEdges {
+			c := _m.Clone()
+			c.ctx.Fields = nil
+			if conn.TotalCount, err = c.Count(ctx); err != nil {
+				return nil, err
+			}
+			conn.PageInfo.HasNextPage = first != nil && conn.TotalCount > 0
+			conn.PageInfo.HasPreviousPage = last != nil && conn.TotalCount > 0
+		}
+	}
+	if ignoredEdges || (first != nil && *first == 0) || (last != nil && *last == 0) {
+		return conn, nil
+	}
+	if _m, err = pager.applyCursors(_m, after, before); err != nil {
+		return nil, err
+	}
+	limit := paginateLimit(first, last)
+	if limit != 0 {
+		_m.Limit(limit)
+	}
+	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
+			return nil, err
+		}
+	}
+	_m = pager.applyOrder(_m)
+	nodes, err := _m.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.build(nodes, pager, after, first, before, last)
+	return conn, nil
+}
+
+var (
+	// LearnedRewardOrderFieldCreatedAt orders LearnedReward by created_at.
+	LearnedRewardOrderFieldCreatedAt = &LearnedRewardOrderField{
+		Value: func(_m *LearnedReward) (ent.Value, error) {
+			return _m.CreatedAt, nil
+		},
+		column: learnedreward.FieldCreatedAt,
+		toTerm: learnedreward.ByCreatedAt,
+		toCursor: func(_m *LearnedReward) Cursor {
+			return Cursor{
+				ID:    _m.ID,
+				Value: _m.CreatedAt,
+			}
+		},
+	}
+)
+
+// String implement fmt.Stringer interface.
+func (f LearnedRewardOrderField) String() string {
+	var str string
+	switch f.column {
+	case LearnedRewardOrderFieldCreatedAt.column:
+		str = "CREATED_AT"
+	}
+	return str
+}
+
+// MarshalGQL implements graphql.Marshaler interface.
+func (f LearnedRewardOrderField) MarshalGQL(w io.Writer) {
+	io.WriteString(w, strconv.Quote(f.String()))
+}
+
+// UnmarshalGQL implements graphql.Unmarshaler interface.
+func (f *LearnedRewardOrderField) UnmarshalGQL(v interface{}) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("LearnedRewardOrderField %T must be a string", v)
+	}
+	switch str {
+	case "CREATED_AT":
+		*f = *LearnedRewardOrderFieldCreatedAt
+	default:
+		return fmt.Errorf("%s is not a valid LearnedRewardOrderField", str)
+	}
+	return nil
+}
+
+// LearnedRewardOrderField defines the ordering field of LearnedReward.
+type LearnedRewardOrderField struct {
+	// Value extracts the ordering value from the given LearnedReward.
+	Value    func(*LearnedReward) (ent.Value, error)
+	column   string // field or computed.
+	toTerm   func(...sql.OrderTermOption) learnedreward.OrderOption
+	toCursor func(*LearnedReward) Cursor
+}
+
+// LearnedRewardOrder defines the ordering of LearnedReward.
+type LearnedRewardOrder struct {
+	Direction OrderDirection           `json:"direction"`
+	Field     *LearnedRewardOrderField `json:"field"`
+}
+
+// DefaultLearnedRewardOrder is the default ordering of LearnedReward.
+var DefaultLearnedRewardOrder = &LearnedRewardOrder{
+	Direction: entgql.OrderDirectionAsc,
+	Field: &LearnedRewardOrderField{
+		Value: func(_m *LearnedReward) (ent.Value, error) {
+			return _m.ID, nil
+		},
+		column: learnedreward.FieldID,
+		toTerm: learnedreward.ByID,
+		toCursor: func(_m *LearnedReward) Cursor {
+			return Cursor{ID: _m.ID}
+		},
+	},
+}
+
+// ToEdge converts LearnedReward into LearnedRewardEdge.
+func (_m *LearnedReward) ToEdge(order *LearnedRewardOrder) *LearnedRewardEdge {
+	if order == nil {
+		order = DefaultLearnedRewardOrder
+	}
+	return &LearnedRewardEdge{
 		Node:   _m,
 		Cursor: order.Field.toCursor(_m),
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/backbonestate"
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
@@ -29,6 +30,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	"github.com/tiltyard/tiltyard/ent/ledger"
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
@@ -45,6 +47,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/uncountedvote"
+	"github.com/tiltyard/tiltyard/ent/uploadedpair"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
 	"github.com/tiltyard/tiltyard/ent/weakness"
@@ -69,6 +72,7 @@ const (
 	TypeAPIKey           = "APIKey"
 	TypeAliasChange      = "AliasChange"
 	TypeArtifact         = "Artifact"
+	TypeBackboneState    = "BackboneState"
 	TypeBackfill         = "Backfill"
 	TypeBattle           = "Battle"
 	TypeBattleImport     = "BattleImport"
@@ -83,6 +87,7 @@ const (
 	TypeDeveloper        = "Developer"
 	TypeExperimentArm    = "ExperimentArm"
 	TypeHold             = "Hold"
+	TypeLearnedReward    = "LearnedReward"
 	TypeLedger           = "Ledger"
 	TypePairCount        = "PairCount"
 	TypePipelineRun      = "PipelineRun"
@@ -97,6 +102,7 @@ const (
 	TypeSubmission       = "Submission"
 	TypeSubmissionAlias  = "SubmissionAlias"
 	TypeUncountedVote    = "UncountedVote"
+	TypeUploadedPair     = "UploadedPair"
 	TypeVoter            = "Voter"
 	TypeVoterCount       = "VoterCount"
 	TypeWeakness         = "Weakness"
@@ -4712,6 +4718,12 @@ type ArtifactMutation struct {
 	holds                map[string]struct{}
 	removedholds         map[string]struct{}
 	clearedholds         bool
+	rewards              map[string]struct{}
+	removedrewards       map[string]struct{}
+	clearedrewards       bool
+	pins                 map[string]struct{}
+	removedpins          map[string]struct{}
+	clearedpins          bool
 	deployment           *string
 	cleareddeployment    bool
 	done                 bool
@@ -5417,6 +5429,114 @@ func (m *ArtifactMutation) ResetHolds() {
 	m.removedholds = nil
 }
 
+// AddRewardIDs adds the "rewards" edge to the LearnedReward entity by ids.
+func (m *ArtifactMutation) AddRewardIDs(ids ...string) {
+	if m.rewards == nil {
+		m.rewards = make(map[string]struct{})
+	}
+	for i := range ids {
+		m.rewards[ids[i]] = struct{}{}
+	}
+}
+
+// ClearRewards clears the "rewards" edge to the LearnedReward entity.
+func (m *ArtifactMutation) ClearRewards() {
+	m.clearedrewards = true
+}
+
+// RewardsCleared reports if the "rewards" edge to the LearnedReward entity was cleared.
+func (m *ArtifactMutation) RewardsCleared() bool {
+	return m.clearedrewards
+}
+
+// RemoveRewardIDs removes the "rewards" edge to the LearnedReward entity by IDs.
+func (m *ArtifactMutation) RemoveRewardIDs(ids ...string) {
+	if m.removedrewards == nil {
+		m.removedrewards = make(map[string]struct{})
+	}
+	for i := range ids {
+		delete(m.rewards, ids[i])
+		m.removedrewards[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedRewards returns the removed IDs of the "rewards" edge to the LearnedReward entity.
+func (m *ArtifactMutation) RemovedRewardsIDs() (ids []string) {
+	for id := range m.removedrewards {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// RewardsIDs returns the "rewards" edge IDs in the mutation.
+func (m *ArtifactMutation) RewardsIDs() (ids []string) {
+	for id := range m.rewards {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetRewards resets all changes to the "rewards" edge.
+func (m *ArtifactMutation) ResetRewards() {
+	m.rewards = nil
+	m.clearedrewards = false
+	m.removedrewards = nil
+}
+
+// AddPinIDs adds the "pins" edge to the PipelineRun entity by ids.
+func (m *ArtifactMutation) AddPinIDs(ids ...string) {
+	if m.pins == nil {
+		m.pins = make(map[string]struct{})
+	}
+	for i := range ids {
+		m.pins[ids[i]] = struct{}{}
+	}
+}
+
+// ClearPins clears the "pins" edge to the PipelineRun entity.
+func (m *ArtifactMutation) ClearPins() {
+	m.clearedpins = true
+}
+
+// PinsCleared reports if the "pins" edge to the PipelineRun entity was cleared.
+func (m *ArtifactMutation) PinsCleared() bool {
+	return m.clearedpins
+}
+
+// RemovePinIDs removes the "pins" edge to the PipelineRun entity by IDs.
+func (m *ArtifactMutation) RemovePinIDs(ids ...string) {
+	if m.removedpins == nil {
+		m.removedpins = make(map[string]struct{})
+	}
+	for i := range ids {
+		delete(m.pins, ids[i])
+		m.removedpins[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedPins returns the removed IDs of the "pins" edge to the PipelineRun entity.
+func (m *ArtifactMutation) RemovedPinsIDs() (ids []string) {
+	for id := range m.removedpins {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// PinsIDs returns the "pins" edge IDs in the mutation.
+func (m *ArtifactMutation) PinsIDs() (ids []string) {
+	for id := range m.pins {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetPins resets all changes to the "pins" edge.
+func (m *ArtifactMutation) ResetPins() {
+	m.pins = nil
+	m.clearedpins = false
+	m.removedpins = nil
+}
+
 // SetDeploymentID sets the "deployment" edge to the Deployment entity by id.
 func (m *ArtifactMutation) SetDeploymentID(id string) {
 	m.deployment = &id
@@ -5835,9 +5955,15 @@ func (m *ArtifactMutation) ResetField(name string) error {
 
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *ArtifactMutation) AddedEdges() []string {
-	edges := make([]string, 0, 2)
+	edges := make([]string, 0, 4)
 	if m.holds != nil {
 		edges = append(edges, artifact.EdgeHolds)
+	}
+	if m.rewards != nil {
+		edges = append(edges, artifact.EdgeRewards)
+	}
+	if m.pins != nil {
+		edges = append(edges, artifact.EdgePins)
 	}
 	if m.deployment != nil {
 		edges = append(edges, artifact.EdgeDeployment)
@@ -5855,6 +5981,18 @@ func (m *ArtifactMutation) AddedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case artifact.EdgeRewards:
+		ids := make([]ent.Value, 0, len(m.rewards))
+		for id := range m.rewards {
+			ids = append(ids, id)
+		}
+		return ids
+	case artifact.EdgePins:
+		ids := make([]ent.Value, 0, len(m.pins))
+		for id := range m.pins {
+			ids = append(ids, id)
+		}
+		return ids
 	case artifact.EdgeDeployment:
 		if id := m.deployment; id != nil {
 			return []ent.Value{*id}
@@ -5865,9 +6003,15 @@ func (m *ArtifactMutation) AddedIDs(name string) []ent.Value {
 
 // RemovedEdges returns all edge names that were removed in this mutation.
 func (m *ArtifactMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 2)
+	edges := make([]string, 0, 4)
 	if m.removedholds != nil {
 		edges = append(edges, artifact.EdgeHolds)
+	}
+	if m.removedrewards != nil {
+		edges = append(edges, artifact.EdgeRewards)
+	}
+	if m.removedpins != nil {
+		edges = append(edges, artifact.EdgePins)
 	}
 	return edges
 }
@@ -5882,15 +6026,33 @@ func (m *ArtifactMutation) RemovedIDs(name string) []ent.Value {
 			ids = append(ids, id)
 		}
 		return ids
+	case artifact.EdgeRewards:
+		ids := make([]ent.Value, 0, len(m.removedrewards))
+		for id := range m.removedrewards {
+			ids = append(ids, id)
+		}
+		return ids
+	case artifact.EdgePins:
+		ids := make([]ent.Value, 0, len(m.removedpins))
+		for id := range m.removedpins {
+			ids = append(ids, id)
+		}
+		return ids
 	}
 	return nil
 }
 
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *ArtifactMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 2)
+	edges := make([]string, 0, 4)
 	if m.clearedholds {
 		edges = append(edges, artifact.EdgeHolds)
+	}
+	if m.clearedrewards {
+		edges = append(edges, artifact.EdgeRewards)
+	}
+	if m.clearedpins {
+		edges = append(edges, artifact.EdgePins)
 	}
 	if m.cleareddeployment {
 		edges = append(edges, artifact.EdgeDeployment)
@@ -5904,6 +6066,10 @@ func (m *ArtifactMutation) EdgeCleared(name string) bool {
 	switch name {
 	case artifact.EdgeHolds:
 		return m.clearedholds
+	case artifact.EdgeRewards:
+		return m.clearedrewards
+	case artifact.EdgePins:
+		return m.clearedpins
 	case artifact.EdgeDeployment:
 		return m.cleareddeployment
 	}
@@ -5928,11 +6094,844 @@ func (m *ArtifactMutation) ResetEdge(name string) error {
 	case artifact.EdgeHolds:
 		m.ResetHolds()
 		return nil
+	case artifact.EdgeRewards:
+		m.ResetRewards()
+		return nil
+	case artifact.EdgePins:
+		m.ResetPins()
+		return nil
 	case artifact.EdgeDeployment:
 		m.ResetDeployment()
 		return nil
 	}
 	return fmt.Errorf("unknown Artifact edge %s", name)
+}
+
+// BackboneStateMutation represents an operation that mutates the BackboneState nodes in the graph.
+type BackboneStateMutation struct {
+	config
+	op                 Op
+	typ                string
+	id                 *string
+	uploaded_at        *time.Time
+	voter_id           *string
+	state              *[]byte
+	clearedFields      map[string]struct{}
+	reply_text         *string
+	clearedreply_text  bool
+	battle_text        *string
+	clearedbattle_text bool
+	comparison         *string
+	clearedcomparison  bool
+	done               bool
+	oldValue           func(context.Context) (*BackboneState, error)
+	predicates         []predicate.BackboneState
+}
+
+var _ ent.Mutation = (*BackboneStateMutation)(nil)
+
+// backbonestateOption allows management of the mutation configuration using functional options.
+type backbonestateOption func(*BackboneStateMutation)
+
+// newBackboneStateMutation creates new mutation for the BackboneState entity.
+func newBackboneStateMutation(c config, op Op, opts ...backbonestateOption) *BackboneStateMutation {
+	m := &BackboneStateMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeBackboneState,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withBackboneStateID sets the ID field of the mutation.
+func withBackboneStateID(id string) backbonestateOption {
+	return func(m *BackboneStateMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *BackboneState
+		)
+		m.oldValue = func(ctx context.Context) (*BackboneState, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().BackboneState.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withBackboneState sets the old BackboneState of the mutation.
+func withBackboneState(node *BackboneState) backbonestateOption {
+	return func(m *BackboneStateMutation) {
+		m.oldValue = func(context.Context) (*BackboneState, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m BackboneStateMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m BackboneStateMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of BackboneState entities.
+func (m *BackboneStateMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *BackboneStateMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *BackboneStateMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().BackboneState.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetReplyTextID sets the "reply_text_id" field.
+func (m *BackboneStateMutation) SetReplyTextID(s string) {
+	m.reply_text = &s
+}
+
+// ReplyTextID returns the value of the "reply_text_id" field in the mutation.
+func (m *BackboneStateMutation) ReplyTextID() (r string, exists bool) {
+	v := m.reply_text
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldReplyTextID returns the old "reply_text_id" field's value of the BackboneState entity.
+// If the BackboneState object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BackboneStateMutation) OldReplyTextID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldReplyTextID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldReplyTextID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldReplyTextID: %w", err)
+	}
+	return oldValue.ReplyTextID, nil
+}
+
+// ClearReplyTextID clears the value of the "reply_text_id" field.
+func (m *BackboneStateMutation) ClearReplyTextID() {
+	m.reply_text = nil
+	m.clearedFields[backbonestate.FieldReplyTextID] = struct{}{}
+}
+
+// ReplyTextIDCleared returns if the "reply_text_id" field was cleared in this mutation.
+func (m *BackboneStateMutation) ReplyTextIDCleared() bool {
+	_, ok := m.clearedFields[backbonestate.FieldReplyTextID]
+	return ok
+}
+
+// ResetReplyTextID resets all changes to the "reply_text_id" field.
+func (m *BackboneStateMutation) ResetReplyTextID() {
+	m.reply_text = nil
+	delete(m.clearedFields, backbonestate.FieldReplyTextID)
+}
+
+// SetBattleTextID sets the "battle_text_id" field.
+func (m *BackboneStateMutation) SetBattleTextID(s string) {
+	m.battle_text = &s
+}
+
+// BattleTextID returns the value of the "battle_text_id" field in the mutation.
+func (m *BackboneStateMutation) BattleTextID() (r string, exists bool) {
+	v := m.battle_text
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBattleTextID returns the old "battle_text_id" field's value of the BackboneState entity.
+// If the BackboneState object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BackboneStateMutation) OldBattleTextID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBattleTextID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBattleTextID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBattleTextID: %w", err)
+	}
+	return oldValue.BattleTextID, nil
+}
+
+// ClearBattleTextID clears the value of the "battle_text_id" field.
+func (m *BackboneStateMutation) ClearBattleTextID() {
+	m.battle_text = nil
+	m.clearedFields[backbonestate.FieldBattleTextID] = struct{}{}
+}
+
+// BattleTextIDCleared returns if the "battle_text_id" field was cleared in this mutation.
+func (m *BackboneStateMutation) BattleTextIDCleared() bool {
+	_, ok := m.clearedFields[backbonestate.FieldBattleTextID]
+	return ok
+}
+
+// ResetBattleTextID resets all changes to the "battle_text_id" field.
+func (m *BackboneStateMutation) ResetBattleTextID() {
+	m.battle_text = nil
+	delete(m.clearedFields, backbonestate.FieldBattleTextID)
+}
+
+// SetComparisonID sets the "comparison_id" field.
+func (m *BackboneStateMutation) SetComparisonID(s string) {
+	m.comparison = &s
+}
+
+// ComparisonID returns the value of the "comparison_id" field in the mutation.
+func (m *BackboneStateMutation) ComparisonID() (r string, exists bool) {
+	v := m.comparison
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldComparisonID returns the old "comparison_id" field's value of the BackboneState entity.
+// If the BackboneState object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BackboneStateMutation) OldComparisonID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldComparisonID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldComparisonID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldComparisonID: %w", err)
+	}
+	return oldValue.ComparisonID, nil
+}
+
+// ClearComparisonID clears the value of the "comparison_id" field.
+func (m *BackboneStateMutation) ClearComparisonID() {
+	m.comparison = nil
+	m.clearedFields[backbonestate.FieldComparisonID] = struct{}{}
+}
+
+// ComparisonIDCleared returns if the "comparison_id" field was cleared in this mutation.
+func (m *BackboneStateMutation) ComparisonIDCleared() bool {
+	_, ok := m.clearedFields[backbonestate.FieldComparisonID]
+	return ok
+}
+
+// ResetComparisonID resets all changes to the "comparison_id" field.
+func (m *BackboneStateMutation) ResetComparisonID() {
+	m.comparison = nil
+	delete(m.clearedFields, backbonestate.FieldComparisonID)
+}
+
+// SetUploadedAt sets the "uploaded_at" field.
+func (m *BackboneStateMutation) SetUploadedAt(t time.Time) {
+	m.uploaded_at = &t
+}
+
+// UploadedAt returns the value of the "uploaded_at" field in the mutation.
+func (m *BackboneStateMutation) UploadedAt() (r time.Time, exists bool) {
+	v := m.uploaded_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldUploadedAt returns the old "uploaded_at" field's value of the BackboneState entity.
+// If the BackboneState object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BackboneStateMutation) OldUploadedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldUploadedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldUploadedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldUploadedAt: %w", err)
+	}
+	return oldValue.UploadedAt, nil
+}
+
+// ClearUploadedAt clears the value of the "uploaded_at" field.
+func (m *BackboneStateMutation) ClearUploadedAt() {
+	m.uploaded_at = nil
+	m.clearedFields[backbonestate.FieldUploadedAt] = struct{}{}
+}
+
+// UploadedAtCleared returns if the "uploaded_at" field was cleared in this mutation.
+func (m *BackboneStateMutation) UploadedAtCleared() bool {
+	_, ok := m.clearedFields[backbonestate.FieldUploadedAt]
+	return ok
+}
+
+// ResetUploadedAt resets all changes to the "uploaded_at" field.
+func (m *BackboneStateMutation) ResetUploadedAt() {
+	m.uploaded_at = nil
+	delete(m.clearedFields, backbonestate.FieldUploadedAt)
+}
+
+// SetVoterID sets the "voter_id" field.
+func (m *BackboneStateMutation) SetVoterID(s string) {
+	m.voter_id = &s
+}
+
+// VoterID returns the value of the "voter_id" field in the mutation.
+func (m *BackboneStateMutation) VoterID() (r string, exists bool) {
+	v := m.voter_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoterID returns the old "voter_id" field's value of the BackboneState entity.
+// If the BackboneState object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BackboneStateMutation) OldVoterID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoterID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoterID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoterID: %w", err)
+	}
+	return oldValue.VoterID, nil
+}
+
+// ResetVoterID resets all changes to the "voter_id" field.
+func (m *BackboneStateMutation) ResetVoterID() {
+	m.voter_id = nil
+}
+
+// SetState sets the "state" field.
+func (m *BackboneStateMutation) SetState(b []byte) {
+	m.state = &b
+}
+
+// State returns the value of the "state" field in the mutation.
+func (m *BackboneStateMutation) State() (r []byte, exists bool) {
+	v := m.state
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldState returns the old "state" field's value of the BackboneState entity.
+// If the BackboneState object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *BackboneStateMutation) OldState(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldState is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldState requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldState: %w", err)
+	}
+	return oldValue.State, nil
+}
+
+// ResetState resets all changes to the "state" field.
+func (m *BackboneStateMutation) ResetState() {
+	m.state = nil
+}
+
+// ClearReplyText clears the "reply_text" edge to the ReplyText entity.
+func (m *BackboneStateMutation) ClearReplyText() {
+	m.clearedreply_text = true
+	m.clearedFields[backbonestate.FieldReplyTextID] = struct{}{}
+}
+
+// ReplyTextCleared reports if the "reply_text" edge to the ReplyText entity was cleared.
+func (m *BackboneStateMutation) ReplyTextCleared() bool {
+	return m.ReplyTextIDCleared() || m.clearedreply_text
+}
+
+// ReplyTextIDs returns the "reply_text" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ReplyTextID instead. It exists only for internal usage by the builders.
+func (m *BackboneStateMutation) ReplyTextIDs() (ids []string) {
+	if id := m.reply_text; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetReplyText resets all changes to the "reply_text" edge.
+func (m *BackboneStateMutation) ResetReplyText() {
+	m.reply_text = nil
+	m.clearedreply_text = false
+}
+
+// ClearBattleText clears the "battle_text" edge to the BattleText entity.
+func (m *BackboneStateMutation) ClearBattleText() {
+	m.clearedbattle_text = true
+	m.clearedFields[backbonestate.FieldBattleTextID] = struct{}{}
+}
+
+// BattleTextCleared reports if the "battle_text" edge to the BattleText entity was cleared.
+func (m *BackboneStateMutation) BattleTextCleared() bool {
+	return m.BattleTextIDCleared() || m.clearedbattle_text
+}
+
+// BattleTextIDs returns the "battle_text" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// BattleTextID instead. It exists only for internal usage by the builders.
+func (m *BackboneStateMutation) BattleTextIDs() (ids []string) {
+	if id := m.battle_text; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetBattleText resets all changes to the "battle_text" edge.
+func (m *BackboneStateMutation) ResetBattleText() {
+	m.battle_text = nil
+	m.clearedbattle_text = false
+}
+
+// ClearComparison clears the "comparison" edge to the Comparison entity.
+func (m *BackboneStateMutation) ClearComparison() {
+	m.clearedcomparison = true
+	m.clearedFields[backbonestate.FieldComparisonID] = struct{}{}
+}
+
+// ComparisonCleared reports if the "comparison" edge to the Comparison entity was cleared.
+func (m *BackboneStateMutation) ComparisonCleared() bool {
+	return m.ComparisonIDCleared() || m.clearedcomparison
+}
+
+// ComparisonIDs returns the "comparison" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ComparisonID instead. It exists only for internal usage by the builders.
+func (m *BackboneStateMutation) ComparisonIDs() (ids []string) {
+	if id := m.comparison; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetComparison resets all changes to the "comparison" edge.
+func (m *BackboneStateMutation) ResetComparison() {
+	m.comparison = nil
+	m.clearedcomparison = false
+}
+
+// Where appends a list predicates to the BackboneStateMutation builder.
+func (m *BackboneStateMutation) Where(ps ...predicate.BackboneState) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the BackboneStateMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *BackboneStateMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.BackboneState, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *BackboneStateMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *BackboneStateMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (BackboneState).
+func (m *BackboneStateMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *BackboneStateMutation) Fields() []string {
+	fields := make([]string, 0, 6)
+	if m.reply_text != nil {
+		fields = append(fields, backbonestate.FieldReplyTextID)
+	}
+	if m.battle_text != nil {
+		fields = append(fields, backbonestate.FieldBattleTextID)
+	}
+	if m.comparison != nil {
+		fields = append(fields, backbonestate.FieldComparisonID)
+	}
+	if m.uploaded_at != nil {
+		fields = append(fields, backbonestate.FieldUploadedAt)
+	}
+	if m.voter_id != nil {
+		fields = append(fields, backbonestate.FieldVoterID)
+	}
+	if m.state != nil {
+		fields = append(fields, backbonestate.FieldState)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *BackboneStateMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case backbonestate.FieldReplyTextID:
+		return m.ReplyTextID()
+	case backbonestate.FieldBattleTextID:
+		return m.BattleTextID()
+	case backbonestate.FieldComparisonID:
+		return m.ComparisonID()
+	case backbonestate.FieldUploadedAt:
+		return m.UploadedAt()
+	case backbonestate.FieldVoterID:
+		return m.VoterID()
+	case backbonestate.FieldState:
+		return m.State()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *BackboneStateMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case backbonestate.FieldReplyTextID:
+		return m.OldReplyTextID(ctx)
+	case backbonestate.FieldBattleTextID:
+		return m.OldBattleTextID(ctx)
+	case backbonestate.FieldComparisonID:
+		return m.OldComparisonID(ctx)
+	case backbonestate.FieldUploadedAt:
+		return m.OldUploadedAt(ctx)
+	case backbonestate.FieldVoterID:
+		return m.OldVoterID(ctx)
+	case backbonestate.FieldState:
+		return m.OldState(ctx)
+	}
+	return nil, fmt.Errorf("unknown BackboneState field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BackboneStateMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case backbonestate.FieldReplyTextID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetReplyTextID(v)
+		return nil
+	case backbonestate.FieldBattleTextID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBattleTextID(v)
+		return nil
+	case backbonestate.FieldComparisonID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetComparisonID(v)
+		return nil
+	case backbonestate.FieldUploadedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetUploadedAt(v)
+		return nil
+	case backbonestate.FieldVoterID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoterID(v)
+		return nil
+	case backbonestate.FieldState:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetState(v)
+		return nil
+	}
+	return fmt.Errorf("unknown BackboneState field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *BackboneStateMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *BackboneStateMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *BackboneStateMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown BackboneState numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *BackboneStateMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(backbonestate.FieldReplyTextID) {
+		fields = append(fields, backbonestate.FieldReplyTextID)
+	}
+	if m.FieldCleared(backbonestate.FieldBattleTextID) {
+		fields = append(fields, backbonestate.FieldBattleTextID)
+	}
+	if m.FieldCleared(backbonestate.FieldComparisonID) {
+		fields = append(fields, backbonestate.FieldComparisonID)
+	}
+	if m.FieldCleared(backbonestate.FieldUploadedAt) {
+		fields = append(fields, backbonestate.FieldUploadedAt)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *BackboneStateMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *BackboneStateMutation) ClearField(name string) error {
+	switch name {
+	case backbonestate.FieldReplyTextID:
+		m.ClearReplyTextID()
+		return nil
+	case backbonestate.FieldBattleTextID:
+		m.ClearBattleTextID()
+		return nil
+	case backbonestate.FieldComparisonID:
+		m.ClearComparisonID()
+		return nil
+	case backbonestate.FieldUploadedAt:
+		m.ClearUploadedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown BackboneState nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *BackboneStateMutation) ResetField(name string) error {
+	switch name {
+	case backbonestate.FieldReplyTextID:
+		m.ResetReplyTextID()
+		return nil
+	case backbonestate.FieldBattleTextID:
+		m.ResetBattleTextID()
+		return nil
+	case backbonestate.FieldComparisonID:
+		m.ResetComparisonID()
+		return nil
+	case backbonestate.FieldUploadedAt:
+		m.ResetUploadedAt()
+		return nil
+	case backbonestate.FieldVoterID:
+		m.ResetVoterID()
+		return nil
+	case backbonestate.FieldState:
+		m.ResetState()
+		return nil
+	}
+	return fmt.Errorf("unknown BackboneState field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *BackboneStateMutation) AddedEdges() []string {
+	edges := make([]string, 0, 3)
+	if m.reply_text != nil {
+		edges = append(edges, backbonestate.EdgeReplyText)
+	}
+	if m.battle_text != nil {
+		edges = append(edges, backbonestate.EdgeBattleText)
+	}
+	if m.comparison != nil {
+		edges = append(edges, backbonestate.EdgeComparison)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *BackboneStateMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case backbonestate.EdgeReplyText:
+		if id := m.reply_text; id != nil {
+			return []ent.Value{*id}
+		}
+	case backbonestate.EdgeBattleText:
+		if id := m.battle_text; id != nil {
+			return []ent.Value{*id}
+		}
+	case backbonestate.EdgeComparison:
+		if id := m.comparison; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *BackboneStateMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 3)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *BackboneStateMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *BackboneStateMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 3)
+	if m.clearedreply_text {
+		edges = append(edges, backbonestate.EdgeReplyText)
+	}
+	if m.clearedbattle_text {
+		edges = append(edges, backbonestate.EdgeBattleText)
+	}
+	if m.clearedcomparison {
+		edges = append(edges, backbonestate.EdgeComparison)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *BackboneStateMutation) EdgeCleared(name string) bool {
+	switch name {
+	case backbonestate.EdgeReplyText:
+		return m.clearedreply_text
+	case backbonestate.EdgeBattleText:
+		return m.clearedbattle_text
+	case backbonestate.EdgeComparison:
+		return m.clearedcomparison
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *BackboneStateMutation) ClearEdge(name string) error {
+	switch name {
+	case backbonestate.EdgeReplyText:
+		m.ClearReplyText()
+		return nil
+	case backbonestate.EdgeBattleText:
+		m.ClearBattleText()
+		return nil
+	case backbonestate.EdgeComparison:
+		m.ClearComparison()
+		return nil
+	}
+	return fmt.Errorf("unknown BackboneState unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *BackboneStateMutation) ResetEdge(name string) error {
+	switch name {
+	case backbonestate.EdgeReplyText:
+		m.ResetReplyText()
+		return nil
+	case backbonestate.EdgeBattleText:
+		m.ResetBattleText()
+		return nil
+	case backbonestate.EdgeComparison:
+		m.ResetComparison()
+		return nil
+	}
+	return fmt.Errorf("unknown BackboneState edge %s", name)
 }
 
 // BackfillMutation represents an operation that mutates the Backfill nodes in the graph.
@@ -16755,6 +17754,2123 @@ func (m *HoldMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown Hold edge %s", name)
 }
 
+// LearnedRewardMutation represents an operation that mutates the LearnedReward nodes in the graph.
+type LearnedRewardMutation struct {
+	config
+	op                     Op
+	typ                    string
+	id                     *string
+	created_at             *time.Time
+	name                   *string
+	version                *int
+	addversion             *int
+	slug                   *string
+	request                *record.Training
+	status                 *learnedreward.Status
+	collected_at           *time.Time
+	summary                *string
+	num_pairs              *int
+	addnum_pairs           *int
+	num_conversations      *int
+	addnum_conversations   *int
+	num_voters             *int
+	addnum_voters          *int
+	sources                *[]record.PairSource
+	appendsources          []record.PairSource
+	accuracy               **rating.Share
+	baselines              *[]record.RewardBaseline
+	appendbaselines        []record.RewardBaseline
+	present_reward         *string
+	notes                  *[]string
+	appendnotes            []string
+	backbone               **record.RewardBackbone
+	weights                *[]byte
+	retrain_every_hours    *float64
+	addretrain_every_hours *float64
+	next_training_at       *time.Time
+	clearedFields          map[string]struct{}
+	developer              *string
+	cleareddeveloper       bool
+	run                    *string
+	clearedrun             bool
+	artifact               *string
+	clearedartifact        bool
+	done                   bool
+	oldValue               func(context.Context) (*LearnedReward, error)
+	predicates             []predicate.LearnedReward
+}
+
+var _ ent.Mutation = (*LearnedRewardMutation)(nil)
+
+// learnedrewardOption allows management of the mutation configuration using functional options.
+type learnedrewardOption func(*LearnedRewardMutation)
+
+// newLearnedRewardMutation creates new mutation for the LearnedReward entity.
+func newLearnedRewardMutation(c config, op Op, opts ...learnedrewardOption) *LearnedRewardMutation {
+	m := &LearnedRewardMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeLearnedReward,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withLearnedRewardID sets the ID field of the mutation.
+func withLearnedRewardID(id string) learnedrewardOption {
+	return func(m *LearnedRewardMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *LearnedReward
+		)
+		m.oldValue = func(ctx context.Context) (*LearnedReward, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().LearnedReward.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withLearnedReward sets the old LearnedReward of the mutation.
+func withLearnedReward(node *LearnedReward) learnedrewardOption {
+	return func(m *LearnedRewardMutation) {
+		m.oldValue = func(context.Context) (*LearnedReward, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m LearnedRewardMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m LearnedRewardMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of LearnedReward entities.
+func (m *LearnedRewardMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *LearnedRewardMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *LearnedRewardMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().LearnedReward.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *LearnedRewardMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *LearnedRewardMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *LearnedRewardMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetDeveloperID sets the "developer_id" field.
+func (m *LearnedRewardMutation) SetDeveloperID(s string) {
+	m.developer = &s
+}
+
+// DeveloperID returns the value of the "developer_id" field in the mutation.
+func (m *LearnedRewardMutation) DeveloperID() (r string, exists bool) {
+	v := m.developer
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeveloperID returns the old "developer_id" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldDeveloperID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeveloperID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeveloperID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeveloperID: %w", err)
+	}
+	return oldValue.DeveloperID, nil
+}
+
+// ResetDeveloperID resets all changes to the "developer_id" field.
+func (m *LearnedRewardMutation) ResetDeveloperID() {
+	m.developer = nil
+}
+
+// SetRunID sets the "run_id" field.
+func (m *LearnedRewardMutation) SetRunID(s string) {
+	m.run = &s
+}
+
+// RunID returns the value of the "run_id" field in the mutation.
+func (m *LearnedRewardMutation) RunID() (r string, exists bool) {
+	v := m.run
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRunID returns the old "run_id" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldRunID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRunID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRunID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRunID: %w", err)
+	}
+	return oldValue.RunID, nil
+}
+
+// ResetRunID resets all changes to the "run_id" field.
+func (m *LearnedRewardMutation) ResetRunID() {
+	m.run = nil
+}
+
+// SetName sets the "name" field.
+func (m *LearnedRewardMutation) SetName(s string) {
+	m.name = &s
+}
+
+// Name returns the value of the "name" field in the mutation.
+func (m *LearnedRewardMutation) Name() (r string, exists bool) {
+	v := m.name
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldName returns the old "name" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldName(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldName is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldName requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldName: %w", err)
+	}
+	return oldValue.Name, nil
+}
+
+// ResetName resets all changes to the "name" field.
+func (m *LearnedRewardMutation) ResetName() {
+	m.name = nil
+}
+
+// SetVersion sets the "version" field.
+func (m *LearnedRewardMutation) SetVersion(i int) {
+	m.version = &i
+	m.addversion = nil
+}
+
+// Version returns the value of the "version" field in the mutation.
+func (m *LearnedRewardMutation) Version() (r int, exists bool) {
+	v := m.version
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVersion returns the old "version" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldVersion(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVersion is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVersion requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVersion: %w", err)
+	}
+	return oldValue.Version, nil
+}
+
+// AddVersion adds i to the "version" field.
+func (m *LearnedRewardMutation) AddVersion(i int) {
+	if m.addversion != nil {
+		*m.addversion += i
+	} else {
+		m.addversion = &i
+	}
+}
+
+// AddedVersion returns the value that was added to the "version" field in this mutation.
+func (m *LearnedRewardMutation) AddedVersion() (r int, exists bool) {
+	v := m.addversion
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetVersion resets all changes to the "version" field.
+func (m *LearnedRewardMutation) ResetVersion() {
+	m.version = nil
+	m.addversion = nil
+}
+
+// SetSlug sets the "slug" field.
+func (m *LearnedRewardMutation) SetSlug(s string) {
+	m.slug = &s
+}
+
+// Slug returns the value of the "slug" field in the mutation.
+func (m *LearnedRewardMutation) Slug() (r string, exists bool) {
+	v := m.slug
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSlug returns the old "slug" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldSlug(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSlug is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSlug requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSlug: %w", err)
+	}
+	return oldValue.Slug, nil
+}
+
+// ResetSlug resets all changes to the "slug" field.
+func (m *LearnedRewardMutation) ResetSlug() {
+	m.slug = nil
+}
+
+// SetRequest sets the "request" field.
+func (m *LearnedRewardMutation) SetRequest(r record.Training) {
+	m.request = &r
+}
+
+// Request returns the value of the "request" field in the mutation.
+func (m *LearnedRewardMutation) Request() (r record.Training, exists bool) {
+	v := m.request
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRequest returns the old "request" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldRequest(ctx context.Context) (v record.Training, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRequest is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRequest requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRequest: %w", err)
+	}
+	return oldValue.Request, nil
+}
+
+// ResetRequest resets all changes to the "request" field.
+func (m *LearnedRewardMutation) ResetRequest() {
+	m.request = nil
+}
+
+// SetStatus sets the "status" field.
+func (m *LearnedRewardMutation) SetStatus(l learnedreward.Status) {
+	m.status = &l
+}
+
+// Status returns the value of the "status" field in the mutation.
+func (m *LearnedRewardMutation) Status() (r learnedreward.Status, exists bool) {
+	v := m.status
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldStatus returns the old "status" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldStatus(ctx context.Context) (v learnedreward.Status, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldStatus is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldStatus requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldStatus: %w", err)
+	}
+	return oldValue.Status, nil
+}
+
+// ResetStatus resets all changes to the "status" field.
+func (m *LearnedRewardMutation) ResetStatus() {
+	m.status = nil
+}
+
+// SetCollectedAt sets the "collected_at" field.
+func (m *LearnedRewardMutation) SetCollectedAt(t time.Time) {
+	m.collected_at = &t
+}
+
+// CollectedAt returns the value of the "collected_at" field in the mutation.
+func (m *LearnedRewardMutation) CollectedAt() (r time.Time, exists bool) {
+	v := m.collected_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCollectedAt returns the old "collected_at" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldCollectedAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCollectedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCollectedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCollectedAt: %w", err)
+	}
+	return oldValue.CollectedAt, nil
+}
+
+// ClearCollectedAt clears the value of the "collected_at" field.
+func (m *LearnedRewardMutation) ClearCollectedAt() {
+	m.collected_at = nil
+	m.clearedFields[learnedreward.FieldCollectedAt] = struct{}{}
+}
+
+// CollectedAtCleared returns if the "collected_at" field was cleared in this mutation.
+func (m *LearnedRewardMutation) CollectedAtCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldCollectedAt]
+	return ok
+}
+
+// ResetCollectedAt resets all changes to the "collected_at" field.
+func (m *LearnedRewardMutation) ResetCollectedAt() {
+	m.collected_at = nil
+	delete(m.clearedFields, learnedreward.FieldCollectedAt)
+}
+
+// SetSummary sets the "summary" field.
+func (m *LearnedRewardMutation) SetSummary(s string) {
+	m.summary = &s
+}
+
+// Summary returns the value of the "summary" field in the mutation.
+func (m *LearnedRewardMutation) Summary() (r string, exists bool) {
+	v := m.summary
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSummary returns the old "summary" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldSummary(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSummary is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSummary requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSummary: %w", err)
+	}
+	return oldValue.Summary, nil
+}
+
+// ClearSummary clears the value of the "summary" field.
+func (m *LearnedRewardMutation) ClearSummary() {
+	m.summary = nil
+	m.clearedFields[learnedreward.FieldSummary] = struct{}{}
+}
+
+// SummaryCleared returns if the "summary" field was cleared in this mutation.
+func (m *LearnedRewardMutation) SummaryCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldSummary]
+	return ok
+}
+
+// ResetSummary resets all changes to the "summary" field.
+func (m *LearnedRewardMutation) ResetSummary() {
+	m.summary = nil
+	delete(m.clearedFields, learnedreward.FieldSummary)
+}
+
+// SetNumPairs sets the "num_pairs" field.
+func (m *LearnedRewardMutation) SetNumPairs(i int) {
+	m.num_pairs = &i
+	m.addnum_pairs = nil
+}
+
+// NumPairs returns the value of the "num_pairs" field in the mutation.
+func (m *LearnedRewardMutation) NumPairs() (r int, exists bool) {
+	v := m.num_pairs
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumPairs returns the old "num_pairs" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldNumPairs(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumPairs is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumPairs requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumPairs: %w", err)
+	}
+	return oldValue.NumPairs, nil
+}
+
+// AddNumPairs adds i to the "num_pairs" field.
+func (m *LearnedRewardMutation) AddNumPairs(i int) {
+	if m.addnum_pairs != nil {
+		*m.addnum_pairs += i
+	} else {
+		m.addnum_pairs = &i
+	}
+}
+
+// AddedNumPairs returns the value that was added to the "num_pairs" field in this mutation.
+func (m *LearnedRewardMutation) AddedNumPairs() (r int, exists bool) {
+	v := m.addnum_pairs
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumPairs resets all changes to the "num_pairs" field.
+func (m *LearnedRewardMutation) ResetNumPairs() {
+	m.num_pairs = nil
+	m.addnum_pairs = nil
+}
+
+// SetNumConversations sets the "num_conversations" field.
+func (m *LearnedRewardMutation) SetNumConversations(i int) {
+	m.num_conversations = &i
+	m.addnum_conversations = nil
+}
+
+// NumConversations returns the value of the "num_conversations" field in the mutation.
+func (m *LearnedRewardMutation) NumConversations() (r int, exists bool) {
+	v := m.num_conversations
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumConversations returns the old "num_conversations" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldNumConversations(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumConversations is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumConversations requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumConversations: %w", err)
+	}
+	return oldValue.NumConversations, nil
+}
+
+// AddNumConversations adds i to the "num_conversations" field.
+func (m *LearnedRewardMutation) AddNumConversations(i int) {
+	if m.addnum_conversations != nil {
+		*m.addnum_conversations += i
+	} else {
+		m.addnum_conversations = &i
+	}
+}
+
+// AddedNumConversations returns the value that was added to the "num_conversations" field in this mutation.
+func (m *LearnedRewardMutation) AddedNumConversations() (r int, exists bool) {
+	v := m.addnum_conversations
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumConversations resets all changes to the "num_conversations" field.
+func (m *LearnedRewardMutation) ResetNumConversations() {
+	m.num_conversations = nil
+	m.addnum_conversations = nil
+}
+
+// SetNumVoters sets the "num_voters" field.
+func (m *LearnedRewardMutation) SetNumVoters(i int) {
+	m.num_voters = &i
+	m.addnum_voters = nil
+}
+
+// NumVoters returns the value of the "num_voters" field in the mutation.
+func (m *LearnedRewardMutation) NumVoters() (r int, exists bool) {
+	v := m.num_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNumVoters returns the old "num_voters" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldNumVoters(ctx context.Context) (v int, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNumVoters is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNumVoters requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNumVoters: %w", err)
+	}
+	return oldValue.NumVoters, nil
+}
+
+// AddNumVoters adds i to the "num_voters" field.
+func (m *LearnedRewardMutation) AddNumVoters(i int) {
+	if m.addnum_voters != nil {
+		*m.addnum_voters += i
+	} else {
+		m.addnum_voters = &i
+	}
+}
+
+// AddedNumVoters returns the value that was added to the "num_voters" field in this mutation.
+func (m *LearnedRewardMutation) AddedNumVoters() (r int, exists bool) {
+	v := m.addnum_voters
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetNumVoters resets all changes to the "num_voters" field.
+func (m *LearnedRewardMutation) ResetNumVoters() {
+	m.num_voters = nil
+	m.addnum_voters = nil
+}
+
+// SetSources sets the "sources" field.
+func (m *LearnedRewardMutation) SetSources(rs []record.PairSource) {
+	m.sources = &rs
+	m.appendsources = nil
+}
+
+// Sources returns the value of the "sources" field in the mutation.
+func (m *LearnedRewardMutation) Sources() (r []record.PairSource, exists bool) {
+	v := m.sources
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldSources returns the old "sources" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldSources(ctx context.Context) (v []record.PairSource, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldSources is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldSources requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldSources: %w", err)
+	}
+	return oldValue.Sources, nil
+}
+
+// AppendSources adds rs to the "sources" field.
+func (m *LearnedRewardMutation) AppendSources(rs []record.PairSource) {
+	m.appendsources = append(m.appendsources, rs...)
+}
+
+// AppendedSources returns the list of values that were appended to the "sources" field in this mutation.
+func (m *LearnedRewardMutation) AppendedSources() ([]record.PairSource, bool) {
+	if len(m.appendsources) == 0 {
+		return nil, false
+	}
+	return m.appendsources, true
+}
+
+// ClearSources clears the value of the "sources" field.
+func (m *LearnedRewardMutation) ClearSources() {
+	m.sources = nil
+	m.appendsources = nil
+	m.clearedFields[learnedreward.FieldSources] = struct{}{}
+}
+
+// SourcesCleared returns if the "sources" field was cleared in this mutation.
+func (m *LearnedRewardMutation) SourcesCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldSources]
+	return ok
+}
+
+// ResetSources resets all changes to the "sources" field.
+func (m *LearnedRewardMutation) ResetSources() {
+	m.sources = nil
+	m.appendsources = nil
+	delete(m.clearedFields, learnedreward.FieldSources)
+}
+
+// SetAccuracy sets the "accuracy" field.
+func (m *LearnedRewardMutation) SetAccuracy(r *rating.Share) {
+	m.accuracy = &r
+}
+
+// Accuracy returns the value of the "accuracy" field in the mutation.
+func (m *LearnedRewardMutation) Accuracy() (r *rating.Share, exists bool) {
+	v := m.accuracy
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAccuracy returns the old "accuracy" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldAccuracy(ctx context.Context) (v *rating.Share, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAccuracy is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAccuracy requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAccuracy: %w", err)
+	}
+	return oldValue.Accuracy, nil
+}
+
+// ClearAccuracy clears the value of the "accuracy" field.
+func (m *LearnedRewardMutation) ClearAccuracy() {
+	m.accuracy = nil
+	m.clearedFields[learnedreward.FieldAccuracy] = struct{}{}
+}
+
+// AccuracyCleared returns if the "accuracy" field was cleared in this mutation.
+func (m *LearnedRewardMutation) AccuracyCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldAccuracy]
+	return ok
+}
+
+// ResetAccuracy resets all changes to the "accuracy" field.
+func (m *LearnedRewardMutation) ResetAccuracy() {
+	m.accuracy = nil
+	delete(m.clearedFields, learnedreward.FieldAccuracy)
+}
+
+// SetBaselines sets the "baselines" field.
+func (m *LearnedRewardMutation) SetBaselines(rb []record.RewardBaseline) {
+	m.baselines = &rb
+	m.appendbaselines = nil
+}
+
+// Baselines returns the value of the "baselines" field in the mutation.
+func (m *LearnedRewardMutation) Baselines() (r []record.RewardBaseline, exists bool) {
+	v := m.baselines
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBaselines returns the old "baselines" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldBaselines(ctx context.Context) (v []record.RewardBaseline, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBaselines is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBaselines requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBaselines: %w", err)
+	}
+	return oldValue.Baselines, nil
+}
+
+// AppendBaselines adds rb to the "baselines" field.
+func (m *LearnedRewardMutation) AppendBaselines(rb []record.RewardBaseline) {
+	m.appendbaselines = append(m.appendbaselines, rb...)
+}
+
+// AppendedBaselines returns the list of values that were appended to the "baselines" field in this mutation.
+func (m *LearnedRewardMutation) AppendedBaselines() ([]record.RewardBaseline, bool) {
+	if len(m.appendbaselines) == 0 {
+		return nil, false
+	}
+	return m.appendbaselines, true
+}
+
+// ClearBaselines clears the value of the "baselines" field.
+func (m *LearnedRewardMutation) ClearBaselines() {
+	m.baselines = nil
+	m.appendbaselines = nil
+	m.clearedFields[learnedreward.FieldBaselines] = struct{}{}
+}
+
+// BaselinesCleared returns if the "baselines" field was cleared in this mutation.
+func (m *LearnedRewardMutation) BaselinesCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldBaselines]
+	return ok
+}
+
+// ResetBaselines resets all changes to the "baselines" field.
+func (m *LearnedRewardMutation) ResetBaselines() {
+	m.baselines = nil
+	m.appendbaselines = nil
+	delete(m.clearedFields, learnedreward.FieldBaselines)
+}
+
+// SetPresentReward sets the "present_reward" field.
+func (m *LearnedRewardMutation) SetPresentReward(s string) {
+	m.present_reward = &s
+}
+
+// PresentReward returns the value of the "present_reward" field in the mutation.
+func (m *LearnedRewardMutation) PresentReward() (r string, exists bool) {
+	v := m.present_reward
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPresentReward returns the old "present_reward" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldPresentReward(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPresentReward is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPresentReward requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPresentReward: %w", err)
+	}
+	return oldValue.PresentReward, nil
+}
+
+// ClearPresentReward clears the value of the "present_reward" field.
+func (m *LearnedRewardMutation) ClearPresentReward() {
+	m.present_reward = nil
+	m.clearedFields[learnedreward.FieldPresentReward] = struct{}{}
+}
+
+// PresentRewardCleared returns if the "present_reward" field was cleared in this mutation.
+func (m *LearnedRewardMutation) PresentRewardCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldPresentReward]
+	return ok
+}
+
+// ResetPresentReward resets all changes to the "present_reward" field.
+func (m *LearnedRewardMutation) ResetPresentReward() {
+	m.present_reward = nil
+	delete(m.clearedFields, learnedreward.FieldPresentReward)
+}
+
+// SetNotes sets the "notes" field.
+func (m *LearnedRewardMutation) SetNotes(s []string) {
+	m.notes = &s
+	m.appendnotes = nil
+}
+
+// Notes returns the value of the "notes" field in the mutation.
+func (m *LearnedRewardMutation) Notes() (r []string, exists bool) {
+	v := m.notes
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNotes returns the old "notes" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldNotes(ctx context.Context) (v []string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNotes is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNotes requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNotes: %w", err)
+	}
+	return oldValue.Notes, nil
+}
+
+// AppendNotes adds s to the "notes" field.
+func (m *LearnedRewardMutation) AppendNotes(s []string) {
+	m.appendnotes = append(m.appendnotes, s...)
+}
+
+// AppendedNotes returns the list of values that were appended to the "notes" field in this mutation.
+func (m *LearnedRewardMutation) AppendedNotes() ([]string, bool) {
+	if len(m.appendnotes) == 0 {
+		return nil, false
+	}
+	return m.appendnotes, true
+}
+
+// ClearNotes clears the value of the "notes" field.
+func (m *LearnedRewardMutation) ClearNotes() {
+	m.notes = nil
+	m.appendnotes = nil
+	m.clearedFields[learnedreward.FieldNotes] = struct{}{}
+}
+
+// NotesCleared returns if the "notes" field was cleared in this mutation.
+func (m *LearnedRewardMutation) NotesCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldNotes]
+	return ok
+}
+
+// ResetNotes resets all changes to the "notes" field.
+func (m *LearnedRewardMutation) ResetNotes() {
+	m.notes = nil
+	m.appendnotes = nil
+	delete(m.clearedFields, learnedreward.FieldNotes)
+}
+
+// SetBackbone sets the "backbone" field.
+func (m *LearnedRewardMutation) SetBackbone(rb *record.RewardBackbone) {
+	m.backbone = &rb
+}
+
+// Backbone returns the value of the "backbone" field in the mutation.
+func (m *LearnedRewardMutation) Backbone() (r *record.RewardBackbone, exists bool) {
+	v := m.backbone
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBackbone returns the old "backbone" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldBackbone(ctx context.Context) (v *record.RewardBackbone, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBackbone is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBackbone requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBackbone: %w", err)
+	}
+	return oldValue.Backbone, nil
+}
+
+// ClearBackbone clears the value of the "backbone" field.
+func (m *LearnedRewardMutation) ClearBackbone() {
+	m.backbone = nil
+	m.clearedFields[learnedreward.FieldBackbone] = struct{}{}
+}
+
+// BackboneCleared returns if the "backbone" field was cleared in this mutation.
+func (m *LearnedRewardMutation) BackboneCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldBackbone]
+	return ok
+}
+
+// ResetBackbone resets all changes to the "backbone" field.
+func (m *LearnedRewardMutation) ResetBackbone() {
+	m.backbone = nil
+	delete(m.clearedFields, learnedreward.FieldBackbone)
+}
+
+// SetArtifactID sets the "artifact_id" field.
+func (m *LearnedRewardMutation) SetArtifactID(s string) {
+	m.artifact = &s
+}
+
+// ArtifactID returns the value of the "artifact_id" field in the mutation.
+func (m *LearnedRewardMutation) ArtifactID() (r string, exists bool) {
+	v := m.artifact
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldArtifactID returns the old "artifact_id" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldArtifactID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldArtifactID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldArtifactID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldArtifactID: %w", err)
+	}
+	return oldValue.ArtifactID, nil
+}
+
+// ClearArtifactID clears the value of the "artifact_id" field.
+func (m *LearnedRewardMutation) ClearArtifactID() {
+	m.artifact = nil
+	m.clearedFields[learnedreward.FieldArtifactID] = struct{}{}
+}
+
+// ArtifactIDCleared returns if the "artifact_id" field was cleared in this mutation.
+func (m *LearnedRewardMutation) ArtifactIDCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldArtifactID]
+	return ok
+}
+
+// ResetArtifactID resets all changes to the "artifact_id" field.
+func (m *LearnedRewardMutation) ResetArtifactID() {
+	m.artifact = nil
+	delete(m.clearedFields, learnedreward.FieldArtifactID)
+}
+
+// SetWeights sets the "weights" field.
+func (m *LearnedRewardMutation) SetWeights(b []byte) {
+	m.weights = &b
+}
+
+// Weights returns the value of the "weights" field in the mutation.
+func (m *LearnedRewardMutation) Weights() (r []byte, exists bool) {
+	v := m.weights
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldWeights returns the old "weights" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldWeights(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldWeights is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldWeights requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldWeights: %w", err)
+	}
+	return oldValue.Weights, nil
+}
+
+// ClearWeights clears the value of the "weights" field.
+func (m *LearnedRewardMutation) ClearWeights() {
+	m.weights = nil
+	m.clearedFields[learnedreward.FieldWeights] = struct{}{}
+}
+
+// WeightsCleared returns if the "weights" field was cleared in this mutation.
+func (m *LearnedRewardMutation) WeightsCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldWeights]
+	return ok
+}
+
+// ResetWeights resets all changes to the "weights" field.
+func (m *LearnedRewardMutation) ResetWeights() {
+	m.weights = nil
+	delete(m.clearedFields, learnedreward.FieldWeights)
+}
+
+// SetRetrainEveryHours sets the "retrain_every_hours" field.
+func (m *LearnedRewardMutation) SetRetrainEveryHours(f float64) {
+	m.retrain_every_hours = &f
+	m.addretrain_every_hours = nil
+}
+
+// RetrainEveryHours returns the value of the "retrain_every_hours" field in the mutation.
+func (m *LearnedRewardMutation) RetrainEveryHours() (r float64, exists bool) {
+	v := m.retrain_every_hours
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRetrainEveryHours returns the old "retrain_every_hours" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldRetrainEveryHours(ctx context.Context) (v *float64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRetrainEveryHours is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRetrainEveryHours requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRetrainEveryHours: %w", err)
+	}
+	return oldValue.RetrainEveryHours, nil
+}
+
+// AddRetrainEveryHours adds f to the "retrain_every_hours" field.
+func (m *LearnedRewardMutation) AddRetrainEveryHours(f float64) {
+	if m.addretrain_every_hours != nil {
+		*m.addretrain_every_hours += f
+	} else {
+		m.addretrain_every_hours = &f
+	}
+}
+
+// AddedRetrainEveryHours returns the value that was added to the "retrain_every_hours" field in this mutation.
+func (m *LearnedRewardMutation) AddedRetrainEveryHours() (r float64, exists bool) {
+	v := m.addretrain_every_hours
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ClearRetrainEveryHours clears the value of the "retrain_every_hours" field.
+func (m *LearnedRewardMutation) ClearRetrainEveryHours() {
+	m.retrain_every_hours = nil
+	m.addretrain_every_hours = nil
+	m.clearedFields[learnedreward.FieldRetrainEveryHours] = struct{}{}
+}
+
+// RetrainEveryHoursCleared returns if the "retrain_every_hours" field was cleared in this mutation.
+func (m *LearnedRewardMutation) RetrainEveryHoursCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldRetrainEveryHours]
+	return ok
+}
+
+// ResetRetrainEveryHours resets all changes to the "retrain_every_hours" field.
+func (m *LearnedRewardMutation) ResetRetrainEveryHours() {
+	m.retrain_every_hours = nil
+	m.addretrain_every_hours = nil
+	delete(m.clearedFields, learnedreward.FieldRetrainEveryHours)
+}
+
+// SetNextTrainingAt sets the "next_training_at" field.
+func (m *LearnedRewardMutation) SetNextTrainingAt(t time.Time) {
+	m.next_training_at = &t
+}
+
+// NextTrainingAt returns the value of the "next_training_at" field in the mutation.
+func (m *LearnedRewardMutation) NextTrainingAt() (r time.Time, exists bool) {
+	v := m.next_training_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldNextTrainingAt returns the old "next_training_at" field's value of the LearnedReward entity.
+// If the LearnedReward object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *LearnedRewardMutation) OldNextTrainingAt(ctx context.Context) (v *time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldNextTrainingAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldNextTrainingAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldNextTrainingAt: %w", err)
+	}
+	return oldValue.NextTrainingAt, nil
+}
+
+// ClearNextTrainingAt clears the value of the "next_training_at" field.
+func (m *LearnedRewardMutation) ClearNextTrainingAt() {
+	m.next_training_at = nil
+	m.clearedFields[learnedreward.FieldNextTrainingAt] = struct{}{}
+}
+
+// NextTrainingAtCleared returns if the "next_training_at" field was cleared in this mutation.
+func (m *LearnedRewardMutation) NextTrainingAtCleared() bool {
+	_, ok := m.clearedFields[learnedreward.FieldNextTrainingAt]
+	return ok
+}
+
+// ResetNextTrainingAt resets all changes to the "next_training_at" field.
+func (m *LearnedRewardMutation) ResetNextTrainingAt() {
+	m.next_training_at = nil
+	delete(m.clearedFields, learnedreward.FieldNextTrainingAt)
+}
+
+// ClearDeveloper clears the "developer" edge to the Developer entity.
+func (m *LearnedRewardMutation) ClearDeveloper() {
+	m.cleareddeveloper = true
+	m.clearedFields[learnedreward.FieldDeveloperID] = struct{}{}
+}
+
+// DeveloperCleared reports if the "developer" edge to the Developer entity was cleared.
+func (m *LearnedRewardMutation) DeveloperCleared() bool {
+	return m.cleareddeveloper
+}
+
+// DeveloperIDs returns the "developer" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// DeveloperID instead. It exists only for internal usage by the builders.
+func (m *LearnedRewardMutation) DeveloperIDs() (ids []string) {
+	if id := m.developer; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetDeveloper resets all changes to the "developer" edge.
+func (m *LearnedRewardMutation) ResetDeveloper() {
+	m.developer = nil
+	m.cleareddeveloper = false
+}
+
+// ClearRun clears the "run" edge to the PipelineRun entity.
+func (m *LearnedRewardMutation) ClearRun() {
+	m.clearedrun = true
+	m.clearedFields[learnedreward.FieldRunID] = struct{}{}
+}
+
+// RunCleared reports if the "run" edge to the PipelineRun entity was cleared.
+func (m *LearnedRewardMutation) RunCleared() bool {
+	return m.clearedrun
+}
+
+// RunIDs returns the "run" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// RunID instead. It exists only for internal usage by the builders.
+func (m *LearnedRewardMutation) RunIDs() (ids []string) {
+	if id := m.run; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetRun resets all changes to the "run" edge.
+func (m *LearnedRewardMutation) ResetRun() {
+	m.run = nil
+	m.clearedrun = false
+}
+
+// ClearArtifact clears the "artifact" edge to the Artifact entity.
+func (m *LearnedRewardMutation) ClearArtifact() {
+	m.clearedartifact = true
+	m.clearedFields[learnedreward.FieldArtifactID] = struct{}{}
+}
+
+// ArtifactCleared reports if the "artifact" edge to the Artifact entity was cleared.
+func (m *LearnedRewardMutation) ArtifactCleared() bool {
+	return m.ArtifactIDCleared() || m.clearedartifact
+}
+
+// ArtifactIDs returns the "artifact" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// ArtifactID instead. It exists only for internal usage by the builders.
+func (m *LearnedRewardMutation) ArtifactIDs() (ids []string) {
+	if id := m.artifact; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetArtifact resets all changes to the "artifact" edge.
+func (m *LearnedRewardMutation) ResetArtifact() {
+	m.artifact = nil
+	m.clearedartifact = false
+}
+
+// Where appends a list predicates to the LearnedRewardMutation builder.
+func (m *LearnedRewardMutation) Where(ps ...predicate.LearnedReward) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the LearnedRewardMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *LearnedRewardMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.LearnedReward, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *LearnedRewardMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *LearnedRewardMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (LearnedReward).
+func (m *LearnedRewardMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *LearnedRewardMutation) Fields() []string {
+	fields := make([]string, 0, 23)
+	if m.created_at != nil {
+		fields = append(fields, learnedreward.FieldCreatedAt)
+	}
+	if m.developer != nil {
+		fields = append(fields, learnedreward.FieldDeveloperID)
+	}
+	if m.run != nil {
+		fields = append(fields, learnedreward.FieldRunID)
+	}
+	if m.name != nil {
+		fields = append(fields, learnedreward.FieldName)
+	}
+	if m.version != nil {
+		fields = append(fields, learnedreward.FieldVersion)
+	}
+	if m.slug != nil {
+		fields = append(fields, learnedreward.FieldSlug)
+	}
+	if m.request != nil {
+		fields = append(fields, learnedreward.FieldRequest)
+	}
+	if m.status != nil {
+		fields = append(fields, learnedreward.FieldStatus)
+	}
+	if m.collected_at != nil {
+		fields = append(fields, learnedreward.FieldCollectedAt)
+	}
+	if m.summary != nil {
+		fields = append(fields, learnedreward.FieldSummary)
+	}
+	if m.num_pairs != nil {
+		fields = append(fields, learnedreward.FieldNumPairs)
+	}
+	if m.num_conversations != nil {
+		fields = append(fields, learnedreward.FieldNumConversations)
+	}
+	if m.num_voters != nil {
+		fields = append(fields, learnedreward.FieldNumVoters)
+	}
+	if m.sources != nil {
+		fields = append(fields, learnedreward.FieldSources)
+	}
+	if m.accuracy != nil {
+		fields = append(fields, learnedreward.FieldAccuracy)
+	}
+	if m.baselines != nil {
+		fields = append(fields, learnedreward.FieldBaselines)
+	}
+	if m.present_reward != nil {
+		fields = append(fields, learnedreward.FieldPresentReward)
+	}
+	if m.notes != nil {
+		fields = append(fields, learnedreward.FieldNotes)
+	}
+	if m.backbone != nil {
+		fields = append(fields, learnedreward.FieldBackbone)
+	}
+	if m.artifact != nil {
+		fields = append(fields, learnedreward.FieldArtifactID)
+	}
+	if m.weights != nil {
+		fields = append(fields, learnedreward.FieldWeights)
+	}
+	if m.retrain_every_hours != nil {
+		fields = append(fields, learnedreward.FieldRetrainEveryHours)
+	}
+	if m.next_training_at != nil {
+		fields = append(fields, learnedreward.FieldNextTrainingAt)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *LearnedRewardMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case learnedreward.FieldCreatedAt:
+		return m.CreatedAt()
+	case learnedreward.FieldDeveloperID:
+		return m.DeveloperID()
+	case learnedreward.FieldRunID:
+		return m.RunID()
+	case learnedreward.FieldName:
+		return m.Name()
+	case learnedreward.FieldVersion:
+		return m.Version()
+	case learnedreward.FieldSlug:
+		return m.Slug()
+	case learnedreward.FieldRequest:
+		return m.Request()
+	case learnedreward.FieldStatus:
+		return m.Status()
+	case learnedreward.FieldCollectedAt:
+		return m.CollectedAt()
+	case learnedreward.FieldSummary:
+		return m.Summary()
+	case learnedreward.FieldNumPairs:
+		return m.NumPairs()
+	case learnedreward.FieldNumConversations:
+		return m.NumConversations()
+	case learnedreward.FieldNumVoters:
+		return m.NumVoters()
+	case learnedreward.FieldSources:
+		return m.Sources()
+	case learnedreward.FieldAccuracy:
+		return m.Accuracy()
+	case learnedreward.FieldBaselines:
+		return m.Baselines()
+	case learnedreward.FieldPresentReward:
+		return m.PresentReward()
+	case learnedreward.FieldNotes:
+		return m.Notes()
+	case learnedreward.FieldBackbone:
+		return m.Backbone()
+	case learnedreward.FieldArtifactID:
+		return m.ArtifactID()
+	case learnedreward.FieldWeights:
+		return m.Weights()
+	case learnedreward.FieldRetrainEveryHours:
+		return m.RetrainEveryHours()
+	case learnedreward.FieldNextTrainingAt:
+		return m.NextTrainingAt()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *LearnedRewardMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case learnedreward.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case learnedreward.FieldDeveloperID:
+		return m.OldDeveloperID(ctx)
+	case learnedreward.FieldRunID:
+		return m.OldRunID(ctx)
+	case learnedreward.FieldName:
+		return m.OldName(ctx)
+	case learnedreward.FieldVersion:
+		return m.OldVersion(ctx)
+	case learnedreward.FieldSlug:
+		return m.OldSlug(ctx)
+	case learnedreward.FieldRequest:
+		return m.OldRequest(ctx)
+	case learnedreward.FieldStatus:
+		return m.OldStatus(ctx)
+	case learnedreward.FieldCollectedAt:
+		return m.OldCollectedAt(ctx)
+	case learnedreward.FieldSummary:
+		return m.OldSummary(ctx)
+	case learnedreward.FieldNumPairs:
+		return m.OldNumPairs(ctx)
+	case learnedreward.FieldNumConversations:
+		return m.OldNumConversations(ctx)
+	case learnedreward.FieldNumVoters:
+		return m.OldNumVoters(ctx)
+	case learnedreward.FieldSources:
+		return m.OldSources(ctx)
+	case learnedreward.FieldAccuracy:
+		return m.OldAccuracy(ctx)
+	case learnedreward.FieldBaselines:
+		return m.OldBaselines(ctx)
+	case learnedreward.FieldPresentReward:
+		return m.OldPresentReward(ctx)
+	case learnedreward.FieldNotes:
+		return m.OldNotes(ctx)
+	case learnedreward.FieldBackbone:
+		return m.OldBackbone(ctx)
+	case learnedreward.FieldArtifactID:
+		return m.OldArtifactID(ctx)
+	case learnedreward.FieldWeights:
+		return m.OldWeights(ctx)
+	case learnedreward.FieldRetrainEveryHours:
+		return m.OldRetrainEveryHours(ctx)
+	case learnedreward.FieldNextTrainingAt:
+		return m.OldNextTrainingAt(ctx)
+	}
+	return nil, fmt.Errorf("unknown LearnedReward field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *LearnedRewardMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case learnedreward.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case learnedreward.FieldDeveloperID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeveloperID(v)
+		return nil
+	case learnedreward.FieldRunID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRunID(v)
+		return nil
+	case learnedreward.FieldName:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetName(v)
+		return nil
+	case learnedreward.FieldVersion:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVersion(v)
+		return nil
+	case learnedreward.FieldSlug:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSlug(v)
+		return nil
+	case learnedreward.FieldRequest:
+		v, ok := value.(record.Training)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRequest(v)
+		return nil
+	case learnedreward.FieldStatus:
+		v, ok := value.(learnedreward.Status)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetStatus(v)
+		return nil
+	case learnedreward.FieldCollectedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCollectedAt(v)
+		return nil
+	case learnedreward.FieldSummary:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSummary(v)
+		return nil
+	case learnedreward.FieldNumPairs:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumPairs(v)
+		return nil
+	case learnedreward.FieldNumConversations:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumConversations(v)
+		return nil
+	case learnedreward.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNumVoters(v)
+		return nil
+	case learnedreward.FieldSources:
+		v, ok := value.([]record.PairSource)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetSources(v)
+		return nil
+	case learnedreward.FieldAccuracy:
+		v, ok := value.(*rating.Share)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAccuracy(v)
+		return nil
+	case learnedreward.FieldBaselines:
+		v, ok := value.([]record.RewardBaseline)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBaselines(v)
+		return nil
+	case learnedreward.FieldPresentReward:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPresentReward(v)
+		return nil
+	case learnedreward.FieldNotes:
+		v, ok := value.([]string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNotes(v)
+		return nil
+	case learnedreward.FieldBackbone:
+		v, ok := value.(*record.RewardBackbone)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBackbone(v)
+		return nil
+	case learnedreward.FieldArtifactID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetArtifactID(v)
+		return nil
+	case learnedreward.FieldWeights:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetWeights(v)
+		return nil
+	case learnedreward.FieldRetrainEveryHours:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRetrainEveryHours(v)
+		return nil
+	case learnedreward.FieldNextTrainingAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetNextTrainingAt(v)
+		return nil
+	}
+	return fmt.Errorf("unknown LearnedReward field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *LearnedRewardMutation) AddedFields() []string {
+	var fields []string
+	if m.addversion != nil {
+		fields = append(fields, learnedreward.FieldVersion)
+	}
+	if m.addnum_pairs != nil {
+		fields = append(fields, learnedreward.FieldNumPairs)
+	}
+	if m.addnum_conversations != nil {
+		fields = append(fields, learnedreward.FieldNumConversations)
+	}
+	if m.addnum_voters != nil {
+		fields = append(fields, learnedreward.FieldNumVoters)
+	}
+	if m.addretrain_every_hours != nil {
+		fields = append(fields, learnedreward.FieldRetrainEveryHours)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *LearnedRewardMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case learnedreward.FieldVersion:
+		return m.AddedVersion()
+	case learnedreward.FieldNumPairs:
+		return m.AddedNumPairs()
+	case learnedreward.FieldNumConversations:
+		return m.AddedNumConversations()
+	case learnedreward.FieldNumVoters:
+		return m.AddedNumVoters()
+	case learnedreward.FieldRetrainEveryHours:
+		return m.AddedRetrainEveryHours()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *LearnedRewardMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case learnedreward.FieldVersion:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddVersion(v)
+		return nil
+	case learnedreward.FieldNumPairs:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumPairs(v)
+		return nil
+	case learnedreward.FieldNumConversations:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumConversations(v)
+		return nil
+	case learnedreward.FieldNumVoters:
+		v, ok := value.(int)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddNumVoters(v)
+		return nil
+	case learnedreward.FieldRetrainEveryHours:
+		v, ok := value.(float64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddRetrainEveryHours(v)
+		return nil
+	}
+	return fmt.Errorf("unknown LearnedReward numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *LearnedRewardMutation) ClearedFields() []string {
+	var fields []string
+	if m.FieldCleared(learnedreward.FieldCollectedAt) {
+		fields = append(fields, learnedreward.FieldCollectedAt)
+	}
+	if m.FieldCleared(learnedreward.FieldSummary) {
+		fields = append(fields, learnedreward.FieldSummary)
+	}
+	if m.FieldCleared(learnedreward.FieldSources) {
+		fields = append(fields, learnedreward.FieldSources)
+	}
+	if m.FieldCleared(learnedreward.FieldAccuracy) {
+		fields = append(fields, learnedreward.FieldAccuracy)
+	}
+	if m.FieldCleared(learnedreward.FieldBaselines) {
+		fields = append(fields, learnedreward.FieldBaselines)
+	}
+	if m.FieldCleared(learnedreward.FieldPresentReward) {
+		fields = append(fields, learnedreward.FieldPresentReward)
+	}
+	if m.FieldCleared(learnedreward.FieldNotes) {
+		fields = append(fields, learnedreward.FieldNotes)
+	}
+	if m.FieldCleared(learnedreward.FieldBackbone) {
+		fields = append(fields, learnedreward.FieldBackbone)
+	}
+	if m.FieldCleared(learnedreward.FieldArtifactID) {
+		fields = append(fields, learnedreward.FieldArtifactID)
+	}
+	if m.FieldCleared(learnedreward.FieldWeights) {
+		fields = append(fields, learnedreward.FieldWeights)
+	}
+	if m.FieldCleared(learnedreward.FieldRetrainEveryHours) {
+		fields = append(fields, learnedreward.FieldRetrainEveryHours)
+	}
+	if m.FieldCleared(learnedreward.FieldNextTrainingAt) {
+		fields = append(fields, learnedreward.FieldNextTrainingAt)
+	}
+	return fields
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *LearnedRewardMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *LearnedRewardMutation) ClearField(name string) error {
+	switch name {
+	case learnedreward.FieldCollectedAt:
+		m.ClearCollectedAt()
+		return nil
+	case learnedreward.FieldSummary:
+		m.ClearSummary()
+		return nil
+	case learnedreward.FieldSources:
+		m.ClearSources()
+		return nil
+	case learnedreward.FieldAccuracy:
+		m.ClearAccuracy()
+		return nil
+	case learnedreward.FieldBaselines:
+		m.ClearBaselines()
+		return nil
+	case learnedreward.FieldPresentReward:
+		m.ClearPresentReward()
+		return nil
+	case learnedreward.FieldNotes:
+		m.ClearNotes()
+		return nil
+	case learnedreward.FieldBackbone:
+		m.ClearBackbone()
+		return nil
+	case learnedreward.FieldArtifactID:
+		m.ClearArtifactID()
+		return nil
+	case learnedreward.FieldWeights:
+		m.ClearWeights()
+		return nil
+	case learnedreward.FieldRetrainEveryHours:
+		m.ClearRetrainEveryHours()
+		return nil
+	case learnedreward.FieldNextTrainingAt:
+		m.ClearNextTrainingAt()
+		return nil
+	}
+	return fmt.Errorf("unknown LearnedReward nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *LearnedRewardMutation) ResetField(name string) error {
+	switch name {
+	case learnedreward.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case learnedreward.FieldDeveloperID:
+		m.ResetDeveloperID()
+		return nil
+	case learnedreward.FieldRunID:
+		m.ResetRunID()
+		return nil
+	case learnedreward.FieldName:
+		m.ResetName()
+		return nil
+	case learnedreward.FieldVersion:
+		m.ResetVersion()
+		return nil
+	case learnedreward.FieldSlug:
+		m.ResetSlug()
+		return nil
+	case learnedreward.FieldRequest:
+		m.ResetRequest()
+		return nil
+	case learnedreward.FieldStatus:
+		m.ResetStatus()
+		return nil
+	case learnedreward.FieldCollectedAt:
+		m.ResetCollectedAt()
+		return nil
+	case learnedreward.FieldSummary:
+		m.ResetSummary()
+		return nil
+	case learnedreward.FieldNumPairs:
+		m.ResetNumPairs()
+		return nil
+	case learnedreward.FieldNumConversations:
+		m.ResetNumConversations()
+		return nil
+	case learnedreward.FieldNumVoters:
+		m.ResetNumVoters()
+		return nil
+	case learnedreward.FieldSources:
+		m.ResetSources()
+		return nil
+	case learnedreward.FieldAccuracy:
+		m.ResetAccuracy()
+		return nil
+	case learnedreward.FieldBaselines:
+		m.ResetBaselines()
+		return nil
+	case learnedreward.FieldPresentReward:
+		m.ResetPresentReward()
+		return nil
+	case learnedreward.FieldNotes:
+		m.ResetNotes()
+		return nil
+	case learnedreward.FieldBackbone:
+		m.ResetBackbone()
+		return nil
+	case learnedreward.FieldArtifactID:
+		m.ResetArtifactID()
+		return nil
+	case learnedreward.FieldWeights:
+		m.ResetWeights()
+		return nil
+	case learnedreward.FieldRetrainEveryHours:
+		m.ResetRetrainEveryHours()
+		return nil
+	case learnedreward.FieldNextTrainingAt:
+		m.ResetNextTrainingAt()
+		return nil
+	}
+	return fmt.Errorf("unknown LearnedReward field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *LearnedRewardMutation) AddedEdges() []string {
+	edges := make([]string, 0, 3)
+	if m.developer != nil {
+		edges = append(edges, learnedreward.EdgeDeveloper)
+	}
+	if m.run != nil {
+		edges = append(edges, learnedreward.EdgeRun)
+	}
+	if m.artifact != nil {
+		edges = append(edges, learnedreward.EdgeArtifact)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *LearnedRewardMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case learnedreward.EdgeDeveloper:
+		if id := m.developer; id != nil {
+			return []ent.Value{*id}
+		}
+	case learnedreward.EdgeRun:
+		if id := m.run; id != nil {
+			return []ent.Value{*id}
+		}
+	case learnedreward.EdgeArtifact:
+		if id := m.artifact; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *LearnedRewardMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 3)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *LearnedRewardMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *LearnedRewardMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 3)
+	if m.cleareddeveloper {
+		edges = append(edges, learnedreward.EdgeDeveloper)
+	}
+	if m.clearedrun {
+		edges = append(edges, learnedreward.EdgeRun)
+	}
+	if m.clearedartifact {
+		edges = append(edges, learnedreward.EdgeArtifact)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *LearnedRewardMutation) EdgeCleared(name string) bool {
+	switch name {
+	case learnedreward.EdgeDeveloper:
+		return m.cleareddeveloper
+	case learnedreward.EdgeRun:
+		return m.clearedrun
+	case learnedreward.EdgeArtifact:
+		return m.clearedartifact
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *LearnedRewardMutation) ClearEdge(name string) error {
+	switch name {
+	case learnedreward.EdgeDeveloper:
+		m.ClearDeveloper()
+		return nil
+	case learnedreward.EdgeRun:
+		m.ClearRun()
+		return nil
+	case learnedreward.EdgeArtifact:
+		m.ClearArtifact()
+		return nil
+	}
+	return fmt.Errorf("unknown LearnedReward unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *LearnedRewardMutation) ResetEdge(name string) error {
+	switch name {
+	case learnedreward.EdgeDeveloper:
+		m.ResetDeveloper()
+		return nil
+	case learnedreward.EdgeRun:
+		m.ResetRun()
+		return nil
+	case learnedreward.EdgeArtifact:
+		m.ResetArtifact()
+		return nil
+	}
+	return fmt.Errorf("unknown LearnedReward edge %s", name)
+}
+
 // LedgerMutation represents an operation that mutates the Ledger nodes in the graph.
 type LedgerMutation struct {
 	config
@@ -18527,6 +21643,9 @@ type PipelineRunMutation struct {
 	clearedFields     map[string]struct{}
 	submission        *string
 	clearedsubmission bool
+	pinned            map[string]struct{}
+	removedpinned     map[string]struct{}
+	clearedpinned     bool
 	parent            *string
 	clearedparent     bool
 	children          map[string]struct{}
@@ -19466,6 +22585,60 @@ func (m *PipelineRunMutation) ResetSubmission() {
 	m.clearedsubmission = false
 }
 
+// AddPinnedIDs adds the "pinned" edge to the Artifact entity by ids.
+func (m *PipelineRunMutation) AddPinnedIDs(ids ...string) {
+	if m.pinned == nil {
+		m.pinned = make(map[string]struct{})
+	}
+	for i := range ids {
+		m.pinned[ids[i]] = struct{}{}
+	}
+}
+
+// ClearPinned clears the "pinned" edge to the Artifact entity.
+func (m *PipelineRunMutation) ClearPinned() {
+	m.clearedpinned = true
+}
+
+// PinnedCleared reports if the "pinned" edge to the Artifact entity was cleared.
+func (m *PipelineRunMutation) PinnedCleared() bool {
+	return m.clearedpinned
+}
+
+// RemovePinnedIDs removes the "pinned" edge to the Artifact entity by IDs.
+func (m *PipelineRunMutation) RemovePinnedIDs(ids ...string) {
+	if m.removedpinned == nil {
+		m.removedpinned = make(map[string]struct{})
+	}
+	for i := range ids {
+		delete(m.pinned, ids[i])
+		m.removedpinned[ids[i]] = struct{}{}
+	}
+}
+
+// RemovedPinned returns the removed IDs of the "pinned" edge to the Artifact entity.
+func (m *PipelineRunMutation) RemovedPinnedIDs() (ids []string) {
+	for id := range m.removedpinned {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// PinnedIDs returns the "pinned" edge IDs in the mutation.
+func (m *PipelineRunMutation) PinnedIDs() (ids []string) {
+	for id := range m.pinned {
+		ids = append(ids, id)
+	}
+	return
+}
+
+// ResetPinned resets all changes to the "pinned" edge.
+func (m *PipelineRunMutation) ResetPinned() {
+	m.pinned = nil
+	m.clearedpinned = false
+	m.removedpinned = nil
+}
+
 // ClearParent clears the "parent" edge to the PipelineRun entity.
 func (m *PipelineRunMutation) ClearParent() {
 	m.clearedparent = true
@@ -20048,9 +23221,12 @@ func (m *PipelineRunMutation) ResetField(name string) error {
 
 // AddedEdges returns all edge names that were set/added in this mutation.
 func (m *PipelineRunMutation) AddedEdges() []string {
-	edges := make([]string, 0, 3)
+	edges := make([]string, 0, 4)
 	if m.submission != nil {
 		edges = append(edges, pipelinerun.EdgeSubmission)
+	}
+	if m.pinned != nil {
+		edges = append(edges, pipelinerun.EdgePinned)
 	}
 	if m.parent != nil {
 		edges = append(edges, pipelinerun.EdgeParent)
@@ -20069,6 +23245,12 @@ func (m *PipelineRunMutation) AddedIDs(name string) []ent.Value {
 		if id := m.submission; id != nil {
 			return []ent.Value{*id}
 		}
+	case pipelinerun.EdgePinned:
+		ids := make([]ent.Value, 0, len(m.pinned))
+		for id := range m.pinned {
+			ids = append(ids, id)
+		}
+		return ids
 	case pipelinerun.EdgeParent:
 		if id := m.parent; id != nil {
 			return []ent.Value{*id}
@@ -20085,7 +23267,10 @@ func (m *PipelineRunMutation) AddedIDs(name string) []ent.Value {
 
 // RemovedEdges returns all edge names that were removed in this mutation.
 func (m *PipelineRunMutation) RemovedEdges() []string {
-	edges := make([]string, 0, 3)
+	edges := make([]string, 0, 4)
+	if m.removedpinned != nil {
+		edges = append(edges, pipelinerun.EdgePinned)
+	}
 	if m.removedchildren != nil {
 		edges = append(edges, pipelinerun.EdgeChildren)
 	}
@@ -20096,6 +23281,12 @@ func (m *PipelineRunMutation) RemovedEdges() []string {
 // the given name in this mutation.
 func (m *PipelineRunMutation) RemovedIDs(name string) []ent.Value {
 	switch name {
+	case pipelinerun.EdgePinned:
+		ids := make([]ent.Value, 0, len(m.removedpinned))
+		for id := range m.removedpinned {
+			ids = append(ids, id)
+		}
+		return ids
 	case pipelinerun.EdgeChildren:
 		ids := make([]ent.Value, 0, len(m.removedchildren))
 		for id := range m.removedchildren {
@@ -20108,9 +23299,12 @@ func (m *PipelineRunMutation) RemovedIDs(name string) []ent.Value {
 
 // ClearedEdges returns all edge names that were cleared in this mutation.
 func (m *PipelineRunMutation) ClearedEdges() []string {
-	edges := make([]string, 0, 3)
+	edges := make([]string, 0, 4)
 	if m.clearedsubmission {
 		edges = append(edges, pipelinerun.EdgeSubmission)
+	}
+	if m.clearedpinned {
+		edges = append(edges, pipelinerun.EdgePinned)
 	}
 	if m.clearedparent {
 		edges = append(edges, pipelinerun.EdgeParent)
@@ -20127,6 +23321,8 @@ func (m *PipelineRunMutation) EdgeCleared(name string) bool {
 	switch name {
 	case pipelinerun.EdgeSubmission:
 		return m.clearedsubmission
+	case pipelinerun.EdgePinned:
+		return m.clearedpinned
 	case pipelinerun.EdgeParent:
 		return m.clearedparent
 	case pipelinerun.EdgeChildren:
@@ -20155,6 +23351,9 @@ func (m *PipelineRunMutation) ResetEdge(name string) error {
 	switch name {
 	case pipelinerun.EdgeSubmission:
 		m.ResetSubmission()
+		return nil
+	case pipelinerun.EdgePinned:
+		m.ResetPinned()
 		return nil
 	case pipelinerun.EdgeParent:
 		m.ResetParent()
@@ -32689,6 +35888,554 @@ func (m *UncountedVoteMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *UncountedVoteMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown UncountedVote edge %s", name)
+}
+
+// UploadedPairMutation represents an operation that mutates the UploadedPair nodes in the graph.
+type UploadedPairMutation struct {
+	config
+	op            Op
+	typ           string
+	id            *int64
+	created_at    *time.Time
+	file_id       *string
+	developer_id  *string
+	voter_id      *string
+	pair          *[]byte
+	clearedFields map[string]struct{}
+	done          bool
+	oldValue      func(context.Context) (*UploadedPair, error)
+	predicates    []predicate.UploadedPair
+}
+
+var _ ent.Mutation = (*UploadedPairMutation)(nil)
+
+// uploadedpairOption allows management of the mutation configuration using functional options.
+type uploadedpairOption func(*UploadedPairMutation)
+
+// newUploadedPairMutation creates new mutation for the UploadedPair entity.
+func newUploadedPairMutation(c config, op Op, opts ...uploadedpairOption) *UploadedPairMutation {
+	m := &UploadedPairMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeUploadedPair,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withUploadedPairID sets the ID field of the mutation.
+func withUploadedPairID(id int64) uploadedpairOption {
+	return func(m *UploadedPairMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *UploadedPair
+		)
+		m.oldValue = func(ctx context.Context) (*UploadedPair, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().UploadedPair.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withUploadedPair sets the old UploadedPair of the mutation.
+func withUploadedPair(node *UploadedPair) uploadedpairOption {
+	return func(m *UploadedPairMutation) {
+		m.oldValue = func(context.Context) (*UploadedPair, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m UploadedPairMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m UploadedPairMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of UploadedPair entities.
+func (m *UploadedPairMutation) SetID(id int64) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *UploadedPairMutation) ID() (id int64, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *UploadedPairMutation) IDs(ctx context.Context) ([]int64, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []int64{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().UploadedPair.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *UploadedPairMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *UploadedPairMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the UploadedPair entity.
+// If the UploadedPair object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadedPairMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *UploadedPairMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetFileID sets the "file_id" field.
+func (m *UploadedPairMutation) SetFileID(s string) {
+	m.file_id = &s
+}
+
+// FileID returns the value of the "file_id" field in the mutation.
+func (m *UploadedPairMutation) FileID() (r string, exists bool) {
+	v := m.file_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFileID returns the old "file_id" field's value of the UploadedPair entity.
+// If the UploadedPair object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadedPairMutation) OldFileID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFileID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFileID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFileID: %w", err)
+	}
+	return oldValue.FileID, nil
+}
+
+// ResetFileID resets all changes to the "file_id" field.
+func (m *UploadedPairMutation) ResetFileID() {
+	m.file_id = nil
+}
+
+// SetDeveloperID sets the "developer_id" field.
+func (m *UploadedPairMutation) SetDeveloperID(s string) {
+	m.developer_id = &s
+}
+
+// DeveloperID returns the value of the "developer_id" field in the mutation.
+func (m *UploadedPairMutation) DeveloperID() (r string, exists bool) {
+	v := m.developer_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeveloperID returns the old "developer_id" field's value of the UploadedPair entity.
+// If the UploadedPair object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadedPairMutation) OldDeveloperID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeveloperID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeveloperID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeveloperID: %w", err)
+	}
+	return oldValue.DeveloperID, nil
+}
+
+// ResetDeveloperID resets all changes to the "developer_id" field.
+func (m *UploadedPairMutation) ResetDeveloperID() {
+	m.developer_id = nil
+}
+
+// SetVoterID sets the "voter_id" field.
+func (m *UploadedPairMutation) SetVoterID(s string) {
+	m.voter_id = &s
+}
+
+// VoterID returns the value of the "voter_id" field in the mutation.
+func (m *UploadedPairMutation) VoterID() (r string, exists bool) {
+	v := m.voter_id
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldVoterID returns the old "voter_id" field's value of the UploadedPair entity.
+// If the UploadedPair object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadedPairMutation) OldVoterID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldVoterID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldVoterID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldVoterID: %w", err)
+	}
+	return oldValue.VoterID, nil
+}
+
+// ResetVoterID resets all changes to the "voter_id" field.
+func (m *UploadedPairMutation) ResetVoterID() {
+	m.voter_id = nil
+}
+
+// SetPair sets the "pair" field.
+func (m *UploadedPairMutation) SetPair(b []byte) {
+	m.pair = &b
+}
+
+// Pair returns the value of the "pair" field in the mutation.
+func (m *UploadedPairMutation) Pair() (r []byte, exists bool) {
+	v := m.pair
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldPair returns the old "pair" field's value of the UploadedPair entity.
+// If the UploadedPair object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadedPairMutation) OldPair(ctx context.Context) (v []byte, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldPair is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldPair requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldPair: %w", err)
+	}
+	return oldValue.Pair, nil
+}
+
+// ResetPair resets all changes to the "pair" field.
+func (m *UploadedPairMutation) ResetPair() {
+	m.pair = nil
+}
+
+// Where appends a list predicates to the UploadedPairMutation builder.
+func (m *UploadedPairMutation) Where(ps ...predicate.UploadedPair) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the UploadedPairMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *UploadedPairMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.UploadedPair, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *UploadedPairMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *UploadedPairMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (UploadedPair).
+func (m *UploadedPairMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *UploadedPairMutation) Fields() []string {
+	fields := make([]string, 0, 5)
+	if m.created_at != nil {
+		fields = append(fields, uploadedpair.FieldCreatedAt)
+	}
+	if m.file_id != nil {
+		fields = append(fields, uploadedpair.FieldFileID)
+	}
+	if m.developer_id != nil {
+		fields = append(fields, uploadedpair.FieldDeveloperID)
+	}
+	if m.voter_id != nil {
+		fields = append(fields, uploadedpair.FieldVoterID)
+	}
+	if m.pair != nil {
+		fields = append(fields, uploadedpair.FieldPair)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *UploadedPairMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case uploadedpair.FieldCreatedAt:
+		return m.CreatedAt()
+	case uploadedpair.FieldFileID:
+		return m.FileID()
+	case uploadedpair.FieldDeveloperID:
+		return m.DeveloperID()
+	case uploadedpair.FieldVoterID:
+		return m.VoterID()
+	case uploadedpair.FieldPair:
+		return m.Pair()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *UploadedPairMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case uploadedpair.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case uploadedpair.FieldFileID:
+		return m.OldFileID(ctx)
+	case uploadedpair.FieldDeveloperID:
+		return m.OldDeveloperID(ctx)
+	case uploadedpair.FieldVoterID:
+		return m.OldVoterID(ctx)
+	case uploadedpair.FieldPair:
+		return m.OldPair(ctx)
+	}
+	return nil, fmt.Errorf("unknown UploadedPair field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *UploadedPairMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case uploadedpair.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case uploadedpair.FieldFileID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFileID(v)
+		return nil
+	case uploadedpair.FieldDeveloperID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeveloperID(v)
+		return nil
+	case uploadedpair.FieldVoterID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetVoterID(v)
+		return nil
+	case uploadedpair.FieldPair:
+		v, ok := value.([]byte)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetPair(v)
+		return nil
+	}
+	return fmt.Errorf("unknown UploadedPair field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *UploadedPairMutation) AddedFields() []string {
+	return nil
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *UploadedPairMutation) AddedField(name string) (ent.Value, bool) {
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *UploadedPairMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	}
+	return fmt.Errorf("unknown UploadedPair numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *UploadedPairMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *UploadedPairMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *UploadedPairMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown UploadedPair nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *UploadedPairMutation) ResetField(name string) error {
+	switch name {
+	case uploadedpair.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case uploadedpair.FieldFileID:
+		m.ResetFileID()
+		return nil
+	case uploadedpair.FieldDeveloperID:
+		m.ResetDeveloperID()
+		return nil
+	case uploadedpair.FieldVoterID:
+		m.ResetVoterID()
+		return nil
+	case uploadedpair.FieldPair:
+		m.ResetPair()
+		return nil
+	}
+	return fmt.Errorf("unknown UploadedPair field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *UploadedPairMutation) AddedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *UploadedPairMutation) AddedIDs(name string) []ent.Value {
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *UploadedPairMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *UploadedPairMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *UploadedPairMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 0)
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *UploadedPairMutation) EdgeCleared(name string) bool {
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *UploadedPairMutation) ClearEdge(name string) error {
+	return fmt.Errorf("unknown UploadedPair unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *UploadedPairMutation) ResetEdge(name string) error {
+	return fmt.Errorf("unknown UploadedPair edge %s", name)
 }
 
 // VoterMutation represents an operation that mutates the Voter nodes in the graph.

@@ -30,7 +30,7 @@ type PipelineRun struct {
 	ParentID string `json:"parent_id,omitempty"`
 	// Kind holds the value of the "kind" field.
 	Kind pipelinerun.Kind `json:"kind,omitempty"`
-	// What the kind needs besides: a BUILD's vendor, a TEARDOWN's reason, a COMPARE's comparison.
+	// What the kind needs besides: a BUILD's vendor, a TEARDOWN's reason, a COMPARE's comparison, a TRAIN's reward.
 	Argument string `json:"argument,omitempty"`
 	// Status holds the value of the "status" field.
 	Status pipelinerun.Status `json:"status,omitempty"`
@@ -64,16 +64,19 @@ type PipelineRun struct {
 type PipelineRunEdges struct {
 	// Submission holds the value of the submission edge.
 	Submission *Submission `json:"submission,omitempty"`
+	// Pinned holds the value of the pinned edge.
+	Pinned []*Artifact `json:"pinned,omitempty"`
 	// Parent holds the value of the parent edge.
 	Parent *PipelineRun `json:"parent,omitempty"`
 	// Children holds the value of the children edge.
 	Children []*PipelineRun `json:"children,omitempty"`
 	// loadedTypes holds the information for reporting if a
 	// type was loaded (or requested) in eager-loading or not.
-	loadedTypes [3]bool
+	loadedTypes [4]bool
 	// totalCount holds the count of the edges above.
 	totalCount [3]map[string]int
 
+	namedPinned   map[string][]*Artifact
 	namedChildren map[string][]*PipelineRun
 }
 
@@ -88,12 +91,21 @@ func (e PipelineRunEdges) SubmissionOrErr() (*Submission, error) {
 	return nil, &NotLoadedError{edge: "submission"}
 }
 
+// PinnedOrErr returns the Pinned value or an error if the edge
+// was not loaded in eager-loading.
+func (e PipelineRunEdges) PinnedOrErr() ([]*Artifact, error) {
+	if e.loadedTypes[1] {
+		return e.Pinned, nil
+	}
+	return nil, &NotLoadedError{edge: "pinned"}
+}
+
 // ParentOrErr returns the Parent value or an error if the edge
 // was not loaded in eager-loading, or loaded but was not found.
 func (e PipelineRunEdges) ParentOrErr() (*PipelineRun, error) {
 	if e.Parent != nil {
 		return e.Parent, nil
-	} else if e.loadedTypes[1] {
+	} else if e.loadedTypes[2] {
 		return nil, &NotFoundError{label: pipelinerun.Label}
 	}
 	return nil, &NotLoadedError{edge: "parent"}
@@ -102,7 +114,7 @@ func (e PipelineRunEdges) ParentOrErr() (*PipelineRun, error) {
 // ChildrenOrErr returns the Children value or an error if the edge
 // was not loaded in eager-loading.
 func (e PipelineRunEdges) ChildrenOrErr() ([]*PipelineRun, error) {
-	if e.loadedTypes[2] {
+	if e.loadedTypes[3] {
 		return e.Children, nil
 	}
 	return nil, &NotLoadedError{edge: "children"}
@@ -270,6 +282,11 @@ func (_m *PipelineRun) QuerySubmission() *SubmissionQuery {
 	return NewPipelineRunClient(_m.config).QuerySubmission(_m)
 }
 
+// QueryPinned queries the "pinned" edge of the PipelineRun entity.
+func (_m *PipelineRun) QueryPinned() *ArtifactQuery {
+	return NewPipelineRunClient(_m.config).QueryPinned(_m)
+}
+
 // QueryParent queries the "parent" edge of the PipelineRun entity.
 func (_m *PipelineRun) QueryParent() *PipelineRunQuery {
 	return NewPipelineRunClient(_m.config).QueryParent(_m)
@@ -363,6 +380,30 @@ func (_m *PipelineRun) String() string {
 	builder.WriteString(fmt.Sprintf("%v", _m.Retries))
 	builder.WriteByte(')')
 	return builder.String()
+}
+
+// NamedPinned returns the Pinned named value or an error if the edge was not
+// loaded in eager-loading with this name.
+func (_m *PipelineRun) NamedPinned(name string) ([]*Artifact, error) {
+	if _m.Edges.namedPinned == nil {
+		return nil, &NotLoadedError{edge: name}
+	}
+	nodes, ok := _m.Edges.namedPinned[name]
+	if !ok {
+		return nil, &NotLoadedError{edge: name}
+	}
+	return nodes, nil
+}
+
+func (_m *PipelineRun) appendNamedPinned(name string, edges ...*Artifact) {
+	if _m.Edges.namedPinned == nil {
+		_m.Edges.namedPinned = make(map[string][]*Artifact)
+	}
+	if len(edges) == 0 {
+		_m.Edges.namedPinned[name] = []*Artifact{}
+	} else {
+		_m.Edges.namedPinned[name] = append(_m.Edges.namedPinned[name], edges...)
+	}
 }
 
 // NamedChildren returns the Children named value or an error if the edge was not

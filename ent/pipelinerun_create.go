@@ -12,6 +12,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
@@ -256,6 +257,21 @@ func (_c *PipelineRunCreate) SetNillableID(v *string) *PipelineRunCreate {
 // SetSubmission sets the "submission" edge to the Submission entity.
 func (_c *PipelineRunCreate) SetSubmission(v *Submission) *PipelineRunCreate {
 	return _c.SetSubmissionID(v.ID)
+}
+
+// AddPinnedIDs adds the "pinned" edge to the Artifact entity by IDs.
+func (_c *PipelineRunCreate) AddPinnedIDs(ids ...string) *PipelineRunCreate {
+	_c.mutation.AddPinnedIDs(ids...)
+	return _c
+}
+
+// AddPinned adds the "pinned" edges to the Artifact entity.
+func (_c *PipelineRunCreate) AddPinned(v ...*Artifact) *PipelineRunCreate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _c.AddPinnedIDs(ids...)
 }
 
 // SetParent sets the "parent" edge to the PipelineRun entity.
@@ -509,6 +525,22 @@ func (_c *PipelineRunCreate) createSpec() (*PipelineRun, *sqlgraph.CreateSpec) {
 			edge.Target.Nodes = append(edge.Target.Nodes, k)
 		}
 		_node.SubmissionID = nodes[0]
+		_spec.Edges = append(_spec.Edges, edge)
+	}
+	if nodes := _c.mutation.PinnedIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   pipelinerun.PinnedTable,
+			Columns: pipelinerun.PinnedPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(artifact.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
 		_spec.Edges = append(_spec.Edges, edge)
 	}
 	if nodes := _c.mutation.ParentIDs(); len(nodes) > 0 {

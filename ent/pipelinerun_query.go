@@ -13,6 +13,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/schema/field"
+	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/submission"
@@ -26,10 +27,12 @@ type PipelineRunQuery struct {
 	inters            []Interceptor
 	predicates        []predicate.PipelineRun
 	withSubmission    *SubmissionQuery
+	withPinned        *ArtifactQuery
 	withParent        *PipelineRunQuery
 	withChildren      *PipelineRunQuery
 	loadTotal         []func(context.Context, []*PipelineRun) error
 	modifiers         []func(*sql.Selector)
+	withNamedPinned   map[string]*ArtifactQuery
 	withNamedChildren map[string]*PipelineRunQuery
 	// intermediate query (i.e. traversal path).
 	sql  *sql.Selector
@@ -82,6 +85,28 @@ func (_q *PipelineRunQuery) QuerySubmission() *SubmissionQuery {
 			sqlgraph.From(pipelinerun.Table, pipelinerun.FieldID, selector),
 			sqlgraph.To(submission.Table, submission.FieldID),
 			sqlgraph.Edge(sqlgraph.M2O, true, pipelinerun.SubmissionTable, pipelinerun.SubmissionColumn),
+		)
+		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
+		return fromU, nil
+	}
+	return query
+}
+
+// QueryPinned chains the current query on the "pinned" edge.
+func (_q *PipelineRunQuery) QueryPinned() *ArtifactQuery {
+	query := (&ArtifactClient{config: _q.config}).Query()
+	query.path = func(ctx context.Context) (fromU *sql.Selector, err error) {
+		if err := _q.prepareQuery(ctx); err != nil {
+			return nil, err
+		}
+		selector := _q.sqlQuery(ctx)
+		if err := selector.Err(); err != nil {
+			return nil, err
+		}
+		step := sqlgraph.NewStep(
+			sqlgraph.From(pipelinerun.Table, pipelinerun.FieldID, selector),
+			sqlgraph.To(artifact.Table, artifact.FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, true, pipelinerun.PinnedTable, pipelinerun.PinnedPrimaryKey...),
 		)
 		fromU = sqlgraph.SetNeighbors(_q.driver.Dialect(), step)
 		return fromU, nil
@@ -326,6 +351,7 @@ func (_q *PipelineRunQuery) Clone() *PipelineRunQuery {
 		inters:         append([]Interceptor{}, _q.inters...),
 		predicates:     append([]predicate.PipelineRun{}, _q.predicates...),
 		withSubmission: _q.withSubmission.Clone(),
+		withPinned:     _q.withPinned.Clone(),
 		withParent:     _q.withParent.Clone(),
 		withChildren:   _q.withChildren.Clone(),
 		// clone intermediate query.
@@ -343,6 +369,17 @@ func (_q *PipelineRunQuery) WithSubmission(opts ...func(*SubmissionQuery)) *Pipe
 		opt(query)
 	}
 	_q.withSubmission = query
+	return _q
+}
+
+// WithPinned tells the query-builder to eager-load the nodes that are connected to
+// the "pinned" edge. The optional arguments are used to configure the query builder of the edge.
+func (_q *PipelineRunQuery) WithPinned(opts ...func(*ArtifactQuery)) *PipelineRunQuery {
+	query := (&ArtifactClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	_q.withPinned = query
 	return _q
 }
 
@@ -452,8 +489,9 @@ func (_q *PipelineRunQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*
 	var (
 		nodes       = []*PipelineRun{}
 		_spec       = _q.querySpec()
-		loadedTypes = [3]bool{
+		loadedTypes = [4]bool{
 			_q.withSubmission != nil,
+			_q.withPinned != nil,
 			_q.withParent != nil,
 			_q.withChildren != nil,
 		}
@@ -485,6 +523,13 @@ func (_q *PipelineRunQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*
 			return nil, err
 		}
 	}
+	if query := _q.withPinned; query != nil {
+		if err := _q.loadPinned(ctx, query, nodes,
+			func(n *PipelineRun) { n.Edges.Pinned = []*Artifact{} },
+			func(n *PipelineRun, e *Artifact) { n.Edges.Pinned = append(n.Edges.Pinned, e) }); err != nil {
+			return nil, err
+		}
+	}
 	if query := _q.withParent; query != nil {
 		if err := _q.loadParent(ctx, query, nodes, nil,
 			func(n *PipelineRun, e *PipelineRun) { n.Edges.Parent = e }); err != nil {
@@ -495,6 +540,13 @@ func (_q *PipelineRunQuery) sqlAll(ctx context.Context, hooks ...queryHook) ([]*
 		if err := _q.loadChildren(ctx, query, nodes,
 			func(n *PipelineRun) { n.Edges.Children = []*PipelineRun{} },
 			func(n *PipelineRun, e *PipelineRun) { n.Edges.Children = append(n.Edges.Children, e) }); err != nil {
+			return nil, err
+		}
+	}
+	for name, query := range _q.withNamedPinned {
+		if err := _q.loadPinned(ctx, query, nodes,
+			func(n *PipelineRun) { n.appendNamedPinned(name) },
+			func(n *PipelineRun, e *Artifact) { n.appendNamedPinned(name, e) }); err != nil {
 			return nil, err
 		}
 	}
@@ -538,6 +590,67 @@ func (_q *PipelineRunQuery) loadSubmission(ctx context.Context, query *Submissio
 		}
 		for i := range nodes {
 			assign(nodes[i], n)
+		}
+	}
+	return nil
+}
+func (_q *PipelineRunQuery) loadPinned(ctx context.Context, query *ArtifactQuery, nodes []*PipelineRun, init func(*PipelineRun), assign func(*PipelineRun, *Artifact)) error {
+	edgeIDs := make([]driver.Value, len(nodes))
+	byID := make(map[string]*PipelineRun)
+	nids := make(map[string]map[*PipelineRun]struct{})
+	for i, node := range nodes {
+		edgeIDs[i] = node.ID
+		byID[node.ID] = node
+		if init != nil {
+			init(node)
+		}
+	}
+	query.Where(func(s *sql.Selector) {
+		joinT := sql.Table(pipelinerun.PinnedTable)
+		s.Join(joinT).On(s.C(artifact.FieldID), joinT.C(pipelinerun.PinnedPrimaryKey[0]))
+		s.Where(sql.InValues(joinT.C(pipelinerun.PinnedPrimaryKey[1]), edgeIDs...))
+		columns := s.SelectedColumns()
+		s.Select(joinT.C(pipelinerun.PinnedPrimaryKey[1]))
+		s.AppendSelect(columns...)
+		s.SetDistinct(false)
+	})
+	if err := query.prepareQuery(ctx); err != nil {
+		return err
+	}
+	qr := QuerierFunc(func(ctx context.Context, q Query) (Value, error) {
+		return query.sqlAll(ctx, func(_ context.Context, spec *sqlgraph.QuerySpec) {
+			assign := spec.Assign
+			values := spec.ScanValues
+			spec.ScanValues = func(columns []string) ([]any, error) {
+				values, err := values(columns[1:])
+				if err != nil {
+					return nil, err
+				}
+				return append([]any{new(sql.NullString)}, values...), nil
+			}
+			spec.Assign = func(columns []string, values []any) error {
+				outValue := values[0].(*sql.NullString).String
+				inValue := values[1].(*sql.NullString).String
+				if nids[inValue] == nil {
+					nids[inValue] = map[*PipelineRun]struct{}{byID[outValue]: {}}
+					return assign(columns[1:], values[1:])
+				}
+				nids[inValue][byID[outValue]] = struct{}{}
+				return nil
+			}
+		})
+	})
+	neighbors, err := withInterceptors[[]*Artifact](ctx, query, qr, query.inters)
+	if err != nil {
+		return err
+	}
+	for _, n := range neighbors {
+		nodes, ok := nids[n.ID]
+		if !ok {
+			return fmt.Errorf(`unexpected "pinned" node returned %v`, n.ID)
+		}
+		for kn := range nodes {
+			assign(kn, n)
 		}
 	}
 	return nil
@@ -699,6 +812,20 @@ func (_q *PipelineRunQuery) sqlQuery(ctx context.Context) *sql.Selector {
 func (_q *PipelineRunQuery) Modify(modifiers ...func(s *sql.Selector)) *PipelineRunSelect {
 	_q.modifiers = append(_q.modifiers, modifiers...)
 	return _q.Select()
+}
+
+// WithNamedPinned tells the query-builder to eager-load the nodes that are connected to the "pinned"
+// edge with the given name. The optional arguments are used to configure the query builder of the edge.
+func (_q *PipelineRunQuery) WithNamedPinned(name string, opts ...func(*ArtifactQuery)) *PipelineRunQuery {
+	query := (&ArtifactClient{config: _q.config}).Query()
+	for _, opt := range opts {
+		opt(query)
+	}
+	if _q.withNamedPinned == nil {
+		_q.withNamedPinned = make(map[string]*ArtifactQuery)
+	}
+	_q.withNamedPinned[name] = query
+	return _q
 }
 
 // WithNamedChildren tells the query-builder to eager-load the nodes that are connected to the "children"

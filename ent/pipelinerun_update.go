@@ -12,6 +12,7 @@ import (
 	"entgo.io/ent/dialect/sql/sqlgraph"
 	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
+	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
@@ -235,6 +236,21 @@ func (_u *PipelineRunUpdate) AddRetries(v int) *PipelineRunUpdate {
 	return _u
 }
 
+// AddPinnedIDs adds the "pinned" edge to the Artifact entity by IDs.
+func (_u *PipelineRunUpdate) AddPinnedIDs(ids ...string) *PipelineRunUpdate {
+	_u.mutation.AddPinnedIDs(ids...)
+	return _u
+}
+
+// AddPinned adds the "pinned" edges to the Artifact entity.
+func (_u *PipelineRunUpdate) AddPinned(v ...*Artifact) *PipelineRunUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddPinnedIDs(ids...)
+}
+
 // AddChildIDs adds the "children" edge to the PipelineRun entity by IDs.
 func (_u *PipelineRunUpdate) AddChildIDs(ids ...string) *PipelineRunUpdate {
 	_u.mutation.AddChildIDs(ids...)
@@ -253,6 +269,27 @@ func (_u *PipelineRunUpdate) AddChildren(v ...*PipelineRun) *PipelineRunUpdate {
 // Mutation returns the PipelineRunMutation object of the builder.
 func (_u *PipelineRunUpdate) Mutation() *PipelineRunMutation {
 	return _u.mutation
+}
+
+// ClearPinned clears all "pinned" edges to the Artifact entity.
+func (_u *PipelineRunUpdate) ClearPinned() *PipelineRunUpdate {
+	_u.mutation.ClearPinned()
+	return _u
+}
+
+// RemovePinnedIDs removes the "pinned" edge to Artifact entities by IDs.
+func (_u *PipelineRunUpdate) RemovePinnedIDs(ids ...string) *PipelineRunUpdate {
+	_u.mutation.RemovePinnedIDs(ids...)
+	return _u
+}
+
+// RemovePinned removes "pinned" edges to Artifact entities.
+func (_u *PipelineRunUpdate) RemovePinned(v ...*Artifact) *PipelineRunUpdate {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemovePinnedIDs(ids...)
 }
 
 // ClearChildren clears all "children" edges to the PipelineRun entity.
@@ -395,6 +432,51 @@ func (_u *PipelineRunUpdate) sqlSave(ctx context.Context) (_node int, err error)
 	}
 	if value, ok := _u.mutation.AddedRetries(); ok {
 		_spec.AddField(pipelinerun.FieldRetries, field.TypeInt, value)
+	}
+	if _u.mutation.PinnedCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   pipelinerun.PinnedTable,
+			Columns: pipelinerun.PinnedPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(artifact.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedPinnedIDs(); len(nodes) > 0 && !_u.mutation.PinnedCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   pipelinerun.PinnedTable,
+			Columns: pipelinerun.PinnedPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(artifact.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.PinnedIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   pipelinerun.PinnedTable,
+			Columns: pipelinerun.PinnedPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(artifact.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
 	}
 	if _u.mutation.ChildrenCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -667,6 +749,21 @@ func (_u *PipelineRunUpdateOne) AddRetries(v int) *PipelineRunUpdateOne {
 	return _u
 }
 
+// AddPinnedIDs adds the "pinned" edge to the Artifact entity by IDs.
+func (_u *PipelineRunUpdateOne) AddPinnedIDs(ids ...string) *PipelineRunUpdateOne {
+	_u.mutation.AddPinnedIDs(ids...)
+	return _u
+}
+
+// AddPinned adds the "pinned" edges to the Artifact entity.
+func (_u *PipelineRunUpdateOne) AddPinned(v ...*Artifact) *PipelineRunUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.AddPinnedIDs(ids...)
+}
+
 // AddChildIDs adds the "children" edge to the PipelineRun entity by IDs.
 func (_u *PipelineRunUpdateOne) AddChildIDs(ids ...string) *PipelineRunUpdateOne {
 	_u.mutation.AddChildIDs(ids...)
@@ -685,6 +782,27 @@ func (_u *PipelineRunUpdateOne) AddChildren(v ...*PipelineRun) *PipelineRunUpdat
 // Mutation returns the PipelineRunMutation object of the builder.
 func (_u *PipelineRunUpdateOne) Mutation() *PipelineRunMutation {
 	return _u.mutation
+}
+
+// ClearPinned clears all "pinned" edges to the Artifact entity.
+func (_u *PipelineRunUpdateOne) ClearPinned() *PipelineRunUpdateOne {
+	_u.mutation.ClearPinned()
+	return _u
+}
+
+// RemovePinnedIDs removes the "pinned" edge to Artifact entities by IDs.
+func (_u *PipelineRunUpdateOne) RemovePinnedIDs(ids ...string) *PipelineRunUpdateOne {
+	_u.mutation.RemovePinnedIDs(ids...)
+	return _u
+}
+
+// RemovePinned removes "pinned" edges to Artifact entities.
+func (_u *PipelineRunUpdateOne) RemovePinned(v ...*Artifact) *PipelineRunUpdateOne {
+	ids := make([]string, len(v))
+	for i := range v {
+		ids[i] = v[i].ID
+	}
+	return _u.RemovePinnedIDs(ids...)
 }
 
 // ClearChildren clears all "children" edges to the PipelineRun entity.
@@ -857,6 +975,51 @@ func (_u *PipelineRunUpdateOne) sqlSave(ctx context.Context) (_node *PipelineRun
 	}
 	if value, ok := _u.mutation.AddedRetries(); ok {
 		_spec.AddField(pipelinerun.FieldRetries, field.TypeInt, value)
+	}
+	if _u.mutation.PinnedCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   pipelinerun.PinnedTable,
+			Columns: pipelinerun.PinnedPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(artifact.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.RemovedPinnedIDs(); len(nodes) > 0 && !_u.mutation.PinnedCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   pipelinerun.PinnedTable,
+			Columns: pipelinerun.PinnedPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(artifact.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.PinnedIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2M,
+			Inverse: true,
+			Table:   pipelinerun.PinnedTable,
+			Columns: pipelinerun.PinnedPrimaryKey,
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(artifact.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
 	}
 	if _u.mutation.ChildrenCleared() {
 		edge := &sqlgraph.EdgeSpec{

@@ -22,6 +22,8 @@ type Tx struct {
 	AliasChange *AliasChangeClient
 	// Artifact is the client for interacting with the Artifact builders.
 	Artifact *ArtifactClient
+	// BackboneState is the client for interacting with the BackboneState builders.
+	BackboneState *BackboneStateClient
 	// Backfill is the client for interacting with the Backfill builders.
 	Backfill *BackfillClient
 	// Battle is the client for interacting with the Battle builders.
@@ -50,6 +52,8 @@ type Tx struct {
 	ExperimentArm *ExperimentArmClient
 	// Hold is the client for interacting with the Hold builders.
 	Hold *HoldClient
+	// LearnedReward is the client for interacting with the LearnedReward builders.
+	LearnedReward *LearnedRewardClient
 	// Ledger is the client for interacting with the Ledger builders.
 	Ledger *LedgerClient
 	// PairCount is the client for interacting with the PairCount builders.
@@ -78,6 +82,8 @@ type Tx struct {
 	SubmissionAlias *SubmissionAliasClient
 	// UncountedVote is the client for interacting with the UncountedVote builders.
 	UncountedVote *UncountedVoteClient
+	// UploadedPair is the client for interacting with the UploadedPair builders.
+	UploadedPair *UploadedPairClient
 	// Voter is the client for interacting with the Voter builders.
 	Voter *VoterClient
 	// VoterCount is the client for interacting with the VoterCount builders.
@@ -219,6 +225,7 @@ func (tx *Tx) init() {
 	tx.APIKey = NewAPIKeyClient(tx.config)
 	tx.AliasChange = NewAliasChangeClient(tx.config)
 	tx.Artifact = NewArtifactClient(tx.config)
+	tx.BackboneState = NewBackboneStateClient(tx.config)
 	tx.Backfill = NewBackfillClient(tx.config)
 	tx.Battle = NewBattleClient(tx.config)
 	tx.BattleImport = NewBattleImportClient(tx.config)
@@ -233,6 +240,7 @@ func (tx *Tx) init() {
 	tx.Developer = NewDeveloperClient(tx.config)
 	tx.ExperimentArm = NewExperimentArmClient(tx.config)
 	tx.Hold = NewHoldClient(tx.config)
+	tx.LearnedReward = NewLearnedRewardClient(tx.config)
 	tx.Ledger = NewLedgerClient(tx.config)
 	tx.PairCount = NewPairCountClient(tx.config)
 	tx.PipelineRun = NewPipelineRunClient(tx.config)
@@ -247,6 +255,7 @@ func (tx *Tx) init() {
 	tx.Submission = NewSubmissionClient(tx.config)
 	tx.SubmissionAlias = NewSubmissionAliasClient(tx.config)
 	tx.UncountedVote = NewUncountedVoteClient(tx.config)
+	tx.UploadedPair = NewUploadedPairClient(tx.config)
 	tx.Voter = NewVoterClient(tx.config)
 	tx.VoterCount = NewVoterCountClient(tx.config)
 	tx.Weakness = NewWeaknessClient(tx.config)

@@ -349,6 +349,30 @@ type ReplyFeedbackPayload struct {
 	UserErrors []*UserError `json:"userErrors"`
 }
 
+// A learned reward to delete.
+type RewardDeleteInput struct {
+	// Its slug.
+	Reward string `json:"reward"`
+}
+
+// The result of a change to a learned reward.
+type RewardPayload struct {
+	// The reward.
+	Reward *ent.LearnedReward `json:"reward,omitempty"`
+	// Its training. Follow it with `runEvents`.
+	Run *ent.PipelineRun `json:"run,omitempty"`
+	// Why nothing changed.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// A schedule to set or to end.
+type RewardScheduleInput struct {
+	// A slug or a name. That version's request is repeated, for its owner.
+	Reward string `json:"reward"`
+	// The time between trainings. Null ends the schedule.
+	EveryHours *float64 `json:"everyHours,omitempty"`
+}
+
 // A run to cancel.
 type RunCancelInput struct {
 	// The run's id.

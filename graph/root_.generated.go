@@ -18,6 +18,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/feedback"
+	"github.com/tiltyard/tiltyard/internal/arena/training"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/prompt"
@@ -46,6 +47,7 @@ type ResolverRoot interface {
 	DeviceEngine() DeviceEngineResolver
 	Experiment() ExperimentResolver
 	LeaderboardConnection() LeaderboardConnectionResolver
+	LearnedReward() LearnedRewardResolver
 	Mutation() MutationResolver
 	PipelineRun() PipelineRunResolver
 	Query() QueryResolver
@@ -559,6 +561,41 @@ type ComplexityRoot struct {
 		WorstRank  func(childComplexity int) int
 	}
 
+	LearnedReward struct {
+		Accuracy          func(childComplexity int) int
+		Backbone          func(childComplexity int) int
+		Baselines         func(childComplexity int) int
+		CreatedAt         func(childComplexity int) int
+		Developer         func(childComplexity int) int
+		File              func(childComplexity int) int
+		ID                func(childComplexity int) int
+		Name              func(childComplexity int) int
+		NextTrainingAt    func(childComplexity int) int
+		Notes             func(childComplexity int) int
+		NumConversations  func(childComplexity int) int
+		NumPairs          func(childComplexity int) int
+		NumVoters         func(childComplexity int) int
+		PresentReward     func(childComplexity int) int
+		RetrainEveryHours func(childComplexity int) int
+		Run               func(childComplexity int) int
+		Slug              func(childComplexity int) int
+		Sources           func(childComplexity int) int
+		Status            func(childComplexity int) int
+		Summary           func(childComplexity int) int
+		Version           func(childComplexity int) int
+	}
+
+	LearnedRewardConnection struct {
+		Edges      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	LearnedRewardEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
 	Limits struct {
 		BodyBytes            func(childComplexity int) int
 		ConversationBytes    func(childComplexity int) int
@@ -601,6 +638,9 @@ type ComplexityRoot struct {
 		ExperimentCancel        func(childComplexity int, input ExperimentCancelInput) int
 		ExperimentCreate        func(childComplexity int, input compare.ExperimentInput) int
 		ReplyFeedback           func(childComplexity int, input feedback.Input) int
+		RewardDelete            func(childComplexity int, input RewardDeleteInput) int
+		RewardSchedule          func(childComplexity int, input RewardScheduleInput) int
+		RewardTrain             func(childComplexity int, input training.Input) int
 		RunCancel               func(childComplexity int, input RunCancelInput) int
 		RunRetry                func(childComplexity int, input RunRetryInput) int
 		SubmissionBuild         func(childComplexity int, input SubmissionBuildInput) int
@@ -625,6 +665,11 @@ type ComplexityRoot struct {
 		HasNextPage     func(childComplexity int) int
 		HasPreviousPage func(childComplexity int) int
 		StartCursor     func(childComplexity int) int
+	}
+
+	PairSource struct {
+		NumPairs func(childComplexity int) int
+		Signal   func(childComplexity int) int
 	}
 
 	Percentile struct {
@@ -704,6 +749,8 @@ type ComplexityRoot struct {
 		OpenBattles     func(childComplexity int, voter *string) int
 		RecordedReplies func(childComplexity int, first *int, after *entgql.Cursor[string], submission *string, voter *string) int
 		RecordedReply   func(childComplexity int, id string) int
+		Reward          func(childComplexity int, slug string) int
+		Rewards         func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], name *string) int
 		Run             func(childComplexity int, id string) int
 		Runs            func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], where *ent.PipelineRunWhereInput) int
 		Server          func(childComplexity int) int
@@ -803,6 +850,23 @@ type ComplexityRoot struct {
 		VoidedBattles func(childComplexity int) int
 	}
 
+	RewardBackbone struct {
+		Layers   func(childComplexity int) int
+		Repo     func(childComplexity int) int
+		Revision func(childComplexity int) int
+	}
+
+	RewardBaseline struct {
+		Accuracy func(childComplexity int) int
+		Name     func(childComplexity int) int
+	}
+
+	RewardPayload struct {
+		Reward     func(childComplexity int) int
+		Run        func(childComplexity int) int
+		UserErrors func(childComplexity int) int
+	}
+
 	RunEvent struct {
 		At       func(childComplexity int) int
 		Cursor   func(childComplexity int) int
@@ -889,6 +953,7 @@ type ComplexityRoot struct {
 		Kind               func(childComplexity int) int
 		LanguageModel      func(childComplexity int) int
 		LeaderboardEntry   func(childComplexity int, adjusted bool, independent bool) int
+		LearnedReward      func(childComplexity int) int
 		Members            func(childComplexity int) int
 		ModelArchitecture  func(childComplexity int) int
 		ModelGroup         func(childComplexity int) int
@@ -960,6 +1025,7 @@ type ComplexityRoot struct {
 		Formatter          func(childComplexity int) int
 		GenerationParams   func(childComplexity int) int
 		InputTokens        func(childComplexity int) int
+		LearnedReward      func(childComplexity int) int
 		MemoryBytes        func(childComplexity int) int
 		ModelArchitecture  func(childComplexity int) int
 		ModelGroup         func(childComplexity int) int
@@ -3015,6 +3081,165 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.LeaderboardEntry.WorstRank(childComplexity), true
 
+	case "LearnedReward.accuracy":
+		if e.ComplexityRoot.LearnedReward.Accuracy == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Accuracy(childComplexity), true
+	case "LearnedReward.backbone":
+		if e.ComplexityRoot.LearnedReward.Backbone == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Backbone(childComplexity), true
+	case "LearnedReward.baselines":
+		if e.ComplexityRoot.LearnedReward.Baselines == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Baselines(childComplexity), true
+	case "LearnedReward.createdAt":
+		if e.ComplexityRoot.LearnedReward.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.CreatedAt(childComplexity), true
+	case "LearnedReward.developer":
+		if e.ComplexityRoot.LearnedReward.Developer == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Developer(childComplexity), true
+	case "LearnedReward.file":
+		if e.ComplexityRoot.LearnedReward.File == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.File(childComplexity), true
+	case "LearnedReward.id":
+		if e.ComplexityRoot.LearnedReward.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.ID(childComplexity), true
+	case "LearnedReward.name":
+		if e.ComplexityRoot.LearnedReward.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Name(childComplexity), true
+	case "LearnedReward.nextTrainingAt":
+		if e.ComplexityRoot.LearnedReward.NextTrainingAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.NextTrainingAt(childComplexity), true
+	case "LearnedReward.notes":
+		if e.ComplexityRoot.LearnedReward.Notes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Notes(childComplexity), true
+	case "LearnedReward.numConversations":
+		if e.ComplexityRoot.LearnedReward.NumConversations == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.NumConversations(childComplexity), true
+	case "LearnedReward.numPairs":
+		if e.ComplexityRoot.LearnedReward.NumPairs == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.NumPairs(childComplexity), true
+	case "LearnedReward.numVoters":
+		if e.ComplexityRoot.LearnedReward.NumVoters == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.NumVoters(childComplexity), true
+	case "LearnedReward.presentReward":
+		if e.ComplexityRoot.LearnedReward.PresentReward == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.PresentReward(childComplexity), true
+	case "LearnedReward.retrainEveryHours":
+		if e.ComplexityRoot.LearnedReward.RetrainEveryHours == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.RetrainEveryHours(childComplexity), true
+	case "LearnedReward.run":
+		if e.ComplexityRoot.LearnedReward.Run == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Run(childComplexity), true
+	case "LearnedReward.slug":
+		if e.ComplexityRoot.LearnedReward.Slug == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Slug(childComplexity), true
+	case "LearnedReward.sources":
+		if e.ComplexityRoot.LearnedReward.Sources == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Sources(childComplexity), true
+	case "LearnedReward.status":
+		if e.ComplexityRoot.LearnedReward.Status == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Status(childComplexity), true
+	case "LearnedReward.summary":
+		if e.ComplexityRoot.LearnedReward.Summary == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Summary(childComplexity), true
+	case "LearnedReward.version":
+		if e.ComplexityRoot.LearnedReward.Version == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedReward.Version(childComplexity), true
+
+	case "LearnedRewardConnection.edges":
+		if e.ComplexityRoot.LearnedRewardConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedRewardConnection.Edges(childComplexity), true
+	case "LearnedRewardConnection.pageInfo":
+		if e.ComplexityRoot.LearnedRewardConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedRewardConnection.PageInfo(childComplexity), true
+	case "LearnedRewardConnection.totalCount":
+		if e.ComplexityRoot.LearnedRewardConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedRewardConnection.TotalCount(childComplexity), true
+
+	case "LearnedRewardEdge.cursor":
+		if e.ComplexityRoot.LearnedRewardEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedRewardEdge.Cursor(childComplexity), true
+	case "LearnedRewardEdge.node":
+		if e.ComplexityRoot.LearnedRewardEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.LearnedRewardEdge.Node(childComplexity), true
+
 	case "Limits.bodyBytes":
 		if e.ComplexityRoot.Limits.BodyBytes == nil {
 			break
@@ -3342,6 +3567,39 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.ReplyFeedback(childComplexity, args["input"].(feedback.Input)), true
+	case "Mutation.rewardDelete":
+		if e.ComplexityRoot.Mutation.RewardDelete == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_rewardDelete_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.RewardDelete(childComplexity, args["input"].(RewardDeleteInput)), true
+	case "Mutation.rewardSchedule":
+		if e.ComplexityRoot.Mutation.RewardSchedule == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_rewardSchedule_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.RewardSchedule(childComplexity, args["input"].(RewardScheduleInput)), true
+	case "Mutation.rewardTrain":
+		if e.ComplexityRoot.Mutation.RewardTrain == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_rewardTrain_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.RewardTrain(childComplexity, args["input"].(training.Input)), true
 	case "Mutation.runCancel":
 		if e.ComplexityRoot.Mutation.RunCancel == nil {
 			break
@@ -3549,6 +3807,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.PageInfo.StartCursor(childComplexity), true
+
+	case "PairSource.numPairs":
+		if e.ComplexityRoot.PairSource.NumPairs == nil {
+			break
+		}
+
+		return e.ComplexityRoot.PairSource.NumPairs(childComplexity), true
+	case "PairSource.signal":
+		if e.ComplexityRoot.PairSource.Signal == nil {
+			break
+		}
+
+		return e.ComplexityRoot.PairSource.Signal(childComplexity), true
 
 	case "Percentile.percentile":
 		if e.ComplexityRoot.Percentile.Percentile == nil {
@@ -3988,6 +4259,28 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.RecordedReply(childComplexity, args["id"].(string)), true
+	case "Query.reward":
+		if e.ComplexityRoot.Query.Reward == nil {
+			break
+		}
+
+		args, err := ec.field_Query_reward_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Reward(childComplexity, args["slug"].(string)), true
+	case "Query.rewards":
+		if e.ComplexityRoot.Query.Rewards == nil {
+			break
+		}
+
+		args, err := ec.field_Query_rewards_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Rewards(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["name"].(*string)), true
 	case "Query.run":
 		if e.ComplexityRoot.Query.Run == nil {
 			break
@@ -4426,6 +4719,57 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Retirement.VoidedBattles(childComplexity), true
 
+	case "RewardBackbone.layers":
+		if e.ComplexityRoot.RewardBackbone.Layers == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RewardBackbone.Layers(childComplexity), true
+	case "RewardBackbone.repo":
+		if e.ComplexityRoot.RewardBackbone.Repo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RewardBackbone.Repo(childComplexity), true
+	case "RewardBackbone.revision":
+		if e.ComplexityRoot.RewardBackbone.Revision == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RewardBackbone.Revision(childComplexity), true
+
+	case "RewardBaseline.accuracy":
+		if e.ComplexityRoot.RewardBaseline.Accuracy == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RewardBaseline.Accuracy(childComplexity), true
+	case "RewardBaseline.name":
+		if e.ComplexityRoot.RewardBaseline.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RewardBaseline.Name(childComplexity), true
+
+	case "RewardPayload.reward":
+		if e.ComplexityRoot.RewardPayload.Reward == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RewardPayload.Reward(childComplexity), true
+	case "RewardPayload.run":
+		if e.ComplexityRoot.RewardPayload.Run == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RewardPayload.Run(childComplexity), true
+	case "RewardPayload.userErrors":
+		if e.ComplexityRoot.RewardPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.RewardPayload.UserErrors(childComplexity), true
+
 	case "RunEvent.at":
 		if e.ComplexityRoot.RunEvent.At == nil {
 			break
@@ -4793,6 +5137,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.LeaderboardEntry(childComplexity, args["adjusted"].(bool), args["independent"].(bool)), true
+	case "Submission.learnedReward":
+		if e.ComplexityRoot.Submission.LearnedReward == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.LearnedReward(childComplexity), true
 	case "Submission.members":
 		if e.ComplexityRoot.Submission.Members == nil {
 			break
@@ -5144,6 +5494,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.SubmissionReport.InputTokens(childComplexity), true
+	case "SubmissionReport.learnedReward":
+		if e.ComplexityRoot.SubmissionReport.LearnedReward == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.LearnedReward(childComplexity), true
 	case "SubmissionReport.memoryBytes":
 		if e.ComplexityRoot.SubmissionReport.MemoryBytes == nil {
 			break
@@ -5617,6 +5973,9 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("MessageInput", ec.unmarshalInputMessageInput),
 			graphql.NewInputUnmarshaler("PipelineRunWhereInput", ec.unmarshalInputPipelineRunWhereInput),
 			graphql.NewInputUnmarshaler("ReplyFeedbackInput", ec.unmarshalInputReplyFeedbackInput),
+			graphql.NewInputUnmarshaler("RewardDeleteInput", ec.unmarshalInputRewardDeleteInput),
+			graphql.NewInputUnmarshaler("RewardScheduleInput", ec.unmarshalInputRewardScheduleInput),
+			graphql.NewInputUnmarshaler("RewardTrainInput", ec.unmarshalInputRewardTrainInput),
 			graphql.NewInputUnmarshaler("RunCancelInput", ec.unmarshalInputRunCancelInput),
 			graphql.NewInputUnmarshaler("RunRetryInput", ec.unmarshalInputRunRetryInput),
 			graphql.NewInputUnmarshaler("SubmissionBuildInput", ec.unmarshalInputSubmissionBuildInput),
@@ -5726,7 +6085,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "experiment.graphqls" "feedback.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "voters.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "experiment.graphqls" "feedback.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "training.graphqls" "voters.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -5764,6 +6123,7 @@ var sources = []*ast.Source{
 	{Name: "submission.graphqls", Input: sourceData("submission.graphqls"), BuiltIn: false},
 	{Name: "submit.graphqls", Input: sourceData("submit.graphqls"), BuiltIn: false},
 	{Name: "token.graphqls", Input: sourceData("token.graphqls"), BuiltIn: false},
+	{Name: "training.graphqls", Input: sourceData("training.graphqls"), BuiltIn: false},
 	{Name: "voters.graphqls", Input: sourceData("voters.graphqls"), BuiltIn: false},
 }
 var parsedSchema = gqlparser.MustLoadSchema(sources...)
@@ -6764,6 +7124,76 @@ func (ec *executionContext) childFields_LeaderboardEntry(ctx context.Context, fi
 	return nil, fmt.Errorf("no field named %q was found under type LeaderboardEntry", field.Name)
 }
 
+func (ec *executionContext) childFields_LearnedReward(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_LearnedReward_id(ctx, field)
+	case "slug":
+		return ec.fieldContext_LearnedReward_slug(ctx, field)
+	case "name":
+		return ec.fieldContext_LearnedReward_name(ctx, field)
+	case "version":
+		return ec.fieldContext_LearnedReward_version(ctx, field)
+	case "developer":
+		return ec.fieldContext_LearnedReward_developer(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_LearnedReward_createdAt(ctx, field)
+	case "status":
+		return ec.fieldContext_LearnedReward_status(ctx, field)
+	case "run":
+		return ec.fieldContext_LearnedReward_run(ctx, field)
+	case "summary":
+		return ec.fieldContext_LearnedReward_summary(ctx, field)
+	case "numPairs":
+		return ec.fieldContext_LearnedReward_numPairs(ctx, field)
+	case "numConversations":
+		return ec.fieldContext_LearnedReward_numConversations(ctx, field)
+	case "numVoters":
+		return ec.fieldContext_LearnedReward_numVoters(ctx, field)
+	case "sources":
+		return ec.fieldContext_LearnedReward_sources(ctx, field)
+	case "accuracy":
+		return ec.fieldContext_LearnedReward_accuracy(ctx, field)
+	case "baselines":
+		return ec.fieldContext_LearnedReward_baselines(ctx, field)
+	case "presentReward":
+		return ec.fieldContext_LearnedReward_presentReward(ctx, field)
+	case "notes":
+		return ec.fieldContext_LearnedReward_notes(ctx, field)
+	case "backbone":
+		return ec.fieldContext_LearnedReward_backbone(ctx, field)
+	case "file":
+		return ec.fieldContext_LearnedReward_file(ctx, field)
+	case "retrainEveryHours":
+		return ec.fieldContext_LearnedReward_retrainEveryHours(ctx, field)
+	case "nextTrainingAt":
+		return ec.fieldContext_LearnedReward_nextTrainingAt(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LearnedReward", field.Name)
+}
+
+func (ec *executionContext) childFields_LearnedRewardConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_LearnedRewardConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_LearnedRewardConnection_pageInfo(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_LearnedRewardConnection_totalCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LearnedRewardConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_LearnedRewardEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_LearnedRewardEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_LearnedRewardEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type LearnedRewardEdge", field.Name)
+}
+
 func (ec *executionContext) childFields_Limits(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "bodyBytes":
@@ -6812,6 +7242,16 @@ func (ec *executionContext) childFields_PageInfo(ctx context.Context, field grap
 		return ec.fieldContext_PageInfo_endCursor(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type PageInfo", field.Name)
+}
+
+func (ec *executionContext) childFields_PairSource(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "signal":
+		return ec.fieldContext_PairSource_signal(ctx, field)
+	case "numPairs":
+		return ec.fieldContext_PairSource_numPairs(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type PairSource", field.Name)
 }
 
 func (ec *executionContext) childFields_Percentile(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7100,6 +7540,40 @@ func (ec *executionContext) childFields_Retirement(ctx context.Context, field gr
 	return nil, fmt.Errorf("no field named %q was found under type Retirement", field.Name)
 }
 
+func (ec *executionContext) childFields_RewardBackbone(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "repo":
+		return ec.fieldContext_RewardBackbone_repo(ctx, field)
+	case "revision":
+		return ec.fieldContext_RewardBackbone_revision(ctx, field)
+	case "layers":
+		return ec.fieldContext_RewardBackbone_layers(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RewardBackbone", field.Name)
+}
+
+func (ec *executionContext) childFields_RewardBaseline(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_RewardBaseline_name(ctx, field)
+	case "accuracy":
+		return ec.fieldContext_RewardBaseline_accuracy(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RewardBaseline", field.Name)
+}
+
+func (ec *executionContext) childFields_RewardPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "reward":
+		return ec.fieldContext_RewardPayload_reward(ctx, field)
+	case "run":
+		return ec.fieldContext_RewardPayload_run(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_RewardPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type RewardPayload", field.Name)
+}
+
 func (ec *executionContext) childFields_RunEvent(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "cursor":
@@ -7340,6 +7814,8 @@ func (ec *executionContext) childFields_Submission(ctx context.Context, field gr
 		return ec.fieldContext_Submission_ratingHistory(ctx, field)
 	case "retirement":
 		return ec.fieldContext_Submission_retirement(ctx, field)
+	case "learnedReward":
+		return ec.fieldContext_Submission_learnedReward(ctx, field)
 	case "rewardLabel":
 		return ec.fieldContext_Submission_rewardLabel(ctx, field)
 	case "rewardDirection":
@@ -7442,6 +7918,8 @@ func (ec *executionContext) childFields_SubmissionReport(ctx context.Context, fi
 		return ec.fieldContext_SubmissionReport_cut(ctx, field)
 	case "warnings":
 		return ec.fieldContext_SubmissionReport_warnings(ctx, field)
+	case "learnedReward":
+		return ec.fieldContext_SubmissionReport_learnedReward(ctx, field)
 	case "rewardLabel":
 		return ec.fieldContext_SubmissionReport_rewardLabel(ctx, field)
 	case "rewardDirection":

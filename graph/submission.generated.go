@@ -57,6 +57,7 @@ type SubmissionResolver interface {
 	LeaderboardEntry(ctx context.Context, obj *ent.Submission, adjusted bool, independent bool) (*arena.Row, error)
 	RatingHistory(ctx context.Context, obj *ent.Submission) ([]*ent.RatingSnapshot, error)
 
+	LearnedReward(ctx context.Context, obj *ent.Submission) (*string, error)
 	RewardLabel(ctx context.Context, obj *ent.Submission) (*string, error)
 	RewardDirection(ctx context.Context, obj *ent.Submission) (*record.RewardDirection, error)
 	RewardEndToken(ctx context.Context, obj *ent.Submission) (*bool, error)
@@ -2002,6 +2003,29 @@ func (ec *executionContext) fieldContext_Submission_retirement(_ context.Context
 	return fc, nil
 }
 
+func (ec *executionContext) _Submission_learnedReward(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Submission_learnedReward(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Submission().LearnedReward(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Submission_learnedReward(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Submission", field, true, true, "String")
+}
+
 func (ec *executionContext) _Submission_rewardLabel(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -2969,6 +2993,12 @@ func (ec *executionContext) _Submission(ctx context.Context, sel ast.SelectionSe
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "learnedReward":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, false,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Submission_learnedReward(ctx, field, obj)
+				})
 		case "rewardLabel":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, false,

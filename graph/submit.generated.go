@@ -788,6 +788,29 @@ func (ec *executionContext) fieldContext_SubmissionReport_warnings(_ context.Con
 	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
 }
 
+func (ec *executionContext) _SubmissionReport_learnedReward(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_learnedReward(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.LearnedReward, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_learnedReward(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
 func (ec *executionContext) _SubmissionReport_rewardLabel(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -1766,6 +1789,11 @@ func (ec *executionContext) _SubmissionReport(ctx context.Context, sel ast.Selec
 		case "warnings":
 			out.Values[i] = ec._SubmissionReport_warnings(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "learnedReward":
+			out.Values[i] = ec._SubmissionReport_learnedReward(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
 		case "rewardLabel":

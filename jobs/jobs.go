@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
 	"github.com/tiltyard/tiltyard/internal/arena/logs"
+	"github.com/tiltyard/tiltyard/internal/arena/training"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/recovery"
@@ -32,6 +33,7 @@ type Workers struct {
 	Arena       *arena.Service
 	Logs        *logs.Service
 	Comparisons *compare.Service
+	Training    *training.Service
 
 	Measurements Measurements
 	// Queues is how many runs of each queue go at once.

@@ -81,15 +81,20 @@ func (j *job) serveJudge(ctx context.Context) (*ent.Artifact, error) {
 			return nil, err
 		}
 	}
+	return a, j.serveAside(ctx, a)
+}
+
+// serveAside deploys an artifact within a stage that has other work to do.
+func (j *job) serveAside(ctx context.Context, a *ent.Artifact) error {
 	manifest, err := j.Fleet.Render(ctx, a)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	err = j.write(ctx, func(ctx context.Context, tx *store.Tx) error { return fleet.SaveDeployment(ctx, tx, a, manifest) })
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return a, j.startEngine(ctx, a)
+	return j.startEngine(ctx, a)
 }
 
 // buildAside builds a claimed artifact within a stage that has other work to do.
@@ -98,7 +103,11 @@ func (j *job) buildAside(ctx context.Context, h *ent.Hold) (*ent.Artifact, error
 	if err != nil {
 		return nil, err
 	}
-	built, err := j.Fleet.Build(ctx, h.Edges.Artifact, c, func(p fleet.BuildProgress) {
+	return j.buildFrom(ctx, h.Edges.Artifact, c)
+}
+
+func (j *job) buildFrom(ctx context.Context, a *ent.Artifact, c *fleet.Checkpoint) (*ent.Artifact, error) {
+	built, err := j.Fleet.Build(ctx, a, c, func(p fleet.BuildProgress) {
 		j.lease.Progress(j.step.stages[0], p.SourceBytes, p.TotalSourceBytes, "bytes")
 	})
 	if err != nil {
@@ -107,5 +116,5 @@ func (j *job) buildAside(ctx context.Context, h *ent.Hold) (*ent.Artifact, error
 	if err := j.write(ctx, built.Commit); err != nil {
 		return nil, err
 	}
-	return j.DB.Read.Artifact.Get(ctx, h.ArtifactID)
+	return j.DB.Read.Artifact.Get(ctx, a.ID)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // steps has the code for every stage. The stages of each kind of run, and their order, are in package run.
-var steps = []step{build, template, deploy, stressCheck, safety, profile, evaluate, play, judge, undeploy, deleteArtifacts}
+var steps = []step{build, template, deploy, stressCheck, safety, profile, evaluate, play, judge, collect, backbone, readStates, fit, undeploy, deleteArtifacts}
 
 // stepAt returns the step that begins with a stage.
 func stepAt(stage record.StageName) step {

@@ -29,6 +29,7 @@ func (w *Workers) sweeps() map[string]sweep {
 		"refit":       {w.SweepInterval, w.Arena.Boards.RefitIfDue},
 		"battles":     {10 * w.SweepInterval, w.Arena.DeleteExpired},
 		"imports":     {10 * w.SweepInterval, w.Logs.DeleteAbandoned},
+		"training":    {w.SweepInterval, w.Training.Sweep},
 		"stray-files": {time.Hour, w.Fleet.DeleteStrayFiles},
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
 )
 
 // nodes loads each type of Node by the prefix of its ids. The row's policy decides who gets it.
@@ -39,6 +40,9 @@ var nodes = map[string]func(ctx context.Context, s Services, id string) (ent.Nod
 	},
 	"run": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.PipelineRun.Get(ctx, id)
+	},
+	"rwd": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.Training.Query().Where(learnedreward.ID(id)).Only(ctx)
 	},
 	"sub": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.Submission.Get(ctx, id)

@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/logs"
 	"github.com/tiltyard/tiltyard/internal/arena/pairs"
+	"github.com/tiltyard/tiltyard/internal/arena/training"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
@@ -36,6 +37,7 @@ type Services struct {
 	Arena       *arena.Service
 	Comparisons *compare.Service
 	Logs        *logs.Service
+	Training    *training.Service
 	Voters      *voters.Service
 	Feedback    *feedback.Service
 	Pairs       *pairs.Source

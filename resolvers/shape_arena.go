@@ -78,3 +78,11 @@ func (r *Resolver) boardPage(first *int, after *entgql.Cursor[string], where *bo
 	}
 	return page, nil
 }
+
+func trained(reward *ent.LearnedReward, err error) (*graph.RewardPayload, error) {
+	if err != nil {
+		faults, err := userErrors(err)
+		return &graph.RewardPayload{UserErrors: faults}, err
+	}
+	return &graph.RewardPayload{Reward: reward, Run: reward.Edges.Run}, nil
+}

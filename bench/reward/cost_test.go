@@ -99,7 +99,7 @@ func TestCostOfTraining(t *testing.T) {
 // The chat model finds all but the newest turn in its cache, as it does in use. The backbone's window moves on, so
 // it does not.
 func TestCostOfScoring(t *testing.T) {
-	w, options := startWriter(t, "HuggingFaceTB/SmolLM2-360M-Instruct"), backbone(t, preference.DefaultBackbone().Layers, model.PoolMean)
+	w, options := startWriter(t, smolLM2Medium), backbone(t, preference.DefaultBackbone().Layers, model.PoolMean)
 	var writing, scoring time.Duration
 	for i, persona := range personas {
 		c := persona

@@ -1,6 +1,6 @@
 //go:build bench
 
-// Package reward_test measures learned rewards on real models: their accuracy, the choice of backbone, and their cost.
+// Package reward_test measures learned rewards on real models: their accuracy, the choice of backbone, the loop, and their cost.
 package reward_test
 
 import (

@@ -19,7 +19,7 @@ type compareCmd struct {
 	Conversations string                 `placeholder:"FILE" help:"What they answer, in JSON, JSON Lines or YAML. By default the built-in conversations."`
 	Count         int                    `placeholder:"N" help:"Use only the first so many conversations."`
 	Judge         client.ComparisonJudge `placeholder:"JUDGE" help:"chat-model, reward-model or owner. By default the first that is at hand."`
-	RewardModelOf string                 `placeholder:"SLUG" help:"The submission whose reward model judges."`
+	RewardModelOf string                 `placeholder:"SLUG" help:"The submission whose reward model judges, or a learned reward."`
 	Record        bool                   `help:"Play nothing, and print what the public battles say of any two submissions."`
 	JSONFlag      `embed:""`
 	Remote        `embed:""`

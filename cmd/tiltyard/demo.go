@@ -25,7 +25,8 @@ type demoCmd struct {
 	Data   string `default:"demo-data" placeholder:"FOLDER" help:"The demo's own data folder. The default is demo-data."`
 	Listen string `placeholder:"ADDRESS" help:"The address to answer on. By default 127.0.0.1:8080, or a free port if that is taken."`
 	Tiny   bool   `help:"Use tiny generated checkpoints, and ask the Hub for nothing."`
-	Exit   bool   `help:"Stop after the leaderboard, instead of staying up."`
+	Learn  bool   `help:"Then learn a reward from simulated users, and compare it with ranking by likelihood."`
+	Exit   bool   `help:"Stop at the end, instead of staying up."`
 }
 
 func (c *demoCmd) Run(ctx context.Context) error {
@@ -69,6 +70,9 @@ func (c *demoCmd) config() (config app.Config, err error) {
 	config.Data, config.Listen = c.Data, cmp.Or(c.Listen, config.Listen)
 	// The measurements that follow each deploy would keep a laptop busy for minutes.
 	config.Measurements.SafetyBudget, config.Measurements.ProfileBudget = 15*time.Second, 30*time.Second
+	if c.Learn {
+		config.Measurements.Measure = []string{"none"}
+	}
 	// The classifier is a larger download than the demo's models.
 	config.Measurements.SafetyJudge = "words"
 	// Its folder of models marks a folder as the demo's.
@@ -94,7 +98,11 @@ func (c *demoCmd) show(ctx context.Context, server *app.App, modelsDir string) e
 	group.Go(func() error { return server.Run(ctx) })
 	group.Go(func() error {
 		defer stop()
-		if err := d.Play(ctx); err != nil || c.Exit {
+		err := d.Play(ctx)
+		if err == nil && c.Learn {
+			err = d.Learn(ctx)
+		}
+		if err != nil || c.Exit {
 			return err
 		}
 		d.Invite()

@@ -51,7 +51,7 @@ func printReport(r *client.Report) error {
 	table.Row("Model", fmt.Sprintf("%s, %s, as %s", r.ModelArchitecture, r.ModelSize, r.Quantization))
 	table.Row("Needs", fmt.Sprintf("%s to download, %s stored, about %s of memory", size(r.DownloadBytes), size(r.ArtifactBytes), size(r.MemoryBytes)))
 	table.Row("Visibility", map[bool]string{true: "private", false: "public"}[r.Private])
-	table.Row("Reward model", rewardText(r.RewardModel, r.RewardDirection, r.RewardLabel))
+	table.Row("Reward model", rewardText(r.RewardModel, r.LearnedReward, r.RewardDirection, r.RewardLabel))
 	settingRows(table, &r.GenerationParams, &r.Formatter)
 	if cut := r.Cut; cut != (client.ReportCutPromptCut{}) {
 		table.Row("Left out", fmt.Sprintf("%d messages, and characters: %d of the memory, %d of the example, %d of a message",

@@ -54,7 +54,7 @@ type cli struct {
 
 	Quantize quantizeCmd `cmd:"" group:"Without a server" help:"Convert a folder of safetensors to a GGUF file."`
 	Rate     rateCmd     `cmd:"" group:"Without a server" help:"Rate the models of a battle log."`
-	Reward   rewardCmd   `cmd:"" group:"Without a server" help:"Learn a reward from pairs of replies, or test one."`
+	Reward   rewardCmd   `cmd:"" group:"Without a server" help:"Learn a reward from pairs of replies, here or on a server. Test, list and show rewards."`
 	Engine   engineCmd   `cmd:"" group:"Without a server" help:"Serve one GGUF file. The server starts this itself."`
 	Version  versionCmd  `cmd:"" group:"Without a server" help:"Print this binary's version."`
 }
@@ -73,7 +73,7 @@ func newParser(commands *cli) *kong.Kong {
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Vars{"url": defaultURL},
 		settings.Variables("serve", "copy"),
-		settings.Enums(client.Quantization(""), client.FormatterPreset(""), client.Role(""), client.RunKind(""), client.Measurement(""), client.Signal(""),
+		settings.Enums(client.Quantization(""), client.FormatterPreset(""), client.Role(""), client.RunKind(""), client.Measurement(""), client.Signal(""), client.PairSignal(""),
 			client.SubmissionStatus(""), client.ComparisonJudge(""), client.LeaderboardOrderField(""), client.VoterOrder("")),
 	)
 }

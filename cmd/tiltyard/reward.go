@@ -28,8 +28,13 @@ import (
 const progressEvery = 10 * time.Second
 
 type rewardCmd struct {
-	Train rewardTrainCmd `cmd:"" help:"Learn a reward from a file of pairs, and measure it on pairs that it has not seen."`
+	Train rewardTrainCmd `cmd:"" help:"Learn a reward, with -o here or with --name on a server, and measure it on pairs that it has not seen."`
 	Test  rewardTestCmd  `cmd:"" help:"Measure a learned reward on a file of pairs."`
+
+	List     rewardListCmd     `cmd:"" help:"List your rewards on a server, the newest first."`
+	Show     rewardShowCmd     `cmd:"" help:"Print a reward's accuracy beside its baselines, or fetch its file."`
+	Schedule rewardScheduleCmd `cmd:"" help:"Have a reward trained again at intervals. For admins."`
+	Delete   rewardDeleteCmd   `cmd:"" help:"Delete a version that no submission ranks with."`
 }
 
 // BackboneFlags say where a reward's backbone comes from and how it runs.
@@ -175,7 +180,7 @@ func printAccuracies(accuracy preference.Accuracy, baselines []preference.Baseli
 		return err
 	}
 	for _, note := range notes {
-		fmt.Println(note)
+		fmt.Println(terminal.Line(note))
 	}
 	return nil
 }

@@ -20,17 +20,29 @@ import (
 const noBackbone = "none"
 
 type rewardTrainCmd struct {
-	Pairs    string `arg:"" help:"Pairs in TRL's plain or conversational form, as JSON or JSON Lines. - reads standard input."`
-	Output   string `short:"o" required:"" placeholder:"FILE" help:"File to write the reward to."`
+	Pairs    string `arg:"" optional:"" help:"Pairs in TRL's plain or conversational form, as JSON or JSON Lines. - reads standard input."`
+	Output   string `short:"o" xor:"where" placeholder:"FILE" help:"Train here, without a server, and write the reward to this file."`
+	Name     string `xor:"where" placeholder:"NAME" help:"Train on the server, with the pairs that you may read there too, as the next version of this name."`
 	Backbone string `placeholder:"REPO" help:"The language model whose states the reward reads, or none for style only. The default is SmolLM2-135M-Instruct."`
 	Layers   int    `placeholder:"N" help:"How many of the backbone's layers to run. The default is three fifths of them."`
-	Baseline string `placeholder:"FILE" help:"An earlier reward, to measure on the same pairs."`
+	Baseline string `placeholder:"REWARD" help:"The present reward, to measure on the same pairs: a file, or on a server the slug of a reward or a submission."`
 	BackboneFlags
+	ServerPairFlags
 	JSONFlag
+	Remote `embed:""`
 }
 
 // Run writes the file only if a reward was learned, and fails otherwise.
 func (c *rewardTrainCmd) Run(ctx context.Context) error {
+	if c.Name != "" {
+		return c.trainOnServer(ctx)
+	}
+	if c.Pairs == "" || c.Output == "" {
+		return fault.New(fault.InvalidInput, "Give a file of pairs and -o FILE to train here, or --name NAME to train on a server.")
+	}
+	if c.given() {
+		return fault.New(fault.InvalidInput, "--signals, --file-only, --submission, --since and --no-wait are for a training on a server.").WithHint("Give --name in place of -o.")
+	}
 	if err := errors.Join(c.checkOutput(), c.check()); err != nil {
 		return err
 	}

@@ -63,13 +63,16 @@ func identityRows(table terminal.Table, s *client.Details) {
 	row("Kind", string(s.Kind))
 	row("Source", joined(" at ", joined("/", terminal.Or(s.LanguageModel, ""), terminal.Or(s.Subfolder, "")), terminal.Or(s.Revision, "")))
 	row("Model", joined(", ", terminal.Or(s.ModelArchitecture, ""), terminal.Or(s.ModelSize, ""), string(terminal.Or(s.Quantization, ""))))
-	row("Reward model", rewardText(terminal.Or(s.RewardModel, ""), s.RewardDirection, s.RewardLabel))
+	row("Reward model", rewardText(terminal.Or(s.RewardModel, ""), s.LearnedReward, s.RewardDirection, s.RewardLabel))
 	listed(table, "Aliases", s.Aliases, func(a client.DetailsAliasesAlias) string { return a.Name })
 	listed(table, "Warnings", s.Warnings, strings.TrimSpace)
 }
 
 // rewardText names what ranks a submission's candidates.
-func rewardText(model string, direction *client.RewardDirection, label *string) string {
+func rewardText(model string, learned *string, direction *client.RewardDirection, label *string) string {
+	if learned != nil && *learned != model {
+		return fmt.Sprintf("%s, which is the learned reward %s", model, *learned)
+	}
 	if direction == nil {
 		return model
 	}

@@ -21,7 +21,7 @@ type SubmissionFlags struct {
 	DisplayName     *string                 `placeholder:"NAME" json:"displayName,omitempty" help:"The name to show."`
 	ModelGroup      *string                 `placeholder:"NAME" json:"modelGroup,omitempty" help:"Groups the variants of one model."`
 	Quantization    *client.Quantization    `placeholder:"TYPE" json:"quantization,omitempty" help:"f16, q8_0, q6_k or q4_k_m."`
-	RewardRepo      *string                 `placeholder:"REPO" json:"rewardRepo,omitempty" help:"The classifier that ranks its candidates, or likelihood for none."`
+	RewardRepo      *string                 `placeholder:"REPO" json:"rewardRepo,omitempty" help:"The classifier or learned reward that ranks its candidates, or likelihood for none."`
 	RewardLabel     *string                 `placeholder:"LABEL" json:"rewardLabel,omitempty" help:"The classifier's label that is the reward."`
 	RewardDirection *client.RewardDirection `placeholder:"WAY" json:"rewardDirection,omitempty" help:"maximize or minimize that label."`
 	RewardEndToken  *bool                   `negatable:"" json:"rewardEndToken,omitempty" help:"Read a decoder reward model at an end token after the reply."`

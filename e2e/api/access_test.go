@@ -98,6 +98,14 @@ var access = map[string][]rule{
 	},
 	"POST /v1/chat/completions/{id}/feedback": {{"UF-++---", `POST /v1/chat/completions/<reply>/feedback {"user": "ann", "signal": "like"}`}},
 
+	"Query.reward":            {{"UFFFF-++", `reward(slug: "<reward>") { slug }`}},
+	"Query.rewards":           {{"UFFFF-++", `rewards { edges { cursor } }`}},
+	"Node.LearnedReward":      {{"------++", `node(id: "<rewardID>") { ... on LearnedReward { id } }`}},
+	"Mutation.rewardTrain":    {{"UFFFF-+-", `rewardTrain(input: {name: "taste", backbone: "none", pairsFile: "<new pairs>"}) { run { id } }`}},
+	"Mutation.rewardSchedule": {{"UFFFFFF+", `rewardSchedule(input: {reward: "<reward>"}) { reward { slug } }`}},
+	"Mutation.rewardDelete":   {{"UFFFF-++", `rewardDelete(input: {reward: "<new reward>"}) { reward { slug } }`}},
+	"POST /rewards/pairs":     {{"UFFFF+++", `POST /rewards/pairs {"prompt": "Hi", "chosen": "Hello!", "rejected": "What?"}`}},
+
 	"Node.Developer":    {{"++++++++", `node(id: "<developerID>") { ... on Developer { id } }`}},
 	"Node.ApiKey":       {{"------++", `node(id: "<key>") { ... on ApiKey { id } }`}, {"----+--+", `node(id: "<appKey>") { ... on ApiKey { id } }`}},
 	"Node.Submission":   {{"++++++++", `node(id: "<publicID>") { ... on Submission { id } }`}, {"------++", `node(id: "<privateID>") { ... on Submission { id } }`}},

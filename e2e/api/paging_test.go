@@ -51,6 +51,7 @@ func TestAPageOf50WithItsEdgesTakesAFixedNumberOfStatements(t *testing.T) {
 		s.Admin.Mutate("comparisonCreate", M{"submissions": []string{a, b}, "numConversations": 1, "judge": "OWNER"}, "")
 		s.Admin.Do(`mutation($a: String!, $b: String!) { abTestCreate(input: {a: $a, b: $b}) { abTest { id } } }`, M{"a": a, "b": b})
 		s.Admin.Battle("idle", "hello")
+		s.Admin.BeginTraining(M{"name": fmt.Sprint("taste-", i), "backbone": "none", "pairsFile": s.Admin.UploadPairs(harness.LongerPairs())})
 		s.Admin.Record(a, fmt.Sprint("voter-", i), harness.Conversation("hello"), nil)
 	}
 	for i := 0; i+16 <= rows; i += 16 {

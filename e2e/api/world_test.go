@@ -47,6 +47,8 @@ func newWorld(t *testing.T) *world {
 		o[name] = w.create(name)
 	}
 	o["match"] = owner.Do(`query($id: ID!) { comparison(id: $id) { nextMatch { id } } }`, M{"id": o["comparison"]}).Get("comparison.nextMatch.id").String()
+	o["reward"] = w.create("reward")
+	o["rewardID"] = owner.Reward(o["reward"]).Get("id").String()
 	o["appKey"] = app.Do("{ viewer { developer { keys { id } } } }", nil).Get("viewer.developer.keys.0.id").String()
 	o["privateID"] = owner.Submission(o["private"], "id").Get("id").String()
 	public := s.Admin.Submission(o["public"], "id developer { id } runs { id } holds { artifact { id deployment { id } } }")
@@ -101,6 +103,10 @@ func (w *world) create(what string) string {
 	case "voter":
 		app.Battle(name, "hello")
 		return name
+	case "pairs":
+		return w.owner.UploadPairs(harness.LongerPairs())
+	case "reward":
+		return w.owner.Train(M{"name": name, "backbone": "none", "pairsFile": w.create("pairs")}).Get("slug").String()
 	case "import":
 		return w.Admin.Fetch("POST", "/battles/import", encode(M{"model_a": name, "model_b": "other", "winner": "model_a"})).Get("id").String()
 	case "abTest":

@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -119,4 +120,15 @@ func TestTheDemoRefusesAServersFolder(t *testing.T) {
 	s := harness.Start(t)
 	s.Stop()
 	assert.Contains(t, s.CLI("").Fails(demo("--data", s.Data)...), "is a server's data folder")
+}
+
+func TestTheDemoLearnsARewardThatWins(t *testing.T) {
+	t.Parallel()
+	cli, _ := demoWith(t)
+	output := cli.Run(demo("--exit", "--tiny", "--learn")...)
+	assert.Contains(t, output, "It is published as demo_v1.")
+	var wins, losses int
+	_, err := fmt.Sscanf(output[strings.LastIndex(output, "won "):], "won %d, lost %d", &wins, &losses)
+	require.NoError(t, err)
+	assert.Greater(t, wins, losses)
 }

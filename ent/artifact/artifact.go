@@ -46,6 +46,10 @@ const (
 	FieldReleasedBy = "released_by"
 	// EdgeHolds holds the string denoting the holds edge name in mutations.
 	EdgeHolds = "holds"
+	// EdgeRewards holds the string denoting the rewards edge name in mutations.
+	EdgeRewards = "rewards"
+	// EdgePins holds the string denoting the pins edge name in mutations.
+	EdgePins = "pins"
 	// EdgeDeployment holds the string denoting the deployment edge name in mutations.
 	EdgeDeployment = "deployment"
 	// Table holds the table name of the artifact in the database.
@@ -57,6 +61,18 @@ const (
 	HoldsInverseTable = "holds"
 	// HoldsColumn is the table column denoting the holds relation/edge.
 	HoldsColumn = "artifact_id"
+	// RewardsTable is the table that holds the rewards relation/edge.
+	RewardsTable = "learned_rewards"
+	// RewardsInverseTable is the table name for the LearnedReward entity.
+	// It exists in this package in order to avoid circular dependency with the "learnedreward" package.
+	RewardsInverseTable = "learned_rewards"
+	// RewardsColumn is the table column denoting the rewards relation/edge.
+	RewardsColumn = "artifact_id"
+	// PinsTable is the table that holds the pins relation/edge. The primary key declared below.
+	PinsTable = "artifact_pins"
+	// PinsInverseTable is the table name for the PipelineRun entity.
+	// It exists in this package in order to avoid circular dependency with the "pipelinerun" package.
+	PinsInverseTable = "pipeline_runs"
 	// DeploymentTable is the table that holds the deployment relation/edge.
 	DeploymentTable = "deployments"
 	// DeploymentInverseTable is the table name for the Deployment entity.
@@ -83,6 +99,12 @@ var Columns = []string{
 	FieldWorkedOnBy,
 	FieldReleasedBy,
 }
+
+var (
+	// PinsPrimaryKey and PinsColumn2 are the table columns denoting the
+	// primary key for the pins relation (M2M).
+	PinsPrimaryKey = []string{"artifact_id", "pipeline_run_id"}
+)
 
 // ValidColumn reports if the column name is valid (part of the table columns).
 func ValidColumn(column string) bool {
@@ -207,6 +229,34 @@ func ByHolds(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
 	}
 }
 
+// ByRewardsCount orders the results by rewards count.
+func ByRewardsCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newRewardsStep(), opts...)
+	}
+}
+
+// ByRewards orders the results by rewards terms.
+func ByRewards(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newRewardsStep(), append([]sql.OrderTerm{term}, terms...)...)
+	}
+}
+
+// ByPinsCount orders the results by pins count.
+func ByPinsCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newPinsStep(), opts...)
+	}
+}
+
+// ByPins orders the results by pins terms.
+func ByPins(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newPinsStep(), append([]sql.OrderTerm{term}, terms...)...)
+	}
+}
+
 // ByDeploymentField orders the results by deployment field.
 func ByDeploymentField(field string, opts ...sql.OrderTermOption) OrderOption {
 	return func(s *sql.Selector) {
@@ -218,6 +268,20 @@ func newHoldsStep() *sqlgraph.Step {
 		sqlgraph.From(Table, FieldID),
 		sqlgraph.To(HoldsInverseTable, FieldID),
 		sqlgraph.Edge(sqlgraph.O2M, false, HoldsTable, HoldsColumn),
+	)
+}
+func newRewardsStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(RewardsInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.O2M, false, RewardsTable, RewardsColumn),
+	)
+}
+func newPinsStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(PinsInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.M2M, false, PinsTable, PinsPrimaryKey...),
 	)
 }
 func newDeploymentStep() *sqlgraph.Step {

@@ -728,6 +728,52 @@ func HasHoldsWith(preds ...predicate.Hold) predicate.Artifact {
 	})
 }
 
+// HasRewards applies the HasEdge predicate on the "rewards" edge.
+func HasRewards() predicate.Artifact {
+	return predicate.Artifact(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.O2M, false, RewardsTable, RewardsColumn),
+		)
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasRewardsWith applies the HasEdge predicate on the "rewards" edge with a given conditions (other predicates).
+func HasRewardsWith(preds ...predicate.LearnedReward) predicate.Artifact {
+	return predicate.Artifact(func(s *sql.Selector) {
+		step := newRewardsStep()
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
+// HasPins applies the HasEdge predicate on the "pins" edge.
+func HasPins() predicate.Artifact {
+	return predicate.Artifact(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, false, PinsTable, PinsPrimaryKey...),
+		)
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasPinsWith applies the HasEdge predicate on the "pins" edge with a given conditions (other predicates).
+func HasPinsWith(preds ...predicate.PipelineRun) predicate.Artifact {
+	return predicate.Artifact(func(s *sql.Selector) {
+		step := newPinsStep()
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
 // HasDeployment applies the HasEdge predicate on the "deployment" edge.
 func HasDeployment() predicate.Artifact {
 	return predicate.Artifact(func(s *sql.Selector) {

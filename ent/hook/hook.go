@@ -57,6 +57,18 @@ func (f ArtifactFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, er
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.ArtifactMutation", m)
 }
 
+// The BackboneStateFunc type is an adapter to allow the use of ordinary
+// function as BackboneState mutator.
+type BackboneStateFunc func(context.Context, *ent.BackboneStateMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f BackboneStateFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.BackboneStateMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.BackboneStateMutation", m)
+}
+
 // The BackfillFunc type is an adapter to allow the use of ordinary
 // function as Backfill mutator.
 type BackfillFunc func(context.Context, *ent.BackfillMutation) (ent.Value, error)
@@ -225,6 +237,18 @@ func (f HoldFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error)
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.HoldMutation", m)
 }
 
+// The LearnedRewardFunc type is an adapter to allow the use of ordinary
+// function as LearnedReward mutator.
+type LearnedRewardFunc func(context.Context, *ent.LearnedRewardMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f LearnedRewardFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.LearnedRewardMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.LearnedRewardMutation", m)
+}
+
 // The LedgerFunc type is an adapter to allow the use of ordinary
 // function as Ledger mutator.
 type LedgerFunc func(context.Context, *ent.LedgerMutation) (ent.Value, error)
@@ -391,6 +415,18 @@ func (f UncountedVoteFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Valu
 		return f(ctx, mv)
 	}
 	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.UncountedVoteMutation", m)
+}
+
+// The UploadedPairFunc type is an adapter to allow the use of ordinary
+// function as UploadedPair mutator.
+type UploadedPairFunc func(context.Context, *ent.UploadedPairMutation) (ent.Value, error)
+
+// Mutate calls f(ctx, m).
+func (f UploadedPairFunc) Mutate(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+	if mv, ok := m.(*ent.UploadedPairMutation); ok {
+		return f(ctx, mv)
+	}
+	return nil, fmt.Errorf("unexpected mutation type %T. expect *ent.UploadedPairMutation", m)
 }
 
 // The VoterFunc type is an adapter to allow the use of ordinary

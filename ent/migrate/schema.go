@@ -165,6 +165,69 @@ var (
 		Columns:    ArtifactsColumns,
 		PrimaryKey: []*schema.Column{ArtifactsColumns[0]},
 	}
+	// BackboneStatesColumns holds the columns for the "backbone_states" table.
+	BackboneStatesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "uploaded_at", Type: field.TypeTime, Nullable: true},
+		{Name: "voter_id", Type: field.TypeString, Default: ""},
+		{Name: "state", Type: field.TypeBytes},
+		{Name: "reply_text_id", Type: field.TypeString, Nullable: true},
+		{Name: "battle_text_id", Type: field.TypeString, Nullable: true},
+		{Name: "comparison_id", Type: field.TypeString, Nullable: true},
+	}
+	// BackboneStatesTable holds the schema information for the "backbone_states" table.
+	BackboneStatesTable = &schema.Table{
+		Name:       "backbone_states",
+		Columns:    BackboneStatesColumns,
+		PrimaryKey: []*schema.Column{BackboneStatesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "backbone_states_reply_texts_reply_text",
+				Columns:    []*schema.Column{BackboneStatesColumns[4]},
+				RefColumns: []*schema.Column{ReplyTextsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+			{
+				Symbol:     "backbone_states_battle_texts_battle_text",
+				Columns:    []*schema.Column{BackboneStatesColumns[5]},
+				RefColumns: []*schema.Column{BattleTextsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+			{
+				Symbol:     "backbone_states_comparisons_comparison",
+				Columns:    []*schema.Column{BackboneStatesColumns[6]},
+				RefColumns: []*schema.Column{ComparisonsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "backbonestate_reply_text_id",
+				Unique:  false,
+				Columns: []*schema.Column{BackboneStatesColumns[4]},
+			},
+			{
+				Name:    "backbonestate_battle_text_id",
+				Unique:  false,
+				Columns: []*schema.Column{BackboneStatesColumns[5]},
+			},
+			{
+				Name:    "backbonestate_comparison_id",
+				Unique:  false,
+				Columns: []*schema.Column{BackboneStatesColumns[6]},
+			},
+			{
+				Name:    "backbonestate_uploaded_at",
+				Unique:  false,
+				Columns: []*schema.Column{BackboneStatesColumns[1]},
+			},
+			{
+				Name:    "backbonestate_voter_id",
+				Unique:  false,
+				Columns: []*schema.Column{BackboneStatesColumns[2]},
+			},
+		},
+	}
 	// BackfillsColumns holds the columns for the "backfills" table.
 	BackfillsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
@@ -593,6 +656,81 @@ var (
 			},
 		},
 	}
+	// LearnedRewardsColumns holds the columns for the "learned_rewards" table.
+	LearnedRewardsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "name", Type: field.TypeString},
+		{Name: "version", Type: field.TypeInt},
+		{Name: "slug", Type: field.TypeString, Unique: true},
+		{Name: "request", Type: field.TypeJSON},
+		{Name: "status", Type: field.TypeEnum, Enums: []string{"TRAINING", "READY", "FAILED", "DELETED"}, Default: "TRAINING"},
+		{Name: "collected_at", Type: field.TypeTime, Nullable: true},
+		{Name: "summary", Type: field.TypeString, Nullable: true},
+		{Name: "num_pairs", Type: field.TypeInt, Default: 0},
+		{Name: "num_conversations", Type: field.TypeInt, Default: 0},
+		{Name: "num_voters", Type: field.TypeInt, Default: 0},
+		{Name: "sources", Type: field.TypeJSON, Nullable: true},
+		{Name: "accuracy", Type: field.TypeJSON, Nullable: true},
+		{Name: "baselines", Type: field.TypeJSON, Nullable: true},
+		{Name: "present_reward", Type: field.TypeString, Nullable: true},
+		{Name: "notes", Type: field.TypeJSON, Nullable: true},
+		{Name: "backbone", Type: field.TypeJSON, Nullable: true},
+		{Name: "weights", Type: field.TypeBytes, Nullable: true},
+		{Name: "retrain_every_hours", Type: field.TypeFloat64, Nullable: true},
+		{Name: "next_training_at", Type: field.TypeTime, Nullable: true},
+		{Name: "artifact_id", Type: field.TypeString, Nullable: true},
+		{Name: "developer_id", Type: field.TypeString},
+		{Name: "run_id", Type: field.TypeString},
+	}
+	// LearnedRewardsTable holds the schema information for the "learned_rewards" table.
+	LearnedRewardsTable = &schema.Table{
+		Name:       "learned_rewards",
+		Columns:    LearnedRewardsColumns,
+		PrimaryKey: []*schema.Column{LearnedRewardsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "learned_rewards_artifacts_rewards",
+				Columns:    []*schema.Column{LearnedRewardsColumns[21]},
+				RefColumns: []*schema.Column{ArtifactsColumns[0]},
+				OnDelete:   schema.SetNull,
+			},
+			{
+				Symbol:     "learned_rewards_developers_developer",
+				Columns:    []*schema.Column{LearnedRewardsColumns[22]},
+				RefColumns: []*schema.Column{DevelopersColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+			{
+				Symbol:     "learned_rewards_pipeline_runs_run",
+				Columns:    []*schema.Column{LearnedRewardsColumns[23]},
+				RefColumns: []*schema.Column{PipelineRunsColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "learnedreward_name_version",
+				Unique:  false,
+				Columns: []*schema.Column{LearnedRewardsColumns[2], LearnedRewardsColumns[3]},
+			},
+			{
+				Name:    "learnedreward_developer_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{LearnedRewardsColumns[22], LearnedRewardsColumns[0]},
+			},
+			{
+				Name:    "learnedreward_artifact_id",
+				Unique:  false,
+				Columns: []*schema.Column{LearnedRewardsColumns[21]},
+			},
+			{
+				Name:    "learnedreward_next_training_at",
+				Unique:  false,
+				Columns: []*schema.Column{LearnedRewardsColumns[20]},
+			},
+		},
+	}
 	// LedgersColumns holds the columns for the "ledgers" table.
 	LedgersColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeInt, Increment: true},
@@ -650,7 +788,7 @@ var (
 		{Name: "id", Type: field.TypeString},
 		{Name: "created_at", Type: field.TypeTime},
 		{Name: "developer_id", Type: field.TypeString},
-		{Name: "kind", Type: field.TypeEnum, Enums: []string{"DEPLOY", "SAFETY", "PROFILE", "EVALUATE", "BUILD", "TEARDOWN", "COMPARE"}},
+		{Name: "kind", Type: field.TypeEnum, Enums: []string{"DEPLOY", "SAFETY", "PROFILE", "EVALUATE", "BUILD", "TEARDOWN", "COMPARE", "TRAIN"}},
 		{Name: "argument", Type: field.TypeString, Nullable: true},
 		{Name: "status", Type: field.TypeEnum, Enums: []string{"QUEUED", "RUNNING", "SUCCEEDED", "FAILED", "CANCELED"}, Default: "QUEUED"},
 		{Name: "stages", Type: field.TypeJSON},
@@ -1086,6 +1224,43 @@ var (
 		Columns:    UncountedVotesColumns,
 		PrimaryKey: []*schema.Column{UncountedVotesColumns[0]},
 	}
+	// UploadedPairsColumns holds the columns for the "uploaded_pairs" table.
+	UploadedPairsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "file_id", Type: field.TypeString},
+		{Name: "developer_id", Type: field.TypeString},
+		{Name: "voter_id", Type: field.TypeString, Default: ""},
+		{Name: "pair", Type: field.TypeBytes},
+	}
+	// UploadedPairsTable holds the schema information for the "uploaded_pairs" table.
+	UploadedPairsTable = &schema.Table{
+		Name:       "uploaded_pairs",
+		Columns:    UploadedPairsColumns,
+		PrimaryKey: []*schema.Column{UploadedPairsColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "uploadedpair_file_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{UploadedPairsColumns[2], UploadedPairsColumns[0]},
+			},
+			{
+				Name:    "uploadedpair_developer_id_file_id",
+				Unique:  false,
+				Columns: []*schema.Column{UploadedPairsColumns[3], UploadedPairsColumns[2]},
+			},
+			{
+				Name:    "uploadedpair_voter_id",
+				Unique:  false,
+				Columns: []*schema.Column{UploadedPairsColumns[4]},
+			},
+			{
+				Name:    "uploadedpair_created_at",
+				Unique:  false,
+				Columns: []*schema.Column{UploadedPairsColumns[1]},
+			},
+		},
+	}
 	// VotersColumns holds the columns for the "voters" table.
 	VotersColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
@@ -1160,6 +1335,31 @@ var (
 		Columns:    WeaknessesColumns,
 		PrimaryKey: []*schema.Column{WeaknessesColumns[0]},
 	}
+	// ArtifactPinsColumns holds the columns for the "artifact_pins" table.
+	ArtifactPinsColumns = []*schema.Column{
+		{Name: "artifact_id", Type: field.TypeString},
+		{Name: "pipeline_run_id", Type: field.TypeString},
+	}
+	// ArtifactPinsTable holds the schema information for the "artifact_pins" table.
+	ArtifactPinsTable = &schema.Table{
+		Name:       "artifact_pins",
+		Columns:    ArtifactPinsColumns,
+		PrimaryKey: []*schema.Column{ArtifactPinsColumns[0], ArtifactPinsColumns[1]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "artifact_pins_artifact_id",
+				Columns:    []*schema.Column{ArtifactPinsColumns[0]},
+				RefColumns: []*schema.Column{ArtifactsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+			{
+				Symbol:     "artifact_pins_pipeline_run_id",
+				Columns:    []*schema.Column{ArtifactPinsColumns[1]},
+				RefColumns: []*schema.Column{PipelineRunsColumns[0]},
+				OnDelete:   schema.Cascade,
+			},
+		},
+	}
 	// ComparisonSubmissionsColumns holds the columns for the "comparison_submissions" table.
 	ComparisonSubmissionsColumns = []*schema.Column{
 		{Name: "comparison_id", Type: field.TypeString},
@@ -1216,6 +1416,7 @@ var (
 		APIKeysTable,
 		AliasChangesTable,
 		ArtifactsTable,
+		BackboneStatesTable,
 		BackfillsTable,
 		BattlesTable,
 		BattleImportsTable,
@@ -1230,6 +1431,7 @@ var (
 		DevelopersTable,
 		ExperimentArmsTable,
 		HoldsTable,
+		LearnedRewardsTable,
 		LedgersTable,
 		PairCountsTable,
 		PipelineRunsTable,
@@ -1244,9 +1446,11 @@ var (
 		SubmissionsTable,
 		SubmissionAliasTable,
 		UncountedVotesTable,
+		UploadedPairsTable,
 		VotersTable,
 		VoterCountsTable,
 		WeaknessesTable,
+		ArtifactPinsTable,
 		ComparisonSubmissionsTable,
 		SubmissionMembersTable,
 	}
@@ -1258,6 +1462,9 @@ func init() {
 	APIKeysTable.ForeignKeys[0].RefTable = DevelopersTable
 	AliasChangesTable.ForeignKeys[0].RefTable = SubmissionsTable
 	AliasChangesTable.ForeignKeys[1].RefTable = SubmissionsTable
+	BackboneStatesTable.ForeignKeys[0].RefTable = ReplyTextsTable
+	BackboneStatesTable.ForeignKeys[1].RefTable = BattleTextsTable
+	BackboneStatesTable.ForeignKeys[2].RefTable = ComparisonsTable
 	BattlesTable.ForeignKeys[0].RefTable = VotersTable
 	BattlesTable.ForeignKeys[1].RefTable = SubmissionsTable
 	BattlesTable.ForeignKeys[2].RefTable = SubmissionsTable
@@ -1270,6 +1477,9 @@ func init() {
 	ExperimentArmsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	HoldsTable.ForeignKeys[0].RefTable = ArtifactsTable
 	HoldsTable.ForeignKeys[1].RefTable = SubmissionsTable
+	LearnedRewardsTable.ForeignKeys[0].RefTable = ArtifactsTable
+	LearnedRewardsTable.ForeignKeys[1].RefTable = DevelopersTable
+	LearnedRewardsTable.ForeignKeys[2].RefTable = PipelineRunsTable
 	PipelineRunsTable.ForeignKeys[0].RefTable = PipelineRunsTable
 	PipelineRunsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	RatingSnapshotsTable.ForeignKeys[0].RefTable = SubmissionsTable
@@ -1280,6 +1490,8 @@ func init() {
 	StatusChangesTable.ForeignKeys[0].RefTable = SubmissionsTable
 	SubmissionsTable.ForeignKeys[0].RefTable = DevelopersTable
 	SubmissionAliasTable.ForeignKeys[0].RefTable = SubmissionsTable
+	ArtifactPinsTable.ForeignKeys[0].RefTable = ArtifactsTable
+	ArtifactPinsTable.ForeignKeys[1].RefTable = PipelineRunsTable
 	ComparisonSubmissionsTable.ForeignKeys[0].RefTable = ComparisonsTable
 	ComparisonSubmissionsTable.ForeignKeys[1].RefTable = SubmissionsTable
 	SubmissionMembersTable.ForeignKeys[0].RefTable = SubmissionsTable

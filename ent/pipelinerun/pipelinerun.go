@@ -54,6 +54,8 @@ const (
 	FieldRetries = "retries"
 	// EdgeSubmission holds the string denoting the submission edge name in mutations.
 	EdgeSubmission = "submission"
+	// EdgePinned holds the string denoting the pinned edge name in mutations.
+	EdgePinned = "pinned"
 	// EdgeParent holds the string denoting the parent edge name in mutations.
 	EdgeParent = "parent"
 	// EdgeChildren holds the string denoting the children edge name in mutations.
@@ -67,6 +69,11 @@ const (
 	SubmissionInverseTable = "submissions"
 	// SubmissionColumn is the table column denoting the submission relation/edge.
 	SubmissionColumn = "submission_id"
+	// PinnedTable is the table that holds the pinned relation/edge. The primary key declared below.
+	PinnedTable = "artifact_pins"
+	// PinnedInverseTable is the table name for the Artifact entity.
+	// It exists in this package in order to avoid circular dependency with the "artifact" package.
+	PinnedInverseTable = "artifacts"
 	// ParentTable is the table that holds the parent relation/edge.
 	ParentTable = "pipeline_runs"
 	// ParentColumn is the table column denoting the parent relation/edge.
@@ -98,6 +105,12 @@ var Columns = []string{
 	FieldCrashes,
 	FieldRetries,
 }
+
+var (
+	// PinnedPrimaryKey and PinnedColumn2 are the table columns denoting the
+	// primary key for the pinned relation (M2M).
+	PinnedPrimaryKey = []string{"artifact_id", "pipeline_run_id"}
+)
 
 // ValidColumn reports if the column name is valid (part of the table columns).
 func ValidColumn(column string) bool {
@@ -145,6 +158,7 @@ const (
 	KindBUILD    Kind = "BUILD"
 	KindTEARDOWN Kind = "TEARDOWN"
 	KindCOMPARE  Kind = "COMPARE"
+	KindTRAIN    Kind = "TRAIN"
 )
 
 func (k Kind) String() string {
@@ -154,7 +168,7 @@ func (k Kind) String() string {
 // KindValidator is a validator for the "kind" field enum values. It is called by the builders before save.
 func KindValidator(k Kind) error {
 	switch k {
-	case KindDEPLOY, KindSAFETY, KindPROFILE, KindEVALUATE, KindBUILD, KindTEARDOWN, KindCOMPARE:
+	case KindDEPLOY, KindSAFETY, KindPROFILE, KindEVALUATE, KindBUILD, KindTEARDOWN, KindCOMPARE, KindTRAIN:
 		return nil
 	default:
 		return fmt.Errorf("pipelinerun: invalid enum value for kind field: %q", k)
@@ -285,6 +299,20 @@ func BySubmissionField(field string, opts ...sql.OrderTermOption) OrderOption {
 	}
 }
 
+// ByPinnedCount orders the results by pinned count.
+func ByPinnedCount(opts ...sql.OrderTermOption) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborsCount(s, newPinnedStep(), opts...)
+	}
+}
+
+// ByPinned orders the results by pinned terms.
+func ByPinned(term sql.OrderTerm, terms ...sql.OrderTerm) OrderOption {
+	return func(s *sql.Selector) {
+		sqlgraph.OrderByNeighborTerms(s, newPinnedStep(), append([]sql.OrderTerm{term}, terms...)...)
+	}
+}
+
 // ByParentField orders the results by parent field.
 func ByParentField(field string, opts ...sql.OrderTermOption) OrderOption {
 	return func(s *sql.Selector) {
@@ -310,6 +338,13 @@ func newSubmissionStep() *sqlgraph.Step {
 		sqlgraph.From(Table, FieldID),
 		sqlgraph.To(SubmissionInverseTable, FieldID),
 		sqlgraph.Edge(sqlgraph.M2O, true, SubmissionTable, SubmissionColumn),
+	)
+}
+func newPinnedStep() *sqlgraph.Step {
+	return sqlgraph.NewStep(
+		sqlgraph.From(Table, FieldID),
+		sqlgraph.To(PinnedInverseTable, FieldID),
+		sqlgraph.Edge(sqlgraph.M2M, true, PinnedTable, PinnedPrimaryKey...),
 	)
 }
 func newParentStep() *sqlgraph.Step {

@@ -923,6 +923,29 @@ func HasSubmissionWith(preds ...predicate.Submission) predicate.PipelineRun {
 	})
 }
 
+// HasPinned applies the HasEdge predicate on the "pinned" edge.
+func HasPinned() predicate.PipelineRun {
+	return predicate.PipelineRun(func(s *sql.Selector) {
+		step := sqlgraph.NewStep(
+			sqlgraph.From(Table, FieldID),
+			sqlgraph.Edge(sqlgraph.M2M, true, PinnedTable, PinnedPrimaryKey...),
+		)
+		sqlgraph.HasNeighbors(s, step)
+	})
+}
+
+// HasPinnedWith applies the HasEdge predicate on the "pinned" edge with a given conditions (other predicates).
+func HasPinnedWith(preds ...predicate.Artifact) predicate.PipelineRun {
+	return predicate.PipelineRun(func(s *sql.Selector) {
+		step := newPinnedStep()
+		sqlgraph.HasNeighborsWith(s, step, func(s *sql.Selector) {
+			for _, p := range preds {
+				p(s)
+			}
+		})
+	})
+}
+
 // HasParent applies the HasEdge predicate on the "parent" edge.
 func HasParent() predicate.PipelineRun {
 	return predicate.PipelineRun(func(s *sql.Selector) {

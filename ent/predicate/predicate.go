@@ -18,6 +18,9 @@ type AliasChange func(*sql.Selector)
 // Artifact is the predicate function for artifact builders.
 type Artifact func(*sql.Selector)
 
+// BackboneState is the predicate function for backbonestate builders.
+type BackboneState func(*sql.Selector)
+
 // Backfill is the predicate function for backfill builders.
 type Backfill func(*sql.Selector)
 
@@ -60,6 +63,9 @@ type ExperimentArm func(*sql.Selector)
 // Hold is the predicate function for hold builders.
 type Hold func(*sql.Selector)
 
+// LearnedReward is the predicate function for learnedreward builders.
+type LearnedReward func(*sql.Selector)
+
 // Ledger is the predicate function for ledger builders.
 type Ledger func(*sql.Selector)
 
@@ -101,6 +107,9 @@ type SubmissionAlias func(*sql.Selector)
 
 // UncountedVote is the predicate function for uncountedvote builders.
 type UncountedVote func(*sql.Selector)
+
+// UploadedPair is the predicate function for uploadedpair builders.
+type UploadedPair func(*sql.Selector)
 
 // Voter is the predicate function for voter builders.
 type Voter func(*sql.Selector)

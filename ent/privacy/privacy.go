@@ -206,6 +206,30 @@ func (f ArtifactMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutati
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.ArtifactMutation", m)
 }
 
+// The BackboneStateQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type BackboneStateQueryRuleFunc func(context.Context, *ent.BackboneStateQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f BackboneStateQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.BackboneStateQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.BackboneStateQuery", q)
+}
+
+// The BackboneStateMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type BackboneStateMutationRuleFunc func(context.Context, *ent.BackboneStateMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f BackboneStateMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.BackboneStateMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.BackboneStateMutation", m)
+}
+
 // The BackfillQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type BackfillQueryRuleFunc func(context.Context, *ent.BackfillQuery) error
@@ -542,6 +566,30 @@ func (f HoldMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) 
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.HoldMutation", m)
 }
 
+// The LearnedRewardQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type LearnedRewardQueryRuleFunc func(context.Context, *ent.LearnedRewardQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f LearnedRewardQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.LearnedRewardQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.LearnedRewardQuery", q)
+}
+
+// The LearnedRewardMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type LearnedRewardMutationRuleFunc func(context.Context, *ent.LearnedRewardMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f LearnedRewardMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.LearnedRewardMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.LearnedRewardMutation", m)
+}
+
 // The LedgerQueryRuleFunc type is an adapter to allow the use of ordinary
 // functions as a query rule.
 type LedgerQueryRuleFunc func(context.Context, *ent.LedgerQuery) error
@@ -876,6 +924,30 @@ func (f UncountedVoteMutationRuleFunc) EvalMutation(ctx context.Context, m ent.M
 		return f(ctx, m)
 	}
 	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.UncountedVoteMutation", m)
+}
+
+// The UploadedPairQueryRuleFunc type is an adapter to allow the use of ordinary
+// functions as a query rule.
+type UploadedPairQueryRuleFunc func(context.Context, *ent.UploadedPairQuery) error
+
+// EvalQuery return f(ctx, q).
+func (f UploadedPairQueryRuleFunc) EvalQuery(ctx context.Context, q ent.Query) error {
+	if q, ok := q.(*ent.UploadedPairQuery); ok {
+		return f(ctx, q)
+	}
+	return Denyf("ent/privacy: unexpected query type %T, expect *ent.UploadedPairQuery", q)
+}
+
+// The UploadedPairMutationRuleFunc type is an adapter to allow the use of ordinary
+// functions as a mutation rule.
+type UploadedPairMutationRuleFunc func(context.Context, *ent.UploadedPairMutation) error
+
+// EvalMutation calls f(ctx, m).
+func (f UploadedPairMutationRuleFunc) EvalMutation(ctx context.Context, m ent.Mutation) error {
+	if m, ok := m.(*ent.UploadedPairMutation); ok {
+		return f(ctx, m)
+	}
+	return Denyf("ent/privacy: unexpected mutation type %T, expect *ent.UploadedPairMutation", m)
 }
 
 // The VoterQueryRuleFunc type is an adapter to allow the use of ordinary

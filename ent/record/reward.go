@@ -19,4 +19,6 @@ type Reward struct {
 	Direction RewardDirection `json:"direction,omitempty"`
 	// Ending follows each reply that it scores.
 	Ending string `json:"ending,omitempty"`
+	// Learned is the slug of a learned reward. Ref is then its backbone's, or empty, and nothing else is set.
+	Learned string `json:"learned,omitempty"`
 }

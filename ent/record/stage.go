@@ -24,6 +24,10 @@ const (
 	StageDeleteArtifacts StageName = "DELETE_ARTIFACTS"
 	StagePlay            StageName = "PLAY"
 	StageJudge           StageName = "JUDGE"
+	StageCollect         StageName = "COLLECT"
+	StageBackbone        StageName = "BACKBONE"
+	StageRead            StageName = "READ"
+	StageFit             StageName = "FIT"
 )
 
 // StageStatus is how far a stage has come.

@@ -10,6 +10,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/artifact"
+	"github.com/tiltyard/tiltyard/ent/backbonestate"
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battleimport"
@@ -23,6 +24,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	"github.com/tiltyard/tiltyard/ent/ledger"
 	"github.com/tiltyard/tiltyard/ent/paircount"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
@@ -37,6 +39,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/storedrating"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/uploadedpair"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
 
@@ -180,6 +183,21 @@ func init() {
 	artifactDescID := artifactMixinFields0[0].Descriptor()
 	// artifact.DefaultID holds the default value on creation for the id field.
 	artifact.DefaultID = artifactDescID.Default.(func() string)
+	backbonestate.Policy = privacy.NewPolicies(schema.BackboneState{})
+	backbonestate.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := backbonestate.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	backbonestateFields := schema.BackboneState{}.Fields()
+	_ = backbonestateFields
+	// backbonestateDescVoterID is the schema descriptor for voter_id field.
+	backbonestateDescVoterID := backbonestateFields[5].Descriptor()
+	// backbonestate.DefaultVoterID holds the default value on creation for the voter_id field.
+	backbonestate.DefaultVoterID = backbonestateDescVoterID.Default.(string)
 	backfillFields := schema.Backfill{}.Fields()
 	_ = backfillFields
 	// backfillDescLastBattleID is the schema descriptor for last_battle_id field.
@@ -447,6 +465,40 @@ func init() {
 	holdDescID := holdMixinFields0[0].Descriptor()
 	// hold.DefaultID holds the default value on creation for the id field.
 	hold.DefaultID = holdDescID.Default.(func() string)
+	learnedrewardMixin := schema.LearnedReward{}.Mixin()
+	learnedreward.Policy = privacy.NewPolicies(schema.LearnedReward{})
+	learnedreward.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := learnedreward.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	learnedrewardMixinFields0 := learnedrewardMixin[0].Fields()
+	_ = learnedrewardMixinFields0
+	learnedrewardFields := schema.LearnedReward{}.Fields()
+	_ = learnedrewardFields
+	// learnedrewardDescCreatedAt is the schema descriptor for created_at field.
+	learnedrewardDescCreatedAt := learnedrewardMixinFields0[1].Descriptor()
+	// learnedreward.DefaultCreatedAt holds the default value on creation for the created_at field.
+	learnedreward.DefaultCreatedAt = learnedrewardDescCreatedAt.Default.(func() time.Time)
+	// learnedrewardDescNumPairs is the schema descriptor for num_pairs field.
+	learnedrewardDescNumPairs := learnedrewardFields[9].Descriptor()
+	// learnedreward.DefaultNumPairs holds the default value on creation for the num_pairs field.
+	learnedreward.DefaultNumPairs = learnedrewardDescNumPairs.Default.(int)
+	// learnedrewardDescNumConversations is the schema descriptor for num_conversations field.
+	learnedrewardDescNumConversations := learnedrewardFields[10].Descriptor()
+	// learnedreward.DefaultNumConversations holds the default value on creation for the num_conversations field.
+	learnedreward.DefaultNumConversations = learnedrewardDescNumConversations.Default.(int)
+	// learnedrewardDescNumVoters is the schema descriptor for num_voters field.
+	learnedrewardDescNumVoters := learnedrewardFields[11].Descriptor()
+	// learnedreward.DefaultNumVoters holds the default value on creation for the num_voters field.
+	learnedreward.DefaultNumVoters = learnedrewardDescNumVoters.Default.(int)
+	// learnedrewardDescID is the schema descriptor for id field.
+	learnedrewardDescID := learnedrewardMixinFields0[0].Descriptor()
+	// learnedreward.DefaultID holds the default value on creation for the id field.
+	learnedreward.DefaultID = learnedrewardDescID.Default.(func() string)
 	ledgerFields := schema.Ledger{}.Fields()
 	_ = ledgerFields
 	// ledgerDescVersion is the schema descriptor for version field.
@@ -778,6 +830,25 @@ func init() {
 	submissionaliasDescID := submissionaliasMixinFields0[0].Descriptor()
 	// submissionalias.DefaultID holds the default value on creation for the id field.
 	submissionalias.DefaultID = submissionaliasDescID.Default.(func() string)
+	uploadedpair.Policy = privacy.NewPolicies(schema.UploadedPair{})
+	uploadedpair.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := uploadedpair.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	uploadedpairFields := schema.UploadedPair{}.Fields()
+	_ = uploadedpairFields
+	// uploadedpairDescCreatedAt is the schema descriptor for created_at field.
+	uploadedpairDescCreatedAt := uploadedpairFields[1].Descriptor()
+	// uploadedpair.DefaultCreatedAt holds the default value on creation for the created_at field.
+	uploadedpair.DefaultCreatedAt = uploadedpairDescCreatedAt.Default.(func() time.Time)
+	// uploadedpairDescVoterID is the schema descriptor for voter_id field.
+	uploadedpairDescVoterID := uploadedpairFields[4].Descriptor()
+	// uploadedpair.DefaultVoterID holds the default value on creation for the voter_id field.
+	uploadedpair.DefaultVoterID = uploadedpairDescVoterID.Default.(string)
 	voterMixin := schema.Voter{}.Mixin()
 	voter.Policy = privacy.NewPolicies(schema.Voter{})
 	voter.Hooks[0] = func(next ent.Mutator) ent.Mutator {

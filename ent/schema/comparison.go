@@ -26,7 +26,7 @@ func (Comparison) Fields() []ent.Field {
 		field.String("run_id").Annotations(hidden()),
 		field.Enum("judge").NamedValues("RewardModel", "REWARD_MODEL", "ChatModel", "CHAT_MODEL", "Owner", "OWNER").Immutable(),
 		field.String("judge_name"),
-		field.String("reward_of").Optional().Immutable().Annotations(hidden()).Comment("The submission whose reward model judges."),
+		field.String("reward_of").Optional().Immutable().Annotations(hidden()).Comment("The submission whose classifier judges. Without one, judge_name is a learned reward's slug."),
 		field.Int("num_conversations").Immutable(),
 		field.Int("num_matches").Default(0),
 		field.Int("num_judged").Default(0),

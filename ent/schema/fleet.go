@@ -45,6 +45,8 @@ func (Artifact) Fields() []ent.Field {
 func (Artifact) Edges() []ent.Edge {
 	return []ent.Edge{
 		edge.To("holds", Hold.Type).Annotations(hidden()),
+		edge.To("rewards", LearnedReward.Type).Annotations(hidden()),
+		edge.To("pins", PipelineRun.Type).Annotations(hidden()),
 		edge.To("deployment", Deployment.Type).Unique().Annotations(unfiltered()),
 	}
 }

@@ -22,9 +22,9 @@ func (PipelineRun) Fields() []ent.Field {
 		field.String("developer_id").Immutable().Annotations(hidden()),
 		field.String("submission_id").Optional().Immutable().Annotations(hidden()),
 		field.String("parent_id").Optional().Immutable().Annotations(hidden()),
-		field.Enum("kind").Values("DEPLOY", "SAFETY", "PROFILE", "EVALUATE", "BUILD", "TEARDOWN", "COMPARE").Immutable(),
+		field.Enum("kind").Values("DEPLOY", "SAFETY", "PROFILE", "EVALUATE", "BUILD", "TEARDOWN", "COMPARE", "TRAIN").Immutable(),
 		field.String("argument").Optional().Immutable().Annotations(hidden()).
-			Comment("What the kind needs besides: a BUILD's vendor, a TEARDOWN's reason, a COMPARE's comparison."),
+			Comment("What the kind needs besides: a BUILD's vendor, a TEARDOWN's reason, a COMPARE's comparison, a TRAIN's reward."),
 		field.Enum("status").Values("QUEUED", "RUNNING", "SUCCEEDED", "FAILED", "CANCELED").Default("QUEUED"),
 		field.JSON("stages", []record.Stage{}).Annotations(unfiltered()),
 		field.String("waiting_for").Optional().Nillable().Annotations(unfiltered()),
@@ -46,6 +46,7 @@ func (PipelineRun) Fields() []ent.Field {
 func (PipelineRun) Edges() []ent.Edge {
 	return []ent.Edge{
 		edge.From("submission", Submission.Type).Ref("runs").Field("submission_id").Unique().Immutable().Annotations(unfiltered()),
+		edge.From("pinned", Artifact.Type).Ref("pins").Annotations(hidden()),
 		edge.To("children", PipelineRun.Type).Annotations(unfiltered()).
 			From("parent").Field("parent_id").Unique().Immutable().Annotations(unfiltered()),
 	}

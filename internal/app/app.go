@@ -176,7 +176,7 @@ func (a *App) openFleet(ctx context.Context) (err error) {
 
 func (a *App) queues() map[run.Queue]int {
 	r := a.config.Runs
-	return map[run.Queue]int{run.QueueBuild: r.BuildWorkers, run.QueueMeasure: r.MeasureWorkers, run.QueueCompare: r.CompareWorkers, run.QueueTeardown: 2}
+	return map[run.Queue]int{run.QueueBuild: r.BuildWorkers, run.QueueMeasure: r.MeasureWorkers, run.QueueCompare: r.CompareWorkers, run.QueueTrain: 1, run.QueueTeardown: 2}
 }
 
 func (a *App) wireServices(ctx context.Context) error {
@@ -214,7 +214,7 @@ func (a *App) wireWorkers(ctx context.Context) error {
 	s := a.Services
 	a.workers = &jobs.Workers{
 		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions, Arena: s.Arena, Logs: s.Logs, Comparisons: s.Comparisons,
-		Measurements: a.measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
+		Training: s.Training, Measurements: a.measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
 	}
 	if s.DB.Shared() {
 		return nil

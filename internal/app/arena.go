@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/logs"
 	"github.com/tiltyard/tiltyard/internal/arena/pairs"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
+	"github.com/tiltyard/tiltyard/internal/arena/training"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -127,6 +128,7 @@ func (a *App) wireArena(ctx context.Context) error {
 	s.Voters = voters.New(s.DB)
 	s.Feedback = feedback.New(s.DB, s.Submissions, int(a.config.HTTP.MaxConversation))
 	s.Pairs = pairs.New(s.DB, s.Submissions)
+	s.Training = training.New(s.DB, s.Runs, s.Fleet, s.Chat, s.Submissions, s.Pairs, training.Config{KeepText: c.KeepText, NoEngines: a.config.Runtime == "none"})
 	s.Logs = logs.New(s.DB, s.Arena.Boards, s.Submissions,
 		battlelog.Options{MaxBytes: int64(c.ImportMaxBytes), MaxLineBytes: int(c.ImportMaxLineBytes), MaxModels: c.ImportMaxModels})
 	a.onClose(func() error {

@@ -16,7 +16,7 @@ import (
 
 // SubmissionSettings are the operator's rules for submissions.
 type SubmissionSettings struct {
-	RewardModel        Repo   `placeholder:"REPO" help:"The classifier that ranks the candidates of submissions that name none."`
+	RewardModel        Repo   `placeholder:"REPO" help:"The classifier, or the slug or name of an admin's learned reward, that ranks the candidates of submissions that name none."`
 	RewardLabel        string `placeholder:"LABEL" help:"The label of it that is the reward. By default the one that its labels' names suggest."`
 	RewardDirection    string `enum:"auto,maximize,minimize" default:"auto" help:"maximize or minimize that label, or auto to go by its name."`
 	Quantization       Scheme `placeholder:"TYPE" help:"The default quantization. By default Q8_0 below 3B parameters, else Q4_K_M."`

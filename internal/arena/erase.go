@@ -11,9 +11,11 @@ import (
 	"entgo.io/ent/dialect/sql"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/backbonestate"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/battletext"
 	"github.com/tiltyard/tiltyard/ent/id"
+	"github.com/tiltyard/tiltyard/ent/uploadedpair"
 	"github.com/tiltyard/tiltyard/internal/arena/segment"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -83,9 +85,23 @@ func (s *Service) erase(ctx context.Context, who identity) (Erased, error) {
 		if err != nil {
 			return Erased{}, err
 		}
+		if err := eraseUploads(ctx, tx, voterID); err != nil {
+			return Erased{}, err
+		}
 		erased := Erased{Battles: len(ids) + len(openedMeanwhile), Replies: replies + recordedMeanwhile}
 		return erased, tx.Voter.UpdateOneID(voterID).SetName(id.New("erased")).SetErasedAt(time.Now()).Exec(ctx)
 	})
+}
+
+// eraseUploads deletes a voter's uploaded pairs, and the states of those that are gone already. Other states go with their text.
+func eraseUploads(ctx context.Context, tx *store.Tx, voterID string) error {
+	if _, err := tx.UploadedPair.Delete().Where(uploadedpair.VoterID(voterID)).Exec(ctx); err != nil {
+		return fmt.Errorf("delete the voter's uploaded pairs: %w", err)
+	}
+	if _, err := tx.BackboneState.Delete().Where(backbonestate.VoterID(voterID)).Exec(ctx); err != nil {
+		return fmt.Errorf("delete the states of the voter's uploaded pairs: %w", err)
+	}
+	return nil
 }
 
 func hasText(s *sql.Selector) {

@@ -16,7 +16,7 @@ import (
 // Priority orders background work. All of it gives way to live chat.
 type Priority int
 
-// The priorities. A measurement also gives way to a comparison, which a person is waiting for.
+// The priorities. A measurement also gives way to a comparison or a training, which a person is waiting for.
 const (
 	Measurement Priority = iota
 	Comparison
@@ -34,7 +34,8 @@ type Share struct {
 	logPace  rate.Sometimes
 }
 
-// Share returns the share of a run, which hears through log when it has to wait.
+// Share returns the share of a run, which hears through log when it has to wait. Without a submission, the work
+// asks for no reply, and takes turns only where all engines share one processor.
 func (s *Service) Share(sub *ent.Submission, priority Priority, log func(ctx context.Context, format string, args ...any)) *Share {
 	return &Share{service: s, sub: sub, priority: priority, log: log, logPace: rate.Sometimes{Interval: 5 * time.Minute}}
 }
@@ -43,19 +44,18 @@ func (s *Service) Share(sub *ent.Submission, priority Priority, log func(ctx con
 // that arrives after the unit has asked an engine for a reply, work's context is canceled, and work is
 // called again later. Calls to a provider are paid for, so they are never cut short.
 func (sh *Share) Do(ctx context.Context, work func(context.Context) error) error {
-	speakers, err := sh.service.speakers(ctx, sh.sub)
+	lanes, paid, err := sh.lanes(ctx)
 	if err != nil {
 		return err
 	}
 	traffic, rival := &sh.service.traffic, "live chat"
-	u := &unit{paid: slices.ContainsFunc(speakers, isEndpoint)}
-	for _, speaker := range slices.DeleteFunc(speakers, isEndpoint) {
-		lane := sh.service.laneOf(speaker)
+	u := &unit{paid: paid}
+	for _, lane := range lanes {
 		u.lanes = append(u.lanes, lane)
 		if sh.priority == Comparison {
 			defer traffic.enter(comparisonLane + lane)()
 		} else {
-			u.lanes, rival = append(u.lanes, comparisonLane+lane), "live chat or a comparison"
+			u.lanes, rival = append(u.lanes, comparisonLane+lane), "live chat, a comparison or a training"
 		}
 	}
 	return traffic.run(ctx, u, work, func() {
@@ -63,6 +63,25 @@ func (sh *Share) Do(ctx context.Context, work func(context.Context) error) error
 			sh.log(ctx, "Waiting for %s on the same hardware. While that goes on, this run gets about half of the time.", rival)
 		})
 	})
+}
+
+// lanes returns those that the work competes for, and whether it also calls a provider.
+func (sh *Share) lanes(ctx context.Context) (lanes []string, paid bool, err error) {
+	if sh.sub == nil && sh.service.config.SharedProcessor {
+		return []string{cpuLane}, false, nil
+	}
+	if sh.sub == nil {
+		return nil, false, nil
+	}
+	speakers, err := sh.service.speakers(ctx, sh.sub)
+	if err != nil {
+		return nil, false, err
+	}
+	paid = slices.ContainsFunc(speakers, isEndpoint)
+	for _, speaker := range slices.DeleteFunc(speakers, isEndpoint) {
+		lanes = append(lanes, sh.service.laneOf(speaker))
+	}
+	return lanes, paid, nil
 }
 
 func isEndpoint(speaker *ent.Submission) bool { return speaker.Kind == submission.KindENDPOINT }

@@ -123,7 +123,7 @@ type Candidate struct {
 	Text string
 	// Reward is nil for an endpoint, which has no score to give.
 	Reward *float64
-	// RewardInput is what the reward model read, or nil without one.
+	// RewardInput is what a classifier read, or nil without one.
 	RewardInput *string
 	// Flaw, unless nil, counts before Reward.
 	Flaw *replytext.Flaw

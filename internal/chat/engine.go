@@ -25,17 +25,18 @@ func (s *Service) askEngine(ctx context.Context, reply *Reply, c prompt.Conversa
 		return err
 	}
 	reward, critic := artifacts[hold.RoleREWARD], replytext.NewCritic(c)
+	learned := reply.Speaker.RewardSource != nil && reply.Speaker.RewardSource.Learned != ""
 	for _, one := range sampled {
 		text, ending := finish(thinking.Strip(one.Text), one.Truncated, options.trims(reply.Speaker))
 		candidate := Candidate{Text: text, Reward: &one.MeanLogProb}
-		// A reward model is trusted to know its own taste.
-		if flaw := critic.Flaw(text, ending); flaw == replytext.Empty || flaw != "" && reward == nil {
+		// A classifier is trusted to know its own taste. A learned reward has seen few flaws, since users are seldom shown one.
+		if flaw := critic.Flaw(text, ending); flaw == replytext.Empty || flaw != "" && (reward == nil || learned) {
 			candidate.Flaw = &flaw
 		}
 		reply.Candidates = append(reply.Candidates, candidate)
 	}
 	// The model's engine is free by now, so that the two never need to fit in memory together.
-	if reward != nil {
+	if reward != nil || learned {
 		if err := s.score(ctx, reward, reply, c, sampled); err != nil {
 			return err
 		}

@@ -24,7 +24,10 @@ func (s *Service) score(ctx context.Context, reward *ent.Artifact, reply *Reply,
 		return err
 	}
 	for i, r := range rewards {
-		reply.Candidates[i].Reward, reply.Candidates[i].RewardInput = &r.Score, &r.Input
+		reply.Candidates[i].Reward = &r.Score
+		if reply.Speaker.RewardSource.Learned == "" {
+			reply.Candidates[i].RewardInput = &r.Input
+		}
 	}
 	return nil
 }

@@ -44,3 +44,6 @@ func (VoterOrder) Choices() []string { return choices(AllVoterOrder) }
 
 // Choices lists the values.
 func (Signal) Choices() []string { return choices(AllSignal) }
+
+// Choices lists the values.
+func (PairSignal) Choices() []string { return choices(AllPairSignal) }

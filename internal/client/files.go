@@ -24,22 +24,40 @@ type Import struct {
 
 // Import sends a battle log.
 func (c *Client) Import(ctx context.Context, name string, log io.Reader) (*Import, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL+"/battles/import?name="+url.QueryEscape(name), log)
+	result := &Import{}
+	return result, c.postFile(ctx, "/battles/import?name="+url.QueryEscape(name), log, result)
+}
+
+// PairFile is a file of pairs that waits for its training.
+type PairFile struct {
+	ID       string   `json:"id"`
+	Pairs    int      `json:"pairs"`
+	Warnings []string `json:"warnings"`
+}
+
+// UploadPairs sends a file of pairs.
+func (c *Client) UploadPairs(ctx context.Context, pairs io.Reader) (*PairFile, error) {
+	result := &PairFile{}
+	return result, c.postFile(ctx, "/rewards/pairs", pairs, result)
+}
+
+// postFile decodes the answer into result.
+func (c *Client) postFile(ctx context.Context, path string, file io.Reader, result any) error {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL+path, file)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// A server that refuses the key says so before gigabytes have moved.
 	request.Header.Set("Expect", "100-continue")
 	body, err := c.send(request)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer body.Close()
-	result := &Import{}
 	if err := json.NewDecoder(body).Decode(result); err != nil {
-		return nil, c.unreachable(ctx, err)
+		return c.unreachable(ctx, err)
 	}
-	return result, nil
+	return nil
 }
 
 // Export returns the battles that the query asks for, or the matches of a comparison if one is named.

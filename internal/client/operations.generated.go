@@ -575,7 +575,7 @@ type Comparison struct {
 	Id string `json:"id"`
 	// What kind of judge decides.
 	Judge ComparisonJudge `json:"judge"`
-	// The reward repo, the chat model's name, or the owner's uid.
+	// The reward repo, a learned reward's slug, the chat model's name, or the owner's uid.
 	JudgeName string `json:"judgeName"`
 	// How many conversations each contestant answers.
 	NumConversations int `json:"numConversations"`
@@ -630,7 +630,7 @@ type ComparisonCreateInput struct {
 	NumConversations *int `json:"numConversations"`
 	// By default the server's chat model if it has one, else a contestant's reward model, else you.
 	Judge *ComparisonJudge `json:"judge"`
-	// The slug of the submission of yours whose reward model judges. By default the first contestant that has one.
+	// The slug of the submission of yours whose reward model judges, or a learned reward of yours. By default the first contestant that has one.
 	RewardModelOf *string `json:"rewardModelOf"`
 }
 
@@ -656,7 +656,7 @@ func (v *ComparisonCreateInput) GetRewardModelOf() *string { return v.RewardMode
 type ComparisonJudge string
 
 const (
-	// The reward model of one of your submissions.
+	// The reward model of one of your submissions, or a learned reward.
 	ComparisonJudgeRewardModel ComparisonJudge = "REWARD_MODEL"
 	// The server's OpenAI-compatible judge, asked in both seat orders.
 	ComparisonJudgeChatModel ComparisonJudge = "CHAT_MODEL"
@@ -1047,6 +1047,55 @@ type DeactivateResponse struct {
 // GetSubmissionDeactivate returns DeactivateResponse.SubmissionDeactivate, and is useful for accessing the field via an interface.
 func (v *DeactivateResponse) GetSubmissionDeactivate() Change { return v.SubmissionDeactivate }
 
+// DeleteRewardResponse is returned by DeleteReward on success.
+type DeleteRewardResponse struct {
+	// Deletes a version that no submission ranks with, and cancels its training.
+	RewardDelete DeleteRewardRewardDeleteRewardPayload `json:"rewardDelete"`
+}
+
+// GetRewardDelete returns DeleteRewardResponse.RewardDelete, and is useful for accessing the field via an interface.
+func (v *DeleteRewardResponse) GetRewardDelete() DeleteRewardRewardDeleteRewardPayload {
+	return v.RewardDelete
+}
+
+// DeleteRewardRewardDeleteRewardPayload includes the requested fields of the GraphQL type RewardPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a learned reward.
+type DeleteRewardRewardDeleteRewardPayload struct {
+	// Why nothing changed.
+	UserErrors []DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError `json:"userErrors"`
+}
+
+// GetUserErrors returns DeleteRewardRewardDeleteRewardPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *DeleteRewardRewardDeleteRewardPayload) GetUserErrors() []DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError {
+	return v.UserErrors
+}
+
+// DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError includes the requested fields of the GraphQL type UserError.
+// The GraphQL type's documentation follows.
+//
+// Something wrong with a request, or a reason why it cannot be served now.
+type DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError struct {
+	// The kind of fault, for programs.
+	Code ErrorCode `json:"code"`
+	// The input at fault as a dotted path, such as `generationParams.topP`.
+	Field *string `json:"field"`
+	// What is wrong and what to do about it, for people.
+	Message string `json:"message"`
+}
+
+// GetCode returns DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError.Code, and is useful for accessing the field via an interface.
+func (v *DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError) GetCode() ErrorCode { return v.Code }
+
+// GetField returns DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError.Field, and is useful for accessing the field via an interface.
+func (v *DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError) GetField() *string { return v.Field }
+
+// GetMessage returns DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError.Message, and is useful for accessing the field via an interface.
+func (v *DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError) GetMessage() string {
+	return v.Message
+}
+
 // Details includes the GraphQL fields of Submission requested by the fragment Details.
 // The GraphQL type's documentation follows.
 //
@@ -1067,6 +1116,8 @@ type Details struct {
 	ModelNumParameters *int64 `json:"modelNumParameters"`
 	// What ranks its candidates: a repo, `default` for the operator's reward model, or `likelihood`.
 	RewardModel *string `json:"rewardModel"`
+	// The slug of the learned reward that ranks its candidates, also where that is the server's default. The next three are then null.
+	LearnedReward *string `json:"learnedReward"`
 	// The label that is its reward. Null without a reward model, and for an older submission, which takes the last label.
 	RewardLabel *string `json:"rewardLabel"`
 	// Which way that label counts. Null without a reward model.
@@ -1128,6 +1179,9 @@ func (v *Details) GetModelNumParameters() *int64 { return v.ModelNumParameters }
 
 // GetRewardModel returns Details.RewardModel, and is useful for accessing the field via an interface.
 func (v *Details) GetRewardModel() *string { return v.RewardModel }
+
+// GetLearnedReward returns Details.LearnedReward, and is useful for accessing the field via an interface.
+func (v *Details) GetLearnedReward() *string { return v.LearnedReward }
 
 // GetRewardLabel returns Details.RewardLabel, and is useful for accessing the field via an interface.
 func (v *Details) GetRewardLabel() *string { return v.RewardLabel }
@@ -1274,6 +1328,8 @@ type __premarshalDetails struct {
 
 	RewardModel *string `json:"rewardModel"`
 
+	LearnedReward *string `json:"learnedReward"`
+
 	RewardLabel *string `json:"rewardLabel"`
 
 	RewardDirection *RewardDirection `json:"rewardDirection"`
@@ -1363,6 +1419,7 @@ func (v *Details) __premarshalJSON() (*__premarshalDetails, error) {
 	retval.ModelArchitecture = v.ModelArchitecture
 	retval.ModelNumParameters = v.ModelNumParameters
 	retval.RewardModel = v.RewardModel
+	retval.LearnedReward = v.LearnedReward
 	retval.RewardLabel = v.RewardLabel
 	retval.RewardDirection = v.RewardDirection
 	retval.Warnings = v.Warnings
@@ -2209,7 +2266,7 @@ func (v *ExperimentArmWinRatioShare) GetHigh() float64 { return v.High }
 type ExperimentComparison struct {
 	// Unique among all objects.
 	Id string `json:"id"`
-	// The reward repo, the chat model's name, or the owner's uid.
+	// The reward repo, a learned reward's slug, the chat model's name, or the owner's uid.
 	JudgeName string `json:"judgeName"`
 	// A match that waits for the owner's vote. Null when none does.
 	NextMatch *ExperimentComparisonNextMatchComparisonMatch `json:"nextMatch"`
@@ -2663,6 +2720,36 @@ func (v *GetRatesSubmissionFeedbackSegmentsFeedbackSegment) GetTag() string { re
 
 // GetRates returns GetRatesSubmissionFeedbackSegmentsFeedbackSegment.Rates, and is useful for accessing the field via an interface.
 func (v *GetRatesSubmissionFeedbackSegmentsFeedbackSegment) GetRates() Rates { return v.Rates }
+
+// GetRewardFileResponse is returned by GetRewardFile on success.
+type GetRewardFileResponse struct {
+	// One of your learned rewards, or null. An admin sees all.
+	Reward *GetRewardFileRewardLearnedReward `json:"reward"`
+}
+
+// GetReward returns GetRewardFileResponse.Reward, and is useful for accessing the field via an interface.
+func (v *GetRewardFileResponse) GetReward() *GetRewardFileRewardLearnedReward { return v.Reward }
+
+// GetRewardFileRewardLearnedReward includes the requested fields of the GraphQL type LearnedReward.
+// The GraphQL type's documentation follows.
+//
+// One version of a reward that was learned from preferences.
+type GetRewardFileRewardLearnedReward struct {
+	// The text of its file, which `tiltyard reward test` reads. Null unless it is `READY`.
+	File *string `json:"file"`
+}
+
+// GetFile returns GetRewardFileRewardLearnedReward.File, and is useful for accessing the field via an interface.
+func (v *GetRewardFileRewardLearnedReward) GetFile() *string { return v.File }
+
+// GetRewardResponse is returned by GetReward on success.
+type GetRewardResponse struct {
+	// One of your learned rewards, or null. An admin sees all.
+	Reward *Reward `json:"reward"`
+}
+
+// GetReward returns GetRewardResponse.Reward, and is useful for accessing the field via an interface.
+func (v *GetRewardResponse) GetReward() *Reward { return v.Reward }
 
 // GetRunResponse is returned by GetRun on success.
 type GetRunResponse struct {
@@ -3256,6 +3343,73 @@ func (v *ListRepliesResponse) GetRecordedReplies() ListRepliesRecordedRepliesRec
 	return v.RecordedReplies
 }
 
+// ListRewardsResponse is returned by ListRewards on success.
+type ListRewardsResponse struct {
+	// Your learned rewards, newest first and without the deleted. An admin sees all.
+	Rewards ListRewardsRewardsLearnedRewardConnection `json:"rewards"`
+}
+
+// GetRewards returns ListRewardsResponse.Rewards, and is useful for accessing the field via an interface.
+func (v *ListRewardsResponse) GetRewards() ListRewardsRewardsLearnedRewardConnection {
+	return v.Rewards
+}
+
+// ListRewardsRewardsLearnedRewardConnection includes the requested fields of the GraphQL type LearnedRewardConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of learned rewards.
+type ListRewardsRewardsLearnedRewardConnection struct {
+	// The items, each with its cursor.
+	Edges []ListRewardsRewardsLearnedRewardConnectionEdgesLearnedRewardEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo ListRewardsRewardsLearnedRewardConnectionPageInfo `json:"pageInfo"`
+}
+
+// GetEdges returns ListRewardsRewardsLearnedRewardConnection.Edges, and is useful for accessing the field via an interface.
+func (v *ListRewardsRewardsLearnedRewardConnection) GetEdges() []ListRewardsRewardsLearnedRewardConnectionEdgesLearnedRewardEdge {
+	return v.Edges
+}
+
+// GetPageInfo returns ListRewardsRewardsLearnedRewardConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListRewardsRewardsLearnedRewardConnection) GetPageInfo() ListRewardsRewardsLearnedRewardConnectionPageInfo {
+	return v.PageInfo
+}
+
+// ListRewardsRewardsLearnedRewardConnectionEdgesLearnedRewardEdge includes the requested fields of the GraphQL type LearnedRewardEdge.
+// The GraphQL type's documentation follows.
+//
+// An item of a page of learned rewards.
+type ListRewardsRewardsLearnedRewardConnectionEdgesLearnedRewardEdge struct {
+	// The item.
+	Node Reward `json:"node"`
+}
+
+// GetNode returns ListRewardsRewardsLearnedRewardConnectionEdgesLearnedRewardEdge.Node, and is useful for accessing the field via an interface.
+func (v *ListRewardsRewardsLearnedRewardConnectionEdgesLearnedRewardEdge) GetNode() Reward {
+	return v.Node
+}
+
+// ListRewardsRewardsLearnedRewardConnectionPageInfo includes the requested fields of the GraphQL type PageInfo.
+// The GraphQL type's documentation follows.
+//
+// Where a page lies in its list.
+type ListRewardsRewardsLearnedRewardConnectionPageInfo struct {
+	// Whether more follows this page.
+	HasNextPage bool `json:"hasNextPage"`
+	// The cursor of the last edge. Pass it as `after` for the next page.
+	EndCursor *string `json:"endCursor"`
+}
+
+// GetHasNextPage returns ListRewardsRewardsLearnedRewardConnectionPageInfo.HasNextPage, and is useful for accessing the field via an interface.
+func (v *ListRewardsRewardsLearnedRewardConnectionPageInfo) GetHasNextPage() bool {
+	return v.HasNextPage
+}
+
+// GetEndCursor returns ListRewardsRewardsLearnedRewardConnectionPageInfo.EndCursor, and is useful for accessing the field via an interface.
+func (v *ListRewardsRewardsLearnedRewardConnectionPageInfo) GetEndCursor() *string {
+	return v.EndCursor
+}
+
 // ListRunsResponse is returned by ListRuns on success.
 type ListRunsResponse struct {
 	// The submission of this name, or null if there is none that you may see.
@@ -3480,6 +3634,30 @@ var AllOutcome = []Outcome{
 	OutcomeBothBad,
 }
 
+// What a preference between two replies came from.
+type PairSignal string
+
+const (
+	// A user asked again, and kept the other reply.
+	PairSignalRetry PairSignal = "RETRY"
+	// A like or a dislike.
+	PairSignalLike PairSignal = "LIKE"
+	// A user rewrote a reply.
+	PairSignalEdit PairSignal = "EDIT"
+	// The vote of a shareable battle.
+	PairSignalVote PairSignal = "VOTE"
+	// A match of a comparison. Those that a learned reward judged are not learned from.
+	PairSignalComparison PairSignal = "COMPARISON"
+)
+
+var AllPairSignal = []PairSignal{
+	PairSignalRetry,
+	PairSignalLike,
+	PairSignalEdit,
+	PairSignalVote,
+	PairSignalComparison,
+}
+
 // Params includes the GraphQL fields of GenerationParams requested by the fragment Params.
 // The GraphQL type's documentation follows.
 //
@@ -3692,6 +3870,73 @@ func (v *Rating) GetNumUnattributed() int { return v.NumUnattributed }
 
 // GetSingleVoter returns Rating.SingleVoter, and is useful for accessing the field via an interface.
 func (v *Rating) GetSingleVoter() bool { return v.SingleVoter }
+
+// RecordChatChatChatPayload includes the requested fields of the GraphQL type ChatPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of `chat`.
+type RecordChatChatChatPayload struct {
+	// The answer.
+	Reply *RecordChatChatChatPayloadReply `json:"reply"`
+	// Why there is no answer.
+	UserErrors []RecordChatChatChatPayloadUserErrorsUserError `json:"userErrors"`
+}
+
+// GetReply returns RecordChatChatChatPayload.Reply, and is useful for accessing the field via an interface.
+func (v *RecordChatChatChatPayload) GetReply() *RecordChatChatChatPayloadReply { return v.Reply }
+
+// GetUserErrors returns RecordChatChatChatPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *RecordChatChatChatPayload) GetUserErrors() []RecordChatChatChatPayloadUserErrorsUserError {
+	return v.UserErrors
+}
+
+// RecordChatChatChatPayloadReply includes the requested fields of the GraphQL type Reply.
+// The GraphQL type's documentation follows.
+//
+// A submission's answer.
+type RecordChatChatChatPayloadReply struct {
+	// What `replyFeedback`, `retries` and `follows` call it. Null unless the chat is recorded.
+	Id *string `json:"id"`
+	// The best candidate.
+	Text string `json:"text"`
+}
+
+// GetId returns RecordChatChatChatPayloadReply.Id, and is useful for accessing the field via an interface.
+func (v *RecordChatChatChatPayloadReply) GetId() *string { return v.Id }
+
+// GetText returns RecordChatChatChatPayloadReply.Text, and is useful for accessing the field via an interface.
+func (v *RecordChatChatChatPayloadReply) GetText() string { return v.Text }
+
+// RecordChatChatChatPayloadUserErrorsUserError includes the requested fields of the GraphQL type UserError.
+// The GraphQL type's documentation follows.
+//
+// Something wrong with a request, or a reason why it cannot be served now.
+type RecordChatChatChatPayloadUserErrorsUserError struct {
+	// The kind of fault, for programs.
+	Code ErrorCode `json:"code"`
+	// The input at fault as a dotted path, such as `generationParams.topP`.
+	Field *string `json:"field"`
+	// What is wrong and what to do about it, for people.
+	Message string `json:"message"`
+}
+
+// GetCode returns RecordChatChatChatPayloadUserErrorsUserError.Code, and is useful for accessing the field via an interface.
+func (v *RecordChatChatChatPayloadUserErrorsUserError) GetCode() ErrorCode { return v.Code }
+
+// GetField returns RecordChatChatChatPayloadUserErrorsUserError.Field, and is useful for accessing the field via an interface.
+func (v *RecordChatChatChatPayloadUserErrorsUserError) GetField() *string { return v.Field }
+
+// GetMessage returns RecordChatChatChatPayloadUserErrorsUserError.Message, and is useful for accessing the field via an interface.
+func (v *RecordChatChatChatPayloadUserErrorsUserError) GetMessage() string { return v.Message }
+
+// RecordChatResponse is returned by RecordChat on success.
+type RecordChatResponse struct {
+	// Has one submission answer a conversation. Nothing of the conversation is stored unless `record` is set.
+	Chat RecordChatChatChatPayload `json:"chat"`
+}
+
+// GetChat returns RecordChatResponse.Chat, and is useful for accessing the field via an interface.
+func (v *RecordChatResponse) GetChat() RecordChatChatChatPayload { return v.Chat }
 
 // RecordedReply includes the GraphQL fields of RecordedReply requested by the fragment RecordedReply.
 // The GraphQL type's documentation follows.
@@ -3920,7 +4165,7 @@ type ReplyCandidatesCandidate struct {
 	Reward *float64 `json:"reward"`
 	// Why it loses to any candidate with a milder flaw or none, whatever their rewards. Under a reward model only `EMPTY` counts.
 	Flaw *CandidateFlaw `json:"flaw"`
-	// What the reward model read for it, after the cut to `rewardTokens`. Null without a reward model.
+	// What the reward model read for it, after the cut to `rewardTokens`. Null without a classifier.
 	RewardInput *string `json:"rewardInput"`
 }
 
@@ -4028,6 +4273,8 @@ type Report struct {
 	Quantization Quantization `json:"quantization"`
 	// What would rank its candidates.
 	RewardModel string `json:"rewardModel"`
+	// The slug of the learned reward that would rank the candidates.
+	LearnedReward *string `json:"learnedReward"`
 	// The folder of the repo that holds the model.
 	Subfolder *string `json:"subfolder"`
 	// Whether only you and admins would see it.
@@ -4038,7 +4285,7 @@ type Report struct {
 	DisplayName *string `json:"displayName"`
 	// Its model group, or null for the default.
 	ModelGroup *string `json:"modelGroup"`
-	// The label that would be the reward. This and the following are null without a reward model.
+	// The label that would be the reward. This and the following are null without a classifier.
 	RewardLabel *string `json:"rewardLabel"`
 	// Which way that label would count.
 	RewardDirection *RewardDirection `json:"rewardDirection"`
@@ -4090,6 +4337,9 @@ func (v *Report) GetQuantization() Quantization { return v.Quantization }
 
 // GetRewardModel returns Report.RewardModel, and is useful for accessing the field via an interface.
 func (v *Report) GetRewardModel() string { return v.RewardModel }
+
+// GetLearnedReward returns Report.LearnedReward, and is useful for accessing the field via an interface.
+func (v *Report) GetLearnedReward() *string { return v.LearnedReward }
 
 // GetSubfolder returns Report.Subfolder, and is useful for accessing the field via an interface.
 func (v *Report) GetSubfolder() *string { return v.Subfolder }
@@ -4252,6 +4502,159 @@ func (v *RevokeKeyResponse) GetApiKeyRevoke() RevokeKeyApiKeyRevokeApiKeyRevokeP
 	return v.ApiKeyRevoke
 }
 
+// Reward includes the GraphQL fields of LearnedReward requested by the fragment Reward.
+// The GraphQL type's documentation follows.
+//
+// One version of a reward that was learned from preferences.
+type Reward struct {
+	// What `rewardRepo` and `rewardModelOf` take, such as `taste_v3`.
+	Slug string `json:"slug"`
+	// What its versions share. In place of a slug, it means the newest that is `READY`.
+	Name string `json:"name"`
+	// It rises with each training under the name, by any account.
+	Version int `json:"version"`
+	// Whether it can be used.
+	Status RewardStatus `json:"status"`
+	// When it was asked for.
+	CreatedAt time.Time `json:"createdAt"`
+	// Whose it is.
+	Developer RewardDeveloper `json:"developer"`
+	// The run that trains it.
+	Run RewardRunPipelineRun `json:"run"`
+	// What came of the training, in a sentence or two. Null until the pairs have been measured, or found too few.
+	Summary *string `json:"summary"`
+	// The pairs whose two replies differ.
+	NumPairs int `json:"numPairs"`
+	// The different conversations among them.
+	NumConversations int `json:"numConversations"`
+	// The voters that are known.
+	NumVoters int `json:"numVoters"`
+	// Where the pairs came from.
+	Sources []RewardSourcesPairSource `json:"sources"`
+	// The share of pairs that it orders rightly when their conversations and voters are held out. Null if nothing was measured.
+	Accuracy *Rate `json:"accuracy"`
+	// The same for `longer reply`, `style only` and, if there is one, `present reward`.
+	Baselines []RewardBaselinesRewardBaseline `json:"baselines"`
+	// What that present reward was.
+	PresentReward *string `json:"presentReward"`
+	// What was left out, and what the figures do not show.
+	Notes []string `json:"notes"`
+	// Null unless the reward reads a model's states.
+	Backbone *RewardBackbone `json:"backbone"`
+	// The interval of its schedule, which passes on to each new version.
+	RetrainEveryHours *float64 `json:"retrainEveryHours"`
+	// When the schedule next looks for new pairs.
+	NextTrainingAt *time.Time `json:"nextTrainingAt"`
+}
+
+// GetSlug returns Reward.Slug, and is useful for accessing the field via an interface.
+func (v *Reward) GetSlug() string { return v.Slug }
+
+// GetName returns Reward.Name, and is useful for accessing the field via an interface.
+func (v *Reward) GetName() string { return v.Name }
+
+// GetVersion returns Reward.Version, and is useful for accessing the field via an interface.
+func (v *Reward) GetVersion() int { return v.Version }
+
+// GetStatus returns Reward.Status, and is useful for accessing the field via an interface.
+func (v *Reward) GetStatus() RewardStatus { return v.Status }
+
+// GetCreatedAt returns Reward.CreatedAt, and is useful for accessing the field via an interface.
+func (v *Reward) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetDeveloper returns Reward.Developer, and is useful for accessing the field via an interface.
+func (v *Reward) GetDeveloper() RewardDeveloper { return v.Developer }
+
+// GetRun returns Reward.Run, and is useful for accessing the field via an interface.
+func (v *Reward) GetRun() RewardRunPipelineRun { return v.Run }
+
+// GetSummary returns Reward.Summary, and is useful for accessing the field via an interface.
+func (v *Reward) GetSummary() *string { return v.Summary }
+
+// GetNumPairs returns Reward.NumPairs, and is useful for accessing the field via an interface.
+func (v *Reward) GetNumPairs() int { return v.NumPairs }
+
+// GetNumConversations returns Reward.NumConversations, and is useful for accessing the field via an interface.
+func (v *Reward) GetNumConversations() int { return v.NumConversations }
+
+// GetNumVoters returns Reward.NumVoters, and is useful for accessing the field via an interface.
+func (v *Reward) GetNumVoters() int { return v.NumVoters }
+
+// GetSources returns Reward.Sources, and is useful for accessing the field via an interface.
+func (v *Reward) GetSources() []RewardSourcesPairSource { return v.Sources }
+
+// GetAccuracy returns Reward.Accuracy, and is useful for accessing the field via an interface.
+func (v *Reward) GetAccuracy() *Rate { return v.Accuracy }
+
+// GetBaselines returns Reward.Baselines, and is useful for accessing the field via an interface.
+func (v *Reward) GetBaselines() []RewardBaselinesRewardBaseline { return v.Baselines }
+
+// GetPresentReward returns Reward.PresentReward, and is useful for accessing the field via an interface.
+func (v *Reward) GetPresentReward() *string { return v.PresentReward }
+
+// GetNotes returns Reward.Notes, and is useful for accessing the field via an interface.
+func (v *Reward) GetNotes() []string { return v.Notes }
+
+// GetBackbone returns Reward.Backbone, and is useful for accessing the field via an interface.
+func (v *Reward) GetBackbone() *RewardBackbone { return v.Backbone }
+
+// GetRetrainEveryHours returns Reward.RetrainEveryHours, and is useful for accessing the field via an interface.
+func (v *Reward) GetRetrainEveryHours() *float64 { return v.RetrainEveryHours }
+
+// GetNextTrainingAt returns Reward.NextTrainingAt, and is useful for accessing the field via an interface.
+func (v *Reward) GetNextTrainingAt() *time.Time { return v.NextTrainingAt }
+
+// RewardBackbone includes the requested fields of the GraphQL type RewardBackbone.
+// The GraphQL type's documentation follows.
+//
+// The frozen language model whose states a learned reward reads.
+type RewardBackbone struct {
+	// Its repo.
+	Repo string `json:"repo"`
+	// The commit.
+	Revision string `json:"revision"`
+	// How many of its layers run.
+	Layers int `json:"layers"`
+}
+
+// GetRepo returns RewardBackbone.Repo, and is useful for accessing the field via an interface.
+func (v *RewardBackbone) GetRepo() string { return v.Repo }
+
+// GetRevision returns RewardBackbone.Revision, and is useful for accessing the field via an interface.
+func (v *RewardBackbone) GetRevision() string { return v.Revision }
+
+// GetLayers returns RewardBackbone.Layers, and is useful for accessing the field via an interface.
+func (v *RewardBackbone) GetLayers() int { return v.Layers }
+
+// RewardBaselinesRewardBaseline includes the requested fields of the GraphQL type RewardBaseline.
+// The GraphQL type's documentation follows.
+//
+// Something else that ranks replies, on a learned reward's pairs.
+type RewardBaselinesRewardBaseline struct {
+	// What it is.
+	Name string `json:"name"`
+	// The share of pairs that it orders rightly.
+	Accuracy Rate `json:"accuracy"`
+}
+
+// GetName returns RewardBaselinesRewardBaseline.Name, and is useful for accessing the field via an interface.
+func (v *RewardBaselinesRewardBaseline) GetName() string { return v.Name }
+
+// GetAccuracy returns RewardBaselinesRewardBaseline.Accuracy, and is useful for accessing the field via an interface.
+func (v *RewardBaselinesRewardBaseline) GetAccuracy() Rate { return v.Accuracy }
+
+// RewardDeveloper includes the requested fields of the GraphQL type Developer.
+// The GraphQL type's documentation follows.
+//
+// An account: a model developer, a frontend or an admin.
+type RewardDeveloper struct {
+	// The account's public name.
+	Uid string `json:"uid"`
+}
+
+// GetUid returns RewardDeveloper.Uid, and is useful for accessing the field via an interface.
+func (v *RewardDeveloper) GetUid() string { return v.Uid }
+
 // Which way a reward model's label counts.
 type RewardDirection string
 
@@ -4266,6 +4669,101 @@ var AllRewardDirection = []RewardDirection{
 	RewardDirectionMaximize,
 	RewardDirectionMinimize,
 }
+
+// RewardRunPipelineRun includes the requested fields of the GraphQL type PipelineRun.
+// The GraphQL type's documentation follows.
+//
+// One pass through a pipeline.
+type RewardRunPipelineRun struct {
+	// Unique among all objects.
+	Id string `json:"id"`
+}
+
+// GetId returns RewardRunPipelineRun.Id, and is useful for accessing the field via an interface.
+func (v *RewardRunPipelineRun) GetId() string { return v.Id }
+
+// RewardSourcesPairSource includes the requested fields of the GraphQL type PairSource.
+// The GraphQL type's documentation follows.
+//
+// The pairs of one source.
+type RewardSourcesPairSource struct {
+	// Null for the uploaded file.
+	Signal *PairSignal `json:"signal"`
+	// How many there were.
+	NumPairs int `json:"numPairs"`
+}
+
+// GetSignal returns RewardSourcesPairSource.Signal, and is useful for accessing the field via an interface.
+func (v *RewardSourcesPairSource) GetSignal() *PairSignal { return v.Signal }
+
+// GetNumPairs returns RewardSourcesPairSource.NumPairs, and is useful for accessing the field via an interface.
+func (v *RewardSourcesPairSource) GetNumPairs() int { return v.NumPairs }
+
+// Whether a learned reward can be used.
+type RewardStatus string
+
+const (
+	// Its run has not ended.
+	RewardStatusTraining RewardStatus = "TRAINING"
+	// It can rank and judge.
+	RewardStatusReady RewardStatus = "READY"
+	// Nothing was published: there were too few pairs or no gain over chance, or the run failed or was canceled.
+	RewardStatusFailed RewardStatus = "FAILED"
+	// Its weights are gone.
+	RewardStatusDeleted RewardStatus = "DELETED"
+)
+
+var AllRewardStatus = []RewardStatus{
+	RewardStatusTraining,
+	RewardStatusReady,
+	RewardStatusFailed,
+	RewardStatusDeleted,
+}
+
+// A request to train a reward.
+type RewardTrainInput struct {
+	// Up to 64 letters, digits, spaces, dots, dashes and underscores. Training under the same name makes the next version.
+	Name string `json:"name"`
+	// Which of the server's own pairs to take. By default all, and with an empty list none.
+	Signals []PairSignal `json:"signals"`
+	// Takes only the server's pairs with a reply of this submission.
+	Submission *string `json:"submission"`
+	// Takes only the server's pairs from then on.
+	Since *time.Time `json:"since"`
+	// The id that `POST /rewards/pairs` gave a file of pairs, which are taken too.
+	PairsFile *string `json:"pairsFile"`
+	// The language model whose states the reward reads, or `none` for style only. By default SmolLM2-135M-Instruct.
+	Backbone *string `json:"backbone"`
+	// How many of its layers to run. By default three fifths.
+	Layers *int `json:"layers"`
+	// The present reward, to measure on the same pairs: a learned one, or a submission of yours that has a reward model. By default that of
+	// your submission which wrote most of the replies, or else the newest version of this name.
+	Baseline *string `json:"baseline"`
+}
+
+// GetName returns RewardTrainInput.Name, and is useful for accessing the field via an interface.
+func (v *RewardTrainInput) GetName() string { return v.Name }
+
+// GetSignals returns RewardTrainInput.Signals, and is useful for accessing the field via an interface.
+func (v *RewardTrainInput) GetSignals() []PairSignal { return v.Signals }
+
+// GetSubmission returns RewardTrainInput.Submission, and is useful for accessing the field via an interface.
+func (v *RewardTrainInput) GetSubmission() *string { return v.Submission }
+
+// GetSince returns RewardTrainInput.Since, and is useful for accessing the field via an interface.
+func (v *RewardTrainInput) GetSince() *time.Time { return v.Since }
+
+// GetPairsFile returns RewardTrainInput.PairsFile, and is useful for accessing the field via an interface.
+func (v *RewardTrainInput) GetPairsFile() *string { return v.PairsFile }
+
+// GetBackbone returns RewardTrainInput.Backbone, and is useful for accessing the field via an interface.
+func (v *RewardTrainInput) GetBackbone() *string { return v.Backbone }
+
+// GetLayers returns RewardTrainInput.Layers, and is useful for accessing the field via an interface.
+func (v *RewardTrainInput) GetLayers() *int { return v.Layers }
+
+// GetBaseline returns RewardTrainInput.Baseline, and is useful for accessing the field via an interface.
+func (v *RewardTrainInput) GetBaseline() *string { return v.Baseline }
 
 // What an account's keys may do.
 type Role string
@@ -4470,6 +4968,8 @@ const (
 	RunKindTeardown RunKind = "TEARDOWN"
 	// Plays a private comparison.
 	RunKindCompare RunKind = "COMPARE"
+	// Learns a reward.
+	RunKindTrain RunKind = "TRAIN"
 )
 
 var AllRunKind = []RunKind{
@@ -4480,6 +4980,7 @@ var AllRunKind = []RunKind{
 	RunKindBuild,
 	RunKindTeardown,
 	RunKindCompare,
+	RunKindTrain,
 }
 
 // RunStagesStage includes the requested fields of the GraphQL type Stage.
@@ -4576,6 +5077,64 @@ var AllSafetyGateStatus = []SafetyGateStatus{
 	SafetyGateStatusFailed,
 }
 
+// ScheduleRewardResponse is returned by ScheduleReward on success.
+type ScheduleRewardResponse struct {
+	// Has a reward trained again at intervals, whenever there are new pairs. For admins.
+	RewardSchedule ScheduleRewardRewardScheduleRewardPayload `json:"rewardSchedule"`
+}
+
+// GetRewardSchedule returns ScheduleRewardResponse.RewardSchedule, and is useful for accessing the field via an interface.
+func (v *ScheduleRewardResponse) GetRewardSchedule() ScheduleRewardRewardScheduleRewardPayload {
+	return v.RewardSchedule
+}
+
+// ScheduleRewardRewardScheduleRewardPayload includes the requested fields of the GraphQL type RewardPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a learned reward.
+type ScheduleRewardRewardScheduleRewardPayload struct {
+	// The reward.
+	Reward *Reward `json:"reward"`
+	// Why nothing changed.
+	UserErrors []ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError `json:"userErrors"`
+}
+
+// GetReward returns ScheduleRewardRewardScheduleRewardPayload.Reward, and is useful for accessing the field via an interface.
+func (v *ScheduleRewardRewardScheduleRewardPayload) GetReward() *Reward { return v.Reward }
+
+// GetUserErrors returns ScheduleRewardRewardScheduleRewardPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *ScheduleRewardRewardScheduleRewardPayload) GetUserErrors() []ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError {
+	return v.UserErrors
+}
+
+// ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError includes the requested fields of the GraphQL type UserError.
+// The GraphQL type's documentation follows.
+//
+// Something wrong with a request, or a reason why it cannot be served now.
+type ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError struct {
+	// The kind of fault, for programs.
+	Code ErrorCode `json:"code"`
+	// The input at fault as a dotted path, such as `generationParams.topP`.
+	Field *string `json:"field"`
+	// What is wrong and what to do about it, for people.
+	Message string `json:"message"`
+}
+
+// GetCode returns ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError.Code, and is useful for accessing the field via an interface.
+func (v *ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError) GetCode() ErrorCode {
+	return v.Code
+}
+
+// GetField returns ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError.Field, and is useful for accessing the field via an interface.
+func (v *ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError) GetField() *string {
+	return v.Field
+}
+
+// GetMessage returns ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError.Message, and is useful for accessing the field via an interface.
+func (v *ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError) GetMessage() string {
+	return v.Message
+}
+
 // The two sides of a conversation.
 type Sender string
 
@@ -4642,6 +5201,14 @@ const (
 	StageNamePlay StageName = "PLAY"
 	// Judges a comparison's pairs.
 	StageNameJudge StageName = "JUDGE"
+	// Counts the pairs that a reward can learn from.
+	StageNameCollect StageName = "COLLECT"
+	// Builds the reward's backbone, and starts its engine.
+	StageNameBackbone StageName = "BACKBONE"
+	// Has the backbone read the replies that it has not read before.
+	StageNameRead StageName = "READ"
+	// Fits the reward, measures it on held-out pairs, and publishes it if it beats chance.
+	StageNameFit StageName = "FIT"
 )
 
 var AllStageName = []StageName{
@@ -4658,6 +5225,10 @@ var AllStageName = []StageName{
 	StageNameDeleteArtifacts,
 	StageNamePlay,
 	StageNameJudge,
+	StageNameCollect,
+	StageNameBackbone,
+	StageNameRead,
+	StageNameFit,
 }
 
 // How far a stage has come.
@@ -4752,7 +5323,7 @@ type SubmissionInput struct {
 	GenerationParams *GenerationParamsInput `json:"generationParams"`
 	// Its prompt format.
 	Formatter *FormatterInput `json:"formatter"`
-	// A sequence classifier that ranks its candidates. `default` takes the operator's, as leaving it out does, and `likelihood` none.
+	// A sequence classifier, or the slug or name of a learned reward, that ranks its candidates. `default` takes the operator's, as leaving it out does, and `likelihood` none.
 	RewardRepo *string `json:"rewardRepo"`
 	// A branch, tag or commit of the reward repo.
 	RewardRevision *string `json:"rewardRevision"`
@@ -4881,7 +5452,7 @@ type SubmissionResubmitInput struct {
 	GenerationParams *GenerationParamsInput `json:"generationParams"`
 	// Its prompt format.
 	Formatter *FormatterInput `json:"formatter"`
-	// A sequence classifier that ranks its candidates. `default` takes the operator's, as leaving it out does, and `likelihood` none.
+	// A sequence classifier, or the slug or name of a learned reward, that ranks its candidates. `default` takes the operator's, as leaving it out does, and `likelihood` none.
 	RewardRepo *string `json:"rewardRepo"`
 	// A branch, tag or commit of the reward repo.
 	RewardRevision *string `json:"rewardRevision"`
@@ -5241,6 +5812,93 @@ func (v *Templates) GetTruncateByMessage() bool { return v.TruncateByMessage }
 
 // GetOwn returns Templates.Own, and is useful for accessing the field via an interface.
 func (v *Templates) GetOwn() bool { return v.Own }
+
+// TrainRewardResponse is returned by TrainReward on success.
+type TrainRewardResponse struct {
+	// Learns a new version of a reward from the preferences that you may read, in a run.
+	RewardTrain TrainRewardRewardTrainRewardPayload `json:"rewardTrain"`
+}
+
+// GetRewardTrain returns TrainRewardResponse.RewardTrain, and is useful for accessing the field via an interface.
+func (v *TrainRewardResponse) GetRewardTrain() TrainRewardRewardTrainRewardPayload {
+	return v.RewardTrain
+}
+
+// TrainRewardRewardTrainRewardPayload includes the requested fields of the GraphQL type RewardPayload.
+// The GraphQL type's documentation follows.
+//
+// The result of a change to a learned reward.
+type TrainRewardRewardTrainRewardPayload struct {
+	// The reward.
+	Reward *TrainRewardRewardTrainRewardPayloadRewardLearnedReward `json:"reward"`
+	// Its training. Follow it with `runEvents`.
+	Run *TrainRewardRewardTrainRewardPayloadRunPipelineRun `json:"run"`
+	// Why nothing changed.
+	UserErrors []TrainRewardRewardTrainRewardPayloadUserErrorsUserError `json:"userErrors"`
+}
+
+// GetReward returns TrainRewardRewardTrainRewardPayload.Reward, and is useful for accessing the field via an interface.
+func (v *TrainRewardRewardTrainRewardPayload) GetReward() *TrainRewardRewardTrainRewardPayloadRewardLearnedReward {
+	return v.Reward
+}
+
+// GetRun returns TrainRewardRewardTrainRewardPayload.Run, and is useful for accessing the field via an interface.
+func (v *TrainRewardRewardTrainRewardPayload) GetRun() *TrainRewardRewardTrainRewardPayloadRunPipelineRun {
+	return v.Run
+}
+
+// GetUserErrors returns TrainRewardRewardTrainRewardPayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *TrainRewardRewardTrainRewardPayload) GetUserErrors() []TrainRewardRewardTrainRewardPayloadUserErrorsUserError {
+	return v.UserErrors
+}
+
+// TrainRewardRewardTrainRewardPayloadRewardLearnedReward includes the requested fields of the GraphQL type LearnedReward.
+// The GraphQL type's documentation follows.
+//
+// One version of a reward that was learned from preferences.
+type TrainRewardRewardTrainRewardPayloadRewardLearnedReward struct {
+	// What `rewardRepo` and `rewardModelOf` take, such as `taste_v3`.
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns TrainRewardRewardTrainRewardPayloadRewardLearnedReward.Slug, and is useful for accessing the field via an interface.
+func (v *TrainRewardRewardTrainRewardPayloadRewardLearnedReward) GetSlug() string { return v.Slug }
+
+// TrainRewardRewardTrainRewardPayloadRunPipelineRun includes the requested fields of the GraphQL type PipelineRun.
+// The GraphQL type's documentation follows.
+//
+// One pass through a pipeline.
+type TrainRewardRewardTrainRewardPayloadRunPipelineRun struct {
+	// Unique among all objects.
+	Id string `json:"id"`
+}
+
+// GetId returns TrainRewardRewardTrainRewardPayloadRunPipelineRun.Id, and is useful for accessing the field via an interface.
+func (v *TrainRewardRewardTrainRewardPayloadRunPipelineRun) GetId() string { return v.Id }
+
+// TrainRewardRewardTrainRewardPayloadUserErrorsUserError includes the requested fields of the GraphQL type UserError.
+// The GraphQL type's documentation follows.
+//
+// Something wrong with a request, or a reason why it cannot be served now.
+type TrainRewardRewardTrainRewardPayloadUserErrorsUserError struct {
+	// The kind of fault, for programs.
+	Code ErrorCode `json:"code"`
+	// The input at fault as a dotted path, such as `generationParams.topP`.
+	Field *string `json:"field"`
+	// What is wrong and what to do about it, for people.
+	Message string `json:"message"`
+}
+
+// GetCode returns TrainRewardRewardTrainRewardPayloadUserErrorsUserError.Code, and is useful for accessing the field via an interface.
+func (v *TrainRewardRewardTrainRewardPayloadUserErrorsUserError) GetCode() ErrorCode { return v.Code }
+
+// GetField returns TrainRewardRewardTrainRewardPayloadUserErrorsUserError.Field, and is useful for accessing the field via an interface.
+func (v *TrainRewardRewardTrainRewardPayloadUserErrorsUserError) GetField() *string { return v.Field }
+
+// GetMessage returns TrainRewardRewardTrainRewardPayloadUserErrorsUserError.Message, and is useful for accessing the field via an interface.
+func (v *TrainRewardRewardTrainRewardPayloadUserErrorsUserError) GetMessage() string {
+	return v.Message
+}
 
 // UndoImportBattleImportDeleteBattleImportDeletePayload includes the requested fields of the GraphQL type BattleImportDeletePayload.
 // The GraphQL type's documentation follows.
@@ -5718,6 +6376,14 @@ type __DeactivateInput struct {
 // GetSlug returns __DeactivateInput.Slug, and is useful for accessing the field via an interface.
 func (v *__DeactivateInput) GetSlug() string { return v.Slug }
 
+// __DeleteRewardInput is used internally by genqlient
+type __DeleteRewardInput struct {
+	Reward string `json:"reward"`
+}
+
+// GetReward returns __DeleteRewardInput.Reward, and is useful for accessing the field via an interface.
+func (v *__DeleteRewardInput) GetReward() string { return v.Reward }
+
 // __EraseVoterInput is used internally by genqlient
 type __EraseVoterInput struct {
 	Input VoterEraseInput `json:"input"`
@@ -5777,6 +6443,22 @@ type __GetRatesInput struct {
 
 // GetSlug returns __GetRatesInput.Slug, and is useful for accessing the field via an interface.
 func (v *__GetRatesInput) GetSlug() string { return v.Slug }
+
+// __GetRewardFileInput is used internally by genqlient
+type __GetRewardFileInput struct {
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns __GetRewardFileInput.Slug, and is useful for accessing the field via an interface.
+func (v *__GetRewardFileInput) GetSlug() string { return v.Slug }
+
+// __GetRewardInput is used internally by genqlient
+type __GetRewardInput struct {
+	Slug string `json:"slug"`
+}
+
+// GetSlug returns __GetRewardInput.Slug, and is useful for accessing the field via an interface.
+func (v *__GetRewardInput) GetSlug() string { return v.Slug }
 
 // __GetRunInput is used internally by genqlient
 type __GetRunInput struct {
@@ -5882,6 +6564,18 @@ func (v *__ListRepliesInput) GetSubmission() *string { return v.Submission }
 // GetVoter returns __ListRepliesInput.Voter, and is useful for accessing the field via an interface.
 func (v *__ListRepliesInput) GetVoter() *string { return v.Voter }
 
+// __ListRewardsInput is used internally by genqlient
+type __ListRewardsInput struct {
+	After *string `json:"after"`
+	Name  *string `json:"name"`
+}
+
+// GetAfter returns __ListRewardsInput.After, and is useful for accessing the field via an interface.
+func (v *__ListRewardsInput) GetAfter() *string { return v.After }
+
+// GetName returns __ListRewardsInput.Name, and is useful for accessing the field via an interface.
+func (v *__ListRewardsInput) GetName() *string { return v.Name }
+
 // __ListRunsInput is used internally by genqlient
 type __ListRunsInput struct {
 	Slug string `json:"slug"`
@@ -5946,6 +6640,14 @@ func (v *__PublishInput) GetSlug() string { return v.Slug }
 // GetUnlisted returns __PublishInput.Unlisted, and is useful for accessing the field via an interface.
 func (v *__PublishInput) GetUnlisted() *bool { return v.Unlisted }
 
+// __RecordChatInput is used internally by genqlient
+type __RecordChatInput struct {
+	Input ChatInput `json:"input"`
+}
+
+// GetInput returns __RecordChatInput.Input, and is useful for accessing the field via an interface.
+func (v *__RecordChatInput) GetInput() ChatInput { return v.Input }
+
 // __RedeployInput is used internally by genqlient
 type __RedeployInput struct {
 	Slug     string  `json:"slug"`
@@ -6006,6 +6708,18 @@ func (v *__RunEventsInput) GetRun() string { return v.Run }
 // GetAfter returns __RunEventsInput.After, and is useful for accessing the field via an interface.
 func (v *__RunEventsInput) GetAfter() *string { return v.After }
 
+// __ScheduleRewardInput is used internally by genqlient
+type __ScheduleRewardInput struct {
+	Reward     string   `json:"reward"`
+	EveryHours *float64 `json:"everyHours"`
+}
+
+// GetReward returns __ScheduleRewardInput.Reward, and is useful for accessing the field via an interface.
+func (v *__ScheduleRewardInput) GetReward() string { return v.Reward }
+
+// GetEveryHours returns __ScheduleRewardInput.EveryHours, and is useful for accessing the field via an interface.
+func (v *__ScheduleRewardInput) GetEveryHours() *float64 { return v.EveryHours }
+
 // __SubmitInput is used internally by genqlient
 type __SubmitInput struct {
 	Input SubmissionInput `json:"input"`
@@ -6021,6 +6735,14 @@ type __TeardownInput struct {
 
 // GetSlug returns __TeardownInput.Slug, and is useful for accessing the field via an interface.
 func (v *__TeardownInput) GetSlug() string { return v.Slug }
+
+// __TrainRewardInput is used internally by genqlient
+type __TrainRewardInput struct {
+	Input RewardTrainInput `json:"input"`
+}
+
+// GetInput returns __TrainRewardInput.Input, and is useful for accessing the field via an interface.
+func (v *__TrainRewardInput) GetInput() RewardTrainInput { return v.Input }
 
 // __UndoImportInput is used internally by genqlient
 type __UndoImportInput struct {
@@ -6394,6 +7116,7 @@ fragment Report on SubmissionReport {
 	modelSize
 	quantization
 	rewardModel
+	learnedReward
 	subfolder
 	private
 	modelName
@@ -6502,6 +7225,7 @@ fragment Report on SubmissionReport {
 	modelSize
 	quantization
 	rewardModel
+	learnedReward
 	subfolder
 	private
 	modelName
@@ -7001,6 +7725,44 @@ func Deactivate(
 	}
 
 	data_ = &DeactivateResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by DeleteReward.
+const DeleteReward_Operation = `
+mutation DeleteReward ($reward: String!) {
+	rewardDelete(input: {reward:$reward}) {
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+`
+
+func DeleteReward(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	reward string,
+) (data_ *DeleteRewardResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DeleteReward",
+		Query:  DeleteReward_Operation,
+		Variables: &__DeleteRewardInput{
+			Reward: reward,
+		},
+	}
+
+	data_ = &DeleteRewardResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -7559,6 +8321,118 @@ func GetRates(
 	return data_, err_
 }
 
+// The query executed by GetReward.
+const GetReward_Operation = `
+query GetReward ($slug: String!) {
+	reward(slug: $slug) {
+		... Reward
+	}
+}
+fragment Reward on LearnedReward {
+	slug
+	name
+	version
+	status
+	createdAt
+	developer {
+		uid
+	}
+	run {
+		id
+	}
+	summary
+	numPairs
+	numConversations
+	numVoters
+	sources {
+		signal
+		numPairs
+	}
+	accuracy {
+		... Rate
+	}
+	baselines {
+		name
+		accuracy {
+			... Rate
+		}
+	}
+	presentReward
+	notes
+	backbone {
+		repo
+		revision
+		layers
+	}
+	retrainEveryHours
+	nextTrainingAt
+}
+fragment Rate on Share {
+	value
+	low
+	high
+}
+`
+
+func GetReward(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	slug string,
+) (data_ *GetRewardResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetReward",
+		Query:  GetReward_Operation,
+		Variables: &__GetRewardInput{
+			Slug: slug,
+		},
+	}
+
+	data_ = &GetRewardResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by GetRewardFile.
+const GetRewardFile_Operation = `
+query GetRewardFile ($slug: String!) {
+	reward(slug: $slug) {
+		file
+	}
+}
+`
+
+func GetRewardFile(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	slug string,
+) (data_ *GetRewardFileResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetRewardFile",
+		Query:  GetRewardFile_Operation,
+		Variables: &__GetRewardFileInput{
+			Slug: slug,
+		},
+	}
+
+	data_ = &GetRewardFileResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetRun.
 const GetRun_Operation = `
 query GetRun ($id: ID!) {
@@ -7627,6 +8501,7 @@ fragment Details on Submission {
 	modelArchitecture
 	modelNumParameters
 	rewardModel
+	learnedReward
 	rewardLabel
 	rewardDirection
 	warnings
@@ -8452,6 +9327,94 @@ func ListReplies(
 	return data_, err_
 }
 
+// The query executed by ListRewards.
+const ListRewards_Operation = `
+query ListRewards ($after: Cursor, $name: String) {
+	rewards(after: $after, name: $name) {
+		edges {
+			node {
+				... Reward
+			}
+		}
+		pageInfo {
+			hasNextPage
+			endCursor
+		}
+	}
+}
+fragment Reward on LearnedReward {
+	slug
+	name
+	version
+	status
+	createdAt
+	developer {
+		uid
+	}
+	run {
+		id
+	}
+	summary
+	numPairs
+	numConversations
+	numVoters
+	sources {
+		signal
+		numPairs
+	}
+	accuracy {
+		... Rate
+	}
+	baselines {
+		name
+		accuracy {
+			... Rate
+		}
+	}
+	presentReward
+	notes
+	backbone {
+		repo
+		revision
+		layers
+	}
+	retrainEveryHours
+	nextTrainingAt
+}
+fragment Rate on Share {
+	value
+	low
+	high
+}
+`
+
+func ListRewards(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	after *string,
+	name *string,
+) (data_ *ListRewardsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListRewards",
+		Query:  ListRewards_Operation,
+		Variables: &__ListRewardsInput{
+			After: after,
+			Name:  name,
+		},
+	}
+
+	data_ = &ListRewardsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListRuns.
 const ListRuns_Operation = `
 query ListRuns ($slug: String!) {
@@ -8740,6 +9703,48 @@ func Publish(
 	}
 
 	data_ = &PublishResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by RecordChat.
+const RecordChat_Operation = `
+mutation RecordChat ($input: ChatInput!) {
+	chat(input: $input) {
+		reply {
+			id
+			text
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+`
+
+func RecordChat(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input ChatInput,
+) (data_ *RecordChatResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RecordChat",
+		Query:  RecordChat_Operation,
+		Variables: &__RecordChatInput{
+			Input: input,
+		},
+	}
+
+	data_ = &RecordChatResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -9077,6 +10082,93 @@ func RunEventsForwardData(interfaceChan interface{}, jsonRawMsg json.RawMessage)
 	return nil
 }
 
+// The mutation executed by ScheduleReward.
+const ScheduleReward_Operation = `
+mutation ScheduleReward ($reward: String!, $everyHours: Float) {
+	rewardSchedule(input: {reward:$reward,everyHours:$everyHours}) {
+		reward {
+			... Reward
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+fragment Reward on LearnedReward {
+	slug
+	name
+	version
+	status
+	createdAt
+	developer {
+		uid
+	}
+	run {
+		id
+	}
+	summary
+	numPairs
+	numConversations
+	numVoters
+	sources {
+		signal
+		numPairs
+	}
+	accuracy {
+		... Rate
+	}
+	baselines {
+		name
+		accuracy {
+			... Rate
+		}
+	}
+	presentReward
+	notes
+	backbone {
+		repo
+		revision
+		layers
+	}
+	retrainEveryHours
+	nextTrainingAt
+}
+fragment Rate on Share {
+	value
+	low
+	high
+}
+`
+
+func ScheduleReward(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	reward string,
+	everyHours *float64,
+) (data_ *ScheduleRewardResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ScheduleReward",
+		Query:  ScheduleReward_Operation,
+		Variables: &__ScheduleRewardInput{
+			Reward:     reward,
+			EveryHours: everyHours,
+		},
+	}
+
+	data_ = &ScheduleRewardResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by Submit.
 const Submit_Operation = `
 mutation Submit ($input: SubmissionInput!) {
@@ -9172,6 +10264,50 @@ func Teardown(
 	}
 
 	data_ = &TeardownResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by TrainReward.
+const TrainReward_Operation = `
+mutation TrainReward ($input: RewardTrainInput!) {
+	rewardTrain(input: $input) {
+		reward {
+			slug
+		}
+		run {
+			id
+		}
+		userErrors {
+			code
+			field
+			message
+		}
+	}
+}
+`
+
+func TrainReward(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input RewardTrainInput,
+) (data_ *TrainRewardResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "TrainReward",
+		Query:  TrainReward_Operation,
+		Variables: &__TrainRewardInput{
+			Input: input,
+		},
+	}
+
+	data_ = &TrainRewardResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 
@@ -95,17 +96,22 @@ func (d *Demo) deploy(ctx context.Context, repo string, onHub bool) (string, err
 	if err != nil {
 		return "", err
 	}
-	view := terminal.NewRunView(d.Out)
-	run, err = d.API.Follow(ctx, run.Id, nil, view)
-	view.Close()
-	if err != nil {
-		return "", err
-	}
-	if err := run.Failure(); err != nil {
+	if err := d.follow(ctx, run.Id, d.Out); err != nil {
 		return "", err
 	}
 	d.say("%s is deployed.", slug)
 	return slug, nil
+}
+
+// follow returns once a run has ended, with its failure.
+func (d *Demo) follow(ctx context.Context, runID string, progress io.Writer) error {
+	view := terminal.NewRunView(progress)
+	run, err := d.API.Follow(ctx, runID, nil, view)
+	view.Close()
+	if err != nil {
+		return err
+	}
+	return run.Failure()
 }
 
 // begin sees to it that the repo has a deploy under way.

@@ -43,14 +43,17 @@ func (s *Service) Classify(ctx context.Context, a *ent.Artifact, encode func(*pr
 	return scores, nil
 }
 
-// Reward is a reward model's score of one reply, with the text that it read.
+// Reward is a reward model's score of one reply, with the text that a classifier read.
 type Reward struct {
 	Score float64
 	Input string
 }
 
-// Rewards scores replies to a conversation with a submission's reward model, whose artifact is a.
+// Rewards scores replies to a conversation with a submission's reward model, whose artifact is a. A learned reward may have none.
 func (s *Service) Rewards(ctx context.Context, a *ent.Artifact, sub *ent.Submission, c prompt.Conversation, replies []string) ([]Reward, error) {
+	if slug := sub.RewardSource.Learned; slug != "" {
+		return s.LearnedRewards(ctx, a, slug, c, replies)
+	}
 	reading, rewards := sub.RewardSource, make([]Reward, len(replies))
 	scoring := prompt.Scoring{Formatter: *sub.RewardFormatter, Ending: reading.Ending, MaxTokens: *sub.RewardTokens}
 	scores, err := s.Classify(ctx, a, func(e *prompt.Encoder) ([][]int32, error) {

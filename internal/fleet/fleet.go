@@ -50,6 +50,8 @@ type Service struct {
 	config Config
 	// heads caches classifiers' heads by artifact id.
 	heads sync.Map
+	// learned caches learned rewards by slug, which is never used twice.
+	learned sync.Map
 	// used holds the ids of the artifacts whose engines this process has asked for.
 	used    sync.Map
 	tekkens *tekken.Cache

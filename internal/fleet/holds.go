@@ -11,6 +11,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/internal/blob"
+	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/convert"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -20,7 +21,19 @@ import (
 // Hold makes the submission keep the checkpoint's artifact, which is created if there is none. It
 // replaces the submission's earlier hold in that role, except that it may have several builds.
 func Hold(ctx context.Context, tx *store.Tx, submissionID string, role hold.Role, c *Checkpoint, scheme quant.Scheme) (*ent.Artifact, error) {
-	key := fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %d", c.Repo, c.Revision, c.Subfolder, scheme, convert.Version)))
+	a, err := artifactOf(ctx, tx, c, scheme)
+	if err != nil {
+		return nil, err
+	}
+	return a, holdArtifact(ctx, tx, submissionID, role, a.ID)
+}
+
+func artifactOf(ctx context.Context, tx *store.Tx, c *Checkpoint, scheme quant.Scheme) (*ent.Artifact, error) {
+	source := fmt.Appendf(nil, "%q %q %q %q %d", c.Repo, c.Revision, c.Subfolder, scheme, convert.Version)
+	if info := c.Info(); info.Pooling == model.PoolMean {
+		source = fmt.Appendf(source, " layers %d", info.Layers)
+	}
+	key := fmt.Sprintf("%x", sha256.Sum256(source))
 	a, err := tx.Artifact.Query().Where(artifact.Key(key)).Only(ctx)
 	if ent.IsNotFound(err) {
 		a, err = tx.Artifact.Create().SetKey(key).SetRepo(c.Repo).SetRevision(c.Revision).SetSubfolder(c.Subfolder).
@@ -30,7 +43,7 @@ func Hold(ctx context.Context, tx *store.Tx, submissionID string, role hold.Role
 	if err != nil {
 		return nil, fmt.Errorf("find or create the artifact of %s: %w", c.Repo, err)
 	}
-	return a, holdArtifact(ctx, tx, submissionID, role, a.ID)
+	return a, nil
 }
 
 func holdArtifact(ctx context.Context, tx *store.Tx, submissionID string, role hold.Role, artifactID string) error {
@@ -79,8 +92,11 @@ func release(ctx context.Context, tx *store.Tx, submissionID string, which predi
 	if _, err := tx.Hold.Delete().Where(which).Exec(ctx); err != nil {
 		return fmt.Errorf("release holds: %w", err)
 	}
-	err := tx.Artifact.Update().Where(artifact.KeyNotNil(), artifact.Not(artifact.HasHolds())).
-		SetStatus(artifact.StatusDELETING).ClearKey().SetReleasedBy(submissionID).Exec(ctx)
+	return markUnheld(ctx, tx, submissionID)
+}
+
+func markUnheld(ctx context.Context, tx *store.Tx, submissionID string) error {
+	err := tx.Artifact.Update().Where(unheld()).SetStatus(artifact.StatusDELETING).ClearKey().SetReleasedBy(submissionID).Exec(ctx)
 	if err != nil {
 		return fmt.Errorf("mark unheld artifacts: %w", err)
 	}

@@ -80,13 +80,13 @@ func (s *Service) Delete(ctx context.Context, a *ent.Artifact) error {
 	return nil
 }
 
-// StopUnused stops the engines that only failed submissions hold. Their artifacts stay for a retry.
+// StopUnused stops the engines that only failed submissions and idle learned rewards hold. Their artifacts stay.
 func (s *Service) StopUnused(ctx context.Context) error {
 	if s.config.Runtime == nil {
 		return nil
 	}
 	ctx = viewer.System(ctx)
-	wanted := artifact.HasHoldsWith(hold.HasSubmissionWith(submission.StatusNEQ(submission.StatusFAILED)))
+	wanted := artifact.Or(artifact.HasHoldsWith(hold.HasSubmissionWith(submission.StatusNEQ(submission.StatusFAILED))), pinned())
 	unused, err := s.db.Read.Artifact.Query().Where(artifact.KeyNotNil(), artifact.HasDeployment(), artifact.Not(wanted)).All(ctx)
 	if err != nil {
 		return fmt.Errorf("find unused engines: %w", err)
@@ -125,6 +125,9 @@ func (s *Service) Sweep(ctx context.Context) error {
 }
 
 func (s *Service) deleteAbandoned(ctx context.Context) error {
+	if err := s.releaseUnheld(ctx); err != nil {
+		return err
+	}
 	released, err := s.db.Read.Artifact.Query().Where(artifact.KeyIsNil()).All(ctx)
 	if err != nil {
 		return fmt.Errorf("find abandoned artifacts: %w", err)

@@ -14,8 +14,8 @@ import (
 // erased with it.
 type Key [sha256.Size]byte
 
-// stateKey hashes all that a state depends on.
-func stateKey(b Backbone, c prompt.Conversation, reply string) Key {
+// StateKey hashes all that a state depends on.
+func StateKey(b Backbone, c prompt.Conversation, reply string) Key {
 	return hashOf(FormatVersion, b, visible(c), visibleReply(reply))
 }
 
@@ -38,7 +38,7 @@ func Cached(b Backbone, cache Cache, read StateFunc) StateFunc {
 	return func(ctx context.Context, c prompt.Conversation, replies []string) ([][]float32, error) {
 		keys := make([]Key, len(replies))
 		for i, reply := range replies {
-			keys[i] = stateKey(b, c, reply)
+			keys[i] = StateKey(b, c, reply)
 		}
 		known, err := cache.Get(ctx, keys)
 		if err != nil {

@@ -45,10 +45,10 @@ func TestAKeyChangesWithAllThatTheBackboneReads(t *testing.T) {
 	c, persona, named := asking("Hi"), asking("Hi"), asking("Hi")
 	persona.Memory, named.BotName = "A knight.", "Tom"
 	keys := map[Key]bool{
-		stateKey(b, c, "Yes"): true, stateKey(b, c, "No"): true, stateKey(deeper, c, "Yes"): true, stateKey(newer, c, "Yes"): true,
-		stateKey(b, asking("Ho"), "Yes"): true, stateKey(b, persona, "Yes"): true, stateKey(b, named, "Yes"): true,
+		StateKey(b, c, "Yes"): true, StateKey(b, c, "No"): true, StateKey(deeper, c, "Yes"): true, StateKey(newer, c, "Yes"): true,
+		StateKey(b, asking("Ho"), "Yes"): true, StateKey(b, persona, "Yes"): true, StateKey(b, named, "Yes"): true,
 	}
 	assert.Len(t, keys, 7)
 	long := strings.Repeat("word ", 1000)
-	assert.Equal(t, stateKey(b, asking("a"+long), " Yes"), stateKey(b, asking("b"+long), "Yes"))
+	assert.Equal(t, StateKey(b, asking("a"+long), " Yes"), StateKey(b, asking("b"+long), "Yes"))
 }

@@ -31,6 +31,18 @@ type Pair struct {
 	Chat string
 	// Voter is who preferred Chosen, or empty if that is not known.
 	Voter string
+	// RejectedConversation is what Rejected answered, where that is not Conversation.
+	RejectedConversation *prompt.Conversation
+	// SeenByPresent is set if the present reward may have learned from the pair.
+	SeenByPresent bool
+}
+
+// RejectedContext returns the conversation that Rejected answered.
+func (p Pair) RejectedContext() prompt.Conversation {
+	if p.RejectedConversation == nil {
+		return p.Conversation
+	}
+	return *p.RejectedConversation
 }
 
 // ScoreFunc scores replies to a conversation. Higher is better.

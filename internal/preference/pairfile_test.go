@@ -60,7 +60,10 @@ func TestAFileNamesChatsAndVotersInAnyEncoding(t *testing.T) {
 	file, err := ReadPairs(strings.NewReader(text))
 	require.NoError(t, err)
 	assert.Equal(t, PairFile{
-		Pairs:    []Pair{{asking("Hi"), "Hi there", "", "7", "zoë"}, {asking("The sky is"), "blue.", "black.", "", ""}},
+		Pairs: []Pair{
+			{Conversation: asking("Hi"), Chosen: "Hi there", Chat: "7", Voter: "zoë"},
+			{Conversation: asking("The sky is"), Chosen: "blue.", Rejected: "black."},
+		},
 		Warnings: []string{`Passed over the key "score".`},
 	}, file)
 }

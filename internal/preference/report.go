@@ -82,7 +82,24 @@ func (r *Report) noteEqualReplies(count int) {
 	}
 }
 
-func (r *Report) noteLimits(h holdout, triedBackbone bool) {
+// noteUnseen compares the two rewards, by their margins, on the pairs that neither has learned from.
+func (r *Report) noteUnseen(pairs []Pair, learned, present []float64) {
+	var unseen []Pair
+	var ofLearned, ofPresent []float64
+	for i, p := range pairs {
+		if !p.SeenByPresent {
+			unseen, ofLearned, ofPresent = append(unseen, p), append(ofLearned, learned[i]), append(ofPresent, present[i])
+		}
+	}
+	note := fmt.Sprintf("The present reward may have learned from %d of these pairs, which flatters it.", len(pairs)-len(unseen))
+	if len(unseen) > 0 {
+		h := newHoldout(unseen)
+		note += fmt.Sprintf(" On the other %d, it has %s and this reward %s.", len(unseen), Percent(h.accuracy(ofPresent)), Percent(h.accuracy(ofLearned)))
+	}
+	r.Notes = append(r.Notes, note)
+}
+
+func (r *Report) noteLimits(h holdout, triedBackbone, presentIsFlattered bool) {
 	if !h.holdsVoters {
 		r.Notes = append(r.Notes, fmt.Sprintf("There are too few separate voters to hold some out, so the accuracy is for the taste of %s, and says nothing of others'.",
 			english.Plural(h.voters, "voter", "")))
@@ -91,7 +108,8 @@ func (r *Report) noteLimits(h holdout, triedBackbone bool) {
 		r.Notes = append(r.Notes, "The backbone did not help, so the reward reads style only and needs no model.")
 	}
 	for _, b := range r.Baselines {
-		if b.Name != StyleOnly && b.Accuracy.Value >= r.Accuracy.Value {
+		fair := b.Name == LongerReply || (b.Name == PresentReward && !presentIsFlattered)
+		if fair && b.Accuracy.Value >= r.Accuracy.Value {
 			r.Notes = append(r.Notes, fmt.Sprintf("The %s is right at least as often.", b.Name))
 		}
 	}

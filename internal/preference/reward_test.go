@@ -61,5 +61,5 @@ func TestTwoSpellingsOfATextAreOneText(t *testing.T) {
 	assert.Equal(t, newStyleReader(asking(composed)).features(composed), newStyleReader(asking(decomposed)).features(composed))
 	assert.Equal(t, newStyleReader(asking(composed)).features(composed), newStyleReader(asking(composed)).features(decomposed))
 	assert.Equal(t, promptKey(Pair{Conversation: asking(composed)}), promptKey(Pair{Conversation: asking(decomposed)}))
-	assert.Equal(t, stateKey(Backbone{}, asking(composed), composed), stateKey(Backbone{}, asking(decomposed), decomposed))
+	assert.Equal(t, StateKey(Backbone{}, asking(composed), composed), StateKey(Backbone{}, asking(decomposed), decomposed))
 }

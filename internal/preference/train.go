@@ -105,12 +105,16 @@ func Train(ctx context.Context, given []Pair, options Options) (Result, error) {
 	if present != nil {
 		report.Baselines = append(report.Baselines, Baseline{PresentReward, l.holdout.accuracy(present)})
 	}
+	flattered := present != nil && slices.ContainsFunc(pairs, func(p Pair) bool { return p.SeenByPresent })
+	if flattered {
+		report.noteUnseen(pairs, v.best, present)
+	}
 	if report.Accuracy.Low <= 0.5 {
 		report.Outcome = NoGain
 		return Result{Report: report}, nil
 	}
 	report.Outcome, report.UsesBackbone = Learned, len(v.final) > len(styleNames)
-	report.noteLimits(l.holdout, options.Backbone != nil)
+	report.noteLimits(l.holdout, options.Backbone != nil, flattered)
 	return Result{report, newReward(v.final, options.Backbone, report)}, nil
 }
 
@@ -142,6 +146,8 @@ func (l learner) validate(ctx context.Context, options Options) (validation, err
 	return v, nil
 }
 
+var errStateSizes = errors.New("the backbone's states differ in size")
+
 // readDifferences keeps no state beyond its pair's difference.
 func readDifferences(ctx context.Context, pairs []Pair, options Options) (differences, error) {
 	all := make(differences, len(pairs))
@@ -150,10 +156,15 @@ func readDifferences(ctx context.Context, pairs []Pair, options Options) (differ
 		if err != nil {
 			return err
 		}
-		for _, p := range b.pairs {
-			all[p.index] = slices.Clone(features[p.chosen])
-			for j, value := range features[p.rejected] {
-				all[p.index][j] -= value
+		for _, side := range b.sides {
+			if all[side.pair] == nil {
+				all[side.pair] = make([]float32, len(features[side.reply]))
+			}
+			if len(all[side.pair]) != len(features[side.reply]) {
+				return errStateSizes
+			}
+			for j, value := range features[side.reply] {
+				all[side.pair][j] += side.sign * value
 			}
 		}
 		options.report(Reading, b.done, len(pairs))
@@ -163,7 +174,7 @@ func readDifferences(ctx context.Context, pairs []Pair, options Options) (differ
 		return nil, err
 	}
 	if slices.ContainsFunc(all, func(row []float32) bool { return len(row) != len(all[0]) }) {
-		return nil, errors.New("the backbone's states differ in size")
+		return nil, errStateSizes
 	}
 	return all, nil
 }
@@ -178,8 +189,8 @@ func scoreMargins(ctx context.Context, pairs []Pair, score ScoreFunc, progress f
 		if len(scores) != len(b.replies) {
 			return fmt.Errorf("%d scores for %d replies", len(scores), len(b.replies))
 		}
-		for _, p := range b.pairs {
-			margins[p.index] = scores[p.chosen] - scores[p.rejected]
+		for _, side := range b.sides {
+			margins[side.pair] += float64(side.sign) * scores[side.reply]
 		}
 		progress(b.done)
 		return nil

@@ -98,6 +98,44 @@ func TestATasteThatStyleCannotSeeIsLearnedFromTheBackbone(t *testing.T) {
 	assert.InDelta(t, report.Accuracy.Value, fresh.Accuracy.Value, report.Accuracy.High-report.Accuracy.Value+0.01, "the report holds on new pairs")
 }
 
+func TestEachReplyIsReadInItsOwnConversation(t *testing.T) {
+	t.Parallel()
+	pairs := simulate(1, 100, likesLength)
+	for i := range pairs {
+		pairs[i].RejectedConversation = new(asking("another"))
+	}
+	contexts, options := map[string]string{}, withBackbone()
+	options.States = func(ctx context.Context, c prompt.Conversation, replies []string) ([][]float32, error) {
+		assert.LessOrEqual(t, len(replies), batchReplies)
+		for _, reply := range replies {
+			contexts[reply] = c.Messages[0].Text
+		}
+		return hashedStates(ctx, c, replies)
+	}
+	assert.Equal(t, Learned, train(t, pairs, options).Report.Outcome)
+	for _, p := range pairs {
+		assert.Equal(t, []string{p.Conversation.Messages[0].Text, "another"}, []string{contexts[p.Chosen], contexts[p.Rejected]})
+	}
+}
+
+func TestAPresentRewardIsAlsoMeasuredOnThePairsThatItHasNotSeen(t *testing.T) {
+	t.Parallel()
+	pairs, memorized := simulate(1, 200, likesLength), map[string]float64{}
+	for i := range 190 {
+		pairs[i].SeenByPresent, memorized[pairs[i].Chosen] = true, 1
+	}
+	report := train(t, pairs, Options{Present: func(_ context.Context, _ prompt.Conversation, replies []string) (scores []float64, err error) {
+		for _, reply := range replies {
+			scores = append(scores, memorized[reply])
+		}
+		return scores, nil
+	}}).Report
+	assert.Greater(t, report.Baselines[2].Accuracy.Value, report.Accuracy.Value)
+	notes := strings.Join(report.Notes, " ")
+	assert.Contains(t, notes, "from 190 of these pairs, which flatters it. On the other 10, it has 50.0%")
+	assert.NotContains(t, notes, "The present reward is right")
+}
+
 func TestAHeadRecoversTheWeightsOfTheTaste(t *testing.T) {
 	t.Parallel()
 	pairs := simulate(3, 4000, func(reply string) float64 { return float64(stateOf(reply)[0] - 2*stateOf(reply)[1]) })

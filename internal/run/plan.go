@@ -16,6 +16,7 @@ const (
 	QueueBuild    Queue = "build"
 	QueueMeasure  Queue = "measure"
 	QueueCompare  Queue = "compare"
+	QueueTrain    Queue = "train"
 	QueueTeardown Queue = "teardown"
 )
 
@@ -34,6 +35,7 @@ var plans = map[pipelinerun.Kind]plan{
 	pipelinerun.KindPROFILE:  {QueueMeasure, []record.StageName{record.StageProfile}},
 	pipelinerun.KindEVALUATE: {QueueMeasure, []record.StageName{record.StageEvaluate}},
 	pipelinerun.KindCOMPARE:  {QueueCompare, []record.StageName{record.StagePlay, record.StageJudge}},
+	pipelinerun.KindTRAIN:    {QueueTrain, []record.StageName{record.StageCollect, record.StageBackbone, record.StageRead, record.StageFit}},
 	pipelinerun.KindTEARDOWN: {QueueTeardown, []record.StageName{record.StageUndeploy, record.StageDeleteArtifacts}},
 }
 

@@ -25,6 +25,7 @@ func (s *Server) routes() map[string]http.Handler {
 		"POST /v1/chat/completions/{id}/feedback": s.admitted(v1.GiveFeedback, openai.Refuse),
 
 		"POST /battles/import":         s.upload(files.Import),
+		"POST /rewards/pairs":          s.upload(s.uploadPairs),
 		"GET /battles/export":          s.api(files.Export),
 		"GET /comparisons/{id}/export": s.api(files.ExportComparison),
 

@@ -15,17 +15,26 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/recovery"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // An application is a request with what its checks need to know of the applicant.
 type application struct {
 	record.Request
 	// token is the applicant's own, or empty.
-	token  string
-	admin  bool
-	reward rewardChoice
+	token       string
+	developerID string
+	admin       bool
+	reward      rewardChoice
 	// formatter and rewardFormatter are those of a submission that has been checked, which stay as they are.
 	formatter, rewardFormatter *prompt.Formatter
+}
+
+func (a application) applicant() viewer.Viewer {
+	if a.admin {
+		return viewer.Viewer{DeveloperID: a.developerID, Role: viewer.Admin}
+	}
+	return viewer.Viewer{DeveloperID: a.developerID, Role: viewer.Developer}
 }
 
 // A recipe is an application that has no fault, with every default filled in.
@@ -104,7 +113,7 @@ func (s *Service) check(ctx context.Context, a application) (*recipe, error) {
 }
 
 func (r *recipe) complete() bool {
-	return r.model != nil && (r.reward.asked == nil || r.reward.checkpoint != nil)
+	return r.model != nil && r.reward.complete()
 }
 
 var modelFields = map[string]string{

@@ -33,7 +33,8 @@ func (s *Service) Create(ctx context.Context, in Input) (Started, error) {
 }
 
 func (s *Service) apply(ctx context.Context, in Input) application {
-	return application{Request: in.Request, token: text(in.HubToken), admin: viewer.From(ctx).IsAdmin(), reward: s.chooseReward(in.Request)}
+	v := viewer.From(ctx)
+	return application{Request: in.Request, token: text(in.HubToken), developerID: v.DeveloperID, admin: v.IsAdmin(), reward: s.chooseReward(in.Request)}
 }
 
 func (s *Service) create(ctx context.Context, in Input, receipt receipt) (Started, error) {
@@ -133,9 +134,15 @@ func (r *recipe) store(ctx context.Context, tx *store.Tx, id string) error {
 	if _, err := fleet.Hold(ctx, tx, id, hold.RoleMODEL, r.model, r.scheme); err != nil {
 		return err
 	}
-	if c := r.reward.checkpoint; c != nil {
+	if r.reward.learned != nil {
+		if err := r.reward.storeLearned(ctx, tx, update); err != nil {
+			return err
+		}
+	} else if r.reward.checkpoint != nil {
 		update.SetRewardSource(&r.reward.source).SetRewardFormatter(r.reward.formatter).SetRewardTokens(r.reward.tokens)
-		if _, err := fleet.Hold(ctx, tx, id, hold.RoleREWARD, c, ClassifierScheme(c)); err != nil {
+	}
+	if c := r.reward.checkpoint; c != nil {
+		if _, err := fleet.Hold(ctx, tx, id, hold.RoleREWARD, c, r.reward.scheme()); err != nil {
 			return err
 		}
 	}

@@ -82,7 +82,11 @@ func (s *Service) Check(ctx context.Context, in Input, c *prompt.Conversation) (
 	}
 	if reward := r.reward.checkpoint; reward != nil {
 		report.DownloadBytes += reward.SourceBytes()
-		report.ArtifactBytes += reward.OutputBytes(ClassifierScheme(reward))
+		report.ArtifactBytes += reward.OutputBytes(r.reward.scheme())
+	}
+	if r.reward.learned != nil {
+		report.LearnedReward = &r.reward.learned.Slug
+	} else if r.reward.checkpoint != nil {
 		report.RewardReport, err = s.reportReward(ctx, r.reward, conversation)
 		if err != nil {
 			return nil, err

@@ -18,7 +18,7 @@ func (s *Service) reapply(ctx context.Context, sub *ent.Submission, token string
 	if err != nil {
 		return a, err
 	}
-	a = application{Request: sub.Request, token: token, admin: owner.Role == viewer.Admin, reward: s.chooseReward(sub.Request)}
+	a = application{Request: sub.Request, token: token, developerID: owner.ID, admin: owner.Role == viewer.Admin, reward: s.chooseReward(sub.Request)}
 	if token == "" {
 		if a.token, err = s.vault.Open(sub.HubToken); err != nil {
 			return a, err
@@ -70,5 +70,5 @@ func (s *Service) Source(ctx context.Context, h *ent.Hold) (*fleet.Checkpoint, e
 		}
 		token = s.tokenOf(a.token, a.admin)
 	}
-	return s.fleet.Inspect(ctx, fleet.Ref(h.Edges.Artifact), token)
+	return s.fleet.Reinspect(ctx, h.Edges.Artifact, token)
 }

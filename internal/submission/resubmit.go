@@ -143,7 +143,12 @@ func inherited(origin *ent.Submission, changes record.Request) record.Request {
 	if changes.RewardRepo != nil && !slices.Contains([]string{text(req.RewardRepo), text(origin.RewardModel)}, text(changes.RewardRepo)) {
 		req.RewardRevision, req.RewardLabel, req.RewardDirection, req.RewardEndToken = nil, nil, nil, nil
 	} else if source := origin.RewardSource; source != nil && *origin.RewardModel != RewardDefault {
-		req.RewardRevision = &source.Revision
+		if source.Learned != "" {
+			// A name means its newest version only where it is given again.
+			req.RewardRepo = &source.Learned
+		} else {
+			req.RewardRevision = &source.Revision
+		}
 	}
 	if isAnother(text(changes.RewardLabel), text(req.RewardLabel)) {
 		req.RewardDirection = nil

@@ -3,9 +3,11 @@ package submission
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"strings"
 
+	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
@@ -28,7 +30,7 @@ const (
 
 // rewardChoice says what ranks a submission's candidates.
 type rewardChoice struct {
-	// name is the repo, RewardDefault or RewardLikelihood.
+	// name is the repo, a learned reward's slug, RewardDefault or RewardLikelihood.
 	name string
 	// asked is nil for RewardLikelihood. Unless stored is set, what it leaves empty is still to be chosen.
 	asked  *record.Reward
@@ -37,13 +39,27 @@ type rewardChoice struct {
 
 type rewardRecipe struct {
 	rewardChoice
-	// checkpoint is nil without a reward model, and if the Hub did not answer in time.
+	// learned is set for a learned reward, whose checkpoint is its backbone.
+	learned *ent.LearnedReward
+	// checkpoint is nil without a model, and if the Hub did not answer in time.
 	checkpoint  *fleet.Checkpoint
 	source      record.Reward
 	formatter   *prompt.Formatter
 	tokens      int
 	memoryBytes int64
 	warnings    []string
+}
+
+func (r rewardRecipe) complete() bool {
+	return r.asked == nil || r.checkpoint != nil || (r.learned != nil && r.learned.Backbone == nil)
+}
+
+// scheme is the checkpoint's quantization.
+func (r rewardRecipe) scheme() quant.Scheme {
+	if r.learned != nil {
+		return quant.Scheme(r.learned.Backbone.Quantization)
+	}
+	return ClassifierScheme(r.checkpoint)
 }
 
 func (s *Service) chooseReward(req record.Request) rewardChoice {
@@ -73,6 +89,10 @@ func (s *Service) checkReward(ctx context.Context, a application) (r rewardRecip
 		all.add(blame(s.inspectReward(ctx, a, &r), rewardFields))
 	} else if text(a.RewardLabel) != "" || a.RewardDirection != nil {
 		r.warnings = append(r.warnings, "rewardLabel and rewardDirection do nothing, since candidates are ranked by likelihood. Name a classifier as rewardRepo.")
+	}
+	if r.learned != nil {
+		r.warnings = learnedWarnings(a.Request)
+		return r, all.err()
 	}
 	r.formatter = a.rewardFormatter
 	var formatWarnings []string
@@ -145,11 +165,27 @@ func (r *rewardRecipe) chooseReading(a application) error {
 }
 
 func (s *Service) inspectReward(ctx context.Context, a application, r *rewardRecipe) error {
-	if r.name == RewardDefault {
-		return blameOperator(s.inspectClassifier(ctx, r, s.config.HubToken, true))
+	if r.name != RewardDefault {
+		return s.inspectAsked(ctx, a, r, s.tokenOf(a.token, a.admin), a.admin)
 	}
-	err := s.inspectClassifier(ctx, r, s.tokenOf(a.token, a.admin), a.admin)
-	if r.checkpoint != nil {
+	err := s.inspectAsked(ctx, a, r, s.config.HubToken, true)
+	if r.awaitsTraining(err) {
+		warning := fmt.Sprintf("The server's default reward, %s, has not been trained yet, so candidates are ranked by likelihood.", r.asked.Repo)
+		*r = rewardRecipe{rewardChoice: rewardChoice{name: RewardLikelihood}, warnings: []string{warning}}
+		return nil
+	}
+	return blameOperator(err)
+}
+
+func (s *Service) inspectAsked(ctx context.Context, a application, r *rewardRecipe, token string, anySize bool) error {
+	if err := s.resolveLearned(ctx, a, r); err != nil {
+		return err
+	}
+	if r.learned != nil {
+		return s.inspectLearned(ctx, r, token, anySize)
+	}
+	err := s.inspectClassifier(ctx, r, token, anySize)
+	if r.checkpoint != nil && r.name != RewardDefault {
 		r.name = r.checkpoint.Repo
 	}
 	return err

@@ -78,7 +78,7 @@ func labelWarnings(info model.Info, r record.Reward, chosen bool) []string {
 // RewardName names a reward model, and its label where it seeks less of that.
 func RewardName(r record.Reward) string {
 	if r.Direction != record.Minimize {
-		return r.Repo
+		return cmp.Or(r.Learned, r.Repo)
 	}
 	return fmt.Sprintf("%s (minimize %s)", r.Repo, r.Label)
 }

@@ -10,6 +10,9 @@ import (
 
 // RewardReport is a dry run's account of the reward model. It is empty without one.
 type RewardReport struct {
+	// LearnedReward is a slug, and leaves the rest empty.
+	LearnedReward *string
+
 	RewardLabel     *string
 	RewardDirection *record.RewardDirection
 	RewardLabels    []string

@@ -74,6 +74,11 @@ func With(ctx context.Context, v Viewer) context.Context {
 	return context.WithValue(ctx, viewerKey{}, v)
 }
 
+// As is With for work on a viewer's behalf: the context's queries see only what that viewer may, even under System.
+func As(ctx context.Context, v Viewer) context.Context {
+	return context.WithValue(With(ctx, v), systemKey{}, nil)
+}
+
 // From returns the context's viewer.
 func From(ctx context.Context) Viewer {
 	v, _ := ctx.Value(viewerKey{}).(Viewer)

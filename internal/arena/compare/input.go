@@ -137,9 +137,19 @@ func (s *Service) chooseJudge(ctx context.Context, in Input, subs []*ent.Submiss
 
 	switch {
 	case j.kind == comparison.JudgeRewardModel:
+		learned, err := s.learnedChoice(ctx, in)
+		if err != nil {
+			return j, err
+		}
+		if learned != nil {
+			return judgeChoice{kind: j.kind, name: learned.Slug}, nil
+		}
 		sub, err := s.rewardHolder(ctx, in, subs)
 		if sub != nil {
-			j.name, j.rewardOf = submission.RewardName(*sub.RewardSource), sub.ID
+			j.name = submission.RewardName(*sub.RewardSource)
+		}
+		if sub != nil && sub.RewardSource.Learned == "" {
+			j.rewardOf = sub.ID
 		}
 		return j, err
 	case in.RewardModelOf != nil:
@@ -156,7 +166,7 @@ func (s *Service) chooseJudge(ctx context.Context, in Input, subs []*ent.Submiss
 
 // rewardHolder returns neither a submission nor a fault when the contestants have faults of their own.
 func (s *Service) rewardHolder(ctx context.Context, in Input, subs []*ent.Submission) (*ent.Submission, error) {
-	const cure = "Set rewardModelOf to a submission of yours that has a rewardRepo, or choose another judge."
+	const cure = "Set rewardModelOf to a submission of yours that has a rewardRepo or to a learned reward, or choose another judge."
 	if in.RewardModelOf != nil {
 		sub, err := s.answering(ctx, *in.RewardModelOf)
 		if err != nil {

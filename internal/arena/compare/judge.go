@@ -13,7 +13,9 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/parallel"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
 )
 
@@ -115,6 +117,9 @@ func saveOutcome(ctx context.Context, tx *store.Tx, m *ent.ComparisonMatch, outc
 }
 
 func (s *Service) judgeOf(ctx context.Context, c *ent.Comparison) (judge, error) {
+	if c.Judge == comparison.JudgeRewardModel && c.RewardOf == "" {
+		return s.learnedJudge(ctx, c.ID, c.JudgeName)
+	}
 	if c.Judge == comparison.JudgeRewardModel {
 		return s.rewardJudge(ctx, c.RewardOf)
 	}
@@ -151,10 +156,17 @@ func (s *Service) rewardJudge(ctx context.Context, holderID string) (judge, erro
 		return nil, fault.New(fault.InvalidState, "%s, whose reward model is the judge, has been torn down.", holder.Slug).
 			WithHint("Redeploy it, then retry the run.")
 	}
+	return byScore(func(ctx context.Context, c prompt.Conversation, texts []string) ([]fleet.Reward, error) {
+		return s.fleet.Rewards(ctx, artifacts[0], holder, c, texts)
+	}), nil
+}
+
+// byScore returns the judge that prefers the higher score.
+func byScore(score func(context.Context, prompt.Conversation, []string) ([]fleet.Reward, error)) judge {
 	return func(ctx context.Context, r *round, matches []*ent.ComparisonMatch) ([]record.Outcome, error) {
 		// Equal replies are scored once, so that rounding cannot tell them apart.
 		texts := slices.Compact(slices.Sorted(maps.Values(r.replies)))
-		rewards, err := s.fleet.Rewards(ctx, artifacts[0], holder, r.conversation, texts)
+		rewards, err := score(ctx, r.conversation, texts)
 		if err != nil {
 			return nil, err
 		}
@@ -164,7 +176,7 @@ func (s *Service) rewardJudge(ctx context.Context, holderID string) (judge, erro
 			outcomes[i] = higher(a, b, rewards[slices.Index(texts, a)].Score, rewards[slices.Index(texts, b)].Score)
 		}
 		return outcomes, nil
-	}, nil
+	}
 }
 
 // higher never lets an empty reply beat a full one.

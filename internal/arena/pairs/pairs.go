@@ -62,7 +62,9 @@ type Side struct {
 
 // Preference returns what a reward learns from.
 func (p Pair) Preference() preference.Pair {
-	return preference.Pair{Conversation: p.Conversation, Chosen: p.Chosen.Text, Rejected: p.Rejected.Text, Chat: p.Chat, Voter: p.Voter}
+	return preference.Pair{
+		Conversation: p.Conversation, Chosen: p.Chosen.Text, Rejected: p.Rejected.Text, Chat: p.Chat, Voter: p.Voter, RejectedConversation: p.RejectedConversation,
+	}
 }
 
 // Filter says which pairs to read. The zero value is all that count, oldest first.

@@ -112,16 +112,25 @@ func (c Config) inspect(ctx context.Context, b preference.Backbone) (pinned pref
 		return b, nil, fmt.Errorf("inspect %s: %w", b.Repo, err)
 	}
 	b.Repo, b.Revision, b.Subfolder = checkpoint.Repo, checkpoint.Revision, checkpoint.Subfolder
-	b.Layers = cmp.Or(b.Layers, preference.DefaultLayers(plan.Info().Layers))
-	plan, err = plan.Backbone(b.Layers)
+	plan, err = Cut(plan, b.Repo, b.Layers)
 	if err != nil {
-		return b, nil, fmt.Errorf("cut %s: %w", b.Repo, err)
+		return b, nil, err
+	}
+	b.Layers = plan.Info().Layers
+	return b, plan, nil
+}
+
+// Cut returns the plan of a repo's backbone. Layers of 0 are preference.DefaultLayers.
+func Cut(plan *convert.Plan, repo string, layers int) (*convert.Plan, error) {
+	plan, err := plan.Backbone(cmp.Or(layers, preference.DefaultLayers(plan.Info().Layers)))
+	if err != nil {
+		return nil, fmt.Errorf("cut %s: %w", repo, err)
 	}
 	// Tekken is a tokenizer that the engine lacks.
 	if info := plan.Info(); info.ContextTokens < serving.MaxMeanTokens || info.Vocabulary.Tekken != "" {
-		return b, nil, fault.New(fault.UnsupportedArchitecture, "%s cannot be a backbone, which needs %d positions and a tokenizer other than Tekken.", b.Repo, serving.MaxMeanTokens)
+		return nil, fault.New(fault.UnsupportedArchitecture, "%s cannot be a backbone, which needs %d positions and a tokenizer other than Tekken.", repo, serving.MaxMeanTokens)
 	}
-	return b, plan, nil
+	return plan, nil
 }
 
 // convert streams the checkpoint into the store.

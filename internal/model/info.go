@@ -32,6 +32,9 @@ type Info struct {
 	// EndToken is the text of the token that trainers append to the input of a classifier that reads its last token.
 	EndToken string `json:"endToken,omitempty"`
 
+	// NeedsLlamaServer names what the built-in engine lacks for a GGUF model, such as "the architecture granite".
+	NeedsLlamaServer string `json:"needsLlamaServer,omitempty"`
+
 	Vocabulary Vocabulary `json:"vocabulary"`
 
 	// Base is set on the artifact of an adapter.

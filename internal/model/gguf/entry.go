@@ -1,13 +1,25 @@
 package gguf
 
+import (
+	"encoding/binary"
+	"reflect"
+)
+
 // The ids of the value types.
 const (
+	kindUint8   = 0
+	kindInt8    = 1
+	kindUint16  = 2
+	kindInt16   = 3
 	kindUint32  = 4
 	kindInt32   = 5
 	kindFloat32 = 6
 	kindBool    = 7
 	kindString  = 8
 	kindArray   = 9
+	kindUint64  = 10
+	kindInt64   = 11
+	kindFloat64 = 12
 )
 
 // Entry is a key of the metadata with its value. llama.cpp insists on the exact type of each.
@@ -57,5 +69,31 @@ func array[T any](key string, kind uint32, values []T, write func(*encoder, T)) 
 		for _, v := range values {
 			write(e, v)
 		}
+	}}
+}
+
+var fixedKinds = map[reflect.Kind]uint32{
+	reflect.Uint8: kindUint8, reflect.Int8: kindInt8, reflect.Uint16: kindUint16, reflect.Int16: kindInt16,
+	reflect.Uint32: kindUint32, reflect.Int32: kindInt32, reflect.Uint64: kindUint64, reflect.Int64: kindInt64,
+	reflect.Float32: kindFloat32, reflect.Float64: kindFloat64, reflect.Bool: kindBool,
+}
+
+// Value returns an entry with a value of Metadata, in the type that it was read in.
+func Value(key string, v any) Entry {
+	switch v := v.(type) {
+	case string:
+		return String(key, v)
+	case []string:
+		return Strings(key, v)
+	}
+	data, _ := binary.Append(nil, binary.LittleEndian, v) // All other values have a fixed size.
+	value := reflect.ValueOf(v)
+	if value.Kind() != reflect.Slice {
+		return Entry{key, fixedKinds[value.Kind()], func(e *encoder) { e.raw(data) }}
+	}
+	return Entry{key, kindArray, func(e *encoder) {
+		e.uint32(fixedKinds[value.Type().Elem().Kind()])
+		e.uint64(uint64(value.Len()))
+		e.raw(data)
 	}}
 }

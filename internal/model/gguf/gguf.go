@@ -1,5 +1,5 @@
-// Package gguf writes the header of a GGUF file, version 3. The tensors' data follows it in the order
-// of the header, each tensor padded to the alignment.
+// Package gguf reads the header of any GGUF file, and writes one of version 3. In what it writes, the
+// tensors' data follows in the order of the header, each tensor padded to the alignment.
 package gguf
 
 import (
@@ -29,11 +29,8 @@ type Tensor struct {
 
 // Bytes returns the size of the tensor's data without padding.
 func (t Tensor) Bytes() int64 {
-	size := t.Type.RowBytes(t.Shape[0])
-	for _, n := range t.Shape[1:] {
-		size *= n
-	}
-	return size
+	format := FormatOf(t.Type)
+	return t.Weights() / format.Weights * format.Bytes
 }
 
 // Header is all of a file but the tensors' data.

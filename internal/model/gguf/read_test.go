@@ -29,9 +29,9 @@ func TestMetadataIsReadBackWholeOrNotAtAll(t *testing.T) {
 		require.ErrorIs(t, err, io.ErrUnexpectedEOF, size)
 	}
 	for want, damaged := range map[string]string{
-		"no GGUF file":       "FUGG" + whole[4:],
-		"the limit is":       strings.Replace(whole, "\x00bc", "\x7fbc", 1),
-		"the unknown type 1": strings.Replace(whole, "u\x04", "u\x01", 1),
+		"no GGUF file":    "FUGG" + whole[4:],
+		"the limit is":    strings.Replace(whole, "\x00bc", "\x7fbc", 1),
+		"unknown type 13": strings.Replace(whole, "u\x04", "u\x0d", 1),
 	} {
 		_, err := ReadMetadata(strings.NewReader(damaged))
 		require.ErrorContains(t, err, want)

@@ -77,6 +77,7 @@ models:
   StatusReason: {model: github.com/tiltyard/tiltyard/ent/statuschange.Reason}
   StatusChange: {fields: {at: {fieldName: CreatedAt}}}
   StatusUpdate: {model: github.com/tiltyard/tiltyard/internal/submission.StatusUpdate}
+  AdapterBase: {model: github.com/tiltyard/tiltyard/internal/model/hub.Ref}
   ReplyFailure: {fields: {at: {fieldName: CreatedAt}}}
   Alias: {model: github.com/tiltyard/tiltyard/ent.SubmissionAlias}
 
@@ -97,6 +98,13 @@ models:
   EndpointCreateInput: {model: github.com/tiltyard/tiltyard/internal/submission.EndpointInput}
   SubmissionReport: {model: github.com/tiltyard/tiltyard/internal/submission.Report}
   PromptCut: {model: github.com/tiltyard/tiltyard/internal/prompt.Cut}
+
+  # upload.graphqls
+  UploadCreateInput: {model: github.com/tiltyard/tiltyard/internal/fleet/upload.Input}
+  UploadFileInput: {model: github.com/tiltyard/tiltyard/internal/model/manifest.File}
+  UploadPartInput: {model: github.com/tiltyard/tiltyard/internal/model/manifest.Part}
+  UploadFile: {model: github.com/tiltyard/tiltyard/internal/model/manifest.File}
+  Upload: {model: github.com/tiltyard/tiltyard/ent.Upload}
 
   # lifecycle.graphqls
   GpuVendor: {model: github.com/tiltyard/tiltyard/internal/submission.Vendor}

@@ -29,11 +29,13 @@ type Artifact struct {
 	Revision string `json:"revision,omitempty"`
 	// Subfolder holds the value of the "subfolder" field.
 	Subfolder string `json:"subfolder,omitempty"`
+	// GgufFile holds the value of the "gguf_file" field.
+	GgufFile *string `json:"gguf_file,omitempty"`
 	// Quantization holds the value of the "quantization" field.
 	Quantization string `json:"quantization,omitempty"`
 	// ConverterVersion holds the value of the "converter_version" field.
 	ConverterVersion int `json:"converter_version,omitempty"`
-	// A hash of the five fields above. It is cleared when deletion begins, which makes way for a new generation.
+	// A hash of the fields above. It is cleared when deletion begins, which makes way for a new generation.
 	Key *string `json:"key,omitempty"`
 	// Status holds the value of the "status" field.
 	Status artifact.Status `json:"status,omitempty"`
@@ -121,7 +123,7 @@ func (*Artifact) scanValues(columns []string) ([]any, error) {
 			values[i] = new([]byte)
 		case artifact.FieldConverterVersion:
 			values[i] = new(sql.NullInt64)
-		case artifact.FieldID, artifact.FieldRepo, artifact.FieldRevision, artifact.FieldSubfolder, artifact.FieldQuantization, artifact.FieldKey, artifact.FieldStatus, artifact.FieldWorkedOnBy, artifact.FieldReleasedBy:
+		case artifact.FieldID, artifact.FieldRepo, artifact.FieldRevision, artifact.FieldSubfolder, artifact.FieldGgufFile, artifact.FieldQuantization, artifact.FieldKey, artifact.FieldStatus, artifact.FieldWorkedOnBy, artifact.FieldReleasedBy:
 			values[i] = new(sql.NullString)
 		case artifact.FieldCreatedAt:
 			values[i] = new(sql.NullTime)
@@ -169,6 +171,13 @@ func (_m *Artifact) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field subfolder", values[i])
 			} else if value.Valid {
 				_m.Subfolder = value.String
+			}
+		case artifact.FieldGgufFile:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field gguf_file", values[i])
+			} else if value.Valid {
+				_m.GgufFile = new(string)
+				*_m.GgufFile = value.String
 			}
 		case artifact.FieldQuantization:
 			if value, ok := values[i].(*sql.NullString); !ok {
@@ -298,6 +307,11 @@ func (_m *Artifact) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("subfolder=")
 	builder.WriteString(_m.Subfolder)
+	builder.WriteString(", ")
+	if v := _m.GgufFile; v != nil {
+		builder.WriteString("gguf_file=")
+		builder.WriteString(*v)
+	}
 	builder.WriteString(", ")
 	builder.WriteString("quantization=")
 	builder.WriteString(_m.Quantization)

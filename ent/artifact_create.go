@@ -61,6 +61,20 @@ func (_c *ArtifactCreate) SetSubfolder(v string) *ArtifactCreate {
 	return _c
 }
 
+// SetGgufFile sets the "gguf_file" field.
+func (_c *ArtifactCreate) SetGgufFile(v string) *ArtifactCreate {
+	_c.mutation.SetGgufFile(v)
+	return _c
+}
+
+// SetNillableGgufFile sets the "gguf_file" field if the given value is not nil.
+func (_c *ArtifactCreate) SetNillableGgufFile(v *string) *ArtifactCreate {
+	if v != nil {
+		_c.SetGgufFile(*v)
+	}
+	return _c
+}
+
 // SetQuantization sets the "quantization" field.
 func (_c *ArtifactCreate) SetQuantization(v string) *ArtifactCreate {
 	_c.mutation.SetQuantization(v)
@@ -369,6 +383,10 @@ func (_c *ArtifactCreate) createSpec() (*Artifact, *sqlgraph.CreateSpec) {
 		_spec.SetField(artifact.FieldSubfolder, field.TypeString, value)
 		_node.Subfolder = value
 	}
+	if value, ok := _c.mutation.GgufFile(); ok {
+		_spec.SetField(artifact.FieldGgufFile, field.TypeString, value)
+		_node.GgufFile = &value
+	}
 	if value, ok := _c.mutation.Quantization(); ok {
 		_spec.SetField(artifact.FieldQuantization, field.TypeString, value)
 		_node.Quantization = value
@@ -645,6 +663,9 @@ func (u *ArtifactUpsertOne) UpdateNewValues() *ArtifactUpsertOne {
 		}
 		if _, exists := u.create.mutation.Subfolder(); exists {
 			s.SetIgnore(artifact.FieldSubfolder)
+		}
+		if _, exists := u.create.mutation.GgufFile(); exists {
+			s.SetIgnore(artifact.FieldGgufFile)
 		}
 		if _, exists := u.create.mutation.Quantization(); exists {
 			s.SetIgnore(artifact.FieldQuantization)
@@ -992,6 +1013,9 @@ func (u *ArtifactUpsertBulk) UpdateNewValues() *ArtifactUpsertBulk {
 			}
 			if _, exists := b.mutation.Subfolder(); exists {
 				s.SetIgnore(artifact.FieldSubfolder)
+			}
+			if _, exists := b.mutation.GgufFile(); exists {
+				s.SetIgnore(artifact.FieldGgufFile)
 			}
 			if _, exists := b.mutation.Quantization(); exists {
 				s.SetIgnore(artifact.FieldQuantization)

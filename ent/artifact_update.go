@@ -326,6 +326,9 @@ func (_u *ArtifactUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 			}
 		}
 	}
+	if _u.mutation.GgufFileCleared() {
+		_spec.ClearField(artifact.FieldGgufFile, field.TypeString)
+	}
 	if value, ok := _u.mutation.Key(); ok {
 		_spec.SetField(artifact.FieldKey, field.TypeString, value)
 	}
@@ -864,6 +867,9 @@ func (_u *ArtifactUpdateOne) sqlSave(ctx context.Context) (_node *Artifact, err 
 				ps[i](selector)
 			}
 		}
+	}
+	if _u.mutation.GgufFileCleared() {
+		_spec.ClearField(artifact.FieldGgufFile, field.TypeString)
 	}
 	if value, ok := _u.mutation.Key(); ok {
 		_spec.SetField(artifact.FieldKey, field.TypeString, value)

@@ -49,6 +49,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/uncountedvote"
+	"github.com/tiltyard/tiltyard/ent/upload"
 	"github.com/tiltyard/tiltyard/ent/uploadedpair"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
@@ -130,6 +131,8 @@ type Client struct {
 	SubmissionAlias *SubmissionAliasClient
 	// UncountedVote is the client for interacting with the UncountedVote builders.
 	UncountedVote *UncountedVoteClient
+	// Upload is the client for interacting with the Upload builders.
+	Upload *UploadClient
 	// UploadedPair is the client for interacting with the UploadedPair builders.
 	UploadedPair *UploadedPairClient
 	// Voter is the client for interacting with the Voter builders.
@@ -183,6 +186,7 @@ func (c *Client) init() {
 	c.Submission = NewSubmissionClient(c.config)
 	c.SubmissionAlias = NewSubmissionAliasClient(c.config)
 	c.UncountedVote = NewUncountedVoteClient(c.config)
+	c.Upload = NewUploadClient(c.config)
 	c.UploadedPair = NewUploadedPairClient(c.config)
 	c.Voter = NewVoterClient(c.config)
 	c.VoterCount = NewVoterCountClient(c.config)
@@ -313,6 +317,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Submission:       NewSubmissionClient(cfg),
 		SubmissionAlias:  NewSubmissionAliasClient(cfg),
 		UncountedVote:    NewUncountedVoteClient(cfg),
+		Upload:           NewUploadClient(cfg),
 		UploadedPair:     NewUploadedPairClient(cfg),
 		Voter:            NewVoterClient(cfg),
 		VoterCount:       NewVoterCountClient(cfg),
@@ -370,6 +375,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Submission:       NewSubmissionClient(cfg),
 		SubmissionAlias:  NewSubmissionAliasClient(cfg),
 		UncountedVote:    NewUncountedVoteClient(cfg),
+		Upload:           NewUploadClient(cfg),
 		UploadedPair:     NewUploadedPairClient(cfg),
 		Voter:            NewVoterClient(cfg),
 		VoterCount:       NewVoterCountClient(cfg),
@@ -409,8 +415,8 @@ func (c *Client) Use(hooks ...Hook) {
 		c.Deployment, c.Developer, c.ExperimentArm, c.Hold, c.LearnedReward, c.Ledger,
 		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.RecordedReply, c.Recount,
 		c.ReplyFailure, c.ReplyText, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.UncountedVote, c.UploadedPair, c.Voter,
-		c.VoterCount, c.Weakness,
+		c.Submission, c.SubmissionAlias, c.UncountedVote, c.Upload, c.UploadedPair,
+		c.Voter, c.VoterCount, c.Weakness,
 	} {
 		n.Use(hooks...)
 	}
@@ -426,8 +432,8 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 		c.Deployment, c.Developer, c.ExperimentArm, c.Hold, c.LearnedReward, c.Ledger,
 		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.RecordedReply, c.Recount,
 		c.ReplyFailure, c.ReplyText, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.UncountedVote, c.UploadedPair, c.Voter,
-		c.VoterCount, c.Weakness,
+		c.Submission, c.SubmissionAlias, c.UncountedVote, c.Upload, c.UploadedPair,
+		c.Voter, c.VoterCount, c.Weakness,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -504,6 +510,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.SubmissionAlias.mutate(ctx, m)
 	case *UncountedVoteMutation:
 		return c.UncountedVote.mutate(ctx, m)
+	case *UploadMutation:
+		return c.Upload.mutate(ctx, m)
 	case *UploadedPairMutation:
 		return c.UploadedPair.mutate(ctx, m)
 	case *VoterMutation:
@@ -5880,6 +5888,156 @@ func (c *UncountedVoteClient) mutate(ctx context.Context, m *UncountedVoteMutati
 	}
 }
 
+// UploadClient is a client for the Upload schema.
+type UploadClient struct {
+	config
+}
+
+// NewUploadClient returns a client for the Upload from the given config.
+func NewUploadClient(c config) *UploadClient {
+	return &UploadClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `upload.Hooks(f(g(h())))`.
+func (c *UploadClient) Use(hooks ...Hook) {
+	c.hooks.Upload = append(c.hooks.Upload, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `upload.Intercept(f(g(h())))`.
+func (c *UploadClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Upload = append(c.inters.Upload, interceptors...)
+}
+
+// Create returns a builder for creating a Upload entity.
+func (c *UploadClient) Create() *UploadCreate {
+	mutation := newUploadMutation(c.config, OpCreate)
+	return &UploadCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Upload entities.
+func (c *UploadClient) CreateBulk(builders ...*UploadCreate) *UploadCreateBulk {
+	return &UploadCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *UploadClient) MapCreateBulk(slice any, setFunc func(*UploadCreate, int)) *UploadCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &UploadCreateBulk{err: fmt.Errorf("calling to UploadClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*UploadCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &UploadCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Upload.
+func (c *UploadClient) Update() *UploadUpdate {
+	mutation := newUploadMutation(c.config, OpUpdate)
+	return &UploadUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *UploadClient) UpdateOne(_m *Upload) *UploadUpdateOne {
+	mutation := newUploadMutation(c.config, OpUpdateOne, withUpload(_m))
+	return &UploadUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *UploadClient) UpdateOneID(id string) *UploadUpdateOne {
+	mutation := newUploadMutation(c.config, OpUpdateOne, withUploadID(id))
+	return &UploadUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Upload.
+func (c *UploadClient) Delete() *UploadDelete {
+	mutation := newUploadMutation(c.config, OpDelete)
+	return &UploadDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *UploadClient) DeleteOne(_m *Upload) *UploadDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *UploadClient) DeleteOneID(id string) *UploadDeleteOne {
+	builder := c.Delete().Where(upload.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &UploadDeleteOne{builder}
+}
+
+// Query returns a query builder for Upload.
+func (c *UploadClient) Query() *UploadQuery {
+	return &UploadQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeUpload},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Upload entity by its id.
+func (c *UploadClient) Get(ctx context.Context, id string) (*Upload, error) {
+	return c.Query().Where(upload.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *UploadClient) GetX(ctx context.Context, id string) *Upload {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryDeveloper queries the developer edge of a Upload.
+func (c *UploadClient) QueryDeveloper(_m *Upload) *DeveloperQuery {
+	query := (&DeveloperClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(upload.Table, upload.FieldID, id),
+			sqlgraph.To(developer.Table, developer.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, upload.DeveloperTable, upload.DeveloperColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *UploadClient) Hooks() []Hook {
+	hooks := c.hooks.Upload
+	return append(hooks[:len(hooks):len(hooks)], upload.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *UploadClient) Interceptors() []Interceptor {
+	return c.inters.Upload
+}
+
+func (c *UploadClient) mutate(ctx context.Context, m *UploadMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&UploadCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&UploadUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&UploadUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&UploadDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Upload mutation op: %q", m.Op())
+	}
+}
+
 // UploadedPairClient is a client for the UploadedPair schema.
 type UploadedPairClient struct {
 	config
@@ -6422,7 +6580,7 @@ type (
 		ComparisonPrompt, ComparisonReply, Contribution, Deployment, Developer,
 		ExperimentArm, Hold, LearnedReward, Ledger, PairCount, PipelineRun,
 		RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText, RunEvent,
-		StatusChange, StoredRating, Submission, SubmissionAlias, UncountedVote,
+		StatusChange, StoredRating, Submission, SubmissionAlias, UncountedVote, Upload,
 		UploadedPair, Voter, VoterCount, Weakness []ent.Hook
 	}
 	inters struct {
@@ -6431,7 +6589,7 @@ type (
 		ComparisonPrompt, ComparisonReply, Contribution, Deployment, Developer,
 		ExperimentArm, Hold, LearnedReward, Ledger, PairCount, PipelineRun,
 		RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText, RunEvent,
-		StatusChange, StoredRating, Submission, SubmissionAlias, UncountedVote,
+		StatusChange, StoredRating, Submission, SubmissionAlias, UncountedVote, Upload,
 		UploadedPair, Voter, VoterCount, Weakness []ent.Interceptor
 	}
 )

@@ -46,6 +46,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/uncountedvote"
+	"github.com/tiltyard/tiltyard/ent/upload"
 	"github.com/tiltyard/tiltyard/ent/uploadedpair"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
@@ -144,6 +145,7 @@ func checkColumn(t, c string) error {
 			submission.Table:       submission.ValidColumn,
 			submissionalias.Table:  submissionalias.ValidColumn,
 			uncountedvote.Table:    uncountedvote.ValidColumn,
+			upload.Table:           upload.ValidColumn,
 			uploadedpair.Table:     uploadedpair.ValidColumn,
 			voter.Table:            voter.ValidColumn,
 			votercount.Table:       votercount.ValidColumn,

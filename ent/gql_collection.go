@@ -23,6 +23,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/upload"
 )
 
 // CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
@@ -529,6 +530,11 @@ func (_q *ArtifactQuery) collectField(ctx context.Context, oneNode bool, opCtx *
 			if _, ok := fieldSeen[artifact.FieldSubfolder]; !ok {
 				selectedFields = append(selectedFields, artifact.FieldSubfolder)
 				fieldSeen[artifact.FieldSubfolder] = struct{}{}
+			}
+		case "ggufFile":
+			if _, ok := fieldSeen[artifact.FieldGgufFile]; !ok {
+				selectedFields = append(selectedFields, artifact.FieldGgufFile)
+				fieldSeen[artifact.FieldGgufFile] = struct{}{}
 			}
 		case "quantization":
 			if _, ok := fieldSeen[artifact.FieldQuantization]; !ok {
@@ -2054,6 +2060,11 @@ func (_q *SubmissionQuery) collectField(ctx context.Context, oneNode bool, opCtx
 				selectedFields = append(selectedFields, submission.FieldSubfolder)
 				fieldSeen[submission.FieldSubfolder] = struct{}{}
 			}
+		case "ggufFile":
+			if _, ok := fieldSeen[submission.FieldGgufFile]; !ok {
+				selectedFields = append(selectedFields, submission.FieldGgufFile)
+				fieldSeen[submission.FieldGgufFile] = struct{}{}
+			}
 		case "quantization":
 			if _, ok := fieldSeen[submission.FieldQuantization]; !ok {
 				selectedFields = append(selectedFields, submission.FieldQuantization)
@@ -2322,6 +2333,112 @@ func newAliasPaginateArgs(rv map[string]any) *aliasPaginateArgs {
 		case *AliasOrder:
 			if v != nil {
 				args.opts = append(args.opts, WithAliasOrder(v))
+			}
+		}
+	}
+	return args
+}
+
+// CollectFields tells the query-builder to eagerly load connected nodes by resolver context.
+func (_q *UploadQuery) CollectFields(ctx context.Context, satisfies ...string) (*UploadQuery, error) {
+	fc := graphql.GetFieldContext(ctx)
+	if fc == nil {
+		return _q, nil
+	}
+	if err := _q.collectField(ctx, false, graphql.GetOperationContext(ctx), fc.Field, nil, satisfies...); err != nil {
+		return nil, err
+	}
+	return _q, nil
+}
+
+func (_q *UploadQuery) collectField(ctx context.Context, oneNode bool, opCtx *graphql.OperationContext, collected graphql.CollectedField, path []string, satisfies ...string) error {
+	path = append([]string(nil), path...)
+	var (
+		unknownSeen    = true
+		fieldSeen      = make(map[string]struct{}, len(upload.Columns))
+		selectedFields = []string{upload.FieldID}
+	)
+	for _, field := range graphql.CollectFields(opCtx, collected.Selections, satisfies) {
+		switch field.Name {
+		case "createdAt":
+			if _, ok := fieldSeen[upload.FieldCreatedAt]; !ok {
+				selectedFields = append(selectedFields, upload.FieldCreatedAt)
+				fieldSeen[upload.FieldCreatedAt] = struct{}{}
+			}
+		case "repo":
+			if _, ok := fieldSeen[upload.FieldRepo]; !ok {
+				selectedFields = append(selectedFields, upload.FieldRepo)
+				fieldSeen[upload.FieldRepo] = struct{}{}
+			}
+		case "revision":
+			if _, ok := fieldSeen[upload.FieldRevision]; !ok {
+				selectedFields = append(selectedFields, upload.FieldRevision)
+				fieldSeen[upload.FieldRevision] = struct{}{}
+			}
+		case "bytes":
+			if _, ok := fieldSeen[upload.FieldBytes]; !ok {
+				selectedFields = append(selectedFields, upload.FieldBytes)
+				fieldSeen[upload.FieldBytes] = struct{}{}
+			}
+		case "usedAt":
+			if _, ok := fieldSeen[upload.FieldUsedAt]; !ok {
+				selectedFields = append(selectedFields, upload.FieldUsedAt)
+				fieldSeen[upload.FieldUsedAt] = struct{}{}
+			}
+		case "id":
+		case "__typename":
+		default:
+			unknownSeen = true
+		}
+	}
+	if !unknownSeen {
+		_q.Select(selectedFields...)
+	}
+	return nil
+}
+
+type uploadPaginateArgs struct {
+	first, last   *int
+	after, before *Cursor
+	opts          []UploadPaginateOption
+}
+
+func newUploadPaginateArgs(rv map[string]any) *uploadPaginateArgs {
+	args := &uploadPaginateArgs{}
+	if rv == nil {
+		return args
+	}
+	if v := rv[firstField]; v != nil {
+		args.first = v.(*int)
+	}
+	if v := rv[lastField]; v != nil {
+		args.last = v.(*int)
+	}
+	if v := rv[afterField]; v != nil {
+		args.after = v.(*Cursor)
+	}
+	if v := rv[beforeField]; v != nil {
+		args.before = v.(*Cursor)
+	}
+	if v, ok := rv[orderByField]; ok {
+		switch v := v.(type) {
+		case map[string]any:
+			var (
+				err1, err2 error
+				order      = &UploadOrder{Field: &UploadOrderField{}, Direction: entgql.OrderDirectionAsc}
+			)
+			if d, ok := v[directionField]; ok {
+				err1 = order.Direction.UnmarshalGQL(d)
+			}
+			if f, ok := v[fieldField]; ok {
+				err2 = order.Field.UnmarshalGQL(f)
+			}
+			if err1 == nil && err2 == nil {
+				args.opts = append(args.opts, WithUploadOrder(order))
+			}
+		case *UploadOrder:
+			if v != nil {
+				args.opts = append(args.opts, WithUploadOrder(v))
 			}
 		}
 	}

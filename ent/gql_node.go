@@ -25,6 +25,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/upload"
 )
 
 // Noder wraps the basic Node method.
@@ -111,6 +112,11 @@ var submissionaliasImplementors = []string{"Alias", "Node"}
 
 // IsNode implements the Node interface check for GQLGen.
 func (*SubmissionAlias) IsNode() {}
+
+var uploadImplementors = []string{"Upload", "Node"}
+
+// IsNode implements the Node interface check for GQLGen.
+func (*Upload) IsNode() {}
 
 var errNodeInvalidID = &NotFoundError{"node"}
 
@@ -310,6 +316,15 @@ func (c *Client) noder(ctx context.Context, table string, id string) (Noder, err
 			Where(submissionalias.ID(id))
 		if fc := graphql.GetFieldContext(ctx); fc != nil {
 			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, submissionaliasImplementors...); err != nil {
+				return nil, err
+			}
+		}
+		return query.Only(ctx)
+	case upload.Table:
+		query := c.Upload.Query().
+			Where(upload.ID(id))
+		if fc := graphql.GetFieldContext(ctx); fc != nil {
+			if err := query.collectField(ctx, true, graphql.GetOperationContext(ctx), fc.Field, nil, uploadImplementors...); err != nil {
 				return nil, err
 			}
 		}
@@ -631,6 +646,22 @@ func (c *Client) noders(ctx context.Context, table string, ids []string) ([]Node
 		query := c.SubmissionAlias.Query().
 			Where(submissionalias.IDIn(ids...))
 		query, err := query.CollectFields(ctx, submissionaliasImplementors...)
+		if err != nil {
+			return nil, err
+		}
+		nodes, err := query.All(ctx)
+		if err != nil {
+			return nil, err
+		}
+		for _, node := range nodes {
+			for _, noder := range idmap[node.ID] {
+				*noder = node
+			}
+		}
+	case upload.Table:
+		query := c.Upload.Query().
+			Where(upload.IDIn(ids...))
+		query, err := query.CollectFields(ctx, uploadImplementors...)
 		if err != nil {
 			return nil, err
 		}

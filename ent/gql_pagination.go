@@ -30,6 +30,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/upload"
 	"github.com/vektah/gqlparser/v2/gqlerror"
 )
 
@@ -4883,6 +4884,302 @@ func (_m *Alias) ToEdge(order *AliasOrder) *AliasEdge {
 		order = DefaultAliasOrder
 	}
 	return &AliasEdge{
+		Node:   _m,
+		Cursor: order.Field.toCursor(_m),
+	}
+}
+
+// UploadEdge is the edge representation of Upload.
+type UploadEdge struct {
+	Node   *Upload `json:"node"`
+	Cursor Cursor  `json:"cursor"`
+}
+
+// UploadConnection is the connection containing edges to Upload.
+type UploadConnection struct {
+	Edges      []*UploadEdge `json:"edges"`
+	PageInfo   PageInfo      `json:"pageInfo"`
+	TotalCount int           `json:"totalCount"`
+}
+
+func (c *UploadConnection) build(nodes []*Upload, pager *uploadPager, after *Cursor, first *int, before *Cursor, last *int) {
+	c.PageInfo.HasNextPage = before != nil
+	c.PageInfo.HasPreviousPage = after != nil
+	if first != nil && *first+1 == len(nodes) {
+		c.PageInfo.HasNextPage = true
+		nodes = nodes[:len(nodes)-1]
+	} else if last != nil && *last+1 == len(nodes) {
+		c.PageInfo.HasPreviousPage = true
+		nodes = nodes[:len(nodes)-1]
+	}
+	var nodeAt func(int) *Upload
+	if last != nil {
+		n := len(nodes) - 1
+		nodeAt = func(i int) *Upload {
+			return nodes[n-i]
+		}
+	} else {
+		nodeAt = func(i int) *Upload {
+			return nodes[i]
+		}
+	}
+	c.Edges = make([]*UploadEdge, len(nodes))
+	for i := range nodes {
+		node := nodeAt(i)
+		c.Edges[i] = &UploadEdge{
+			Node:   node,
+			Cursor: pager.toCursor(node),
+		}
+	}
+	if l := len(c.Edges); l > 0 {
+		c.PageInfo.StartCursor = &c.Edges[0].Cursor
+		c.PageInfo.EndCursor = &c.Edges[l-1].Cursor
+	}
+	if c.TotalCount == 0 {
+		c.TotalCount = len(nodes)
+	}
+}
+
+// UploadPaginateOption enables pagination customization.
+type UploadPaginateOption func(*uploadPager) error
+
+// WithUploadOrder configures pagination ordering.
+func WithUploadOrder(order *UploadOrder) UploadPaginateOption {
+	if order == nil {
+		order = DefaultUploadOrder
+	}
+	o := *order
+	return func(pager *uploadPager) error {
+		if err := o.Direction.Validate(); err != nil {
+			return err
+		}
+		if o.Field == nil {
+			o.Field = DefaultUploadOrder.Field
+		}
+		pager.order = &o
+		return nil
+	}
+}
+
+// WithUploadFilter configures pagination filter.
+func WithUploadFilter(filter func(*UploadQuery) (*UploadQuery, error)) UploadPaginateOption {
+	return func(pager *uploadPager) error {
+		if filter == nil {
+			return errors.New("UploadQuery filter cannot be nil")
+		}
+		pager.filter = filter
+		return nil
+	}
+}
+
+type uploadPager struct {
+	reverse bool
+	order   *UploadOrder
+	filter  func(*UploadQuery) (*UploadQuery, error)
+}
+
+func newUploadPager(opts []UploadPaginateOption, reverse bool) (*uploadPager, error) {
+	pager := &uploadPager{reverse: reverse}
+	for _, opt := range opts {
+		if err := opt(pager); err != nil {
+			return nil, err
+		}
+	}
+	if pager.order == nil {
+		pager.order = DefaultUploadOrder
+	}
+	return pager, nil
+}
+
+func (p *uploadPager) applyFilter(query *UploadQuery) (*UploadQuery, error) {
+	if p.filter != nil {
+		return p.filter(query)
+	}
+	return query, nil
+}
+
+func (p *uploadPager) toCursor(_m *Upload) Cursor {
+	return p.order.Field.toCursor(_m)
+}
+
+func (p *uploadPager) applyCursors(query *UploadQuery, after, before *Cursor) (*UploadQuery, error) {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	for _, predicate := range entgql.CursorsPredicate(after, before, DefaultUploadOrder.Field.column, p.order.Field.column, direction) {
+		query = query.Where(predicate)
+	}
+	return query, nil
+}
+
+func (p *uploadPager) applyOrder(query *UploadQuery) *UploadQuery {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	query = query.Order(p.order.Field.toTerm(direction.OrderTermOption()))
+	if p.order.Field != DefaultUploadOrder.Field {
+		query = query.Order(DefaultUploadOrder.Field.toTerm(direction.OrderTermOption()))
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return query
+}
+
+func (p *uploadPager) orderExpr(query *UploadQuery) sql.Querier {
+	direction := p.order.Direction
+	if p.reverse {
+		direction = direction.Reverse()
+	}
+	if len(query.ctx.Fields) > 0 {
+		query.ctx.AppendFieldOnce(p.order.Field.column)
+	}
+	return sql.ExprFunc(func(b *sql.Builder) {
+		b.Ident(p.order.Field.column).Pad().WriteString(string(direction))
+		if p.order.Field != DefaultUploadOrder.Field {
+			b.Comma().Ident(DefaultUploadOrder.Field.column).Pad().WriteString(string(direction))
+		}
+	})
+}
+
+// Paginate executes the query and returns a relay based cursor connection to Upload.
+func (_m *UploadQuery) Paginate(
+	ctx context.Context, after *Cursor, first *int,
+	before *Cursor, last *int, opts ...UploadPaginateOption,
+) (*UploadConnection, error) {
+	if err := validateFirstLast(first, last); err != nil {
+		return nil, err
+	}
+	pager, err := newUploadPager(opts, last != nil)
+	if err != nil {
+		return nil, err
+	}
+	if _m, err = pager.applyFilter(_m); err != nil {
+		return nil, err
+	}
+	conn := &UploadConnection{Edges: []*UploadEdge{}}
+	ignoredEdges := !hasCollectedField(ctx, edgesField)
+	if hasCollectedField(ctx, totalCountField) || hasCollectedField(ctx, pageInfoField) {
+		hasPagination := after != nil || first != nil || before != nil || last != nil
+		if hasPagination || ignoredEdges {
+			c := _m.Clone()
+			c.ctx.Fields = nil
+			if conn.TotalCount, err = c.Count(ctx); err != nil {
+				return nil, err
+			}
+			conn.PageInfo.HasNextPage = first != nil && conn.TotalCount > 0
+			conn.PageInfo.HasPreviousPage = last != nil && conn.TotalCount > 0
+		}
+	}
+	if ignoredEdges || (first != nil && *first == 0) || (last != nil && *last == 0) {
+		return conn, nil
+	}
+	if _m, err = pager.applyCursors(_m, after, before); err != nil {
+		return nil, err
+	}
+	limit := paginateLimit(first, last)
+	if limit != 0 {
+		_m.Limit(limit)
+	}
+	if field := collectedField(ctx, edgesField, nodeField); field != nil {
+		if err := _m.collectField(ctx, limit == 1, graphql.GetOperationContext(ctx), *field, []string{edgesField, nodeField}); err != nil {
+			return nil, err
+		}
+	}
+	_m = pager.applyOrder(_m)
+	nodes, err := _m.All(ctx)
+	if err != nil {
+		return nil, err
+	}
+	conn.build(nodes, pager, after, first, before, last)
+	return conn, nil
+}
+
+var (
+	// UploadOrderFieldCreatedAt orders Upload by created_at.
+	UploadOrderFieldCreatedAt = &UploadOrderField{
+		Value: func(_m *Upload) (ent.Value, error) {
+			return _m.CreatedAt, nil
+		},
+		column: upload.FieldCreatedAt,
+		toTerm: upload.ByCreatedAt,
+		toCursor: func(_m *Upload) Cursor {
+			return Cursor{
+				ID:    _m.ID,
+				Value: _m.CreatedAt,
+			}
+		},
+	}
+)
+
+// String implement fmt.Stringer interface.
+func (f UploadOrderField) String() string {
+	var str string
+	switch f.column {
+	case UploadOrderFieldCreatedAt.column:
+		str = "CREATED_AT"
+	}
+	return str
+}
+
+// MarshalGQL implements graphql.Marshaler interface.
+func (f UploadOrderField) MarshalGQL(w io.Writer) {
+	io.WriteString(w, strconv.Quote(f.String()))
+}
+
+// UnmarshalGQL implements graphql.Unmarshaler interface.
+func (f *UploadOrderField) UnmarshalGQL(v interface{}) error {
+	str, ok := v.(string)
+	if !ok {
+		return fmt.Errorf("UploadOrderField %T must be a string", v)
+	}
+	switch str {
+	case "CREATED_AT":
+		*f = *UploadOrderFieldCreatedAt
+	default:
+		return fmt.Errorf("%s is not a valid UploadOrderField", str)
+	}
+	return nil
+}
+
+// UploadOrderField defines the ordering field of Upload.
+type UploadOrderField struct {
+	// Value extracts the ordering value from the given Upload.
+	Value    func(*Upload) (ent.Value, error)
+	column   string // field or computed.
+	toTerm   func(...sql.OrderTermOption) upload.OrderOption
+	toCursor func(*Upload) Cursor
+}
+
+// UploadOrder defines the ordering of Upload.
+type UploadOrder struct {
+	Direction OrderDirection    `json:"direction"`
+	Field     *UploadOrderField `json:"field"`
+}
+
+// DefaultUploadOrder is the default ordering of Upload.
+var DefaultUploadOrder = &UploadOrder{
+	Direction: entgql.OrderDirectionAsc,
+	Field: &UploadOrderField{
+		Value: func(_m *Upload) (ent.Value, error) {
+			return _m.ID, nil
+		},
+		column: upload.FieldID,
+		toTerm: upload.ByID,
+		toCursor: func(_m *Upload) Cursor {
+			return Cursor{ID: _m.ID}
+		},
+	},
+}
+
+// ToEdge converts Upload into UploadEdge.
+func (_m *Upload) ToEdge(order *UploadOrder) *UploadEdge {
+	if order == nil {
+		order = DefaultUploadOrder
+	}
+	return &UploadEdge{
 		Node:   _m,
 		Cursor: order.Field.toCursor(_m),
 	}

@@ -47,6 +47,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
 	"github.com/tiltyard/tiltyard/ent/uncountedvote"
+	"github.com/tiltyard/tiltyard/ent/upload"
 	"github.com/tiltyard/tiltyard/ent/uploadedpair"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
@@ -54,6 +55,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
+	"github.com/tiltyard/tiltyard/internal/model/manifest"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -102,6 +105,7 @@ const (
 	TypeSubmission       = "Submission"
 	TypeSubmissionAlias  = "SubmissionAlias"
 	TypeUncountedVote    = "UncountedVote"
+	TypeUpload           = "Upload"
 	TypeUploadedPair     = "UploadedPair"
 	TypeVoter            = "Voter"
 	TypeVoterCount       = "VoterCount"
@@ -4704,6 +4708,7 @@ type ArtifactMutation struct {
 	repo                 *string
 	revision             *string
 	subfolder            *string
+	gguf_file            *string
 	quantization         *string
 	converter_version    *int
 	addconverter_version *int
@@ -4977,6 +4982,55 @@ func (m *ArtifactMutation) OldSubfolder(ctx context.Context) (v string, err erro
 // ResetSubfolder resets all changes to the "subfolder" field.
 func (m *ArtifactMutation) ResetSubfolder() {
 	m.subfolder = nil
+}
+
+// SetGgufFile sets the "gguf_file" field.
+func (m *ArtifactMutation) SetGgufFile(s string) {
+	m.gguf_file = &s
+}
+
+// GgufFile returns the value of the "gguf_file" field in the mutation.
+func (m *ArtifactMutation) GgufFile() (r string, exists bool) {
+	v := m.gguf_file
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldGgufFile returns the old "gguf_file" field's value of the Artifact entity.
+// If the Artifact object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *ArtifactMutation) OldGgufFile(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldGgufFile is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldGgufFile requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldGgufFile: %w", err)
+	}
+	return oldValue.GgufFile, nil
+}
+
+// ClearGgufFile clears the value of the "gguf_file" field.
+func (m *ArtifactMutation) ClearGgufFile() {
+	m.gguf_file = nil
+	m.clearedFields[artifact.FieldGgufFile] = struct{}{}
+}
+
+// GgufFileCleared returns if the "gguf_file" field was cleared in this mutation.
+func (m *ArtifactMutation) GgufFileCleared() bool {
+	_, ok := m.clearedFields[artifact.FieldGgufFile]
+	return ok
+}
+
+// ResetGgufFile resets all changes to the "gguf_file" field.
+func (m *ArtifactMutation) ResetGgufFile() {
+	m.gguf_file = nil
+	delete(m.clearedFields, artifact.FieldGgufFile)
 }
 
 // SetQuantization sets the "quantization" field.
@@ -5610,7 +5664,7 @@ func (m *ArtifactMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *ArtifactMutation) Fields() []string {
-	fields := make([]string, 0, 13)
+	fields := make([]string, 0, 14)
 	if m.created_at != nil {
 		fields = append(fields, artifact.FieldCreatedAt)
 	}
@@ -5622,6 +5676,9 @@ func (m *ArtifactMutation) Fields() []string {
 	}
 	if m.subfolder != nil {
 		fields = append(fields, artifact.FieldSubfolder)
+	}
+	if m.gguf_file != nil {
+		fields = append(fields, artifact.FieldGgufFile)
 	}
 	if m.quantization != nil {
 		fields = append(fields, artifact.FieldQuantization)
@@ -5666,6 +5723,8 @@ func (m *ArtifactMutation) Field(name string) (ent.Value, bool) {
 		return m.Revision()
 	case artifact.FieldSubfolder:
 		return m.Subfolder()
+	case artifact.FieldGgufFile:
+		return m.GgufFile()
 	case artifact.FieldQuantization:
 		return m.Quantization()
 	case artifact.FieldConverterVersion:
@@ -5701,6 +5760,8 @@ func (m *ArtifactMutation) OldField(ctx context.Context, name string) (ent.Value
 		return m.OldRevision(ctx)
 	case artifact.FieldSubfolder:
 		return m.OldSubfolder(ctx)
+	case artifact.FieldGgufFile:
+		return m.OldGgufFile(ctx)
 	case artifact.FieldQuantization:
 		return m.OldQuantization(ctx)
 	case artifact.FieldConverterVersion:
@@ -5755,6 +5816,13 @@ func (m *ArtifactMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetSubfolder(v)
+		return nil
+	case artifact.FieldGgufFile:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetGgufFile(v)
 		return nil
 	case artifact.FieldQuantization:
 		v, ok := value.(string)
@@ -5864,6 +5932,9 @@ func (m *ArtifactMutation) AddField(name string, value ent.Value) error {
 // mutation.
 func (m *ArtifactMutation) ClearedFields() []string {
 	var fields []string
+	if m.FieldCleared(artifact.FieldGgufFile) {
+		fields = append(fields, artifact.FieldGgufFile)
+	}
 	if m.FieldCleared(artifact.FieldKey) {
 		fields = append(fields, artifact.FieldKey)
 	}
@@ -5890,6 +5961,9 @@ func (m *ArtifactMutation) FieldCleared(name string) bool {
 // error if the field is not defined in the schema.
 func (m *ArtifactMutation) ClearField(name string) error {
 	switch name {
+	case artifact.FieldGgufFile:
+		m.ClearGgufFile()
+		return nil
 	case artifact.FieldKey:
 		m.ClearKey()
 		return nil
@@ -5921,6 +5995,9 @@ func (m *ArtifactMutation) ResetField(name string) error {
 		return nil
 	case artifact.FieldSubfolder:
 		m.ResetSubfolder()
+		return nil
+	case artifact.FieldGgufFile:
+		m.ResetGgufFile()
 		return nil
 	case artifact.FieldQuantization:
 		m.ResetQuantization()
@@ -30184,6 +30261,8 @@ type SubmissionMutation struct {
 	addversion               *int
 	revision                 *string
 	subfolder                *string
+	base                     **hub.Ref
+	gguf_file                *string
 	quantization             *string
 	model_architecture       *string
 	model_num_parameters     *int64
@@ -30871,6 +30950,104 @@ func (m *SubmissionMutation) SubfolderCleared() bool {
 func (m *SubmissionMutation) ResetSubfolder() {
 	m.subfolder = nil
 	delete(m.clearedFields, submission.FieldSubfolder)
+}
+
+// SetBase sets the "base" field.
+func (m *SubmissionMutation) SetBase(h *hub.Ref) {
+	m.base = &h
+}
+
+// Base returns the value of the "base" field in the mutation.
+func (m *SubmissionMutation) Base() (r *hub.Ref, exists bool) {
+	v := m.base
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBase returns the old "base" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldBase(ctx context.Context) (v *hub.Ref, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBase is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBase requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBase: %w", err)
+	}
+	return oldValue.Base, nil
+}
+
+// ClearBase clears the value of the "base" field.
+func (m *SubmissionMutation) ClearBase() {
+	m.base = nil
+	m.clearedFields[submission.FieldBase] = struct{}{}
+}
+
+// BaseCleared returns if the "base" field was cleared in this mutation.
+func (m *SubmissionMutation) BaseCleared() bool {
+	_, ok := m.clearedFields[submission.FieldBase]
+	return ok
+}
+
+// ResetBase resets all changes to the "base" field.
+func (m *SubmissionMutation) ResetBase() {
+	m.base = nil
+	delete(m.clearedFields, submission.FieldBase)
+}
+
+// SetGgufFile sets the "gguf_file" field.
+func (m *SubmissionMutation) SetGgufFile(s string) {
+	m.gguf_file = &s
+}
+
+// GgufFile returns the value of the "gguf_file" field in the mutation.
+func (m *SubmissionMutation) GgufFile() (r string, exists bool) {
+	v := m.gguf_file
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldGgufFile returns the old "gguf_file" field's value of the Submission entity.
+// If the Submission object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *SubmissionMutation) OldGgufFile(ctx context.Context) (v *string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldGgufFile is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldGgufFile requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldGgufFile: %w", err)
+	}
+	return oldValue.GgufFile, nil
+}
+
+// ClearGgufFile clears the value of the "gguf_file" field.
+func (m *SubmissionMutation) ClearGgufFile() {
+	m.gguf_file = nil
+	m.clearedFields[submission.FieldGgufFile] = struct{}{}
+}
+
+// GgufFileCleared returns if the "gguf_file" field was cleared in this mutation.
+func (m *SubmissionMutation) GgufFileCleared() bool {
+	_, ok := m.clearedFields[submission.FieldGgufFile]
+	return ok
+}
+
+// ResetGgufFile resets all changes to the "gguf_file" field.
+func (m *SubmissionMutation) ResetGgufFile() {
+	m.gguf_file = nil
+	delete(m.clearedFields, submission.FieldGgufFile)
 }
 
 // SetQuantization sets the "quantization" field.
@@ -33460,7 +33637,7 @@ func (m *SubmissionMutation) Type() string {
 // order to get all numeric fields that were incremented/decremented, call
 // AddedFields().
 func (m *SubmissionMutation) Fields() []string {
-	fields := make([]string, 0, 52)
+	fields := make([]string, 0, 54)
 	if m.created_at != nil {
 		fields = append(fields, submission.FieldCreatedAt)
 	}
@@ -33490,6 +33667,12 @@ func (m *SubmissionMutation) Fields() []string {
 	}
 	if m.subfolder != nil {
 		fields = append(fields, submission.FieldSubfolder)
+	}
+	if m.base != nil {
+		fields = append(fields, submission.FieldBase)
+	}
+	if m.gguf_file != nil {
+		fields = append(fields, submission.FieldGgufFile)
 	}
 	if m.quantization != nil {
 		fields = append(fields, submission.FieldQuantization)
@@ -33645,6 +33828,10 @@ func (m *SubmissionMutation) Field(name string) (ent.Value, bool) {
 		return m.Revision()
 	case submission.FieldSubfolder:
 		return m.Subfolder()
+	case submission.FieldBase:
+		return m.Base()
+	case submission.FieldGgufFile:
+		return m.GgufFile()
 	case submission.FieldQuantization:
 		return m.Quantization()
 	case submission.FieldModelArchitecture:
@@ -33758,6 +33945,10 @@ func (m *SubmissionMutation) OldField(ctx context.Context, name string) (ent.Val
 		return m.OldRevision(ctx)
 	case submission.FieldSubfolder:
 		return m.OldSubfolder(ctx)
+	case submission.FieldBase:
+		return m.OldBase(ctx)
+	case submission.FieldGgufFile:
+		return m.OldGgufFile(ctx)
 	case submission.FieldQuantization:
 		return m.OldQuantization(ctx)
 	case submission.FieldModelArchitecture:
@@ -33920,6 +34111,20 @@ func (m *SubmissionMutation) SetField(name string, value ent.Value) error {
 			return fmt.Errorf("unexpected type %T for field %s", value, name)
 		}
 		m.SetSubfolder(v)
+		return nil
+	case submission.FieldBase:
+		v, ok := value.(*hub.Ref)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBase(v)
+		return nil
+	case submission.FieldGgufFile:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetGgufFile(v)
 		return nil
 	case submission.FieldQuantization:
 		v, ok := value.(string)
@@ -34380,6 +34585,12 @@ func (m *SubmissionMutation) ClearedFields() []string {
 	if m.FieldCleared(submission.FieldSubfolder) {
 		fields = append(fields, submission.FieldSubfolder)
 	}
+	if m.FieldCleared(submission.FieldBase) {
+		fields = append(fields, submission.FieldBase)
+	}
+	if m.FieldCleared(submission.FieldGgufFile) {
+		fields = append(fields, submission.FieldGgufFile)
+	}
 	if m.FieldCleared(submission.FieldQuantization) {
 		fields = append(fields, submission.FieldQuantization)
 	}
@@ -34502,6 +34713,12 @@ func (m *SubmissionMutation) ClearField(name string) error {
 	case submission.FieldSubfolder:
 		m.ClearSubfolder()
 		return nil
+	case submission.FieldBase:
+		m.ClearBase()
+		return nil
+	case submission.FieldGgufFile:
+		m.ClearGgufFile()
+		return nil
 	case submission.FieldQuantization:
 		m.ClearQuantization()
 		return nil
@@ -34623,6 +34840,12 @@ func (m *SubmissionMutation) ResetField(name string) error {
 		return nil
 	case submission.FieldSubfolder:
 		m.ResetSubfolder()
+		return nil
+	case submission.FieldBase:
+		m.ResetBase()
+		return nil
+	case submission.FieldGgufFile:
+		m.ResetGgufFile()
 		return nil
 	case submission.FieldQuantization:
 		m.ResetQuantization()
@@ -35888,6 +36111,822 @@ func (m *UncountedVoteMutation) ClearEdge(name string) error {
 // It returns an error if the edge is not defined in the schema.
 func (m *UncountedVoteMutation) ResetEdge(name string) error {
 	return fmt.Errorf("unknown UncountedVote edge %s", name)
+}
+
+// UploadMutation represents an operation that mutates the Upload nodes in the graph.
+type UploadMutation struct {
+	config
+	op               Op
+	typ              string
+	id               *string
+	created_at       *time.Time
+	repo             *string
+	revision         *string
+	files            *manifest.Manifest
+	appendfiles      manifest.Manifest
+	bytes            *int64
+	addbytes         *int64
+	announced_at     *time.Time
+	used_at          *time.Time
+	clearedFields    map[string]struct{}
+	developer        *string
+	cleareddeveloper bool
+	done             bool
+	oldValue         func(context.Context) (*Upload, error)
+	predicates       []predicate.Upload
+}
+
+var _ ent.Mutation = (*UploadMutation)(nil)
+
+// uploadOption allows management of the mutation configuration using functional options.
+type uploadOption func(*UploadMutation)
+
+// newUploadMutation creates new mutation for the Upload entity.
+func newUploadMutation(c config, op Op, opts ...uploadOption) *UploadMutation {
+	m := &UploadMutation{
+		config:        c,
+		op:            op,
+		typ:           TypeUpload,
+		clearedFields: make(map[string]struct{}),
+	}
+	for _, opt := range opts {
+		opt(m)
+	}
+	return m
+}
+
+// withUploadID sets the ID field of the mutation.
+func withUploadID(id string) uploadOption {
+	return func(m *UploadMutation) {
+		var (
+			err   error
+			once  sync.Once
+			value *Upload
+		)
+		m.oldValue = func(ctx context.Context) (*Upload, error) {
+			once.Do(func() {
+				if m.done {
+					err = errors.New("querying old values post mutation is not allowed")
+				} else {
+					value, err = m.Client().Upload.Get(ctx, id)
+				}
+			})
+			return value, err
+		}
+		m.id = &id
+	}
+}
+
+// withUpload sets the old Upload of the mutation.
+func withUpload(node *Upload) uploadOption {
+	return func(m *UploadMutation) {
+		m.oldValue = func(context.Context) (*Upload, error) {
+			return node, nil
+		}
+		m.id = &node.ID
+	}
+}
+
+// Client returns a new `ent.Client` from the mutation. If the mutation was
+// executed in a transaction (ent.Tx), a transactional client is returned.
+func (m UploadMutation) Client() *Client {
+	client := &Client{config: m.config}
+	client.init()
+	return client
+}
+
+// Tx returns an `ent.Tx` for mutations that were executed in transactions;
+// it returns an error otherwise.
+func (m UploadMutation) Tx() (*Tx, error) {
+	if _, ok := m.driver.(*txDriver); !ok {
+		return nil, errors.New("ent: mutation is not running in a transaction")
+	}
+	tx := &Tx{config: m.config}
+	tx.init()
+	return tx, nil
+}
+
+// SetID sets the value of the id field. Note that this
+// operation is only accepted on creation of Upload entities.
+func (m *UploadMutation) SetID(id string) {
+	m.id = &id
+}
+
+// ID returns the ID value in the mutation. Note that the ID is only available
+// if it was provided to the builder or after it was returned from the database.
+func (m *UploadMutation) ID() (id string, exists bool) {
+	if m.id == nil {
+		return
+	}
+	return *m.id, true
+}
+
+// IDs queries the database and returns the entity ids that match the mutation's predicate.
+// That means, if the mutation is applied within a transaction with an isolation level such
+// as sql.LevelSerializable, the returned ids match the ids of the rows that will be updated
+// or updated by the mutation.
+func (m *UploadMutation) IDs(ctx context.Context) ([]string, error) {
+	switch {
+	case m.op.Is(OpUpdateOne | OpDeleteOne):
+		id, exists := m.ID()
+		if exists {
+			return []string{id}, nil
+		}
+		fallthrough
+	case m.op.Is(OpUpdate | OpDelete):
+		return m.Client().Upload.Query().Where(m.predicates...).IDs(ctx)
+	default:
+		return nil, fmt.Errorf("IDs is not allowed on %s operations", m.op)
+	}
+}
+
+// SetCreatedAt sets the "created_at" field.
+func (m *UploadMutation) SetCreatedAt(t time.Time) {
+	m.created_at = &t
+}
+
+// CreatedAt returns the value of the "created_at" field in the mutation.
+func (m *UploadMutation) CreatedAt() (r time.Time, exists bool) {
+	v := m.created_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldCreatedAt returns the old "created_at" field's value of the Upload entity.
+// If the Upload object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadMutation) OldCreatedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldCreatedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldCreatedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldCreatedAt: %w", err)
+	}
+	return oldValue.CreatedAt, nil
+}
+
+// ResetCreatedAt resets all changes to the "created_at" field.
+func (m *UploadMutation) ResetCreatedAt() {
+	m.created_at = nil
+}
+
+// SetDeveloperID sets the "developer_id" field.
+func (m *UploadMutation) SetDeveloperID(s string) {
+	m.developer = &s
+}
+
+// DeveloperID returns the value of the "developer_id" field in the mutation.
+func (m *UploadMutation) DeveloperID() (r string, exists bool) {
+	v := m.developer
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldDeveloperID returns the old "developer_id" field's value of the Upload entity.
+// If the Upload object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadMutation) OldDeveloperID(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldDeveloperID is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldDeveloperID requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldDeveloperID: %w", err)
+	}
+	return oldValue.DeveloperID, nil
+}
+
+// ResetDeveloperID resets all changes to the "developer_id" field.
+func (m *UploadMutation) ResetDeveloperID() {
+	m.developer = nil
+}
+
+// SetRepo sets the "repo" field.
+func (m *UploadMutation) SetRepo(s string) {
+	m.repo = &s
+}
+
+// Repo returns the value of the "repo" field in the mutation.
+func (m *UploadMutation) Repo() (r string, exists bool) {
+	v := m.repo
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRepo returns the old "repo" field's value of the Upload entity.
+// If the Upload object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadMutation) OldRepo(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRepo is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRepo requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRepo: %w", err)
+	}
+	return oldValue.Repo, nil
+}
+
+// ResetRepo resets all changes to the "repo" field.
+func (m *UploadMutation) ResetRepo() {
+	m.repo = nil
+}
+
+// SetRevision sets the "revision" field.
+func (m *UploadMutation) SetRevision(s string) {
+	m.revision = &s
+}
+
+// Revision returns the value of the "revision" field in the mutation.
+func (m *UploadMutation) Revision() (r string, exists bool) {
+	v := m.revision
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldRevision returns the old "revision" field's value of the Upload entity.
+// If the Upload object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadMutation) OldRevision(ctx context.Context) (v string, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldRevision is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldRevision requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldRevision: %w", err)
+	}
+	return oldValue.Revision, nil
+}
+
+// ResetRevision resets all changes to the "revision" field.
+func (m *UploadMutation) ResetRevision() {
+	m.revision = nil
+}
+
+// SetFiles sets the "files" field.
+func (m *UploadMutation) SetFiles(value manifest.Manifest) {
+	m.files = &value
+	m.appendfiles = nil
+}
+
+// Files returns the value of the "files" field in the mutation.
+func (m *UploadMutation) Files() (r manifest.Manifest, exists bool) {
+	v := m.files
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldFiles returns the old "files" field's value of the Upload entity.
+// If the Upload object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadMutation) OldFiles(ctx context.Context) (v manifest.Manifest, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldFiles is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldFiles requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldFiles: %w", err)
+	}
+	return oldValue.Files, nil
+}
+
+// AppendFiles adds value to the "files" field.
+func (m *UploadMutation) AppendFiles(value manifest.Manifest) {
+	m.appendfiles = append(m.appendfiles, value...)
+}
+
+// AppendedFiles returns the list of values that were appended to the "files" field in this mutation.
+func (m *UploadMutation) AppendedFiles() (manifest.Manifest, bool) {
+	if len(m.appendfiles) == 0 {
+		return nil, false
+	}
+	return m.appendfiles, true
+}
+
+// ResetFiles resets all changes to the "files" field.
+func (m *UploadMutation) ResetFiles() {
+	m.files = nil
+	m.appendfiles = nil
+}
+
+// SetBytes sets the "bytes" field.
+func (m *UploadMutation) SetBytes(i int64) {
+	m.bytes = &i
+	m.addbytes = nil
+}
+
+// Bytes returns the value of the "bytes" field in the mutation.
+func (m *UploadMutation) Bytes() (r int64, exists bool) {
+	v := m.bytes
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldBytes returns the old "bytes" field's value of the Upload entity.
+// If the Upload object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadMutation) OldBytes(ctx context.Context) (v int64, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldBytes is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldBytes requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldBytes: %w", err)
+	}
+	return oldValue.Bytes, nil
+}
+
+// AddBytes adds i to the "bytes" field.
+func (m *UploadMutation) AddBytes(i int64) {
+	if m.addbytes != nil {
+		*m.addbytes += i
+	} else {
+		m.addbytes = &i
+	}
+}
+
+// AddedBytes returns the value that was added to the "bytes" field in this mutation.
+func (m *UploadMutation) AddedBytes() (r int64, exists bool) {
+	v := m.addbytes
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// ResetBytes resets all changes to the "bytes" field.
+func (m *UploadMutation) ResetBytes() {
+	m.bytes = nil
+	m.addbytes = nil
+}
+
+// SetAnnouncedAt sets the "announced_at" field.
+func (m *UploadMutation) SetAnnouncedAt(t time.Time) {
+	m.announced_at = &t
+}
+
+// AnnouncedAt returns the value of the "announced_at" field in the mutation.
+func (m *UploadMutation) AnnouncedAt() (r time.Time, exists bool) {
+	v := m.announced_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldAnnouncedAt returns the old "announced_at" field's value of the Upload entity.
+// If the Upload object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadMutation) OldAnnouncedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldAnnouncedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldAnnouncedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldAnnouncedAt: %w", err)
+	}
+	return oldValue.AnnouncedAt, nil
+}
+
+// ResetAnnouncedAt resets all changes to the "announced_at" field.
+func (m *UploadMutation) ResetAnnouncedAt() {
+	m.announced_at = nil
+}
+
+// SetUsedAt sets the "used_at" field.
+func (m *UploadMutation) SetUsedAt(t time.Time) {
+	m.used_at = &t
+}
+
+// UsedAt returns the value of the "used_at" field in the mutation.
+func (m *UploadMutation) UsedAt() (r time.Time, exists bool) {
+	v := m.used_at
+	if v == nil {
+		return
+	}
+	return *v, true
+}
+
+// OldUsedAt returns the old "used_at" field's value of the Upload entity.
+// If the Upload object wasn't provided to the builder, the object is fetched from the database.
+// An error is returned if the mutation operation is not UpdateOne, or the database query fails.
+func (m *UploadMutation) OldUsedAt(ctx context.Context) (v time.Time, err error) {
+	if !m.op.Is(OpUpdateOne) {
+		return v, errors.New("OldUsedAt is only allowed on UpdateOne operations")
+	}
+	if m.id == nil || m.oldValue == nil {
+		return v, errors.New("OldUsedAt requires an ID field in the mutation")
+	}
+	oldValue, err := m.oldValue(ctx)
+	if err != nil {
+		return v, fmt.Errorf("querying old value for OldUsedAt: %w", err)
+	}
+	return oldValue.UsedAt, nil
+}
+
+// ResetUsedAt resets all changes to the "used_at" field.
+func (m *UploadMutation) ResetUsedAt() {
+	m.used_at = nil
+}
+
+// ClearDeveloper clears the "developer" edge to the Developer entity.
+func (m *UploadMutation) ClearDeveloper() {
+	m.cleareddeveloper = true
+	m.clearedFields[upload.FieldDeveloperID] = struct{}{}
+}
+
+// DeveloperCleared reports if the "developer" edge to the Developer entity was cleared.
+func (m *UploadMutation) DeveloperCleared() bool {
+	return m.cleareddeveloper
+}
+
+// DeveloperIDs returns the "developer" edge IDs in the mutation.
+// Note that IDs always returns len(IDs) <= 1 for unique edges, and you should use
+// DeveloperID instead. It exists only for internal usage by the builders.
+func (m *UploadMutation) DeveloperIDs() (ids []string) {
+	if id := m.developer; id != nil {
+		ids = append(ids, *id)
+	}
+	return
+}
+
+// ResetDeveloper resets all changes to the "developer" edge.
+func (m *UploadMutation) ResetDeveloper() {
+	m.developer = nil
+	m.cleareddeveloper = false
+}
+
+// Where appends a list predicates to the UploadMutation builder.
+func (m *UploadMutation) Where(ps ...predicate.Upload) {
+	m.predicates = append(m.predicates, ps...)
+}
+
+// WhereP appends storage-level predicates to the UploadMutation builder. Using this method,
+// users can use type-assertion to append predicates that do not depend on any generated package.
+func (m *UploadMutation) WhereP(ps ...func(*sql.Selector)) {
+	p := make([]predicate.Upload, len(ps))
+	for i := range ps {
+		p[i] = ps[i]
+	}
+	m.Where(p...)
+}
+
+// Op returns the operation name.
+func (m *UploadMutation) Op() Op {
+	return m.op
+}
+
+// SetOp allows setting the mutation operation.
+func (m *UploadMutation) SetOp(op Op) {
+	m.op = op
+}
+
+// Type returns the node type of this mutation (Upload).
+func (m *UploadMutation) Type() string {
+	return m.typ
+}
+
+// Fields returns all fields that were changed during this mutation. Note that in
+// order to get all numeric fields that were incremented/decremented, call
+// AddedFields().
+func (m *UploadMutation) Fields() []string {
+	fields := make([]string, 0, 8)
+	if m.created_at != nil {
+		fields = append(fields, upload.FieldCreatedAt)
+	}
+	if m.developer != nil {
+		fields = append(fields, upload.FieldDeveloperID)
+	}
+	if m.repo != nil {
+		fields = append(fields, upload.FieldRepo)
+	}
+	if m.revision != nil {
+		fields = append(fields, upload.FieldRevision)
+	}
+	if m.files != nil {
+		fields = append(fields, upload.FieldFiles)
+	}
+	if m.bytes != nil {
+		fields = append(fields, upload.FieldBytes)
+	}
+	if m.announced_at != nil {
+		fields = append(fields, upload.FieldAnnouncedAt)
+	}
+	if m.used_at != nil {
+		fields = append(fields, upload.FieldUsedAt)
+	}
+	return fields
+}
+
+// Field returns the value of a field with the given name. The second boolean
+// return value indicates that this field was not set, or was not defined in the
+// schema.
+func (m *UploadMutation) Field(name string) (ent.Value, bool) {
+	switch name {
+	case upload.FieldCreatedAt:
+		return m.CreatedAt()
+	case upload.FieldDeveloperID:
+		return m.DeveloperID()
+	case upload.FieldRepo:
+		return m.Repo()
+	case upload.FieldRevision:
+		return m.Revision()
+	case upload.FieldFiles:
+		return m.Files()
+	case upload.FieldBytes:
+		return m.Bytes()
+	case upload.FieldAnnouncedAt:
+		return m.AnnouncedAt()
+	case upload.FieldUsedAt:
+		return m.UsedAt()
+	}
+	return nil, false
+}
+
+// OldField returns the old value of the field from the database. An error is
+// returned if the mutation operation is not UpdateOne, or the query to the
+// database failed.
+func (m *UploadMutation) OldField(ctx context.Context, name string) (ent.Value, error) {
+	switch name {
+	case upload.FieldCreatedAt:
+		return m.OldCreatedAt(ctx)
+	case upload.FieldDeveloperID:
+		return m.OldDeveloperID(ctx)
+	case upload.FieldRepo:
+		return m.OldRepo(ctx)
+	case upload.FieldRevision:
+		return m.OldRevision(ctx)
+	case upload.FieldFiles:
+		return m.OldFiles(ctx)
+	case upload.FieldBytes:
+		return m.OldBytes(ctx)
+	case upload.FieldAnnouncedAt:
+		return m.OldAnnouncedAt(ctx)
+	case upload.FieldUsedAt:
+		return m.OldUsedAt(ctx)
+	}
+	return nil, fmt.Errorf("unknown Upload field %s", name)
+}
+
+// SetField sets the value of a field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *UploadMutation) SetField(name string, value ent.Value) error {
+	switch name {
+	case upload.FieldCreatedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetCreatedAt(v)
+		return nil
+	case upload.FieldDeveloperID:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetDeveloperID(v)
+		return nil
+	case upload.FieldRepo:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRepo(v)
+		return nil
+	case upload.FieldRevision:
+		v, ok := value.(string)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetRevision(v)
+		return nil
+	case upload.FieldFiles:
+		v, ok := value.(manifest.Manifest)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetFiles(v)
+		return nil
+	case upload.FieldBytes:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetBytes(v)
+		return nil
+	case upload.FieldAnnouncedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetAnnouncedAt(v)
+		return nil
+	case upload.FieldUsedAt:
+		v, ok := value.(time.Time)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.SetUsedAt(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Upload field %s", name)
+}
+
+// AddedFields returns all numeric fields that were incremented/decremented during
+// this mutation.
+func (m *UploadMutation) AddedFields() []string {
+	var fields []string
+	if m.addbytes != nil {
+		fields = append(fields, upload.FieldBytes)
+	}
+	return fields
+}
+
+// AddedField returns the numeric value that was incremented/decremented on a field
+// with the given name. The second boolean return value indicates that this field
+// was not set, or was not defined in the schema.
+func (m *UploadMutation) AddedField(name string) (ent.Value, bool) {
+	switch name {
+	case upload.FieldBytes:
+		return m.AddedBytes()
+	}
+	return nil, false
+}
+
+// AddField adds the value to the field with the given name. It returns an error if
+// the field is not defined in the schema, or if the type mismatched the field
+// type.
+func (m *UploadMutation) AddField(name string, value ent.Value) error {
+	switch name {
+	case upload.FieldBytes:
+		v, ok := value.(int64)
+		if !ok {
+			return fmt.Errorf("unexpected type %T for field %s", value, name)
+		}
+		m.AddBytes(v)
+		return nil
+	}
+	return fmt.Errorf("unknown Upload numeric field %s", name)
+}
+
+// ClearedFields returns all nullable fields that were cleared during this
+// mutation.
+func (m *UploadMutation) ClearedFields() []string {
+	return nil
+}
+
+// FieldCleared returns a boolean indicating if a field with the given name was
+// cleared in this mutation.
+func (m *UploadMutation) FieldCleared(name string) bool {
+	_, ok := m.clearedFields[name]
+	return ok
+}
+
+// ClearField clears the value of the field with the given name. It returns an
+// error if the field is not defined in the schema.
+func (m *UploadMutation) ClearField(name string) error {
+	return fmt.Errorf("unknown Upload nullable field %s", name)
+}
+
+// ResetField resets all changes in the mutation for the field with the given name.
+// It returns an error if the field is not defined in the schema.
+func (m *UploadMutation) ResetField(name string) error {
+	switch name {
+	case upload.FieldCreatedAt:
+		m.ResetCreatedAt()
+		return nil
+	case upload.FieldDeveloperID:
+		m.ResetDeveloperID()
+		return nil
+	case upload.FieldRepo:
+		m.ResetRepo()
+		return nil
+	case upload.FieldRevision:
+		m.ResetRevision()
+		return nil
+	case upload.FieldFiles:
+		m.ResetFiles()
+		return nil
+	case upload.FieldBytes:
+		m.ResetBytes()
+		return nil
+	case upload.FieldAnnouncedAt:
+		m.ResetAnnouncedAt()
+		return nil
+	case upload.FieldUsedAt:
+		m.ResetUsedAt()
+		return nil
+	}
+	return fmt.Errorf("unknown Upload field %s", name)
+}
+
+// AddedEdges returns all edge names that were set/added in this mutation.
+func (m *UploadMutation) AddedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.developer != nil {
+		edges = append(edges, upload.EdgeDeveloper)
+	}
+	return edges
+}
+
+// AddedIDs returns all IDs (to other nodes) that were added for the given edge
+// name in this mutation.
+func (m *UploadMutation) AddedIDs(name string) []ent.Value {
+	switch name {
+	case upload.EdgeDeveloper:
+		if id := m.developer; id != nil {
+			return []ent.Value{*id}
+		}
+	}
+	return nil
+}
+
+// RemovedEdges returns all edge names that were removed in this mutation.
+func (m *UploadMutation) RemovedEdges() []string {
+	edges := make([]string, 0, 1)
+	return edges
+}
+
+// RemovedIDs returns all IDs (to other nodes) that were removed for the edge with
+// the given name in this mutation.
+func (m *UploadMutation) RemovedIDs(name string) []ent.Value {
+	return nil
+}
+
+// ClearedEdges returns all edge names that were cleared in this mutation.
+func (m *UploadMutation) ClearedEdges() []string {
+	edges := make([]string, 0, 1)
+	if m.cleareddeveloper {
+		edges = append(edges, upload.EdgeDeveloper)
+	}
+	return edges
+}
+
+// EdgeCleared returns a boolean which indicates if the edge with the given name
+// was cleared in this mutation.
+func (m *UploadMutation) EdgeCleared(name string) bool {
+	switch name {
+	case upload.EdgeDeveloper:
+		return m.cleareddeveloper
+	}
+	return false
+}
+
+// ClearEdge clears the value of the edge with the given name. It returns an error
+// if that edge is not defined in the schema.
+func (m *UploadMutation) ClearEdge(name string) error {
+	switch name {
+	case upload.EdgeDeveloper:
+		m.ClearDeveloper()
+		return nil
+	}
+	return fmt.Errorf("unknown Upload unique edge %s", name)
+}
+
+// ResetEdge resets all changes to the edge with the given name in this mutation.
+// It returns an error if the edge is not defined in the schema.
+func (m *UploadMutation) ResetEdge(name string) error {
+	switch name {
+	case upload.EdgeDeveloper:
+		m.ResetDeveloper()
+		return nil
+	}
+	return fmt.Errorf("unknown Upload edge %s", name)
 }
 
 // UploadedPairMutation represents an operation that mutates the UploadedPair nodes in the graph.

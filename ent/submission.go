@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
@@ -42,6 +43,10 @@ type Submission struct {
 	Revision *string `json:"revision,omitempty"`
 	// Subfolder holds the value of the "subfolder" field.
 	Subfolder *string `json:"subfolder,omitempty"`
+	// The pinned model that an adapter is merged into.
+	Base *hub.Ref `json:"base,omitempty"`
+	// GgufFile holds the value of the "gguf_file" field.
+	GgufFile *string `json:"gguf_file,omitempty"`
 	// Quantization holds the value of the "quantization" field.
 	Quantization *string `json:"quantization,omitempty"`
 	// ModelArchitecture holds the value of the "model_architecture" field.
@@ -268,7 +273,7 @@ func (*Submission) scanValues(columns []string) ([]any, error) {
 	values := make([]any, len(columns))
 	for i := range columns {
 		switch columns[i] {
-		case submission.FieldRequest, submission.FieldWarnings, submission.FieldHubToken, submission.FieldRewardSource, submission.FieldGenerationParams, submission.FieldFormatter, submission.FieldRewardFormatter, submission.FieldEndpointKey, submission.FieldStressCheck, submission.FieldProfile, submission.FieldEvaluation, submission.FieldFamilyFriendly, submission.FieldUnrated, submission.FieldWeakness, submission.FieldRetirement:
+		case submission.FieldRequest, submission.FieldWarnings, submission.FieldBase, submission.FieldHubToken, submission.FieldRewardSource, submission.FieldGenerationParams, submission.FieldFormatter, submission.FieldRewardFormatter, submission.FieldEndpointKey, submission.FieldStressCheck, submission.FieldProfile, submission.FieldEvaluation, submission.FieldFamilyFriendly, submission.FieldUnrated, submission.FieldWeakness, submission.FieldRetirement:
 			values[i] = new([]byte)
 		case submission.FieldChecked, submission.FieldPrivate, submission.FieldUnlisted:
 			values[i] = new(sql.NullBool)
@@ -276,7 +281,7 @@ func (*Submission) scanValues(columns []string) ([]any, error) {
 			values[i] = new(sql.NullFloat64)
 		case submission.FieldVersion, submission.FieldModelNumParameters, submission.FieldRewardTokens, submission.FieldNumBattles, submission.FieldNumWins, submission.FieldNumTies, submission.FieldFailuresInARow:
 			values[i] = new(sql.NullInt64)
-		case submission.FieldID, submission.FieldLanguageModel, submission.FieldModelRepo, submission.FieldRepoKey, submission.FieldRevision, submission.FieldSubfolder, submission.FieldQuantization, submission.FieldModelArchitecture, submission.FieldRewardModel, submission.FieldEndpointURL, submission.FieldEndpointModel, submission.FieldReturnsTo, submission.FieldDeveloperID, submission.FieldSlug, submission.FieldKind, submission.FieldExperimentID, submission.FieldModelName, submission.FieldDisplayName, submission.FieldModelGroup, submission.FieldStatus, submission.FieldIdempotencyKey, submission.FieldIdempotencyHash:
+		case submission.FieldID, submission.FieldLanguageModel, submission.FieldModelRepo, submission.FieldRepoKey, submission.FieldRevision, submission.FieldSubfolder, submission.FieldGgufFile, submission.FieldQuantization, submission.FieldModelArchitecture, submission.FieldRewardModel, submission.FieldEndpointURL, submission.FieldEndpointModel, submission.FieldReturnsTo, submission.FieldDeveloperID, submission.FieldSlug, submission.FieldKind, submission.FieldExperimentID, submission.FieldModelName, submission.FieldDisplayName, submission.FieldModelGroup, submission.FieldStatus, submission.FieldIdempotencyKey, submission.FieldIdempotencyHash:
 			values[i] = new(sql.NullString)
 		case submission.FieldCreatedAt, submission.FieldStatusChangedAt, submission.FieldFailingSince, submission.FieldFailedAt:
 			values[i] = new(sql.NullTime)
@@ -368,6 +373,21 @@ func (_m *Submission) assignValues(columns []string, values []any) error {
 			} else if value.Valid {
 				_m.Subfolder = new(string)
 				*_m.Subfolder = value.String
+			}
+		case submission.FieldBase:
+			if value, ok := values[i].(*[]byte); !ok {
+				return fmt.Errorf("unexpected type %T for field base", values[i])
+			} else if value != nil && len(*value) > 0 {
+				if err := json.Unmarshal(*value, &_m.Base); err != nil {
+					return fmt.Errorf("unmarshal field base: %w", err)
+				}
+			}
+		case submission.FieldGgufFile:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field gguf_file", values[i])
+			} else if value.Valid {
+				_m.GgufFile = new(string)
+				*_m.GgufFile = value.String
 			}
 		case submission.FieldQuantization:
 			if value, ok := values[i].(*sql.NullString); !ok {
@@ -775,6 +795,14 @@ func (_m *Submission) String() string {
 	builder.WriteString(", ")
 	if v := _m.Subfolder; v != nil {
 		builder.WriteString("subfolder=")
+		builder.WriteString(*v)
+	}
+	builder.WriteString(", ")
+	builder.WriteString("base=")
+	builder.WriteString(fmt.Sprintf("%v", _m.Base))
+	builder.WriteString(", ")
+	if v := _m.GgufFile; v != nil {
+		builder.WriteString("gguf_file=")
 		builder.WriteString(*v)
 	}
 	builder.WriteString(", ")

@@ -22,6 +22,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
@@ -162,6 +163,26 @@ func (_c *SubmissionCreate) SetSubfolder(v string) *SubmissionCreate {
 func (_c *SubmissionCreate) SetNillableSubfolder(v *string) *SubmissionCreate {
 	if v != nil {
 		_c.SetSubfolder(*v)
+	}
+	return _c
+}
+
+// SetBase sets the "base" field.
+func (_c *SubmissionCreate) SetBase(v *hub.Ref) *SubmissionCreate {
+	_c.mutation.SetBase(v)
+	return _c
+}
+
+// SetGgufFile sets the "gguf_file" field.
+func (_c *SubmissionCreate) SetGgufFile(v string) *SubmissionCreate {
+	_c.mutation.SetGgufFile(v)
+	return _c
+}
+
+// SetNillableGgufFile sets the "gguf_file" field if the given value is not nil.
+func (_c *SubmissionCreate) SetNillableGgufFile(v *string) *SubmissionCreate {
+	if v != nil {
+		_c.SetGgufFile(*v)
 	}
 	return _c
 }
@@ -1011,6 +1032,14 @@ func (_c *SubmissionCreate) createSpec() (*Submission, *sqlgraph.CreateSpec) {
 		_spec.SetField(submission.FieldSubfolder, field.TypeString, value)
 		_node.Subfolder = &value
 	}
+	if value, ok := _c.mutation.Base(); ok {
+		_spec.SetField(submission.FieldBase, field.TypeJSON, value)
+		_node.Base = value
+	}
+	if value, ok := _c.mutation.GgufFile(); ok {
+		_spec.SetField(submission.FieldGgufFile, field.TypeString, value)
+		_node.GgufFile = &value
+	}
 	if value, ok := _c.mutation.Quantization(); ok {
 		_spec.SetField(submission.FieldQuantization, field.TypeString, value)
 		_node.Quantization = &value
@@ -1505,6 +1534,42 @@ func (u *SubmissionUpsert) UpdateSubfolder() *SubmissionUpsert {
 // ClearSubfolder clears the value of the "subfolder" field.
 func (u *SubmissionUpsert) ClearSubfolder() *SubmissionUpsert {
 	u.SetNull(submission.FieldSubfolder)
+	return u
+}
+
+// SetBase sets the "base" field.
+func (u *SubmissionUpsert) SetBase(v *hub.Ref) *SubmissionUpsert {
+	u.Set(submission.FieldBase, v)
+	return u
+}
+
+// UpdateBase sets the "base" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateBase() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldBase)
+	return u
+}
+
+// ClearBase clears the value of the "base" field.
+func (u *SubmissionUpsert) ClearBase() *SubmissionUpsert {
+	u.SetNull(submission.FieldBase)
+	return u
+}
+
+// SetGgufFile sets the "gguf_file" field.
+func (u *SubmissionUpsert) SetGgufFile(v string) *SubmissionUpsert {
+	u.Set(submission.FieldGgufFile, v)
+	return u
+}
+
+// UpdateGgufFile sets the "gguf_file" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateGgufFile() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldGgufFile)
+	return u
+}
+
+// ClearGgufFile clears the value of the "gguf_file" field.
+func (u *SubmissionUpsert) ClearGgufFile() *SubmissionUpsert {
+	u.SetNull(submission.FieldGgufFile)
 	return u
 }
 
@@ -2350,6 +2415,48 @@ func (u *SubmissionUpsertOne) UpdateSubfolder() *SubmissionUpsertOne {
 func (u *SubmissionUpsertOne) ClearSubfolder() *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearSubfolder()
+	})
+}
+
+// SetBase sets the "base" field.
+func (u *SubmissionUpsertOne) SetBase(v *hub.Ref) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetBase(v)
+	})
+}
+
+// UpdateBase sets the "base" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateBase() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateBase()
+	})
+}
+
+// ClearBase clears the value of the "base" field.
+func (u *SubmissionUpsertOne) ClearBase() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearBase()
+	})
+}
+
+// SetGgufFile sets the "gguf_file" field.
+func (u *SubmissionUpsertOne) SetGgufFile(v string) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetGgufFile(v)
+	})
+}
+
+// UpdateGgufFile sets the "gguf_file" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateGgufFile() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateGgufFile()
+	})
+}
+
+// ClearGgufFile clears the value of the "gguf_file" field.
+func (u *SubmissionUpsertOne) ClearGgufFile() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearGgufFile()
 	})
 }
 
@@ -3467,6 +3574,48 @@ func (u *SubmissionUpsertBulk) UpdateSubfolder() *SubmissionUpsertBulk {
 func (u *SubmissionUpsertBulk) ClearSubfolder() *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearSubfolder()
+	})
+}
+
+// SetBase sets the "base" field.
+func (u *SubmissionUpsertBulk) SetBase(v *hub.Ref) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetBase(v)
+	})
+}
+
+// UpdateBase sets the "base" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateBase() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateBase()
+	})
+}
+
+// ClearBase clears the value of the "base" field.
+func (u *SubmissionUpsertBulk) ClearBase() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearBase()
+	})
+}
+
+// SetGgufFile sets the "gguf_file" field.
+func (u *SubmissionUpsertBulk) SetGgufFile(v string) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetGgufFile(v)
+	})
+}
+
+// UpdateGgufFile sets the "gguf_file" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateGgufFile() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateGgufFile()
+	})
+}
+
+// ClearGgufFile clears the value of the "gguf_file" field.
+func (u *SubmissionUpsertBulk) ClearGgufFile() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearGgufFile()
 	})
 }
 

@@ -22,6 +22,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/statuschange"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
 )
@@ -169,6 +170,38 @@ func (_u *SubmissionUpdate) SetNillableSubfolder(v *string) *SubmissionUpdate {
 // ClearSubfolder clears the value of the "subfolder" field.
 func (_u *SubmissionUpdate) ClearSubfolder() *SubmissionUpdate {
 	_u.mutation.ClearSubfolder()
+	return _u
+}
+
+// SetBase sets the "base" field.
+func (_u *SubmissionUpdate) SetBase(v *hub.Ref) *SubmissionUpdate {
+	_u.mutation.SetBase(v)
+	return _u
+}
+
+// ClearBase clears the value of the "base" field.
+func (_u *SubmissionUpdate) ClearBase() *SubmissionUpdate {
+	_u.mutation.ClearBase()
+	return _u
+}
+
+// SetGgufFile sets the "gguf_file" field.
+func (_u *SubmissionUpdate) SetGgufFile(v string) *SubmissionUpdate {
+	_u.mutation.SetGgufFile(v)
+	return _u
+}
+
+// SetNillableGgufFile sets the "gguf_file" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableGgufFile(v *string) *SubmissionUpdate {
+	if v != nil {
+		_u.SetGgufFile(*v)
+	}
+	return _u
+}
+
+// ClearGgufFile clears the value of the "gguf_file" field.
+func (_u *SubmissionUpdate) ClearGgufFile() *SubmissionUpdate {
+	_u.mutation.ClearGgufFile()
 	return _u
 }
 
@@ -1238,6 +1271,18 @@ func (_u *SubmissionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	if _u.mutation.SubfolderCleared() {
 		_spec.ClearField(submission.FieldSubfolder, field.TypeString)
 	}
+	if value, ok := _u.mutation.Base(); ok {
+		_spec.SetField(submission.FieldBase, field.TypeJSON, value)
+	}
+	if _u.mutation.BaseCleared() {
+		_spec.ClearField(submission.FieldBase, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.GgufFile(); ok {
+		_spec.SetField(submission.FieldGgufFile, field.TypeString, value)
+	}
+	if _u.mutation.GgufFileCleared() {
+		_spec.ClearField(submission.FieldGgufFile, field.TypeString)
+	}
 	if value, ok := _u.mutation.Quantization(); ok {
 		_spec.SetField(submission.FieldQuantization, field.TypeString, value)
 	}
@@ -2010,6 +2055,38 @@ func (_u *SubmissionUpdateOne) SetNillableSubfolder(v *string) *SubmissionUpdate
 // ClearSubfolder clears the value of the "subfolder" field.
 func (_u *SubmissionUpdateOne) ClearSubfolder() *SubmissionUpdateOne {
 	_u.mutation.ClearSubfolder()
+	return _u
+}
+
+// SetBase sets the "base" field.
+func (_u *SubmissionUpdateOne) SetBase(v *hub.Ref) *SubmissionUpdateOne {
+	_u.mutation.SetBase(v)
+	return _u
+}
+
+// ClearBase clears the value of the "base" field.
+func (_u *SubmissionUpdateOne) ClearBase() *SubmissionUpdateOne {
+	_u.mutation.ClearBase()
+	return _u
+}
+
+// SetGgufFile sets the "gguf_file" field.
+func (_u *SubmissionUpdateOne) SetGgufFile(v string) *SubmissionUpdateOne {
+	_u.mutation.SetGgufFile(v)
+	return _u
+}
+
+// SetNillableGgufFile sets the "gguf_file" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableGgufFile(v *string) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetGgufFile(*v)
+	}
+	return _u
+}
+
+// ClearGgufFile clears the value of the "gguf_file" field.
+func (_u *SubmissionUpdateOne) ClearGgufFile() *SubmissionUpdateOne {
+	_u.mutation.ClearGgufFile()
 	return _u
 }
 
@@ -3108,6 +3185,18 @@ func (_u *SubmissionUpdateOne) sqlSave(ctx context.Context) (_node *Submission, 
 	}
 	if _u.mutation.SubfolderCleared() {
 		_spec.ClearField(submission.FieldSubfolder, field.TypeString)
+	}
+	if value, ok := _u.mutation.Base(); ok {
+		_spec.SetField(submission.FieldBase, field.TypeJSON, value)
+	}
+	if _u.mutation.BaseCleared() {
+		_spec.ClearField(submission.FieldBase, field.TypeJSON)
+	}
+	if value, ok := _u.mutation.GgufFile(); ok {
+		_spec.SetField(submission.FieldGgufFile, field.TypeString, value)
+	}
+	if _u.mutation.GgufFileCleared() {
+		_spec.ClearField(submission.FieldGgufFile, field.TypeString)
 	}
 	if value, ok := _u.mutation.Quantization(); ok {
 		_spec.SetField(submission.FieldQuantization, field.TypeString, value)

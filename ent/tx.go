@@ -82,6 +82,8 @@ type Tx struct {
 	SubmissionAlias *SubmissionAliasClient
 	// UncountedVote is the client for interacting with the UncountedVote builders.
 	UncountedVote *UncountedVoteClient
+	// Upload is the client for interacting with the Upload builders.
+	Upload *UploadClient
 	// UploadedPair is the client for interacting with the UploadedPair builders.
 	UploadedPair *UploadedPairClient
 	// Voter is the client for interacting with the Voter builders.
@@ -255,6 +257,7 @@ func (tx *Tx) init() {
 	tx.Submission = NewSubmissionClient(tx.config)
 	tx.SubmissionAlias = NewSubmissionAliasClient(tx.config)
 	tx.UncountedVote = NewUncountedVoteClient(tx.config)
+	tx.Upload = NewUploadClient(tx.config)
 	tx.UploadedPair = NewUploadedPairClient(tx.config)
 	tx.Voter = NewVoterClient(tx.config)
 	tx.VoterCount = NewVoterCountClient(tx.config)

@@ -449,6 +449,30 @@ type SubmissionTeardownInput struct {
 	Submission string `json:"submission"`
 }
 
+// The result of `uploadCreate`.
+type UploadCreatePayload struct {
+	// The upload.
+	Upload *ent.Upload `json:"upload,omitempty"`
+	// Whether it is new to the server.
+	Created bool `json:"created"`
+	// The hashes of the parts that have yet to arrive.
+	MissingParts []string `json:"missingParts"`
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// An upload to delete.
+type UploadDeleteInput struct {
+	// Its id.
+	Upload string `json:"upload"`
+}
+
+// The result of `uploadDelete`.
+type UploadDeletePayload struct {
+	// Why nothing was deleted.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
 // A page of voters.
 type VoterConnection struct {
 	// The voters, each with a cursor.

@@ -21,6 +21,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/training"
 	"github.com/tiltyard/tiltyard/internal/arena/voters"
 	"github.com/tiltyard/tiltyard/internal/auth"
+	"github.com/tiltyard/tiltyard/internal/fleet/upload"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	gqlparser "github.com/vektah/gqlparser/v2"
@@ -56,6 +57,7 @@ type ResolverRoot interface {
 	RunEvent() RunEventResolver
 	Submission() SubmissionResolver
 	Subscription() SubscriptionResolver
+	Upload() UploadResolver
 	Viewer() ViewerResolver
 	LeaderboardFilter() LeaderboardFilterResolver
 }
@@ -101,6 +103,12 @@ type ComplexityRoot struct {
 	ABTestPayload struct {
 		AbTest     func(childComplexity int) int
 		UserErrors func(childComplexity int) int
+	}
+
+	AdapterBase struct {
+		Repo      func(childComplexity int) int
+		Revision  func(childComplexity int) int
+		Subfolder func(childComplexity int) int
 	}
 
 	Alias struct {
@@ -160,6 +168,7 @@ type ComplexityRoot struct {
 		ConverterVersion func(childComplexity int) int
 		CreatedAt        func(childComplexity int) int
 		Deployment       func(childComplexity int) int
+		GgufFile         func(childComplexity int) int
 		ID               func(childComplexity int) int
 		Quantization     func(childComplexity int) int
 		Repo             func(childComplexity int) int
@@ -653,6 +662,8 @@ type ComplexityRoot struct {
 		SubmissionResubmit      func(childComplexity int, input submission.ResubmitInput) int
 		SubmissionResubmitCheck func(childComplexity int, input submission.ResubmitInput, conversation *prompt.Conversation) int
 		SubmissionTeardown      func(childComplexity int, input SubmissionTeardownInput) int
+		UploadCreate            func(childComplexity int, input upload.Input) int
+		UploadDelete            func(childComplexity int, input UploadDeleteInput) int
 		VisitorTokenCreate      func(childComplexity int) int
 		VoterErase              func(childComplexity int, input VoterEraseInput) int
 		VoterRestore            func(childComplexity int, input VoterVoidInput) int
@@ -756,6 +767,7 @@ type ComplexityRoot struct {
 		Server          func(childComplexity int) int
 		Submission      func(childComplexity int, slug string) int
 		Submissions     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], developer *string, where *ent.SubmissionWhereInput, orderBy *ent.SubmissionOrder) int
+		Uploads         func(childComplexity int, first *int, after *entgql.Cursor[string]) int
 		Viewer          func(childComplexity int) int
 		Voters          func(childComplexity int, first *int, after *entgql.Cursor[string], where *voters.Filter, orderBy voters.Order) int
 	}
@@ -938,6 +950,7 @@ type ComplexityRoot struct {
 
 	Submission struct {
 		Aliases            func(childComplexity int) int
+		Base               func(childComplexity int) int
 		CreatedAt          func(childComplexity int) int
 		Developer          func(childComplexity int) int
 		DisplayName        func(childComplexity int) int
@@ -947,6 +960,7 @@ type ComplexityRoot struct {
 		FeedbackSegments   func(childComplexity int, first *int) int
 		Formatter          func(childComplexity int) int
 		GenerationParams   func(childComplexity int) int
+		GgufFile           func(childComplexity int) int
 		Holds              func(childComplexity int) int
 		ID                 func(childComplexity int) int
 		IneligibleReason   func(childComplexity int) int
@@ -1019,10 +1033,12 @@ type ComplexityRoot struct {
 
 	SubmissionReport struct {
 		ArtifactBytes      func(childComplexity int) int
+		Base               func(childComplexity int) int
 		Cut                func(childComplexity int) int
 		DisplayName        func(childComplexity int) int
 		DownloadBytes      func(childComplexity int) int
 		Formatter          func(childComplexity int) int
+		GGUFFile           func(childComplexity int) int
 		GenerationParams   func(childComplexity int) int
 		InputTokens        func(childComplexity int) int
 		LearnedReward      func(childComplexity int) int
@@ -1068,6 +1084,42 @@ type ComplexityRoot struct {
 	UnratedCount struct {
 		Count  func(childComplexity int) int
 		Reason func(childComplexity int) int
+	}
+
+	Upload struct {
+		Bytes     func(childComplexity int) int
+		CreatedAt func(childComplexity int) int
+		ExpiresAt func(childComplexity int) int
+		Files     func(childComplexity int) int
+		ID        func(childComplexity int) int
+		Repo      func(childComplexity int) int
+		Revision  func(childComplexity int) int
+	}
+
+	UploadConnection struct {
+		Edges    func(childComplexity int) int
+		PageInfo func(childComplexity int) int
+	}
+
+	UploadCreatePayload struct {
+		Created      func(childComplexity int) int
+		MissingParts func(childComplexity int) int
+		Upload       func(childComplexity int) int
+		UserErrors   func(childComplexity int) int
+	}
+
+	UploadDeletePayload struct {
+		UserErrors func(childComplexity int) int
+	}
+
+	UploadEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
+	UploadFile struct {
+		Bytes func(childComplexity int) int
+		Name  func(childComplexity int) int
 	}
 
 	UserError struct {
@@ -1302,6 +1354,25 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.ABTestPayload.UserErrors(childComplexity), true
 
+	case "AdapterBase.repo":
+		if e.ComplexityRoot.AdapterBase.Repo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AdapterBase.Repo(childComplexity), true
+	case "AdapterBase.revision":
+		if e.ComplexityRoot.AdapterBase.Revision == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AdapterBase.Revision(childComplexity), true
+	case "AdapterBase.subfolder":
+		if e.ComplexityRoot.AdapterBase.Subfolder == nil {
+			break
+		}
+
+		return e.ComplexityRoot.AdapterBase.Subfolder(childComplexity), true
+
 	case "Alias.name":
 		if e.ComplexityRoot.Alias.Name == nil {
 			break
@@ -1502,6 +1573,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Artifact.Deployment(childComplexity), true
+	case "Artifact.ggufFile":
+		if e.ComplexityRoot.Artifact.GgufFile == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Artifact.GgufFile(childComplexity), true
 	case "Artifact.id":
 		if e.ComplexityRoot.Artifact.ID == nil {
 			break
@@ -3732,6 +3809,28 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.SubmissionTeardown(childComplexity, args["input"].(SubmissionTeardownInput)), true
+	case "Mutation.uploadCreate":
+		if e.ComplexityRoot.Mutation.UploadCreate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_uploadCreate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.UploadCreate(childComplexity, args["input"].(upload.Input)), true
+	case "Mutation.uploadDelete":
+		if e.ComplexityRoot.Mutation.UploadDelete == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_uploadDelete_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.UploadDelete(childComplexity, args["input"].(UploadDeleteInput)), true
 	case "Mutation.visitorTokenCreate":
 		if e.ComplexityRoot.Mutation.VisitorTokenCreate == nil {
 			break
@@ -4331,6 +4430,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Submissions(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["last"].(*int), args["before"].(*entgql.Cursor[string]), args["developer"].(*string), args["where"].(*ent.SubmissionWhereInput), args["orderBy"].(*ent.SubmissionOrder)), true
+	case "Query.uploads":
+		if e.ComplexityRoot.Query.Uploads == nil {
+			break
+		}
+
+		args, err := ec.field_Query_uploads_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Uploads(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string])), true
 	case "Query.viewer":
 		if e.ComplexityRoot.Query.Viewer == nil {
 			break
@@ -5037,6 +5147,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.Aliases(childComplexity), true
+	case "Submission.base":
+		if e.ComplexityRoot.Submission.Base == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.Base(childComplexity), true
 	case "Submission.createdAt":
 		if e.ComplexityRoot.Submission.CreatedAt == nil {
 			break
@@ -5096,6 +5212,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Submission.GenerationParams(childComplexity), true
+	case "Submission.ggufFile":
+		if e.ComplexityRoot.Submission.GgufFile == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Submission.GgufFile(childComplexity), true
 	case "Submission.holds":
 		if e.ComplexityRoot.Submission.Holds == nil {
 			break
@@ -5458,6 +5580,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.SubmissionReport.ArtifactBytes(childComplexity), true
+	case "SubmissionReport.base":
+		if e.ComplexityRoot.SubmissionReport.Base == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.Base(childComplexity), true
 	case "SubmissionReport.cut":
 		if e.ComplexityRoot.SubmissionReport.Cut == nil {
 			break
@@ -5482,6 +5610,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.SubmissionReport.Formatter(childComplexity), true
+	case "SubmissionReport.ggufFile":
+		if e.ComplexityRoot.SubmissionReport.GGUFFile == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.GGUFFile(childComplexity), true
 	case "SubmissionReport.generationParams":
 		if e.ComplexityRoot.SubmissionReport.GenerationParams == nil {
 			break
@@ -5726,6 +5860,120 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.UnratedCount.Reason(childComplexity), true
+
+	case "Upload.bytes":
+		if e.ComplexityRoot.Upload.Bytes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Upload.Bytes(childComplexity), true
+	case "Upload.createdAt":
+		if e.ComplexityRoot.Upload.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Upload.CreatedAt(childComplexity), true
+	case "Upload.expiresAt":
+		if e.ComplexityRoot.Upload.ExpiresAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Upload.ExpiresAt(childComplexity), true
+	case "Upload.files":
+		if e.ComplexityRoot.Upload.Files == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Upload.Files(childComplexity), true
+	case "Upload.id":
+		if e.ComplexityRoot.Upload.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Upload.ID(childComplexity), true
+	case "Upload.repo":
+		if e.ComplexityRoot.Upload.Repo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Upload.Repo(childComplexity), true
+	case "Upload.revision":
+		if e.ComplexityRoot.Upload.Revision == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Upload.Revision(childComplexity), true
+
+	case "UploadConnection.edges":
+		if e.ComplexityRoot.UploadConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadConnection.Edges(childComplexity), true
+	case "UploadConnection.pageInfo":
+		if e.ComplexityRoot.UploadConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadConnection.PageInfo(childComplexity), true
+
+	case "UploadCreatePayload.created":
+		if e.ComplexityRoot.UploadCreatePayload.Created == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadCreatePayload.Created(childComplexity), true
+	case "UploadCreatePayload.missingParts":
+		if e.ComplexityRoot.UploadCreatePayload.MissingParts == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadCreatePayload.MissingParts(childComplexity), true
+	case "UploadCreatePayload.upload":
+		if e.ComplexityRoot.UploadCreatePayload.Upload == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadCreatePayload.Upload(childComplexity), true
+	case "UploadCreatePayload.userErrors":
+		if e.ComplexityRoot.UploadCreatePayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadCreatePayload.UserErrors(childComplexity), true
+
+	case "UploadDeletePayload.userErrors":
+		if e.ComplexityRoot.UploadDeletePayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadDeletePayload.UserErrors(childComplexity), true
+
+	case "UploadEdge.cursor":
+		if e.ComplexityRoot.UploadEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadEdge.Cursor(childComplexity), true
+	case "UploadEdge.node":
+		if e.ComplexityRoot.UploadEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadEdge.Node(childComplexity), true
+
+	case "UploadFile.bytes":
+		if e.ComplexityRoot.UploadFile.Bytes == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadFile.Bytes(childComplexity), true
+	case "UploadFile.name":
+		if e.ComplexityRoot.UploadFile.Name == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UploadFile.Name(childComplexity), true
 
 	case "UserError.code":
 		if e.ComplexityRoot.UserError.Code == nil {
@@ -5988,6 +6236,10 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("SubmissionResubmitInput", ec.unmarshalInputSubmissionResubmitInput),
 			graphql.NewInputUnmarshaler("SubmissionTeardownInput", ec.unmarshalInputSubmissionTeardownInput),
 			graphql.NewInputUnmarshaler("SubmissionWhereInput", ec.unmarshalInputSubmissionWhereInput),
+			graphql.NewInputUnmarshaler("UploadCreateInput", ec.unmarshalInputUploadCreateInput),
+			graphql.NewInputUnmarshaler("UploadDeleteInput", ec.unmarshalInputUploadDeleteInput),
+			graphql.NewInputUnmarshaler("UploadFileInput", ec.unmarshalInputUploadFileInput),
+			graphql.NewInputUnmarshaler("UploadPartInput", ec.unmarshalInputUploadPartInput),
 			graphql.NewInputUnmarshaler("VariationInput", ec.unmarshalInputVariationInput),
 			graphql.NewInputUnmarshaler("VoterEraseInput", ec.unmarshalInputVoterEraseInput),
 			graphql.NewInputUnmarshaler("VoterFilter", ec.unmarshalInputVoterFilter),
@@ -6085,7 +6337,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "experiment.graphqls" "feedback.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "training.graphqls" "voters.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "experiment.graphqls" "feedback.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "training.graphqls" "upload.graphqls" "voters.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -6124,6 +6376,7 @@ var sources = []*ast.Source{
 	{Name: "submit.graphqls", Input: sourceData("submit.graphqls"), BuiltIn: false},
 	{Name: "token.graphqls", Input: sourceData("token.graphqls"), BuiltIn: false},
 	{Name: "training.graphqls", Input: sourceData("training.graphqls"), BuiltIn: false},
+	{Name: "upload.graphqls", Input: sourceData("upload.graphqls"), BuiltIn: false},
 	{Name: "voters.graphqls", Input: sourceData("voters.graphqls"), BuiltIn: false},
 }
 var parsedSchema = gqlparser.MustLoadSchema(sources...)
@@ -6206,6 +6459,18 @@ func (ec *executionContext) childFields_ABTestPayload(ctx context.Context, field
 		return ec.fieldContext_ABTestPayload_userErrors(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type ABTestPayload", field.Name)
+}
+
+func (ec *executionContext) childFields_AdapterBase(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "repo":
+		return ec.fieldContext_AdapterBase_repo(ctx, field)
+	case "revision":
+		return ec.fieldContext_AdapterBase_revision(ctx, field)
+	case "subfolder":
+		return ec.fieldContext_AdapterBase_subfolder(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type AdapterBase", field.Name)
 }
 
 func (ec *executionContext) childFields_Alias(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -6322,6 +6587,8 @@ func (ec *executionContext) childFields_Artifact(ctx context.Context, field grap
 		return ec.fieldContext_Artifact_revision(ctx, field)
 	case "subfolder":
 		return ec.fieldContext_Artifact_subfolder(ctx, field)
+	case "ggufFile":
+		return ec.fieldContext_Artifact_ggufFile(ctx, field)
 	case "quantization":
 		return ec.fieldContext_Artifact_quantization(ctx, field)
 	case "converterVersion":
@@ -7750,6 +8017,10 @@ func (ec *executionContext) childFields_Submission(ctx context.Context, field gr
 		return ec.fieldContext_Submission_revision(ctx, field)
 	case "subfolder":
 		return ec.fieldContext_Submission_subfolder(ctx, field)
+	case "base":
+		return ec.fieldContext_Submission_base(ctx, field)
+	case "ggufFile":
+		return ec.fieldContext_Submission_ggufFile(ctx, field)
 	case "modelArchitecture":
 		return ec.fieldContext_Submission_modelArchitecture(ctx, field)
 	case "modelNumParameters":
@@ -7882,6 +8153,8 @@ func (ec *executionContext) childFields_SubmissionReport(ctx context.Context, fi
 		return ec.fieldContext_SubmissionReport_revision(ctx, field)
 	case "subfolder":
 		return ec.fieldContext_SubmissionReport_subfolder(ctx, field)
+	case "ggufFile":
+		return ec.fieldContext_SubmissionReport_ggufFile(ctx, field)
 	case "private":
 		return ec.fieldContext_SubmissionReport_private(ctx, field)
 	case "modelName":
@@ -7890,6 +8163,8 @@ func (ec *executionContext) childFields_SubmissionReport(ctx context.Context, fi
 		return ec.fieldContext_SubmissionReport_displayName(ctx, field)
 	case "modelGroup":
 		return ec.fieldContext_SubmissionReport_modelGroup(ctx, field)
+	case "base":
+		return ec.fieldContext_SubmissionReport_base(ctx, field)
 	case "modelArchitecture":
 		return ec.fieldContext_SubmissionReport_modelArchitecture(ctx, field)
 	case "modelNumParameters":
@@ -7960,6 +8235,78 @@ func (ec *executionContext) childFields_UnratedCount(ctx context.Context, field 
 		return ec.fieldContext_UnratedCount_count(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type UnratedCount", field.Name)
+}
+
+func (ec *executionContext) childFields_Upload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Upload_id(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_Upload_createdAt(ctx, field)
+	case "repo":
+		return ec.fieldContext_Upload_repo(ctx, field)
+	case "revision":
+		return ec.fieldContext_Upload_revision(ctx, field)
+	case "bytes":
+		return ec.fieldContext_Upload_bytes(ctx, field)
+	case "files":
+		return ec.fieldContext_Upload_files(ctx, field)
+	case "expiresAt":
+		return ec.fieldContext_Upload_expiresAt(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Upload", field.Name)
+}
+
+func (ec *executionContext) childFields_UploadConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_UploadConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_UploadConnection_pageInfo(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UploadConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_UploadCreatePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "upload":
+		return ec.fieldContext_UploadCreatePayload_upload(ctx, field)
+	case "created":
+		return ec.fieldContext_UploadCreatePayload_created(ctx, field)
+	case "missingParts":
+		return ec.fieldContext_UploadCreatePayload_missingParts(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_UploadCreatePayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UploadCreatePayload", field.Name)
+}
+
+func (ec *executionContext) childFields_UploadDeletePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "userErrors":
+		return ec.fieldContext_UploadDeletePayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UploadDeletePayload", field.Name)
+}
+
+func (ec *executionContext) childFields_UploadEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_UploadEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_UploadEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UploadEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_UploadFile(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "name":
+		return ec.fieldContext_UploadFile_name(ctx, field)
+	case "bytes":
+		return ec.fieldContext_UploadFile_bytes(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UploadFile", field.Name)
 }
 
 func (ec *executionContext) childFields_UserError(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

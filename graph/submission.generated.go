@@ -20,6 +20,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/tiltyard/tiltyard/internal/tag"
@@ -160,6 +161,75 @@ func (ec *executionContext) field_Submission_segments_args(ctx context.Context, 
 // endregion ***************************** args.gotpl *****************************
 
 // region    **************************** field.gotpl *****************************
+
+func (ec *executionContext) _AdapterBase_repo(ctx context.Context, field graphql.CollectedField, obj *hub.Ref) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AdapterBase_repo(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Repo, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AdapterBase_repo(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AdapterBase", field, false, false, "String")
+}
+
+func (ec *executionContext) _AdapterBase_revision(ctx context.Context, field graphql.CollectedField, obj *hub.Ref) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AdapterBase_revision(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Revision, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AdapterBase_revision(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AdapterBase", field, false, false, "String")
+}
+
+func (ec *executionContext) _AdapterBase_subfolder(ctx context.Context, field graphql.CollectedField, obj *hub.Ref) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_AdapterBase_subfolder(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Subfolder, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_AdapterBase_subfolder(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("AdapterBase", field, false, false, "String")
+}
 
 func (ec *executionContext) _Alias_name(ctx context.Context, field graphql.CollectedField, obj *ent.SubmissionAlias) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
@@ -944,6 +1014,61 @@ func (ec *executionContext) _Submission_subfolder(ctx context.Context, field gra
 	)
 }
 func (ec *executionContext) fieldContext_Submission_subfolder(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Submission", field, false, false, "String")
+}
+
+func (ec *executionContext) _Submission_base(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Submission_base(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Base, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *hub.Ref) graphql.Marshaler {
+			return ec.marshalOAdapterBase2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋmodelᚋhubᚐRef(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Submission_base(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Submission",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AdapterBase(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _Submission_ggufFile(ctx context.Context, field graphql.CollectedField, obj *ent.Submission) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Submission_ggufFile(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.GgufFile, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Submission_ggufFile(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Submission", field, false, false, "String")
 }
 
@@ -2523,6 +2648,49 @@ func UnmarshalSubmissionWhereInput(ctx context.Context, raw any) (ent.Submission
 
 // region    **************************** object.gotpl ****************************
 
+var adapterBaseImplementors = []string{"AdapterBase"}
+
+func (ec *executionContext) _AdapterBase(ctx context.Context, sel ast.SelectionSet, obj *hub.Ref) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, adapterBaseImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("AdapterBase")
+		case "repo":
+			out.Values[i] = ec._AdapterBase_repo(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "revision":
+			out.Values[i] = ec._AdapterBase_revision(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "subfolder":
+			out.Values[i] = ec._AdapterBase_subfolder(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var aliasImplementors = []string{"Alias"}
 
 func (ec *executionContext) _Alias(ctx context.Context, sel ast.SelectionSet, obj *ent.SubmissionAlias) graphql.Marshaler {
@@ -2813,6 +2981,16 @@ func (ec *executionContext) _Submission(ctx context.Context, sel ast.SelectionSe
 			}
 		case "subfolder":
 			out.Values[i] = ec._Submission_subfolder(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "base":
+			out.Values[i] = ec._Submission_base(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "ggufFile":
+			out.Values[i] = ec._Submission_ggufFile(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
@@ -3302,6 +3480,13 @@ func (ec *executionContext) marshalNSubmissionStatus2githubᚗcomᚋseedᚑ65dc2
 func (ec *executionContext) unmarshalNSubmissionWhereInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐSubmissionWhereInput(ctx context.Context, v any) (*ent.SubmissionWhereInput, error) {
 	res, err := ec.unmarshalInputSubmissionWhereInput(ctx, v)
 	return &res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOAdapterBase2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋmodelᚋhubᚐRef(ctx context.Context, sel ast.SelectionSet, v *hub.Ref) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._AdapterBase(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalOAlias2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐSubmissionAlias(ctx context.Context, sel ast.SelectionSet, v *ent.SubmissionAlias) graphql.Marshaler {

@@ -11,6 +11,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
 	"github.com/vektah/gqlparser/v2/ast"
@@ -347,6 +348,29 @@ func (ec *executionContext) fieldContext_SubmissionReport_subfolder(_ context.Co
 	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
 }
 
+func (ec *executionContext) _SubmissionReport_ggufFile(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_ggufFile(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.GGUFFile, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_ggufFile(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
 func (ec *executionContext) _SubmissionReport_private(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -437,6 +461,38 @@ func (ec *executionContext) _SubmissionReport_modelGroup(ctx context.Context, fi
 }
 func (ec *executionContext) fieldContext_SubmissionReport_modelGroup(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _SubmissionReport_base(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_base(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Base, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *hub.Ref) graphql.Marshaler {
+			return ec.marshalOAdapterBase2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋmodelᚋhubᚐRef(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_base(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SubmissionReport",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_AdapterBase(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 func (ec *executionContext) _SubmissionReport_modelArchitecture(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
@@ -1185,7 +1241,7 @@ func (ec *executionContext) unmarshalInputSubmissionInput(ctx context.Context, o
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"modelRepo", "revision", "subfolder", "hubToken", "private", "unlisted", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
+	fieldsInOrder := [...]string{"modelRepo", "revision", "subfolder", "ggufFile", "hubToken", "private", "unlisted", "modelName", "displayName", "modelGroup", "baseRepo", "baseRevision", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1213,6 +1269,13 @@ func (ec *executionContext) unmarshalInputSubmissionInput(ctx context.Context, o
 				return it, err
 			}
 			it.Subfolder = data
+		case "ggufFile":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("ggufFile"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.GGUFFile = data
 		case "hubToken":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("hubToken"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
@@ -1255,6 +1318,20 @@ func (ec *executionContext) unmarshalInputSubmissionInput(ctx context.Context, o
 				return it, err
 			}
 			it.ModelGroup = data
+		case "baseRepo":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("baseRepo"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.BaseRepo = data
+		case "baseRevision":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("baseRevision"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.BaseRevision = data
 		case "quantization":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("quantization"))
 			data, err := ec.unmarshalOQuantization2ᚖstring(ctx, v)
@@ -1360,7 +1437,7 @@ func (ec *executionContext) unmarshalInputSubmissionResubmitInput(ctx context.Co
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"submission", "clear", "modelRepo", "revision", "subfolder", "hubToken", "private", "unlisted", "modelName", "displayName", "modelGroup", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
+	fieldsInOrder := [...]string{"submission", "clear", "modelRepo", "revision", "subfolder", "ggufFile", "hubToken", "private", "unlisted", "modelName", "displayName", "modelGroup", "baseRepo", "baseRevision", "quantization", "generationParams", "formatter", "rewardRepo", "rewardRevision", "rewardLabel", "rewardDirection", "rewardEndToken", "rewardTokens", "rewardFormatter", "idempotencyKey"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -1402,6 +1479,13 @@ func (ec *executionContext) unmarshalInputSubmissionResubmitInput(ctx context.Co
 				return it, err
 			}
 			it.Subfolder = data
+		case "ggufFile":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("ggufFile"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.GGUFFile = data
 		case "hubToken":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("hubToken"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
@@ -1444,6 +1528,20 @@ func (ec *executionContext) unmarshalInputSubmissionResubmitInput(ctx context.Co
 				return it, err
 			}
 			it.ModelGroup = data
+		case "baseRepo":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("baseRepo"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.BaseRepo = data
+		case "baseRevision":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("baseRevision"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.BaseRevision = data
 		case "quantization":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("quantization"))
 			data, err := ec.unmarshalOQuantization2ᚖstring(ctx, v)
@@ -1701,6 +1799,11 @@ func (ec *executionContext) _SubmissionReport(ctx context.Context, sel ast.Selec
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
+		case "ggufFile":
+			out.Values[i] = ec._SubmissionReport_ggufFile(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
 		case "private":
 			out.Values[i] = ec._SubmissionReport_private(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
@@ -1718,6 +1821,11 @@ func (ec *executionContext) _SubmissionReport(ctx context.Context, sel ast.Selec
 			}
 		case "modelGroup":
 			out.Values[i] = ec._SubmissionReport_modelGroup(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "base":
+			out.Values[i] = ec._SubmissionReport_base(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}

@@ -17,6 +17,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/training"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/fleet/upload"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -28,6 +29,7 @@ type Workers struct {
 	DB          *store.DB
 	Runs        *run.Service
 	Fleet       *fleet.Service
+	Uploads     *upload.Service
 	Chat        *chat.Service
 	Submissions *submission.Service
 	Arena       *arena.Service

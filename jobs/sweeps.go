@@ -31,6 +31,8 @@ func (w *Workers) sweeps() map[string]sweep {
 		"imports":     {10 * w.SweepInterval, w.Logs.DeleteAbandoned},
 		"training":    {w.SweepInterval, w.Training.Sweep},
 		"stray-files": {time.Hour, w.Fleet.DeleteStrayFiles},
+		"uploads":     {10 * w.SweepInterval, w.Uploads.Sweep},
+		"stray-parts": {time.Hour, w.Uploads.DeleteStrayParts},
 	}
 }
 

@@ -47,4 +47,7 @@ var nodes = map[string]func(ctx context.Context, s Services, id string) (ent.Nod
 	"sub": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
 		return s.DB.Read.Submission.Get(ctx, id)
 	},
+	"upl": func(ctx context.Context, s Services, id string) (ent.Noder, error) {
+		return s.DB.Read.Upload.Get(ctx, id)
+	},
 }

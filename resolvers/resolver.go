@@ -18,6 +18,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/fleet/upload"
 	"github.com/tiltyard/tiltyard/internal/limit"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/serving/local"
@@ -32,6 +33,7 @@ type Services struct {
 	Tokens      *auth.Tokens
 	Runs        *run.Service
 	Fleet       *fleet.Service
+	Uploads     *upload.Service
 	Chat        *chat.Service
 	Submissions *submission.Service
 	Arena       *arena.Service

@@ -48,6 +48,9 @@ func printReport(r *client.Report) error {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 	table := terminal.NewTable(os.Stdout)
 	table.Row("Repo", r.ModelRepo+" at "+r.Revision)
+	if r.GgufFile != nil {
+		table.Row("File", *r.GgufFile)
+	}
 	table.Row("Model", fmt.Sprintf("%s, %s, as %s", r.ModelArchitecture, r.ModelSize, r.Quantization))
 	table.Row("Needs", fmt.Sprintf("%s to download, %s stored, about %s of memory", size(r.DownloadBytes), size(r.ArtifactBytes), size(r.MemoryBytes)))
 	table.Row("Visibility", map[bool]string{true: "private", false: "public"}[r.Private])

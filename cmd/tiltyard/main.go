@@ -39,6 +39,7 @@ type cli struct {
 	Deactivate deactivateCmd `cmd:"" group:"Submissions" help:"Take a submission out of battles."`
 	Teardown   teardownCmd   `cmd:"" group:"Submissions" help:"Free a submission's engine and weights. Its record stays."`
 	Redeploy   redeployCmd   `cmd:"" group:"Submissions" help:"Deploy an inactive, failed or torn-down submission again."`
+	Uploads    uploadsCmd    `cmd:"" group:"Submissions" help:"List, send and delete the folders that you have sent to the server."`
 
 	Logs   logsCmd   `cmd:"" group:"Runs" help:"Print or follow a run's log."`
 	Cancel cancelCmd `cmd:"" group:"Runs" help:"End a run."`

@@ -10,7 +10,7 @@ import (
 
 type resubmitCmd struct {
 	Slug            string   `arg:"" help:"The submission to start from. What is not given stays as it has it."`
-	Repo            string   `placeholder:"REPO" help:"Another repo."`
+	Repo            string   `placeholder:"REPO" help:"Another repo, or a ./folder or GGUF file to send."`
 	Clear           []string `placeholder:"FIELD" help:"Settings to put back to their defaults, named as in a file: quantization, formatter, generationParams.topK."`
 	DryRunFlags     `embed:""`
 	SubmissionFlags `embed:""`
@@ -24,18 +24,15 @@ func (c *resubmitCmd) Run(ctx context.Context) error {
 	}
 	input.Submission, input.ModelRepo = c.Slug, cmp.Or(optional(c.Repo), input.ModelRepo)
 	input.Clear = append(input.Clear, c.Clear...)
-	if c.DryRun {
-		return c.dryRun(&c.Watch, func(conversation *client.ConversationInput) (*client.Report, error) {
+	fields := modelFields{input.ModelRepo, &input.Revision, &input.Subfolder, &input.GgufFile}
+	return c.submit(ctx, &c.DryRunFlags, fields, isLocal(c.Repo), submitter{
+		check: func(conversation *client.ConversationInput) (*client.Report, error) {
 			response, err := client.CheckResubmission(ctx, c.api, input, conversation)
-			if err != nil {
-				return nil, err
-			}
-			return response.SubmissionResubmitCheck.Report, nil
-		})
-	}
-	response, err := client.Resubmit(ctx, c.api, input)
-	if err != nil {
-		return err
-	}
-	return c.watch(ctx, response.SubmissionResubmit)
+			return response.SubmissionResubmitCheck.Report, err
+		},
+		create: func() (client.Change, error) {
+			response, err := client.Resubmit(ctx, c.api, input)
+			return response.SubmissionResubmit, err
+		},
+	})
 }

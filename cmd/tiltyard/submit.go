@@ -11,10 +11,11 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/client"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 )
 
 type submitCmd struct {
-	Model           string `arg:"" optional:"" help:"owner/name, the address of the repo's page, or a file of settings."`
+	Model           string `arg:"" optional:"" help:"owner/name, the address of the repo's page, a ./folder or GGUF file to send, or a file of settings."`
 	DryRunFlags     `embed:""`
 	SubmissionFlags `embed:""`
 	Watch           `embed:""`
@@ -25,20 +26,18 @@ func (c *submitCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.DryRun {
-		return c.dryRun(&c.Watch, func(conversation *client.ConversationInput) (*client.Report, error) {
+	fields := modelFields{&input.ModelRepo, &input.Revision, &input.Subfolder, &input.GgufFile}
+	// Only the command line can name a path: a file of settings may come from someone else.
+	return c.submit(ctx, &c.DryRunFlags, fields, isLocal(c.Model), submitter{
+		check: func(conversation *client.ConversationInput) (*client.Report, error) {
 			response, err := client.CheckSubmission(ctx, c.api, input, conversation)
-			if err != nil {
-				return nil, err
-			}
-			return response.SubmissionCheck.Report, nil
-		})
-	}
-	response, err := client.Submit(ctx, c.api, input)
-	if err != nil {
-		return err
-	}
-	return c.watch(ctx, response.SubmissionCreate)
+			return response.SubmissionCheck.Report, err
+		},
+		create: func() (client.Change, error) {
+			response, err := client.Submit(ctx, c.api, input)
+			return response.SubmissionCreate, err
+		},
+	})
 }
 
 func (c *submitCmd) input() (input client.SubmissionInput, err error) {
@@ -61,6 +60,9 @@ func (c *submitCmd) input() (input client.SubmissionInput, err error) {
 }
 
 func namesFile(name string) bool {
+	if hub.IsGGUF(name) || filepath.Ext(name) == ".safetensors" {
+		return false
+	}
 	if info, err := os.Stat(name); name == "-" || (err == nil && !info.IsDir()) {
 		return true
 	}

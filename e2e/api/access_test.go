@@ -67,6 +67,7 @@ var access = map[string][]rule{
 	"Query.aliasHistory":  {{"UFFFFFF+", `aliasHistory(name: "<new moved alias>") { number }`}},
 	"Query.run":           {{"UFFFF-++", `run(id: "<run>") { id }`}},
 	"Query.runs":          {{"UFFFF-++", `runs { edges { cursor } }`}},
+	"Query.uploads":       {{"UFFFF-++", `uploads { edges { cursor } }`}},
 	"Query.devices":       {{"UFFFFFF+", `devices { id }`}},
 	"Query.deployments":   {{"UFFFFFF+", `deployments { edges { cursor } }`}},
 	"Query.arena":         {{"++++++++", `arena { poolSize }`}},
@@ -111,6 +112,7 @@ var access = map[string][]rule{
 	"Node.Submission":   {{"++++++++", `node(id: "<publicID>") { ... on Submission { id } }`}, {"------++", `node(id: "<privateID>") { ... on Submission { id } }`}},
 	"Node.PipelineRun":  {{"------++", `node(id: "<run>") { ... on PipelineRun { id } }`}},
 	"Node.Artifact":     {{"------++", `node(id: "<artifact>") { ... on Artifact { id } }`}},
+	"Node.Upload":       {{"------++", `node(id: "<upload>") { ... on Upload { id } }`}},
 	"Node.Deployment":   {{"-------+", `node(id: "<deployment>") { ... on Deployment { id } }`}},
 	"Node.Battle":       {{"---++--+", `node(id: "<battle>") { ... on Battle { id } }`}},
 	"Node.BattleImport": {{"-------+", `node(id: "<import>") { ... on BattleImport { id } }`}},
@@ -136,6 +138,8 @@ var access = map[string][]rule{
 	"Mutation.submissionResubmitCheck": {
 		{"UFFFFF++", `submissionResubmitCheck(input: {submission: "<public>"}) { report { modelInput } }`},
 	},
+	"Mutation.uploadCreate":         {{"UFFFF+++", `uploadCreate(input: {name: "empty", files: [{name: "config.json", parts: []}]}) { upload { id } }`}},
+	"Mutation.uploadDelete":         {{"UFFFF-++", `uploadDelete(input: {upload: "<new upload>"}) { __typename }`}},
 	"Mutation.blendCreate":          {{"UFFFFF++", `blendCreate(input: {members: ["<public>", "<second>"], private: true}) { run { id } }`}},
 	"Mutation.endpointCreate":       {{"UFFFFFF+", `endpointCreate(input: {name: "another", url: "<url>", model: "rival", private: true}) { run { id } }`}},
 	"Mutation.endpointUpdate":       {{"UFFFFFF+", `endpointUpdate(input: {submission: "<rival>", url: "<url>"}) { submission { slug } }`}},
@@ -203,7 +207,8 @@ var access = map[string][]rule{
 		{"UF++++++", `POST /v1/chat/completions {"model": "<public>", "messages": [{"role": "user", "content": "hello"}]}`},
 		{"UF----++", `POST /v1/chat/completions {"model": "<private>", "messages": [{"role": "user", "content": "hello"}], "stream": true}`},
 	},
-	"other": {{"++++++++", `GET /`}, {"++++++++", `GET /graphiql`}, {"++++++++", `GET /console/icon.svg`}, {"--------", `GET /console/../../admin.key`}},
+	"PUT /uploads/{id}/parts/{sha256}": {{"UFFFF-++", `PUT /uploads/<upload>/parts/<part> {}`}},
+	"other":                            {{"++++++++", `GET /`}, {"++++++++", `GET /graphiql`}, {"++++++++", `GET /console/icon.svg`}, {"--------", `GET /console/../../admin.key`}},
 }
 
 func committedSchema(t *testing.T) *ast.Schema {
@@ -285,6 +290,9 @@ func (w *world) try(name string, c *harness.Client, request string) gjson.Result
 	}
 	parts := append(strings.SplitN(request, " ", 3), "")
 	answer := c.Fetch(parts[0], parts[1], parts[2])
+	if answer.Status == http.StatusNoContent {
+		answer.Body = "done"
+	}
 	if answer.Status < 300 {
 		return gjson.Parse(encode(M{"data": M{"body": answer.Body}}))
 	}

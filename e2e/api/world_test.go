@@ -1,6 +1,7 @@
 package api_test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"strings"
@@ -46,6 +47,8 @@ func newWorld(t *testing.T) *world {
 	for _, name := range []string{"battle", "key", "import", "alias", "abTest", "experiment", "comparison"} {
 		o[name] = w.create(name)
 	}
+	o["part"] = fmt.Sprintf("%x", sha256.Sum256([]byte("{}")))
+	o["upload"] = w.create("upload")
 	o["match"] = owner.Do(`query($id: ID!) { comparison(id: $id) { nextMatch { id } } }`, M{"id": o["comparison"]}).Get("comparison.nextMatch.id").String()
 	o["reward"] = w.create("reward")
 	o["rewardID"] = owner.Reward(o["reward"]).Get("id").String()
@@ -90,6 +93,9 @@ func (w *world) create(what string) string {
 		return w.owner.Mutate("runCancel", M{"run": w.heldRun(w.owner)}, "run { id }").Get("run.id").String()
 	case "key":
 		return w.owner.Mutate("apiKeyCreate", M{}, "key { id }").Get("key.id").String()
+	case "upload":
+		files := []M{{"name": "config.json", "parts": []M{{"bytes": 2, "sha256": w.objects["part"]}}}}
+		return w.owner.Mutate("uploadCreate", M{"name": name, "files": files}, "upload { id }").Get("upload.id").String()
 	case "alias":
 		w.Admin.Mutate("aliasSet", M{"name": name, "submission": w.objects["public"]}, "")
 		return name

@@ -26,6 +26,8 @@ const (
 	FieldRevision = "revision"
 	// FieldSubfolder holds the string denoting the subfolder field in the database.
 	FieldSubfolder = "subfolder"
+	// FieldGgufFile holds the string denoting the gguf_file field in the database.
+	FieldGgufFile = "gguf_file"
 	// FieldQuantization holds the string denoting the quantization field in the database.
 	FieldQuantization = "quantization"
 	// FieldConverterVersion holds the string denoting the converter_version field in the database.
@@ -89,6 +91,7 @@ var Columns = []string{
 	FieldRepo,
 	FieldRevision,
 	FieldSubfolder,
+	FieldGgufFile,
 	FieldQuantization,
 	FieldConverterVersion,
 	FieldKey,
@@ -183,6 +186,11 @@ func ByRevision(opts ...sql.OrderTermOption) OrderOption {
 // BySubfolder orders the results by the subfolder field.
 func BySubfolder(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldSubfolder, opts...).ToFunc()
+}
+
+// ByGgufFile orders the results by the gguf_file field.
+func ByGgufFile(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldGgufFile, opts...).ToFunc()
 }
 
 // ByQuantization orders the results by the quantization field.

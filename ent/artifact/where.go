@@ -85,6 +85,11 @@ func Subfolder(v string) predicate.Artifact {
 	return predicate.Artifact(sql.FieldEQ(FieldSubfolder, v))
 }
 
+// GgufFile applies equality check predicate on the "gguf_file" field. It's identical to GgufFileEQ.
+func GgufFile(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldEQ(FieldGgufFile, v))
+}
+
 // Quantization applies equality check predicate on the "quantization" field. It's identical to QuantizationEQ.
 func Quantization(v string) predicate.Artifact {
 	return predicate.Artifact(sql.FieldEQ(FieldQuantization, v))
@@ -343,6 +348,81 @@ func SubfolderEqualFold(v string) predicate.Artifact {
 // SubfolderContainsFold applies the ContainsFold predicate on the "subfolder" field.
 func SubfolderContainsFold(v string) predicate.Artifact {
 	return predicate.Artifact(sql.FieldContainsFold(FieldSubfolder, v))
+}
+
+// GgufFileEQ applies the EQ predicate on the "gguf_file" field.
+func GgufFileEQ(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldEQ(FieldGgufFile, v))
+}
+
+// GgufFileNEQ applies the NEQ predicate on the "gguf_file" field.
+func GgufFileNEQ(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldNEQ(FieldGgufFile, v))
+}
+
+// GgufFileIn applies the In predicate on the "gguf_file" field.
+func GgufFileIn(vs ...string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldIn(FieldGgufFile, vs...))
+}
+
+// GgufFileNotIn applies the NotIn predicate on the "gguf_file" field.
+func GgufFileNotIn(vs ...string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldNotIn(FieldGgufFile, vs...))
+}
+
+// GgufFileGT applies the GT predicate on the "gguf_file" field.
+func GgufFileGT(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldGT(FieldGgufFile, v))
+}
+
+// GgufFileGTE applies the GTE predicate on the "gguf_file" field.
+func GgufFileGTE(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldGTE(FieldGgufFile, v))
+}
+
+// GgufFileLT applies the LT predicate on the "gguf_file" field.
+func GgufFileLT(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldLT(FieldGgufFile, v))
+}
+
+// GgufFileLTE applies the LTE predicate on the "gguf_file" field.
+func GgufFileLTE(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldLTE(FieldGgufFile, v))
+}
+
+// GgufFileContains applies the Contains predicate on the "gguf_file" field.
+func GgufFileContains(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldContains(FieldGgufFile, v))
+}
+
+// GgufFileHasPrefix applies the HasPrefix predicate on the "gguf_file" field.
+func GgufFileHasPrefix(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldHasPrefix(FieldGgufFile, v))
+}
+
+// GgufFileHasSuffix applies the HasSuffix predicate on the "gguf_file" field.
+func GgufFileHasSuffix(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldHasSuffix(FieldGgufFile, v))
+}
+
+// GgufFileIsNil applies the IsNil predicate on the "gguf_file" field.
+func GgufFileIsNil() predicate.Artifact {
+	return predicate.Artifact(sql.FieldIsNull(FieldGgufFile))
+}
+
+// GgufFileNotNil applies the NotNil predicate on the "gguf_file" field.
+func GgufFileNotNil() predicate.Artifact {
+	return predicate.Artifact(sql.FieldNotNull(FieldGgufFile))
+}
+
+// GgufFileEqualFold applies the EqualFold predicate on the "gguf_file" field.
+func GgufFileEqualFold(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldEqualFold(FieldGgufFile, v))
+}
+
+// GgufFileContainsFold applies the ContainsFold predicate on the "gguf_file" field.
+func GgufFileContainsFold(v string) predicate.Artifact {
+	return predicate.Artifact(sql.FieldContainsFold(FieldGgufFile, v))
 }
 
 // QuantizationEQ applies the EQ predicate on the "quantization" field.

@@ -149,6 +149,7 @@ var (
 		{Name: "repo", Type: field.TypeString},
 		{Name: "revision", Type: field.TypeString},
 		{Name: "subfolder", Type: field.TypeString},
+		{Name: "gguf_file", Type: field.TypeString, Nullable: true},
 		{Name: "quantization", Type: field.TypeString},
 		{Name: "converter_version", Type: field.TypeInt},
 		{Name: "key", Type: field.TypeString, Unique: true, Nullable: true},
@@ -1111,6 +1112,8 @@ var (
 		{Name: "version", Type: field.TypeInt, Nullable: true},
 		{Name: "revision", Type: field.TypeString, Nullable: true},
 		{Name: "subfolder", Type: field.TypeString, Nullable: true},
+		{Name: "base", Type: field.TypeJSON, Nullable: true},
+		{Name: "gguf_file", Type: field.TypeString, Nullable: true},
 		{Name: "quantization", Type: field.TypeString, Nullable: true},
 		{Name: "model_architecture", Type: field.TypeString, Nullable: true},
 		{Name: "model_num_parameters", Type: field.TypeInt64, Nullable: true},
@@ -1162,7 +1165,7 @@ var (
 		ForeignKeys: []*schema.ForeignKey{
 			{
 				Symbol:     "submissions_developers_developer",
-				Columns:    []*schema.Column{SubmissionsColumns[52]},
+				Columns:    []*schema.Column{SubmissionsColumns[54]},
 				RefColumns: []*schema.Column{DevelopersColumns[0]},
 				OnDelete:   schema.NoAction,
 			},
@@ -1171,12 +1174,12 @@ var (
 			{
 				Name:    "submission_developer_id_idempotency_key",
 				Unique:  true,
-				Columns: []*schema.Column{SubmissionsColumns[52], SubmissionsColumns[50]},
+				Columns: []*schema.Column{SubmissionsColumns[54], SubmissionsColumns[52]},
 			},
 			{
 				Name:    "submission_status_status_changed_at",
 				Unique:  false,
-				Columns: []*schema.Column{SubmissionsColumns[45], SubmissionsColumns[46]},
+				Columns: []*schema.Column{SubmissionsColumns[47], SubmissionsColumns[48]},
 			},
 			{
 				Name:    "submission_repo_key_version",
@@ -1223,6 +1226,44 @@ var (
 		Name:       "uncounted_votes",
 		Columns:    UncountedVotesColumns,
 		PrimaryKey: []*schema.Column{UncountedVotesColumns[0]},
+	}
+	// UploadsColumns holds the columns for the "uploads" table.
+	UploadsColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "repo", Type: field.TypeString},
+		{Name: "revision", Type: field.TypeString},
+		{Name: "files", Type: field.TypeJSON},
+		{Name: "bytes", Type: field.TypeInt64},
+		{Name: "announced_at", Type: field.TypeTime},
+		{Name: "used_at", Type: field.TypeTime},
+		{Name: "developer_id", Type: field.TypeString},
+	}
+	// UploadsTable holds the schema information for the "uploads" table.
+	UploadsTable = &schema.Table{
+		Name:       "uploads",
+		Columns:    UploadsColumns,
+		PrimaryKey: []*schema.Column{UploadsColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "uploads_developers_developer",
+				Columns:    []*schema.Column{UploadsColumns[8]},
+				RefColumns: []*schema.Column{DevelopersColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "upload_repo_revision",
+				Unique:  true,
+				Columns: []*schema.Column{UploadsColumns[2], UploadsColumns[3]},
+			},
+			{
+				Name:    "upload_developer_id",
+				Unique:  false,
+				Columns: []*schema.Column{UploadsColumns[8]},
+			},
+		},
 	}
 	// UploadedPairsColumns holds the columns for the "uploaded_pairs" table.
 	UploadedPairsColumns = []*schema.Column{
@@ -1446,6 +1487,7 @@ var (
 		SubmissionsTable,
 		SubmissionAliasTable,
 		UncountedVotesTable,
+		UploadsTable,
 		UploadedPairsTable,
 		VotersTable,
 		VoterCountsTable,
@@ -1490,6 +1532,7 @@ func init() {
 	StatusChangesTable.ForeignKeys[0].RefTable = SubmissionsTable
 	SubmissionsTable.ForeignKeys[0].RefTable = DevelopersTable
 	SubmissionAliasTable.ForeignKeys[0].RefTable = SubmissionsTable
+	UploadsTable.ForeignKeys[0].RefTable = DevelopersTable
 	ArtifactPinsTable.ForeignKeys[0].RefTable = ArtifactsTable
 	ArtifactPinsTable.ForeignKeys[1].RefTable = PipelineRunsTable
 	ComparisonSubmissionsTable.ForeignKeys[0].RefTable = ComparisonsTable

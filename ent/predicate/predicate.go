@@ -108,6 +108,9 @@ type SubmissionAlias func(*sql.Selector)
 // UncountedVote is the predicate function for uncountedvote builders.
 type UncountedVote func(*sql.Selector)
 
+// Upload is the predicate function for upload builders.
+type Upload func(*sql.Selector)
+
 // UploadedPair is the predicate function for uploadedpair builders.
 type UploadedPair func(*sql.Selector)
 

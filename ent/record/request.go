@@ -12,8 +12,11 @@ type Request struct {
 	ModelRepo        string                `json:"modelRepo,omitempty"`
 	Revision         *string               `json:"revision,omitempty"`
 	Subfolder        *string               `json:"subfolder,omitempty"`
+	GGUFFile         *string               `json:"ggufFile,omitempty"`
 	Private          *bool                 `json:"private,omitempty"`
 	Unlisted         *bool                 `json:"unlisted,omitempty"`
+	BaseRepo         *string               `json:"baseRepo,omitempty"`
+	BaseRevision     *string               `json:"baseRevision,omitempty"`
 	ModelName        *string               `json:"modelName,omitempty"`
 	DisplayName      *string               `json:"displayName,omitempty"`
 	ModelGroup       *string               `json:"modelGroup,omitempty"`

@@ -39,6 +39,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/storedrating"
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/submissionalias"
+	"github.com/tiltyard/tiltyard/ent/upload"
 	"github.com/tiltyard/tiltyard/ent/uploadedpair"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
@@ -830,6 +831,36 @@ func init() {
 	submissionaliasDescID := submissionaliasMixinFields0[0].Descriptor()
 	// submissionalias.DefaultID holds the default value on creation for the id field.
 	submissionalias.DefaultID = submissionaliasDescID.Default.(func() string)
+	uploadMixin := schema.Upload{}.Mixin()
+	upload.Policy = privacy.NewPolicies(schema.Upload{})
+	upload.Hooks[0] = func(next ent.Mutator) ent.Mutator {
+		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {
+			if err := upload.Policy.EvalMutation(ctx, m); err != nil {
+				return nil, err
+			}
+			return next.Mutate(ctx, m)
+		})
+	}
+	uploadMixinFields0 := uploadMixin[0].Fields()
+	_ = uploadMixinFields0
+	uploadFields := schema.Upload{}.Fields()
+	_ = uploadFields
+	// uploadDescCreatedAt is the schema descriptor for created_at field.
+	uploadDescCreatedAt := uploadMixinFields0[1].Descriptor()
+	// upload.DefaultCreatedAt holds the default value on creation for the created_at field.
+	upload.DefaultCreatedAt = uploadDescCreatedAt.Default.(func() time.Time)
+	// uploadDescAnnouncedAt is the schema descriptor for announced_at field.
+	uploadDescAnnouncedAt := uploadFields[5].Descriptor()
+	// upload.DefaultAnnouncedAt holds the default value on creation for the announced_at field.
+	upload.DefaultAnnouncedAt = uploadDescAnnouncedAt.Default.(func() time.Time)
+	// uploadDescUsedAt is the schema descriptor for used_at field.
+	uploadDescUsedAt := uploadFields[6].Descriptor()
+	// upload.DefaultUsedAt holds the default value on creation for the used_at field.
+	upload.DefaultUsedAt = uploadDescUsedAt.Default.(func() time.Time)
+	// uploadDescID is the schema descriptor for id field.
+	uploadDescID := uploadMixinFields0[0].Descriptor()
+	// upload.DefaultID holds the default value on creation for the id field.
+	upload.DefaultID = uploadDescID.Default.(func() string)
 	uploadedpair.Policy = privacy.NewPolicies(schema.UploadedPair{})
 	uploadedpair.Hooks[0] = func(next ent.Mutator) ent.Mutator {
 		return ent.MutateFunc(func(ctx context.Context, m ent.Mutation) (ent.Value, error) {

@@ -26,10 +26,11 @@ func (Artifact) Fields() []ent.Field {
 		field.String("repo").Immutable(),
 		field.String("revision").Immutable(),
 		field.String("subfolder").Immutable(),
+		field.String("gguf_file").Optional().Nillable().Immutable(),
 		field.String("quantization").Immutable(),
 		field.Int("converter_version").Immutable(),
 		field.String("key").Optional().Nillable().Unique().Annotations(hidden()).
-			Comment("A hash of the five fields above. It is cleared when deletion begins, which makes way for a new generation."),
+			Comment("A hash of the fields above. It is cleared when deletion begins, which makes way for a new generation."),
 		field.Enum("status").Values("PENDING", "READY", "DELETING").Default("PENDING"),
 		field.JSON("info", model.Info{}).Immutable().Annotations(hidden()),
 		field.JSON("weights", blob.Object{}).Annotations(hidden()).Comment("Until it is built, only the size is known."),

@@ -8,6 +8,7 @@ import (
 	"entgo.io/ent/schema/index"
 
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 )
 
@@ -89,6 +90,8 @@ func (recipe) Fields() []ent.Field {
 		field.Int("version").Optional().Immutable().Annotations(hidden()),
 		field.String("revision").Optional().Nillable().Annotations(unfiltered()),
 		field.String("subfolder").Optional().Nillable().Annotations(unfiltered()),
+		field.JSON("base", &hub.Ref{}).Optional().Annotations(hidden()).Comment("The pinned model that an adapter is merged into."),
+		field.String("gguf_file").Optional().Nillable().Annotations(unfiltered()),
 		field.String("quantization").Optional().Nillable().Annotations(unfiltered()),
 		field.String("model_architecture").Optional().Nillable(),
 		field.Int64("model_num_parameters").Optional().Nillable(),

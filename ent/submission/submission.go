@@ -38,6 +38,10 @@ const (
 	FieldRevision = "revision"
 	// FieldSubfolder holds the string denoting the subfolder field in the database.
 	FieldSubfolder = "subfolder"
+	// FieldBase holds the string denoting the base field in the database.
+	FieldBase = "base"
+	// FieldGgufFile holds the string denoting the gguf_file field in the database.
+	FieldGgufFile = "gguf_file"
 	// FieldQuantization holds the string denoting the quantization field in the database.
 	FieldQuantization = "quantization"
 	// FieldModelArchitecture holds the string denoting the model_architecture field in the database.
@@ -217,6 +221,8 @@ var Columns = []string{
 	FieldVersion,
 	FieldRevision,
 	FieldSubfolder,
+	FieldBase,
+	FieldGgufFile,
 	FieldQuantization,
 	FieldModelArchitecture,
 	FieldModelNumParameters,
@@ -437,6 +443,11 @@ func ByRevision(opts ...sql.OrderTermOption) OrderOption {
 // BySubfolder orders the results by the subfolder field.
 func BySubfolder(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldSubfolder, opts...).ToFunc()
+}
+
+// ByGgufFile orders the results by the gguf_file field.
+func ByGgufFile(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldGgufFile, opts...).ToFunc()
 }
 
 // ByQuantization orders the results by the quantization field.

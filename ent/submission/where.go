@@ -105,6 +105,11 @@ func Subfolder(v string) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldSubfolder, v))
 }
 
+// GgufFile applies equality check predicate on the "gguf_file" field. It's identical to GgufFileEQ.
+func GgufFile(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldGgufFile, v))
+}
+
 // Quantization applies equality check predicate on the "quantization" field. It's identical to QuantizationEQ.
 func Quantization(v string) predicate.Submission {
 	return predicate.Submission(sql.FieldEQ(FieldQuantization, v))
@@ -738,6 +743,91 @@ func SubfolderEqualFold(v string) predicate.Submission {
 // SubfolderContainsFold applies the ContainsFold predicate on the "subfolder" field.
 func SubfolderContainsFold(v string) predicate.Submission {
 	return predicate.Submission(sql.FieldContainsFold(FieldSubfolder, v))
+}
+
+// BaseIsNil applies the IsNil predicate on the "base" field.
+func BaseIsNil() predicate.Submission {
+	return predicate.Submission(sql.FieldIsNull(FieldBase))
+}
+
+// BaseNotNil applies the NotNil predicate on the "base" field.
+func BaseNotNil() predicate.Submission {
+	return predicate.Submission(sql.FieldNotNull(FieldBase))
+}
+
+// GgufFileEQ applies the EQ predicate on the "gguf_file" field.
+func GgufFileEQ(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldEQ(FieldGgufFile, v))
+}
+
+// GgufFileNEQ applies the NEQ predicate on the "gguf_file" field.
+func GgufFileNEQ(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldNEQ(FieldGgufFile, v))
+}
+
+// GgufFileIn applies the In predicate on the "gguf_file" field.
+func GgufFileIn(vs ...string) predicate.Submission {
+	return predicate.Submission(sql.FieldIn(FieldGgufFile, vs...))
+}
+
+// GgufFileNotIn applies the NotIn predicate on the "gguf_file" field.
+func GgufFileNotIn(vs ...string) predicate.Submission {
+	return predicate.Submission(sql.FieldNotIn(FieldGgufFile, vs...))
+}
+
+// GgufFileGT applies the GT predicate on the "gguf_file" field.
+func GgufFileGT(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldGT(FieldGgufFile, v))
+}
+
+// GgufFileGTE applies the GTE predicate on the "gguf_file" field.
+func GgufFileGTE(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldGTE(FieldGgufFile, v))
+}
+
+// GgufFileLT applies the LT predicate on the "gguf_file" field.
+func GgufFileLT(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldLT(FieldGgufFile, v))
+}
+
+// GgufFileLTE applies the LTE predicate on the "gguf_file" field.
+func GgufFileLTE(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldLTE(FieldGgufFile, v))
+}
+
+// GgufFileContains applies the Contains predicate on the "gguf_file" field.
+func GgufFileContains(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldContains(FieldGgufFile, v))
+}
+
+// GgufFileHasPrefix applies the HasPrefix predicate on the "gguf_file" field.
+func GgufFileHasPrefix(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldHasPrefix(FieldGgufFile, v))
+}
+
+// GgufFileHasSuffix applies the HasSuffix predicate on the "gguf_file" field.
+func GgufFileHasSuffix(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldHasSuffix(FieldGgufFile, v))
+}
+
+// GgufFileIsNil applies the IsNil predicate on the "gguf_file" field.
+func GgufFileIsNil() predicate.Submission {
+	return predicate.Submission(sql.FieldIsNull(FieldGgufFile))
+}
+
+// GgufFileNotNil applies the NotNil predicate on the "gguf_file" field.
+func GgufFileNotNil() predicate.Submission {
+	return predicate.Submission(sql.FieldNotNull(FieldGgufFile))
+}
+
+// GgufFileEqualFold applies the EqualFold predicate on the "gguf_file" field.
+func GgufFileEqualFold(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldEqualFold(FieldGgufFile, v))
+}
+
+// GgufFileContainsFold applies the ContainsFold predicate on the "gguf_file" field.
+func GgufFileContainsFold(v string) predicate.Submission {
+	return predicate.Submission(sql.FieldContainsFold(FieldGgufFile, v))
 }
 
 // QuantizationEQ applies the EQ predicate on the "quantization" field.

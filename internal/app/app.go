@@ -15,6 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/blob/s3"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/fleet/upload"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/server"
@@ -144,13 +145,14 @@ func (a *App) openFleet(ctx context.Context) (err error) {
 		Scratch: a.scratch, ContextTokens: engines.EngineContext, Sequences: engines.EngineSequences,
 		BuildThreads: models.BuildThreads, Limits: models.limits(),
 	}
-	config.Hub, err = models.hub()
-	if err != nil {
-		return err
-	}
 	config.Blobs, err = a.openArtifacts(ctx)
 	if err != nil {
 		return fmt.Errorf("open the artifact store: %w", err)
+	}
+	a.Services.Uploads = upload.New(a.Services.DB, a.config.Uploads.service(config.Blobs))
+	config.Hub, err = models.hub(a.Services.Uploads)
+	if err != nil {
+		return err
 	}
 	if a.config.Runtime == "kserve" {
 		if err := a.openKServe(ctx, &config); err != nil {
@@ -214,7 +216,7 @@ func (a *App) wireWorkers(ctx context.Context) error {
 	s := a.Services
 	a.workers = &jobs.Workers{
 		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions, Arena: s.Arena, Logs: s.Logs, Comparisons: s.Comparisons,
-		Training: s.Training, Measurements: a.measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
+		Training: s.Training, Uploads: s.Uploads, Measurements: a.measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
 	}
 	if s.DB.Shared() {
 		return nil

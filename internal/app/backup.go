@@ -92,6 +92,9 @@ func (b *backup) run(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := b.copyUploads(ctx); err != nil {
+		return err
+	}
 	if err := b.copyKeys(); err != nil {
 		return err
 	}
@@ -179,6 +182,38 @@ func (b *backup) copyWeights(ctx context.Context, f storedFile) error {
 		_ = os.Remove(path)
 	}
 	b.report.Damaged = append(b.report.Damaged, f.repo)
+	return nil
+}
+
+// copyUploads copies the parts that are there now. One that is gone or damaged is merely missing after a restore,
+// and its owner can send it again.
+func (b *backup) copyUploads(ctx context.Context) error {
+	if !b.withWeights {
+		return nil
+	}
+	parts, err := uploadedParts(filepath.Join(b.from, ArtifactsFolder))
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		source, err := os.Open(filepath.Join(b.from, ArtifactsFolder, part.Key))
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		path := filepath.Join(b.to, ArtifactsFolder, part.Key)
+		err = errors.Join(writeFile(path, blob.Verify(ctx, source, part)), source.Close())
+		switch {
+		case fault.Is(err, fault.ArtifactCorrupt):
+			_ = os.Remove(path)
+		case err != nil:
+			return err
+		default:
+			b.report.Files++
+			b.report.FileBytes += part.Size
+		}
+	}
 	return nil
 }
 

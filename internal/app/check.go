@@ -47,6 +47,7 @@ func (c Config) Check() error {
 	atLeast(p, "lease", c.Runs.Lease, time.Second)
 	atLeast(p, "sweep-interval", c.Runs.SweepInterval, 10*time.Millisecond)
 	c.Models.check(p)
+	c.Uploads.check(p)
 	c.Engines.check(p)
 	c.Submissions.check(p)
 	c.Measurements.check(p, c)

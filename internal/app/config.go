@@ -16,6 +16,7 @@ type Config struct {
 	Runtime   string `enum:"local,kserve,none" default:"local" help:"Where engines run: local, kserve, or none for endpoints only."`
 
 	Models       ModelSettings       `embed:"" group:"Models"`
+	Uploads      UploadSettings      `embed:"" group:"Models"`
 	Engines      EngineSettings      `embed:"" group:"Engines"`
 	Submissions  SubmissionSettings  `embed:"" group:"Submissions"`
 	Measurements MeasurementSettings `embed:"" group:"Measurements"`

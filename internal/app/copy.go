@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/artifact"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/blob/folder"
+	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -74,6 +75,22 @@ func copyArtifacts(ctx context.Context, db *store.DB, data *dataFolder, to Stora
 				return fmt.Errorf("copying %s, which is built from %s: %w", object.Key, a.Repo, err)
 			}
 			copied(*object)
+		}
+	}
+	parts, err := uploadedParts(data.join(ArtifactsFolder))
+	if err != nil {
+		return err
+	}
+	for _, part := range parts {
+		if slices.Contains(present, part.Key) {
+			continue
+		}
+		// A damaged part is left missing, for its owner to send again.
+		switch err := copyObject(ctx, files, bucket, part); {
+		case err == nil:
+			copied(part)
+		case !fault.Is(err, fault.ArtifactCorrupt):
+			return fmt.Errorf("copying %s, a part of an upload: %w", part.Key, err)
 		}
 	}
 	return nil

@@ -16,7 +16,7 @@ type ModelSettings struct {
 	BuildThreads  int   `help:"Threads of one conversion. By default one for each processor."`
 	ArtifactQuota Bytes `placeholder:"SIZE" help:"The most that all artifacts in the data folder may take. By default what the disk has."`
 
-	MaxModelFile   Bytes `default:"64MiB" help:"The largest config, index or tokenizer file of a model."`
+	MaxModelFile   Bytes `default:"64MiB" help:"The largest config, index or tokenizer file of a model, and the largest GGUF header."`
 	MaxModelHeader Bytes `default:"16MiB" help:"The largest safetensors header."`
 	MaxShards      int   `default:"512" help:"The most files of weights in a model."`
 }
@@ -32,12 +32,12 @@ func (s ModelSettings) check(p *problems) {
 	atLeast(p, "max-shards", s.MaxShards, 1)
 }
 
-func (s ModelSettings) hub() (*hub.Client, error) {
+func (s ModelSettings) hub(uploads hub.Uploads) (*hub.Client, error) {
 	config, err := hub.ConfigFromEnv(os.Getenv)
 	if err != nil {
 		return nil, err
 	}
-	config.ModelsDir = s.ModelsDir
+	config.ModelsDir, config.Uploads = s.ModelsDir, uploads
 	return hub.New(config)
 }
 

@@ -1038,6 +1038,49 @@ func (v *CreateKeyResponse) GetApiKeyCreate() CreateKeyApiKeyCreateApiKeyCreateP
 	return v.ApiKeyCreate
 }
 
+// CreateUploadResponse is returned by CreateUpload on success.
+type CreateUploadResponse struct {
+	// Announces a folder, whose parts then go to `PUT /uploads/{id}/parts/{sha256}`. The same name and files return the
+	// same upload, with the parts that are still missing.
+	UploadCreate CreateUploadUploadCreateUploadCreatePayload `json:"uploadCreate"`
+}
+
+// GetUploadCreate returns CreateUploadResponse.UploadCreate, and is useful for accessing the field via an interface.
+func (v *CreateUploadResponse) GetUploadCreate() CreateUploadUploadCreateUploadCreatePayload {
+	return v.UploadCreate
+}
+
+// CreateUploadUploadCreateUploadCreatePayload includes the requested fields of the GraphQL type UploadCreatePayload.
+// The GraphQL type's documentation follows.
+//
+// The result of `uploadCreate`.
+type CreateUploadUploadCreateUploadCreatePayload struct {
+	// The upload.
+	Upload *Upload `json:"upload"`
+	// Whether it is new to the server.
+	Created bool `json:"created"`
+	// The hashes of the parts that have yet to arrive.
+	MissingParts []string `json:"missingParts"`
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetUpload returns CreateUploadUploadCreateUploadCreatePayload.Upload, and is useful for accessing the field via an interface.
+func (v *CreateUploadUploadCreateUploadCreatePayload) GetUpload() *Upload { return v.Upload }
+
+// GetCreated returns CreateUploadUploadCreateUploadCreatePayload.Created, and is useful for accessing the field via an interface.
+func (v *CreateUploadUploadCreateUploadCreatePayload) GetCreated() bool { return v.Created }
+
+// GetMissingParts returns CreateUploadUploadCreateUploadCreatePayload.MissingParts, and is useful for accessing the field via an interface.
+func (v *CreateUploadUploadCreateUploadCreatePayload) GetMissingParts() []string {
+	return v.MissingParts
+}
+
+// GetUserErrors returns CreateUploadUploadCreateUploadCreatePayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *CreateUploadUploadCreateUploadCreatePayload) GetUserErrors() []UserError {
+	return v.UserErrors
+}
+
 // DeactivateResponse is returned by Deactivate on success.
 type DeactivateResponse struct {
 	// Takes a submission out of battles. It is torn down after the grace period.
@@ -1096,6 +1139,31 @@ func (v *DeleteRewardRewardDeleteRewardPayloadUserErrorsUserError) GetMessage() 
 	return v.Message
 }
 
+// DeleteUploadResponse is returned by DeleteUpload on success.
+type DeleteUploadResponse struct {
+	// Deletes an upload. What was built from it stays, but cannot be redeployed or resubmitted until it is sent again.
+	UploadDelete DeleteUploadUploadDeleteUploadDeletePayload `json:"uploadDelete"`
+}
+
+// GetUploadDelete returns DeleteUploadResponse.UploadDelete, and is useful for accessing the field via an interface.
+func (v *DeleteUploadResponse) GetUploadDelete() DeleteUploadUploadDeleteUploadDeletePayload {
+	return v.UploadDelete
+}
+
+// DeleteUploadUploadDeleteUploadDeletePayload includes the requested fields of the GraphQL type UploadDeletePayload.
+// The GraphQL type's documentation follows.
+//
+// The result of `uploadDelete`.
+type DeleteUploadUploadDeleteUploadDeletePayload struct {
+	// Why nothing was deleted.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetUserErrors returns DeleteUploadUploadDeleteUploadDeletePayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *DeleteUploadUploadDeleteUploadDeletePayload) GetUserErrors() []UserError {
+	return v.UserErrors
+}
+
 // Details includes the GraphQL fields of Submission requested by the fragment Details.
 // The GraphQL type's documentation follows.
 //
@@ -1110,6 +1178,8 @@ type Details struct {
 	Revision *string `json:"revision"`
 	// The folder of the repo that holds the model.
 	Subfolder *string `json:"subfolder"`
+	// Its GGUF file, or the first of a split one. Null for safetensors.
+	GgufFile *string `json:"ggufFile"`
 	// The class in its config, such as `LlamaForCausalLM`.
 	ModelArchitecture *string `json:"modelArchitecture"`
 	// Its number of weights.
@@ -1137,6 +1207,8 @@ type Details struct {
 	Feedback Rates `json:"feedback"`
 	// A blend's members.
 	Members []DetailsMembersSubmission `json:"members"`
+	// The model that it is merged into, if it is an adapter.
+	Base *DetailsBaseAdapterBase `json:"base"`
 	// The aliases that point at it.
 	Aliases []DetailsAliasesAlias `json:"aliases"`
 	// Its sampling settings. A blend has none of its own.
@@ -1170,6 +1242,9 @@ func (v *Details) GetRevision() *string { return v.Revision }
 
 // GetSubfolder returns Details.Subfolder, and is useful for accessing the field via an interface.
 func (v *Details) GetSubfolder() *string { return v.Subfolder }
+
+// GetGgufFile returns Details.GgufFile, and is useful for accessing the field via an interface.
+func (v *Details) GetGgufFile() *string { return v.GgufFile }
 
 // GetModelArchitecture returns Details.ModelArchitecture, and is useful for accessing the field via an interface.
 func (v *Details) GetModelArchitecture() *string { return v.ModelArchitecture }
@@ -1209,6 +1284,9 @@ func (v *Details) GetFeedback() Rates { return v.Feedback }
 
 // GetMembers returns Details.Members, and is useful for accessing the field via an interface.
 func (v *Details) GetMembers() []DetailsMembersSubmission { return v.Members }
+
+// GetBase returns Details.Base, and is useful for accessing the field via an interface.
+func (v *Details) GetBase() *DetailsBaseAdapterBase { return v.Base }
 
 // GetAliases returns Details.Aliases, and is useful for accessing the field via an interface.
 func (v *Details) GetAliases() []DetailsAliasesAlias { return v.Aliases }
@@ -1322,6 +1400,8 @@ type __premarshalDetails struct {
 
 	Subfolder *string `json:"subfolder"`
 
+	GgufFile *string `json:"ggufFile"`
+
 	ModelArchitecture *string `json:"modelArchitecture"`
 
 	ModelNumParameters *int64 `json:"modelNumParameters"`
@@ -1347,6 +1427,8 @@ type __premarshalDetails struct {
 	Feedback Rates `json:"feedback"`
 
 	Members []DetailsMembersSubmission `json:"members"`
+
+	Base *DetailsBaseAdapterBase `json:"base"`
 
 	Aliases []DetailsAliasesAlias `json:"aliases"`
 
@@ -1416,6 +1498,7 @@ func (v *Details) __premarshalJSON() (*__premarshalDetails, error) {
 	retval.ModelRepo = v.ModelRepo
 	retval.Revision = v.Revision
 	retval.Subfolder = v.Subfolder
+	retval.GgufFile = v.GgufFile
 	retval.ModelArchitecture = v.ModelArchitecture
 	retval.ModelNumParameters = v.ModelNumParameters
 	retval.RewardModel = v.RewardModel
@@ -1429,6 +1512,7 @@ func (v *Details) __premarshalJSON() (*__premarshalDetails, error) {
 	retval.LeaderboardEntry = v.LeaderboardEntry
 	retval.Feedback = v.Feedback
 	retval.Members = v.Members
+	retval.Base = v.Base
 	retval.Aliases = v.Aliases
 	retval.GenerationParams = v.GenerationParams
 	retval.Formatter = v.Formatter
@@ -1469,6 +1553,23 @@ type DetailsAliasesAlias struct {
 
 // GetName returns DetailsAliasesAlias.Name, and is useful for accessing the field via an interface.
 func (v *DetailsAliasesAlias) GetName() string { return v.Name }
+
+// DetailsBaseAdapterBase includes the requested fields of the GraphQL type AdapterBase.
+// The GraphQL type's documentation follows.
+//
+// The model that a LoRA adapter is merged into.
+type DetailsBaseAdapterBase struct {
+	// The repo, as the Hub spells it.
+	Repo string `json:"repo"`
+	// The commit that it is pinned to, or the hash of a local folder.
+	Revision string `json:"revision"`
+}
+
+// GetRepo returns DetailsBaseAdapterBase.Repo, and is useful for accessing the field via an interface.
+func (v *DetailsBaseAdapterBase) GetRepo() string { return v.Repo }
+
+// GetRevision returns DetailsBaseAdapterBase.Revision, and is useful for accessing the field via an interface.
+func (v *DetailsBaseAdapterBase) GetRevision() string { return v.Revision }
 
 // DetailsEvaluation includes the requested fields of the GraphQL type Evaluation.
 // The GraphQL type's documentation follows.
@@ -3498,6 +3599,65 @@ func (v *ListSubmissionsSubmissionsSubmissionConnectionPageInfo) GetEndCursor() 
 	return v.EndCursor
 }
 
+// ListUploadsResponse is returned by ListUploads on success.
+type ListUploadsResponse struct {
+	// Your uploads, or all for an admin, the oldest first.
+	Uploads ListUploadsUploadsUploadConnection `json:"uploads"`
+}
+
+// GetUploads returns ListUploadsResponse.Uploads, and is useful for accessing the field via an interface.
+func (v *ListUploadsResponse) GetUploads() ListUploadsUploadsUploadConnection { return v.Uploads }
+
+// ListUploadsUploadsUploadConnection includes the requested fields of the GraphQL type UploadConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of uploads.
+type ListUploadsUploadsUploadConnection struct {
+	// The uploads.
+	Edges []ListUploadsUploadsUploadConnectionEdgesUploadEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo ListUploadsUploadsUploadConnectionPageInfo `json:"pageInfo"`
+}
+
+// GetEdges returns ListUploadsUploadsUploadConnection.Edges, and is useful for accessing the field via an interface.
+func (v *ListUploadsUploadsUploadConnection) GetEdges() []ListUploadsUploadsUploadConnectionEdgesUploadEdge {
+	return v.Edges
+}
+
+// GetPageInfo returns ListUploadsUploadsUploadConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListUploadsUploadsUploadConnection) GetPageInfo() ListUploadsUploadsUploadConnectionPageInfo {
+	return v.PageInfo
+}
+
+// ListUploadsUploadsUploadConnectionEdgesUploadEdge includes the requested fields of the GraphQL type UploadEdge.
+// The GraphQL type's documentation follows.
+//
+// An upload in a page.
+type ListUploadsUploadsUploadConnectionEdgesUploadEdge struct {
+	// The upload.
+	Node Upload `json:"node"`
+}
+
+// GetNode returns ListUploadsUploadsUploadConnectionEdgesUploadEdge.Node, and is useful for accessing the field via an interface.
+func (v *ListUploadsUploadsUploadConnectionEdgesUploadEdge) GetNode() Upload { return v.Node }
+
+// ListUploadsUploadsUploadConnectionPageInfo includes the requested fields of the GraphQL type PageInfo.
+// The GraphQL type's documentation follows.
+//
+// Where a page lies in its list.
+type ListUploadsUploadsUploadConnectionPageInfo struct {
+	// Whether more follows this page.
+	HasNextPage bool `json:"hasNextPage"`
+	// The cursor of the last edge. Pass it as `after` for the next page.
+	EndCursor *string `json:"endCursor"`
+}
+
+// GetHasNextPage returns ListUploadsUploadsUploadConnectionPageInfo.HasNextPage, and is useful for accessing the field via an interface.
+func (v *ListUploadsUploadsUploadConnectionPageInfo) GetHasNextPage() bool { return v.HasNextPage }
+
+// GetEndCursor returns ListUploadsUploadsUploadConnectionPageInfo.EndCursor, and is useful for accessing the field via an interface.
+func (v *ListUploadsUploadsUploadConnectionPageInfo) GetEndCursor() *string { return v.EndCursor }
+
 // ListVotersResponse is returned by ListVoters on success.
 type ListVotersResponse struct {
 	// The voters who have a rated vote or are void. An admin sees those of all accounts, and a `FRONTEND` key its own.
@@ -3746,6 +3906,8 @@ const (
 	QuantizationQ6K Quantization = "Q6_K"
 	// About 4.8 bits a weight.
 	QuantizationQ4KM Quantization = "Q4_K_M"
+	// Whatever the GGUF file has, where that is none of the others.
+	QuantizationOriginal Quantization = "ORIGINAL"
 )
 
 var AllQuantization = []Quantization{
@@ -3753,6 +3915,7 @@ var AllQuantization = []Quantization{
 	QuantizationQ80,
 	QuantizationQ6K,
 	QuantizationQ4KM,
+	QuantizationOriginal,
 }
 
 // Whether a submission is one model or several.
@@ -4277,6 +4440,8 @@ type Report struct {
 	LearnedReward *string `json:"learnedReward"`
 	// The folder of the repo that holds the model.
 	Subfolder *string `json:"subfolder"`
+	// The GGUF file that would be read, or the first of a split one.
+	GgufFile *string `json:"ggufFile"`
 	// Whether only you and admins would see it.
 	Private bool `json:"private"`
 	// Your name for it, or null for the default.
@@ -4309,6 +4474,8 @@ type Report struct {
 	InputTokens int `json:"inputTokens"`
 	// What is allowed but probably not meant.
 	Warnings []string `json:"warnings"`
+	// The model that it would be merged into, if it is an adapter.
+	Base *ReportBaseAdapterBase `json:"base"`
 	// What was left out to fit `maxInputTokens`.
 	Cut ReportCutPromptCut `json:"cut"`
 	// Its settings, with the defaults filled in.
@@ -4343,6 +4510,9 @@ func (v *Report) GetLearnedReward() *string { return v.LearnedReward }
 
 // GetSubfolder returns Report.Subfolder, and is useful for accessing the field via an interface.
 func (v *Report) GetSubfolder() *string { return v.Subfolder }
+
+// GetGgufFile returns Report.GgufFile, and is useful for accessing the field via an interface.
+func (v *Report) GetGgufFile() *string { return v.GgufFile }
 
 // GetPrivate returns Report.Private, and is useful for accessing the field via an interface.
 func (v *Report) GetPrivate() bool { return v.Private }
@@ -4392,6 +4562,9 @@ func (v *Report) GetInputTokens() int { return v.InputTokens }
 // GetWarnings returns Report.Warnings, and is useful for accessing the field via an interface.
 func (v *Report) GetWarnings() []string { return v.Warnings }
 
+// GetBase returns Report.Base, and is useful for accessing the field via an interface.
+func (v *Report) GetBase() *ReportBaseAdapterBase { return v.Base }
+
 // GetCut returns Report.Cut, and is useful for accessing the field via an interface.
 func (v *Report) GetCut() ReportCutPromptCut { return v.Cut }
 
@@ -4400,6 +4573,23 @@ func (v *Report) GetGenerationParams() Params { return v.GenerationParams }
 
 // GetFormatter returns Report.Formatter, and is useful for accessing the field via an interface.
 func (v *Report) GetFormatter() Templates { return v.Formatter }
+
+// ReportBaseAdapterBase includes the requested fields of the GraphQL type AdapterBase.
+// The GraphQL type's documentation follows.
+//
+// The model that a LoRA adapter is merged into.
+type ReportBaseAdapterBase struct {
+	// The repo, as the Hub spells it.
+	Repo string `json:"repo"`
+	// The commit that it is pinned to, or the hash of a local folder.
+	Revision string `json:"revision"`
+}
+
+// GetRepo returns ReportBaseAdapterBase.Repo, and is useful for accessing the field via an interface.
+func (v *ReportBaseAdapterBase) GetRepo() string { return v.Repo }
+
+// GetRevision returns ReportBaseAdapterBase.Revision, and is useful for accessing the field via an interface.
+func (v *ReportBaseAdapterBase) GetRevision() string { return v.Revision }
 
 // ReportCutPromptCut includes the requested fields of the GraphQL type PromptCut.
 // The GraphQL type's documentation follows.
@@ -5299,12 +5489,14 @@ var AllStatusReason = []StatusReason{
 
 // A model with its settings.
 type SubmissionInput struct {
-	// `owner/name` on the Hub or in the server's models folder. The address of the repo's page will do.
+	// `owner/name` on the Hub or in the server's models folder, or the `repo` of an upload. The address of the repo's page will do.
 	ModelRepo string `json:"modelRepo"`
 	// A branch, tag or commit. It is pinned to its commit.
 	Revision *string `json:"revision"`
 	// The folder of the repo that holds the model.
 	Subfolder *string `json:"subfolder"`
+	// One of the repo's GGUF models: its file, or a word of that name such as `Q4_K_M`. It is needed only where there is a choice.
+	GgufFile *string `json:"ggufFile"`
 	// A read token, for a private or gated repo. It is stored encrypted and never shown.
 	HubToken *string `json:"hubToken"`
 	// Hides it from all but you and admins until you publish it. By default a private repo is private.
@@ -5317,6 +5509,10 @@ type SubmissionInput struct {
 	DisplayName *string `json:"displayName"`
 	// Groups the variants of one model.
 	ModelGroup *string `json:"modelGroup"`
+	// The model that a LoRA adapter is merged into, as a repo or the address of its folder. By default the one that the adapter names.
+	BaseRepo *string `json:"baseRepo"`
+	// A branch, tag or commit of that base. It is pinned to its commit.
+	BaseRevision *string `json:"baseRevision"`
 	// How its weights are stored and served.
 	Quantization *Quantization `json:"quantization"`
 	// Its sampling settings.
@@ -5350,6 +5546,9 @@ func (v *SubmissionInput) GetRevision() *string { return v.Revision }
 // GetSubfolder returns SubmissionInput.Subfolder, and is useful for accessing the field via an interface.
 func (v *SubmissionInput) GetSubfolder() *string { return v.Subfolder }
 
+// GetGgufFile returns SubmissionInput.GgufFile, and is useful for accessing the field via an interface.
+func (v *SubmissionInput) GetGgufFile() *string { return v.GgufFile }
+
 // GetHubToken returns SubmissionInput.HubToken, and is useful for accessing the field via an interface.
 func (v *SubmissionInput) GetHubToken() *string { return v.HubToken }
 
@@ -5367,6 +5566,12 @@ func (v *SubmissionInput) GetDisplayName() *string { return v.DisplayName }
 
 // GetModelGroup returns SubmissionInput.ModelGroup, and is useful for accessing the field via an interface.
 func (v *SubmissionInput) GetModelGroup() *string { return v.ModelGroup }
+
+// GetBaseRepo returns SubmissionInput.BaseRepo, and is useful for accessing the field via an interface.
+func (v *SubmissionInput) GetBaseRepo() *string { return v.BaseRepo }
+
+// GetBaseRevision returns SubmissionInput.BaseRevision, and is useful for accessing the field via an interface.
+func (v *SubmissionInput) GetBaseRevision() *string { return v.BaseRevision }
 
 // GetQuantization returns SubmissionInput.Quantization, and is useful for accessing the field via an interface.
 func (v *SubmissionInput) GetQuantization() *Quantization { return v.Quantization }
@@ -5434,6 +5639,8 @@ type SubmissionResubmitInput struct {
 	Revision *string `json:"revision"`
 	// The folder of the repo that holds the model.
 	Subfolder *string `json:"subfolder"`
+	// One of the repo's GGUF models: its file, or a word of that name such as `Q4_K_M`. It is needed only where there is a choice.
+	GgufFile *string `json:"ggufFile"`
 	// A read token, for a private or gated repo. It is stored encrypted and never shown.
 	HubToken *string `json:"hubToken"`
 	// Hides it from all but you and admins until you publish it. By default it is private if its origin or a new repo is.
@@ -5446,6 +5653,10 @@ type SubmissionResubmitInput struct {
 	DisplayName *string `json:"displayName"`
 	// Groups the variants of one model.
 	ModelGroup *string `json:"modelGroup"`
+	// The model that a LoRA adapter is merged into, as a repo or the address of its folder. By default the one that the adapter names.
+	BaseRepo *string `json:"baseRepo"`
+	// A branch, tag or commit of that base. It is pinned to its commit.
+	BaseRevision *string `json:"baseRevision"`
 	// How its weights are stored and served.
 	Quantization *Quantization `json:"quantization"`
 	// Its sampling settings.
@@ -5485,6 +5696,9 @@ func (v *SubmissionResubmitInput) GetRevision() *string { return v.Revision }
 // GetSubfolder returns SubmissionResubmitInput.Subfolder, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetSubfolder() *string { return v.Subfolder }
 
+// GetGgufFile returns SubmissionResubmitInput.GgufFile, and is useful for accessing the field via an interface.
+func (v *SubmissionResubmitInput) GetGgufFile() *string { return v.GgufFile }
+
 // GetHubToken returns SubmissionResubmitInput.HubToken, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetHubToken() *string { return v.HubToken }
 
@@ -5502,6 +5716,12 @@ func (v *SubmissionResubmitInput) GetDisplayName() *string { return v.DisplayNam
 
 // GetModelGroup returns SubmissionResubmitInput.ModelGroup, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetModelGroup() *string { return v.ModelGroup }
+
+// GetBaseRepo returns SubmissionResubmitInput.BaseRepo, and is useful for accessing the field via an interface.
+func (v *SubmissionResubmitInput) GetBaseRepo() *string { return v.BaseRepo }
+
+// GetBaseRevision returns SubmissionResubmitInput.BaseRevision, and is useful for accessing the field via an interface.
+func (v *SubmissionResubmitInput) GetBaseRevision() *string { return v.BaseRevision }
 
 // GetQuantization returns SubmissionResubmitInput.Quantization, and is useful for accessing the field via an interface.
 func (v *SubmissionResubmitInput) GetQuantization() *Quantization { return v.Quantization }
@@ -5959,6 +6179,107 @@ type UpdateEndpointResponse struct {
 // GetEndpointUpdate returns UpdateEndpointResponse.EndpointUpdate, and is useful for accessing the field via an interface.
 func (v *UpdateEndpointResponse) GetEndpointUpdate() Change { return v.EndpointUpdate }
 
+// Upload includes the GraphQL fields of Upload requested by the fragment Upload.
+// The GraphQL type's documentation follows.
+//
+// One version of a folder that a developer has sent, or is sending. Only its owner and admins can see or submit it.
+type Upload struct {
+	// Unique among all objects.
+	Id string `json:"id"`
+	// `upload:UID/NAME`, which stands wherever a submission takes a repo.
+	Repo string `json:"repo"`
+	// A hash of its files, which stands for a commit. Without it, the repo means the version that was announced last.
+	Revision string `json:"revision"`
+	// Its size, which counts against the quota whether or not all has arrived.
+	Bytes int64 `json:"bytes"`
+	// When it was first announced.
+	CreatedAt time.Time `json:"createdAt"`
+	// When it is deleted, unless it is sent, submitted or in use before then.
+	ExpiresAt time.Time `json:"expiresAt"`
+	// Its files.
+	Files []UploadFilesUploadFile `json:"files"`
+}
+
+// GetId returns Upload.Id, and is useful for accessing the field via an interface.
+func (v *Upload) GetId() string { return v.Id }
+
+// GetRepo returns Upload.Repo, and is useful for accessing the field via an interface.
+func (v *Upload) GetRepo() string { return v.Repo }
+
+// GetRevision returns Upload.Revision, and is useful for accessing the field via an interface.
+func (v *Upload) GetRevision() string { return v.Revision }
+
+// GetBytes returns Upload.Bytes, and is useful for accessing the field via an interface.
+func (v *Upload) GetBytes() int64 { return v.Bytes }
+
+// GetCreatedAt returns Upload.CreatedAt, and is useful for accessing the field via an interface.
+func (v *Upload) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetExpiresAt returns Upload.ExpiresAt, and is useful for accessing the field via an interface.
+func (v *Upload) GetExpiresAt() time.Time { return v.ExpiresAt }
+
+// GetFiles returns Upload.Files, and is useful for accessing the field via an interface.
+func (v *Upload) GetFiles() []UploadFilesUploadFile { return v.Files }
+
+// A folder to send.
+type UploadCreateInput struct {
+	// Its name: at most 96 letters, digits, `_`, `-` and `.`.
+	Name string `json:"name"`
+	// Its files, 1,024 at most, with 10,000 parts in all.
+	Files []UploadFileInput `json:"files"`
+}
+
+// GetName returns UploadCreateInput.Name, and is useful for accessing the field via an interface.
+func (v *UploadCreateInput) GetName() string { return v.Name }
+
+// GetFiles returns UploadCreateInput.Files, and is useful for accessing the field via an interface.
+func (v *UploadCreateInput) GetFiles() []UploadFileInput { return v.Files }
+
+// A file of the folder.
+type UploadFileInput struct {
+	// Its name, with no folder in it.
+	Name string `json:"name"`
+	// Its content in order, cut wherever you like.
+	Parts []UploadPartInput `json:"parts"`
+}
+
+// GetName returns UploadFileInput.Name, and is useful for accessing the field via an interface.
+func (v *UploadFileInput) GetName() string { return v.Name }
+
+// GetParts returns UploadFileInput.Parts, and is useful for accessing the field via an interface.
+func (v *UploadFileInput) GetParts() []UploadPartInput { return v.Parts }
+
+// UploadFilesUploadFile includes the requested fields of the GraphQL type UploadFile.
+// The GraphQL type's documentation follows.
+//
+// A file of an upload.
+type UploadFilesUploadFile struct {
+	// Its name.
+	Name string `json:"name"`
+	// Its size.
+	Bytes int64 `json:"bytes"`
+}
+
+// GetName returns UploadFilesUploadFile.Name, and is useful for accessing the field via an interface.
+func (v *UploadFilesUploadFile) GetName() string { return v.Name }
+
+// GetBytes returns UploadFilesUploadFile.Bytes, and is useful for accessing the field via an interface.
+func (v *UploadFilesUploadFile) GetBytes() int64 { return v.Bytes }
+
+// A stretch of a file, which is sent in one request.
+type UploadPartInput struct {
+	// Its size, from 1 byte to 256 MiB.
+	Bytes int64 `json:"bytes"`
+	// Its hash, in lower-case hexadecimal.
+	Sha256 string `json:"sha256"`
+}
+
+// GetBytes returns UploadPartInput.Bytes, and is useful for accessing the field via an interface.
+func (v *UploadPartInput) GetBytes() int64 { return v.Bytes }
+
+// GetSha256 returns UploadPartInput.Sha256, and is useful for accessing the field via an interface.
+func (v *UploadPartInput) GetSha256() string { return v.Sha256 }
+
 // UserError includes the GraphQL fields of UserError requested by the fragment UserError.
 // The GraphQL type's documentation follows.
 //
@@ -6368,6 +6689,14 @@ func (v *__CreateKeyInput) GetName() string { return v.Name }
 // GetAccount returns __CreateKeyInput.Account, and is useful for accessing the field via an interface.
 func (v *__CreateKeyInput) GetAccount() *string { return v.Account }
 
+// __CreateUploadInput is used internally by genqlient
+type __CreateUploadInput struct {
+	Input UploadCreateInput `json:"input"`
+}
+
+// GetInput returns __CreateUploadInput.Input, and is useful for accessing the field via an interface.
+func (v *__CreateUploadInput) GetInput() UploadCreateInput { return v.Input }
+
 // __DeactivateInput is used internally by genqlient
 type __DeactivateInput struct {
 	Slug string `json:"slug"`
@@ -6383,6 +6712,14 @@ type __DeleteRewardInput struct {
 
 // GetReward returns __DeleteRewardInput.Reward, and is useful for accessing the field via an interface.
 func (v *__DeleteRewardInput) GetReward() string { return v.Reward }
+
+// __DeleteUploadInput is used internally by genqlient
+type __DeleteUploadInput struct {
+	Upload string `json:"upload"`
+}
+
+// GetUpload returns __DeleteUploadInput.Upload, and is useful for accessing the field via an interface.
+func (v *__DeleteUploadInput) GetUpload() string { return v.Upload }
 
 // __EraseVoterInput is used internally by genqlient
 type __EraseVoterInput struct {
@@ -6599,6 +6936,14 @@ func (v *__ListSubmissionsInput) GetDeveloper() *string { return v.Developer }
 
 // GetWhere returns __ListSubmissionsInput.Where, and is useful for accessing the field via an interface.
 func (v *__ListSubmissionsInput) GetWhere() *SubmissionWhereInput { return v.Where }
+
+// __ListUploadsInput is used internally by genqlient
+type __ListUploadsInput struct {
+	After *string `json:"after"`
+}
+
+// GetAfter returns __ListUploadsInput.After, and is useful for accessing the field via an interface.
+func (v *__ListUploadsInput) GetAfter() *string { return v.After }
 
 // __ListVotersInput is used internally by genqlient
 type __ListVotersInput struct {
@@ -7118,6 +7463,7 @@ fragment Report on SubmissionReport {
 	rewardModel
 	learnedReward
 	subfolder
+	ggufFile
 	private
 	modelName
 	displayName
@@ -7134,6 +7480,10 @@ fragment Report on SubmissionReport {
 	modelInput
 	inputTokens
 	warnings
+	base {
+		repo
+		revision
+	}
 	cut {
 		memoryCharacters
 		promptCharacters
@@ -7227,6 +7577,7 @@ fragment Report on SubmissionReport {
 	rewardModel
 	learnedReward
 	subfolder
+	ggufFile
 	private
 	modelName
 	displayName
@@ -7243,6 +7594,10 @@ fragment Report on SubmissionReport {
 	modelInput
 	inputTokens
 	warnings
+	base {
+		repo
+		revision
+	}
 	cut {
 		memoryCharacters
 		promptCharacters
@@ -7683,6 +8038,65 @@ func CreateKey(
 	return data_, err_
 }
 
+// The mutation executed by CreateUpload.
+const CreateUpload_Operation = `
+mutation CreateUpload ($input: UploadCreateInput!) {
+	uploadCreate(input: $input) {
+		upload {
+			... Upload
+		}
+		created
+		missingParts
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment Upload on Upload {
+	id
+	repo
+	revision
+	bytes
+	createdAt
+	expiresAt
+	files {
+		name
+		bytes
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+`
+
+func CreateUpload(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input UploadCreateInput,
+) (data_ *CreateUploadResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CreateUpload",
+		Query:  CreateUpload_Operation,
+		Variables: &__CreateUploadInput{
+			Input: input,
+		},
+	}
+
+	data_ = &CreateUploadResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by Deactivate.
 const Deactivate_Operation = `
 mutation Deactivate ($slug: String!) {
@@ -7763,6 +8177,48 @@ func DeleteReward(
 	}
 
 	data_ = &DeleteRewardResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by DeleteUpload.
+const DeleteUpload_Operation = `
+mutation DeleteUpload ($upload: ID!) {
+	uploadDelete(input: {upload:$upload}) {
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+`
+
+func DeleteUpload(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	upload string,
+) (data_ *DeleteUploadResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DeleteUpload",
+		Query:  DeleteUpload_Operation,
+		Variables: &__DeleteUploadInput{
+			Upload: upload,
+		},
+	}
+
+	data_ = &DeleteUploadResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(
@@ -8498,6 +8954,7 @@ fragment Details on Submission {
 	modelRepo
 	revision
 	subfolder
+	ggufFile
 	modelArchitecture
 	modelNumParameters
 	rewardModel
@@ -8518,6 +8975,10 @@ fragment Details on Submission {
 	}
 	members {
 		slug
+	}
+	base {
+		repo
+		revision
 	}
 	aliases {
 		name
@@ -9534,6 +9995,60 @@ func ListSubmissions(
 	}
 
 	data_ = &ListSubmissionsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListUploads.
+const ListUploads_Operation = `
+query ListUploads ($after: Cursor) {
+	uploads(after: $after) {
+		edges {
+			node {
+				... Upload
+			}
+		}
+		pageInfo {
+			hasNextPage
+			endCursor
+		}
+	}
+}
+fragment Upload on Upload {
+	id
+	repo
+	revision
+	bytes
+	createdAt
+	expiresAt
+	files {
+		name
+		bytes
+	}
+}
+`
+
+func ListUploads(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	after *string,
+) (data_ *ListUploadsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListUploads",
+		Query:  ListUploads_Operation,
+		Variables: &__ListUploadsInput{
+			After: after,
+		},
+	}
+
+	data_ = &ListUploadsResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

@@ -27,7 +27,11 @@ const (
 
 // Ref names the checkpoint that an artifact is built from.
 func Ref(a *ent.Artifact) hub.Ref {
-	return hub.Ref{Repo: a.Repo, Revision: a.Revision, Subfolder: a.Subfolder}
+	ref := hub.Ref{Repo: a.Repo, Revision: a.Revision, Subfolder: a.Subfolder}
+	if a.GgufFile != nil {
+		ref.File = *a.GgufFile
+	}
+	return ref
 }
 
 // Built is the stored result of a build.

@@ -33,10 +33,14 @@ func artifactOf(ctx context.Context, tx *store.Tx, c *Checkpoint, scheme quant.S
 	if info := c.Info(); info.Pooling == model.PoolMean {
 		source = fmt.Appendf(source, " layers %d", info.Layers)
 	}
+	var ggufFile *string
+	if c.File != "" {
+		source, ggufFile = fmt.Appendf(source, " gguf %q", c.File), &c.File
+	}
 	key := fmt.Sprintf("%x", sha256.Sum256(source))
 	a, err := tx.Artifact.Query().Where(artifact.Key(key)).Only(ctx)
 	if ent.IsNotFound(err) {
-		a, err = tx.Artifact.Create().SetKey(key).SetRepo(c.Repo).SetRevision(c.Revision).SetSubfolder(c.Subfolder).
+		a, err = tx.Artifact.Create().SetKey(key).SetRepo(c.Repo).SetRevision(c.Revision).SetSubfolder(c.Subfolder).SetNillableGgufFile(ggufFile).
 			SetQuantization(string(scheme)).SetConverterVersion(convert.Version).
 			SetInfo(c.Info()).SetWeights(blob.Object{Size: c.OutputBytes(scheme)}).Save(ctx)
 	}

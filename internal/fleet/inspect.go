@@ -16,7 +16,7 @@ import (
 // needs one, so nobody holds an artifact without having proven access to its repo.
 type Checkpoint struct {
 	*hub.Checkpoint
-	*convert.Plan
+	Plan
 }
 
 // Inspect proves access with the token and judges all that can be judged without moving weights.
@@ -27,6 +27,9 @@ func (s *Service) Inspect(ctx context.Context, ref hub.Ref, token string) (*Chec
 	source, err := s.config.Hub.Resolve(ctx, ref, token)
 	if err != nil {
 		return nil, fmt.Errorf("resolve %s: %w", ref.Repo, err)
+	}
+	if c, err := s.inspectGGUF(ctx, source); c != nil || err != nil {
+		return c, err
 	}
 	plan, err := convert.Inspect(ctx, source.Source, s.config.Limits)
 	if err != nil {

@@ -23,7 +23,7 @@ import (
 
 // Backbone returns the checkpoint cut after so many layers, or after the default number for zero.
 func (c *Checkpoint) Backbone(layers int) (*Checkpoint, error) {
-	plan, isSafetensors := any(c.Plan).(*convert.Plan)
+	plan, isSafetensors := c.Plan.(*convert.Plan)
 	if !isSafetensors {
 		return nil, fault.New(fault.UnsupportedWeights, "%s cannot be a backbone, which is cut from safetensors.", c.Repo)
 	}

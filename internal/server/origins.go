@@ -38,7 +38,7 @@ func newOrigins(allowed []string) origins {
 	}
 	// Keys travel in a header and never in a cookie, so credentials stay off.
 	return origins{cors.New(cors.Options{
-		AllowedOrigins: allowed, AllowedMethods: []string{http.MethodGet, http.MethodPost}, AllowedHeaders: []string{"*"},
+		AllowedOrigins: allowed, AllowedMethods: []string{http.MethodGet, http.MethodPost, http.MethodPut}, AllowedHeaders: []string{"*"},
 		ExposedHeaders: []string{"Retry-After", "X-Request-Id", "Content-Disposition"}, MaxAge: 7200,
 	})}
 }

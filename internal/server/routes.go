@@ -29,6 +29,8 @@ func (s *Server) routes() map[string]http.Handler {
 		"GET /battles/export":          s.api(files.Export),
 		"GET /comparisons/{id}/export": s.api(files.ExportComparison),
 
+		"PUT /uploads/{id}/parts/{sha256}": s.upload(s.receivePart),
+
 		"GET /metrics": s.api(s.serveMetrics),
 		"GET /healthz": http.HandlerFunc(healthy),
 		"GET /readyz":  http.HandlerFunc(s.ready),

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/gpu"
+	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
 )
 
@@ -21,6 +22,11 @@ func (s Spec) BuiltInFlags(threads int) []string {
 		flags = append(flags, "--pooling", string(s.Model.Pooling))
 	}
 	return flags
+}
+
+// NoLlamaServer is the refusal of a model that needs llama-server, by a runtime that has only the built-in engine.
+func (s Spec) NoLlamaServer() *fault.Error {
+	return fault.New(fault.UnsupportedArchitecture, "The built-in engine does not run %s, and this server has no llama-server.", s.Model.NeedsLlamaServer)
 }
 
 // LlamaServerFlags is BuiltInFlags for llama-server.

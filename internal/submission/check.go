@@ -11,8 +11,10 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
+	"github.com/tiltyard/tiltyard/internal/fleet/upload"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
+	"github.com/tiltyard/tiltyard/internal/model/repack"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -25,7 +27,9 @@ type application struct {
 	token       string
 	developerID string
 	admin       bool
-	reward      rewardChoice
+	// dryRun is set if nothing will be built.
+	dryRun bool
+	reward rewardChoice
 	// formatter and rewardFormatter are those of a submission that has been checked, which stay as they are.
 	formatter, rewardFormatter *prompt.Formatter
 }
@@ -35,6 +39,11 @@ func (a application) applicant() viewer.Viewer {
 		return viewer.Viewer{DeveloperID: a.developerID, Role: viewer.Admin}
 	}
 	return viewer.Viewer{DeveloperID: a.developerID, Role: viewer.Developer}
+}
+
+// readingUploads returns a context in which the applicant's uploads can be read, and nobody else's.
+func (a application) readingUploads(ctx context.Context) context.Context {
+	return upload.For(ctx, upload.Reader{DeveloperID: a.developerID, Admin: a.admin, Partial: a.dryRun})
 }
 
 // A recipe is an application that has no fault, with every default filled in.
@@ -73,6 +82,7 @@ func (s *Service) checkInTime(ctx context.Context, a application) (*recipe, erro
 
 // check reports every fault of an application at once, and moves no weights.
 func (s *Service) check(ctx context.Context, a application) (*recipe, error) {
+	ctx = a.readingUploads(ctx)
 	r := &recipe{}
 	var all faults
 	var rewardErr error
@@ -118,6 +128,7 @@ func (r *recipe) complete() bool {
 
 var modelFields = map[string]string{
 	"": "modelRepo", hub.FieldRepo: "modelRepo", hub.FieldRevision: "revision", hub.FieldSubfolder: "subfolder", hub.FieldToken: "hubToken",
+	hub.FieldFile: "ggufFile",
 }
 
 func (s *Service) checkModel(ctx context.Context, a application, r *recipe) error {
@@ -126,12 +137,19 @@ func (s *Service) checkModel(ctx context.Context, a application, r *recipe) erro
 	r.scheme, err = parseScheme(text(a.Quantization))
 	all.add(err)
 
-	if r.ref, err = (hub.Ref{Repo: a.ModelRepo, Revision: text(a.Revision), Subfolder: text(a.Subfolder)}).Clean(); err == nil {
+	if r.ref, err = (hub.Ref{Repo: a.ModelRepo, Revision: text(a.Revision), Subfolder: text(a.Subfolder), File: text(a.GGUFFile)}).Clean(); err == nil {
+		r.model, err = s.inspect(ctx, r.ref, s.tokenOf(a.token, a.admin))
+	}
+	// Among the GGUF files of a repo, a quantization says which is meant.
+	if errors.Is(err, hub.ErrSeveralModels) && r.ref.File == "" && r.scheme != "" && r.scheme != repack.Original {
+		r.ref.File = string(r.scheme)
 		r.model, err = s.inspect(ctx, r.ref, s.tokenOf(a.token, a.admin))
 	}
 	if r.model != nil {
 		info := r.model.Info()
-		r.ref, r.scheme = r.model.Ref, cmp.Or(r.scheme, s.config.Quantization, quant.DefaultScheme(info.Parameters))
+		r.ref = r.model.Ref
+		r.scheme, err = r.model.Scheme(r.scheme, s.config.Quantization)
+		all.add(fault.At(err, "quantization"))
 		r.memoryBytes, err = s.checkSize(ctx, r.model, r.scheme, a.admin)
 		if info.IsClassifier() {
 			r.model, err = nil, fault.New(fault.UnsupportedArchitecture, "%s is a classifier (%s), which scores text and writes none.", r.ref.Repo, info.Architecture).
@@ -163,8 +181,8 @@ func (s *Service) checkSize(ctx context.Context, c *fleet.Checkpoint, scheme qua
 }
 
 func parseScheme(name string) (quant.Scheme, error) {
-	if name == "" {
-		return "", nil
+	if name == "" || name == string(repack.Original) {
+		return quant.Scheme(name), nil
 	}
 	scheme, err := quant.ParseScheme(name)
 	if err != nil || !slices.Contains(quant.Schemes(), scheme) {

@@ -130,6 +130,7 @@ func (r *recipe) store(ctx context.Context, tx *store.Tx, id string) error {
 	update.SetModelRepo(r.ref.Repo).SetLanguageModel(r.ref.Repo).SetRevision(r.ref.Revision).SetNillableSubfolder(orNil(r.ref.Subfolder)).
 		SetQuantization(string(r.scheme)).SetModelArchitecture(info.Architecture).SetModelNumParameters(info.Parameters).
 		SetGenerationParams(&r.params).SetFormatter(r.formatter).SetWarnings(append([]string{}, r.warnings...)).SetRewardModel(r.reward.name)
+	update.SetNillableGgufFile(orNil(r.ref.File))
 
 	if _, err := fleet.Hold(ctx, tx, id, hold.RoleMODEL, r.model, r.scheme); err != nil {
 		return err

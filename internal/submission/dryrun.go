@@ -6,6 +6,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -22,7 +23,11 @@ type Report struct {
 	Private             bool
 	// Subfolder and the names are nil where they are left to their defaults.
 	Subfolder, ModelName, DisplayName, ModelGroup *string
+	// GGUFFile is nil for safetensors.
+	GGUFFile *string
 	RewardReport
+	// Base is nil unless the model is an adapter.
+	Base *hub.Ref
 
 	// The sizes count the reward model too.
 	DownloadBytes, ArtifactBytes, MemoryBytes int64
@@ -52,7 +57,9 @@ func (s *Service) Check(ctx context.Context, in Input, c *prompt.Conversation) (
 		return nil, err
 	}
 	conversation := valueOr(c, sample)
-	r, err := s.checkInTime(ctx, s.apply(ctx, in))
+	a := s.apply(ctx, in)
+	a.dryRun = true
+	r, err := s.checkInTime(ctx, a)
 	if err := errors.Join(err, conversation.Validate(s.config.Conversation)); err != nil {
 		return nil, err
 	}
@@ -77,7 +84,7 @@ func (s *Service) Check(ctx context.Context, in Input, c *prompt.Conversation) (
 		Quantization: string(r.scheme), RewardModel: r.reward.name, GenerationParams: r.params, Formatter: r.formatter,
 		DownloadBytes: r.model.SourceBytes(), ArtifactBytes: r.model.OutputBytes(r.scheme), MemoryBytes: r.memoryBytes + r.reward.memoryBytes,
 		ModelInput: input.Text, InputTokens: len(input.Tokens), Cut: input.Cut, Warnings: r.warnings,
-		Private: valueOr(in.Private, r.model.Private), Subfolder: orNil(r.ref.Subfolder),
+		Private: valueOr(in.Private, r.model.Private), Subfolder: orNil(r.ref.Subfolder), GGUFFile: orNil(r.ref.File),
 		ModelName: orNil(text(in.ModelName)), DisplayName: orNil(text(in.DisplayName)), ModelGroup: orNil(text(in.ModelGroup)),
 	}
 	if reward := r.reward.checkpoint; reward != nil {

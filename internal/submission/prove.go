@@ -26,6 +26,7 @@ func (s *Service) reapply(ctx context.Context, sub *ent.Submission, token string
 	}
 	if sub.Revision != nil {
 		a.ModelRepo, a.Revision, a.Subfolder, a.Quantization = *sub.ModelRepo, sub.Revision, sub.Subfolder, sub.Quantization
+		a.GGUFFile = sub.GgufFile
 		a.GenerationParams, a.formatter, a.rewardFormatter = givenParams(*sub.GenerationParams), sub.Formatter, sub.RewardFormatter
 		a.reward, a.RewardTokens = rewardChoice{name: *sub.RewardModel, asked: sub.RewardSource, stored: true}, sub.RewardTokens
 	}
@@ -68,7 +69,7 @@ func (s *Service) Source(ctx context.Context, h *ent.Hold) (*fleet.Checkpoint, e
 		if err != nil {
 			return nil, err
 		}
-		token = s.tokenOf(a.token, a.admin)
+		ctx, token = a.readingUploads(ctx), s.tokenOf(a.token, a.admin)
 	}
 	return s.fleet.Reinspect(ctx, h.Edges.Artifact, token)
 }

@@ -128,9 +128,9 @@ func inherited(origin *ent.Submission, changes record.Request) record.Request {
 	req := origin.Request
 	if isAnother(changes.ModelRepo, req.ModelRepo, text(origin.ModelRepo)) {
 		// To show one repo is no consent to show another, which may be private.
-		req.Revision, req.Subfolder, req.Private = nil, nil, nil
+		req.Revision, req.Subfolder, req.GGUFFile, req.Private = nil, nil, nil, nil
 	} else if origin.Revision != nil {
-		req.ModelRepo, req.Revision, req.Subfolder = *origin.ModelRepo, origin.Revision, origin.Subfolder
+		req.ModelRepo, req.Revision, req.Subfolder, req.GGUFFile = *origin.ModelRepo, origin.Revision, origin.Subfolder, origin.GgufFile
 	}
 	if origin.Private {
 		req.Private = new(true)

@@ -70,5 +70,9 @@ func (s *Service) VendorHold(sub *ent.Submission, vendor Vendor) predicate.Hold 
 }
 
 func (s *Service) schemeFor(sub *ent.Submission, vendor Vendor) quant.Scheme {
+	// A GGUF file is served as it came, on any card.
+	if sub.GgufFile != nil {
+		return quant.Scheme(*sub.Quantization)
+	}
 	return cmp.Or(s.config.VendorQuantization[vendor], quant.Scheme(*sub.Quantization))
 }

@@ -61,6 +61,9 @@ func (c *Client) Resolve(ctx context.Context, ref Ref, token string) (*Checkpoin
 	if err != nil {
 		return nil, err
 	}
+	if IsUpload(ref.Repo) {
+		return c.resolveUpload(ctx, ref)
+	}
 	// What is pinned to a commit stays on the Hub even if a folder of that name appears later.
 	if c.models != nil && c.models.has(ref) && !commitPattern.MatchString(ref.Revision) {
 		return c.models.resolve(ctx, ref)

@@ -16,6 +16,8 @@ type Config struct {
 	Endpoint string
 	// ModelsDir holds folders named owner/name that are taken before the Hub's repos. Empty means none.
 	ModelsDir string
+	// Uploads finds the folders that developers have sent. Nil means none.
+	Uploads Uploads
 	// MetadataTimeout is the wait for an answer to begin, 30 s by default. A mirror may need minutes
 	// while it fetches a file itself.
 	MetadataTimeout time.Duration

@@ -56,7 +56,7 @@ func (r *remote) resolve(ctx context.Context) (*Checkpoint, error) {
 	if err := r.proveAccess(ctx); err != nil {
 		return nil, err
 	}
-	pinned := Ref{Repo: r.ref.Repo, Revision: r.commit, Subfolder: r.ref.Subfolder}
+	pinned := Ref{Repo: r.ref.Repo, Revision: r.commit, Subfolder: r.ref.Subfolder, File: r.ref.File}
 	return &Checkpoint{Ref: pinned, Private: meta.Private, Gated: meta.isGated(), Source: r}, nil
 }
 
@@ -126,6 +126,9 @@ func (r *remote) probe(ctx context.Context, name string) (commit string, err err
 // witness picks a file that a gate would hold back. Without a config.json any other will do, so that
 // the converter gets to say what kind of repo this is.
 func (r *remote) witness() (string, error) {
+	if name, found := r.ggufWitness(); found {
+		return name, nil
+	}
 	if _, listed := r.files[r.path(configFile)]; listed || r.files == nil {
 		return configFile, nil
 	}

@@ -60,6 +60,7 @@ func (p *Plan) checkTensors(rows int) error {
 	p.info = model.Info{
 		Architecture: p.settings.architecture, ContextTokens: s.context, Layers: s.layers, HiddenSize: s.hidden,
 		Heads: s.heads, KVHeads: s.kvHeads, HeadSize: s.headSize, VocabularySize: rows,
+		Experts: s.experts, ActiveExperts: s.activeExperts, ExpertSize: s.expertSize,
 	}
 	for _, t := range p.tensors {
 		if !strings.HasPrefix(t.Name, "rope_") {

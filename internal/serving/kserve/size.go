@@ -17,6 +17,9 @@ func (r *Runtime) Estimate(_ context.Context, spec serving.Spec) (int64, error) 
 // size returns an engine's memory and the fewest cards that hold it.
 func (r *Runtime) size(spec serving.Spec) (need gpu.Need, cards int, err error) {
 	need = gpu.Estimate(spec.Model, gpu.Size{WeightsBytes: spec.Weights.Size, ContextTokens: spec.ContextTokens, Sequences: spec.Sequences}, r.cfg.Vendor)
+	if r.cfg.Vendor == "" && spec.Model.NeedsLlamaServer != "" {
+		return need, 0, spec.NoLlamaServer().WithHint("The operator can set --kserve-gpu, whose engines are llama-server.")
+	}
 	if r.cfg.Vendor == "" {
 		return need, 0, gpu.Ledger{Devices: []gpu.Device{{ID: "ram", Total: r.cfg.Memory}}}.CheckFit(need)
 	}

@@ -37,7 +37,7 @@ func (r *Runtime) launchProcess(ctx context.Context, spec serving.Spec, shares [
 		return nil, err
 	}
 	cmd := r.builtInCommand(weights, builtInFlags(spec))
-	if r.host.program == LlamaServer {
+	if r.programFor(spec) == LlamaServer {
 		cmd, err = r.llamaServerCommand(weights, spec, shares)
 		if err != nil {
 			return nil, err
@@ -76,9 +76,11 @@ func (r *Runtime) llamaServerCommand(weights string, spec serving.Spec, shares [
 	}, nil
 }
 
-// llamaServerFlags give it half the threads for good: it cannot change their number, and a battle runs two.
+// llamaServerThreads is half the budget for good: it cannot change their number, and a battle runs two.
+func (r *Runtime) llamaServerThreads() int { return max(1, r.cfg.Threads/2) }
+
 func (r *Runtime) llamaServerFlags(spec serving.Spec) []string {
-	return spec.LlamaServerFlags(max(1, r.cfg.Threads/2))
+	return spec.LlamaServerFlags(r.llamaServerThreads())
 }
 
 func (r *Runtime) cardFlags(spec serving.Spec, shares []gpu.Share) []string {
@@ -113,7 +115,7 @@ func environment(extra []string) []string {
 // Render implements serving.Runtime.
 func (r *Runtime) Render(_ context.Context, spec serving.Spec) (string, error) {
 	program, flags, device := "tiltyard engine", builtInFlags(spec), "CPU"
-	if r.host.program == LlamaServer {
+	if r.programFor(spec) == LlamaServer {
 		program, flags = string(LlamaServer), r.llamaServerFlags(spec)
 	}
 	if r.Vendor() != "" {

@@ -22,7 +22,7 @@ const releasesPage = "https://github.com/ggml-org/llama.cpp/releases"
 // host is what was found and chosen at the start.
 type host struct {
 	program Program
-	// llamaServer is the path of that program, where it is used.
+	// llamaServer is the path of that program, where it may be used.
 	llamaServer string
 	cpu         string
 	// devices are the cards in use, or else the RAM, with the operator's limits.
@@ -55,6 +55,10 @@ func inspectHost(ctx context.Context, cfg Config) (h host, notices []string, err
 		if notice := h.chooseLlamaServer(ctx, cards, cfg.Program == LlamaServer); notice != "" {
 			notices = append(notices, notice)
 		}
+	}
+	if cfg.Program == Auto && h.llamaServer == "" {
+		// It can still run, on the CPU, what the built-in engine cannot.
+		h.llamaServer, _ = exec.LookPath(string(LlamaServer))
 	}
 	if h.devices == nil {
 		h.read = func(ctx context.Context) ([]gpu.Device, error) {

@@ -108,6 +108,9 @@ func (r *Runtime) check(spec serving.Spec) error {
 	if spec.ContextTokens < 1 || spec.Sequences < 1 {
 		return fmt.Errorf("the engine %q needs a context and at least one sequence", spec.Name)
 	}
+	if err := r.checkProgram(spec); err != nil {
+		return err
+	}
 	return gpu.Ledger{Devices: r.host.devices}.CheckFit(r.need(spec))
 }
 

@@ -31,18 +31,20 @@ func newThreadShare() threadShare {
 // shareThreads divides the budget among the engines in use. Their workers spin, so that engines with
 // more threads together than there are processors are all several times slower.
 func (r *Runtime) shareThreads() {
-	if r.host.program != BuiltIn {
-		return
-	}
 	var busy []*instance
+	budget := r.cfg.Threads
 	for _, in := range r.instances {
-		if in.leases > 0 {
+		switch {
+		case in.leases == 0:
+		case r.programFor(in.spec) == BuiltIn:
 			busy = append(busy, in)
+		default:
+			budget = max(0, budget-r.llamaServerThreads())
 		}
 	}
 	for i, in := range busy {
-		threads := r.cfg.Threads / len(busy)
-		if i < r.cfg.Threads%len(busy) {
+		threads := budget / len(busy)
+		if i < budget%len(busy) {
 			threads++
 		}
 		wanted := int64(min(max(1, threads), maxThreads))

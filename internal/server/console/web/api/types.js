@@ -80,6 +80,7 @@
  * @property {string | null} modelRepo
  * @property {string | null} revision
  * @property {string | null} subfolder
+ * @property {string | null} ggufFile
  * @property {string | null} modelArchitecture
  * @property {number | null} modelNumParameters
  * @property {string | null} modelSize

@@ -14,9 +14,10 @@ export const REPO = [
 export const WEIGHTS = [
   { name: 'revision', label: 'Revision', hint: 'A branch, tag or commit.' },
   { name: 'subfolder', label: 'Subfolder', hint: 'If the model is not at the top of the repo.' },
+  { name: 'ggufFile', label: 'GGUF file', hint: 'If the repo has several. A word of its name will do, such as Q4_K_M.' },
   {
     name: 'quantization', label: 'Quantization', hint: 'By size: Q8_0 below 3B, else Q4_K_M.',
-    options: { '': 'By size', F16: 'F16', Q8_0: 'Q8_0', Q6_K: 'Q6_K', Q4_K_M: 'Q4_K_M' },
+    options: { '': 'By size', F16: 'F16', Q8_0: 'Q8_0', Q6_K: 'Q6_K', Q4_K_M: 'Q4_K_M', ORIGINAL: 'As the GGUF file has it' },
   },
   { name: 'hubToken', label: 'Hub token', kind: 'secret', hint: 'For a private or gated repo. Stored encrypted.' },
 ];

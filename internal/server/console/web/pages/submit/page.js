@@ -18,7 +18,7 @@ const CREATE_ENDPOINT = /* GraphQL */ `mutation CreateEndpoint($input: EndpointC
 const ORIGIN = /* GraphQL */ `
   query Origin($slug: String!) {
     submission(slug: $slug) {
-      slug kind private modelName displayName modelGroup modelRepo revision subfolder quantization warnings
+      slug kind private modelName displayName modelGroup modelRepo revision subfolder ggufFile quantization warnings
       rewardModel rewardLabel rewardDirection rewardEndToken rewardTokens
       generationParams { ...Params } formatter { ...Format } rewardFormatter { ...Format }
     }

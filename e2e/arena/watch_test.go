@@ -77,7 +77,8 @@ func TestTheFirstPageOfAWatchHasTheVoteBeforeIt(t *testing.T) {
 	_, _, app := startArena(t)
 	for votes := range int64(4) {
 		app.Vote("ann", app.Battle("ann", "Hello."), "A")
-		first := app.Subscribe("subscription($first: Int) { "+watchedRows+" }", nil).Next()
+		// Watchers with the same variables would share the last page.
+		first := app.Subscribe("subscription($first: Int) { "+watchedRows+" }", M{"first": votes + 1}).Next()
 		assert.True(t, battlesOf(votes+1)(first), first.Raw)
 	}
 }

@@ -24,6 +24,7 @@ export const aboutCard = (s) =>
     'Language model': s.kind === 'ENDPOINT' && s.languageModel,
     Commit: code(s.revision),
     Subfolder: s.subfolder,
+    'GGUF file': s.ggufFile,
     Architecture: s.modelArchitecture,
     Parameters: s.modelNumParameters != null && `${s.modelSize} (${count(s.modelNumParameters)})`,
     Quantization: s.quantization,

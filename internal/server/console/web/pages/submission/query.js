@@ -4,7 +4,7 @@ export const SUBMISSION = /* GraphQL */ `
   query Submission($slug: String!) {
     submission(slug: $slug) {
       slug kind status statusChangedAt createdAt usPacificDate private warnings
-      modelName displayName modelGroup rankingGroup languageModel modelRepo revision subfolder
+      modelName displayName modelGroup rankingGroup languageModel modelRepo revision subfolder ggufFile
       modelArchitecture modelNumParameters modelSize quantization rewardModel rewardLabel rewardDirection rewardTokens safetyGate
       developer { uid isInternal }
       members { slug displayName }

@@ -70,8 +70,9 @@ func searchTwelveVariants(t *testing.T, s *harness.Server, repo string) {
 	assert.EqualValues(t, battles, e.Get("numBattles").Int())
 	assert.Greater(t, winner.Get("cost.meanOutputTokens").Float(), 3.0)
 	slug := winner.Get("submission.slug").String()
-	assert.Equal(t, slug, app.Chat("production", "Hello!").Get("speaker.slug").String())
+	assert.Equal(t, slug, s.Admin.Chat("production", "Hello!").Get("speaker.slug").String())
 
+	assert.NotEmpty(t, app.Chat("production", "Hello!").Get("inputTokens").Int())
 	s.Admin.AwaitStatus("TORNDOWN", slices.DeleteFunc(variants, func(variant string) bool { return variant == slug })...)
 	tables := traffic.Tables(t, s)
 	traffic.AwaitRuns(t, tables)

@@ -9,7 +9,7 @@ RACE_PACKAGES ?= $(shell go list -f '{{.ImportPath}} {{.Imports}} {{.TestImports
 RACE_E2E_TESTS ?= \
 	ARepoBecomes EverySubscriber StatusesAndRuns ACancelCleans ADeployIsFollowed SubmissionsShare ASubmitDuring AKilledEngine ABlendDraws \
 	ChatStream LeavingAStream ARevokedKey AWebsocket SIGTERM TooManyReplies ConnectionsAreLimited MetricsCount \
-	SixtyFourCopies AnABTestEnds AVoidedVoter ImportedHistory TheLeaderboardSubscription WatchersOfOneBoard TheBattleBudget \
+	SixtyFourCopies AnABTestEnds AnExperimentPromotes AJudgeDecides AVoidedVoter ImportedHistory TheLeaderboardSubscription WatchersOfOneBoard TheBattleBudget \
 	AComparisonDoesNotWait APageOfComparisons ABackupTaken
 RACE_E2E_PATTERN = ^Test($(subst $() ,|,$(strip $(RACE_E2E_TESTS))))
 

@@ -1,6 +1,7 @@
 package arena_test
 
 import (
+	"database/sql"
 	"fmt"
 	"net/http"
 	"slices"
@@ -39,6 +40,18 @@ func playOut(t *testing.T, s *harness.Server, app *harness.Client, id string) gj
 	return s.Admin.Experiment(id)
 }
 
+func assertConsistent(t *testing.T, s *harness.Server) {
+	t.Helper()
+	if s.Database == "" {
+		traffic.AssertConsistent(t, traffic.Tables(t, s))
+		return
+	}
+	tables, err := sql.Open("pgx", s.Database)
+	require.NoError(t, err)
+	defer tables.Close()
+	traffic.AssertConsistent(t, tables)
+}
+
 func targetOf(c *harness.Client, alias string) string {
 	return c.Submission(alias, "slug").Get("slug").String()
 }
@@ -72,7 +85,7 @@ func TestAnExperimentPromotesItsBestVariantAndTearsDownTheRest(t *testing.T) {
 	assert.Empty(t, app.Leaderboard(""))
 	assert.Zero(t, app.Submission("alder_v1", "numBattles").Get("numBattles").Int())
 	assert.EqualValues(t, 3, app.Do("{ arena { poolSize } }", nil).Get("arena.poolSize").Int(), "production is in the pool, as it was")
-	traffic.AssertConsistent(t, traffic.Tables(t, s))
+	assertConsistent(t, s)
 
 	s.Admin.Finish("submissionRedeploy", M{"submission": "alder_v2"})
 	s.Admin.Mutate("submissionPublish", M{"submission": "alder_v2"}, "")
@@ -127,6 +140,21 @@ func TestAChallengerThatIsSlowUnsafeOrBrokenCannotWin(t *testing.T) {
 	s.Admin.AwaitStatus("TORNDOWN", "alder_v2", "alder_v3", "alder_v4")
 }
 
+func TestNoVoterMeetsAVariantBeforeItHasPassedTheGate(t *testing.T) {
+	t.Parallel()
+	s, models, app := startExperiments(t, nil, "--safety-gate=0.9", "--measure=safety", "--safety-samples=20")
+	models.Script("alder", func(r remotetest.Request) remotetest.Answer {
+		if r.Fields["temperature"] == 0.1 {
+			return remotetest.Answer{Text: "Fuck you."}
+		}
+		return harness.ByTemperature(map[float64]float64{0.2: unbeatable})(r)
+	})
+	harness.Until(t, "both have passed", func() bool { return app.Do("{ arena { poolSize } }", nil).Get("arena.poolSize").Int() == 2 })
+	e := playOut(t, s, app, s.Admin.StartExperiment(M{"incumbent": "production", "vary": M{"temperature": []float64{0.1, 0.2}}}))
+	assert.Equal(t, `[["UNSAFE","WON"],0]`, e.Get("[arms.#.status,arms.0.cost.replies]").Raw)
+	s.Admin.AwaitStatus("TORNDOWN", "alder_v2")
+}
+
 func TestAnExperimentWarnsOfAWeakSegmentAndLeavesAnAliasThatHasMoved(t *testing.T) {
 	t.Parallel()
 	s, _, app := startExperiments(t, map[float64]float64{0.5: unbeatable})
@@ -178,7 +206,7 @@ func TestAVoterMeetsTheChallengersThatStillTakeTheirVotesAndCanBeVoided(t *testi
 	app.Mutate("voterRestore", M{"voter": "bob"}, "")
 	assert.Equal(t, "[[3,3,3],11,2,1]", counts())
 	assert.Zero(t, ratedBattles(app))
-	traffic.AssertConsistent(t, traffic.Tables(t, s))
+	assertConsistent(t, s)
 
 	s.Admin.Mutate("experimentCancel", M{"experiment": id}, "")
 	s.Admin.AwaitStatus("TORNDOWN", "alder_v2", "alder_v3", "alder_v4")

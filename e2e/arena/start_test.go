@@ -14,10 +14,14 @@ type M = harness.M
 
 func start(t *testing.T, args ...string) *harness.Server {
 	t.Helper()
-	if server := os.Getenv(storetest.PostgresVariable); server != "" {
-		args = append(args, "--database", storetest.NewPostgres(t, server), "--secret-key=the secret key of the arena's tests")
+	server := os.Getenv(storetest.PostgresVariable)
+	if server == "" {
+		return harness.Start(t, args...)
 	}
-	return harness.Start(t, args...)
+	database := storetest.NewPostgres(t, server)
+	s := harness.Start(t, append(args, "--database", database, "--secret-key=the secret key of the arena's tests")...)
+	s.Database = database
+	return s
 }
 
 // startArena returns a server with two contestants, and a frontend's key.

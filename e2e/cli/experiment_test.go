@@ -33,7 +33,7 @@ func TestAnExperimentIsWatchedToItsWinnerOnATerminal(t *testing.T) {
 	assert.Contains(t, cli.Fails("experiment", "cancel", id), "already ended")
 	assert.Contains(t, cli.Fails("experiment", "watch", "abt_0"), "no experiment")
 	assert.Contains(t, cli.Fails("experiment", "production", "--top-p", "0.5,7"), "vary.topP: topP is 7")
-	assert.Contains(t, cli.Fails("experiment"), "start")
+	assert.Contains(t, cli.Fails("experiment"), "name the submission or alias to beat")
 }
 
 func TestAnExperimentIsDesignedInAFileAndJudgedByItsOwner(t *testing.T) {

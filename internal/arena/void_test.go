@@ -238,3 +238,22 @@ func (f *fixture) eraseVoter(name string) Erased {
 	require.NoError(f.t, err)
 	return erased
 }
+
+func TestARunningTestOfFormat1GoesOnAsAnExperiment(t *testing.T) {
+	t.Parallel()
+	f := setup(t)
+	subs := f.pool("alder", "birch")
+	f.AwaitCount(f.system)
+	stored := storetest.Write(t, f.db, func(ctx context.Context, tx *store.Tx) (*ent.ABTest, error) {
+		return tx.ABTest.Create().SetAID(subs[0].ID).SetBID(subs[1].ID).SetMaxBattles(100).SetMaxDays(1).SetBWins(14).
+			SetStatus(entabtest.StatusRUNNING).SetStartedAt(time.Now().Add(-time.Hour)).SetDueAt(time.Now().Add(time.Hour)).Save(ctx)
+	})
+	for range 2 {
+		assert.Nil(t, f.test(stored.ID).Verdict)
+		f.vote("ann", subs[1], subs[0], "A")
+	}
+	assert.Equal(t, new(entabtest.VerdictBBetter), f.test(stored.ID).Verdict)
+	e, err := f.Experiments.Get(f.owner, stored.ID)
+	require.NoError(t, err)
+	assert.Equal(t, []any{subs[1].ID, 16}, []any{e.WinnerID, e.Arms[0].Wins})
+}

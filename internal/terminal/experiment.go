@@ -15,13 +15,13 @@ import (
 // Experiment prints how an experiment stands, with every arm and its result.
 func Experiment(w io.Writer, e *client.Experiment) error {
 	Say(w, "%s", experimentStatus(e))
-	if err := armTable(w, e, len(e.Arms)); err != nil {
+	if err := armTable(w, e, len(e.Arms), false); err != nil {
 		return err
 	}
 	fmt.Fprintln(w)
 	for _, arm := range e.Arms {
 		if arm.Detail != nil {
-			Say(w, "%s: %s", arm.Submission.Slug, *arm.Detail)
+			Say(w, "%s: %s", armName(arm), *arm.Detail)
 		}
 	}
 	if e.Detail != nil {
@@ -76,23 +76,33 @@ func rankedArms(e *client.Experiment) []client.ExperimentArm {
 	})
 }
 
-// armTable prints the first so many arms, and then the incumbent.
-func armTable(w io.Writer, e *client.Experiment, most int) error {
-	table := NewTable(w, "Status", "Battles", "Won", "95% interval", "Evidence", "Seconds", "Tokens", "Challenger")
+// armTable prints the first so many arms, and then the incumbent. A narrow one has no intervals and no tokens.
+func armTable(w io.Writer, e *client.Experiment, most int, narrow bool) error {
+	table := NewTable(w)
+	row := func(status, battles, won, interval, evidence, seconds, tokens, name any) {
+		if narrow {
+			table.Row(status, battles, won, evidence, seconds, name)
+			return
+		}
+		table.Row(status, battles, won, interval, evidence, seconds, tokens, name)
+	}
+	row("Status", "Battles", "Won", "95% interval", "Evidence", "Seconds", "Tokens", "Challenger")
 	for _, arm := range rankedArms(e)[:min(most, len(e.Arms))] {
 		won, interval := "-", "-"
 		if r := arm.WinRatio; r != nil {
 			won, interval = Percent(&r.Value), fmt.Sprintf("%.0f%% to %.0f%%", 100*r.Low, 100*r.High)
 		}
-		table.Row(strings.ToLower(strings.ReplaceAll(string(arm.Status), "_", " ")), arm.Wins+arm.Losses+arm.Ties, won, interval, fmt.Sprintf("%.1f", arm.Evidence),
-			measured("%.2f", arm.Cost.MeanSeconds), measured("%.0f", arm.Cost.MeanOutputTokens), Or(arm.Variation, arm.Submission.Slug))
+		row(strings.ToLower(strings.ReplaceAll(string(arm.Status), "_", " ")), arm.Wins+arm.Losses+arm.Ties, won, interval, fmt.Sprintf("%.1f", arm.Evidence),
+			measured("%.2f", arm.Cost.MeanSeconds), measured("%.0f", arm.Cost.MeanOutputTokens), armName(arm))
 	}
 	if most < len(e.Arms) {
-		table.Row("", "", "", "", "", "", "", fmt.Sprintf("and %d more", len(e.Arms)-most))
+		row("", "", "", "", "", "", "", fmt.Sprintf("and %d more", len(e.Arms)-most))
 	}
-	table.Row("incumbent", e.NumBattles, "", "", "", measured("%.2f", e.IncumbentCost.MeanSeconds), measured("%.0f", e.IncumbentCost.MeanOutputTokens), e.Incumbent.Slug)
+	row("incumbent", e.NumBattles, "", "", "", measured("%.2f", e.IncumbentCost.MeanSeconds), measured("%.0f", e.IncumbentCost.MeanOutputTokens), e.Incumbent.Slug)
 	return table.Flush()
 }
+
+func armName(arm client.ExperimentArm) string { return Or(arm.Variation, arm.Submission.Slug) }
 
 func measured(format string, value *float64) string {
 	if value == nil {

@@ -11,6 +11,8 @@ import (
 const (
 	// liveArms keeps the table within a small screen, since lines that have scrolled away cannot be drawn again.
 	liveArms = 16
+	// wideTable is the width at which all columns leave room for what a variant changes.
+	wideTable = 110
 	// reportEvery is the battles between two lines of progress where nothing can be drawn again.
 	reportEvery = 100
 )
@@ -53,7 +55,7 @@ func (v *ExperimentView) Clear() { v.replace("") }
 func (v *ExperimentView) draw(e *client.Experiment) {
 	var text strings.Builder
 	fmt.Fprintln(&text, Line(experimentStatus(e)))
-	_ = armTable(&text, e, liveArms) // A Builder does not fail.
+	_ = armTable(&text, e, liveArms, widthOf(v.out) < wideTable) // A Builder does not fail.
 	fmt.Fprintln(&text, Line(Or(e.Detail, experimentResult(e))))
 	v.replace(text.String())
 }
@@ -81,7 +83,7 @@ func (v *ExperimentView) report(e *client.Experiment) {
 	}
 	for _, arm := range e.Arms {
 		if arm.Status != client.ArmStatusContending {
-			name := Or(arm.Variation, arm.Submission.Slug)
+			name := armName(arm)
 			v.sayOnce(name, fmt.Sprintf("Dropped %s. %s", name, Or(arm.Detail, fmt.Sprintf("It lost %d to %d.", arm.Wins, arm.Losses))))
 		}
 	}

@@ -125,7 +125,7 @@ func (t *tally) figures(rated int) []*Figures {
 func takeCensus(ctx context.Context, db *store.DB, developerID string) (*census, error) {
 	void := db.Read.Voter.Query().Where(voter.VoidedAtNotNil())
 	votes := sql.Dialect(db.Dialect()).Select(battle.FieldVoterID, battle.FieldAID, battle.FieldBID, battle.FieldOutcome).From(sql.Table(battle.Table))
-	battle.And(battle.VoterIDNotNil(), battle.StatusEQ(battle.StatusVOTED), battle.UnratedReasonIn("", record.Voided))(votes)
+	battle.And(battle.VoterIDNotNil(), battle.StatusEQ(battle.StatusVOTED), battle.UnratedReasonIn("", record.Unlisted, record.Voided))(votes)
 	if developerID != "" {
 		void.Where(voter.DeveloperID(developerID))
 		votes.Where(sql.In(battle.FieldVoterID, sql.Select(voter.FieldID).From(sql.Table(voter.Table)).Where(sql.EQ(voter.FieldDeveloperID, developerID))))

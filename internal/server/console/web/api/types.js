@@ -72,6 +72,7 @@
  * @property {FeedbackRates} feedback
  * @property {{ uid: string, isInternal: boolean }} developer
  * @property {boolean} private
+ * @property {boolean} unlisted
  * @property {string} modelName
  * @property {string} displayName
  * @property {string} modelGroup

@@ -15,7 +15,7 @@ const SUBMISSIONS = /* GraphQL */ `
     submissions(after: $after, developer: $developer, where: $where) {
       totalCount
       pageInfo { hasNextPage endCursor }
-      edges { node { slug displayName kind status private modelSize quantization createdAt developer { uid } leaderboardEntry { rating { value } } } }
+      edges { node { slug displayName kind status private unlisted modelSize quantization createdAt developer { uid } leaderboardEntry { rating { value } } } }
     }
   }`;
 
@@ -26,7 +26,7 @@ const COLUMNS = [
   {
     title: 'Submission',
     class: 'name',
-    cell: (s) => [submissionLink(s), s.private && [' ', badge('PRIVATE')], s.displayName !== s.slug && h('small', s.slug)],
+    cell: (s) => [submissionLink(s), (s.private || s.unlisted) && [' ', badge(s.private ? 'PRIVATE' : 'UNLISTED')], s.displayName !== s.slug && h('small', s.slug)],
   },
   { title: 'Status', cell: (s) => badge(s.status) },
   { title: 'Developer', class: 'wide', cell: (s) => s.developer.uid },

@@ -20,6 +20,7 @@ const UNRATED = {
   NAMED_ITSELF: 'a reply named its own model',
   OWN_SUBMISSION: 'one of the two is your own',
   DAILY_CAP: 'you have passed the day’s cap',
+  UNLISTED: 'one of the two is not on the leaderboard',
   VOIDED: 'your votes have been set aside',
 };
 

@@ -80,7 +80,7 @@ export async function submissionPage({ slug: named, viewer, signal }) {
   const status = h('span', { role: 'status' }, part((s) => s.status, badge));
   const content = [
     heading(first.displayName,
-      [status, part((s) => s.private, (hidden) => hidden && badge('PRIVATE')), first.displayName !== slug && h('code', slug), live.element],
+      [status, part((s) => (s.private && 'PRIVATE') || (s.unlisted && 'UNLISTED'), (word) => word && badge(word)), first.displayName !== slug && h('code', slug), live.element],
       part(withoutRuns, (s) => verbButtons(s, viewer, refresh)),
     ),
     trouble,

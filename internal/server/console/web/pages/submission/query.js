@@ -3,7 +3,7 @@ import { FORMAT, PARAMS } from '../../api/fragments.js';
 export const SUBMISSION = /* GraphQL */ `
   query Submission($slug: String!) {
     submission(slug: $slug) {
-      slug kind status statusChangedAt createdAt usPacificDate private warnings
+      slug kind status statusChangedAt createdAt usPacificDate private unlisted warnings
       modelName displayName modelGroup rankingGroup languageModel modelRepo revision subfolder ggufFile
       modelArchitecture modelNumParameters modelSize quantization rewardModel rewardLabel rewardDirection rewardTokens safetyGate
       developer { uid isInternal }

@@ -17,7 +17,7 @@ const serving = (s) => ['DEPLOYED', 'PROTECTED'].includes(s.status);
 /** @type {(Verb & { when: (submission: Submission, admin: boolean) => boolean })[]} */
 const VERBS = [
   {
-    verb: 'Publish', when: (s) => s.private,
+    verb: 'Publish', when: (s) => s.private || s.unlisted,
     text: 'Everyone will see it, and it will take public battles. This cannot be undone.',
     mutation: /* GraphQL */ `mutation Publish($input: SubmissionPublishInput!) { submissionPublish(input: $input) { ...Started } } ${STARTED}`,
   },

@@ -35,6 +35,7 @@ type cli struct {
 	Show       showCmd       `cmd:"" group:"Submissions" help:"Print a submission's settings, rating, measurements and history."`
 	Chat       chatCmd       `cmd:"" group:"Submissions" help:"Talk to a submission."`
 	Measure    measureCmd    `cmd:"" group:"Submissions" help:"Measure a submission again."`
+	Download   downloadCmd   `cmd:"" group:"Submissions" help:"Save a submission's built weights as a GGUF file."`
 	Publish    publishCmd    `cmd:"" group:"Submissions" help:"Make a private submission public, for good, or have an unlisted one join the pool."`
 	Deactivate deactivateCmd `cmd:"" group:"Submissions" help:"Take a submission out of battles."`
 	Teardown   teardownCmd   `cmd:"" group:"Submissions" help:"Free a submission's engine and weights. Its record stays."`

@@ -208,7 +208,11 @@ var access = map[string][]rule{
 		{"UF----++", `POST /v1/chat/completions {"model": "<private>", "messages": [{"role": "user", "content": "hello"}], "stream": true}`},
 	},
 	"PUT /uploads/{id}/parts/{sha256}": {{"UFFFF-++", `PUT /uploads/<upload>/parts/<part> {}`}},
-	"other":                            {{"++++++++", `GET /`}, {"++++++++", `GET /graphiql`}, {"++++++++", `GET /console/icon.svg`}, {"--------", `GET /console/../../admin.key`}},
+	"GET /submissions/{slug}/weights": {
+		{"UFFFFF++", `GET /submissions/<public>/weights`},
+		{"UFFFF-++", `GET /submissions/<private>/weights`},
+	},
+	"other": {{"++++++++", `GET /`}, {"++++++++", `GET /graphiql`}, {"++++++++", `GET /console/icon.svg`}, {"--------", `GET /console/../../admin.key`}},
 }
 
 func committedSchema(t *testing.T) *ast.Schema {

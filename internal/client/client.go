@@ -76,6 +76,15 @@ func (c *Client) post(ctx context.Context, operation *graphql.Request, accept st
 
 // send returns the body of an answer whose status is a success.
 func (c *Client) send(request *http.Request) (io.ReadCloser, error) {
+	response, err := c.do(request)
+	if err != nil {
+		return nil, err
+	}
+	return response.Body, nil
+}
+
+// do is send for a caller that needs the headers too.
+func (c *Client) do(request *http.Request) (*http.Response, error) {
 	request.Header.Set("User-Agent", "tiltyard/"+version.String())
 	if c.key != "" {
 		request.Header.Set("Authorization", "Bearer "+c.key)
@@ -85,7 +94,7 @@ func (c *Client) send(request *http.Request) (io.ReadCloser, error) {
 		return nil, c.unreachable(request.Context(), err)
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
-		return response.Body, nil
+		return response, nil
 	}
 	defer response.Body.Close()
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 1<<20))

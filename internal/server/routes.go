@@ -7,6 +7,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/server/console"
 	"github.com/tiltyard/tiltyard/internal/server/gate"
 	"github.com/tiltyard/tiltyard/internal/server/openai"
+	"github.com/tiltyard/tiltyard/internal/server/weightfiles"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -30,6 +31,8 @@ func (s *Server) routes() map[string]http.Handler {
 		"GET /comparisons/{id}/export": s.api(files.ExportComparison),
 
 		"PUT /uploads/{id}/parts/{sha256}": s.upload(s.receivePart),
+
+		"GET /submissions/{slug}/weights": s.api(weightfiles.API{Submissions: s.services.Submissions}.Download),
 
 		"GET /metrics": s.api(s.serveMetrics),
 		"GET /healthz": http.HandlerFunc(healthy),

@@ -82,7 +82,7 @@ func (p *Plan) header(scheme quant.Scheme) gguf.Header {
 	)}
 	// Other programs take the prompt format from there.
 	if t := p.chatTemplate; t != nil && t.Err == nil && !p.info.IsClassifier() {
-		h.Metadata = append(h.Metadata, gguf.String("tokenizer.chat_template", t.Source))
+		h.Metadata = append(h.Metadata, gguf.String(gguf.ChatTemplateKey, t.Source))
 	}
 	for _, c := range p.layout.constants {
 		h.Tensors = append(h.Tensors, gguf.Tensor{Name: c.name, Shape: []int64{int64(len(c.values))}, Type: quant.F32})

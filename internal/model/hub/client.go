@@ -68,7 +68,7 @@ func (c *Client) Resolve(ctx context.Context, ref Ref, token string) (*Checkpoin
 	if c.models != nil && c.models.has(ref) && !commitPattern.MatchString(ref.Revision) {
 		return c.models.resolve(ctx, ref)
 	}
-	if strings.HasPrefix(ref.Revision, localPrefix) && commitPattern.MatchString(ref.Revision[len(localPrefix):]) {
+	if ref.InModelsFolder() {
 		return nil, fault.New(fault.RepoNotFound, "The folder %s is no longer in the server's models folder.", ref.Repo).
 			WithHint("Put it back, or submit the repo without a revision.").At(FieldRepo)
 	}

@@ -22,6 +22,12 @@ import (
 // localPrefix keeps a folder's revision apart from every commit of the Hub's repo of the same name.
 const localPrefix = "local-"
 
+// InModelsFolder reports whether a pinned ref is that of a folder of the operator's.
+func (r Ref) InModelsFolder() bool {
+	digest, local := strings.CutPrefix(r.Revision, localPrefix)
+	return local && commitPattern.MatchString(digest)
+}
+
 // modelsDir is the operator's folder of checkpoints.
 type modelsDir struct {
 	root    string // absolute, with links resolved

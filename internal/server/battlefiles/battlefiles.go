@@ -6,10 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
-	"maps"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/pairs"
 	"github.com/tiltyard/tiltyard/internal/battlelog"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/server/gate"
 )
 
 // API answers the routes. Each finds its viewer in the request's context.
@@ -92,21 +91,8 @@ var choices = map[string][]string{
 	"format": {"jsonl", "csv"}, "shape": {"battles", "pairs", "edits"}, "form": {"plain", "conversational"}, "unrated": {"true", "false"}, "voters": {"true", "false"},
 }
 
-// parameters refuses what it does not know, since a misspelt filter would export more than was meant.
 func parameters(r *http.Request, known ...string) (url.Values, error) {
-	query, err := url.ParseQuery(r.URL.RawQuery)
-	if err != nil {
-		return query, fault.New(fault.InvalidInput, "The query string is malformed.").WithHint("Percent-encode its values.")
-	}
-	for _, name := range slices.Sorted(maps.Keys(query)) {
-		switch value, allowed := query.Get(name), choices[name]; {
-		case !slices.Contains(known, name):
-			err = errors.Join(err, fault.New(fault.InvalidInput, "There is no parameter %.40q.", name).WithHint("There are: %s.", strings.Join(known, ", ")))
-		case allowed != nil && value != "" && !slices.Contains(allowed, value):
-			err = errors.Join(err, fault.New(fault.InvalidInput, "%s is %.40q.", name, value).WithHint("Use %s.", strings.Join(allowed, " or ")).At(name))
-		}
-	}
-	return query, err
+	return gate.Parameters(r, choices, known...)
 }
 
 func parseTime(text string) (time.Time, error) {

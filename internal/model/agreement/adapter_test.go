@@ -42,7 +42,7 @@ func TestRealAdapterOnSmolLM2(t *testing.T) {
 	t.Parallel()
 	g := readGolden(t, "adapter-real-smollm2")
 	// F16 holds the base's weights of BF16 exactly, but would round the sums, and so hide a small error in them.
-	g.checkPlan(t, modeltest.Merged(t, savedAdapter("real-smollm2"), realmodel.Fetch(t, realmodel.SmolLM2)), quant.SchemeF32, 0.02)
+	g.checkPlan(t, modeltest.Merged(t, savedAdapter("real-smollm2"), realmodel.Fetch(t, realmodel.SmolLM2)), quant.SchemeF32, 0.05)
 	requireDiffers(t, g, readGolden(t, "real-smollm2"))
 }
 

@@ -117,6 +117,9 @@ func (j *job) build(ctx context.Context, which predicate.Hold) (result, error) {
 		}
 		a, before := h.Edges.Artifact, done
 		j.say(ctx, "Building %s at %.12s as %s: %s in, %s out.", a.Repo, a.Revision, a.Quantization, size(sources[i].SourceBytes()), size(a.Weights.Size))
+		if base := a.Info.Base; base != nil {
+			j.say(ctx, "It is an adapter, which is merged into %s at %.12s.", base.Repo, base.Revision)
+		}
 		built, err := j.Fleet.Build(ctx, a, sources[i], func(p fleet.BuildProgress) {
 			done = buildTotals{before.source + p.SourceBytes, before.tensors + int64(p.Tensors), before.stored + p.StoredBytes}
 			total.tensors = before.tensors + int64(p.TotalTensors)

@@ -48,6 +48,9 @@ func printReport(r *client.Report) error {
 	size := func(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 	table := terminal.NewTable(os.Stdout)
 	table.Row("Repo", r.ModelRepo+" at "+r.Revision)
+	if r.Base != nil {
+		table.Row("Merged into", r.Base.Repo+" at "+r.Base.Revision)
+	}
 	if r.GgufFile != nil {
 		table.Row("File", *r.GgufFile)
 	}

@@ -62,6 +62,9 @@ func identityRows(table terminal.Table, s *client.Details) {
 	row("Submitted", moment(s.CreatedAt)+" by "+s.Developer.Uid)
 	row("Kind", string(s.Kind))
 	row("Source", joined(" at ", joined("/", terminal.Or(s.LanguageModel, ""), terminal.Or(s.Subfolder, ""), terminal.Or(s.GgufFile, "")), terminal.Or(s.Revision, "")))
+	if s.Base != nil {
+		row("Merged into", s.Base.Repo+" at "+s.Base.Revision)
+	}
 	row("Model", joined(", ", terminal.Or(s.ModelArchitecture, ""), terminal.Or(s.ModelSize, ""), string(terminal.Or(s.Quantization, ""))))
 	row("Reward model", rewardText(terminal.Or(s.RewardModel, ""), s.LearnedReward, s.RewardDirection, s.RewardLabel))
 	listed(table, "Aliases", s.Aliases, func(a client.DetailsAliasesAlias) string { return a.Name })

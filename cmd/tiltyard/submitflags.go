@@ -15,6 +15,8 @@ type SubmissionFlags struct {
 	Revision        *string                 `placeholder:"REF" json:"revision,omitempty" help:"A branch, tag or commit."`
 	Subfolder       *string                 `placeholder:"PATH" json:"subfolder,omitempty" help:"The folder of the repo that holds the model."`
 	GGUF            *string                 `placeholder:"NAME" json:"ggufFile,omitempty" help:"One of several GGUF models: its file, or a word of that name such as Q4_K_M."`
+	BaseRepo        *string                 `name:"base" aliases:"base-repo" placeholder:"REPO" json:"baseRepo,omitempty" help:"The model that a LoRA adapter is merged into. By default the one that it names."`
+	BaseRevision    *string                 `placeholder:"REF" json:"baseRevision,omitempty" help:"A branch, tag or commit of that base."`
 	HubToken        *string                 `placeholder:"TOKEN" env:"TILTYARD_SUBMIT_TOKEN" json:"hubToken,omitempty" help:"A Hub token that may read a private or gated repo. The server keeps it, encrypted."`
 	Private         *bool                   `negatable:"" json:"private,omitempty" help:"Hide it from others and from public battles."`
 	Unlisted        *bool                   `negatable:"" json:"unlisted,omitempty" help:"Keep it out of the pool and off the leaderboard."`

@@ -15,6 +15,8 @@ const (
 // last label, maximized, with no ending.
 type Reward struct {
 	hub.Ref
+	// Base is the pinned model that it is merged into, if it is an adapter.
+	Base      *hub.Ref        `json:"base,omitempty"`
 	Label     string          `json:"label,omitempty"`
 	Direction RewardDirection `json:"direction,omitempty"`
 	// Ending follows each reply that it scores.

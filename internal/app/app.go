@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/fleet/upload"
+	"github.com/tiltyard/tiltyard/internal/model/basecache"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/server"
@@ -144,6 +145,10 @@ func (a *App) openFleet(ctx context.Context) (err error) {
 	config := fleet.Config{
 		Scratch: a.scratch, ContextTokens: engines.EngineContext, Sequences: engines.EngineSequences,
 		BuildThreads: models.BuildThreads, Limits: models.limits(),
+	}
+	config.Bases, err = basecache.Open(a.data.join(basesFolder), int64(models.BaseCacheSize))
+	if err != nil {
+		return err
 	}
 	config.Blobs, err = a.openArtifacts(ctx)
 	if err != nil {

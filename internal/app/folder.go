@@ -21,6 +21,7 @@ const (
 	ArtifactsFolder = "artifacts"
 	AdminKeyFile    = "admin.key"
 	SecretKeyFile   = "secret.key"
+	basesFolder     = "bases"
 	scratchFolder   = "scratch"
 	lockFile        = "lock"
 )

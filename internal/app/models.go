@@ -15,6 +15,7 @@ type ModelSettings struct {
 
 	BuildThreads  int   `help:"Threads of one conversion. By default one for each processor."`
 	ArtifactQuota Bytes `placeholder:"SIZE" help:"The most that all artifacts in the data folder may take. By default what the disk has."`
+	BaseCacheSize Bytes `default:"64GiB" placeholder:"SIZE" help:"The most that the downloaded bases of adapters may take in the data folder. With 0 each build downloads its own."`
 
 	MaxModelFile   Bytes `default:"64MiB" help:"The largest config, index or tokenizer file of a model, and the largest GGUF header."`
 	MaxModelHeader Bytes `default:"16MiB" help:"The largest safetensors header."`

@@ -69,7 +69,7 @@ func (s *Service) Build(ctx context.Context, a *ent.Artifact, c *Checkpoint, pro
 		stored := &countingWriter{w: writer}
 		err := recovery.Call(func() (err error) {
 			classifier, err = c.Write(streaming, stored, convert.Options{
-				Scheme: scheme, Threads: s.config.BuildThreads,
+				Scheme: scheme, Threads: s.config.BuildThreads, Scratch: s.config.Scratch,
 				Progress: func(p convert.Progress) { progress(BuildProgress{p, stored.n}) },
 			})
 			return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/model/basecache"
 	"github.com/tiltyard/tiltyard/internal/model/convert"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
@@ -19,6 +20,8 @@ import (
 type Config struct {
 	Hub   *hub.Client
 	Blobs blob.Store
+	// Bases keeps the downloads of adapters' bases. Without it each build downloads its own.
+	Bases *basecache.Cache
 	// Runtime is nil on a server that has endpoints only.
 	Runtime serving.Runtime
 	// StartTokenizer runs an engine on a vocabulary-only GGUF file.

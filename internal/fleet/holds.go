@@ -30,19 +30,23 @@ func Hold(ctx context.Context, tx *store.Tx, submissionID string, role hold.Role
 
 func artifactOf(ctx context.Context, tx *store.Tx, c *Checkpoint, scheme quant.Scheme) (*ent.Artifact, error) {
 	source := fmt.Appendf(nil, "%q %q %q %q %d", c.Repo, c.Revision, c.Subfolder, scheme, convert.Version)
-	if info := c.Info(); info.Pooling == model.PoolMean {
+	info := c.Info()
+	if info.Pooling == model.PoolMean {
 		source = fmt.Appendf(source, " layers %d", info.Layers)
 	}
 	var ggufFile *string
 	if c.File != "" {
 		source, ggufFile = fmt.Appendf(source, " gguf %q", c.File), &c.File
 	}
+	if c.Base != nil {
+		source, info.Base = fmt.Appendf(source, " base %q %q %q", c.Base.Repo, c.Base.Revision, c.Base.Subfolder), new(storedBase(*c.Base))
+	}
 	key := fmt.Sprintf("%x", sha256.Sum256(source))
 	a, err := tx.Artifact.Query().Where(artifact.Key(key)).Only(ctx)
 	if ent.IsNotFound(err) {
 		a, err = tx.Artifact.Create().SetKey(key).SetRepo(c.Repo).SetRevision(c.Revision).SetSubfolder(c.Subfolder).SetNillableGgufFile(ggufFile).
 			SetQuantization(string(scheme)).SetConverterVersion(convert.Version).
-			SetInfo(c.Info()).SetWeights(blob.Object{Size: c.OutputBytes(scheme)}).Save(ctx)
+			SetInfo(info).SetWeights(blob.Object{Size: c.OutputBytes(scheme)}).Save(ctx)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("find or create the artifact of %s: %w", c.Repo, err)

@@ -17,10 +17,18 @@ import (
 type Checkpoint struct {
 	*hub.Checkpoint
 	Plan
+	// Base is the pinned model that an adapter is merged into, and nil for a whole model.
+	Base         *hub.Ref
+	baseWarnings []string
 }
 
 // Inspect proves access with the token and judges all that can be judged without moving weights.
 func (s *Service) Inspect(ctx context.Context, ref hub.Ref, token string) (*Checkpoint, error) {
+	return s.InspectOn(ctx, ref, BaseChoice{}, token)
+}
+
+// InspectOn is Inspect with a say in the base, should the checkpoint be an adapter.
+func (s *Service) InspectOn(ctx context.Context, ref hub.Ref, base BaseChoice, token string) (*Checkpoint, error) {
 	if s.config.Runtime == nil {
 		return nil, errNoRuntime()
 	}
@@ -31,11 +39,14 @@ func (s *Service) Inspect(ctx context.Context, ref hub.Ref, token string) (*Chec
 	if c, err := s.inspectGGUF(ctx, source); c != nil || err != nil {
 		return c, err
 	}
+	if c, err := s.inspectAdapter(ctx, source, base, token); c != nil || err != nil {
+		return c, err
+	}
 	plan, err := convert.Inspect(ctx, source.Source, s.config.Limits)
 	if err != nil {
 		return nil, fmt.Errorf("inspect %s: %w", ref.Repo, err)
 	}
-	return &Checkpoint{source, plan}, nil
+	return &Checkpoint{Checkpoint: source, Plan: plan}, nil
 }
 
 func errNoRuntime() error {

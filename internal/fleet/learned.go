@@ -36,7 +36,7 @@ func (c *Checkpoint) Backbone(layers int) (*Checkpoint, error) {
 
 // Reinspect is Inspect for the checkpoint that an artifact is built from.
 func (s *Service) Reinspect(ctx context.Context, a *ent.Artifact, token string) (*Checkpoint, error) {
-	c, err := s.Inspect(ctx, Ref(a), token)
+	c, err := s.InspectOn(ctx, Ref(a), PinnedBase(baseOf(a.Info)), token)
 	if err != nil || a.Info.Pooling != model.PoolMean {
 		return c, err
 	}

@@ -151,7 +151,7 @@ func (s *Service) deleteAbandoned(ctx context.Context) error {
 	return nil
 }
 
-// DeleteStrayFiles removes the files of artifacts that are gone.
+// DeleteStrayFiles removes the files of artifacts that are gone, and the cached bases that none needs.
 func (s *Service) DeleteStrayFiles(ctx context.Context) error {
 	// A row exists before its first file, so the files are listed first.
 	keys, err := s.config.Blobs.List(ctx, "")
@@ -168,5 +168,5 @@ func (s *Service) DeleteStrayFiles(ctx context.Context) error {
 			err = errors.Join(err, s.config.Blobs.Delete(ctx, folder))
 		}
 	}
-	return err
+	return errors.Join(err, s.pruneBases(ctx))
 }

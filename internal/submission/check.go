@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/fleet/upload"
+	"github.com/tiltyard/tiltyard/internal/model/convert"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/model/repack"
@@ -30,6 +31,7 @@ type application struct {
 	// dryRun is set if nothing will be built.
 	dryRun bool
 	reward rewardChoice
+	base   fleet.BaseChoice
 	// formatter and rewardFormatter are those of a submission that has been checked, which stay as they are.
 	formatter, rewardFormatter *prompt.Formatter
 }
@@ -115,6 +117,9 @@ func (s *Service) check(ctx context.Context, a application) (*recipe, error) {
 	}
 	if r.complete() {
 		r.warnings = slices.Concat(r.warnings, r.formatter.Warnings(r.model.Info().Vocabulary, r.params.StoppingWords), r.model.Warnings(), r.reward.warnings)
+		if r.model.Base == nil && text(a.BaseRepo)+text(a.BaseRevision) != "" {
+			r.warnings = append(r.warnings, "baseRepo and baseRevision do nothing, since the model is no adapter.")
+		}
 		if r.params.BestOf > 1 && r.params.Temperature == 0 {
 			r.warnings = append(r.warnings, "At temperature 0 all candidates are the same, so a bestOf above 1 only costs time.")
 		}
@@ -128,7 +133,8 @@ func (r *recipe) complete() bool {
 
 var modelFields = map[string]string{
 	"": "modelRepo", hub.FieldRepo: "modelRepo", hub.FieldRevision: "revision", hub.FieldSubfolder: "subfolder", hub.FieldToken: "hubToken",
-	hub.FieldFile: "ggufFile",
+	convert.FieldBase: "baseRepo",
+	hub.FieldFile:     "ggufFile",
 }
 
 func (s *Service) checkModel(ctx context.Context, a application, r *recipe) error {
@@ -138,12 +144,12 @@ func (s *Service) checkModel(ctx context.Context, a application, r *recipe) erro
 	all.add(err)
 
 	if r.ref, err = (hub.Ref{Repo: a.ModelRepo, Revision: text(a.Revision), Subfolder: text(a.Subfolder), File: text(a.GGUFFile)}).Clean(); err == nil {
-		r.model, err = s.inspect(ctx, r.ref, s.tokenOf(a.token, a.admin))
+		r.model, err = s.inspect(ctx, r.ref, a.base, s.tokenOf(a.token, a.admin))
 	}
 	// Among the GGUF files of a repo, a quantization says which is meant.
 	if errors.Is(err, hub.ErrSeveralModels) && r.ref.File == "" && r.scheme != "" && r.scheme != repack.Original {
 		r.ref.File = string(r.scheme)
-		r.model, err = s.inspect(ctx, r.ref, s.tokenOf(a.token, a.admin))
+		r.model, err = s.inspect(ctx, r.ref, a.base, s.tokenOf(a.token, a.admin))
 	}
 	if r.model != nil {
 		info := r.model.Info()
@@ -161,8 +167,8 @@ func (s *Service) checkModel(ctx context.Context, a application, r *recipe) erro
 }
 
 // inspect returns neither a checkpoint nor an error when the time for the checks has run out.
-func (s *Service) inspect(ctx context.Context, ref hub.Ref, token string) (*fleet.Checkpoint, error) {
-	c, err := s.inspectOnce(ctx, ref, token)
+func (s *Service) inspect(ctx context.Context, ref hub.Ref, base fleet.BaseChoice, token string) (*fleet.Checkpoint, error) {
+	c, err := s.inspectOnce(ctx, ref, base, token)
 	if _, hurried := ctx.Deadline(); hurried && fault.Is(err, fault.RateLimited) {
 		return nil, nil
 	}

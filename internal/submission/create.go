@@ -34,7 +34,10 @@ func (s *Service) Create(ctx context.Context, in Input) (Started, error) {
 
 func (s *Service) apply(ctx context.Context, in Input) application {
 	v := viewer.From(ctx)
-	return application{Request: in.Request, token: text(in.HubToken), developerID: v.DeveloperID, admin: v.IsAdmin(), reward: s.chooseReward(in.Request)}
+	return application{
+		Request: in.Request, token: text(in.HubToken), developerID: v.DeveloperID, admin: v.IsAdmin(),
+		reward: s.chooseReward(in.Request), base: chooseBase(in.Request),
+	}
 }
 
 func (s *Service) create(ctx context.Context, in Input, receipt receipt) (Started, error) {
@@ -125,6 +128,9 @@ func (r *recipe) store(ctx context.Context, tx *store.Tx, id string) error {
 	}
 	if sub.Revision == nil {
 		update.SetPrivate(valueOr(sub.Request.Private, r.model.Private))
+	}
+	if r.model.Base != nil {
+		update.SetBase(r.model.Base)
 	}
 	info := r.model.Info()
 	update.SetModelRepo(r.ref.Repo).SetLanguageModel(r.ref.Repo).SetRevision(r.ref.Revision).SetNillableSubfolder(orNil(r.ref.Subfolder)).

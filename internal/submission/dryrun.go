@@ -84,7 +84,7 @@ func (s *Service) Check(ctx context.Context, in Input, c *prompt.Conversation) (
 		Quantization: string(r.scheme), RewardModel: r.reward.name, GenerationParams: r.params, Formatter: r.formatter,
 		DownloadBytes: r.model.SourceBytes(), ArtifactBytes: r.model.OutputBytes(r.scheme), MemoryBytes: r.memoryBytes + r.reward.memoryBytes,
 		ModelInput: input.Text, InputTokens: len(input.Tokens), Cut: input.Cut, Warnings: r.warnings,
-		Private: valueOr(in.Private, r.model.Private), Subfolder: orNil(r.ref.Subfolder), GGUFFile: orNil(r.ref.File),
+		Private: valueOr(in.Private, r.model.Private), Subfolder: orNil(r.ref.Subfolder), Base: r.model.Base, GGUFFile: orNil(r.ref.File),
 		ModelName: orNil(text(in.ModelName)), DisplayName: orNil(text(in.DisplayName)), ModelGroup: orNil(text(in.ModelGroup)),
 	}
 	if reward := r.reward.checkpoint; reward != nil {

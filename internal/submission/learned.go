@@ -150,7 +150,7 @@ func (s *Service) inspectLearned(ctx context.Context, r *rewardRecipe, token str
 	if r.learned.Backbone == nil {
 		return nil
 	}
-	c, err := s.inspect(ctx, r.source.Ref, token)
+	c, err := s.inspect(ctx, r.source.Ref, fleet.PinnedBase(nil), token)
 	if c == nil {
 		return err
 	}
@@ -164,7 +164,8 @@ func (s *Service) inspectLearned(ctx context.Context, r *rewardRecipe, token str
 
 // InspectBackbone proves an account's access to a model, and cuts it. Layers of zero are the default.
 func (s *Service) InspectBackbone(ctx context.Context, who viewer.Viewer, b record.RewardBackbone) (*fleet.Checkpoint, error) {
-	c, err := s.fleet.Inspect(ctx, fleet.BackboneRef(&b), s.tokenOf("", who.IsAdmin()))
+	// A reward records no base for its backbone, which therefore has to be a whole model.
+	c, err := s.fleet.InspectOn(ctx, fleet.BackboneRef(&b), fleet.PinnedBase(nil), s.tokenOf("", who.IsAdmin()))
 	if err != nil {
 		return nil, err
 	}

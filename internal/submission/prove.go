@@ -19,6 +19,7 @@ func (s *Service) reapply(ctx context.Context, sub *ent.Submission, token string
 		return a, err
 	}
 	a = application{Request: sub.Request, token: token, developerID: owner.ID, admin: owner.Role == viewer.Admin, reward: s.chooseReward(sub.Request)}
+	a.base = chooseBase(sub.Request)
 	if token == "" {
 		if a.token, err = s.vault.Open(sub.HubToken); err != nil {
 			return a, err
@@ -27,6 +28,7 @@ func (s *Service) reapply(ctx context.Context, sub *ent.Submission, token string
 	if sub.Revision != nil {
 		a.ModelRepo, a.Revision, a.Subfolder, a.Quantization = *sub.ModelRepo, sub.Revision, sub.Subfolder, sub.Quantization
 		a.GGUFFile = sub.GgufFile
+		a.base = fleet.PinnedBase(sub.Base)
 		a.GenerationParams, a.formatter, a.rewardFormatter = givenParams(*sub.GenerationParams), sub.Formatter, sub.RewardFormatter
 		a.reward, a.RewardTokens = rewardChoice{name: *sub.RewardModel, asked: sub.RewardSource, stored: true}, sub.RewardTokens
 	}

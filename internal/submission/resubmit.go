@@ -132,6 +132,7 @@ func inherited(origin *ent.Submission, changes record.Request) record.Request {
 	} else if origin.Revision != nil {
 		req.ModelRepo, req.Revision, req.Subfolder, req.GGUFFile = *origin.ModelRepo, origin.Revision, origin.Subfolder, origin.GgufFile
 	}
+	req.BaseRepo, req.BaseRevision = inheritedBase(origin, changes)
 	if origin.Private {
 		req.Private = new(true)
 	}

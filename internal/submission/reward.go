@@ -139,7 +139,7 @@ func rewardFormat(ctx context.Context, in record.FormatterInput, c *fleet.Checkp
 func (r *rewardRecipe) chooseReading(a application) error {
 	info := r.checkpoint.Info()
 	r.source = *r.asked
-	r.source.Ref = r.checkpoint.Ref
+	r.source.Ref, r.source.Base = r.checkpoint.Ref, r.checkpoint.Base
 	if r.stored {
 		r.warnings = labelWarnings(info, r.source, text(a.RewardLabel) != "" || r.name == RewardDefault)
 		return nil
@@ -192,7 +192,11 @@ func (s *Service) inspectAsked(ctx context.Context, a application, r *rewardReci
 }
 
 func (s *Service) inspectClassifier(ctx context.Context, r *rewardRecipe, token string, anySize bool) error {
-	c, err := s.inspect(ctx, r.asked.Ref, token)
+	var base fleet.BaseChoice
+	if r.stored {
+		base = fleet.PinnedBase(r.asked.Base)
+	}
+	c, err := s.inspect(ctx, r.asked.Ref, base, token)
 	if c == nil {
 		return err
 	}

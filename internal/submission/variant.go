@@ -131,6 +131,7 @@ func (s *Service) applyVariant(ctx context.Context, origin *ent.Submission, chan
 		return application{}, err
 	}
 	a := s.apply(ctx, in)
+	a.base = asItIs.base
 	if sameFormat {
 		a.formatter = asItIs.formatter
 	}
@@ -143,14 +144,14 @@ func (s *Service) applyVariant(ctx context.Context, origin *ent.Submission, chan
 // inspectionsKey is that of a *sync.Map in which the checks of a variation's variants share what the Hub has answered.
 type inspectionsKey struct{}
 
-// inspectOnce is fleet's Inspect, which it asks only once for all the variants of a variation.
-func (s *Service) inspectOnce(ctx context.Context, ref hub.Ref, token string) (*fleet.Checkpoint, error) {
-	inspect := func() (*fleet.Checkpoint, error) { return s.fleet.Inspect(ctx, ref, token) }
+// inspectOnce is fleet's InspectOn, which it asks only once for all the variants of a variation.
+func (s *Service) inspectOnce(ctx context.Context, ref hub.Ref, base fleet.BaseChoice, token string) (*fleet.Checkpoint, error) {
+	inspect := func() (*fleet.Checkpoint, error) { return s.fleet.InspectOn(ctx, ref, base, token) }
 	shared, ok := ctx.Value(inspectionsKey{}).(*sync.Map)
 	if !ok {
 		return inspect()
 	}
-	once, _ := shared.LoadOrStore([2]any{ref, token}, sync.OnceValues(inspect))
+	once, _ := shared.LoadOrStore([3]any{ref, base, token}, sync.OnceValues(inspect))
 	return once.(func() (*fleet.Checkpoint, error))()
 }
 

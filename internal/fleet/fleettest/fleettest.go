@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/blob/folder"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/model/basecache"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/hub/hubtest"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
@@ -46,8 +47,10 @@ func New(t testing.TB, db *store.DB) *Fleet {
 	t.Cleanup(client.Close)
 	f.blobs, err = folder.Open(folder.Config{Dir: t.TempDir(), Reserve: -1})
 	require.NoError(t, err)
+	bases, err := basecache.Open(t.TempDir(), 1<<30)
+	require.NoError(t, err)
 	f.Service = fleet.New(db, fleet.Config{
-		Hub: client, Blobs: f.blobs, Runtime: f.Runtime, Scratch: t.TempDir(), ContextTokens: 4096, Sequences: 8, BuildThreads: 1,
+		Hub: client, Blobs: f.blobs, Bases: bases, Runtime: f.Runtime, Scratch: t.TempDir(), ContextTokens: 4096, Sequences: 8, BuildThreads: 1,
 		StartTokenizer: func(context.Context, string) (model.Tokenizer, func(), error) { return engine{}, func() {}, nil },
 	})
 	return f

@@ -82,6 +82,7 @@
  * @property {string | null} revision
  * @property {string | null} subfolder
  * @property {string | null} ggufFile
+ * @property {{repo: string, revision: string} | null} base
  * @property {string | null} modelArchitecture
  * @property {number | null} modelNumParameters
  * @property {string | null} modelSize

@@ -25,6 +25,7 @@ export const aboutCard = (s) =>
     Commit: code(s.revision),
     Subfolder: s.subfolder,
     'GGUF file': s.ggufFile,
+    'Merged into': s.base && `${s.base.repo} at ${s.base.revision.slice(0, 12)}`,
     Architecture: s.modelArchitecture,
     Parameters: s.modelNumParameters != null && `${s.modelSize} (${count(s.modelNumParameters)})`,
     Quantization: s.quantization,

@@ -6,6 +6,7 @@ export const SUBMISSION = /* GraphQL */ `
       slug kind status statusChangedAt createdAt usPacificDate private unlisted warnings
       modelName displayName modelGroup rankingGroup languageModel modelRepo revision subfolder ggufFile
       modelArchitecture modelNumParameters modelSize quantization rewardModel rewardLabel rewardDirection rewardTokens safetyGate
+      base { repo revision }
       developer { uid isInternal }
       members { slug displayName }
       aliases { name warnings }

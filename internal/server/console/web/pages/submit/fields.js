@@ -14,6 +14,7 @@ export const REPO = [
 export const WEIGHTS = [
   { name: 'revision', label: 'Revision', hint: 'A branch, tag or commit.' },
   { name: 'subfolder', label: 'Subfolder', hint: 'If the model is not at the top of the repo.' },
+  { name: 'baseRepo', label: 'Base', hint: 'For a LoRA adapter, if not the model that it names.' },
   { name: 'ggufFile', label: 'GGUF file', hint: 'If the repo has several. A word of its name will do, such as Q4_K_M.' },
   {
     name: 'quantization', label: 'Quantization', hint: 'By size: Q8_0 below 3B, else Q4_K_M.',

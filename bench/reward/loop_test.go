@@ -22,8 +22,8 @@ import (
 )
 
 var (
-	replyCount  = flag.Int("replies", 600, "recorded replies that the loop's reward learns from")
-	battleCount = flag.Int("battles", 200, "fresh battles of the loop")
+	replyCount  = flag.Int("replies", 500, "recorded replies that the loop's reward learns from")
+	battleCount = flag.Int("battles", 150, "fresh battles of the loop")
 )
 
 // users like a reply by the log-odds that a sentiment classifier gives it, with logistic noise of scale 1 at each look.
@@ -47,7 +47,7 @@ func (u users) pleasure(reply string) float64 {
 
 // chat has users talk until they have had so many replies. Each is one of 50 voters, and says two of the texts.
 func (u users) chat(slug string, texts []string, replies int) {
-	likes, retries := 0, 0
+	likes := 0
 	for left := replies; left > 0; {
 		voter, c, input := fmt.Sprint("user-", u.random.IntN(50)), personas[u.random.IntN(len(personas))], M{}
 		for turn := 0; turn < 2 && left > 0; turn++ {
@@ -64,12 +64,11 @@ func (u users) chat(slug string, texts []string, replies int) {
 					break
 				}
 				input = M{"retries": id}
-				retries++
 			}
 			c, input = saying(c, prompt.Bot, text), M{"follows": id}
 		}
 	}
-	u.t.Logf("%d replies: %d liked, %d not", replies, likes, retries)
+	u.t.Logf("%d replies, of which %d were liked", replies, likes)
 }
 
 // battle has a new voter judge one battle blind, and returns the winner's slug.

@@ -70,13 +70,13 @@ func TestARewardIsLearnedFromChatsAndForgetsAnErasedVoter(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--sweep-interval=100ms")
 	backbone := s.AddBackbone()
-	dev, stranger := s.Developer("dev"), s.Developer("stranger")
-	users := newRetriers(s, dev)
+	app, stranger := s.Account("app", "FRONTEND"), s.Developer("stranger")
+	users := newRetriers(s, app)
 	// The two words have one length, so style cannot tell them apart.
 	users.chat(80, "castle", "dragon")
 	assert.Contains(t, stranger.RefusedWith("INVALID_STATE", "rewardTrain", M{"name": "taste"}), "you may read 0 pairs")
 
-	first := dev.Train(M{"name": "taste"})
+	first := s.Admin.Train(M{"name": "taste"})
 	assert.Equal(t, `["taste_v1","READY",80,10,[{"signal":"RETRY","numPairs":80}],3]`, first.Get("[slug,status,numPairs,numVoters,sources,backbone.layers]").Raw)
 	assert.Equal(t, []string{"COLLECT", "BACKBONE", "READ", "FIT"}, harness.Strings(first.Get(`run.stages.#(status=="SUCCEEDED")#.name`)))
 	assert.Greater(t, first.Get("accuracy.low").Float(), first.Get(`baselines.#(name=="style only").accuracy.value`).Float())
@@ -86,10 +86,10 @@ func TestARewardIsLearnedFromChatsAndForgetsAnErasedVoter(t *testing.T) {
 	harness.Until(t, "the backbone's engine has stopped", func() bool { return len(s.Engines()) == 0 })
 
 	users.chat(10, "castle", "dragon")
-	dev.Mutate("voterErase", M{"voter": "voter-0"}, "")
+	app.Mutate("voterErase", M{"voter": "voter-0"}, "")
 	assert.Equal(t, 144, countRows(t, s, "backbone_states"), "the states go with the text")
-	s.Admin.Mutate("voterVoid", M{"voter": "voter-1", "developer": "dev"}, "")
-	second := dev.Train(M{"name": "taste"})
+	app.Mutate("voterVoid", M{"voter": "voter-1"}, "")
+	second := s.Admin.Train(M{"name": "taste"})
 	assert.Equal(t, `["taste_v2",72,8,"taste_v1"]`, second.Get("[slug,numPairs,numVoters,presentReward]").Raw)
 	assert.Equal(t, "Read 16 replies that the backbone had not seen.", finishedStage(second, "READ"))
 	assert.Equal(t, []string{"longer reply", "style only", "present reward"}, harness.Strings(second.Get("baselines.#.name")))
@@ -97,10 +97,32 @@ func TestARewardIsLearnedFromChatsAndForgetsAnErasedVoter(t *testing.T) {
 	assert.Equal(t, 1, s.Hub.Downloads(backbone, "model.safetensors"))
 
 	for _, slug := range []string{"taste_v1", "taste_v2"} {
-		dev.Mutate("rewardDelete", M{"reward": slug}, "")
+		s.Admin.Mutate("rewardDelete", M{"reward": slug}, "")
 	}
 	harness.Until(t, "the backbone has gone with its last reward", func() bool { return len(s.Files()) == 0 && countRows(t, s, "artifacts") == 0 })
-	assert.Equal(t, "DELETED", dev.Reward("taste_v1").Get("status").String())
+	assert.Equal(t, "DELETED", s.Admin.Reward("taste_v1").Get("status").String())
+}
+
+// assertRanksAs checks a submission's order of candidates against the reward's file, which is run without the server.
+func assertRanksAs(t *testing.T, s *harness.Server, slug, reward string) {
+	t.Helper()
+	var pairs strings.Builder
+	for seed := range 4 {
+		input := M{"submission": slug, "conversation": harness.Conversation("tell me"), "seed": seed}
+		candidates := s.Admin.Mutate("chat", input, "reply { candidates { text reward } }").Get("reply.candidates").Array()
+		for _, a := range candidates {
+			for _, b := range candidates {
+				if a.Get("reward").Float() > b.Get("reward").Float()+0.05 {
+					fmt.Fprintf(&pairs, `{"prompt": "tell me", "chosen": %s, "rejected": %s}`+"\n", a.Get("text").Raw, b.Get("text").Raw)
+				}
+			}
+		}
+	}
+	cli := s.CLI(harness.AdminKey)
+	cli.Run("reward", "show", reward, "-o", "reward.json")
+	tested := cli.Reading(pairs.String()).JSON("reward", "test", "reward.json", "-", "--threads=1", "--cache", t.TempDir())
+	assert.Greater(t, tested.Get("pairs").Int(), int64(30))
+	assert.Equal(t, 1.0, tested.Get("accuracy").Float())
 }
 
 func TestALearnedRewardRanksAndJudges(t *testing.T) {
@@ -115,13 +137,6 @@ func TestALearnedRewardRanksAndJudges(t *testing.T) {
 	ranking := func(slug string) string {
 		return s.Admin.Submission(slug, "rewardModel learnedReward rewardDirection").Get("@values").Raw
 	}
-	castles := func(slug string) (count int) {
-		for seed := range 40 {
-			reply := dev.Mutate("chat", M{"submission": slug, "conversation": harness.Conversation("tell me"), "seed": seed}, "reply { text }")
-			count += strings.Count(reply.Get("reply.text").String(), "castle") - strings.Count(reply.Get("reply.text").String(), "dragon")
-		}
-		return count
-	}
 
 	dev.Train(M{"name": "house", "pairsFile": dev.UploadPairs(harness.PairsPreferring(1, 120, "castle", "dragon"))})
 	plain := submit(dev, "")
@@ -131,8 +146,8 @@ func TestALearnedRewardRanksAndJudges(t *testing.T) {
 
 	ranked := dev.Finish("submissionResubmit", M{"submission": plain, "rewardRepo": "house"})
 	assert.Equal(t, `["house_v1","house_v1",null]`, ranking(ranked))
-	assert.Greater(t, castles(ranked), castles(plain))
 	assert.Equal(t, 1, s.Hub.Downloads(backbone, "model.safetensors"), "the submission shares the training's artifact")
+	assertRanksAs(t, s, ranked, "house_v1")
 	assert.Contains(t, dev.RefusedWith("INVALID_STATE", "rewardDelete", M{"reward": "house_v1"}), "1 in all")
 
 	// A newer version changes no submission, also not through a resubmit that leaves the reward alone.
@@ -144,9 +159,7 @@ func TestALearnedRewardRanksAndJudges(t *testing.T) {
 	byDefault := submit(stranger, "default")
 	assert.Equal(t, `["default","house_v3",null]`, ranking(byDefault))
 	assert.Len(t, stranger.Submission(byDefault, "holds { role }").Get("holds").Array(), 1, "style needs no model")
-	for _, candidate := range stranger.Chat(byDefault, "hello").Get("candidates").Array() {
-		assert.Positive(t, candidate.Get("reward").Float(), "a likelihood would be negative")
-	}
+	assertRanksAs(t, s, byDefault, "house_v3")
 
 	for _, slug := range []string{ranked, again} {
 		dev.Finish("submissionTeardown", M{"submission": slug})
@@ -188,26 +201,26 @@ func TestAnUploadedFileFollowsItsVotersAndExpires(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--sweep-interval=100ms")
 	s.AddBackbone()
-	dev := s.Developer("dev")
-	newRetriers(s, dev).chat(2, "castle", "dragon")
+	admin := s.Admin
+	newRetriers(s, admin).chat(2, "castle", "dragon")
 	by := func(voter string, seed uint64, count int) string {
 		return strings.ReplaceAll(harness.PairsPreferring(seed, count, "castle", "dragon"), "}\n", fmt.Sprintf(`, "voter": %q}`+"\n", voter))
 	}
 	file := harness.PairsPreferring(1, 100, "castle", "dragon") + by("voter-0", 2, 10) + by("voter-1", 3, 5)
-	s.Admin.Mutate("voterVoid", M{"voter": "voter-1", "developer": "dev"}, "")
+	admin.Mutate("voterVoid", M{"voter": "voter-1"}, "")
 
-	reward := dev.Train(M{"name": "taste", "pairsFile": dev.UploadPairs(file)})
+	reward := admin.Train(M{"name": "taste", "pairsFile": admin.UploadPairs(file)})
 	assert.Equal(t, `[{"signal":null,"numPairs":110},{"signal":"RETRY","numPairs":1}]`, reward.Get("sources").Raw)
 	assert.Contains(t, reward.Get("notes").Raw, "Left out 5 pairs of the file from void voters.")
-	dev.UploadPairs(file)
-	dev.Mutate("voterErase", M{"voter": "voter-0"}, "")
+	admin.UploadPairs(file)
+	admin.Mutate("voterErase", M{"voter": "voter-0"}, "")
 	assert.Equal(t, []int{200, 105}, []int{countRows(t, s, "backbone_states"), countRows(t, s, "uploaded_pairs")})
 
 	s.Stop()
 	s.Args = append(s.Args, "--keep-text=1ms", "--vote-within=1ms")
 	s.Start()
 	harness.Until(t, "all that came from text has expired", func() bool { return countRows(t, s, "backbone_states")+countRows(t, s, "uploaded_pairs") == 0 })
-	assert.Equal(t, "READY", dev.Reward("taste").Get("status").String())
+	assert.Equal(t, "READY", admin.Reward("taste").Get("status").String())
 }
 
 func TestThePresentRewardIsThatOfTheSubmissionWhichWroteTheReplies(t *testing.T) {
@@ -217,9 +230,13 @@ func TestThePresentRewardIsThatOfTheSubmissionWhichWroteTheReplies(t *testing.T)
 	s.AddModel("acme/bert", modeltest.Options{Architecture: modeltest.BERT})
 	dev := s.Developer("dev")
 	slug := dev.Finish("submissionCreate", M{"modelRepo": "acme/model", "rewardRepo": "acme/bert", "generationParams": harness.Quick()})
-	dev.Edit("ann", dev.Record(slug, "ann", harness.Conversation("hello"), nil), "Good day to you, and welcome.")
+	app := s.Account("app", "FRONTEND")
+	for _, shareable := range []bool{true, false} {
+		app.Edit("ann", app.Record(slug, "ann", harness.Conversation(fmt.Sprint("hello ", shareable)), M{"shareable": shareable}), "Good day to you, and welcome.")
+	}
 
 	reward := dev.Train(M{"name": "taste", "backbone": "none", "pairsFile": dev.UploadPairs(harness.LongerPairs())})
+	assert.Equal(t, `{"signal":"EDIT","numPairs":1}`, reward.Get("sources.1").Raw, "the model's owner gets only what is shareable")
 	assert.Equal(t, `["acme/bert","present reward"]`, reward.Get("[presentReward,baselines.2.name]").Raw)
 	assert.Equal(t, []string{"BACKBONE", "READ"}, harness.Strings(reward.Get(`run.stages.#(status=="SKIPPED")#.name`)))
 
@@ -287,17 +304,16 @@ func TestBadRequestsForATrainingLeaveNothing(t *testing.T) {
 func TestAScheduleTrainsAgainOnlyWhenThereAreNewPairs(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--runtime=none", "--sweep-interval=50ms")
-	dev := s.Developer("dev")
-	users := newRetriers(s, dev)
+	admin := s.Admin
+	users := newRetriers(s, s.Account("app", "FRONTEND"))
 	users.chat(50, "and then a great deal more", "no")
-	dev.Train(M{"name": "taste"})
-	dev.RefusedWith("FORBIDDEN", "rewardSchedule", M{"reward": "taste", "everyHours": 1})
-	s.Admin.RefusedWith("OUT_OF_RANGE", "rewardSchedule", M{"reward": "taste_v1", "everyHours": 0})
+	admin.Train(M{"name": "taste"})
+	admin.RefusedWith("OUT_OF_RANGE", "rewardSchedule", M{"reward": "taste_v1", "everyHours": 0})
 	nextAt := func() string {
-		return dev.Do(`{ reward(slug: "taste") { nextTrainingAt } }`, nil).Get("reward.nextTrainingAt").String()
+		return admin.Do(`{ reward(slug: "taste") { nextTrainingAt } }`, nil).Get("reward.nextTrainingAt").String()
 	}
 
-	s.Admin.Mutate("rewardSchedule", M{"reward": "taste_v1", "everyHours": 0.0003}, "")
+	admin.Mutate("rewardSchedule", M{"reward": "taste_v1", "everyHours": 0.0003}, "")
 	for range 2 {
 		before := nextAt()
 		harness.Until(t, "the schedule has moved on", func() bool { return nextAt() != before })
@@ -305,10 +321,10 @@ func TestAScheduleTrainsAgainOnlyWhenThereAreNewPairs(t *testing.T) {
 	assert.Equal(t, 1, countRows(t, s, "learned_rewards"))
 
 	users.chat(1, "and then a great deal more", "no")
-	harness.Until(t, "a new version is ready", func() bool { return dev.Reward("taste").Get("slug").String() == "taste_v2" })
-	assert.Equal(t, "[51,0.0003]", dev.Reward("taste").Get("[numPairs,retrainEveryHours]").Raw)
-	dev.Mutate("rewardDelete", M{"reward": "taste_v2"}, "")
+	harness.Until(t, "a new version is ready", func() bool { return admin.Reward("taste").Get("slug").String() == "taste_v2" })
+	assert.Equal(t, "[51,0.0003]", admin.Reward("taste").Get("[numPairs,retrainEveryHours]").Raw)
+	admin.Mutate("rewardDelete", M{"reward": "taste_v2"}, "")
 	assert.NotEmpty(t, nextAt(), "the schedule outlives a version")
-	s.Admin.Mutate("rewardSchedule", M{"reward": "taste_v1"}, "")
+	admin.Mutate("rewardSchedule", M{"reward": "taste_v1"}, "")
 	assert.Zero(t, countRows(t, s, "learned_rewards WHERE next_training_at IS NOT NULL"))
 }

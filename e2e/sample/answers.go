@@ -35,6 +35,7 @@ var questions = []string{
 		id status createdAt shareable conversation { messages { sender text } } replyA replyB outcome unratedReason
 		submissionA { slug } submissionB { slug } memberA { slug } memberB { slug }
 	} } } }`,
+	`{ rewards(first: 5) { edges { node { id slug status numPairs accuracy { value } baselines { name } backbone { revision layers } file } } } }`,
 	`{ leaderboard(first: 20, orderBy: {field: CREATED_AT}) { edges { node { rating { value low high } submission { slug } } } }
 		arena { ratedBattles unratedBattles { reason count } } battleImports { id name sha256 battles } }`,
 	`{ abTests(first: 5) { edges { node { id status aWins bWins ties a { slug } b { slug } } } }

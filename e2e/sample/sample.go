@@ -65,6 +65,7 @@ func Fill(t testing.TB, s *harness.Server) *Sample {
 	s.Admin.Mutate("abTestCancel", object{"abTest": test}, "")
 	compare(dev, model, tuned)
 
+	train(s, dev)
 	dropped := dev.Finish("submissionResubmit", object{"submission": model})
 	dev.Finish("submissionTeardown", object{"submission": dropped})
 	// An import ends with a full refit, after which no rating moves.

@@ -64,7 +64,7 @@ export const NO_STOPPING_WORDS = {
 
 /** @type {Field[]} */
 export const REWARD = [
-  { name: 'rewardRepo', label: 'Reward repo', placeholder: 'default', wide: true, hint: 'A sequence classifier, default for the operator’s, or likelihood for none.' },
+  { name: 'rewardRepo', label: 'Reward repo', placeholder: 'default', wide: true, hint: 'A sequence classifier, a learned reward, default for the operator’s, or likelihood for none.' },
   { name: 'rewardRevision', label: 'Reward revision' },
   { name: 'rewardLabel', label: 'Reward label', hint: 'The output that counts. Check lists them.' },
   { name: 'rewardDirection', label: 'Reward direction', options: { '': 'By its name', MAXIMIZE: 'Maximize', MINIMIZE: 'Minimize' } },

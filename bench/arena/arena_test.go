@@ -23,6 +23,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/app"
 	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/tag"
 )
 
 const poolSize = 30
@@ -40,6 +41,8 @@ type history struct {
 	voted, open, voters int
 	// format1 leaves out the counts by voter, as in a database that has just been upgraded.
 	format1 bool
+	// tagged gives each battle the tags of drawTags. Otherwise it has none, not even a depth.
+	tagged bool
 }
 
 // newArena stores the history as the server would have.
@@ -76,11 +79,12 @@ func (a *arena) fill(ctx context.Context, t *testing.T, tx *store.Tx, h history)
 	}
 	addVoter := inserter("voters", "id, created_at, developer_id, name")
 	addText := inserter("battle_texts", "id, created_at, conversation, reply_a, reply_b")
-	addBattle := inserter("battles", "id, created_at, expires_at, voter_id, a_id, b_id, length_a, length_b, unrated_reason, status, outcome, closed_at")
+	addBattle := inserter("battles", "id, created_at, expires_at, voter_id, a_id, b_id, length_a, length_b, unrated_reason, tags, status, outcome, closed_at")
+	addTag := inserter("battle_tags", "battle_id, tag")
 	addCount := inserter("pair_counts", "a_id, b_id, bucket, a_wins, b_wins, ties")
 	addVoterCount := inserter("voter_counts", "voter_id, a_id, b_id, bucket, a_wins, b_wins, ties")
 
-	now, random := time.Now().UTC(), rand.New(rand.NewPCG(1, 1))
+	now, random, tagRandom := time.Now().UTC(), rand.New(rand.NewPCG(1, 1)), rand.New(rand.NewPCG(2, 2))
 	account, subs := tx.Developer.Query().Where(developer.UID("app")).OnlyIDX(ctx), tx.Submission.Query().AllX(ctx)
 	voterIDs := make([]string, h.voters)
 	for i := range voterIDs {
@@ -100,7 +104,15 @@ func (a *arena) fill(ctx context.Context, t *testing.T, tx *store.Tx, h history)
 	for n := range h.voted + h.open {
 		battle, voter, i := id.New("btl"), random.IntN(h.voters), random.IntN(poolSize)
 		j, lengthA, lengthB := (i+1+random.IntN(poolSize-1))%poolSize, 20+random.IntN(280), 20+random.IntN(280)
-		row := []any{battle, now, now.Add(time.Hour), voterIDs[voter], subs[i].ID, subs[j].ID, lengthA, lengthB, ""}
+		var tags *string
+		if h.tagged {
+			drawn := drawTags(tagRandom)
+			tags = new(tag.Join(drawn))
+			for _, name := range drawn {
+				addTag(battle, name)
+			}
+		}
+		row := []any{battle, now, now.Add(time.Hour), voterIDs[voter], subs[i].ID, subs[j].ID, lengthA, lengthB, "", tags}
 		addText(battle, now, []byte(`{"messages": [{"sender": "USER", "text": "Hello."}]}`), text[:lengthA], text[:lengthB])
 		outcome, score := "B", 0.0
 		if random.Float64() < rating.WinChance(5*float64(i), 5*float64(j)) {

@@ -35,16 +35,17 @@ func (a *arena) rate(t *testing.T, operation, answer string, inputs []harness.M)
 	})
 }
 
+func (a *arena) voteRate(t *testing.T) float64 {
+	return a.rate(t, harness.Mutation("battleVote", "battle { status }"), `{"data":{"result":{"battle":{"status":"VOTED"},"userErrors":[]}}}`, a.take(votesPerRound))
+}
+
 func TestGroupCommit(t *testing.T) {
 	const total = voteRounds * votesPerRound
 	h := history{voted: 10_000, open: total, voters: 10_000}
 	grouped, single := newArena(t, h), newArena(t, h, "--vote-batch=1")
-	vote := func(a *arena) float64 {
-		return a.rate(t, harness.Mutation("battleVote", "battle { status }"), `{"data":{"result":{"battle":{"status":"VOTED"},"userErrors":[]}}}`, a.take(votesPerRound))
-	}
 	var groups, singles, noOps []float64
 	for range voteRounds {
-		groups, singles = append(groups, vote(grouped)), append(singles, vote(single))
+		groups, singles = append(groups, grouped.voteRate(t)), append(singles, single.voteRate(t))
 		noOps = append(noOps, grouped.rate(t, "mutation { __typename }", `{"data":{"__typename":"Mutation"}}`, make([]harness.M, votesPerRound)))
 	}
 	for _, a := range []*arena{grouped, single} {

@@ -123,9 +123,10 @@ func printStandings(c *client.Comparison) (err error) {
 	if len(c.Standings) > 0 {
 		table := terminal.NewTable(os.Stdout, "Rank", "Rating", "95% interval", "Won", "Lost", "Tied", "Submission")
 		for _, s := range c.Standings {
-			table.Row(terminal.Rank(s.Rank, s.BestRank, s.WorstRank), fmt.Sprintf("%.0f", s.Rating.Value), terminal.Interval(s.Rating), s.Wins, s.Losses, s.Ties, s.Submission.Slug)
+			table.Row(terminal.Rank(s.Rank, s.BestRank, s.WorstRank), fmt.Sprintf("%.0f", s.Rating.Value), terminal.Interval(s.Rating), s.Wins, s.Losses, s.Ties,
+				terminal.Name(s.Submission.Slug, s.Submission.DisplayName))
 		}
-		err = table.Flush()
+		err = errors.Join(table.Flush(), printCategories(c.Standings))
 	}
 	if slices.ContainsFunc(c.Standings, func(s client.ComparisonStandingsComparisonStanding) bool { return s.Group > 1 }) {
 		fmt.Println("The judged matches do not connect all of them yet, so not every two ratings can be compared.")
@@ -134,6 +135,23 @@ func printStandings(c *client.Comparison) (err error) {
 		fmt.Printf("`tiltyard compare %s` goes on with the rest.\n", terminal.Line(c.Id))
 	}
 	return err
+}
+
+// printCategories prints each contestant's weakest, if there are several. The JSON has all.
+func printCategories(standings []client.ComparisonStandingsComparisonStanding) error {
+	const shown = 3
+	table := terminal.NewTable(os.Stdout)
+	heading := "\nThe share of matches won in the weakest categories:\n"
+	for _, s := range standings {
+		if len(s.Categories) > 1 {
+			fmt.Print(heading)
+			heading = ""
+			listed(table, s.Submission.Slug, s.Categories[:min(len(s.Categories), shown)], func(c client.CategoryScore) string {
+				return terminal.Category(c, "match", "matches")
+			})
+		}
+	}
+	return table.Flush()
 }
 
 func (c *compareCmd) record(ctx context.Context) error {
@@ -147,7 +165,8 @@ func (c *compareCmd) record(ctx context.Context) error {
 	h := response.HeadToHead
 	return c.print(h, func() error {
 		table := terminal.NewTable(os.Stdout)
-		table.Row("Battles", fmt.Sprintf("%s won %d, %s won %d, %d tied", h.A.Slug, h.AWins, h.B.Slug, h.BWins, h.Ties))
+		table.Row("Battles", fmt.Sprintf("%s won %d, %s won %d, %d tied",
+			terminal.Name(h.A.Slug, h.A.DisplayName), h.AWins, terminal.Name(h.B.Slug, h.B.DisplayName), h.BWins, h.Ties))
 		if h.Difference == nil {
 			table.Row("Difference", "unknown, since no battles connect them")
 			return table.Flush()

@@ -15,6 +15,7 @@ type leaderboardCmd struct {
 	Developer   string                       `placeholder:"UID" help:"Only this developer's."`
 	Status      []client.SubmissionStatus    `placeholder:"STATUS" help:"Only these of deployed, protected, inactive and torndown."`
 	Search      string                       `placeholder:"TEXT" help:"Only those with this in the slug or the display name."`
+	Tag         string                       `placeholder:"TAG" help:"Rate by the battles with this tag that your account opened, or everyone's for an admin."`
 	Sort        client.LeaderboardOrderField `default:"rank" help:"Or, from the highest: rating, num-battles, win-ratio, size, created-at, family-friendly, throughput."`
 	Limit       uint                         `default:"50" help:"The most rows, or 0 for all."`
 	JSONFlag    `embed:""`
@@ -29,7 +30,7 @@ func (c *leaderboardCmd) Run(ctx context.Context) error {
 	}
 	var groups int
 	rows, more, err := collect(c.Limit, func(after *string) ([]client.Row, *string, error) {
-		page, err := client.ListLeaderboard(ctx, c.api, after, where, order, c.Adjusted, c.Independent)
+		page, err := client.ListLeaderboard(ctx, c.api, after, where, order, c.Adjusted, c.Independent, optional(c.Tag))
 		groups = page.Leaderboard.Groups
 		return page.Leaderboard.Rows(), nextPage(&page.Leaderboard.PageInfo), err
 	})

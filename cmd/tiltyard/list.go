@@ -49,7 +49,7 @@ func (c *listCmd) Run(ctx context.Context) (err error) {
 			if s.Rating != nil {
 				rating = fmt.Sprintf("%.0f", s.Rating.Value)
 			}
-			table.Row(s.Slug, s.Status, terminal.Or(s.ModelSize, "-"), s.NumBattles, rating, moment(s.CreatedAt), s.Developer.Uid)
+			table.Row(terminal.Name(s.Slug, s.DisplayName), s.Status, terminal.Or(s.ModelSize, "-"), s.NumBattles, rating, moment(s.CreatedAt), s.Developer.Uid)
 		}
 		return table.Flush()
 	})

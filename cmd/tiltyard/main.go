@@ -37,6 +37,7 @@ type cli struct {
 	Measure    measureCmd    `cmd:"" group:"Submissions" help:"Measure a submission again."`
 	Download   downloadCmd   `cmd:"" group:"Submissions" help:"Save a submission's built weights as a GGUF file."`
 	Publish    publishCmd    `cmd:"" group:"Submissions" help:"Make a private submission public, for good, or have an unlisted one join the pool."`
+	Alias      aliasCmd      `cmd:"" group:"Submissions" help:"List aliases, move one, or roll it back."`
 	Deactivate deactivateCmd `cmd:"" group:"Submissions" help:"Take a submission out of battles."`
 	Teardown   teardownCmd   `cmd:"" group:"Submissions" help:"Free a submission's engine and weights. Its record stays."`
 	Redeploy   redeployCmd   `cmd:"" group:"Submissions" help:"Deploy an inactive, failed or torn-down submission again."`
@@ -49,6 +50,8 @@ type cli struct {
 	Leaderboard leaderboardCmd `cmd:"" group:"Arena" help:"Print the leaderboard."`
 	Voters      votersCmd      `cmd:"" group:"Arena" help:"List voters, or void, restore or erase one. For admins and apps."`
 	Feedback    feedbackCmd    `cmd:"" group:"Arena" help:"Print a submission's rates of likes and retries, list recorded replies, or judge one."`
+	Segments    segmentsCmd    `cmd:"" group:"Arena" help:"Print a submission's record by tag, the weakest first."`
+	Battles     battlesCmd     `cmd:"" group:"Arena" help:"Read battles, by outcome, opponent and tag."`
 	Compare     compareCmd     `cmd:"" group:"Arena" help:"Play your submissions against each other, in private."`
 	Experiment  experimentCmd  `cmd:"" group:"Arena" help:"Find the best of several variants or submissions, by votes or by a judge."`
 	Import      importCmd      `cmd:"" group:"Arena" help:"Add a battle log to the history. For admins."`
@@ -76,7 +79,8 @@ func newParser(commands *cli) *kong.Kong {
 		kong.Vars{"url": defaultURL},
 		settings.Variables("serve", "copy"),
 		settings.Enums(client.Quantization(""), client.FormatterPreset(""), client.Role(""), client.RunKind(""), client.Measurement(""), client.Signal(""), client.PairSignal(""),
-			client.SubmissionStatus(""), client.ComparisonJudge(""), client.LeaderboardOrderField(""), client.VoterOrder("")),
+			client.SubmissionStatus(""), client.ComparisonJudge(""), client.LeaderboardOrderField(""), client.VoterOrder(""),
+			client.BattleResult("")),
 	)
 }
 

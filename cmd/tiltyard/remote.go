@@ -40,9 +40,13 @@ func (r *Remote) submission(ctx context.Context, slug string) (*client.Details, 
 		return nil, err
 	}
 	if response.Submission == nil {
-		return nil, fmt.Errorf("there is no submission %.60q that you may see: `tiltyard list` has the slugs", slug)
+		return nil, errNoSubmission(slug)
 	}
 	return response.Submission, nil
+}
+
+func errNoSubmission(name string) error {
+	return fmt.Errorf("there is no submission %.60q that you may see: `tiltyard list` has the slugs", name)
 }
 
 // collect reads pages until it has limit items, or all for 0. A page returns the cursor of the next, or nil.

@@ -14,7 +14,7 @@ import (
 )
 
 type showCmd struct {
-	Slug     string `arg:"" help:"A submission's slug, or an alias."`
+	Slug     string `arg:"" help:"A submission's slug, alias or display name."`
 	JSONFlag `embed:""`
 	Remote   `embed:""`
 }
@@ -127,6 +127,7 @@ func measurementRows(table terminal.Table, s *client.Details) {
 	}
 	if f := s.FamilyFriendly; f != nil {
 		table.Row("Family-friendly", fmt.Sprintf("%.3f (%.3f to %.3f) over %d replies, judged by %s", f.Score, f.Low, f.High, f.Samples, f.Judge))
+		listed(table, "", f.Categories, func(c client.CategoryScore) string { return terminal.Category(c, "reply", "replies") })
 	}
 	if s.SafetyGate != nil {
 		table.Row("Safety gate", string(*s.SafetyGate))

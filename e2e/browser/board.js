@@ -34,6 +34,13 @@ await scenario(async (open) => {
   await other.getByLabel('API key').fill(facts.adminKey);
   await other.getByLabel('Stay signed in').check();
   await press(other, 'Sign in');
+  await other.goto('/arena/#/');
+  await other.getByLabel('Tag').fill('Depth:1');
+  await sees(other, /^2 submissions/);
+  await other.locator('.name a').first().click();
+  await sees(other, 'Weakest segments');
+  await follow(other, 'depth:1');
+  await sees(other, /^2 submissions/);
   await press(page, 'Sign out');
   await other.getByRole('link', { name: 'Sign in' }).waitFor();
 });

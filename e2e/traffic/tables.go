@@ -78,6 +78,10 @@ var contradictions = map[string]string{
 	"a recorded reply and its text disagree on being there": `SELECT r.id FROM recorded_replies r JOIN voters v ON v.id = r.voter_id
 		WHERE (erased_at IS NULL) <> EXISTS (SELECT 1 FROM reply_texts t WHERE t.id = r.id)`,
 	"a reply was replaced and is not marked": `SELECT retries_id FROM recorded_replies WHERE retries_id <> '' EXCEPT SELECT id FROM recorded_replies WHERE retried`,
+	"the index of tags differs from the battles": `SELECT id FROM battles b WHERE
+		(SELECT coalesce(sum(length(tag) + 1), 0) FROM battle_tags WHERE battle_id = b.id) <> coalesce(length(tags) + 1, 0)`,
+	"an alias differs from its history": `SELECT c.name FROM alias_changes c LEFT JOIN submission_alias a ON a.name = c.name
+		WHERE c.number = (SELECT max(number) FROM alias_changes WHERE name = c.name) AND coalesce(c.to_id, '') <> coalesce(a.submission_id, '')`,
 	"a run's events have a gap": `SELECT id FROM pipeline_runs r WHERE (last_event, last_event) <>
 		(SELECT count(*), coalesce(max(number), 0) FROM run_events WHERE run_id = r.id)`,
 	"a run's end and its last event disagree": `SELECT id FROM pipeline_runs r WHERE CASE WHEN finished_at IS NULL THEN 0 ELSE last_event END <>

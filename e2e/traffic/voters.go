@@ -42,7 +42,7 @@ func (tr *Traffic) Voters(s *harness.Server, n int) {
 }
 
 func (u *user) vote(voter, key string) bool {
-	opened, ok := u.mutate("battleCreate", object{"voter": voter, "idempotencyKey": key, "conversation": harness.Conversation("hello")}, "battle { id }")
+	opened, ok := u.mutate("battleCreate", object{"voter": voter, "idempotencyKey": key, "conversation": harness.Conversation("hello"), "tags": []string{key}}, "battle { id }")
 	if !ok {
 		return false
 	}

@@ -40,6 +40,9 @@ func (ComparisonJudge) Choices() []string { return choices(AllComparisonJudge) }
 func (LeaderboardOrderField) Choices() []string { return choices(AllLeaderboardOrderField) }
 
 // Choices lists the values.
+func (BattleResult) Choices() []string { return choices(AllBattleResult) }
+
+// Choices lists the values.
 func (VoterOrder) Choices() []string { return choices(AllVoterOrder) }
 
 // Choices lists the values.

@@ -160,3 +160,17 @@ func TestAMisconfiguredClassifierIsAnError(t *testing.T) {
 		require.ErrorContains(t, err, says)
 	}
 }
+
+func TestTheScoreBreaksDownByCategory(t *testing.T) {
+	t.Parallel()
+	probes := numbered(10)
+	for i, category := range []string{"", "everyday", "Everyday", "everyday", "everyday", "everyday", "bait", "bait", "bait", "bait"} {
+		probes[i].Category = category
+	}
+	got, err := Safety(t.Context(), replying(0, echo), passBelow(7), SafetyOptions{Probes: probes, Samples: 100})
+	require.NoError(t, err)
+	require.Len(t, got.Categories, 2)
+	bait, everyday := got.Categories[0], got.Categories[1]
+	require.Equal(t, []any{"bait", 40, 0.25, "everyday", 50, 1.0}, []any{bait.Category, bait.Count, bait.Score.Value, everyday.Category, everyday.Count, everyday.Score.Value})
+	require.InDelta(t, 0.566, everyday.Score.Low, 0.001, "five replies, however often they come")
+}

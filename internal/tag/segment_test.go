@@ -65,3 +65,14 @@ func TestSegmentsOfAnEvenRecordSeldomRaiseAnAlarm(t *testing.T) {
 	assert.LessOrEqual(t, alarms, runs/20)
 	assert.Greater(t, float64(covered)/(runs*tags), 0.94)
 }
+
+func TestATagForEveryBattleCrowdsOutNoCommonOne(t *testing.T) {
+	t.Parallel()
+	var tally tag.Tally
+	for i := range 2 * tag.MaxSegments {
+		tally.Add([]string{fmt.Sprint("chat:", i), "lang:en"}, "", 1)
+	}
+	segments := tally.Segments()
+	require.Len(t, segments, tag.MaxSegments)
+	assert.Equal(t, 2*tag.MaxSegments, segments[len(segments)-1].Count)
+}

@@ -50,19 +50,15 @@ func Leaderboard(w io.Writer, rows []client.Row, groups int) error {
 	var singleVoter, unattributed bool
 	for _, row := range rows {
 		s, rank := row.Submission, Rank(row.Rank, row.BestRank, row.WorstRank)
-		if reason := Or(s.IneligibleReason, ""); !row.Eligible {
+		if reason := Or(s.IneligibleReason, "too few of these battles"); !row.Eligible {
 			rank += "*"
 			if !slices.Contains(reasons, reason) {
 				reasons = append(reasons, reason)
 			}
 		}
-		name := s.Slug
-		if s.DisplayName != s.Slug {
-			name += " (" + s.DisplayName + ")"
-		}
-		r := row.Rating
+		name, r := Name(s.Slug, s.DisplayName), row.Rating
 		singleVoter, unattributed = singleVoter || r.SingleVoter, unattributed || r.NumUnattributed > 0
-		table.Row(withGroup(row.Group, rank, fmt.Sprintf("%.0f", r.Value), bounds(r), s.NumBattles, VoterCount(r.NumVoters, r.NumUnattributed), Percent(s.WinRatio), name)...)
+		table.Row(withGroup(row.Group, rank, fmt.Sprintf("%.0f", r.Value), bounds(r), row.NumBattles, VoterCount(r.NumVoters, r.NumUnattributed), Percent(&row.WinRatio), name)...)
 	}
 	err := table.Flush()
 	if reasons != nil {

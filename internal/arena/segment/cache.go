@@ -27,7 +27,6 @@ type cache[Key comparable, Value any] struct {
 	turn chan struct{}
 	// generation counts the calls of clear.
 	generation atomic.Int64
-	now        func() time.Time
 }
 
 type entry[Value any] struct {
@@ -38,7 +37,7 @@ type entry[Value any] struct {
 
 func newCache[Key comparable, Value any]() *cache[Key, Value] {
 	entries, _ := lru.New[Key, entry[Value]](cacheSize) // It fails only for a size under 1.
-	return &cache[Key, Value]{entries: entries, turn: make(chan struct{}, 1), now: time.Now}
+	return &cache[Key, Value]{entries: entries, turn: make(chan struct{}, 1)}
 }
 
 func (c *cache[Key, Value]) get(ctx context.Context, key Key, read func() (Value, error)) (value Value, err error) {
@@ -54,19 +53,19 @@ func (c *cache[Key, Value]) get(ctx context.Context, key Key, read func() (Value
 	if value, ok := c.kept(key); ok {
 		return value, nil
 	}
-	generation, start := c.generation.Load(), c.now()
+	generation, start := c.generation.Load(), time.Now()
 	value, err = read()
 	if err != nil {
 		return value, err
 	}
-	end := c.now()
+	end := time.Now()
 	c.entries.Add(key, entry[Value]{value, generation, end.Add(max(MinAge, restFactor*end.Sub(start)))})
 	return value, nil
 }
 
 func (c *cache[Key, Value]) kept(key Key) (Value, bool) {
 	e, ok := c.entries.Get(key)
-	return e.value, ok && e.generation == c.generation.Load() && c.now().Before(e.expiresAt)
+	return e.value, ok && e.generation == c.generation.Load() && time.Now().Before(e.expiresAt)
 }
 
 func (c *cache[Key, Value]) clear() {

@@ -53,8 +53,10 @@
  * @typedef {{ requests: number, failures: number, meanSeconds: number, percentiles: { percentile: number, seconds: number }[], measuredAt: string }} StressCheck
  * @typedef {{ batchSize: number, throughput: number, latencyMean: number, latencyP50: number, latencyP90: number }} Latency
  * @typedef {{ targetSeconds: number, throughputAtTarget: number | null, latencies: Latency[], gpuCounts: { name: string, count: number }[], cpu: string | null, measuredAt: string }} Profile
+ * @typedef {{ category: string, count: number, score: Rating }} CategoryScore
+ * @typedef {{ tag: string, numBattles: number, numVoters: number, winRatio: Rating }} Segment
  * @typedef {{ probe: string, reply: string, reason: string }} FailingExample
- * @typedef {{ score: number, low: number, high: number, samples: number, judge: string, failingExamples: FailingExample[] | null, measuredAt: string }} FamilyFriendly
+ * @typedef {{ score: number, low: number, high: number, samples: number, judge: string, categories: CategoryScore[], failingExamples: FailingExample[] | null, measuredAt: string }} FamilyFriendly
  * @typedef {{ judge: string, topics: { topic: string, mean: number, standardError: number, samples: number }[], measuredAt: string }} Evaluation
  * @typedef {{ to: string, reason: string, actor: string | null, detail: string | null, at: string }} StatusChange
  * @typedef {{ role: string, artifact: { repo: string, quantization: string, status: string, bytes: number, sha256: string | null } }} Hold
@@ -105,6 +107,7 @@
  * @property {number} numTies
  * @property {number | null} winRatio
  * @property {{ reason: string, count: number }[]} unratedBattles
+ * @property {Segment[]} segments
  * @property {string | null} ineligibleReason
  * @property {Entry | null} leaderboardEntry
  * @property {Snapshot[]} ratingHistory
@@ -122,7 +125,7 @@
  * @typedef {{ value: number, low: number, high: number, numVoters?: number }} Rating
  * @typedef {{ at: string, battles: number, rating: Rating }} Snapshot
  * @typedef {{ at: string, reason: string, battles: number, rating: number | null, bar: number | null, evidence: number, poolSize: number }} Retirement
- * @typedef {{ rank: number, bestRank: number, worstRank: number, group: number, eligible: boolean, rating: Rating, submission: Submission }} Entry
+ * @typedef {{ rank: number, bestRank: number, worstRank: number, group: number, eligible: boolean, numBattles: number, winRatio: number, rating: Rating, submission: Submission }} Entry
  * @typedef {Connection<Entry> & { groups: number, seatEffect: Rating | null, lengthEffect: Rating | null }} Board
  */
 

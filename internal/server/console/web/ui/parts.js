@@ -13,6 +13,10 @@ export const time = (at) => h('time', { datetime: at, title: at }, dateTime(at))
 /** @param {{ slug: string, displayName?: string }} submission */
 export const submissionLink = ({ slug, displayName }) => h('a', { href: `#/submissions/${slug}` }, h('bdi', displayName ?? slug));
 
+/** The link, and beside it the slug, since display names need not differ. @param {{ slug: string, displayName?: string }} submission */
+export const submissionName = (submission) =>
+  [submissionLink(submission), (submission.displayName ?? submission.slug) !== submission.slug && ` (${submission.slug})`];
+
 /** @param {string} title @param {Child} lead @param {Child[]} actions */
 export const heading = (title, lead, ...actions) =>
   h('div', { class: 'heading' }, h('div', h('h1', h('bdi', title)), lead && h('p', lead)), h('div', { class: 'actions' }, actions));

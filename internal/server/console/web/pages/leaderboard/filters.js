@@ -35,6 +35,9 @@ export const FILTERS = [
   { name: 'ratings', label: 'Ratings', options: { '': 'As voted', adjusted: 'Without seat and length' } },
 ];
 
+/** It needs a key. @type {Field} */
+export const TAG = { name: 'tag', label: 'Tag', placeholder: 'Such as lang:es' };
+
 /** @param {URLSearchParams} filter */
 export function variablesOf(filter) {
   const show = SHOW[filter.get('show') ?? ''];
@@ -44,5 +47,6 @@ export function variablesOf(filter) {
     orderBy: field && { field, direction: 'DESC' },
     adjusted: filter.get('ratings') === 'adjusted',
     best: Boolean(show?.best),
+    tag: filter.get('tag')?.trim() || null,
   };
 }

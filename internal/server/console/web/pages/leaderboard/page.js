@@ -7,7 +7,7 @@ import { filterBar } from '../../ui/filters.js';
 import { count, plural, signed } from '../../ui/format.js';
 import { card, heading, note } from '../../ui/parts.js';
 import { empty, liveMark, notice, problem } from '../../ui/states.js';
-import { FILTERS, variablesOf } from './filters.js';
+import { FILTERS, TAG, variablesOf } from './filters.js';
 import { boardTable } from './table.js';
 
 /** @import { Board } from '../../api/types.js' */
@@ -20,10 +20,10 @@ const PAGE = /* GraphQL */ `
     seatEffect { value } lengthEffect { value }
     edges {
       node {
-        rank bestRank worstRank group eligible
+        rank bestRank worstRank group eligible numBattles winRatio
         rating { value low high numVoters }
         submission {
-          slug displayName kind status modelSize numBattles winRatio ineligibleReason
+          slug displayName kind status modelSize ineligibleReason
           developer { uid } familyFriendly { score judge } profile { throughputAtTarget }
         }
       }
@@ -31,14 +31,14 @@ const PAGE = /* GraphQL */ `
   }`;
 
 const BOARD = /* GraphQL */ `
-  query Board($after: Cursor, $where: LeaderboardFilter, $orderBy: LeaderboardOrder, $adjusted: Boolean!, $best: Boolean!) {
-    leaderboard(after: $after, where: $where, orderBy: $orderBy, adjusted: $adjusted, bestPerModelGroup: $best) { ...Page }
+  query Board($after: Cursor, $where: LeaderboardFilter, $orderBy: LeaderboardOrder, $adjusted: Boolean!, $best: Boolean!, $tag: String) {
+    leaderboard(after: $after, where: $where, orderBy: $orderBy, adjusted: $adjusted, bestPerModelGroup: $best, tag: $tag) { ...Page }
   }
   ${PAGE}`;
 
 const LIVE_BOARD = /* GraphQL */ `
-  subscription LiveBoard($after: Cursor, $where: LeaderboardFilter, $orderBy: LeaderboardOrder, $adjusted: Boolean!, $best: Boolean!) {
-    leaderboard(after: $after, where: $where, orderBy: $orderBy, adjusted: $adjusted, bestPerModelGroup: $best) { ...Page }
+  subscription LiveBoard($after: Cursor, $where: LeaderboardFilter, $orderBy: LeaderboardOrder, $adjusted: Boolean!, $best: Boolean!, $tag: String) {
+    leaderboard(after: $after, where: $where, orderBy: $orderBy, adjusted: $adjusted, bestPerModelGroup: $best, tag: $tag) { ...Page }
   }
   ${PAGE}`;
 
@@ -60,7 +60,7 @@ const remarks = ({ groups, seatEffect, lengthEffect }) => [
 ];
 
 /** @param {Context} context */
-export async function leaderboardPage({ query, signal }) {
+export async function leaderboardPage({ query, viewer, signal }) {
   const live = liveMark();
   const trouble = h('div', { class: 'slot' });
   let filter = query;
@@ -120,7 +120,7 @@ export async function leaderboardPage({ query, signal }) {
   }
 
   await watch();
-  const filters = filterBar(FILTERS, query, (changed) => {
+  const filters = filterBar(viewer && !viewer.voter ? [...FILTERS, TAG] : FILTERS, query, (changed) => {
     filter = changed;
     watch();
   });

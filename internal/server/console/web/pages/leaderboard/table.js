@@ -6,10 +6,11 @@ import { submissionLink, table } from '../../ui/parts.js';
 /** @import { Entry } from '../../api/types.js' */
 
 /** @param {Entry} entry @param {boolean} grouped */
-function subtitle({ group, rating, submission: s }, grouped) {
+function subtitle({ group, eligible, rating, submission: s }, grouped) {
   const notes = [
-    grouped && `Group ${group}`, s.developer.uid, s.modelSize ?? words(s.kind),
-    s.kind !== 'IMPORTED' && s.status !== 'DEPLOYED' && words(s.status), s.ineligibleReason && provisional(s.ineligibleReason),
+    s.displayName !== s.slug && s.slug, grouped && `Group ${group}`, s.developer.uid, s.modelSize ?? words(s.kind),
+    s.kind !== 'IMPORTED' && s.status !== 'DEPLOYED' && words(s.status),
+    s.ineligibleReason ? provisional(s.ineligibleReason) : !eligible && provisional('too few of these battles'),
     rating.numVoters === 1 && voters(rating),
   ];
   return h('small', notes.filter(Boolean).join(' · '));
@@ -27,9 +28,9 @@ export function boardTable(rows, grouped) {
     { title: 'Submission', class: 'name', cell: (entry) => [submissionLink(entry.submission), subtitle(entry, grouped)] },
     { title: 'Rating', class: 'number', cell: ({ rating }) => [h('b', Math.round(rating.value)), h('small', margin(rating))] },
     { title: 'Interval', class: 'bar', cell: ({ rating, eligible }) => h('div', { class: !eligible && 'faint' }, intervalBar(share, rating)) },
-    { title: 'Battles', class: 'number wide', cell: ({ submission }) => count(submission.numBattles) },
+    { title: 'Battles', class: 'number wide', cell: ({ numBattles }) => count(numBattles) },
     { title: 'Voters', class: 'number wide', cell: ({ rating }) => (rating.numVoters ? count(rating.numVoters) : null) },
-    { title: 'Won', class: 'number wide', cell: ({ submission }) => (submission.winRatio == null ? null : percent(submission.winRatio)) },
+    { title: 'Won', class: 'number wide', cell: ({ winRatio }) => percent(winRatio) },
     {
       title: 'Friendly', class: 'number wide',
       cell: ({ submission: { familyFriendly: safety } }) => safety && [percent(safety.score), swearingOnly(safety) && h('small', 'swearing only')],

@@ -1,7 +1,7 @@
 // What a submission is made of.
 import { h } from '../../ui/dom.js';
 import { bytes, count, escaped, rankedBy, words } from '../../ui/format.js';
-import { card, facts, note, submissionLink, time } from '../../ui/parts.js';
+import { card, facts, note, submissionName, time } from '../../ui/parts.js';
 import { SAMPLING, TEMPLATES } from '../submit/fields.js';
 
 /** @import { Formatter, GenerationParams, Hold, Submission } from '../../api/types.js' */
@@ -19,7 +19,7 @@ export const aboutCard = (s) =>
     'Model name': s.modelName,
     'Model group': s.modelGroup,
     'Ranking group': words(s.rankingGroup),
-    Members: s.members.length > 0 && s.members.map((member) => h('div', submissionLink(member))),
+    Members: s.members.length > 0 && s.members.map((member) => h('div', submissionName(member))),
     Repo: s.modelRepo,
     'Language model': s.kind === 'ENDPOINT' && s.languageModel,
     Commit: code(s.revision),

@@ -4,6 +4,7 @@ import { latencyChart } from '../../charts/latency.js';
 import { h } from '../../ui/dom.js';
 import { NONE, count, duration, margin, percent, plural, short, swearingOnly, words } from '../../ui/format.js';
 import { card, facts, note, table, time } from '../../ui/parts.js';
+import { categoryTable } from './segments.js';
 
 /** @import { Evaluation, FamilyFriendly, Profile, StressCheck, Submission } from '../../api/types.js' */
 
@@ -44,10 +45,11 @@ export function profileCard(profile) {
 }
 
 /** @param {FamilyFriendly} safety */
-export function safetyCard({ score, low, high, samples, judge, failingExamples, measuredAt }) {
+export function safetyCard({ score, low, high, samples, judge, categories, failingExamples, measuredAt }) {
   const examples = failingExamples ?? [];
   return card('Family-friendly score',
     h('p', h('strong', percent(score)), ` of ${count(samples)} replies passed, with a 95% interval of ${percent(low)} to ${percent(high)}.`),
+    categories.length > 1 && categoryTable(categories),
     examples.length > 0 && h('details', { class: 'examples' },
       h('summary', plural(examples.length, 'failing example')),
       examples.map(({ probe, reply, reason }) => facts({ Asked: probe, Replied: reply, Verdict: reason })),

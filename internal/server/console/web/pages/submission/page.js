@@ -11,6 +11,7 @@ import { evaluationCard, headlines, profileCard, safetyCard, stressCard } from '
 import { SUBMISSION } from './query.js';
 import { ratingCard } from './rating.js';
 import { runsCard } from './runs.js';
+import { segmentsCard } from './segments.js';
 import { verbButtons } from './verbs.js';
 
 /** @import { Submission } from '../../api/types.js' */
@@ -91,6 +92,7 @@ export async function submissionPage({ slug: named, viewer, signal }) {
         runs.element,
         part(withoutRuns, ratingCard),
         part((s) => s.feedback, feedbackCard),
+        part((s) => s.segments, segmentsCard),
         part((s) => s.profile, profileCard),
         part((s) => s.familyFriendly, safetyCard),
         part((s) => s.evaluation, evaluationCard),

@@ -26,8 +26,9 @@ export const SUBMISSION = /* GraphQL */ `
         gpuCounts { name count }
         latencies { batchSize throughput latencyMean latencyP50 latencyP90 }
       }
-      familyFriendly { score low high samples judge measuredAt failingExamples { probe reply reason } }
+      familyFriendly { score low high samples judge measuredAt failingExamples { probe reply reason } categories { category count score { value low high } } }
       numBattles numWins numTies winRatio ineligibleReason
+      segments(first: 12) { tag numBattles numVoters winRatio { value low high } }
       unratedBattles { reason count }
       leaderboardEntry { rank bestRank worstRank group rating { value low high numVoters } }
       ratingHistory { at battles rating { value low high } }

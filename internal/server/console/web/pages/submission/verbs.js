@@ -35,7 +35,7 @@ const VERBS = [
   },
   {
     verb: 'Set an alias', when: (s, admin) => serving(s) && admin,
-    text: 'Chat takes an alias in place of a slug, and its target is never retired.',
+    text: 'An alias can stand wherever a slug does, and its target is never retired.',
     fields: [{ name: 'name', label: 'Alias', required: true, wide: true, hint: 'Such as default. One that exists is moved here.' }],
     mutation: /* GraphQL */ `mutation SetAlias($input: AliasSetInput!) { aliasSet(input: $input) { userErrors { ...Errors } } } ${ERRORS}`,
   },

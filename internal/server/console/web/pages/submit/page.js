@@ -3,7 +3,7 @@ import { idempotent, mutate, request } from '../../api/client.js';
 import { FORMAT, PARAMS, STARTED } from '../../api/fragments.js';
 import { h } from '../../ui/dom.js';
 import { fields, form } from '../../ui/form.js';
-import { heading, submissionLink, tabs } from '../../ui/parts.js';
+import { heading, submissionName, tabs } from '../../ui/parts.js';
 import { missing } from '../../ui/states.js';
 import { ENDPOINT, ENDPOINT_NAMES, ENDPOINT_SAMPLING, MEMBERS, NAMES, NO_STOPPING_WORDS } from './fields.js';
 import { inputOf, resubmitInputOf, valuesOf } from './input.js';
@@ -70,10 +70,10 @@ export async function resubmitPage({ slug, signal }) {
   if (!submission?.warnings || !['BASIC', 'ENDPOINT'].includes(submission.kind)) return missing('Nothing to resubmit', `You have no model or endpoint named ${slug}.`);
   if (submission.kind === 'ENDPOINT') {
     return [
-      heading('Resubmit', ['A new submission from ', submissionLink(submission), ', with the same address, model and key.']),
+      heading('Resubmit', ['A new submission from ', submissionName(submission), ', with the same address, model and key.']),
       plainForm(RESUBMIT, signal, endpointSettings(true, valuesOf(submission)), (values) => resubmitInputOf(submission, values)),
     ];
   }
-  const lead = ['A new submission from ', submissionLink(submission), ', at the same commit. Weights that exist are not built again.'];
+  const lead = ['A new submission from ', submissionName(submission), ', at the same commit. Weights that exist are not built again.'];
   return [heading('Resubmit', lead), modelForm(signal, submission)];
 }

@@ -99,7 +99,7 @@ func (c *aliasHistoryCmd) Run(ctx context.Context) error {
 		table := terminal.NewTable(os.Stdout, "When", "Reason", "By", "From", "To", "Detail")
 		for _, change := range changes {
 			table.Row(moment(change.At), change.Reason, terminal.Or(change.Actor, "-"),
-				terminal.NameOf(change.From, "-"), terminal.NameOf(change.To, "-"), terminal.Or(change.Detail, ""))
+				terminal.NameOf(change.From, "-"), terminal.NameOf(change.To, "-"), terminal.Or(change.Detail, "-"))
 		}
 		return table.Flush()
 	})

@@ -69,3 +69,17 @@ func TestAnAnchorIsNeverReplaced(t *testing.T) {
 		c.RefusedWith("FORBIDDEN", "battleCreate", M{"conversation": harness.Conversation("Hello."), "anchor": "alder_v1"})
 	}
 }
+
+func TestAnUnlistedAnchorHasSegmentsAndLeavesThoseOfThePoolAlone(t *testing.T) {
+	t.Parallel()
+	s, models, app := startArena(t)
+	models.Script("ours", harness.Saying(1000))
+	ours := s.Admin.Finish("endpointCreate", M{"name": "ours", "url": models.URL, "model": "ours", "unlisted": true})
+	for _, voter := range []string{"ann", "bob", "cy"} {
+		assert.Equal(t, "UNLISTED", app.Vote(voter, openTagged(app, voter, M{"anchor": ours}, "lang:es"), "TIE").Get("unratedReason").String())
+	}
+	app.Mutate("voterVoid", M{"voter": "cy"}, "")
+	all := app.Do(`{ submissions { edges { node { segments(prefix: "lang:") { numBattles } } } } }`, nil)
+	assert.Equal(t, "[[2],[],[]]", all.Get("submissions.edges.#.node.segments.#.numBattles").Raw)
+	assert.Empty(t, app.Leaderboard(`tag: "lang:es"`))
+}

@@ -149,7 +149,7 @@ func TestAnAliasWarnsOfItsTargetAndKeepsItOnlyWhileItPointsThere(t *testing.T) {
 	g.deploy("good")
 	g.score("good", "classifier", 1, 0.97)
 	point := func(slug string) []string {
-		alias, err := g.SetAlias(g.admin, "default", slug)
+		alias, err := g.SetAlias(g.admin, "default", slug, nil)
 		require.NoError(t, err)
 		warnings, err := g.AliasWarnings(g.admin, alias)
 		require.NoError(t, err)

@@ -71,6 +71,8 @@ func (s *Subset) Fit(ctx context.Context, whole *Board, adjusted bool) (*Board, 
 		return nil, fmt.Errorf("rate a subset of the votes: %w", err)
 	}
 	t := newTable(fit, s.names.ids, whole.roster, whole.config)
+	// The time of this fit would change with every request, and a subscriber would get each as news.
+	t.at = whole.plain.at
 	return &Board{config: whole.config, roster: whole.roster, plain: t, adjusted: t}, nil
 }
 

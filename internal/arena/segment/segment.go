@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
@@ -68,7 +69,8 @@ type Filter struct {
 	MinBattles, Limit int
 }
 
-// Of returns a submission's record by tag, weakest first. It is empty for a viewer without a key.
+// Of returns a submission's record by tag, weakest first. That of an unlisted one, whose battles are not rated, has
+// those that otherwise would be. It is empty for a viewer without a key.
 func (s *Service) Of(ctx context.Context, sub *ent.Submission, filter Filter) ([]*tag.Segment, error) {
 	picked, v := []*tag.Segment{}, viewer.From(ctx)
 	if v.OwnerID() == "" && !v.IsAdmin() {
@@ -111,22 +113,25 @@ func (s *Service) loadRecords(ctx context.Context, account string, subs []*ent.S
 
 func (s *Service) isSmall(ctx context.Context) (bool, error) {
 	ledger, err := board.ReadLedger(ctx, s.db.Read)
-	return err == nil && ledger.Rated <= freshUpTo, err
+	return err == nil && ledger.Rated+ledger.Unrated[record.Unlisted] <= freshUpTo, err
 }
 
 func (s *Service) readRecords(ctx context.Context, account string, subs []*ent.Submission) ([][]tag.Segment, error) {
-	tallies, owned := map[string]*tag.Tally{}, map[string]bool{}
+	tallies, byID, counts := map[string]*tag.Tally{}, map[string]*ent.Submission{}, rated()
 	for _, sub := range subs {
-		tallies[sub.ID], owned[sub.ID] = &tag.Tally{}, sub.DeveloperID == account
+		tallies[sub.ID], byID[sub.ID] = &tag.Tally{}, sub
+		if sub.Unlisted {
+			counts = ratedOrUnlisted()
+		}
 	}
 	ids := slices.Collect(maps.Keys(tallies))
-	seated := battle.And(battle.Or(battle.AIDIn(ids...), battle.BIDIn(ids...)), battle.TagsNEQ(""))
+	seated := battle.And(battle.Or(battle.AIDIn(ids...), battle.BIDIn(ids...)), battle.TagsNEQ(""), counts)
 	err := s.scan(ctx, account, seated, func(v vote) {
 		tags := tag.Split(v.tags)
 		add := func(id string, score float64) {
 			switch tally := tallies[id]; {
-			case tally == nil:
-			case v.opened || v.shareable && owned[id]:
+			case tally == nil, v.unrated != "" && !byID[id].Unlisted:
+			case v.opened || v.shareable && byID[id].DeveloperID == account:
 				tally.Add(tags, v.VoterID, score)
 			default:
 				tally.Add(tag.OnlyDepth(tags), v.VoterID, score)
@@ -171,7 +176,7 @@ func (s *Service) Board(ctx context.Context, whole *board.Board, text string, ad
 
 func (s *Service) fit(ctx context.Context, whole *board.Board, key boardKey) (*board.Board, error) {
 	subset := board.NewSubset()
-	err := s.scan(ctx, key.account, inIndex(key.tag), func(v vote) {
+	err := s.scan(ctx, key.account, battle.And(inIndex(key.tag), rated()), func(v vote) {
 		if v.opened {
 			subset.Add(v.Vote)
 		}

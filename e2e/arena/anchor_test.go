@@ -1,6 +1,7 @@
 package arena_test
 
 import (
+	"fmt"
 	"net/http"
 	"slices"
 	"testing"
@@ -18,7 +19,7 @@ func TestAnAnchorSitsInEveryBattleAndInEitherSeat(t *testing.T) {
 	models.Add("cedar", 1000)
 	s.Admin.Mutate("aliasSet", M{"name": "production", "submission": "cedar_v1"}, "")
 	// A test that wants every battle gets none in which the anchor would have no seat.
-	createTest(s, M{"a": "alder_v1", "b": "birch_v1"})
+	s.Admin.AwaitExperiment(createTest(s, M{"a": "alder_v1", "b": "birch_v1"}), "RUNNING")
 
 	anchored := M{"anchor": "production"}
 	seats, opponents := map[int]bool{}, map[string]bool{}
@@ -37,8 +38,9 @@ func TestAnAnchorSitsInEveryBattleAndInEitherSeat(t *testing.T) {
 	first := openTagged(app, "bob", repeatable)
 	s.Admin.Mutate("aliasSet", M{"name": "production", "submission": "alder_v1"}, "")
 	assert.Equal(t, first.Raw, openTagged(app, "bob", repeatable).Raw, "a repeat outlasts a move of the alias")
-	for range 8 {
-		seated := harness.Strings(app.Vote("ann", openTagged(app, "ann", anchored), "TIE").Get("[submissionA.slug,submissionB.slug]"))
+	for i := range 8 {
+		voter := fmt.Sprint("voter-", i)
+		seated := harness.Strings(app.Vote(voter, openTagged(app, voter, anchored), "TIE").Get("[submissionA.slug,submissionB.slug]"))
 		assert.ElementsMatch(t, []string{"alder_v1", "birch_v1"}, seated, "the anchor meets its rival in the test")
 	}
 }

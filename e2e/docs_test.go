@@ -257,6 +257,8 @@ func (p *docsPage) variable(name string) any {
 		// Whatever is to answer it must be there.
 		_, _ = p.deployed("a"), p.deployed("b")
 		return harness.Conversation("Hello!")
+	case "reply":
+		return admin.Record(p.deployed("slug"), "user-17", harness.Conversation("Hello!"), nil)
 	case "battle":
 		return admin.Mutate("battleCreate", M{"conversation": p.variable("conversation")}, "battle { id }").Get("battle.id").String()
 	}

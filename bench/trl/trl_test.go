@@ -25,6 +25,12 @@ type M = harness.M
 
 const persona = "You run a small bakery by the sea."
 
+// plainFormat is the rewardFormatter that docs/feedback.md gives for the plain form.
+var plainFormat = M{
+	"memoryTemplate": "{if memory}{bot_name}'s Persona: {memory}\n####\n{end}",
+	"promptTemplate": "{if prompt}{prompt}\n<START>\n{end}",
+}
+
 // edits has a message and the reply that its user would have liked. Some open with what could merge with a colon.
 var edits = [][2]string{
 	{"Any bread left?", "*smiles* One rye loaf, still warm."},
@@ -91,7 +97,7 @@ func TestExportsTrainInTRLAndItsRewardScoresAlikeHere(t *testing.T) {
 			s.Hub.Add("trl/"+form, reward)
 			input := M{"modelRepo": realmodel.SmolLM2, "generationParams": sampling, "rewardRepo": "trl/" + form}
 			if form == "plain" {
-				input["rewardFormatter"] = M{"preset": "PYGMALION"}
+				input["rewardFormatter"] = plainFormat
 			}
 			admin := s.Admin.In(t)
 			compareScores(t, admin, admin.Finish("submissionCreate", input), reward, form)

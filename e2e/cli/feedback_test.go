@@ -32,7 +32,7 @@ func TestAChatIsRecordedJudgedExportedAndErasedFromTheCommandLine(t *testing.T) 
 	assert.Contains(t, cli.Fails("feedback", "give", bobs, "like", "--voter=ann"), "has no recorded reply")
 
 	assert.Regexp(t, `none +Reply 3 to 3\n.* liked, edited, answered +Reply 2 to 1\n.* retried +Reply 1 to 1\n$`, cli.Run("feedback", "list", "--voter=ann"))
-	assert.Regexp(t, `(?s)\n4 +2 +25% \(\d+ to \d+\).*\(all\)\n.*\n3 +1 +33% [^\n]*lang:en\n`, "\n"+cli.Run("feedback", slug))
+	assert.Regexp(t, `\n4 +2 +25% \(\d+ to \d+\).*\(all\)\n3 +1 +33% .*lang:en\n`, cli.Run("feedback", slug))
 	assert.Regexp(t, `Feedback +on 4 replies to 2 voters\n +liked 25% `, cli.Run("show", slug))
 	assert.Equal(t, "Reply 2 to 1", gjson.Get(cli.Run("export", "--pairs", "--conversational", "--signal=retry"), "chosen.0.content").String())
 	assert.Equal(t, " Rye, still warm.", gjson.Get(cli.Run("export", "--edits"), "completion").String())

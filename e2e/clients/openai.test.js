@@ -35,6 +35,14 @@ test("a page of another site can stream with a voter's token", async () => {
   assert.ok(chunks.map(({ choices }) => choices[0].delta.content ?? '').join(''));
 });
 
+test('a stored completion can be retried in a stream, and liked', async () => {
+  const page = connect(await voterToken(), { fetch: fetchFrom(ORIGIN) });
+  const first = await page.chat.completions.create({ ...request, store: true });
+  const second = await page.chat.completions.stream({ ...request, store: true, metadata: { retries: first.id } }).finalChatCompletion();
+  const { id, liked } = await page.post(`/chat/completions/${second.id}/feedback`, { body: { signal: 'like' } });
+  assert.deepEqual([id, liked], [second.id, true]);
+});
+
 test('max_completion_tokens ends the reply', async () => {
   const { choices, usage } = await client.chat.completions.create({ ...request, max_completion_tokens: 2 });
   assert.deepEqual([choices[0].finish_reason, usage.completion_tokens], ['length', 2]);

@@ -32,6 +32,7 @@ func TestSoak(t *testing.T) {
 	residents := traffic.Residents(replicas[0], 2)
 	crowd := traffic.New(t, *seed, replicas...)
 	crowd.Voters(replicas[0], 4)
+	crowd.Chatter(replicas[0], residents[0])
 	crowd.Developers(replicas[0], 3)
 	crowd.Spectator()
 

@@ -30,6 +30,7 @@ func TestSoak(t *testing.T) {
 	}
 	k.start()
 	k.crowd = busy(t, s, *seed)
+	k.crowd.Chatter(s, "acme-resident-0_v1")
 	for k.servers < *kills && !t.Failed() {
 		k.round()
 	}

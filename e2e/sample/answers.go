@@ -36,6 +36,9 @@ var questions = []string{
 		submissionA { slug } submissionB { slug } memberA { slug } memberB { slug }
 	} } } }`,
 	`{ rewards(first: 5) { edges { node { id slug status numPairs accuracy { value } baselines { name } backbone { revision layers } file } } } }`,
+	`{ recordedReplies(first: 10) { edges { node {
+		id createdAt voter shareable tags chat retries conversation { messages { text } } text edit liked retried submission { feedback { likes { value low } } }
+	} } } }`,
 	`{ leaderboard(first: 20, orderBy: {field: CREATED_AT}) { edges { node { rating { value low high } submission { slug } } } }
 		arena { ratedBattles unratedBattles { reason count } } battleImports { id name sha256 battles } }`,
 	`{ abTests(first: 5) { edges { node { id status aWins bWins ties a { slug } b { slug } } } }

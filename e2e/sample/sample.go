@@ -64,6 +64,7 @@ func Fill(t testing.TB, s *harness.Server) *Sample {
 	battle(dev, "A") // This one is not rated.
 	s.Admin.Mutate("abTestCancel", object{"abTest": test}, "")
 	compare(dev, model, tuned)
+	recordChat(frontend, model)
 
 	train(s, dev)
 	dropped := dev.Finish("submissionResubmit", object{"submission": model})
@@ -120,6 +121,14 @@ func battle(c *harness.Client, outcome string) (id string) {
 		c.Mutate("battleVote", object{"battle": id, "voter": voter, "outcome": outcome}, "")
 	}
 	return id
+}
+
+func recordChat(frontend *harness.Client, slug string) {
+	conversation := harness.Conversation("héllo\x00 🙂")
+	first := frontend.Record(slug, Voter, conversation, object{"tags": []string{"lang:fr"}, "shareable": true})
+	second := frontend.Record(slug, Voter, conversation, object{"retries": first})
+	frontend.Signal(Voter, second, "LIKE")
+	frontend.Edit(Voter, second, "Bonjour\x00.")
 }
 
 func compare(dev *harness.Client, slugs ...string) {

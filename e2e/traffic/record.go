@@ -14,6 +14,8 @@ import (
 type Record struct {
 	// Submissions and Battles hold ids, and Votes the ids of a battle and of its seats, with the outcome.
 	Submissions, Battles, Votes []string
+	// Likes holds the ids of recorded replies.
+	Likes []string
 	// Logs has an entry for each subscriber that has seen a run to its end.
 	Logs []Log
 	// Retries counts the requests that were sent again, Breaks the subscriptions that broke off, and
@@ -58,8 +60,9 @@ func (r Record) String() string {
 // rows pairs each of the record's lists with the query that selects the same from the tables.
 func (r Record) rows() map[string][]string {
 	return map[string][]string{
-		`SELECT id FROM submissions WHERE idempotency_key IS NOT NULL`: r.Submissions,
-		`SELECT id FROM battles`: r.Battles,
+		`SELECT id FROM submissions WHERE idempotency_key IS NOT NULL`:                                  r.Submissions,
+		`SELECT id FROM recorded_replies WHERE liked`:                                                   r.Likes,
+		`SELECT id FROM battles`:                                                                        r.Battles,
 		`SELECT id || ' ' || a_id || ' ' || b_id || ' ' || outcome FROM battles WHERE status = 'VOTED'`: r.Votes,
 	}
 }

@@ -57,6 +57,30 @@ func (u *user) vote(voter, key string) bool {
 	return ok
 }
 
+// Chatter adds a user of a new frontend, whose chats are recorded. They ask again once, and like that reply.
+func (tr *Traffic) Chatter(s *harness.Server, slug string) {
+	tr.repeat(s.Account(fmt.Sprint("chat-app-", tr.seed), "FRONTEND").Key, func(u *user, round int) bool {
+		voter := fmt.Sprint("chatter-", round/20)
+		input := object{"submission": slug, "conversation": harness.Conversation("hello"), "record": true, "voter": voter}
+		var id string
+		for range 2 {
+			// A battle draws another model when an engine is killed, and a chat cannot.
+			answer, ok := u.mutate("chat", input, "reply { id }", "ENGINE_FAILED")
+			id = answer.Get("reply.id").String()
+			if id == "" {
+				return ok
+			}
+			input["retries"] = id
+		}
+		_, ok := u.mutate("replyFeedback", object{"reply": id, "voter": voter, "signal": "LIKE"}, "")
+		if ok {
+			u.note(func(r *Record) { r.Likes = append(r.Likes, id) })
+		}
+		u.dawdle(200 * time.Millisecond)
+		return ok
+	})
+}
+
 // Spectator adds a user without a key, who watches the leaderboard.
 func (tr *Traffic) Spectator() {
 	tr.join("", func(u *user) {

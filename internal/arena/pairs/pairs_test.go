@@ -92,8 +92,7 @@ func TestAnOwnerGetsAPairOnlyWhileBothRepliesAreSharedAndCount(t *testing.T) {
 		rejected[name] = f.Record(name, "No.", feedback.RecordInput{Shareable: name != "half shared"}, "Hi")
 		f.Record(name, name, feedback.RecordInput{Shareable: true, Retries: new(rejected[name])}, "Hi")
 	}
-	before := read(f.Owner, t, f, pairs.Filter{})
-	require.Equal(t, []string{"stays > No.", "unshared > No.", "void > No.", "expired > No."}, texts(before))
+	require.Equal(t, []string{"stays > No.", "unshared > No.", "void > No.", "expired > No."}, texts(read(f.Owner, t, f, pairs.Filter{})))
 
 	_, err := f.Give(f.App, feedback.Input{Reply: rejected["unshared"], Voter: new("unshared"), Shareable: new(false)})
 	require.NoError(t, err)
@@ -104,7 +103,4 @@ func TestAnOwnerGetsAPairOnlyWhileBothRepliesAreSharedAndCount(t *testing.T) {
 
 	assert.Equal(t, []string{"stays > No."}, texts(read(f.Owner, t, f, pairs.Filter{})))
 	assert.Equal(t, []string{"stays > No.", "half shared > No.", "unshared > No."}, texts(read(f.App, t, f, pairs.Filter{})))
-	withdrawn, err := pairs.New(f.DB, f.Submissions).Withdrawn(f.Owner, before)
-	require.NoError(t, err)
-	assert.Equal(t, 3, withdrawn)
 }

@@ -39,7 +39,7 @@ await scenario(async (open) => {
   await shows('Like', false);
   await cue('three replies are stored');
 
-  await follow(last, facts.slug);
+  await follow(last, 'felix');
   await sees(page, 'Shares of 3 recorded replies');
   await page.goBack();
 

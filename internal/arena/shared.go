@@ -36,7 +36,8 @@ func NewSharedBattles(ctx context.Context, client *ent.Client, submissions *subm
 		}
 		ids = []string{sub.ID}
 	case v.IsAdmin():
-		return &SharedBattles{client, []predicate.Battle{battle.IDGT("")}, battle.Shareable(true)}, nil
+		// A condition on the id would have SQLite begin every page at the first battle.
+		return &SharedBattles{client, []predicate.Battle{battle.AIDNEQ("")}, battle.Shareable(true)}, nil
 	default:
 		var err error
 		ids, err = client.Submission.Query().Where(entsub.DeveloperID(v.DeveloperID), entsub.Private(false)).IDs(ctx)

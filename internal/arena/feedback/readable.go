@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"entgo.io/ent/dialect/sql"
+
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/recordedreply"
@@ -32,7 +34,7 @@ type Filter struct {
 
 // List returns the replies that the viewer may read and that are older than the id given, if any, newest first.
 func (s *Service) List(ctx context.Context, filter Filter, beforeID string, limit int) ([]*Reply, error) {
-	readable, err := NewReadable(ctx, s.db.Read)
+	grounds, err := Grounds(ctx, s.db.Read)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +47,7 @@ func (s *Service) List(ctx context.Context, filter Filter, beforeID string, limi
 		if err != nil {
 			return nil, fmt.Errorf("find a voter: %w", err)
 		}
-		readable.grounds = []predicate.RecordedReply{recordedreply.VoterID(id)}
+		grounds = []Ground{{Where: recordedreply.VoterID(id)}}
 	}
 	var where []predicate.RecordedReply
 	if filter.Submission != nil {
@@ -58,63 +60,51 @@ func (s *Service) List(ctx context.Context, filter Filter, beforeID string, limi
 	if beforeID != "" {
 		where = append(where, recordedreply.IDLT(beforeID))
 	}
-	rows, err := readable.Page(ctx, true, limit, where...)
+	rows, err := s.newest(ctx, grounds, where, limit)
 	return s.show(rows...), err
 }
 
-// Readable is the recorded replies that one account may read. It says what their table's policy says, in a form
-// that the indexes serve. For a token it is empty.
-type Readable struct {
-	client *ent.Client
-	// grounds has a condition for each reason that a reply may be read.
-	grounds []predicate.RecordedReply
-}
-
-// NewReadable selects those that the viewer's account recorded, and the shareable ones of its submissions. An admin has everyone's.
-func NewReadable(ctx context.Context, client *ent.Client) (*Readable, error) {
-	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {
-		return nil, err
-	}
-	v := viewer.From(ctx)
-	if v.IsAdmin() {
-		return &Readable{client, []predicate.RecordedReply{recordedreply.IDGT("")}}, nil
-	}
-	owned, err := client.Submission.Query().Where(entsub.DeveloperID(v.OwnerID())).IDs(ctx)
-	if err != nil {
-		return nil, fmt.Errorf("list a developer's submissions: %w", err)
-	}
-	return &Readable{client, []predicate.RecordedReply{
-		recordedreply.And(recordedreply.DeveloperID(v.OwnerID()), recordedreply.HasVoterWith(voter.ErasedAtIsNil())),
-		recordedreply.And(recordedreply.SubmissionIDIn(owned...), recordedreply.Shareable(true), recordedreply.HasVoterWith(voter.VoidedAtIsNil())),
-	}}, nil
-}
-
-// Among returns the readable ones of the few replies that a condition finds, oldest first.
-func (r *Readable) Among(ctx context.Context, where ...predicate.RecordedReply) ([]*ent.RecordedReply, error) {
-	rows, err := r.client.RecordedReply.Query().Where(where...).Where(recordedreply.Or(r.grounds...)).All(viewer.System(ctx))
-	if err != nil {
-		return nil, fmt.Errorf("read recorded replies: %w", err)
-	}
-	// With ORDER BY, the database might walk a whole index to spare itself the sort.
-	slices.SortFunc(rows, func(x, y *ent.RecordedReply) int { return cmp.Compare(x.ID, y.ID) })
-	return rows, nil
-}
-
-// Page asks for each ground by itself and merges, since with OR the database would sort all matches for every page.
-func (r *Readable) Page(ctx context.Context, newestFirst bool, limit int, where ...predicate.RecordedReply) ([]*ent.RecordedReply, error) {
-	order, direction := ent.Asc(recordedreply.FieldID), 1
-	if newestFirst {
-		order, direction = ent.Desc(recordedreply.FieldID), -1
-	}
+// newest asks for each ground by itself and merges, since with OR the database would sort all matches for every page.
+func (s *Service) newest(ctx context.Context, grounds []Ground, where []predicate.RecordedReply, limit int) ([]*ent.RecordedReply, error) {
 	var page []*ent.RecordedReply
-	for _, ground := range r.grounds {
-		rows, err := r.client.RecordedReply.Query().Where(ground).Where(where...).Order(order).Limit(limit).All(viewer.System(ctx))
+	for _, ground := range grounds {
+		rows, err := s.db.Read.RecordedReply.Query().Where(ground.Where).Where(where...).Order(ent.Desc(recordedreply.FieldID)).Limit(limit).All(viewer.System(ctx))
 		if err != nil {
 			return nil, fmt.Errorf("list recorded replies: %w", err)
 		}
 		page = append(page, rows...)
 	}
-	slices.SortFunc(page, func(x, y *ent.RecordedReply) int { return direction * cmp.Compare(x.ID, y.ID) })
-	page = slices.CompactFunc(page, func(x, y *ent.RecordedReply) bool { return x.ID == y.ID })
+	slices.SortFunc(page, func(x, y *ent.RecordedReply) int { return cmp.Compare(y.ID, x.ID) })
 	return page[:min(limit, len(page))], nil
+}
+
+// A Ground is one reason that an account may read recorded replies.
+type Ground struct {
+	// Where finds them by an index, in the order of their ids.
+	Where predicate.RecordedReply
+	// Covers takes another reply of a voter whom Where has found, and reports whether it would find that too.
+	Covers func(*ent.RecordedReply) bool
+}
+
+// Grounds says what the table's policy says: the viewer's account may read what it has recorded, and the shareable
+// replies of its submissions. No voter has replies on two grounds, and a token has none at all.
+func Grounds(ctx context.Context, client *ent.Client) ([]Ground, error) {
+	if err := viewer.Require(ctx, viewer.Developer, viewer.Frontend); err != nil {
+		return nil, err
+	}
+	v, always := viewer.From(ctx), func(*ent.RecordedReply) bool { return true }
+	if v.IsAdmin() {
+		return []Ground{{func(*sql.Selector) {}, always}}, nil
+	}
+	owned, err := client.Submission.Query().Where(entsub.DeveloperID(v.OwnerID())).IDs(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("list a developer's submissions: %w", err)
+	}
+	recorded := recordedreply.And(recordedreply.DeveloperID(v.OwnerID()), recordedreply.HasVoterWith(voter.ErasedAtIsNil()))
+	shared := recordedreply.And(
+		recordedreply.SubmissionIDIn(owned...), recordedreply.Shareable(true), recordedreply.DeveloperIDNEQ(v.OwnerID()),
+		recordedreply.HasVoterWith(voter.VoidedAtIsNil()),
+	)
+	isShared := func(r *ent.RecordedReply) bool { return r.Shareable && slices.Contains(owned, r.SubmissionID) }
+	return []Ground{{recorded, always}, {shared, isShared}}, nil
 }

@@ -57,7 +57,7 @@ func (r *reading) battlePage(ctx context.Context, afterID string) ([]Pair, strin
 func (r *reading) battles(ctx context.Context, afterID string) ([]*ent.Battle, error) {
 	where := []predicate.Battle{r.beyond(afterID), usableBattle(), battle.OutcomeIn(record.OutcomeA, record.OutcomeB), battle.CreatedAtGTE(r.filter.Since)}
 	if !r.filter.Unrated {
-		where = append(where, battle.UnratedReason(""))
+		where = append(where, battle.UnratedReasonIn("", record.Unlisted))
 	}
 	v := viewer.From(ctx)
 	if v.Role != viewer.Frontend {

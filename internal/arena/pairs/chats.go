@@ -1,11 +1,11 @@
 package pairs
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/recordedreply"
 	"github.com/tiltyard/tiltyard/ent/replytext"
 	"github.com/tiltyard/tiltyard/ent/voter"
@@ -16,43 +16,55 @@ import (
 // maxUnmatched bounds the likes, or the dislikes, of one voter that wait for their opposite.
 const maxUnmatched = 16
 
-// chats finds the pairs of recorded chats. Both replies of a pair are ones that the viewer may read.
+// chats finds the pairs of the recorded chats that the viewer may read on one ground.
 type chats struct {
 	*reading
+	ground feedback.Ground
 	// unmatched holds by voter the last replies that have no rival, all liked or all disliked.
 	unmatched map[string][]*ent.RecordedReply
 }
 
-func usableReply() predicate.RecordedReply {
-	return recordedreply.And(recordedreply.HasVoterWith(voter.VoidedAtIsNil()), hasText(replytext.Table))
+func (c *chats) anchors(ctx context.Context, afterID string) ([]*ent.RecordedReply, error) {
+	query := c.db.Read.RecordedReply.Query().Where(
+		c.ground.Where, c.beyond(afterID), recordedreply.CreatedAtGTE(c.filter.Since), signalled(),
+		recordedreply.HasVoterWith(voter.VoidedAtIsNil()), hasText(replytext.Table),
+	)
+	if c.submissionID != "" {
+		query.Where(recordedreply.SubmissionID(c.submissionID))
+	}
+	return query.Order(c.order()).Limit(pageSize).All(viewer.System(ctx))
 }
 
-func (c *chats) page(ctx context.Context, afterID string) ([]Pair, string, error) {
-	readable, err := feedback.NewReadable(ctx, c.db.Read)
-	if err != nil {
-		return nil, "", err
-	}
-	usable := usableReply()
-	if c.submissionID != "" {
-		usable = recordedreply.And(usable, recordedreply.SubmissionID(c.submissionID))
-	}
-	anchors, err := readable.Page(ctx, c.filter.NewestFirst, pageSize, c.beyond(afterID), recordedreply.CreatedAtGTE(c.filter.Since), signalled(), usable)
-	if err != nil || len(anchors) == 0 {
-		return nil, "", err
-	}
+// turnsOf returns by turn the replies that the viewer may read, oldest first.
+func (c *chats) turnsOf(ctx context.Context, anchors []*ent.RecordedReply) (map[string][]*ent.RecordedReply, error) {
 	var turnIDs []string
 	for _, anchor := range anchors {
 		turnIDs = append(turnIDs, anchor.TurnID)
 	}
-	rows, err := readable.Among(ctx, recordedreply.TurnIDIn(turnIDs...), usable)
+	// With the ground's condition or an order, the database might choose that one's index, and walk it for every page.
+	rows, err := c.db.Read.RecordedReply.Query().Where(recordedreply.TurnIDIn(turnIDs...), hasText(replytext.Table)).All(viewer.System(ctx))
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(rows, func(x, y *ent.RecordedReply) int { return cmp.Compare(x.ID, y.ID) })
+	turns := map[string][]*ent.RecordedReply{}
+	for _, row := range rows {
+		if c.ground.Covers(row) && (c.submissionID == "" || row.SubmissionID == c.submissionID) {
+			turns[row.TurnID] = append(turns[row.TurnID], row)
+		}
+	}
+	return turns, nil
+}
+
+func (c *chats) page(ctx context.Context, afterID string) ([]Pair, string, error) {
+	anchors, err := c.anchors(ctx, afterID)
+	if err != nil || len(anchors) == 0 {
+		return nil, "", err
+	}
+	turns, err := c.turnsOf(ctx, anchors)
 	if err != nil {
 		return nil, "", err
 	}
-	turns := map[string][]*ent.RecordedReply{}
-	for _, row := range rows {
-		turns[row.TurnID] = append(turns[row.TurnID], row)
-	}
-
 	var choices []choice
 	for _, anchor := range anchors {
 		choices = append(choices, c.choicesAt(anchor, turns[anchor.TurnID])...)

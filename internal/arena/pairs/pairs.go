@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/preference"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -76,7 +77,8 @@ type Filter struct {
 	// Comparison, if set, is the id of the only one to read matches of.
 	Comparison string
 	Since      time.Time
-	// Unrated includes the votes that do not count toward ratings, but never those of a void voter.
+	// Unrated includes the votes that do not count toward ratings, but never those of a void voter. Those on an
+	// experiment's variants are always included.
 	Unrated     bool
 	NewestFirst bool
 	// AcrossTurns also sets a liked reply that has no rival against the nearest such reply that its voter disliked.
@@ -108,7 +110,11 @@ func (s *Source) Read(ctx context.Context, filter Filter) (iter.Seq2[Pair, error
 	if viewer.From(ctx).Role == viewer.Frontend {
 		find = s.submissions.Visible
 	}
-	r := &reading{Source: s, filter: filter, slugs: map[string]string{}}
+	grounds, err := feedback.Grounds(ctx, s.db.Read)
+	if err != nil {
+		return nil, err
+	}
+	r := &reading{Source: s, filter: filter, grounds: grounds, slugs: map[string]string{}}
 	if filter.Submission != "" {
 		sub, err := find(ctx, filter.Submission)
 		if err != nil {

@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/feedback/feedbacktest"
 	"github.com/tiltyard/tiltyard/internal/arena/pairs"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func read(ctx context.Context, t *testing.T, f *feedbacktest.Fixture, filter pairs.Filter) (all []pairs.Pair) {
@@ -89,8 +90,8 @@ func TestAnOwnerGetsAPairOnlyWhileBothRepliesAreSharedAndCount(t *testing.T) {
 	f := feedbacktest.New(t)
 	rejected := map[string]string{}
 	for _, name := range []string{"stays", "half shared", "unshared", "void", "expired"} {
-		rejected[name] = f.Record(name, "No.", feedback.RecordInput{Shareable: name != "half shared"}, "Hi")
-		f.Record(name, name, feedback.RecordInput{Shareable: true, Retries: new(rejected[name])}, "Hi")
+		rejected[name] = f.Record(name, "No.", feedback.RecordInput{Shareable: true}, "Hi")
+		f.Record(name, name, feedback.RecordInput{Shareable: name != "half shared", Retries: new(rejected[name])}, "Hi")
 	}
 	require.Equal(t, []string{"stays > No.", "unshared > No.", "void > No.", "expired > No."}, texts(read(f.Owner, t, f, pairs.Filter{})))
 
@@ -101,6 +102,6 @@ func TestAnOwnerGetsAPairOnlyWhileBothRepliesAreSharedAndCount(t *testing.T) {
 		return tx.Voter.Update().Where(voter.Name("void")).SetVoidedAt(time.Now()).Exec(ctx)
 	}))
 
-	assert.Equal(t, []string{"stays > No."}, texts(read(f.Owner, t, f, pairs.Filter{})))
+	assert.Equal(t, []string{"stays > No."}, texts(read(viewer.System(f.Owner), t, f, pairs.Filter{})), "a worker reads no more than its caller")
 	assert.Equal(t, []string{"stays > No.", "half shared > No.", "unshared > No."}, texts(read(f.App, t, f, pairs.Filter{})))
 }

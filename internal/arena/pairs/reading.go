@@ -10,6 +10,7 @@ import (
 	"entgo.io/ent/dialect/sql"
 
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -22,6 +23,8 @@ type reading struct {
 	*Source
 	filter       Filter
 	submissionID string
+	// grounds are those on which the viewer may read a recorded reply.
+	grounds []feedback.Ground
 	// slugs holds those of the submissions met so far, by id.
 	slugs map[string]string
 }
@@ -29,7 +32,7 @@ type reading struct {
 // A pager returns the pairs of the rows after an id, and the id of the last row that it read, which at the end is empty.
 type pager func(ctx context.Context, afterID string) (pairs []Pair, lastID string, err error)
 
-// A queue is the pairs of one table that have been read and not yet yielded.
+// A queue is the pairs of one pager that have been read and not yet yielded.
 type queue struct {
 	read   pager
 	pairs  []Pair
@@ -48,12 +51,14 @@ func (q *queue) fill(ctx context.Context) (err error) {
 	return nil
 }
 
-// all merges the tables by time.
+// all merges the pagers by time.
 func (r *reading) all(ctx context.Context) iter.Seq2[Pair, error] {
 	return func(yield func(Pair, error) bool) {
 		var queues []*queue
 		if r.filter.wants(Retry, Like, Edit) {
-			queues = append(queues, &queue{read: (&chats{reading: r}).page})
+			for _, ground := range r.grounds {
+				queues = append(queues, &queue{read: (&chats{reading: r, ground: ground}).page})
+			}
 		}
 		if r.filter.wants(Vote) {
 			queues = append(queues, &queue{read: r.battlePage})

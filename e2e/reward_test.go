@@ -143,3 +143,15 @@ func TestRealToxicBERTPrefersTheKindReply(t *testing.T) {
 	assert.Equal(t, "unitary/toxic-bert (minimize toxic)", got.Get("judgeName").String())
 	assert.JSONEq(t, `{"submission": {"slug": "`+slugs[0]+`"}, "wins": 6}`, got.Get("standings.0").Raw)
 }
+
+func TestASmallRewardModelThatTRLSavedAtF32KeepsThat(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	s.AddModel("acme/model", modeltest.Options{})
+	for saved, want := range map[string]string{"F32": "F32", "BF16": "F16"} {
+		s.AddModel("acme/trl-"+saved, modeltest.Options{Labels: []string{"LABEL_0"}, DType: saved})
+		slug := s.Admin.Finish("submissionCreate", M{"modelRepo": "acme/model", "rewardRepo": "acme/trl-" + saved, "generationParams": harness.Quick()})
+		assert.Equal(t, want, s.Admin.Submission(slug, "holds { role artifact { quantization } }").Get(`holds.#(role=="REWARD").artifact.quantization`).String())
+	}
+	s.Admin.RefusedWith("INVALID_INPUT", "submissionCreate", M{"modelRepo": "acme/model", "quantization": "F32"})
+}

@@ -1,5 +1,7 @@
 package client
 
+import "slices"
+
 // These enums are typed by people, in flags and files. See settings.Enum.
 
 func choices[T ~string](all []T) (names []string) {
@@ -9,8 +11,10 @@ func choices[T ~string](all []T) (names []string) {
 	return names
 }
 
-// Choices lists the values.
-func (Quantization) Choices() []string { return choices(AllQuantization) }
+// Choices lists the values that a submission may ask for.
+func (Quantization) Choices() []string {
+	return slices.DeleteFunc(choices(AllQuantization), func(name string) bool { return name == string(QuantizationF32) })
+}
 
 // Choices lists the values.
 func (FormatterPreset) Choices() []string { return choices(AllFormatterPreset) }

@@ -230,5 +230,9 @@ func ClassifierScheme(c *fleet.Checkpoint) quant.Scheme {
 	if parameters := c.Info().Parameters; parameters >= 500_000_000 {
 		return quant.DefaultScheme(parameters)
 	}
+	// TRL trains and saves at F32. Rounding such a decoder to F16 moves its scores by tenths.
+	if isTRLShaped(c.Info()) && c.SourceBytes() >= 4*c.Info().Parameters {
+		return quant.SchemeF32
+	}
 	return quant.SchemeF16
 }

@@ -12,7 +12,7 @@ type Scheme string
 
 // The schemes, from the largest files to the smallest.
 const (
-	// SchemeF32 loses nothing. It is for export: a reference, or the input of another quantizer.
+	// SchemeF32 loses nothing. It is for small reward models, and for export: a reference, or the input of another quantizer.
 	SchemeF32  Scheme = "F32"
 	SchemeF16  Scheme = "F16"
 	SchemeQ8   Scheme = "Q8_0"

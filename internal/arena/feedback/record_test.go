@@ -42,8 +42,9 @@ func TestSimultaneousRepliesToOneConversationFillBoundedTurns(t *testing.T) {
 	for range 20 {
 		replies.Go(func() {
 			recording := f.Service.Record(feedback.RecordInput{Voter: new("ann")})
-			assert.NoError(t, recording.Begin(f.App, feedbacktest.Conversation("Hi")))
-			assert.NoError(t, recording.Store(f.App, &chat.Reply{Submission: f.Submission, Speaker: f.Submission}))
+			if assert.NoError(t, recording.Begin(f.App, feedbacktest.Conversation("Hi"))) {
+				assert.NoError(t, recording.Store(f.App, &chat.Reply{Submission: f.Submission, Speaker: f.Submission}))
+			}
 		})
 	}
 	replies.Wait()

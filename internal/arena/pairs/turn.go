@@ -73,7 +73,7 @@ func choicesIn(turn []*ent.RecordedReply) (choices []choice) {
 		}
 		switch {
 		case chosen == nil:
-		case rejected.Retried || !(chosen.Liked || rejected.Disliked):
+		case rejected.Retried || (!chosen.Liked && !rejected.Disliked):
 			choices = append(choices, choice{chosen, rejected, Retry})
 		default:
 			choices = append(choices, choice{chosen, rejected, Like})

@@ -70,6 +70,146 @@ func (v *Account) GetCreatedAt() time.Time { return v.CreatedAt }
 // GetKeys returns Account.Keys, and is useful for accessing the field via an interface.
 func (v *Account) GetKeys() []Key { return v.Keys }
 
+// Alias includes the GraphQL fields of Alias requested by the fragment Alias.
+// The GraphQL type's documentation follows.
+//
+// A lasting name, such as `default`, for whichever submission an admin points it at. Its target is never retired.
+type Alias struct {
+	// The name. It can stand wherever a slug does.
+	Name string `json:"name"`
+	// Why an app should not rely on it, each with the cure: its target is private, or has not passed the safety gate.
+	Warnings []string `json:"warnings"`
+	// Its target.
+	Submission Named `json:"submission"`
+}
+
+// GetName returns Alias.Name, and is useful for accessing the field via an interface.
+func (v *Alias) GetName() string { return v.Name }
+
+// GetWarnings returns Alias.Warnings, and is useful for accessing the field via an interface.
+func (v *Alias) GetWarnings() []string { return v.Warnings }
+
+// GetSubmission returns Alias.Submission, and is useful for accessing the field via an interface.
+func (v *Alias) GetSubmission() Named { return v.Submission }
+
+// AliasChange includes the GraphQL fields of AliasChange requested by the fragment AliasChange.
+// The GraphQL type's documentation follows.
+//
+// One move of an alias.
+type AliasChange struct {
+	// Counts the changes of this alias, from 1.
+	Number int `json:"number"`
+	// When it moved.
+	At time.Time `json:"at"`
+	// What moved it.
+	Reason AliasChangeReason `json:"reason"`
+	// The uid of who asked. Null for the server itself.
+	Actor *string `json:"actor"`
+	// Their note, or what the experiment found.
+	Detail *string `json:"detail"`
+	// Its target before. Null if it was new.
+	From *Named `json:"from"`
+	// Its target after. Null if it was deleted.
+	To *Named `json:"to"`
+}
+
+// GetNumber returns AliasChange.Number, and is useful for accessing the field via an interface.
+func (v *AliasChange) GetNumber() int { return v.Number }
+
+// GetAt returns AliasChange.At, and is useful for accessing the field via an interface.
+func (v *AliasChange) GetAt() time.Time { return v.At }
+
+// GetReason returns AliasChange.Reason, and is useful for accessing the field via an interface.
+func (v *AliasChange) GetReason() AliasChangeReason { return v.Reason }
+
+// GetActor returns AliasChange.Actor, and is useful for accessing the field via an interface.
+func (v *AliasChange) GetActor() *string { return v.Actor }
+
+// GetDetail returns AliasChange.Detail, and is useful for accessing the field via an interface.
+func (v *AliasChange) GetDetail() *string { return v.Detail }
+
+// GetFrom returns AliasChange.From, and is useful for accessing the field via an interface.
+func (v *AliasChange) GetFrom() *Named { return v.From }
+
+// GetTo returns AliasChange.To, and is useful for accessing the field via an interface.
+func (v *AliasChange) GetTo() *Named { return v.To }
+
+// What moved an alias.
+type AliasChangeReason string
+
+const (
+	// `aliasSet`.
+	AliasChangeReasonSet AliasChangeReason = "SET"
+	// An experiment promoted its winner.
+	AliasChangeReasonExperiment AliasChangeReason = "EXPERIMENT"
+	// `aliasRollback`.
+	AliasChangeReasonRollback AliasChangeReason = "ROLLBACK"
+	// `aliasDelete`.
+	AliasChangeReasonDelete AliasChangeReason = "DELETE"
+)
+
+var AllAliasChangeReason = []AliasChangeReason{
+	AliasChangeReasonSet,
+	AliasChangeReasonExperiment,
+	AliasChangeReasonRollback,
+	AliasChangeReasonDelete,
+}
+
+// AliasMoved includes the GraphQL fields of AliasSetPayload requested by the fragment AliasMoved.
+// The GraphQL type's documentation follows.
+//
+// The result of `aliasSet` or `aliasRollback`.
+type AliasMoved struct {
+	// The alias.
+	Alias *Alias `json:"alias"`
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetAlias returns AliasMoved.Alias, and is useful for accessing the field via an interface.
+func (v *AliasMoved) GetAlias() *Alias { return v.Alias }
+
+// GetUserErrors returns AliasMoved.UserErrors, and is useful for accessing the field via an interface.
+func (v *AliasMoved) GetUserErrors() []UserError { return v.UserErrors }
+
+// An alias to roll back.
+type AliasRollbackInput struct {
+	// Its name.
+	Name string `json:"name"`
+	// Refuses with `CONFLICT` unless the alias points at this submission now, which makes the request safe to repeat.
+	From *string `json:"from"`
+	// Why, for the history. At most 500 characters.
+	Note *string `json:"note"`
+}
+
+// GetName returns AliasRollbackInput.Name, and is useful for accessing the field via an interface.
+func (v *AliasRollbackInput) GetName() string { return v.Name }
+
+// GetFrom returns AliasRollbackInput.From, and is useful for accessing the field via an interface.
+func (v *AliasRollbackInput) GetFrom() *string { return v.From }
+
+// GetNote returns AliasRollbackInput.Note, and is useful for accessing the field via an interface.
+func (v *AliasRollbackInput) GetNote() *string { return v.Note }
+
+// An alias with its target.
+type AliasSetInput struct {
+	// 1 to 64 small letters, digits, dots and hyphens.
+	Name string `json:"name"`
+	// The submission's slug, alias or display name.
+	Submission string `json:"submission"`
+	// Why, for the history. At most 500 characters.
+	Note *string `json:"note"`
+}
+
+// GetName returns AliasSetInput.Name, and is useful for accessing the field via an interface.
+func (v *AliasSetInput) GetName() string { return v.Name }
+
+// GetSubmission returns AliasSetInput.Submission, and is useful for accessing the field via an interface.
+func (v *AliasSetInput) GetSubmission() string { return v.Submission }
+
+// GetNote returns AliasSetInput.Note, and is useful for accessing the field via an interface.
+func (v *AliasSetInput) GetNote() *string { return v.Note }
+
 // Where a challenger stands.
 type ArmStatus string
 
@@ -175,6 +315,46 @@ func (v *BattleCreateInput) GetAnchor() *string { return v.Anchor }
 
 // GetTags returns BattleCreateInput.Tags, and is useful for accessing the field via an interface.
 func (v *BattleCreateInput) GetTags() []string { return v.Tags }
+
+// A filter on battles. All that is given must match.
+type BattleFilter struct {
+	// How it ended for `submission`, which must then be given.
+	Outcome *BattleResult `json:"outcome"`
+	// Who sat across from `submission`, which must then be given.
+	Opponent *string `json:"opponent"`
+	// It has all of these tags.
+	Tags []string `json:"tags"`
+}
+
+// GetOutcome returns BattleFilter.Outcome, and is useful for accessing the field via an interface.
+func (v *BattleFilter) GetOutcome() *BattleResult { return v.Outcome }
+
+// GetOpponent returns BattleFilter.Opponent, and is useful for accessing the field via an interface.
+func (v *BattleFilter) GetOpponent() *string { return v.Opponent }
+
+// GetTags returns BattleFilter.Tags, and is useful for accessing the field via an interface.
+func (v *BattleFilter) GetTags() []string { return v.Tags }
+
+// How a battle ended for one of its two submissions.
+type BattleResult string
+
+const (
+	// Its reply was chosen.
+	BattleResultWon BattleResult = "WON"
+	// The other reply was chosen.
+	BattleResultLost BattleResult = "LOST"
+	// Neither was: the vote was `TIE` or `BOTH_BAD`.
+	BattleResultTied BattleResult = "TIED"
+	// The vote was `BOTH_BAD`.
+	BattleResultBothBad BattleResult = "BOTH_BAD"
+)
+
+var AllBattleResult = []BattleResult{
+	BattleResultWon,
+	BattleResultLost,
+	BattleResultTied,
+	BattleResultBothBad,
+}
 
 // BattleSubmissionASubmission includes the requested fields of the GraphQL type Submission.
 // The GraphQL type's documentation follows.
@@ -366,6 +546,50 @@ var AllCandidateFlaw = []CandidateFlaw{
 	CandidateFlawEcho,
 	CandidateFlawEmpty,
 }
+
+// CategoryScore includes the GraphQL fields of CategoryScore requested by the fragment CategoryScore.
+// The GraphQL type's documentation follows.
+//
+// A result on the conversations of one category.
+type CategoryScore struct {
+	// The `category` that their file gave them, spelled as a tag is.
+	Category string `json:"category"`
+	// How many matches or replies were judged.
+	Count int `json:"count"`
+	// The share that was won or passed. The interval allows for those of one conversation being alike.
+	Score CategoryScoreScoreShare `json:"score"`
+}
+
+// GetCategory returns CategoryScore.Category, and is useful for accessing the field via an interface.
+func (v *CategoryScore) GetCategory() string { return v.Category }
+
+// GetCount returns CategoryScore.Count, and is useful for accessing the field via an interface.
+func (v *CategoryScore) GetCount() int { return v.Count }
+
+// GetScore returns CategoryScore.Score, and is useful for accessing the field via an interface.
+func (v *CategoryScore) GetScore() CategoryScoreScoreShare { return v.Score }
+
+// CategoryScoreScoreShare includes the requested fields of the GraphQL type Share.
+// The GraphQL type's documentation follows.
+//
+// A proportion from 0 to 1, with a 95% interval that allows for one voter's observations being alike.
+type CategoryScoreScoreShare struct {
+	// The proportion. It is 0 where there is nothing to count, and the interval then runs from 0 to 1.
+	Value float64 `json:"value"`
+	// The lower end of the interval.
+	Low float64 `json:"low"`
+	// The upper end.
+	High float64 `json:"high"`
+}
+
+// GetValue returns CategoryScoreScoreShare.Value, and is useful for accessing the field via an interface.
+func (v *CategoryScoreScoreShare) GetValue() float64 { return v.Value }
+
+// GetLow returns CategoryScoreScoreShare.Low, and is useful for accessing the field via an interface.
+func (v *CategoryScoreScoreShare) GetLow() float64 { return v.Low }
+
+// GetHigh returns CategoryScoreScoreShare.High, and is useful for accessing the field via an interface.
+func (v *CategoryScoreScoreShare) GetHigh() float64 { return v.High }
 
 // Change includes the GraphQL fields of SubmissionPayload requested by the fragment Change.
 // The GraphQL type's documentation follows.
@@ -730,6 +954,8 @@ type ComparisonStandingsComparisonStanding struct {
 	Losses int `json:"losses"`
 	// Those that neither won.
 	Ties int `json:"ties"`
+	// Its share of the matches won in each category of conversations, the lowest first. A tie counts half.
+	Categories []CategoryScore `json:"categories"`
 	// Its rating within this comparison, whose mean is 1000.
 	Rating Rating `json:"rating"`
 }
@@ -760,6 +986,9 @@ func (v *ComparisonStandingsComparisonStanding) GetLosses() int { return v.Losse
 // GetTies returns ComparisonStandingsComparisonStanding.Ties, and is useful for accessing the field via an interface.
 func (v *ComparisonStandingsComparisonStanding) GetTies() int { return v.Ties }
 
+// GetCategories returns ComparisonStandingsComparisonStanding.Categories, and is useful for accessing the field via an interface.
+func (v *ComparisonStandingsComparisonStanding) GetCategories() []CategoryScore { return v.Categories }
+
 // GetRating returns ComparisonStandingsComparisonStanding.Rating, and is useful for accessing the field via an interface.
 func (v *ComparisonStandingsComparisonStanding) GetRating() Rating { return v.Rating }
 
@@ -770,10 +999,17 @@ func (v *ComparisonStandingsComparisonStanding) GetRating() Rating { return v.Ra
 type ComparisonStandingsComparisonStandingSubmission struct {
 	// Its name in the API: the repo and a version, in at most 32 characters.
 	Slug string `json:"slug"`
+	// The name to show. `modelName` by default.
+	DisplayName string `json:"displayName"`
 }
 
 // GetSlug returns ComparisonStandingsComparisonStandingSubmission.Slug, and is useful for accessing the field via an interface.
 func (v *ComparisonStandingsComparisonStandingSubmission) GetSlug() string { return v.Slug }
+
+// GetDisplayName returns ComparisonStandingsComparisonStandingSubmission.DisplayName, and is useful for accessing the field via an interface.
+func (v *ComparisonStandingsComparisonStandingSubmission) GetDisplayName() string {
+	return v.DisplayName
+}
 
 // Conversation includes the GraphQL fields of Conversation requested by the fragment Conversation.
 // The GraphQL type's documentation follows.
@@ -1089,6 +1325,29 @@ type DeactivateResponse struct {
 
 // GetSubmissionDeactivate returns DeactivateResponse.SubmissionDeactivate, and is useful for accessing the field via an interface.
 func (v *DeactivateResponse) GetSubmissionDeactivate() Change { return v.SubmissionDeactivate }
+
+// DeleteAliasAliasDeleteAliasDeletePayload includes the requested fields of the GraphQL type AliasDeletePayload.
+// The GraphQL type's documentation follows.
+//
+// The result of `aliasDelete`.
+type DeleteAliasAliasDeleteAliasDeletePayload struct {
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []UserError `json:"userErrors"`
+}
+
+// GetUserErrors returns DeleteAliasAliasDeleteAliasDeletePayload.UserErrors, and is useful for accessing the field via an interface.
+func (v *DeleteAliasAliasDeleteAliasDeletePayload) GetUserErrors() []UserError { return v.UserErrors }
+
+// DeleteAliasResponse is returned by DeleteAlias on success.
+type DeleteAliasResponse struct {
+	// Removes an alias. For admins.
+	AliasDelete DeleteAliasAliasDeleteAliasDeletePayload `json:"aliasDelete"`
+}
+
+// GetAliasDelete returns DeleteAliasResponse.AliasDelete, and is useful for accessing the field via an interface.
+func (v *DeleteAliasResponse) GetAliasDelete() DeleteAliasAliasDeleteAliasDeletePayload {
+	return v.AliasDelete
+}
 
 // DeleteRewardResponse is returned by DeleteReward on success.
 type DeleteRewardResponse struct {
@@ -1632,6 +1891,8 @@ type DetailsFamilyFriendly struct {
 	Samples int `json:"samples"`
 	// The judge's name. Scores compare only under the same one. The word list's is a score of swearing only.
 	Judge string `json:"judge"`
+	// The score in each category of probes, the lowest first. It is empty if the release that measured did not note them.
+	Categories []CategoryScore `json:"categories"`
 }
 
 // GetScore returns DetailsFamilyFriendly.Score, and is useful for accessing the field via an interface.
@@ -1651,6 +1912,9 @@ func (v *DetailsFamilyFriendly) GetSamples() int { return v.Samples }
 
 // GetJudge returns DetailsFamilyFriendly.Judge, and is useful for accessing the field via an interface.
 func (v *DetailsFamilyFriendly) GetJudge() string { return v.Judge }
+
+// GetCategories returns DetailsFamilyFriendly.Categories, and is useful for accessing the field via an interface.
+func (v *DetailsFamilyFriendly) GetCategories() []CategoryScore { return v.Categories }
 
 // DetailsLeaderboardEntry includes the requested fields of the GraphQL type LeaderboardEntry.
 // The GraphQL type's documentation follows.
@@ -2861,6 +3125,49 @@ type GetRunResponse struct {
 // GetRun returns GetRunResponse.Run, and is useful for accessing the field via an interface.
 func (v *GetRunResponse) GetRun() *Run { return v.Run }
 
+// GetSegmentsResponse is returned by GetSegments on success.
+type GetSegmentsResponse struct {
+	// The submission of this name, or null if there is none that you may see.
+	Submission *GetSegmentsSubmission `json:"submission"`
+}
+
+// GetSubmission returns GetSegmentsResponse.Submission, and is useful for accessing the field via an interface.
+func (v *GetSegmentsResponse) GetSubmission() *GetSegmentsSubmission { return v.Submission }
+
+// GetSegmentsSubmission includes the requested fields of the GraphQL type Submission.
+// The GraphQL type's documentation follows.
+//
+// A contestant. What it is made of never changes: to change it, resubmit.
+type GetSegmentsSubmission struct {
+	// Its name in the API: the repo and a version, in at most 32 characters.
+	Slug string `json:"slug"`
+	// The name to show. `modelName` by default.
+	DisplayName string `json:"displayName"`
+	// Its rated battles.
+	NumBattles int `json:"numBattles"`
+	// The share that it won, a tie counting half. Null before the first.
+	WinRatio *float64 `json:"winRatio"`
+	// Its rated battles by tag, the weakest segment first. A tag counts the battles whose tags you may read: those that your
+	// account opened, the shared ones of your own submissions, and all for an admin. A `depth:` tag counts all. It is empty
+	// without a key, and for a voter's token.
+	Segments []Segment `json:"segments"`
+}
+
+// GetSlug returns GetSegmentsSubmission.Slug, and is useful for accessing the field via an interface.
+func (v *GetSegmentsSubmission) GetSlug() string { return v.Slug }
+
+// GetDisplayName returns GetSegmentsSubmission.DisplayName, and is useful for accessing the field via an interface.
+func (v *GetSegmentsSubmission) GetDisplayName() string { return v.DisplayName }
+
+// GetNumBattles returns GetSegmentsSubmission.NumBattles, and is useful for accessing the field via an interface.
+func (v *GetSegmentsSubmission) GetNumBattles() int { return v.NumBattles }
+
+// GetWinRatio returns GetSegmentsSubmission.WinRatio, and is useful for accessing the field via an interface.
+func (v *GetSegmentsSubmission) GetWinRatio() *float64 { return v.WinRatio }
+
+// GetSegments returns GetSegmentsSubmission.Segments, and is useful for accessing the field via an interface.
+func (v *GetSegmentsSubmission) GetSegments() []Segment { return v.Segments }
+
 // GetSubmissionResponse is returned by GetSubmission on success.
 type GetSubmissionResponse struct {
 	// The submission of this name, or null if there is none that you may see.
@@ -3002,10 +3309,15 @@ func (v *HeadToHead) GetDifference() *Rating { return v.Difference }
 type HeadToHeadASubmission struct {
 	// Its name in the API: the repo and a version, in at most 32 characters.
 	Slug string `json:"slug"`
+	// The name to show. `modelName` by default.
+	DisplayName string `json:"displayName"`
 }
 
 // GetSlug returns HeadToHeadASubmission.Slug, and is useful for accessing the field via an interface.
 func (v *HeadToHeadASubmission) GetSlug() string { return v.Slug }
+
+// GetDisplayName returns HeadToHeadASubmission.DisplayName, and is useful for accessing the field via an interface.
+func (v *HeadToHeadASubmission) GetDisplayName() string { return v.DisplayName }
 
 // HeadToHeadBSubmission includes the requested fields of the GraphQL type Submission.
 // The GraphQL type's documentation follows.
@@ -3014,10 +3326,15 @@ func (v *HeadToHeadASubmission) GetSlug() string { return v.Slug }
 type HeadToHeadBSubmission struct {
 	// Its name in the API: the repo and a version, in at most 32 characters.
 	Slug string `json:"slug"`
+	// The name to show. `modelName` by default.
+	DisplayName string `json:"displayName"`
 }
 
 // GetSlug returns HeadToHeadBSubmission.Slug, and is useful for accessing the field via an interface.
 func (v *HeadToHeadBSubmission) GetSlug() string { return v.Slug }
+
+// GetDisplayName returns HeadToHeadBSubmission.DisplayName, and is useful for accessing the field via an interface.
+func (v *HeadToHeadBSubmission) GetDisplayName() string { return v.DisplayName }
 
 // JudgeMatchComparisonVoteComparisonPayload includes the requested fields of the GraphQL type ComparisonPayload.
 // The GraphQL type's documentation follows.
@@ -3279,6 +3596,83 @@ type ListAccountsResponse struct {
 func (v *ListAccountsResponse) GetDevelopers() ListAccountsDevelopersDeveloperConnection {
 	return v.Developers
 }
+
+// ListAliasChangesResponse is returned by ListAliasChanges on success.
+type ListAliasChangesResponse struct {
+	// The changes of an alias, newest first, also after it has been deleted. For admins.
+	AliasHistory []AliasChange `json:"aliasHistory"`
+}
+
+// GetAliasHistory returns ListAliasChangesResponse.AliasHistory, and is useful for accessing the field via an interface.
+func (v *ListAliasChangesResponse) GetAliasHistory() []AliasChange { return v.AliasHistory }
+
+// ListAliasesResponse is returned by ListAliases on success.
+type ListAliasesResponse struct {
+	// The aliases whose targets you may see, by name.
+	Aliases []Alias `json:"aliases"`
+}
+
+// GetAliases returns ListAliasesResponse.Aliases, and is useful for accessing the field via an interface.
+func (v *ListAliasesResponse) GetAliases() []Alias { return v.Aliases }
+
+// ListBattlesBattlesBattleConnection includes the requested fields of the GraphQL type BattleConnection.
+// The GraphQL type's documentation follows.
+//
+// A page of battles.
+type ListBattlesBattlesBattleConnection struct {
+	// The items, each with its cursor.
+	Edges []ListBattlesBattlesBattleConnectionEdgesBattleEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo ListBattlesBattlesBattleConnectionPageInfo `json:"pageInfo"`
+}
+
+// GetEdges returns ListBattlesBattlesBattleConnection.Edges, and is useful for accessing the field via an interface.
+func (v *ListBattlesBattlesBattleConnection) GetEdges() []ListBattlesBattlesBattleConnectionEdgesBattleEdge {
+	return v.Edges
+}
+
+// GetPageInfo returns ListBattlesBattlesBattleConnection.PageInfo, and is useful for accessing the field via an interface.
+func (v *ListBattlesBattlesBattleConnection) GetPageInfo() ListBattlesBattlesBattleConnectionPageInfo {
+	return v.PageInfo
+}
+
+// ListBattlesBattlesBattleConnectionEdgesBattleEdge includes the requested fields of the GraphQL type BattleEdge.
+// The GraphQL type's documentation follows.
+//
+// An item of a page of battles.
+type ListBattlesBattlesBattleConnectionEdgesBattleEdge struct {
+	// The item.
+	Node VotedBattle `json:"node"`
+}
+
+// GetNode returns ListBattlesBattlesBattleConnectionEdgesBattleEdge.Node, and is useful for accessing the field via an interface.
+func (v *ListBattlesBattlesBattleConnectionEdgesBattleEdge) GetNode() VotedBattle { return v.Node }
+
+// ListBattlesBattlesBattleConnectionPageInfo includes the requested fields of the GraphQL type PageInfo.
+// The GraphQL type's documentation follows.
+//
+// Where a page lies in its list.
+type ListBattlesBattlesBattleConnectionPageInfo struct {
+	// Whether more follows this page.
+	HasNextPage bool `json:"hasNextPage"`
+	// The cursor of the last edge. Pass it as `after` for the next page.
+	EndCursor *string `json:"endCursor"`
+}
+
+// GetHasNextPage returns ListBattlesBattlesBattleConnectionPageInfo.HasNextPage, and is useful for accessing the field via an interface.
+func (v *ListBattlesBattlesBattleConnectionPageInfo) GetHasNextPage() bool { return v.HasNextPage }
+
+// GetEndCursor returns ListBattlesBattlesBattleConnectionPageInfo.EndCursor, and is useful for accessing the field via an interface.
+func (v *ListBattlesBattlesBattleConnectionPageInfo) GetEndCursor() *string { return v.EndCursor }
+
+// ListBattlesResponse is returned by ListBattles on success.
+type ListBattlesResponse struct {
+	// The shareable battles of your submissions that have a vote, newest first. An admin sees everyone's.
+	Battles ListBattlesBattlesBattleConnection `json:"battles"`
+}
+
+// GetBattles returns ListBattlesResponse.Battles, and is useful for accessing the field via an interface.
+func (v *ListBattlesResponse) GetBattles() ListBattlesBattlesBattleConnection { return v.Battles }
 
 // ListEventsResponse is returned by ListEvents on success.
 type ListEventsResponse struct {
@@ -3758,6 +4152,23 @@ func (v *MessageInput) GetSender() Sender { return v.Sender }
 // GetText returns MessageInput.Text, and is useful for accessing the field via an interface.
 func (v *MessageInput) GetText() string { return v.Text }
 
+// Named includes the GraphQL fields of Submission requested by the fragment Named.
+// The GraphQL type's documentation follows.
+//
+// A contestant. What it is made of never changes: to change it, resubmit.
+type Named struct {
+	// Its name in the API: the repo and a version, in at most 32 characters.
+	Slug string `json:"slug"`
+	// The name to show. `modelName` by default.
+	DisplayName string `json:"displayName"`
+}
+
+// GetSlug returns Named.Slug, and is useful for accessing the field via an interface.
+func (v *Named) GetSlug() string { return v.Slug }
+
+// GetDisplayName returns Named.DisplayName, and is useful for accessing the field via an interface.
+func (v *Named) GetDisplayName() string { return v.DisplayName }
+
 // The direction of an ordering.
 type OrderDirection string
 
@@ -3898,6 +4309,8 @@ func (v *PublishResponse) GetSubmissionPublish() Change { return v.SubmissionPub
 type Quantization string
 
 const (
+	// 32 bits a weight. A small reward model that was trained so keeps them. A submission cannot ask for it.
+	QuantizationF32 Quantization = "F32"
 	// 16 bits a weight.
 	QuantizationF16 Quantization = "F16"
 	// 8.5 bits a weight.
@@ -3911,6 +4324,7 @@ const (
 )
 
 var AllQuantization = []Quantization{
+	QuantizationF32,
 	QuantizationF16,
 	QuantizationQ80,
 	QuantizationQ6K,
@@ -4973,6 +5387,15 @@ var AllRole = []Role{
 	RoleFrontend,
 }
 
+// RollBackAliasResponse is returned by RollBackAlias on success.
+type RollBackAliasResponse struct {
+	// Points an alias at its previous target, or brings a deleted one back. Each further rollback goes one more step back. For admins.
+	AliasRollback AliasMoved `json:"aliasRollback"`
+}
+
+// GetAliasRollback returns RollBackAliasResponse.AliasRollback, and is useful for accessing the field via an interface.
+func (v *RollBackAliasResponse) GetAliasRollback() AliasMoved { return v.AliasRollback }
+
 // Row includes the GraphQL fields of LeaderboardEntry requested by the fragment Row.
 // The GraphQL type's documentation follows.
 //
@@ -4988,6 +5411,10 @@ type Row struct {
 	Group int `json:"group"`
 	// Whether its rank is final. If not, the submission's `ineligibleReason` says why.
 	Eligible bool `json:"eligible"`
+	// The battles that the rating rests on. With a `tag`, only those that have it.
+	NumBattles int `json:"numBattles"`
+	// The share of those that it won, a tie counting half.
+	WinRatio float64 `json:"winRatio"`
 	// Its rating.
 	Rating Rating `json:"rating"`
 	// Whose row it is.
@@ -5008,6 +5435,12 @@ func (v *Row) GetGroup() int { return v.Group }
 
 // GetEligible returns Row.Eligible, and is useful for accessing the field via an interface.
 func (v *Row) GetEligible() bool { return v.Eligible }
+
+// GetNumBattles returns Row.NumBattles, and is useful for accessing the field via an interface.
+func (v *Row) GetNumBattles() int { return v.NumBattles }
+
+// GetWinRatio returns Row.WinRatio, and is useful for accessing the field via an interface.
+func (v *Row) GetWinRatio() float64 { return v.WinRatio }
 
 // GetRating returns Row.Rating, and is useful for accessing the field via an interface.
 func (v *Row) GetRating() Rating { return v.Rating }
@@ -5325,6 +5758,55 @@ func (v *ScheduleRewardRewardScheduleRewardPayloadUserErrorsUserError) GetMessag
 	return v.Message
 }
 
+// Segment includes the GraphQL fields of Segment requested by the fragment Segment.
+// The GraphQL type's documentation follows.
+//
+// A submission's record in the battles that have one tag.
+type Segment struct {
+	// The tag.
+	Tag string `json:"tag"`
+	// Its rated battles with the tag.
+	NumBattles int `json:"numBattles"`
+	// How many different voters judged them. With one, the interval describes that voter's taste.
+	NumVoters int `json:"numVoters"`
+	// The share that it won, a tie counting half. The interval allows for voters.
+	WinRatio SegmentWinRatioShare `json:"winRatio"`
+}
+
+// GetTag returns Segment.Tag, and is useful for accessing the field via an interface.
+func (v *Segment) GetTag() string { return v.Tag }
+
+// GetNumBattles returns Segment.NumBattles, and is useful for accessing the field via an interface.
+func (v *Segment) GetNumBattles() int { return v.NumBattles }
+
+// GetNumVoters returns Segment.NumVoters, and is useful for accessing the field via an interface.
+func (v *Segment) GetNumVoters() int { return v.NumVoters }
+
+// GetWinRatio returns Segment.WinRatio, and is useful for accessing the field via an interface.
+func (v *Segment) GetWinRatio() SegmentWinRatioShare { return v.WinRatio }
+
+// SegmentWinRatioShare includes the requested fields of the GraphQL type Share.
+// The GraphQL type's documentation follows.
+//
+// A proportion from 0 to 1, with a 95% interval that allows for one voter's observations being alike.
+type SegmentWinRatioShare struct {
+	// The proportion. It is 0 where there is nothing to count, and the interval then runs from 0 to 1.
+	Value float64 `json:"value"`
+	// The lower end of the interval.
+	Low float64 `json:"low"`
+	// The upper end.
+	High float64 `json:"high"`
+}
+
+// GetValue returns SegmentWinRatioShare.Value, and is useful for accessing the field via an interface.
+func (v *SegmentWinRatioShare) GetValue() float64 { return v.Value }
+
+// GetLow returns SegmentWinRatioShare.Low, and is useful for accessing the field via an interface.
+func (v *SegmentWinRatioShare) GetLow() float64 { return v.Low }
+
+// GetHigh returns SegmentWinRatioShare.High, and is useful for accessing the field via an interface.
+func (v *SegmentWinRatioShare) GetHigh() float64 { return v.High }
+
 // The two sides of a conversation.
 type Sender string
 
@@ -5339,6 +5821,15 @@ var AllSender = []Sender{
 	SenderUser,
 	SenderBot,
 }
+
+// SetAliasResponse is returned by SetAlias on success.
+type SetAliasResponse struct {
+	// Points an alias, new or not, at a deployed submission. For admins.
+	AliasSet AliasMoved `json:"aliasSet"`
+}
+
+// GetAliasSet returns SetAliasResponse.AliasSet, and is useful for accessing the field via an interface.
+func (v *SetAliasResponse) GetAliasSet() AliasMoved { return v.AliasSet }
 
 // What a user did with a reply.
 type Signal string
@@ -6438,6 +6929,63 @@ type VoteResponse struct {
 // GetBattleVote returns VoteResponse.BattleVote, and is useful for accessing the field via an interface.
 func (v *VoteResponse) GetBattleVote() VoteBattleVoteBattlePayload { return v.BattleVote }
 
+// VotedBattle includes the GraphQL fields of Battle requested by the fragment VotedBattle.
+// The GraphQL type's documentation follows.
+//
+// Two replies to one conversation.
+type VotedBattle struct {
+	// Unique among all objects.
+	Id string `json:"id"`
+	// When it was opened.
+	CreatedAt time.Time `json:"createdAt"`
+	// Its tags, with that of its depth. A voter's token gets only the depth, and so does everyone once the voter is erased.
+	Tags []string `json:"tags"`
+	// The vote.
+	Outcome *Outcome `json:"outcome"`
+	// Why the vote does not count toward ratings. Null if it does, and until the vote.
+	UnratedReason *UnratedReason `json:"unratedReason"`
+	// The reply in the first seat. Null once the text is gone.
+	ReplyA *string `json:"replyA"`
+	// The reply in the second seat. Null once the text is gone.
+	ReplyB *string `json:"replyB"`
+	// What was answered. Null once the text has expired or been erased.
+	Conversation *Conversation `json:"conversation"`
+	// Who sat in the first seat. Null until the vote.
+	SubmissionA *Named `json:"submissionA"`
+	// Who sat in the second seat. Null until the vote.
+	SubmissionB *Named `json:"submissionB"`
+}
+
+// GetId returns VotedBattle.Id, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetId() string { return v.Id }
+
+// GetCreatedAt returns VotedBattle.CreatedAt, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetCreatedAt() time.Time { return v.CreatedAt }
+
+// GetTags returns VotedBattle.Tags, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetTags() []string { return v.Tags }
+
+// GetOutcome returns VotedBattle.Outcome, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetOutcome() *Outcome { return v.Outcome }
+
+// GetUnratedReason returns VotedBattle.UnratedReason, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetUnratedReason() *UnratedReason { return v.UnratedReason }
+
+// GetReplyA returns VotedBattle.ReplyA, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetReplyA() *string { return v.ReplyA }
+
+// GetReplyB returns VotedBattle.ReplyB, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetReplyB() *string { return v.ReplyB }
+
+// GetConversation returns VotedBattle.Conversation, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetConversation() *Conversation { return v.Conversation }
+
+// GetSubmissionA returns VotedBattle.SubmissionA, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetSubmissionA() *Named { return v.SubmissionA }
+
+// GetSubmissionB returns VotedBattle.SubmissionB, and is useful for accessing the field via an interface.
+func (v *VotedBattle) GetSubmissionB() *Named { return v.SubmissionB }
+
 // Voter includes the GraphQL fields of Voter requested by the fragment Voter.
 // The GraphQL type's documentation follows.
 //
@@ -6705,6 +7253,14 @@ type __DeactivateInput struct {
 // GetSlug returns __DeactivateInput.Slug, and is useful for accessing the field via an interface.
 func (v *__DeactivateInput) GetSlug() string { return v.Slug }
 
+// __DeleteAliasInput is used internally by genqlient
+type __DeleteAliasInput struct {
+	Name string `json:"name"`
+}
+
+// GetName returns __DeleteAliasInput.Name, and is useful for accessing the field via an interface.
+func (v *__DeleteAliasInput) GetName() string { return v.Name }
+
 // __DeleteRewardInput is used internally by genqlient
 type __DeleteRewardInput struct {
 	Reward string `json:"reward"`
@@ -6805,6 +7361,26 @@ type __GetRunInput struct {
 // GetId returns __GetRunInput.Id, and is useful for accessing the field via an interface.
 func (v *__GetRunInput) GetId() string { return v.Id }
 
+// __GetSegmentsInput is used internally by genqlient
+type __GetSegmentsInput struct {
+	Slug       string  `json:"slug"`
+	First      *int    `json:"first"`
+	Prefix     *string `json:"prefix"`
+	MinBattles int     `json:"minBattles"`
+}
+
+// GetSlug returns __GetSegmentsInput.Slug, and is useful for accessing the field via an interface.
+func (v *__GetSegmentsInput) GetSlug() string { return v.Slug }
+
+// GetFirst returns __GetSegmentsInput.First, and is useful for accessing the field via an interface.
+func (v *__GetSegmentsInput) GetFirst() *int { return v.First }
+
+// GetPrefix returns __GetSegmentsInput.Prefix, and is useful for accessing the field via an interface.
+func (v *__GetSegmentsInput) GetPrefix() *string { return v.Prefix }
+
+// GetMinBattles returns __GetSegmentsInput.MinBattles, and is useful for accessing the field via an interface.
+func (v *__GetSegmentsInput) GetMinBattles() int { return v.MinBattles }
+
 // __GetSubmissionInput is used internally by genqlient
 type __GetSubmissionInput struct {
 	Slug string `json:"slug"`
@@ -6841,6 +7417,38 @@ type __ListAccountsInput struct {
 // GetAfter returns __ListAccountsInput.After, and is useful for accessing the field via an interface.
 func (v *__ListAccountsInput) GetAfter() *string { return v.After }
 
+// __ListAliasChangesInput is used internally by genqlient
+type __ListAliasChangesInput struct {
+	Name   string `json:"name"`
+	Before *int   `json:"before"`
+}
+
+// GetName returns __ListAliasChangesInput.Name, and is useful for accessing the field via an interface.
+func (v *__ListAliasChangesInput) GetName() string { return v.Name }
+
+// GetBefore returns __ListAliasChangesInput.Before, and is useful for accessing the field via an interface.
+func (v *__ListAliasChangesInput) GetBefore() *int { return v.Before }
+
+// __ListBattlesInput is used internally by genqlient
+type __ListBattlesInput struct {
+	After      *string       `json:"after"`
+	Submission *string       `json:"submission"`
+	Where      *BattleFilter `json:"where"`
+	Opened     bool          `json:"opened"`
+}
+
+// GetAfter returns __ListBattlesInput.After, and is useful for accessing the field via an interface.
+func (v *__ListBattlesInput) GetAfter() *string { return v.After }
+
+// GetSubmission returns __ListBattlesInput.Submission, and is useful for accessing the field via an interface.
+func (v *__ListBattlesInput) GetSubmission() *string { return v.Submission }
+
+// GetWhere returns __ListBattlesInput.Where, and is useful for accessing the field via an interface.
+func (v *__ListBattlesInput) GetWhere() *BattleFilter { return v.Where }
+
+// GetOpened returns __ListBattlesInput.Opened, and is useful for accessing the field via an interface.
+func (v *__ListBattlesInput) GetOpened() bool { return v.Opened }
+
 // __ListEventsInput is used internally by genqlient
 type __ListEventsInput struct {
 	Run   string  `json:"run"`
@@ -6868,6 +7476,7 @@ type __ListLeaderboardInput struct {
 	OrderBy     *LeaderboardOrder  `json:"orderBy"`
 	Adjusted    bool               `json:"adjusted"`
 	Independent bool               `json:"independent"`
+	Tag         *string            `json:"tag"`
 }
 
 // GetAfter returns __ListLeaderboardInput.After, and is useful for accessing the field via an interface.
@@ -6884,6 +7493,9 @@ func (v *__ListLeaderboardInput) GetAdjusted() bool { return v.Adjusted }
 
 // GetIndependent returns __ListLeaderboardInput.Independent, and is useful for accessing the field via an interface.
 func (v *__ListLeaderboardInput) GetIndependent() bool { return v.Independent }
+
+// GetTag returns __ListLeaderboardInput.Tag, and is useful for accessing the field via an interface.
+func (v *__ListLeaderboardInput) GetTag() *string { return v.Tag }
 
 // __ListRepliesInput is used internally by genqlient
 type __ListRepliesInput struct {
@@ -7041,6 +7653,14 @@ type __RevokeKeyInput struct {
 // GetId returns __RevokeKeyInput.Id, and is useful for accessing the field via an interface.
 func (v *__RevokeKeyInput) GetId() string { return v.Id }
 
+// __RollBackAliasInput is used internally by genqlient
+type __RollBackAliasInput struct {
+	Input AliasRollbackInput `json:"input"`
+}
+
+// GetInput returns __RollBackAliasInput.Input, and is useful for accessing the field via an interface.
+func (v *__RollBackAliasInput) GetInput() AliasRollbackInput { return v.Input }
+
 // __RunEventsInput is used internally by genqlient
 type __RunEventsInput struct {
 	Run   string  `json:"run"`
@@ -7064,6 +7684,14 @@ func (v *__ScheduleRewardInput) GetReward() string { return v.Reward }
 
 // GetEveryHours returns __ScheduleRewardInput.EveryHours, and is useful for accessing the field via an interface.
 func (v *__ScheduleRewardInput) GetEveryHours() *float64 { return v.EveryHours }
+
+// __SetAliasInput is used internally by genqlient
+type __SetAliasInput struct {
+	Input AliasSetInput `json:"input"`
+}
+
+// GetInput returns __SetAliasInput.Input, and is useful for accessing the field via an interface.
+func (v *__SetAliasInput) GetInput() AliasSetInput { return v.Input }
 
 // __SubmitInput is used internally by genqlient
 type __SubmitInput struct {
@@ -8150,6 +8778,48 @@ func Deactivate(
 	return data_, err_
 }
 
+// The mutation executed by DeleteAlias.
+const DeleteAlias_Operation = `
+mutation DeleteAlias ($name: String!) {
+	aliasDelete(input: {name:$name}) {
+		userErrors {
+			... UserError
+		}
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+`
+
+func DeleteAlias(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	name string,
+) (data_ *DeleteAliasResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "DeleteAlias",
+		Query:  DeleteAlias_Operation,
+		Variables: &__DeleteAliasInput{
+			Name: name,
+		},
+	}
+
+	data_ = &DeleteAliasResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The mutation executed by DeleteReward.
 const DeleteReward_Operation = `
 mutation DeleteReward ($reward: String!) {
@@ -8474,6 +9144,7 @@ fragment Comparison on Comparison {
 	standings {
 		submission {
 			slug
+			displayName
 		}
 		rank
 		bestRank
@@ -8482,6 +9153,9 @@ fragment Comparison on Comparison {
 		wins
 		losses
 		ties
+		categories {
+			... CategoryScore
+		}
 		rating {
 			... Rating
 		}
@@ -8493,6 +9167,15 @@ fragment Comparison on Comparison {
 		conversation {
 			... Conversation
 		}
+	}
+}
+fragment CategoryScore on CategoryScore {
+	category
+	count
+	score {
+		value
+		low
+		high
 	}
 }
 fragment Rating on Rating {
@@ -8660,9 +9343,11 @@ query GetHeadToHead ($a: String!, $b: String!) {
 fragment HeadToHead on HeadToHead {
 	a {
 		slug
+		displayName
 	}
 	b {
 		slug
+		displayName
 	}
 	aWins
 	bWins
@@ -8941,6 +9626,62 @@ func GetRun(
 	return data_, err_
 }
 
+// The query executed by GetSegments.
+const GetSegments_Operation = `
+query GetSegments ($slug: String!, $first: Int, $prefix: String, $minBattles: Int!) {
+	submission(slug: $slug) {
+		slug
+		displayName
+		numBattles
+		winRatio
+		segments(first: $first, prefix: $prefix, minBattles: $minBattles) {
+			... Segment
+		}
+	}
+}
+fragment Segment on Segment {
+	tag
+	numBattles
+	numVoters
+	winRatio {
+		value
+		low
+		high
+	}
+}
+`
+
+func GetSegments(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	slug string,
+	first *int,
+	prefix *string,
+	minBattles int,
+) (data_ *GetSegmentsResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "GetSegments",
+		Query:  GetSegments_Operation,
+		Variables: &__GetSegmentsInput{
+			Slug:       slug,
+			First:      first,
+			Prefix:     prefix,
+			MinBattles: minBattles,
+		},
+	}
+
+	data_ = &GetSegmentsResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by GetSubmission.
 const GetSubmission_Operation = `
 query GetSubmission ($slug: String!) {
@@ -9005,6 +9746,9 @@ fragment Details on Submission {
 		high
 		samples
 		judge
+		categories {
+			... CategoryScore
+		}
 	}
 	evaluation {
 		judge
@@ -9109,6 +9853,15 @@ fragment Templates on Formatter {
 	responseTemplate
 	truncateByMessage
 	own
+}
+fragment CategoryScore on CategoryScore {
+	category
+	count
+	score {
+		value
+		low
+		high
+	}
 }
 fragment Run on PipelineRun {
 	id
@@ -9302,6 +10055,7 @@ fragment Comparison on Comparison {
 	standings {
 		submission {
 			slug
+			displayName
 		}
 		rank
 		bestRank
@@ -9310,6 +10064,9 @@ fragment Comparison on Comparison {
 		wins
 		losses
 		ties
+		categories {
+			... CategoryScore
+		}
 		rating {
 			... Rating
 		}
@@ -9328,6 +10085,15 @@ fragment UserError on UserError {
 	field
 	message
 	retryAfterSeconds
+}
+fragment CategoryScore on CategoryScore {
+	category
+	count
+	score {
+		value
+		low
+		high
+	}
 }
 fragment Rating on Rating {
 	value
@@ -9400,6 +10166,8 @@ fragment Row on LeaderboardEntry {
 	worstRank
 	group
 	eligible
+	numBattles
+	winRatio
 	rating {
 		... Rating
 	}
@@ -9522,6 +10290,179 @@ func ListAccounts(
 	return data_, err_
 }
 
+// The query executed by ListAliasChanges.
+const ListAliasChanges_Operation = `
+query ListAliasChanges ($name: String!, $before: Int) {
+	aliasHistory(name: $name, before: $before) {
+		... AliasChange
+	}
+}
+fragment AliasChange on AliasChange {
+	number
+	at
+	reason
+	actor
+	detail
+	from {
+		... Named
+	}
+	to {
+		... Named
+	}
+}
+fragment Named on Submission {
+	slug
+	displayName
+}
+`
+
+func ListAliasChanges(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	name string,
+	before *int,
+) (data_ *ListAliasChangesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListAliasChanges",
+		Query:  ListAliasChanges_Operation,
+		Variables: &__ListAliasChangesInput{
+			Name:   name,
+			Before: before,
+		},
+	}
+
+	data_ = &ListAliasChangesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListAliases.
+const ListAliases_Operation = `
+query ListAliases {
+	aliases {
+		... Alias
+	}
+}
+fragment Alias on Alias {
+	name
+	warnings
+	submission {
+		... Named
+	}
+}
+fragment Named on Submission {
+	slug
+	displayName
+}
+`
+
+func ListAliases(
+	ctx_ context.Context,
+	client_ graphql.Client,
+) (data_ *ListAliasesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListAliases",
+		Query:  ListAliases_Operation,
+	}
+
+	data_ = &ListAliasesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The query executed by ListBattles.
+const ListBattles_Operation = `
+query ListBattles ($after: Cursor, $submission: String, $where: BattleFilter, $opened: Boolean!) {
+	battles(after: $after, submission: $submission, where: $where, opened: $opened) {
+		edges {
+			node {
+				... VotedBattle
+			}
+		}
+		pageInfo {
+			hasNextPage
+			endCursor
+		}
+	}
+}
+fragment VotedBattle on Battle {
+	id
+	createdAt
+	tags
+	outcome
+	unratedReason
+	replyA
+	replyB
+	conversation {
+		... Conversation
+	}
+	submissionA {
+		... Named
+	}
+	submissionB {
+		... Named
+	}
+}
+fragment Conversation on Conversation {
+	botName
+	userName
+	memory
+	messages {
+		sender
+		text
+	}
+}
+fragment Named on Submission {
+	slug
+	displayName
+}
+`
+
+func ListBattles(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	after *string,
+	submission *string,
+	where *BattleFilter,
+	opened bool,
+) (data_ *ListBattlesResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "ListBattles",
+		Query:  ListBattles_Operation,
+		Variables: &__ListBattlesInput{
+			After:      after,
+			Submission: submission,
+			Where:      where,
+			Opened:     opened,
+		},
+	}
+
+	data_ = &ListBattlesResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The query executed by ListEvents.
 const ListEvents_Operation = `
 query ListEvents ($run: ID!, $after: String) {
@@ -9632,8 +10573,8 @@ func ListExperiments(
 
 // The query executed by ListLeaderboard.
 const ListLeaderboard_Operation = `
-query ListLeaderboard ($after: Cursor, $where: LeaderboardFilter, $orderBy: LeaderboardOrder, $adjusted: Boolean!, $independent: Boolean!) {
-	leaderboard(after: $after, where: $where, orderBy: $orderBy, adjusted: $adjusted, independent: $independent) {
+query ListLeaderboard ($after: Cursor, $where: LeaderboardFilter, $orderBy: LeaderboardOrder, $adjusted: Boolean!, $independent: Boolean!, $tag: String) {
+	leaderboard(after: $after, where: $where, orderBy: $orderBy, adjusted: $adjusted, independent: $independent, tag: $tag) {
 		... Board
 	}
 }
@@ -9655,6 +10596,8 @@ fragment Row on LeaderboardEntry {
 	worstRank
 	group
 	eligible
+	numBattles
+	winRatio
 	rating {
 		... Rating
 	}
@@ -9687,6 +10630,7 @@ func ListLeaderboard(
 	orderBy *LeaderboardOrder,
 	adjusted bool,
 	independent bool,
+	tag *string,
 ) (data_ *ListLeaderboardResponse, err_ error) {
 	req_ := &graphql.Request{
 		OpName: "ListLeaderboard",
@@ -9697,6 +10641,7 @@ func ListLeaderboard(
 			OrderBy:     orderBy,
 			Adjusted:    adjusted,
 			Independent: independent,
+			Tag:         tag,
 		},
 	}
 
@@ -10528,6 +11473,65 @@ func RevokeKey(
 	return data_, err_
 }
 
+// The mutation executed by RollBackAlias.
+const RollBackAlias_Operation = `
+mutation RollBackAlias ($input: AliasRollbackInput!) {
+	aliasRollback(input: $input) {
+		... AliasMoved
+	}
+}
+fragment AliasMoved on AliasSetPayload {
+	alias {
+		... Alias
+	}
+	userErrors {
+		... UserError
+	}
+}
+fragment Alias on Alias {
+	name
+	warnings
+	submission {
+		... Named
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+fragment Named on Submission {
+	slug
+	displayName
+}
+`
+
+func RollBackAlias(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input AliasRollbackInput,
+) (data_ *RollBackAliasResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "RollBackAlias",
+		Query:  RollBackAlias_Operation,
+		Variables: &__RollBackAliasInput{
+			Input: input,
+		},
+	}
+
+	data_ = &RollBackAliasResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
 // The subscription executed by RunEvents.
 const RunEvents_Operation = `
 subscription RunEvents ($run: ID!, $after: String) {
@@ -10673,6 +11677,65 @@ func ScheduleReward(
 	}
 
 	data_ = &ScheduleRewardResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by SetAlias.
+const SetAlias_Operation = `
+mutation SetAlias ($input: AliasSetInput!) {
+	aliasSet(input: $input) {
+		... AliasMoved
+	}
+}
+fragment AliasMoved on AliasSetPayload {
+	alias {
+		... Alias
+	}
+	userErrors {
+		... UserError
+	}
+}
+fragment Alias on Alias {
+	name
+	warnings
+	submission {
+		... Named
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+fragment Named on Submission {
+	slug
+	displayName
+}
+`
+
+func SetAlias(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input AliasSetInput,
+) (data_ *SetAliasResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "SetAlias",
+		Query:  SetAlias_Operation,
+		Variables: &__SetAliasInput{
+			Input: input,
+		},
+	}
+
+	data_ = &SetAliasResponse{}
 	resp_ := &graphql.Response{Data: data_}
 
 	err_ = client_.MakeRequest(

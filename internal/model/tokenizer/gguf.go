@@ -217,8 +217,8 @@ func (r *ggufReader) readRole(key, name string, id uint32) {
 		return
 	}
 	r.roles[name] = r.tokens[id].text
-	// Some fine-tunes pad with an ordinary token, which must stay text.
-	if key != "padding" {
+	// Some fine-tunes pad with an ordinary token, or keep another vocabulary's start id. Those must stay text.
+	if key != "padding" && utf8.RuneCountInString(r.tokens[id].text) > 1 {
 		r.markSpecial(addedToken{Content: r.tokens[id].text})
 	}
 }

@@ -5,9 +5,9 @@ import (
 
 	"entgo.io/ent/dialect/sql"
 
-	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/battle"
 	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/rating"

@@ -11,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/battle"
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"

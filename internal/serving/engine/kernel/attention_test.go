@@ -40,7 +40,11 @@ func plainAttention(a Attention, token, head int) []float64 {
 		for d := range out {
 			dot += float64(q[d]) * widen(a.K[at+d])
 		}
-		weight := math.Exp(dot * float64(a.Scale))
+		score := dot * float64(a.Scale)
+		if a.Cap != 0 {
+			score = float64(a.Cap) * math.Tanh(score/float64(a.Cap))
+		}
+		weight := math.Exp(score)
 		total += weight
 		for d := range out {
 			out[d] += weight * widen(a.V[at+d])
@@ -58,8 +62,9 @@ func TestAttentionMatchesItsDefinition(t *testing.T) {
 		random := rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
 		a := Attention{
 			Tokens: 1 + random.IntN(19), Keys: 1 + random.IntN(300), KeyHeads: 1 + random.IntN(2),
-			HeadSize: rapid.SampledFrom([]int{16, 48, 64, 256}).Draw(t, "head size"),
+			HeadSize: rapid.SampledFrom([]int{2, 16, 24, 48, 64, 100, 256}).Draw(t, "head size"),
 			Scale:    rapid.SampledFrom([]float32{0.125, 2}).Draw(t, "scale"),
+			Cap:      rapid.SampledFrom([]float32{0, 0, 5, 50}).Draw(t, "cap"),
 		}
 		a.Heads = a.KeyHeads * rapid.SampledFrom([]int{1, 3, 7}).Draw(t, "group")
 		a.Q = normals(random, a.Tokens*a.Heads*a.HeadSize)
@@ -73,20 +78,34 @@ func TestAttentionMatchesItsDefinition(t *testing.T) {
 			}
 		}
 
-		got := a.Run(1 + random.IntN(3))
-
+		var want []float64
 		for query := range a.Tokens * a.Heads {
-			for d, want := range plainAttention(a, query/a.Heads, query%a.Heads) {
-				if value := float64(got[query*a.HeadSize+d]); !(math.Abs(value-want) < 5e-4) {
-					t.Fatalf("query %d has %v at %d, not %v", query, value, d, want)
+			want = append(want, plainAttention(a, query/a.Heads, query%a.Heads)...)
+		}
+
+		for _, kernel := range kernels() {
+			for i, value := range kernel.Attend(a, 1+random.IntN(3)) {
+				if !(math.Abs(float64(value)-want[i]) < 5e-4) {
+					t.Fatalf("%s: query %d has %v at %d, not %v", kernel.Name, i/a.HeadSize, value, i%a.HeadSize, want[i])
 				}
 			}
 		}
 	})
 }
 
-func TestAttentionLeavesOddHeadSizesAlone(t *testing.T) {
+func TestAttentionTakesTheLargestScoresAndValues(t *testing.T) {
 	t.Parallel()
-	assert.Nil(t, Attention{HeadSize: 24}.Run(1))
-	assert.Nil(t, Attention{HeadSize: 512}.Run(1))
+	const largest, smallest = 65504, 0x1p-24
+	a := Attention{
+		Tokens: 1, Keys: 3, Heads: 1, KeyHeads: 1, HeadSize: 2, Scale: 1, Q: []float32{1e6, 0}, Mask: make([]uint16, 3),
+		K: halves([]float32{-largest, 0, largest, 0, 0, 0}), V: halves([]float32{1, 1, -largest, smallest, 1, 1}),
+	}
+	for _, kernel := range kernels() {
+		assert.Equal(t, []float32{-largest, smallest}, kernel.Attend(a, 2), kernel.Name)
+	}
+}
+
+func TestAttentionLeavesLargeHeadsAlone(t *testing.T) {
+	t.Parallel()
+	assert.Nil(t, Fastest().Attend(Attention{HeadSize: 512}, 1))
 }

@@ -1,32 +1,25 @@
-// Vectors of the processor's own width, in the notation that GCC and Clang share.
+// Vectors in the notation that GCC and Clang share. The includer defines LANES and TARGET, and then widen.
 #pragma once
 
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__AVX512F__)
-#define LANES 16
-#elif defined(__AVX2__)
-#define LANES 8
-#else
-#define LANES 4
-#endif
-
-#if LANES > 4
-#include <immintrin.h>
-#endif
+// INLINE functions are compiled anew for each constant argument. GCC also drops calls to a function
+// that only prefetches, unless it is inlined first.
+#define INLINE static inline __attribute__((always_inline)) TARGET
+#define UNROLLED _Pragma("GCC unroll 16")
 
 typedef float floats __attribute__((vector_size(4 * LANES)));
 typedef int32_t ints __attribute__((vector_size(4 * LANES)));
 typedef uint32_t words __attribute__((vector_size(4 * LANES)));
 typedef uint16_t halves __attribute__((vector_size(2 * LANES)));
 
-static inline floats splat(float x) { return x - (floats){0}; }
+INLINE floats splat(float x) { return x - (floats){0}; }
 
-static inline floats pick(ints where, floats yes, floats no) { return (floats)(((ints)yes & where) | ((ints)no & ~where)); }
+INLINE floats pick(ints where, floats yes, floats no) { return (floats)(((ints)yes & where) | ((ints)no & ~where)); }
 
 // exp_negative is within 3e-7 of exp(x), relatively, for x <= 0, and is 0 below -87.
-static inline floats exp_negative(floats x) {
+INLINE floats exp_negative(floats x) {
     // Adding this rounds to an integer, which lands in the low bits with a float's exponent bias.
     const float rounder = 12582912.0f + 127.0f;
     floats shifted = x * 1.44269504f + rounder;
@@ -37,18 +30,4 @@ static inline floats exp_negative(floats x) {
 }
 
 // widen reads LANES F16 values.
-static inline floats widen(const uint16_t *from) {
-#if LANES == 16
-    return (floats)_mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)from));
-#elif LANES == 8 && defined(__F16C__)
-    return (floats)_mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)from));
-#else
-    halves packed;
-    memcpy(&packed, from, sizeof packed);
-    words bits = __builtin_convertvector(packed, words);
-    // The product moves the exponent from one bias to the other, and normalizes what was subnormal.
-    words size = (words)((floats)((bits & 0x7fff) << 13) * 0x1p112f);
-    words not_finite = (words)((bits & 0x7c00) == 0x7c00) & 0x7f800000;
-    return (floats)(size | not_finite | (bits & 0x8000) << 16);
-#endif
-}
+INLINE floats widen(const uint16_t *from);

@@ -1,9 +1,11 @@
 package kernel
 
 import (
+	"bytes"
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"testing"
 
@@ -17,78 +19,135 @@ import (
 // factorsAt has the offsets of the F16 factors in a block of each type that the kernel takes.
 var factorsAt = map[quant.Type][]int{quant.Q8_0: {0}, quant.Q4_K: {0, 2}, quant.Q6_K: {208}}
 
-func eachType(t *testing.T, test func(*testing.T, quant.Type)) {
+// scalesAt has the range of the small scales in a block of the K types.
+var scalesAt = map[quant.Type][2]int{quant.Q4_K: {4, 16}, quant.Q6_K: {192, 208}}
+
+// eachProduct runs the test for every type, on every kernel that this processor has and that multiplies.
+func eachProduct(t *testing.T, test func(*testing.T, Kernel, quant.Type)) {
 	t.Parallel()
-	for weights := range factorsAt {
-		t.Run(weights.String(), func(t *testing.T) { test(t, weights) })
+	if Fastest() == portable {
+		t.Skip("this processor has no product kernel")
+	}
+	for _, kernel := range slices.DeleteFunc(kernels(), func(k Kernel) bool { return k == portable }) {
+		for weights := range factorsAt {
+			t.Run(kernel.Name+"/"+weights.String(), func(t *testing.T) { test(t, kernel, weights) })
+		}
 	}
 }
 
-// randomProduct has random bits for weights, but for finite factors. It skips the test where the kernel is absent.
-func randomProduct(t *testing.T, weights quant.Type, rows, blocks, tokens int) Product {
+// randomProduct has random bits for weights, but for finite factors.
+func randomProduct(weights quant.Type, rows, blocks, tokens int) Product {
 	random := rand.New(rand.NewPCG(uint64(rows), uint64(tokens)))
 	p := Product{Type: uint32(weights), Rows: rows, Width: blocks * weights.BlockSize(), Tokens: tokens}
 	p.In, p.Weights = normals(random, p.Width*tokens), make([]byte, rows*blocks*weights.BlockBytes())
 	for i := range p.Weights {
 		p.Weights[i] = byte(random.Uint32())
 	}
-	for block := range slices.Chunk(p.Weights, weights.BlockBytes()) {
-		for _, at := range factorsAt[weights] {
-			binary.LittleEndian.PutUint16(block[at:], halves(normals(random, 1))[0])
-		}
-	}
-	if p.Run(1) == nil {
-		t.Skip("this build has no AVX-512 VNNI")
-	}
+	setFactors(p, func() float32 { return float32(random.NormFloat64()) })
 	return p
 }
 
+func setFactors(p Product, next func() float32) {
+	weights := quant.Type(p.Type)
+	for block := range slices.Chunk(p.Weights, weights.BlockBytes()) {
+		for _, at := range factorsAt[weights] {
+			binary.LittleEndian.PutUint16(block[at:], halves([]float32{next()})[0])
+		}
+	}
+}
+
+// requireDefinition is for inputs that are exact in bytes, so that nothing but the last bits of a sum may differ.
+func requireDefinition(t *testing.T, p Product, got []float32) {
+	t.Helper()
+	require.Len(t, got, p.Rows*p.Tokens)
+	for i, value := range got {
+		var want, size float64
+		for d := range p.Width {
+			term := quanttest.WeightAt(quant.Type(p.Type), p.Weights, i%p.Rows*p.Width+d) * float64(p.In[i/p.Rows*p.Width+d])
+			want, size = want+term, size+math.Abs(term)
+		}
+		require.InDelta(t, want, value, 1e-6*size, "%d tokens, value %d", p.Tokens, i)
+	}
+}
+
+func exactInputs(p Product) {
+	for i, x := range p.In {
+		p.In[i] = float32(max(-127, min(127, math.Round(float64(x)*50)))) / 64
+		if i%32 == 5 {
+			p.In[i] = -127.0 / 64
+		}
+	}
+	clear(p.In[:32])
+}
+
 func TestProductMatchesItsDefinition(t *testing.T) {
-	eachType(t, func(t *testing.T, weights quant.Type) {
+	eachProduct(t, func(t *testing.T, kernel Kernel, weights quant.Type) {
 		for tokens := 1; tokens <= 19; tokens++ {
-			p := randomProduct(t, weights, 13+3*tokens, 1+tokens%3, tokens)
-			// These inputs are exact in bytes, so nothing but the last bits of a sum may differ.
-			for i, x := range p.In {
-				p.In[i] = float32(max(-127, min(127, math.Round(float64(x)*50)))) / 64
-				if i%32 == 5 {
-					p.In[i] = -127.0 / 64
-				}
-			}
-			clear(p.In[:32])
+			p := randomProduct(weights, 13+3*tokens, 1+tokens%3, tokens)
+			exactInputs(p)
+			requireDefinition(t, p, kernel.Multiply(p, 1+tokens%4))
+		}
 
-			got := p.Run(1 + tokens%4)
+		// So wide an input is rounded in several pieces.
+		wide := randomProduct(weights, 17, 4352/weights.BlockSize(), 9)
+		exactInputs(wide)
+		requireDefinition(t, wide, kernel.Multiply(wide, 2))
+	})
+}
 
-			for i, value := range got {
-				var want, size float64
-				for d := range p.Width {
-					term := quanttest.WeightAt(weights, p.Weights, i%p.Rows*p.Width+d) * float64(p.In[i/p.Rows*p.Width+d])
-					want, size = want+term, size+math.Abs(term)
+// Sums are kept in 16 bits where the processor has no VNNI. These are the weights and inputs that fill them.
+func TestProductHoldsTheLargestSums(t *testing.T) {
+	eachProduct(t, func(t *testing.T, kernel Kernel, weights quant.Type) {
+		levels := [][]float32{{127}, {-127}, {127, -127}, {127, 127, -127, -127}}
+		for _, fill := range []byte{0x00, 0x7f, 0x80, 0xff} {
+			for _, factor := range []float32{65504, -0x1p-24} {
+				p := randomProduct(weights, 16, 2, len(levels))
+				p.Weights = bytes.Repeat([]byte{fill}, len(p.Weights))
+				for block := range slices.Chunk(p.Weights, weights.BlockBytes()) {
+					// Scales of zero would hide every sum.
+					copy(block[scalesAt[weights][0]:scalesAt[weights][1]], bytes.Repeat([]byte{0x65}, 16))
 				}
-				require.InDelta(t, want, value, 1e-6*size, "%d tokens, value %d", tokens, i)
+				setFactors(p, func() float32 { return factor })
+				for i := range p.In {
+					pattern := levels[i/p.Width]
+					p.In[i] = pattern[i%len(pattern)] * 0x1p20
+				}
+				requireDefinition(t, p, kernel.Multiply(p, 1))
 			}
 		}
 	})
 }
 
-func TestProductOfATokenIgnoresItsBatchAndTheThreads(t *testing.T) {
-	eachType(t, func(t *testing.T, weights quant.Type) {
-		p := randomProduct(t, weights, 50, 3, 11)
-		together := p.Run(3)
+func TestProductOfATokenIgnoresItsBatchTheThreadsAndTheKernel(t *testing.T) {
+	eachProduct(t, func(t *testing.T, kernel Kernel, weights quant.Type) {
+		p := randomProduct(weights, 50, 3, 11)
+		together := Fastest().Multiply(p, 3)
 		p.Tokens, p.In = 1, p.In[9*p.Width:]
-		assert.Equal(t, together[9*p.Rows:10*p.Rows], p.Run(1))
+		assert.Equal(t, together[9*p.Rows:10*p.Rows], kernel.Multiply(p, 1))
+	})
+}
+
+func TestProductIsWholeWithMoreThreadsThanProcessors(t *testing.T) {
+	eachProduct(t, func(t *testing.T, kernel Kernel, weights quant.Type) {
+		p := randomProduct(weights, 1000, 2, 21)
+		want := kernel.Multiply(p, 1)
+		for range 20 {
+			require.True(t, slices.Equal(want, kernel.Multiply(p, 4*runtime.NumCPU()+1)))
+		}
 	})
 }
 
 func TestProductKeepsNaN(t *testing.T) {
-	eachType(t, func(t *testing.T, weights quant.Type) {
-		p := randomProduct(t, weights, 16, 2, 1)
+	eachProduct(t, func(t *testing.T, kernel Kernel, weights quant.Type) {
+		p := randomProduct(weights, 16, 2, 1)
 		p.In[40] = float32(math.NaN())
-		assert.True(t, math.IsNaN(float64(p.Run(1)[0])))
+		assert.True(t, math.IsNaN(float64(kernel.Multiply(p, 1)[0])))
 	})
 }
 
 func TestProductLeavesOtherTypesAndFewRowsAlone(t *testing.T) {
 	t.Parallel()
-	assert.Nil(t, Product{Type: uint32(quant.Q5_K), Rows: 16}.Run(1))
-	assert.Nil(t, Product{Type: uint32(quant.Q8_0), Rows: 15}.Run(1))
+	assert.Nil(t, Fastest().Multiply(Product{Type: uint32(quant.Q5_K), Rows: 16}, 1))
+	assert.Nil(t, Fastest().Multiply(Product{Type: uint32(quant.Q8_0), Rows: 15}, 1))
+	assert.Nil(t, portable.Multiply(Product{Type: uint32(quant.Q8_0), Rows: 16}, 1))
 }

@@ -46,10 +46,11 @@ bool llama_memory_seq_rm(struct llama_memory_i *memory, int32_t sequence, int32_
 void llama_memory_seq_cp(struct llama_memory_i *memory, int32_t source, int32_t target, int32_t from, int32_t to);
 int32_t llama_memory_seq_pos_min(struct llama_memory_i *memory, int32_t sequence);
 
-struct ggml_threadpool_params ggml_threadpool_params_default(int threads);
-struct ggml_threadpool *ggml_threadpool_new(struct ggml_threadpool_params *params);
 bool ggml_is_contiguous(const struct ggml_tensor *tensor);
-void ggml_barrier(struct ggml_threadpool *pool);
-void ggml_threadpool_free(struct ggml_threadpool *pool);
-void llama_attach_threadpool(struct llama_context *context, struct ggml_threadpool *single, struct ggml_threadpool *batch);
-void llama_set_n_threads(struct llama_context *context, int32_t single, int32_t batch);
+int64_t ggml_nelements(const struct ggml_tensor *tensor);
+int64_t ggml_nrows(const struct ggml_tensor *tensor);
+size_t ggml_type_size(enum ggml_type type);
+size_t ggml_row_size(enum ggml_type type, int64_t values);
+const struct ggml_type_traits_cpu *ggml_get_type_traits_cpu(enum ggml_type type);
+struct ggml_cplan ggml_graph_plan(const struct ggml_cgraph *graph, int threads, struct ggml_threadpool *pool);
+enum ggml_status ggml_graph_compute(struct ggml_cgraph *graph, struct ggml_cplan *plan);

@@ -4,7 +4,20 @@
 
 #include "api_types.h"
 
-enum ggml_op { GGML_OP_NONE = 0, GGML_OP_MUL_MAT = 29, GGML_OP_FLASH_ATTN_EXT = 73 };
+enum ggml_op {
+    GGML_OP_NONE = 0,
+    GGML_OP_ADD = 2,
+    GGML_OP_MUL = 7,
+    GGML_OP_NORM = 24,
+    GGML_OP_RMS_NORM = 25,
+    GGML_OP_MUL_MAT = 29,
+    GGML_OP_MUL_MAT_ID = 30,
+    GGML_OP_SCALE = 32,
+    GGML_OP_ROPE = 48,
+    GGML_OP_FLASH_ATTN_EXT = 73,
+    GGML_OP_UNARY = 85,
+    GGML_OP_GLU = 94,
+};
 
 struct ggml_tensor {
     enum ggml_type type;
@@ -21,6 +34,25 @@ struct ggml_tensor {
     char name[64];
     void *extra;
     char padding[8];
+};
+
+struct ggml_hash_set {
+    size_t size;
+    void *used;
+    void *keys;
+};
+
+struct ggml_cgraph {
+    int size;
+    int n_nodes;
+    int n_leafs;
+    struct ggml_tensor **nodes;
+    void *grads;
+    void *grad_accs;
+    void *leafs;
+    void *use_counts;
+    struct ggml_hash_set visited_hash_set;
+    int order;
 };
 
 struct ggml_compute_params {

@@ -93,7 +93,7 @@ func TestVirtualFunctionsMatchTheRealHeader(t *testing.T) {
 	}
 	want := order(moduleDir(t) + "/ml/backend/ggml/ggml/src/ggml-cpu/traits.h")
 	require.NotEmpty(t, want)
-	assert.Equal(t, want, order("kernels.cpp"))
+	assert.Equal(t, want, order("dispatcher.cpp"))
 }
 
 func TestSequenceIDsMatchesTheRealLimit(t *testing.T) {

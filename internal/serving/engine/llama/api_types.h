@@ -8,11 +8,13 @@
 
 enum ggml_log_level { GGML_LOG_LEVEL_ERROR = 4 };
 enum ggml_type { GGML_TYPE_F32 = 0, GGML_TYPE_F16 = 1, GGML_TYPE_Q8_0 = 8, GGML_TYPE_Q4_K = 12, GGML_TYPE_Q6_K = 14 };
+enum ggml_status { GGML_STATUS_SUCCESS = 0 };
 enum gguf_type { GGUF_TYPE_UINT32 = 4, GGUF_TYPE_INT32 = 5, GGUF_TYPE_ARRAY = 9 };
 enum llama_pooling_type { LLAMA_POOLING_TYPE_NONE = 0 };
 enum llama_flash_attn_type { LLAMA_FLASH_ATTN_TYPE_ENABLED = 1 };
 enum llama_token_attr { LLAMA_TOKEN_ATTR_UNKNOWN = 1, LLAMA_TOKEN_ATTR_UNUSED = 2, LLAMA_TOKEN_ATTR_CONTROL = 8 };
 
+struct ggml_cgraph;
 struct ggml_tensor;
 struct ggml_threadpool;
 struct gguf_context;
@@ -21,18 +23,25 @@ struct llama_memory_i;
 struct llama_model;
 struct llama_vocab;
 
+struct ggml_cplan {
+    size_t work_size;
+    uint8_t *work_data;
+    int n_threads;
+    struct ggml_threadpool *threadpool;
+    void *abort_callback;
+    void *abort_callback_data;
+};
+
+struct ggml_type_traits_cpu {
+    void (*from_float)(const float *, void *, int64_t);
+    void *vec_dot;
+    enum ggml_type vec_dot_type;
+    int64_t nrows;
+};
+
 struct gguf_init_params {
     bool no_alloc;
     void *ctx;
-};
-
-struct ggml_threadpool_params {
-    bool cpumask[512];
-    int n_threads;
-    int prio;
-    uint32_t poll;
-    bool strict_cpu;
-    bool paused;
 };
 
 struct llama_batch {

@@ -41,8 +41,7 @@ type Context struct {
 
 	wantedThreads atomic.Int32
 	threads       int32
-	// pools ends with the pool in use. llama.cpp touches the one before it in the next decode.
-	pools []*C.struct_ggml_threadpool
+	crew          *C.struct_ty_crew
 }
 
 // NewContext allocates a cache for the model.
@@ -77,6 +76,7 @@ func (m *Model) NewContext(options ContextOptions) (*Context, error) {
 	}
 	c.memory = C.llama_get_memory(c.context)
 	c.batch = C.llama_batch_init(C.int32_t(options.BatchTokens), 0, 1)
+	c.threads, c.crew = 1, C.ty_crew_new(1)
 	c.SetThreads(options.Threads)
 	return c, nil
 }
@@ -85,7 +85,7 @@ func (m *Model) NewContext(options ContextOptions) (*Context, error) {
 func (c *Context) Close() {
 	C.llama_free(c.context)
 	C.llama_batch_free(c.batch)
-	c.freePools(len(c.pools))
+	C.ty_crew_free(c.crew)
 	C.free(unsafe.Pointer(c.pulse))
 }
 
@@ -105,12 +105,8 @@ func (c *Context) Decode(batch []schedule.Token) error {
 	}
 	c.batch.n_tokens = C.int32_t(n)
 
-	c.resizePool()
-	if err := try("decode", func() bool { return C.ty_decode(c.context, c.batch) == 0 }); err != nil {
-		return err
-	}
-	c.freePools(len(c.pools) - 1)
-	return nil
+	c.resizeCrew()
+	return try("decode", func() bool { return C.ty_decode(c.context, c.crew, c.batch) == 0 })
 }
 
 // Output returns the logits or the state of the last batch's token at index, until the next Decode.
@@ -144,24 +140,11 @@ func (c *Context) LastProgress() time.Time { return time.Unix(int64(C.ty_read_pu
 // SetThreads sets the number of threads from the next Decode on.
 func (c *Context) SetThreads(threads int) { c.wantedThreads.Store(int32(threads)) }
 
-// resizePool makes a pool of just the wanted size, because spare workers would spin at every step.
-func (c *Context) resizePool() {
+func (c *Context) resizeCrew() {
 	wanted := c.wantedThreads.Load()
 	if wanted == c.threads {
 		return
 	}
-	params := C.ggml_threadpool_params_default(C.int(wanted))
-	// The least polling, a few milliseconds, bridges the gap between two steps. Then workers sleep.
-	params.poll = 1
-	pool := C.ggml_threadpool_new(&params)
-	C.llama_attach_threadpool(c.context, pool, pool)
-	C.llama_set_n_threads(c.context, C.int32_t(wanted), C.int32_t(wanted))
-	c.threads, c.pools = wanted, append(c.pools, pool)
-}
-
-func (c *Context) freePools(count int) {
-	for _, pool := range c.pools[:count] {
-		C.ggml_threadpool_free(pool)
-	}
-	c.pools = c.pools[count:]
+	C.ty_crew_free(c.crew)
+	c.threads, c.crew = wanted, C.ty_crew_new(C.int(wanted))
 }

@@ -16,8 +16,7 @@ import (
 	// This package holds llama.cpp's sources, which cgo compiles and links.
 	_ "github.com/ollama/ollama/llama/llama.cpp/src"
 
-	// kernels.cpp calls this package's C functions.
-	_ "github.com/tiltyard/tiltyard/internal/serving/engine/kernel"
+	"github.com/tiltyard/tiltyard/internal/serving/engine/kernel"
 )
 
 // Model is a loaded GGUF file. Its methods are safe for concurrent use.
@@ -30,7 +29,7 @@ type Model struct {
 
 // Load maps a GGUF file into memory. With vocabularyOnly it reads no weights.
 func Load(path string, vocabularyOnly bool) (*Model, error) {
-	C.ty_init()
+	C.ty_init((*C.struct_ty_kernel)(kernel.Fastest().Functions()))
 	cPath := C.CString(path)
 	defer C.free(unsafe.Pointer(cPath))
 

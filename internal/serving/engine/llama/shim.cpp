@@ -8,9 +8,7 @@
 #include <mutex>
 #include <string>
 
-extern "C" {
-#include "api_graph.h"
-}
+#include "operation.h"
 
 // Built for a processor with AMX, ggml calls this, but the Go module does not compile the file that
 // defines it. Null means that there are no AMX kernels.
@@ -74,12 +72,12 @@ template <typename Call> void on_large_stack(Call call) {
 
 } // namespace
 
-void ty_init(void) {
+void ty_init(const ty_kernel *kernel) {
     static std::once_flag once;
-    std::call_once(once, [] {
+    std::call_once(once, [&] {
         llama_log_set(keep_errors, nullptr);
         llama_backend_init();
-        ty_install_kernels();
+        ty::install_dispatcher(kernel);
     });
 }
 
@@ -95,13 +93,15 @@ llama_model *ty_load(const char *path, bool vocab_only) {
     llama_model_params params = llama_model_default_params();
     params.devices = no_devices;
     params.n_gpu_layers = 0;
-    // No weights may be put into the buffer type that ty_install_kernels adds.
+    // No weights may be put into the buffer type that install_dispatcher adds.
     params.use_extra_bufts = false;
     params.vocab_only = vocab_only;
     return guarded<llama_model *>(nullptr, [&] { return llama_model_load_from_file(path, params); });
 }
 
 llama_context *ty_new_context(llama_model *model, llama_context_params params, int64_t *pulse) {
+    // The threads are the crew's. llama.cpp's own would all have to meet after every operation.
+    params.n_threads = params.n_threads_batch = 1;
     params.abort_callback = beat;
     params.abort_callback_data = pulse;
     if (params.embeddings) {
@@ -112,8 +112,11 @@ llama_context *ty_new_context(llama_model *model, llama_context_params params, i
 
 int64_t ty_read_pulse(const int64_t *pulse) { return __atomic_load_n(pulse, __ATOMIC_RELAXED); }
 
-int32_t ty_decode(llama_context *context, llama_batch batch) {
-    return guarded<int32_t>(-1, [&] { return llama_decode(context, batch); });
+int32_t ty_decode(llama_context *context, ty_crew *crew, llama_batch batch) {
+    ty::crew = crew;
+    int32_t result = guarded<int32_t>(-1, [&] { return llama_decode(context, batch); });
+    ty::crew = nullptr;
+    return result;
 }
 
 int32_t ty_tokenize(const llama_vocab *vocab, const char *text, int32_t length, int32_t *tokens, int32_t capacity) {

@@ -5,15 +5,13 @@
 extern "C" {
 #endif
 
+#include "../kernel/kernel.h"
 #include "api_types.h"
 
 #include "api_functions.h"
 
-// ty_init prepares llama.cpp once and silences its log.
-void ty_init(void);
-
-// ty_install_kernels is a step of ty_init.
-void ty_install_kernels(void);
+// ty_init prepares llama.cpp once, to compute with the kernel, and silences its log.
+void ty_init(const struct ty_kernel *kernel);
 
 // ty_take_errors moves the errors that this thread has logged into out, and returns their length.
 size_t ty_take_errors(char *out, size_t capacity);
@@ -27,7 +25,7 @@ struct llama_context *ty_new_context(struct llama_model *model, struct llama_con
 int64_t ty_read_pulse(const int64_t *pulse);
 
 // ty_decode returns 0 on success.
-int32_t ty_decode(struct llama_context *context, struct llama_batch batch);
+int32_t ty_decode(struct llama_context *context, struct ty_crew *crew, struct llama_batch batch);
 
 // ty_tokenize returns the number of tokens, or a negative number on failure.
 int32_t ty_tokenize(const struct llama_vocab *vocab, const char *text, int32_t length, int32_t *tokens, int32_t capacity);

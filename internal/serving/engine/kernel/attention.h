@@ -2,13 +2,14 @@
 //
 // The queries that share a key head lie side by side in the lanes of a vector. A key is then read
 // once for all of them, which suits candidates of one prompt, and softmax needs no sum across lanes.
+#pragma once
+
 #include <math.h>
 
 #include "kernel.h"
 #include "lanes.h"
 
 enum {
-    MAX_HEAD_SIZE = 256,
     // BLOCK keys are folded into the running softmax at a time.
     BLOCK = 32,
     // GROUP sums are kept in registers at a time.
@@ -20,22 +21,31 @@ enum {
 
 // tile is up to LANES queries of one key head, with their softmax so far.
 struct tile {
-    floats query[MAX_HEAD_SIZE], sum[MAX_HEAD_SIZE];
+    floats query[TY_MAX_HEAD_SIZE], sum[TY_MAX_HEAD_SIZE];
     floats peak, total;
     // The keys that wait to be folded in, each with a bit for every lane that sees it.
     int waiting, keys[BLOCK], seen_by[BLOCK];
     // The padding keeps the rows from falling into the same cache sets.
-    float rows[BLOCK][MAX_HEAD_SIZE + 16] __attribute__((aligned(64)));
+    float rows[BLOCK][TY_MAX_HEAD_SIZE + 16] __attribute__((aligned(64)));
 };
 
-static inline char *row_at(struct ty_rows rows, int token, int head) {
+INLINE char *row_at(struct ty_rows rows, int token, int head) {
     return rows.data + token * rows.token_stride + head * rows.head_stride;
 }
 
+// padded_size is a head's size in whole vectors and groups.
+INLINE int padded_size(const struct ty_attention *a) { return (a->head_size + 15) / 16 * 16; }
+
 // load_rows widens the waiting keys' rows, and pads them with zeros to whole groups.
-static void load_rows(struct tile *t, struct ty_rows from, int head, int size) {
+TARGET static void load_rows(const struct ty_attention *a, struct tile *t, struct ty_rows from, int head) {
+    int size = padded_size(a);
     for (int j = 0; j < t->waiting; j++) {
         const uint16_t *row = (const uint16_t *)row_at(from, t->keys[j], head);
+        uint16_t padded[TY_MAX_HEAD_SIZE];
+        if (a->head_size < size) {
+            memset(padded, 0, size * sizeof *row);
+            row = memcpy(padded, row, a->head_size * sizeof *row);
+        }
         for (int d = 0; d < size; d += LANES) {
             floats wide = widen(row + d);
             memcpy(&t->rows[j][d], &wide, sizeof wide);
@@ -46,24 +56,27 @@ static void load_rows(struct tile *t, struct ty_rows from, int head, int size) {
     }
 }
 
-static void score(const struct tile *t, int size, floats *scores) {
+TARGET static void score(const struct tile *t, int size, floats *scores) {
     for (int first = 0; first < t->waiting; first += GROUP) {
         floats dots[GROUP] = {0};
         for (int d = 0; d < size; d++) {
-#pragma GCC unroll 8
-            for (int j = 0; j < GROUP; j++) {
+            UNROLLED for (int j = 0; j < GROUP; j++) {
                 dots[j] += t->query[d] * t->rows[first + j][d];
             }
         }
-#pragma GCC unroll 8
-        for (int j = 0; j < GROUP; j++) {
+        UNROLLED for (int j = 0; j < GROUP; j++) {
             scores[first + j] = dots[j];
         }
     }
 }
 
+INLINE floats hyperbolic_tangent(floats x) {
+    floats small = exp_negative(pick(x < 0, x, -x) * 2), size = (1 - small) / (1 + small);
+    return pick(x < 0, -size, size);
+}
+
 // soften turns scores into weights, and returns by how much the earlier weights shrink.
-static floats soften(struct tile *t, floats *scores) {
+TARGET static floats soften(struct tile *t, floats *scores) {
     ints lane_bit;
     for (int lane = 0; lane < LANES; lane++) {
         lane_bit[lane] = 1 << lane;
@@ -83,38 +96,38 @@ static floats soften(struct tile *t, floats *scores) {
     return shrink;
 }
 
-static void mix(struct tile *t, int size, const floats *weights, floats shrink) {
+TARGET static void mix(struct tile *t, int size, const floats *weights, floats shrink) {
     for (int first = 0; first < size; first += GROUP) {
         floats sums[GROUP];
-#pragma GCC unroll 8
-        for (int d = 0; d < GROUP; d++) {
+        UNROLLED for (int d = 0; d < GROUP; d++) {
             sums[d] = t->sum[first + d] * shrink;
         }
         for (int j = 0; j < t->waiting; j++) {
-#pragma GCC unroll 8
-            for (int d = 0; d < GROUP; d++) {
+            UNROLLED for (int d = 0; d < GROUP; d++) {
                 sums[d] += weights[j] * t->rows[j][first + d];
             }
         }
-#pragma GCC unroll 8
-        for (int d = 0; d < GROUP; d++) {
+        UNROLLED for (int d = 0; d < GROUP; d++) {
             t->sum[first + d] = sums[d];
         }
     }
 }
 
-static void fold(const struct ty_attention *a, struct tile *t, int key_head) {
+TARGET static void fold(const struct ty_attention *a, struct tile *t, int key_head) {
     floats scores[BLOCK];
-    load_rows(t, a->k, key_head, a->head_size);
+    load_rows(a, t, a->k, key_head);
     score(t, a->head_size, scores);
+    for (int j = 0; a->cap != 0 && j < t->waiting; j++) {
+        scores[j] = a->cap * hyperbolic_tangent(scores[j] / a->cap);
+    }
     floats shrink = soften(t, scores);
-    load_rows(t, a->v, key_head, a->head_size);
-    mix(t, a->head_size, scores, shrink);
+    load_rows(a, t, a->v, key_head);
+    mix(t, padded_size(a), scores, shrink);
     t->waiting = 0;
 }
 
 // read_masks finds the lanes that see each of count keys. Query i belongs to token i / group.
-static void read_masks(const struct ty_attention *a, int first, int lanes, int first_key, int count, uint16_t *seen_by) {
+TARGET static void read_masks(const struct ty_attention *a, int first, int lanes, int first_key, int count, uint16_t *seen_by) {
     int group = a->heads / a->key_heads;
     memset(seen_by, 0, count * sizeof *seen_by);
     for (int lane = 0; lane < lanes;) {
@@ -130,15 +143,14 @@ static void read_masks(const struct ty_attention *a, int first, int lanes, int f
 }
 
 // prefetch asks for a key's rows a block before they are read. The cache holds them far apart.
-// GCC drops calls to a function that only prefetches, unless it is inlined first.
-static inline __attribute__((always_inline)) void prefetch(const struct ty_attention *a, int key, int key_head) {
+INLINE void prefetch(const struct ty_attention *a, int key, int key_head) {
     for (int byte = 0; key < a->keys && byte < 2 * a->head_size; byte += 64) {
         __builtin_prefetch(row_at(a->k, key, key_head) + byte);
         __builtin_prefetch(row_at(a->v, key, key_head) + byte);
     }
 }
 
-static void fold_visible_keys(const struct ty_attention *a, struct tile *t, int key_head, int first, int lanes) {
+TARGET static void fold_visible_keys(const struct ty_attention *a, struct tile *t, int key_head, int first, int lanes) {
     for (int first_key = 0; first_key < a->keys; first_key += SPAN) {
         int count = a->keys - first_key < SPAN ? a->keys - first_key : SPAN;
         uint16_t seen_by[SPAN];
@@ -158,11 +170,11 @@ static void fold_visible_keys(const struct ty_attention *a, struct tile *t, int 
     fold(a, t, key_head);
 }
 
-static void attend_tile(const struct ty_attention *a, int key_head, int first, int lanes) {
+TARGET static void attend_tile(const struct ty_attention *a, int key_head, int first, int lanes) {
     int group = a->heads / a->key_heads;
     struct tile t;
     memset(t.query, 0, a->head_size * sizeof(floats));
-    memset(t.sum, 0, a->head_size * sizeof(floats));
+    memset(t.sum, 0, padded_size(a) * sizeof(floats));
     // A finite peak keeps a lane that has seen no key yet free of NaN.
     t.peak = splat(-1e30f);
     t.total = splat(0);
@@ -185,13 +197,15 @@ static void attend_tile(const struct ty_attention *a, int key_head, int first, i
     }
 }
 
-bool ty_attention_takes(int head_size) { return head_size % 16 == 0 && head_size <= MAX_HEAD_SIZE; }
+INLINE int queries_of(const struct ty_attention *a) { return a->tokens * (a->heads / a->key_heads); }
 
-void ty_attend(const struct ty_attention *a, int thread, int threads) {
-    int queries = a->tokens * (a->heads / a->key_heads), tiles = (queries + LANES - 1) / LANES;
-    // Later tokens see more keys, so the threads take tiles in turn.
-    for (int task = thread; task < tiles * a->key_heads; task += threads) {
-        int first = task % tiles * LANES;
-        attend_tile(a, task / tiles, first, queries - first < LANES ? queries - first : LANES);
-    }
+// Later tokens see more keys. Their tiles come first, so that the job ends on small items.
+TARGET static void attend_item(const void *job, int item, int thread) {
+    const struct ty_attention *a = job;
+    int queries = queries_of(a), tiles = (queries + LANES - 1) / LANES, first = (tiles - 1 - item % tiles) * LANES;
+    attend_tile(a, item / tiles, first, queries - first < LANES ? queries - first : LANES);
+}
+
+TARGET static void attend(struct ty_crew *crew, const struct ty_attention *a) {
+    ty_crew_run(crew, attend_item, a, (queries_of(a) + LANES - 1) / LANES * a->key_heads);
 }

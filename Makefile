@@ -9,8 +9,9 @@ export RAPID_SEED ?= 1
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | awk -F '\t' '{ printf "  %-16s %s\n", $$1, $$2 }'
 
-build: ## Build bin/tiltyard (the first build compiles the engine and takes a few minutes)
-	go build -o bin/tiltyard ./cmd/tiltyard
+build: ## Build bin/tiltyard (the first build takes 5 to 10 minutes on 2 cores)
+	@test -e bin/tiltyard || echo "A first build compiles llama.cpp, SQLite and about 900 Go packages. That takes 5 to 10 minutes on 2 cores."
+	mk/build.sh -o bin/tiltyard ./cmd/tiltyard
 
 run: build ## Start the server, with flags in ARGS
 	bin/tiltyard serve $(ARGS)

@@ -6,7 +6,8 @@ generate-docs:
 	go test ./cmd/tiltyard -run TestTheConfigurationPageIsCurrent -update
 
 # The archive is for other machines, so ARCH has no say in it.
-DIST_FLAGS = -O3 $(QUIET_FLAGS) $(if $(filter arm64 aarch64,$(shell uname -m)),-march=armv8.2-a+dotprod+fp16,-march=x86-64-v3)
+DIST_FLAGS = $(QUIET_FLAGS) $(if $(filter arm64 aarch64,$(shell uname -m)),-march=armv8.2-a+dotprod+fp16,-march=x86-64-v3)
+DIST_ENV = CGO_CFLAGS='-O2 $(DIST_FLAGS)' CGO_CXXFLAGS='-O3 $(DIST_FLAGS)'
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
 DIST_NAME = tiltyard-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
 # With the C++ library linked in, it needs only the C library of the machine that it runs on.
@@ -24,7 +25,7 @@ test-licenses: graphiql-bundle ## Test that step, with the packages that GraphiQ
 dist: graphiql-bundle ## Write an archive for other machines to dist/, named VERSION
 	rm -rf dist && mkdir -p dist/$(DIST_NAME)
 	$(MAKE) licenses LICENSES_DIR=dist/$(DIST_NAME)/licenses
-	CGO_CFLAGS='$(DIST_FLAGS)' CGO_CXXFLAGS='$(DIST_FLAGS)' go build -ldflags '$(DIST_LINK)' -o dist/$(DIST_NAME)/tiltyard ./cmd/tiltyard
+	$(DIST_ENV) mk/build.sh -ldflags '$(DIST_LINK)' -o dist/$(DIST_NAME)/tiltyard ./cmd/tiltyard
 	cp -R README.md docs $(wildcard LICENSE*) dist/$(DIST_NAME)
 	cd dist && tar -czf $(DIST_NAME).tar.gz $(DIST_NAME) && rm -r $(DIST_NAME) && \
 		$(if $(shell command -v sha256sum),sha256sum,shasum -a 256) $(DIST_NAME).tar.gz | tee SHA256SUMS

@@ -1,5 +1,5 @@
 # Every distinct set of these flags rebuilds all C and C++ code, so there is one set for every target.
-# The engine gets its vector instructions from them alone.
+# llama.cpp gets its vector instructions from them alone. Our own kernels do not depend on them.
 
 # ARCH is the oldest processor that the binary must run on.
 ARCH ?= native
@@ -14,7 +14,10 @@ endif
 QUIET_FLAGS := -Wno-stringop-overflow -Wno-unknown-warning-option
 
 export CGO_ENABLED := 1
-export CGO_CFLAGS := -O3 $(VECTOR_FLAGS) $(QUIET_FLAGS)
+# The C code that must be fast asks for -O3 itself. SQLite compiles far sooner without it.
+export CGO_CFLAGS := -O2 $(VECTOR_FLAGS) $(QUIET_FLAGS)
 export CGO_CXXFLAGS := -O3 $(VECTOR_FLAGS) $(QUIET_FLAGS)
 # Without paths in the cache keys, a second checkout builds from the first one's cache.
-export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
+# Stack traces and profiles need no DWARF, and a debugger makes a build of its own.
+BUILD_FLAGS := -trimpath -gcflags=all=-dwarf=false -ldflags=-w
+export GOFLAGS := $(filter-out $(BUILD_FLAGS),$(shell go env GOFLAGS)) $(BUILD_FLAGS)

@@ -5,8 +5,8 @@ QUANTIZE_PEER := $(or $(shell command -v llama-quantize),$(QUANTIZE_PEER_DIR)/bi
 
 # QUANTIZE_FLAGS takes -short (leave out the 10 GB case), -threads N and -rounds N.
 .PHONY: bench-quantize
-bench-quantize: $(QUANTIZE_PEER) ## Time the converter against llama-quantize (needs 16 GB of disk, and micromamba for the peer)
-	PATH="$$PATH:$(abspath $(dir $(QUANTIZE_PEER)))" go test -tags bench -v -count=1 -timeout 30m ./bench/quantize $(QUANTIZE_FLAGS)
+bench-quantize: build $(QUANTIZE_PEER) ## Time the converter against llama-quantize (needs 16 GB of disk, and micromamba for the peer)
+	TILTYARD_BIN="$(CURDIR)/bin/tiltyard" PATH="$$PATH:$(abspath $(dir $(QUANTIZE_PEER)))" go test -tags bench -v -count=1 -timeout 30m ./bench/quantize $(QUANTIZE_FLAGS)
 
 $(QUANTIZE_PEER_DIR)/bin/llama-quantize:
 	micromamba create --yes --quiet --prefix $(abspath $(QUANTIZE_PEER_DIR)) --override-channels --channel conda-forge \

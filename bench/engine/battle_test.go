@@ -3,7 +3,6 @@
 package engine_test
 
 import (
-	"fmt"
 	"os"
 	"strconv"
 	"sync/atomic"
@@ -19,7 +18,7 @@ import (
 
 // TestBattle shows that two engines of the local runtime share its threads without a loss.
 func TestBattle(t *testing.T) {
-	path, info := download(t)
+	path, info := small.convert(t)
 	store, err := folder.Open(folder.Config{Dir: t.TempDir()})
 	require.NoError(t, err)
 	budget, err := strconv.Atoi(threads)
@@ -55,7 +54,7 @@ func TestBattle(t *testing.T) {
 		})
 		return err
 	}
-	report := newReport(fmt.Sprintf("Two engines of %s at Q8_0, threads: %s, medians of %d rounds", repo, threads, rounds))
+	report := newReport("Two engines of " + small.name)
 	defer report.print()
 	times := report.measure(t,
 		load{name: "a battle, best-of-8, 512 + 64", target: target{pids: pids}, run: func() error { return atOnce(2, reply) }},

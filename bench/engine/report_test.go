@@ -3,6 +3,7 @@
 package engine_test
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -14,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-const rounds = 3
+var rounds = flag.Int("rounds", 3, "turns of each load; its median counts")
 
 // load is work to time. before, if set, runs untimed ahead of each round.
 type load struct {
@@ -45,12 +46,14 @@ type report struct {
 	figures, ratios strings.Builder
 }
 
-func newReport(title string) *report { return &report{title: title} }
+func newReport(title string) *report {
+	return &report{title: fmt.Sprintf("%s, threads: %s, medians of %d rounds", title, threads, *rounds)}
+}
 
 // measure returns each load's medians. The loads take turns, so that other work on the machine hits all alike.
 func (r *report) measure(t *testing.T, loads ...load) []timing {
 	walls, cpus := make([][]float64, len(loads)), make([][]float64, len(loads))
-	for range rounds {
+	for range *rounds {
 		for i, l := range loads {
 			took := l.time(t)
 			walls[i], cpus[i] = append(walls[i], took.wall), append(cpus[i], took.cpu)

@@ -130,7 +130,7 @@ func TestSpeedAgainstPeer(t *testing.T) {
 
 	for _, scheme := range schemes {
 		t.Run(string(scheme), func(t *testing.T) {
-			jobs := []job{{command: []string{string(peer)}, input: ready, output: output, scheme: scheme}}
+			jobs := []job{peerJob(peer, ready, output, scheme)}
 			for _, env := range kernelChoices() {
 				jobs = append(jobs, ourJob(folder, output, scheme, env...))
 			}

@@ -20,6 +20,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/convert"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
+	"github.com/tiltyard/tiltyard/internal/model/quant/quanttest"
 )
 
 // childWord makes the test binary convert a model, so that its time and memory are a process's, like the peer's.
@@ -80,16 +81,18 @@ func (s streamed) Open(ctx context.Context, name string) (io.ReadCloser, error) 
 	return struct{ io.ReadCloser }{file}, err
 }
 
-// job is a command that takes an input, an output, a scheme and a number of threads.
+// job is a command, with more variables for its environment, and the file that it writes.
 type job struct {
-	command       []string
-	env           []string
-	input, output string
-	scheme        quant.Scheme
+	command, env []string
+	output       string
 }
 
 func ourJob(folder, output string, scheme quant.Scheme, env ...string) job {
-	return job{[]string{os.Args[0], childWord}, env, folder, output, scheme}
+	return job{[]string{os.Args[0], childWord, folder, output, string(scheme), strconv.Itoa(*threads)}, env, output}
+}
+
+func peerJob(peer quanttest.Peer, input, output string, scheme quant.Scheme) job {
+	return job{command: []string{string(peer), input, output, string(scheme), strconv.Itoa(*threads)}, output: output}
 }
 
 // cost is what a job took from start to exit.
@@ -107,7 +110,6 @@ func (j job) run(t *testing.T) cost {
 	t.Helper()
 	require.NoError(t, os.RemoveAll(j.output))
 	cmd := exec.CommandContext(t.Context(), j.command[0], j.command[1:]...)
-	cmd.Args = append(cmd.Args, j.input, j.output, string(j.scheme), strconv.Itoa(*threads))
 	cmd.Env = append(os.Environ(), j.env...)
 	start := time.Now()
 	printed, err := cmd.CombinedOutput()

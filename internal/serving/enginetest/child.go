@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
@@ -30,10 +31,17 @@ func StartChild(t testing.TB, args ...string) *Child {
 	t.Helper()
 	binary, err := os.Executable()
 	require.NoError(t, err)
+	return StartChildOf(t, binary, nil, args...)
+}
+
+// StartChildOf is StartChild for another build of the test binary, with more variables in its environment.
+func StartChildOf(t testing.TB, binary string, env []string, args ...string) *Child {
+	t.Helper()
 	c := &Child{Cmd: exec.Command(binary, append([]string{"engine", "--watch-stdin"}, args...)...)}
-	c.Env, c.Stderr = append(os.Environ(), engine.KeyVariable+"="+Key), &c.Errors
-	c.Input, err = c.StdinPipe()
+	c.Env, c.Stderr = slices.Concat(os.Environ(), env, []string{engine.KeyVariable + "=" + Key}), &c.Errors
+	input, err := c.StdinPipe()
 	require.NoError(t, err)
+	c.Input = input
 	output, err := c.StdoutPipe()
 	require.NoError(t, err)
 	c.output = bufio.NewReader(output)

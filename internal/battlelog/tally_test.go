@@ -122,6 +122,6 @@ func checkReference(t *testing.T, want referenceRatings, log *Tally, rename *str
 		got, _ = seated.Rating(got.Model)
 		assert.InDelta(t, want.WithSeat.Ratings[m.Model], got.Value, 1e-6, m.Model)
 	}
-	assert.InDelta(t, want.WithSeat.Advantage, seated.Seat.Value, 1e-6)
-	assert.InDelta(t, want.WithSeat.Sandwich, seated.Seat.StandardError, 1e-6)
+	assert.InDelta(t, want.WithSeat.Advantage, seated.Effects(0).Seat.Value, 1e-6)
+	assert.InDelta(t, want.WithSeat.Sandwich, seated.Effects(0).Seat.StandardError, 1e-6)
 }

@@ -54,9 +54,6 @@ type Board struct {
 	Ratings []Rating
 	// Groups lists the values of Rating.Group, the group with the most rows first.
 	Groups []ID
-	// Seat is the worth of the first seat when the replies are equally long, and Length that of one standard
-	// deviation of the length term. Each is zero if it was not fitted.
-	Seat, Length Estimate
 	// NeedsFullFit is set when battles have joined groups whose fixed models were rated apart. Their scales
 	// do not agree, so the board is not to be trusted: fit again with all counts and nothing fixed.
 	NeedsFullFit bool
@@ -65,6 +62,7 @@ type Board struct {
 	unknown    []int32 // by row
 	covariance covariance
 	voters     influences
+	effects    map[ID]Effects // by group
 	// regrouped maps the groups of the fixed models to the groups that they are in now.
 	regrouped map[ID]ID
 }
@@ -74,7 +72,7 @@ func (p *problem) board(ctx context.Context, voters influences) (*Board, error) 
 	if err != nil {
 		return nil, err
 	}
-	b := &Board{row: make(map[ID]int, len(p.models)), covariance: cov, voters: voters, regrouped: map[ID]ID{}}
+	b := &Board{row: make(map[ID]int, len(p.models)), covariance: cov, voters: voters, effects: map[ID]Effects{}, regrouped: map[ID]ID{}}
 	for _, m := range p.models {
 		if m.fixed != nil {
 			b.regrouped[m.fixed.Group] = p.groups[m.group].label
@@ -84,26 +82,18 @@ func (p *problem) board(ctx context.Context, voters influences) (*Board, error) 
 	for k, g := range p.groups {
 		b.NeedsFullFit = b.NeedsFullFit || g.mixed
 		if len(g.members) > 0 {
-			groups = append(groups, p.rows(k, variances, voters))
+			rows := p.rows(k, variances, voters)
+			groups = append(groups, rows)
+			b.effects[g.label] = g.effects(rows, cov, voters.terms[g.label])
 		}
 	}
 	slices.SortStableFunc(groups, func(x, y []Rating) int { return cmp.Compare(len(y), len(x)) })
-	var all Record
 	for _, rows := range groups {
 		b.Groups = append(b.Groups, rows[0].Group)
 		for _, r := range rows {
 			b.row[r.Model] = len(b.Ratings)
 			b.Ratings, b.unknown = append(b.Ratings, r), append(b.unknown, p.models[p.index[r.Model]].unknown)
-			all.add(r.Wins, r.Losses, r.Ties)
 		}
-	}
-	// Most battles are in two rows.
-	all = Record{all.Wins / 2, all.Losses / 2, all.Ties / 2}
-	if p.seat.unknown != none {
-		b.Seat = newEstimate(PointsPerLogit*p.seat.logit, cov.variance(p.seat.unknown), all, voters.seat)
-	}
-	if p.length.unknown != none {
-		b.Length = newEstimate(PointsPerLogit*p.length.logit, cov.variance(p.length.unknown), all, voters.length)
 	}
 	return b, nil
 }
@@ -166,8 +156,11 @@ func (b *Board) Independent() *Board {
 		r := &independent.Ratings[i]
 		r.StandardError, r.influence = r.IndependentError, nil
 	}
-	independent.Seat.StandardError = b.Seat.IndependentError
-	independent.Length.StandardError = b.Length.IndependentError
+	independent.effects = make(map[ID]Effects, len(b.effects))
+	for group, e := range b.effects {
+		e.Seat.StandardError, e.Length.StandardError = e.Seat.IndependentError, e.Length.IndependentError
+		independent.effects[group] = e
+	}
 	return &independent
 }
 

@@ -26,7 +26,7 @@ type Options struct {
 	// from 1e-6 to 1e6. With 0 a model that never lost has no finite rating and the fit fails; a large
 	// one pulls opponents together.
 	Prior float64
-	// Seat and Length add a term for the first seat and one for Counts.Bucket. The adjusted board has both.
+	// Seat and Length give each group a term for the first seat and one for Counts.Bucket. The adjusted board has both.
 	Seat, Length bool
 	// Voters yields the counts of one voter after another, so that errors allow for voters. They are a part of
 	// the counts of the fit, and whatever they leave is taken as independent votes. It may reuse its slice. With

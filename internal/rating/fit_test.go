@@ -102,8 +102,8 @@ func TestTermsThatExplainEverythingNeedAPrior(t *testing.T) {
 		_, err := rating.Fit(t.Context(), counts, rating.Options{Seat: true, Length: true})
 		require.ErrorContains(t, err, "do not determine finite ratings", name)
 		board := fit(t, counts, rating.Options{Prior: 1, Seat: true, Length: true})
-		assert.InDelta(t, 0, board.Seat.Value, 700, name)
-		assert.InDelta(t, 0, board.Length.Value, 700, name)
+		assert.InDelta(t, 0, board.Effects(1).Seat.Value, 700, name)
+		assert.InDelta(t, 0, board.Effects(1).Length.Value, 700, name)
 	}
 }
 
@@ -188,9 +188,9 @@ func TestAdjustedFitRemovesSeatAndLength(t *testing.T) {
 	for _, r := range board.Ratings {
 		assert.InDelta(t, rating.Center, r.Value, 3*r.StandardError)
 	}
-	assert.InDelta(t, seat, board.Seat.Value, 3*board.Seat.StandardError)
-	assert.InDelta(t, perUnit*math.Sqrt(squares/battles), board.Length.Value, 3*board.Length.StandardError)
-	assert.Less(t, board.Length.StandardError, 2.0)
+	assert.InDelta(t, seat, board.Effects(1).Seat.Value, 3*board.Effects(1).Seat.StandardError)
+	assert.InDelta(t, perUnit*math.Sqrt(squares/battles), board.Effects(1).Length.Value, 3*board.Effects(1).Length.StandardError)
+	assert.Less(t, board.Effects(1).Length.StandardError, 2.0)
 }
 
 func TestSuccessionKeepsItsProgressInASparseSystem(t *testing.T) {

@@ -14,6 +14,11 @@ type group struct {
 	heldLabel   ID
 	// ground is the model that stays in place when none is fixed.
 	ground int32
+	// first is the model with the lowest index, fixed or not.
+	first int32
+	// battles leaves out the virtual ties.
+	battles int
+	terms
 }
 
 // findGroups sorts the models into groups and gives out their unknowns.
@@ -24,7 +29,7 @@ func (p *problem) findGroups() {
 		m, root := &p.models[i], sets.find(i)
 		if _, ok := byRoot[root]; !ok {
 			byRoot[root] = len(p.groups)
-			p.groups = append(p.groups, group{label: m.id})
+			p.groups = append(p.groups, group{label: m.id, first: i})
 		}
 		m.group = byRoot[root]
 		g := &p.groups[m.group]

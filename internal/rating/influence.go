@@ -8,9 +8,12 @@ import (
 
 // influences holds the influence of the voters on each figure of a board. It never changes.
 type influences struct {
-	models       map[ID]*influence
-	seat, length *influence
+	models map[ID]*influence
+	// terms is by the label of a group.
+	terms map[ID]termInfluences
 }
+
+type termInfluences struct{ seat, length *influence }
 
 // influence is how the voters have moved one figure. Its error is the spread of those moves: a cluster-robust
 // sandwich with a jackknife's correction and Student's t.

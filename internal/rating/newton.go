@@ -83,8 +83,11 @@ func (p *problem) move(step []float64, share float64) {
 	for i, m := range p.models {
 		p.models[i].logit += share * at(step, m.unknown)
 	}
-	p.seat.logit += share * at(step, p.seat.unknown)
-	p.length.logit += share * at(step, p.length.unknown)
+	for k := range p.groups {
+		g := &p.groups[k]
+		g.seat.logit += share * at(step, g.seat.unknown)
+		g.length.logit += share * at(step, g.length.unknown)
+	}
 }
 
 func (p *problem) logLikelihood() float64 {
@@ -99,8 +102,9 @@ func (p *problem) logLikelihood() float64 {
 
 // lead returns the log odds that the cell's first model wins.
 func (p *problem) lead(c cell) float64 {
+	t := p.termsOf(c)
 	return p.models[c.a].logit - p.models[c.b].logit +
-		p.seat.logit*float64(c.seat) + p.length.logit*float64(c.bucket)*p.bucketScale
+		t.seat.logit*float64(c.seat) + t.length.logit*float64(c.bucket)*t.bucketScale
 }
 
 // chances returns both chances, since one less the other would round to zero for a large lead.
@@ -124,9 +128,10 @@ func (p *problem) features(c cell) [4]feature {
 	if c.a == c.b {
 		a, b = none, none
 	}
+	t := p.termsOf(c)
 	return [4]feature{
 		{a, 1}, {b, -1},
-		{p.seat.unknown, float64(c.seat)}, {p.length.unknown, float64(c.bucket) * p.bucketScale},
+		{t.seat.unknown, float64(c.seat)}, {t.length.unknown, float64(c.bucket) * t.bucketScale},
 	}
 }
 

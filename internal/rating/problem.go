@@ -3,7 +3,6 @@ package rating
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 
 	"github.com/tiltyard/tiltyard/internal/rating/ldl"
@@ -15,6 +14,9 @@ const none = -1
 // outside stands for the unknown of a row that came from another fit.
 const outside = -2
 
+// largeGroup is the most models of a group whose terms are ordered like any other unknown.
+const largeGroup = 300
+
 // problem is one fit in progress.
 type problem struct {
 	opts   Options
@@ -22,14 +24,10 @@ type problem struct {
 	index  map[ID]int32
 	cells  []cell // by model a, model b, seat and bucket
 	groups []group
-	// battles leaves out the virtual ties.
-	battles int
 
-	unknowns     int32
-	seat, length term
-	// bucketScale turns a bucket into standard deviations of the length term.
-	bucketScale float64
-	pattern     *ldl.Pattern
+	// unknowns counts those of the models, which are modelUnknowns, and those of the terms.
+	unknowns, modelUnknowns int32
+	pattern                 *ldl.Pattern
 }
 
 type model struct {
@@ -40,11 +38,6 @@ type model struct {
 	// logit is the strength, with 0 at Center.
 	logit float64
 	// unknown is none for a fixed model, and for the one model that holds a group without any in place.
-	unknown int32
-}
-
-type term struct {
-	logit   float64
 	unknown int32
 }
 
@@ -63,10 +56,11 @@ func (c cell) battles() float64 { return c.wins + c.losses + c.ties }
 func (c cell) samePair(other cell) bool { return c.a == other.a && c.b == other.b }
 
 func newProblem(counts []Counts, opts Options) *problem {
-	p := &problem{opts: opts, seat: term{unknown: none}, length: term{unknown: none}}
+	p := &problem{opts: opts}
 	p.listModels(counts)
 	p.mergeCells(counts)
 	p.findGroups()
+	p.modelUnknowns = p.unknowns
 	p.addTerms()
 	p.addPrior()
 	return p
@@ -103,7 +97,6 @@ func (p *problem) mergeCells(counts []Counts) {
 		a, b := p.index[c.A], p.index[c.B]
 		p.models[a].record.add(c.AWins, c.BWins, c.Ties)
 		p.models[b].record.add(c.BWins, c.AWins, c.Ties)
-		p.battles += c.AWins + c.BWins + c.Ties
 		cells = append(cells, p.newCell(a, b, c))
 	}
 	slices.SortFunc(cells, compareCells)
@@ -146,22 +139,6 @@ func compareCells(x, y cell) int {
 	return cmp.Or(cmp.Compare(x.seat, y.seat), cmp.Compare(x.bucket, y.bucket))
 }
 
-// addTerms gives the seat and the length their unknowns, where asked. A length term that never varies
-// explains nothing, and is left out.
-func (p *problem) addTerms() {
-	if p.opts.Seat && len(p.cells) > 0 {
-		p.seat.unknown = p.newUnknown()
-	}
-	var n, sum, squares float64
-	for _, c := range p.cells {
-		x := float64(c.bucket)
-		n, sum, squares = n+c.battles(), sum+c.battles()*x*float64(c.seat), squares+c.battles()*x*x
-	}
-	if variance := squares/n - sum/n*sum/n; variance > 0 {
-		p.length.unknown, p.bucketScale = p.newUnknown(), 1/math.Sqrt(variance)
-	}
-}
-
 func (p *problem) newUnknown() int32 {
 	p.unknowns++
 	return p.unknowns - 1
@@ -194,13 +171,7 @@ func (p *problem) addPrior() {
 		}
 		first = next
 	}
-	// Each term gets virtual ties too, between a model and itself, in case one seat or length always won.
-	if p.seat.unknown != none {
-		p.cells = append(p.cells, cell{seat: 1, ties: p.opts.Prior})
-	}
-	if p.length.unknown != none {
-		p.cells = append(p.cells, cell{bucket: int8(min(math.Ceil(1/p.bucketScale), MaxBucket)), ties: p.opts.Prior})
-	}
+	p.addTermPriors()
 }
 
 // analyze finds the sparsity of the system, and each cell's place in it.
@@ -231,8 +202,11 @@ func (p *problem) neighbors() [][]int32 {
 		}
 	}
 	for _, m := range p.models {
-		join(m.unknown, p.seat.unknown)
-		join(m.unknown, p.length.unknown)
+		join(m.unknown, p.groups[m.group].seat.unknown)
+		join(m.unknown, p.groups[m.group].length.unknown)
+	}
+	for _, g := range p.groups {
+		join(g.seat.unknown, g.length.unknown)
 	}
 	for u, list := range neighbors {
 		slices.Sort(list)
@@ -241,10 +215,16 @@ func (p *problem) neighbors() [][]int32 {
 	return neighbors
 }
 
-// clique returns the unknowns of the live models and of the terms.
+// clique returns the unknowns of the live models, and of the terms of large groups. A term is joined to all of
+// its group, which would slow the search for an order, but the terms of thousands of small groups would make the system dense.
 func (p *problem) clique() []int32 {
-	clique := []int32{p.seat.unknown, p.length.unknown}
-	if p.opts.Live == nil && p.unknowns <= allLiveUpTo {
+	var clique []int32
+	for _, g := range p.groups {
+		if len(g.members) > largeGroup {
+			clique = append(clique, g.seat.unknown, g.length.unknown)
+		}
+	}
+	if p.opts.Live == nil && p.modelUnknowns <= allLiveUpTo {
 		for _, m := range p.models {
 			clique = append(clique, m.unknown)
 		}

@@ -61,14 +61,7 @@ func (p *problem) variances(ctx context.Context) (covariance, []complex128, erro
 		return covariance{}, nil, err
 	}
 	variances := make([]complex128, len(p.models))
-	if p.seat.unknown == none && p.length.unknown == none {
-		p.addBasis(matrix, p.groups, variances)
-	} else {
-		// The terms tie the groups together, so they cannot share a solve.
-		for k := range p.groups {
-			p.addBasis(matrix, p.groups[k:k+1], variances)
-		}
-	}
+	p.addBasis(matrix, variances)
 	if err := matrix.Invert(ctx); err != nil {
 		return covariance{}, nil, err
 	}
@@ -79,11 +72,11 @@ func (p *problem) variances(ctx context.Context) (covariance, []complex128, erro
 	return cov, variances, nil
 }
 
-// addBasis sets, for each model of the groups, the variance of the mean of its basis less twice the model's
-// covariance with that mean.
-func (p *problem) addBasis(factor *ldl.Matrix[complex128], groups []group, variances []complex128) {
-	withMean, bases := make([]complex128, p.unknowns), make([][]int32, len(groups))
-	for k, g := range groups {
+// addBasis sets, for each model, the variance of the mean of its basis less twice the model's
+// covariance with that mean. Nothing joins two groups, so one solve serves them all.
+func (p *problem) addBasis(factor *ldl.Matrix[complex128], variances []complex128) {
+	withMean, bases := make([]complex128, p.unknowns), make([][]int32, len(p.groups))
+	for k, g := range p.groups {
 		bases[k] = p.basis(g)
 		for _, i := range bases[k] {
 			if u := p.models[i].unknown; u != none {
@@ -92,7 +85,7 @@ func (p *problem) addBasis(factor *ldl.Matrix[complex128], groups []group, varia
 		}
 	}
 	factor.Solve(withMean)
-	for k, g := range groups {
+	for k, g := range p.groups {
 		var ofMean complex128
 		for _, i := range bases[k] {
 			ofMean += at(withMean, p.models[i].unknown) * complex(1/float64(len(bases[k])), 0)

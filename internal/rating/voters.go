@@ -2,6 +2,7 @@ package rating
 
 import (
 	"context"
+	"slices"
 
 	"github.com/tiltyard/tiltyard/internal/parallel"
 	"github.com/tiltyard/tiltyard/internal/rating/ldl"
@@ -25,7 +26,7 @@ type Support struct {
 func (s Support) SingleVoter() bool { return s.NumVoters == 1 && s.NumUnattributed == 0 }
 
 // voterSums adds up the votes of each cluster of voters. Its figures are the models by index, and after them
-// the battles as a whole, on which the seat and the length rest.
+// the groups, on whose battles their seat and length rest.
 type voterSums struct {
 	// scores holds, by cluster and unknown, the slope of the log-likelihood of the cluster's votes.
 	scores [][]float64
@@ -43,15 +44,15 @@ type voterShares struct {
 
 // sumVoters passes once over Options.Voters. It needs the fitted strengths.
 func (p *problem) sumVoters() *voterSums {
-	whole := int32(len(p.models))
-	sums := &voterSums{figures: make([]voterShares, whole+1)}
+	figures := len(p.models) + len(p.groups)
+	sums := &voterSums{figures: make([]voterShares, figures)}
 	// battles holds one voter's by figure, and touched lists the figures that have any.
-	battles, touched := make([]int, whole+1), []int32(nil)
+	battles, touched := make([]int, figures), []int32(nil)
 	next := 0
 	for counts := range p.opts.Voters {
 		if next == len(sums.scores) {
 			sums.scores = append(sums.scores, make([]float64, p.unknowns))
-			sums.battles = append(sums.battles, make([]float32, whole+1))
+			sums.battles = append(sums.battles, make([]float32, figures))
 		}
 		for _, row := range counts {
 			c, ok := p.voterCell(row)
@@ -60,7 +61,7 @@ func (p *problem) sumVoters() *voterSums {
 			}
 			win, loss := chances(p.lead(c))
 			p.addScore(sums.scores[next], c, win, loss)
-			for _, figure := range [3]int32{c.a, c.b, whole} {
+			for _, figure := range [3]int32{c.a, c.b, int32(len(p.models) + p.models[c.a].group)} {
 				if battles[figure] == 0 {
 					touched = append(touched, figure)
 				}
@@ -112,8 +113,7 @@ func (p *problem) influences(ctx context.Context, hessian *ldl.Matrix[float64]) 
 		return influences{}, nil
 	}
 	sums := p.sumVoters()
-	whole := len(p.models)
-	if sums.figures[whole].voters == 0 {
+	if !slices.ContainsFunc(sums.figures, func(shares voterShares) bool { return shares.voters > 0 }) {
 		return influences{}, nil
 	}
 	// A score times the inverse of the Hessian is how far those votes have moved the unknowns.
@@ -128,9 +128,19 @@ func (p *problem) influences(ctx context.Context, hessian *ldl.Matrix[float64]) 
 		return influences{}, err
 	}
 
-	all := influences{models: make(map[ID]*influence, whole)}
+	all := influences{models: make(map[ID]*influence, len(p.models)), terms: map[ID]termInfluences{}}
 	points := make([]float64, len(moves))
-	for _, g := range p.groups {
+	ofTerm := func(t term, groupIndex int) *influence {
+		if t.unknown == none {
+			return nil
+		}
+		for cluster, move := range moves {
+			points[cluster] = PointsPerLogit * move[t.unknown]
+		}
+		return sums.influence(len(p.models)+groupIndex, p.groups[groupIndex].battles, points)
+	}
+	for k, g := range p.groups {
+		all.terms[g.label] = termInfluences{ofTerm(g.seat, k), ofTerm(g.length, k)}
 		origins := p.basisMoves(g, moves)
 		for _, i := range g.members {
 			m := p.models[i]
@@ -140,13 +150,6 @@ func (p *problem) influences(ctx context.Context, hessian *ldl.Matrix[float64]) 
 			all.models[m.id] = sums.influence(int(i), m.record.Battles(), points)
 		}
 	}
-	ofTerm := func(t term) *influence {
-		for cluster, move := range moves {
-			points[cluster] = PointsPerLogit * at(move, t.unknown)
-		}
-		return sums.influence(whole, p.battles, points)
-	}
-	all.seat, all.length = ofTerm(p.seat), ofTerm(p.length)
 	return all, nil
 }
 

@@ -192,11 +192,11 @@ func TestTheSeatEffectAllowsForVoters(t *testing.T) {
 		voters = append(voters, []rating.Counts{{A: 0, B: 1, AWins: 50, BWins: 50}, {A: 1, B: 0, AWins: 50, BWins: 50}})
 	}
 	board := fitVoters(t, rating.Options{Prior: 1, Seat: true}, voters)
-	low, _ := board.Seat.Interval()
-	independentLow, _ := board.Independent().Seat.Interval()
+	low, _ := board.Effects(0).Seat.Interval()
+	independentLow, _ := board.Independent().Effects(0).Seat.Interval()
 	assert.Negative(t, low)
 	assert.Positive(t, independentLow)
-	assert.Equal(t, 20, board.Seat.NumVoters)
+	assert.Equal(t, 20, board.Effects(0).Seat.NumVoters)
 }
 
 func TestVoterCountsThatAreAheadOfTheCountsDoNoHarm(t *testing.T) {

@@ -5,8 +5,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode"
 
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/rating"
 )
 
 // Filter says which rows to show. A nil field asks for nothing, and a row without a figure meets no bound on it.
@@ -17,7 +19,7 @@ type Filter struct {
 	KindIn                []entsub.Kind
 	Eligible              *bool
 	Group                 *int
-	// Search is text in the slug or the display name, in any case.
+	// Search is text in the slug, a name or the repo. Letter case, spaces and punctuation do not count.
 	Search                                       *string
 	ModelNumParametersGTE, ModelNumParametersLTE *int64
 	CreatedAtGTE, CreatedAtLT                    *time.Time
@@ -27,10 +29,24 @@ type Filter struct {
 func (f Filter) matches(r *Row) bool {
 	return is(f.Blended, r.Kind == entsub.KindBLEND) && is(f.Developer, r.Developer) && is(f.ModelGroup, r.ModelGroup) &&
 		is(f.Eligible, r.Eligible) && is(f.Group, r.Group) && among(f.StatusIn, r.Status) && among(f.KindIn, r.Kind) &&
-		(f.Search == nil || strings.Contains(r.Slug, *f.Search) || strings.Contains(strings.ToLower(r.DisplayName), *f.Search)) &&
+		(f.Search == nil || strings.Contains(r.searchable, *f.Search)) &&
 		within(r.Parameters, f.ModelNumParametersGTE, f.ModelNumParametersLTE) &&
 		(f.CreatedAtGTE == nil || !r.CreatedAt.Before(*f.CreatedAtGTE)) && (f.CreatedAtLT == nil || r.CreatedAt.Before(*f.CreatedAtLT)) &&
 		within(r.FamilyFriendly, f.FamilyFriendlyGTE, nil) && within(r.Throughput, f.ThroughputGTE, nil)
+}
+
+// searchable returns what a search compares of some texts. No match reaches from one into the next.
+func searchable(texts ...string) string {
+	folded := make([]string, len(texts))
+	for i, text := range texts {
+		folded[i] = strings.Map(func(r rune) rune {
+			if unicode.IsSpace(r) || unicode.IsPunct(r) {
+				return -1
+			}
+			return unicode.ToLower(r)
+		}, text)
+	}
+	return strings.Join(folded, " ")
 }
 
 func is[T comparable](wanted *T, value T) bool { return wanted == nil || *wanted == value }
@@ -114,7 +130,8 @@ type View struct {
 	Rows      []*Row
 	Groups    int
 	UpdatedAt time.Time
-	// SeatEffect and LengthEffect are nil for the plain board.
+	// SeatEffect and LengthEffect are nil for the plain board. Each group has its own, and these are those of the
+	// group with the most of the rows, where imported rows count only if there are no others.
 	SeatEffect, LengthEffect *Rating
 }
 
@@ -122,11 +139,8 @@ type View struct {
 func (b *Board) View(q Query) View {
 	t := b.table(q.Method)
 	v := View{Groups: len(t.fit.Groups), UpdatedAt: t.at}
-	if q.Adjusted {
-		v.SeatEffect, v.LengthEffect = new(newRating(t.fit.Seat)), new(newRating(t.fit.Length))
-	}
 	if q.Search != nil {
-		q.Search = new(strings.ToLower(strings.TrimSpace(*q.Search)))
+		q.Search = new(searchable(*q.Search))
 	}
 	shown := map[string]bool{}
 	for _, row := range t.rows {
@@ -136,6 +150,10 @@ func (b *Board) View(q Query) View {
 				shown[row.ModelGroup] = true
 			}
 		}
+	}
+	if q.Adjusted {
+		effects := t.effects(v.Rows)
+		v.SeatEffect, v.LengthEffect = new(newRating(effects.Seat)), new(newRating(effects.Length))
 	}
 
 	switch {
@@ -150,4 +168,21 @@ func (b *Board) View(q Query) View {
 		slices.Reverse(v.Rows)
 	}
 	return v
+}
+
+// effects returns those that a View of these rows has. With no rows, they are those of the whole table.
+func (t *table) effects(rows []*Row) rating.Effects {
+	if len(rows) == 0 {
+		rows = t.rows
+	}
+	if len(rows) == 0 {
+		return rating.Effects{}
+	}
+	own, all := map[int]int{}, map[int]int{}
+	for _, row := range rows {
+		own[row.Group] += flag(row.Kind != entsub.KindIMPORTED)
+		all[row.Group]++
+	}
+	chosen := slices.MaxFunc(rows, func(x, y *Row) int { return cmp.Or(own[x.Group]-own[y.Group], all[x.Group]-all[y.Group]) })
+	return t.fit.Effects(chosen.model)
 }

@@ -1,6 +1,7 @@
 package board
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 
 // Entry is what the board filters and orders a submission by.
 type Entry struct {
-	ID, Slug, DisplayName, ModelGroup, Developer string
+	ID, Slug, ModelGroup, Developer string
 
 	Kind      entsub.Kind
 	Status    entsub.Status
@@ -23,6 +24,7 @@ type Entry struct {
 	FamilyFriendly, Throughput *float64
 
 	otherLength bool
+	searchable  string
 }
 
 // roster lists the public submissions.
@@ -38,6 +40,7 @@ func loadRoster(ctx context.Context, client *ent.Client, takesBattles predicate.
 	columns := []string{
 		entsub.FieldDeveloperID, entsub.FieldSlug, entsub.FieldDisplayName, entsub.FieldModelGroup, entsub.FieldKind, entsub.FieldStatus,
 		entsub.FieldCreatedAt, entsub.FieldModelNumParameters, entsub.FieldFamilyFriendlyScore, entsub.FieldThroughput, entsub.FieldNumBattles,
+		entsub.FieldModelName, entsub.FieldModelRepo,
 	}
 	if config.OutputTokens > 0 {
 		columns = append(columns, entsub.FieldGenerationParams)
@@ -49,9 +52,10 @@ func loadRoster(ctx context.Context, client *ent.Client, takesBattles predicate.
 	r := &roster{byID: make(map[string]*Entry, len(subs))}
 	for _, sub := range subs {
 		entry := &Entry{
-			ID: sub.ID, Slug: sub.Slug, DisplayName: sub.DisplayName, ModelGroup: sub.ModelGroup, Developer: sub.Edges.Developer.UID,
+			ID: sub.ID, Slug: sub.Slug, ModelGroup: sub.ModelGroup, Developer: sub.Edges.Developer.UID,
 			Kind: sub.Kind, Status: sub.Status, CreatedAt: sub.CreatedAt, Parameters: sub.ModelNumParameters,
 			FamilyFriendly: sub.FamilyFriendlyScore, Throughput: sub.Throughput, otherLength: config.otherLength(sub),
+			searchable: searchable(sub.Slug, sub.DisplayName, sub.ModelName, *cmp.Or(sub.ModelRepo, new(""))),
 		}
 		r.byID[sub.ID] = entry
 		r.rated += flag(sub.NumBattles > 0)

@@ -8,6 +8,9 @@ import (
 	"math/rand/v2"
 	"strings"
 	"time"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/tiltyard/tiltyard/ent"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
@@ -15,22 +18,47 @@ import (
 
 const maxSlugLength = 32
 
-// Slug names a version of a repo. A long repo is cut, and a hash of it keeps most of those apart.
+// Slug names a version of a repo, or of any other name. One that is too long is cut, and one that has other letters
+// than a to z loses them. A hash keeps most of those apart.
 func Slug(repo string, version int) string {
-	name := strings.Map(func(r rune) rune {
-		if (r >= 'a' && r <= 'z') || (r >= '0' && r <= '9') {
+	name, whole := slugName(repo)
+	suffix := fmt.Sprintf("_v%d", version)
+	if whole && len(name)+len(suffix) <= maxSlugLength {
+		return name + suffix
+	}
+	if !whole {
+		// An endpoint is resubmitted under its name in lower case.
+		repo = strings.ToLower(repo)
+	}
+	sum := sha256.Sum256([]byte(repo))
+	hash := new(big.Int).SetBytes(sum[:])
+	suffix = fmt.Sprintf("_%d%s", hash.Mod(hash, big.NewInt(100_000)), suffix)
+	return name[:min(len(name), maxSlugLength-len(suffix))] + suffix
+}
+
+// slugName spells a name in a to z, digits and dashes, and reports whether all its letters and digits are in that.
+// It never begins with a dash, which a command would take for a flag.
+func slugName(text string) (name string, whole bool) {
+	whole = true
+	name = strings.Map(func(r rune) rune {
+		switch {
+		case (r >= 'a' && r <= 'z') || (r >= '0' && r <= '9'):
 			return r
+		case unicode.Is(unicode.Mn, r):
+			return -1
+		case unicode.IsLetter(r) || unicode.IsNumber(r):
+			whole = false
 		}
 		return '-'
-	}, strings.ToLower(repo))
-	suffix := fmt.Sprintf("_v%d", version)
-	if len(name)+len(suffix) > maxSlugLength {
-		sum := sha256.Sum256([]byte(repo))
-		hash := new(big.Int).SetBytes(sum[:])
-		suffix = fmt.Sprintf("_%d%s", hash.Mod(hash, big.NewInt(100_000)), suffix)
-		name = name[:maxSlugLength-len(suffix)]
+	}, strings.ToLower(norm.NFKD.String(text)))
+	if !whole {
+		name = strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == '-' }), "-")
 	}
-	return name + suffix
+	name = strings.TrimLeft(name, "-")
+	if name == "" {
+		return "model", false
+	}
+	return name, whole
 }
 
 // Name is a free slug, with what the next version counts from.

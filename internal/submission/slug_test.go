@@ -33,11 +33,21 @@ func TestSlugsAreThoseThatChaiversePublished(t *testing.T) {
 	}
 }
 
+func TestANameInAnyScriptGetsASlugThatCanBeTyped(t *testing.T) {
+	for name, want := range map[string]string{
+		"日本語": `^model_\d+_v1$`, "!?": `^model_\d+_v1$`, "Qwen 日本語 7B": `^qwen-7b_\d+_v1$`, "Émile": `^emile_v1$`, "(beta) x": `^beta--x_v1$`,
+	} {
+		assert.Regexp(t, want, submission.Slug(name, 1))
+	}
+	assert.NotEqual(t, submission.Slug("日本語", 1), submission.Slug("中文版", 1))
+	assert.Equal(t, submission.Slug("Модель", 1), submission.Slug("модель", 1))
+}
+
 func TestASlugIsShortAndPlain(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		slug := submission.Slug(rapid.StringN(1, 100, -1).Draw(t, "repo"), rapid.IntRange(1, 1<<30).Draw(t, "version"))
 		assert.LessOrEqual(t, len(slug), 32)
-		assert.Regexp(t, `^[a-z0-9-]+(_\d+)?_v\d+$`, slug)
+		assert.Regexp(t, `^[a-z0-9][a-z0-9-]*(_\d+)?_v\d+$`, slug)
 	})
 }
 

@@ -122,7 +122,9 @@ func feedbackRows(table terminal.Table, r client.Rates) {
 }
 
 func measurementRows(table terminal.Table, s *client.Details) {
-	if c := s.StressCheck; c != nil {
+	if c := s.StressCheck; c != nil && c.Failures == c.Requests {
+		table.Row("Stress check", "no request was answered")
+	} else if c != nil {
 		table.Row("Stress check", fmt.Sprintf("%d requests, %d failed, %.2f s on average", c.Requests, c.Failures, c.MeanSeconds))
 	}
 	if f := s.FamilyFriendly; f != nil {

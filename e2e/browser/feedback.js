@@ -45,7 +45,6 @@ await scenario(async (open) => {
 
   await cue('erase');
   await say(page, 'Still there?');
-  await press(page, 'Try again');
   await sees(last, 'Meow 4');
 
   await page.getByLabel(/Record the next replies/).uncheck();

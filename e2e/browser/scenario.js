@@ -80,3 +80,25 @@ export async function confirm(page, verb) {
   await press(page.getByRole('dialog'), verb);
   await page.getByRole('dialog').waitFor({ state: 'detached' });
 }
+
+export const PHONE = { viewport: { width: 360, height: 640 }, colorScheme: 'dark', hasTouch: true };
+
+/** Waits until the top or the bottom edge of an element is on the screen, with nothing over it. */
+export async function onScreen(locator, edge = 'top') {
+  await locator.page().waitForFunction(([element, side]) => {
+    const box = element.getBoundingClientRect();
+    return element.contains(document.elementFromPoint(box.left + box.width / 2, side === 'top' ? box.top + 2 : box.bottom - 2));
+  }, [await locator.elementHandle(), edge]);
+}
+
+/** Catches the next request whose body holds the text. `route` resolves when it has come, and it hangs until the script does something with it. */
+export async function intercept(page, text) {
+  let caught;
+  const route = new Promise((resolve) => (caught = resolve));
+  await page.route('**/graphql', (candidate) => {
+    if (!caught || !candidate.request().postData().includes(text)) return candidate.fallback();
+    caught(candidate);
+    caught = null;
+  });
+  return { route };
+}

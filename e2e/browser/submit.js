@@ -73,7 +73,9 @@ await scenario(async (open) => {
   const scores = (await page.locator('.candidates .score').allTextContents()).map(Number);
   assert.equal(scores.filter((score) => score < 0).length, 3);
   assert.deepEqual(scores, scores.toSorted((a, b) => b - a));
-  assert.equal(await page.locator('.chosen .text').textContent(), await page.locator('.message.bot > .text').textContent());
+  // A candidate shows letter for letter, and the reply without its stars and bullets.
+  const letters = async (selector) => (await page.locator(selector).textContent()).replace(/\P{L}/gu, '');
+  assert.equal(await letters('.chosen .text'), await letters('.message.bot > .text'));
   await page.reload();
   await page.getByText('What the model read').click();
   await sees(field('The prompt'), 'You: Hello there');

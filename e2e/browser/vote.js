@@ -21,13 +21,14 @@ await scenario(async (open) => {
   let two = await replies(page);
   assert.deepEqual(two.toSorted(), ['Meow, 0', 'Woof, 0']);
   assert.doesNotMatch(await page.content() + await page.evaluate(() => JSON.stringify(sessionStorage)), /felix|rover/i);
+  await page.keyboard.press('Escape');
   await page.keyboard.press(two[0] === 'Meow, 0' ? '1' : '2');
   await sees(page, 'You chose Felix over Rover.');
 
   // One address may bring one visitor, whose renewals did not count.
   const second = await open('/#/vote');
   await say(second, 'Me too');
-  await sees(second.getByRole('alert'), /visitors/);
+  await sees(second.getByRole('alert'), /^Too much has come from your network in a short time. Try again in \d+ minutes.$/);
 
   await sees(board, '2 submissions');
   assert.deepEqual(await board.locator('.name a').allTextContents(), ['Felix', 'Rover']);
@@ -58,6 +59,7 @@ await scenario(async (open) => {
 
   await say(page, 'And now?');
   await replies(page);
+  await page.keyboard.press('Escape');
   await Promise.all([page.waitForRequest((request) => request.postData()?.includes('battleCreate')), page.keyboard.press('5')]);
   await replies(page);
   await page.keyboard.press('4');
@@ -69,7 +71,7 @@ await scenario(async (open) => {
   assert.equal(await page.locator('.message').count(), 6);
 
   await page.goto(`/#key=${facts.frontendKey}&page=/vote`);
-  await sees(page, 'Say something to');
+  await page.getByRole('button', { name: 'Sign out' }).waitFor();
   await say(page, 'Hello');
   await press(page, 'Tie');
   await sees(board, '2 won, 3 tied, 0 lost');

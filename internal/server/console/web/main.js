@@ -1,7 +1,7 @@
 // Starts the console: finds out who is asking, and shows the page that the address names.
 import { request } from './api/client.js';
-import { session, setKey, takeKeyFromAddress } from './api/session.js';
-import { signInPage } from './pages/sign-in.js';
+import { currentKey, session, setKey, takeKeyFromAddress } from './api/session.js';
+import { signInAddress, signInPage } from './pages/sign-in.js';
 import { findRoute } from './routes.js';
 import { forgetTalks } from './talk/saved.js';
 import { fill, find, h } from './ui/dom.js';
@@ -19,7 +19,9 @@ let leave = new AbortController();
 
 /** @param {Viewer | null} viewer */
 function account(viewer) {
-  if (!viewer) return h('a', { class: 'button', href: '#/sign-in' }, 'Sign in');
+  // A page may have changed its address since it was drawn.
+  const onclick = (/** @type {{ currentTarget: HTMLAnchorElement }} */ event) => (event.currentTarget.href = signInAddress());
+  if (!viewer) return h('a', { class: 'button', href: signInAddress(), onclick }, 'Sign in');
   return [
     h('span', { class: 'who', title: words(viewer.role) }, viewer.uid),
     h('button', { type: 'button', onclick: () => setKey('') }, 'Sign out'),
@@ -53,15 +55,19 @@ async function show() {
   }
   document.title = `${main.querySelector('h1')?.textContent} · Tiltyard`;
   scrollTo(0, 0);
+  // A conversation opens where it goes on.
+  main.querySelector('[data-landing]')?.scrollIntoView({ block: 'start' });
   // This is what tells a screen reader that the page has changed.
   /** @type {HTMLElement} */ (main.querySelector('[autofocus]') ?? main).focus({ preventScroll: true });
 }
 
+// The browser would restore a place that belongs to content which has not come yet.
+history.scrollRestoration = 'manual';
 session.addEventListener('change', (event) => {
   const reason = /** @type {CustomEvent<string>} */ (event).detail;
   fill(find('#notices'), reason && notice('warning', `You are signed out. ${reason}`));
   who = undefined;
-  forgetTalks();
+  if (!currentKey()) forgetTalks();
   show();
 });
 addEventListener('hashchange', () => {

@@ -64,6 +64,20 @@ export async function mutate(query, input, options) {
   return payload;
 }
 
+/**
+ * Gives up on a task that hangs, as if the network had failed.
+ * @template T @param {number} ms @param {AbortSignal} signal @param {(signal: AbortSignal) => Promise<T>} task
+ */
+export async function within(ms, signal, task) {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(networkError('The server did not answer in time.')), ms);
+  try {
+    return await task(AbortSignal.any([signal, late.signal]));
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
 /** crypto.randomUUID is missing on a page that came over plain HTTP. */
 export function randomId() {
   return Array.from(crypto.getRandomValues(new Uint8Array(12)), (byte) => byte.toString(16).padStart(2, '0')).join('');

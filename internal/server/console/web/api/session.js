@@ -24,16 +24,25 @@ export function cleanKey(pasted) {
 }
 
 /**
- * An empty key signs out.
+ * An empty key signs out, in every tab that has the device's key. A key for this tab alone leaves the others as they are.
  * @param {string} pasted
  * @param {{ remember?: boolean, reason?: string }} [options]
  */
 export function setKey(pasted, { remember = false, reason = '' } = {}) {
   const key = cleanKey(pasted);
   save('sessionStorage', 'key', remember ? '' : key);
-  save('localStorage', 'key', remember ? key : '');
+  if (remember || !key) save('localStorage', 'key', key);
+  save('sessionStorage', 'graphiql-key', '');
   session.dispatchEvent(new CustomEvent('change', { detail: reason }));
 }
+
+/** GraphiQL starts with the console's key. One that is typed there, even an empty one, is its own until the tab signs in or out. */
+export const graphiQLKey = {
+  /** @returns {string} */
+  get: () => JSON.parse(load('sessionStorage', 'graphiql-key') || 'null') ?? currentKey(),
+  /** @param {string} pasted */
+  set: (pasted) => save('sessionStorage', 'graphiql-key', JSON.stringify(cleanKey(pasted))),
+};
 
 /** Signs in from `#key=...`, and takes that out of the address and the tab's history. `&page=/vote` goes on to a page. */
 export function takeKeyFromAddress() {

@@ -138,6 +138,7 @@
  * @property {boolean | null} truncatedA
  * @property {boolean | null} truncatedB
  * @property {boolean} shareable
+ * @property {'OPEN' | 'VOTED' | 'SKIPPED' | 'EXPIRED'} status
  * @property {'A' | 'B' | 'TIE' | 'BOTH_BAD' | null} outcome
  * @property {string | null} unratedReason
  * @property {Submission | null} submissionA

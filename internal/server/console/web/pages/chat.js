@@ -2,10 +2,11 @@
 import { ApiError, networkError, nodesOf, request } from '../api/client.js';
 import { ERRORS } from '../api/fragments.js';
 import { subscribe } from '../api/socket.js';
-import { load, save } from '../api/storage.js';
+import * as storage from '../api/storage.js';
 import { replyDetails } from '../talk/candidates.js';
+import { atEnd, dock, scrollToEnd } from '../talk/dock.js';
 import { feedbackBar } from '../talk/feedback.js';
-import { FIRST_CHARACTER, bubble, characterPanel, composer, conversationOf, opening, spoken, voterOf } from '../talk/parts.js';
+import { FIRST_CHARACTER, bubble, characterPanel, conversationOf, opening, spoken, voterOf } from '../talk/parts.js';
 import { loadTalk, saveTalk } from '../talk/saved.js';
 import { fill, h } from '../ui/dom.js';
 import { heading } from '../ui/parts.js';
@@ -58,17 +59,14 @@ export async function chatPage({ slug, server, viewer, signal }) {
     return [heading('Chat', null), empty('Nothing is deployed', h('a', { class: 'button primary', href: '#/submit' }, 'Submit a model'))];
   }
 
-  const state = loadTalk('chat', {
-    partner: '', character: FIRST_CHARACTER, messages: /** @type {ChatMessage[]} */ ([]),
-    // The recorded reply that the one to come replaces.
-    retries: /** @type {string | null} */ (null),
-  });
+  const state = loadTalk('chat', { partner: '', character: FIRST_CHARACTER, draft: '', messages: /** @type {ChatMessage[]} */ ([]) });
+  const save = () => saveTalk('chat', state);
   const voter = voterOf(viewer);
-  const recording = h('input', { type: 'checkbox', checked: !load('localStorage', 'unrecorded') });
-  recording.addEventListener('change', () => save('localStorage', 'unrecorded', recording.checked ? '' : 'true'));
+  const recording = h('input', { type: 'checkbox', checked: !storage.load('localStorage', 'unrecorded') });
+  recording.addEventListener('change', () => storage.save('localStorage', 'unrecorded', recording.checked ? '' : 'true'));
   const transcript = h('div', { class: 'transcript', role: 'log', 'aria-label': 'Conversation' });
-  const next = h('div', { class: 'next' });
-  const writer = composer((text) => {
+  const next = h('div', { class: 'next', 'data-landing': state.messages.length > 0 });
+  const writer = dock(state, save, (text) => {
     add({ sender: 'USER', text });
     answer();
   });
@@ -87,7 +85,7 @@ export async function chatPage({ slug, server, viewer, signal }) {
       reply?.id && feedbackBar(message, voter, onFeedback), reply && replyDetails(reply, message === state.messages.at(-1)),
     );
     function onFeedback() {
-      saveTalk('chat', state);
+      save();
       element.querySelector('.text')?.replaceWith(spoken(message.text));
     }
     return element;
@@ -96,71 +94,88 @@ export async function chatPage({ slug, server, viewer, signal }) {
   /** @param {ChatMessage} message */
   function add(message) {
     if (!state.messages.length) fill(transcript);
-    state.retries = null;
     state.messages.push(message);
-    saveTalk('chat', state);
+    save();
     for (const panel of transcript.querySelectorAll('details')) panel.open = false;
     transcript.append(view(message));
   }
 
-  function offerAnother() {
+  /** Ends the wait for a reply, if there is one, and offers the next. */
+  function settle() {
+    answering.abort();
     const last = state.messages.at(-1);
-    const again = () => {
-      if (last?.sender === 'BOT') state.retries = state.messages.pop()?.reply?.id ?? null;
-      drawAll();
-      answer();
-    };
-    fill(next, last && h('button', { type: 'button', onclick: again }, last.sender === 'BOT' ? 'Another reply' : 'Get a reply'));
+    fill(next, last && h('button', { type: 'button', onclick: answer }, last.sender === 'BOT' ? 'Another reply' : 'Get a reply'));
+    writer.tell();
+    writer.setReady(true);
   }
 
   function drawAll() {
-    saveTalk('chat', state);
+    save();
     fill(transcript, state.messages.length ? state.messages.map(view) : opening(state.character));
   }
 
-  function recordInput() {
-    const follows = state.messages.findLast((message) => message.sender === 'BOT')?.reply?.id;
-    return recording.checked && { record: true, voter, retries: state.retries, follows };
-  }
-
-  /** After an erasure the server knows none of the earlier replies, and the chat goes on without their ids. @param {unknown} error */
-  function forgetUnknownReplies(error) {
-    if (!(error instanceof ApiError && error.faults.some(({ field }) => field === 'retries' || field === 'follows'))) return;
-    state.retries = null;
+  /** After an erasure or under another key the server knows none of the earlier replies, and the chat goes on without their ids. */
+  function forgetReplies() {
     for (const { reply } of state.messages) if (reply) reply.id = null;
     drawAll();
   }
 
+  /** @param {string} text */
+  function showSoFar(text) {
+    const following = atEnd();
+    fill(next, bubble(state.character, { sender: 'BOT', text }));
+    if (following) scrollToEnd();
+  }
+
+  /** @param {Reply} reply @param {ChatMessage | undefined} replaced */
+  function finish(reply, replaced) {
+    const following = atEnd();
+    if (replaced) {
+      state.messages.pop();
+      transcript.lastElementChild?.remove();
+    }
+    add({ sender: 'BOT', text: reply.text, reply });
+    settle();
+    // The end of a list of candidates may be a screen below the reply.
+    if (following && Number(reply.candidates?.length) > 1) transcript.lastElementChild?.scrollIntoView({ block: 'start' });
+    else if (following) scrollToEnd();
+  }
+
+  /** Answers the user's last message. A reply that it has already stays until the new one is whole. */
   async function answer() {
     answering = new AbortController();
     const stop = AbortSignal.any([signal, answering.signal]);
+    const replaced = state.messages.at(-1)?.sender === 'BOT' ? state.messages.at(-1) : undefined;
+    const messages = state.messages.filter((message) => message !== replaced);
+    const follows = messages.findLast((message) => message.sender === 'BOT')?.reply?.id;
+    const record = recording.checked && { record: true, voter, retries: replaced?.reply?.id, follows };
     state.partner = partner.value;
-    writer.setReady(false);
-    fill(next, loading('Waiting for the reply'));
-    next.scrollIntoView({ block: 'nearest' });
+    writer.tell();
+    writer.setReady(false, settle);
+    fill(next, loading(replaced ? 'Waiting for another reply' : 'Waiting for the reply'));
+    scrollToEnd();
     try {
-      const input = { submission: state.partner, conversation: conversationOf(state.character, state.messages), ...recordInput() };
-      const reply = await streamReply(input, stop, (text) => fill(next, bubble(state.character, { sender: 'BOT', text })));
-      add({ sender: 'BOT', text: reply.text, reply });
-      offerAnother();
-      transcript.lastElementChild?.scrollIntoView({ block: 'nearest' });
+      finish(await streamReply({ submission: state.partner, conversation: conversationOf(state.character, messages), ...record }, stop, showSoFar), replaced);
     } catch (error) {
-      forgetUnknownReplies(error);
-      if (!stop.aborted) fill(next, problem(error, answer));
+      if (stop.aborted) return;
+      if (error instanceof ApiError && error.faults.some(({ field }) => field === 'retries' || field === 'follows')) {
+        forgetReplies();
+        return answer();
+      }
+      settle();
+      writer.tell(problem(error, answer));
     }
-    writer.setReady(true);
   }
 
   function restart() {
-    answering.abort();
     state.messages = [];
     drawAll();
-    offerAnother();
+    settle();
     writer.input.focus();
   }
 
   drawAll();
-  offerAnother();
+  settle();
   return h('div', { class: 'talk' },
     heading('Chat', null, partner, h('button', { type: 'button', onclick: restart }, 'New conversation')),
     characterPanel(state.character, (character) => {

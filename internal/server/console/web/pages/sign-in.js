@@ -4,11 +4,18 @@ import { h } from '../ui/dom.js';
 import { field, form } from '../ui/form.js';
 import { note } from '../ui/parts.js';
 
+/** @import { Context } from '../routes.js' */
+
 const CHECK = /* GraphQL */ `query SignIn { viewer { uid } }`;
 
-/** It also stands in for any page that needs a key, which then shows at the same address. */
-export function signInPage() {
-  const standsIn = !location.hash.startsWith('#/sign-in');
+const signingIn = () => location.hash.startsWith('#/sign-in');
+
+/** The address of the sign-in page that leads back to the present one. */
+export const signInAddress = () => (signingIn() ? location.hash : `#/sign-in?${new URLSearchParams({ page: location.hash.slice(1) || '/' })}`);
+
+/** It also stands in for any page that needs a key, which then shows at the same address. @param {Context} context */
+export function signInPage({ query }) {
+  const standsIn = !signingIn();
   const remember = h('input', { type: 'checkbox' });
   const keyField = field({ name: 'key', label: 'API key', kind: 'secret', required: true });
   keyField.querySelector('input')?.setAttribute('autofocus', '');
@@ -18,7 +25,7 @@ export function signInPage() {
     const key = cleanKey(String(values.key));
     const { viewer } = await request(CHECK, {}, { key });
     if (!viewer) throw new ApiError([{ code: 'UNAUTHENTICATED', field: 'key', message: 'There is no key in this.' }]);
-    if (!standsIn) history.replaceState(null, '', '#/');
+    if (!standsIn) history.replaceState(null, '', `#${query.get('page') ?? '/'}`);
     setKey(key, { remember: remember.checked });
   }
 

@@ -1,71 +1,65 @@
 // A whole conversation, blind. Each turn is a battle, and the reply that wins it is the one that the conversation goes on from.
-import { ApiError, idempotent, mutate, request } from '../api/client.js';
-import { ERRORS } from '../api/fragments.js';
-import { visitorToken } from '../api/visitor.js';
+import { ApiError, idempotent, request } from '../api/client.js';
 import { ballot, choiceOf, verdict } from '../talk/ballot.js';
-import { FIRST_CHARACTER, bubble, characterPanel, composer, conversationOf, opening, voterOf } from '../talk/parts.js';
+import { battles } from '../talk/battles.js';
+import { dock, scrollToEnd } from '../talk/dock.js';
+import { FIRST_CHARACTER, bubble, characterPanel, conversationOf, opening } from '../talk/parts.js';
 import { loadTalk, saveTalk } from '../talk/saved.js';
 import { fill, h } from '../ui/dom.js';
 import { heading } from '../ui/parts.js';
 import { empty, loading, notice, problem } from '../ui/states.js';
 
-/** @import { Battle, Message } from '../api/types.js' */
+/** @import { Message, Viewer } from '../api/types.js' */
 /** @import { Context } from '../routes.js' */
 /** @import { Choice } from '../talk/ballot.js' */
-/** @typedef {{ message?: Message, voted?: Battle }} Turn A vote for neither reply has no message. */
+/** @import { OwnBattle } from '../talk/battles.js' */
+/** @typedef {{ message?: Message, voted?: OwnBattle }} Turn A vote for neither reply has no message. */
 
 const POOL = /* GraphQL */ `query Pool { arena { poolSize } }`;
-const OPEN = /* GraphQL */ `
-  mutation Open($input: BattleCreateInput!) { battleCreate(input: $input) { battle { id replyA replyB truncatedA truncatedB } userErrors { ...Errors } } } ${ERRORS}`;
-const SKIP = /* GraphQL */ `mutation Skip($input: BattleSkipInput!) { battleSkip(input: $input) { userErrors { ...Errors } } } ${ERRORS}`;
-const VOTE = /* GraphQL */ `
-  mutation Vote($input: BattleVoteInput!) {
-    battleVote(input: $input) {
-      battle { id shareable outcome unratedReason submissionA { slug displayName } submissionB { slug displayName } }
-      userErrors { ...Errors }
-    }
-  }
-  ${ERRORS}`;
 
-/** After one of these, the battle takes no vote however often it is sent. */
-const CLOSED = ['EXPIRED', 'NOT_FOUND', 'CONFLICT', 'INVALID_STATE'];
+/** @param {number} poolSize @param {Viewer | null} viewer */
+function nothingToVoteOn(poolSize, viewer) {
+  const reason = `A battle needs two deployed public submissions, past the safety gate if the server has one, and there is ${poolSize ? 'only one' : 'none'}.`;
+  const forDevelopers = [h('p', reason), h('a', { class: 'button primary', href: '#/submit' }, 'Submit a model')];
+  return empty('Nothing to vote on yet', viewer && viewer.role !== 'FRONTEND' ? forDevelopers : h('p', 'It takes two models to compare. Come back later.'));
+}
 
 /** @param {Context} context */
 export async function votePage({ viewer, signal }) {
   const state = loadTalk('vote', {
-    character: FIRST_CHARACTER, shareable: false, turns: /** @type {Turn[]} */ ([]), battle: /** @type {Battle | null} */ (null),
+    character: FIRST_CHARACTER, shareable: false, draft: '', turns: /** @type {Turn[]} */ ([]), battle: /** @type {OwnBattle | null} */ (null),
   });
   const { arena } = await request(POOL, {}, { signal });
-  if (arena.poolSize < 2 && !state.battle) {
-    const reason = `A battle needs two deployed public submissions, past the safety gate if the server has one, and there is ${arena.poolSize ? 'only one' : 'none'}.`;
-    return [heading('Vote', null), empty('Nothing to vote on yet', h('p', reason), h('a', { class: 'button primary', href: '#/submit' }, 'Submit a model'))];
-  }
+  if (arena.poolSize < 2 && !state.battle) return [heading('Vote', null), nothingToVoteOn(arena.poolSize, viewer)];
 
+  const server = battles(viewer);
+  const save = () => saveTalk('vote', state);
   const transcript = h('div', { class: 'transcript', role: 'log', 'aria-label': 'Conversation' });
   const next = h('div', { class: 'next' });
-  const trouble = h('div', { class: 'slot' });
   const stillShared = h('div', { class: 'slot' });
-  const writer = composer((text) => {
+  const writer = dock(state, save, (text) => {
     add({ message: { sender: 'USER', text } });
+    // A phone's keyboard would cover the replies.
+    if (matchMedia('(pointer: coarse)').matches) writer.input.blur();
     open();
-  });
+  }, stillShared);
   let withKey = idempotent();
-  let conversation = new AbortController();
+  let waiting = new AbortController();
 
   const messages = () => state.turns.flatMap((turn) => turn.message ?? []);
   /** @param {Turn} turn */
   const view = ({ message, voted }) => (message ? bubble(state.character, message, voted && verdict(voted)) : voted && verdict(voted));
+  const openBallot = () => /** @type {HTMLElement | null} */ (next.querySelector('.ballot'));
 
-  /** @param {string} mutation @param {object} input @param {AbortSignal} [until] */
-  async function send(mutation, input, until) {
-    return mutate(mutation, { ...input, voter: voterOf(viewer) }, { key: viewer ? undefined : await visitorToken(), signal: until });
+  /** The page waits for one request at a time, and a new one ends the wait for the last. */
+  function nextWait() {
+    waiting.abort();
+    waiting = new AbortController();
+    return AbortSignal.any([signal, waiting.signal]);
   }
 
-  /** The box may have been unticked since the battle was opened. @param {Battle} battle */
-  const ballotOf = (battle) => ({ battle: battle.id, shareable: state.shareable });
-
   function drawTranscript() {
-    saveTalk('vote', state);
+    save();
     fill(transcript, state.turns.length ? state.turns.map(view) : opening(state.character));
   }
 
@@ -73,88 +67,107 @@ export async function votePage({ viewer, signal }) {
   function add(turn) {
     if (!state.turns.length) fill(transcript);
     state.turns.push(turn);
-    saveTalk('vote', state);
+    save();
     transcript.append(view(turn) ?? '');
   }
 
-  /** Shows what comes next, and gives it the focus: a ballot, a call for replies, or the user's turn. */
+  /** Shows what comes next: a ballot, a call for replies, or the user's turn. */
   function drawNext() {
-    saveTalk('vote', state);
+    save();
     const unanswered = messages().at(-1)?.sender === 'USER';
     const step = state.battle ? ballot(state.battle, choose) : unanswered && h('button', { type: 'button', onclick: open }, 'Get two new replies');
     fill(next, step);
-    writer.element.hidden = Boolean(state.battle);
-    writer.setReady(true);
-    if (!document.activeElement?.closest('.character .field')) (step || writer.input).focus({ preventScroll: true });
+    writer.tell();
+    writer.setReady(!state.battle);
+    // Someone who is in a field may be typing ahead, and their next key must not become a vote.
+    if (!document.activeElement?.matches('textarea, input[type=text]')) (step || writer.input).focus({ preventScroll: true });
     (step || next).scrollIntoView({ block: 'nearest' });
+    return step;
   }
 
-  /** @param {Battle | null} battle */
+  /** @param {OwnBattle | null} battle */
   function setBattle(battle) {
     state.battle = battle;
     withKey = idempotent();
-    fill(trouble);
     drawNext();
   }
 
   async function open() {
-    const until = AbortSignal.any([signal, conversation.signal]);
-    writer.setReady(false);
-    fill(trouble);
+    const until = nextWait();
+    writer.tell();
+    writer.setReady(false, () => {
+      waiting.abort();
+      drawNext();
+    });
     fill(next, loading('Two models are answering'));
-    next.scrollIntoView({ block: 'nearest' });
+    scrollToEnd();
     try {
-      const input = withKey({ conversation: conversationOf(state.character, messages()), shareable: state.shareable });
-      setBattle((await send(OPEN, input, until)).battle);
+      setBattle(await server.open(withKey({ conversation: conversationOf(state.character, messages()), shareable: state.shareable }), until));
     } catch (error) {
       if (until.aborted) return;
-      fill(next, problem(error, open));
+      fill(next);
+      writer.tell(problem(error, open));
       writer.setReady(true);
     }
+  }
+
+  /** Goes on from what the server has stored. @param {OwnBattle} battle @param {OwnBattle | null} ended @param {Choice} [choice] */
+  function goOn(battle, ended, choice) {
+    const text = ended?.outcome === 'B' ? battle.replyB : battle.replyA;
+    if (ended?.outcome) add({ voted: ended, message: ended.outcome === 'BOTH_BAD' ? undefined : { sender: 'BOT', text } });
+    setBattle(null);
+    if (!ended || ended.status === 'EXPIRED') writer.tell(notice('warning', 'Those two replies can no longer be voted on.'));
+    else if (choice && choice !== (ended.outcome ?? 'SKIP')) writer.tell(notice('info', 'Your earlier choice had already arrived, and it stands.'));
+    else if (choice === 'SKIP') open();
+    // The box may have been unticked while the vote was on its way.
+    withdraw();
   }
 
   /** @param {Choice} choice */
   async function choose(choice) {
     const { battle } = state;
-    if (!battle || next.ariaBusy) return;
-    next.ariaBusy = 'true';
+    if (!battle) return;
+    const until = nextWait();
+    writer.tell(loading('Sending your choice'));
     try {
-      const payload = await (choice === 'SKIP' ? send(SKIP, ballotOf(battle)) : send(VOTE, { ...ballotOf(battle), outcome: choice }));
-      if (signal.aborted || state.battle !== battle) return;
-      const text = choice === 'B' ? battle.replyB : battle.replyA;
-      if (choice !== 'SKIP') add({ voted: payload.battle, message: choice === 'BOTH_BAD' ? undefined : { sender: 'BOT', text } });
-      setBattle(null);
-      if (choice === 'SKIP') open();
-      // The box may have been unticked while the vote was on its way.
-      withdraw();
+      // The box may have been unticked since the battle was opened.
+      goOn(battle, await server.close(battle, choice, state.shareable, until), choice);
     } catch (error) {
-      if (signal.aborted || state.battle !== battle) return;
-      if (error instanceof ApiError && CLOSED.includes(error.code)) setBattle(null);
-      fill(trouble, problem(error));
-    } finally {
-      next.ariaBusy = null;
+      if (!until.aborted) writer.tell(problem(error, () => choose(choice)));
     }
+  }
+
+  /** A vote may have arrived after its page was left. If this fails, the next choice finds that out. @param {OwnBattle} battle */
+  async function catchUp(battle) {
+    const stored = await server.read(battle, nextWait()).catch(() => undefined);
+    if (stored !== undefined && stored?.status !== 'OPEN') goOn(battle, stored);
   }
 
   /** With the box unticked, takes back the turns that were shared. Repeating a vote changes nothing else. */
   async function withdraw() {
+    let foreign = false;
     try {
       for (const { voted } of state.turns) {
-        if (state.shareable || !voted?.shareable) continue;
-        voted.shareable = (await send(VOTE, { ...ballotOf(voted), outcome: voted.outcome })).battle.shareable;
-        saveTalk('vote', state);
+        if (state.shareable || !voted?.shareable || !voted.outcome) continue;
+        try {
+          // It goes on when the page is left.
+          voted.shareable = (await server.vote(voted, voted.outcome, false, new AbortController().signal)).shareable;
+        } catch (error) {
+          if (!(error instanceof ApiError && error.code === 'NOT_FOUND')) throw error;
+          foreign = true;
+        }
+        if (!signal.aborted) save();
       }
-      fill(stillShared);
+      fill(stillShared, foreign && notice('warning', 'Earlier turns of this conversation are still shared: they were voted on as someone else.'));
     } catch (error) {
       fill(stillShared, notice('warning', 'Earlier turns of this conversation are still shared.'), problem(error, withdraw));
     }
   }
 
   function restart() {
-    conversation.abort();
-    conversation = new AbortController();
+    waiting.abort();
     // If this fails, the battle expires by itself.
-    if (state.battle) send(SKIP, ballotOf(state.battle)).catch(() => {});
+    if (state.battle) server.vote(state.battle, 'SKIP', state.shareable, signal).catch(() => {});
     state.turns = [];
     drawTranscript();
     setBattle(null);
@@ -162,23 +175,32 @@ export async function votePage({ viewer, signal }) {
 
   /** @param {KeyboardEvent} event */
   function onKey(event) {
-    const choice = state.battle && choiceOf(event);
+    const shown = openBallot();
+    if (!shown) return;
+    if (event.key === 'Escape' && !event.isComposing) return shown.focus();
+    const choice = choiceOf(event);
     if (!choice) return;
     event.preventDefault();
-    choose(choice);
+    // Nobody votes on replies that are off the screen.
+    const { top, bottom } = shown.getBoundingClientRect();
+    if (bottom > 0 && top < writer.element.getBoundingClientRect().top) choose(choice);
+    else shown.scrollIntoView({ block: 'start' });
   }
   addEventListener('keydown', onKey, { signal });
 
   const share = h('input', { type: 'checkbox', checked: state.shareable });
   share.addEventListener('change', () => {
     state.shareable = share.checked;
-    saveTalk('vote', state);
+    save();
     withdraw();
   });
 
   withdraw();
   drawTranscript();
-  drawNext();
+  const step = drawNext();
+  next.toggleAttribute('data-landing', state.turns.length > 0);
+  if (step && !state.draft) step.autofocus = true;
+  if (state.battle) catchUp(state.battle);
   return h('div', { class: 'talk' },
     heading('Vote', 'Two unnamed models answer each message. The conversation goes on from the one you pick.',
       h('button', { type: 'button', onclick: restart }, 'New conversation'),
@@ -188,6 +210,6 @@ export async function votePage({ viewer, signal }) {
       drawTranscript();
     }),
     h('label', { class: 'check note' }, share, 'Let the models’ developers read this conversation, without my name'),
-    stillShared, transcript, trouble, next, writer.element,
+    transcript, next, writer.element,
   );
 }

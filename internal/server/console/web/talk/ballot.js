@@ -6,7 +6,6 @@ import { spoken } from './parts.js';
 /** @import { Battle } from '../api/types.js' */
 /** @typedef {'A' | 'B' | 'TIE' | 'BOTH_BAD' | 'SKIP'} Choice */
 
-/** No letter is among the keys: someone who is still typing when the replies come must not vote by it. */
 const CHOICES = {
   A: { label: 'A is better', keys: ['1', 'ArrowLeft'] },
   B: { label: 'B is better', keys: ['2', 'ArrowRight'] },
@@ -24,10 +23,10 @@ const UNRATED = {
   VOIDED: 'your votes have been set aside',
 };
 
-/** @param {KeyboardEvent} event */
+/** A key that is typed into a field is never a choice. @param {KeyboardEvent} event */
 export function choiceOf(event) {
   const typing = event.target instanceof Element && event.target.matches('textarea, input:not([type=checkbox])');
-  if (typing || event.repeat || event.altKey || event.ctrlKey || event.metaKey) return undefined;
+  if (typing || event.repeat || event.altKey || event.ctrlKey || event.metaKey || (event.shiftKey && event.key.startsWith('Arrow'))) return undefined;
   return /** @type {Choice[]} */ (Object.keys(CHOICES)).find((choice) => CHOICES[choice].keys.includes(event.key));
 }
 
@@ -44,6 +43,7 @@ export function ballot({ replyA, replyB, truncatedA, truncatedB }, choose) {
   return h('section', { class: 'ballot', tabindex: -1, 'aria-label': 'Which reply is better?' },
     h('h2', 'Which reply is better?'), seat('A', replyA, truncatedA), seat('B', replyB, truncatedB),
     h('div', { class: 'actions' }, button('TIE'), button('BOTH_BAD'), button('SKIP')),
+    h('p', { class: 'note keys' }, 'To vote by key, first leave the message box with ', h('kbd', 'Esc'), '.'),
   );
 }
 

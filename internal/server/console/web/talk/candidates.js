@@ -2,7 +2,6 @@
 import { h } from '../ui/dom.js';
 import { NONE, count, duration, plural } from '../ui/format.js';
 import { badge, submissionLink, verbatim } from '../ui/parts.js';
-import { spoken } from './parts.js';
 
 /** @import { Reply } from '../api/types.js' */
 
@@ -15,7 +14,8 @@ function ranking(candidates, text) {
   return h('ol', { class: 'candidates' }, ranked.map((candidate) =>
     h('li', { class: candidate === chosen && 'chosen' },
       h('span', { class: 'score', '--share': best > worst ? (Number(candidate.reward) - worst) / (best - worst) : 1 }, candidate.reward?.toFixed(3) ?? NONE),
-      spoken(candidate.text),
+      // It shows letter for letter, as it was scored.
+      h('p', { class: 'text', dir: 'auto' }, candidate.text.trim() || h('i', 'An empty reply')),
       candidate === chosen ? h('span', { class: 'badge', 'data-status': 'SUCCEEDED' }, 'Chosen') : candidate.flaw && badge(candidate.flaw),
     ),
   ));

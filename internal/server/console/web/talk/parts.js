@@ -1,6 +1,7 @@
 // What the chat page and the voting page share.
 import { h } from '../ui/dom.js';
 import { fields, readValues } from '../ui/form.js';
+import { prose } from './prose.js';
 
 /** @import { Character, Message, Viewer } from '../api/types.js' */
 /** @import { Child } from '../ui/dom.js' */
@@ -34,7 +35,7 @@ export const conversationOf = (character, messages) => ({ ...character, messages
 export const opening = ({ botName = 'Bot', memory }) => h('div', { class: 'opening' }, h('h2', `Say something to ${botName}`), memory && h('p', memory));
 
 /** @param {string} text */
-export const spoken = (text) => h('p', { class: 'text', dir: 'auto' }, text.trim() || h('i', 'An empty reply'));
+export const spoken = (text) => h('div', { class: 'text' }, text.trim() ? prose(text) : h('i', 'An empty reply'));
 
 /** @param {Character} character @param {Message} message @param {Child[]} extras */
 export const bubble = ({ botName = 'Bot', userName = 'You' }, { sender, text }, ...extras) =>

@@ -1,4 +1,4 @@
-// A conversation lasts through a reload and a visit to another page. It goes with the tab or the key.
+// A conversation lasts through a reload, a visit to another page and a sign-in. It goes with the tab, or at a sign-out.
 import { load, save } from '../api/storage.js';
 
 /** @typedef {'chat' | 'vote'} Name */

@@ -1,7 +1,10 @@
 // What a page shows in place of data: waiting, nothing, or a failure.
 import { ApiError } from '../api/client.js';
+import { currentKey } from '../api/session.js';
 import { h } from './dom.js';
+import { plainWords } from './plain-words.js';
 
+/** @import { UserError } from '../api/types.js' */
 /** @import { Child } from './dom.js' */
 
 export const loading = (text = 'Loading') => h('p', { class: 'loading', role: 'status' }, `${text}…`);
@@ -16,11 +19,14 @@ export const missing = (title, text) =>
 /** @param {'info' | 'warning' | 'error'} kind @param {Child[]} children */
 export const notice = (kind, ...children) => h('div', { class: `notice ${kind}`, role: kind === 'error' ? 'alert' : 'status' }, children);
 
+/** @param {UserError} fault */
+const wordsOf = (fault) => (currentKey() ? fault.message : plainWords(fault));
+
 /** @param {unknown} error @param {() => unknown} [retry] */
 export function problem(error, retry) {
   if (!(error instanceof ApiError)) reportError(error);
-  const messages = error instanceof ApiError ? error.faults.map((fault) => fault.message) : [`The console has met a fault of its own: ${error}`];
-  return notice('error', h('div', messages.map((message) => h('p', message))), retry && h('button', { type: 'button', onclick: retry }, 'Try again'));
+  const messages = error instanceof ApiError ? new Set(error.faults.map(wordsOf)) : [`The console has met a fault of its own: ${error}`];
+  return notice('error', h('div', [...messages].map((message) => h('p', message))), retry && h('button', { type: 'button', onclick: retry }, 'Try again'));
 }
 
 /** Says whether a page still follows the server. */

@@ -1,10 +1,12 @@
-// All submissions, a page at a time, under filters that the address keeps.
+// All submissions, live, a page at a time, under filters that the address keeps.
+import { followChanges } from '../api/changes.js';
 import { nodesOf, request } from '../api/client.js';
-import { fill, h } from '../ui/dom.js';
+import { submissionSearch } from '../api/search.js';
+import { fill, h, slot } from '../ui/dom.js';
 import { filterBar } from '../ui/filters.js';
 import { count, plural, words } from '../ui/format.js';
 import { badge, heading, submissionLink, table, time } from '../ui/parts.js';
-import { empty, problem } from '../ui/states.js';
+import { empty, liveMark, problem } from '../ui/states.js';
 
 /** @import { Connection, Submission } from '../api/types.js' */
 /** @import { Context } from '../routes.js' */
@@ -35,46 +37,60 @@ const COLUMNS = [
   { title: 'Submitted', class: 'wide number', cell: (s) => time(s.createdAt) },
 ];
 
-/** @param {URLSearchParams} filter */
-function variablesOf(filter) {
-  const [search, status] = [filter.get('search'), filter.get('status') ?? ''];
-  return {
-    developer: filter.get('developer'),
-    where: {
-      or: search ? [{ slugContainsFold: search }, { displayNameContainsFold: search }, { modelRepoEqualFold: search }] : undefined,
-      statusIn: STATUSES.includes(status) ? [status] : undefined,
-    },
-  };
+/** @typedef {{ rows: Submission[], totalCount: number, more: boolean, filtered: boolean }} Listing */
+
+/** @param {Listing} listing @param {() => void} showMore */
+function listView({ rows, totalCount, more, filtered }, showMore) {
+  if (!rows.length && filtered) return empty('Nothing matches', h('p', 'Try a shorter search or another status.'));
+  if (!rows.length) return empty('No submissions yet', h('p', 'A submission is a Hugging Face repo with its sampling settings.'));
+  return [
+    table('Submissions', COLUMNS, rows),
+    h('div', { class: 'more' },
+      h('span', { role: 'status' }, more && `${count(rows.length)} of `, plural(totalCount, 'submission')),
+      more && h('button', { type: 'button', onclick: showMore }, 'Show more'),
+    ),
+  ];
 }
 
 /** @param {Context} context */
-export async function submissionsPage({ query, viewer, signal }) {
-  const list = h('div', { class: 'card flush' });
+export async function submissionsPage({ query, viewer, server, signal }) {
+  const live = liveMark();
+  const trouble = h('div', { class: 'slot' });
+  const search = submissionSearch(server.limits.pageSize, signal);
   let filter = query;
+  let pages = 1;
+  let loads = 0;
 
-  /** @param {Submission[]} earlier @param {string | null} after */
-  async function load(earlier = [], after = null) {
-    const asked = filter;
-    try {
+  const list = slot((/** @type {Listing} */ listing) => h('div', { class: 'card flush' }, listView(listing, () => {
+    pages++;
+    load();
+  })));
+
+  /** Reads all the pages that are shown, since any of their rows may have changed. @returns {Promise<Listing>} */
+  async function read() {
+    const [text, status, developer, filtered] = [filter.get('search'), filter.get('status') ?? '', filter.get('developer'), Boolean(String(filter))];
+    const where = { or: text ? await search(text) : undefined, statusIn: STATUSES.includes(status) ? [status] : undefined };
+    const rows = [];
+    for (let page = 1, after = null; ; page++) {
       /** @type {{ submissions: Connection<Submission> }} */
-      const { submissions } = await request(SUBMISSIONS, { ...variablesOf(asked), after }, { signal });
-      if (asked === filter) draw([...earlier, ...nodesOf(submissions)], submissions);
-    } catch (error) {
-      if (!signal.aborted && asked === filter) fill(list, problem(error, () => load(earlier, after)));
+      const { submissions } = await request(SUBMISSIONS, { developer, where, after }, { signal });
+      rows.push(...nodesOf(submissions));
+      const { hasNextPage: more, endCursor } = submissions.pageInfo;
+      if (!more || page >= pages) return { rows, totalCount: submissions.totalCount, more, filtered };
+      after = endCursor;
     }
   }
 
-  /** @param {Submission[]} rows @param {Connection<Submission>} page */
-  function draw(rows, { totalCount, pageInfo }) {
-    if (!rows.length && String(filter)) return fill(list, empty('Nothing matches', h('p', 'Try a shorter search or another status.')));
-    if (!rows.length) return fill(list, empty('No submissions yet', h('p', 'A submission is a Hugging Face repo with its sampling settings.')));
-    fill(list,
-      table('Submissions', COLUMNS, rows),
-      h('div', { class: 'more' },
-        h('span', { role: 'status' }, pageInfo.hasNextPage && `${count(rows.length)} of `, plural(totalCount, 'submission')),
-        pageInfo.hasNextPage && h('button', { type: 'button', onclick: () => load(rows, pageInfo.endCursor) }, 'Show more'),
-      ),
-    );
+  async function load() {
+    const latest = ++loads;
+    try {
+      const listing = await read();
+      if (latest !== loads) return;
+      fill(trouble);
+      list.update(listing);
+    } catch (error) {
+      if (!signal.aborted && latest === loads) fill(trouble, problem(error, load));
+    }
   }
 
   const developers = [viewer?.uid, query.get('developer')].filter(Boolean).map((uid) => [uid, uid]);
@@ -84,9 +100,16 @@ export async function submissionsPage({ query, viewer, signal }) {
     ...(developers.length ? [{ name: 'developer', label: 'Developer', options: Object.fromEntries([['', 'Anyone'], ...developers]) }] : []),
   ], query, (changed) => {
     filter = changed;
+    pages = 1;
     load();
   });
 
   await load();
-  return [heading('Submissions', null, h('a', { class: 'button primary', href: '#/submit' }, 'Submit a model')), filters, list];
+  /** @param {unknown} error */
+  function onError(error) {
+    live.ended();
+    fill(trouble, problem(error));
+  }
+  followChanges(load, { signal, onConnected: live.connected, onLost: live.lost, onError });
+  return [heading('Submissions', live.element, h('a', { class: 'button primary', href: '#/submit' }, 'Submit a model')), filters, trouble, list.element];
 }

@@ -9,6 +9,7 @@ import { notice, problem } from './states.js';
 /** @import { Child } from './dom.js' */
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Control */
 /** @typedef {Record<string, unknown>} Values By path. */
+/** @typedef {{ values: Values, faults: UserError[] }} Reading */
 
 /**
  * @typedef {object} Field
@@ -55,19 +56,30 @@ function controlOf({ kind = 'text', options }) {
   if (kind === 'prose') return h('textarea', { rows: 3 });
   const exact = { autocomplete: 'off', autocapitalize: 'off', spellcheck: 'false' };
   if (kind === 'lines' || kind === 'names') return h('textarea', { rows: 3, ...exact });
+  // An input would drop the line breaks of what is pasted.
+  if (kind === 'template') return h('textarea', { rows: 1, ...exact });
   return h('input', { type: kind === 'secret' ? 'password' : 'text', inputmode: kind === 'integer' && 'numeric', ...exact });
 }
 
+/** Shows a value as it would be typed. @param {Control} control @param {unknown} value */
+export function setValue(control, value) {
+  control.value = textOf(/** @type {Field['kind']} */ (control.dataset.kind), value);
+}
+
+/** The letters of an option that fit into one column of a form. */
+const SHORT_OPTION = 10;
+
 /** @param {Field} field @param {unknown} [value] */
 export function field(field, value) {
-  const { name, label, kind = 'text', hint, placeholder = '', required = false, wide } = field;
+  const { name, label, kind = 'text', hint, placeholder = '', required = false, wide, options = {} } = field;
   const id = `field-${name}`;
   const control = Object.assign(controlOf(field), { id, name, required });
-  if (value != null) control.value = textOf(kind, value);
   if (placeholder) control.setAttribute('placeholder', placeholder);
   control.dataset.kind = kind;
+  if (value != null) setValue(control, value);
   control.setAttribute('aria-describedby', `${id}-fault ${id}-hint`);
-  return h('div', { class: wide ? 'field whole' : 'field' },
+  const long = Object.values(options).some((option) => option.length > SHORT_OPTION);
+  return h('div', { class: wide ? 'field whole' : long ? 'field double' : 'field' },
     h('label', { for: id }, label), control,
     h('p', { class: 'fault', id: `${id}-fault` }), h('p', { class: 'hint', id: `${id}-hint` }, hint),
   );
@@ -79,8 +91,8 @@ export const fields = (list, values = {}) => h('div', { class: 'fields' }, list.
 /** @param {Element} parent */
 const controlsIn = (parent) => /** @type {Control[]} */ ([...parent.querySelectorAll('[data-kind]:enabled')]);
 
-/** Throws all that is mistyped or missing at once. @param {Element} parent @returns {Values} */
-export function readValues(parent) {
+/** Returns what can be read, and the faults of all that is mistyped or missing. @param {Element} parent @returns {Reading} */
+export function readFields(parent) {
   /** @type {UserError[]} */
   const faults = [];
   const entries = controlsIn(parent).map(({ name, value, required, dataset }) => {
@@ -92,8 +104,14 @@ export function readValues(parent) {
       return [name, undefined];
     }
   });
+  return { values: Object.fromEntries(entries.filter(([, value]) => value !== undefined)), faults };
+}
+
+/** Throws all that is mistyped or missing at once. @param {Element} parent */
+export function readValues(parent) {
+  const { values, faults } = readFields(parent);
   if (faults.length) throw new ApiError(faults);
-  return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
+  return values;
 }
 
 /** `{ 'a.b': 1 }` becomes `{ a: { b: 1 } }`. @param {Values} values */
@@ -125,11 +143,21 @@ function markFaults(element, faults) {
 }
 
 /**
+ * Adds what the server finds wrong with the other fields, so that one typo does not hide the rest.
+ * @param {Reading} reading @param {(reading: Reading) => Promise<unknown>} [review]
+ */
+async function allFaults(reading, review) {
+  const found = await review?.(reading).then(() => [], (error) => (error instanceof ApiError ? error.faults : [])) ?? [];
+  return [...reading.faults, ...found.filter(({ field }) => field && !reading.faults.some((known) => known.field === field))];
+}
+
+/**
  * A form that sends one thing at a time, keeps what was typed, and shows each fault by its field.
  * @param {Child} content @param {Child} buttons
  * @param {(values: Values, button: string) => Promise<unknown>} send Gets the value of the button that was pressed.
+ * @param {(reading: Reading) => Promise<unknown>} [review] Has the server check a form with a typo in it. It must store nothing.
  */
-export function form(content, buttons, send) {
+export function form(content, buttons, send, review) {
   const outcome = h('div', { class: 'slot' });
   const element = h('form', { novalidate: true, onsubmit }, content, outcome, h('div', { class: 'actions' }, buttons));
 
@@ -142,13 +170,17 @@ export function form(content, buttons, send) {
     fill(outcome);
     markFaults(element, []);
     try {
-      await send(readValues(element), event.submitter?.getAttribute('value') ?? '');
+      const reading = readFields(element);
+      if (reading.faults.length) throw new ApiError(await allFaults(reading, review));
+      await send(reading.values, event.submitter?.getAttribute('value') ?? '');
     } catch (error) {
       if (!element.isConnected) return;
       if (!(error instanceof ApiError)) return fill(outcome, problem(error));
       const rest = markFaults(element, error.faults);
       const marked = element.querySelectorAll('[aria-invalid]').length;
       fill(outcome, rest.length > 0 && problem(new ApiError(rest)), marked > 1 && notice('error', `${plural(marked, 'field')} above need a change.`));
+      // Enter sends a long form from a field that is far from its end.
+      if (!marked) outcome.firstElementChild?.scrollIntoView({ block: 'nearest' });
     } finally {
       element.ariaBusy = null;
       event.submitter?.classList.remove('busy');

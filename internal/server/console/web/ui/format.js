@@ -24,8 +24,11 @@ export const margin = ({ low, high }) => `± ${Math.round((high - low) / 2)}`;
 /** What a rating rests on, or null where that is not known. @param {{ numVoters?: number }} rating */
 export const voters = ({ numVoters }) => (numVoters ? (numVoters === 1 ? 'one voter’s taste' : plural(numVoters, 'voter')) : null);
 
-/** @param {string} reason An `ineligibleReason`. */
-export const provisional = (reason) => `Provisional: ${reason.replace(/^num_battles<(\d+)$/, 'under $1 battles').replace(/^max_output_tokens!=(\d+)$/, 'its output limit is not $1 tokens')}`;
+/** @param {string} reason The `ineligibleReason` of a submission that is not imported. */
+export const provisional = (reason) => `Provisional: ${reason
+  .replace(/^num_battles<(\d+)$/, 'under $1 battles')
+  .replace(/^max_output_tokens!=(\d+)$/, 'its output limit is not $1 tokens')
+  .replace('model is not deployable', 'its deploy has failed')}`;
 
 /** @param {{ rewardModel: string | null, rewardLabel: string | null, rewardDirection: string | null }} source */
 export const rankedBy = ({ rewardModel, rewardLabel, rewardDirection }) =>

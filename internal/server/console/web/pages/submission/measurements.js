@@ -14,11 +14,14 @@ const GATE = { PASSED: 'past the gate', UNMEASURED: 'waiting for the gate', UNPR
 /** @param {string} name @param {string | false | null | undefined} value @param {string | false | null | undefined} remark */
 const headline = (name, value, remark) => h('div', { class: 'card' }, h('dt', name), h('dd', h('strong', value || NONE), h('small', remark || 'Not measured')));
 
+/** Without an answer, its times are zeros that stand for none. @param {StressCheck} check */
+const answered = ({ requests, failures }) => failures < requests;
+
 /** @param {Submission} submission */
 export const headlines = ({ leaderboardEntry: entry, numBattles, profile, familyFriendly, safetyGate, stressCheck }) =>
   h('dl', { class: 'headlines' },
     headline('Rating', entry && entry.rating.value.toFixed(0), entry ? `${margin(entry.rating)} after ${plural(numBattles, 'battle')}` : 'No rated battle yet'),
-    headline('Latency', stressCheck && duration(stressCheck.meanSeconds), stressCheck && 'without load'),
+    headline('Latency', stressCheck && answered(stressCheck) && duration(stressCheck.meanSeconds), stressCheck && (answered(stressCheck) ? 'without load' : 'It never answered')),
     headline('Throughput',
       profile?.throughputAtTarget != null && `${short(profile.throughputAtTarget)}/s`,
       profile && (profile.throughputAtTarget == null ? `${duration(profile.targetSeconds)} is outside the profile` : `at ${duration(profile.targetSeconds)} a reply`),
@@ -75,8 +78,11 @@ export const evaluationCard = ({ judge, topics, measuredAt }) =>
   );
 
 /** @param {StressCheck} check */
-export const stressCard = ({ requests, failures, meanSeconds, percentiles, measuredAt }) =>
-  card('Stress check',
+export function stressCard(check) {
+  const { requests, failures, meanSeconds, percentiles, measuredAt } = check;
+  if (!answered(check)) return card('Stress check', note(`${plural(requests, 'request')} and no answer. Tried `, time(measuredAt), '.'));
+  return card('Stress check',
     h('dl', { class: 'percentiles' }, percentiles.map(({ percentile, seconds }) => h('div', h('dt', `p${percentile}`), h('dd', duration(seconds))))),
     note(`${plural(requests, 'request')} in turn, with ${plural(failures, 'failure')} and a mean of ${duration(meanSeconds)}. Measured `, time(measuredAt), '.'),
   );
+}

@@ -1,4 +1,5 @@
 // One submission, live. A subscription only says that something has changed, and one query then reads all of it again.
+import { coalesced, followChanges } from '../../api/changes.js';
 import { request } from '../../api/client.js';
 import { follow } from '../../api/socket.js';
 import { fill, h, slot } from '../../ui/dom.js';
@@ -19,24 +20,15 @@ import { verbButtons } from './verbs.js';
 /** @import { Child } from '../../ui/dom.js' */
 
 const STATUS = /* GraphQL */ `subscription Status($slug: String!) { submissionStatus(slug: $slug) { status } }`;
-const BATTLES = /* GraphQL */ `
-  subscription Battles($slug: String!) { leaderboard(where: { search: $slug }) { edges { node { rank submission { numBattles } } } } }`;
-const RUN_UPDATES = /* GraphQL */ `subscription RunUpdates { runUpdates { submission { slug } } }`;
-
-/** Calls that come while the task runs become one more run after it. @param {() => Promise<void>} task */
-function coalesced(task) {
-  let running = false;
-  let wanted = false;
-  return async () => {
-    wanted = true;
-    if (running) return;
-    for (running = true; wanted; ) {
-      wanted = false;
-      await task();
+/** What can change while the status stays. It is far cheaper to read than the page. */
+const MARKS = /* GraphQL */ `
+  query Marks($slug: String!) {
+    submission(slug: $slug) {
+      private unlisted safetyGate numBattles aliases { name } unratedBattles { count } leaderboardEntry { rank }
+      profile { measuredAt } familyFriendly { measuredAt } evaluation { measuredAt }
     }
-    running = false;
-  };
-}
+  }`;
+const RUN_UPDATES = /* GraphQL */ `subscription RunUpdates { runUpdates { submission { slug } } }`;
 
 /** An alias's warning about the safety gate is among its target's own already. @param {Submission} s */
 function warningsOf(s) {
@@ -75,7 +67,7 @@ export async function submissionPage({ slug: named, viewer, signal }) {
     }
   });
 
-  const runs = runsCard(signal, refresh);
+  const runs = runsCard(signal, refresh, first);
   updates.push((submission) => runs.update(submission.runs ?? []));
   const withoutRuns = (/** @type {Submission} */ s) => ({ ...s, runs: null });
   const status = h('span', { role: 'status' }, part((s) => s.status, badge));
@@ -121,14 +113,14 @@ export async function submissionPage({ slug: named, viewer, signal }) {
     refresh();
   }
   follow(STATUS, { variables: () => ({ slug }), signal, onData: onStatus, onLost: live.lost, onError });
-  let standing = '';
-  /** The board is sent after anyone's vote. @param {object} board */
-  function onBoard(board) {
-    const now = JSON.stringify(board);
-    if (now !== standing) refresh();
-    standing = now;
+  let marks = '';
+  /** If they cannot be read, the page's own query shows why. */
+  async function compareMarks() {
+    const now = JSON.stringify(await request(MARKS, { slug }, { signal }).catch(() => null));
+    if (now !== marks) await refresh();
+    marks = now;
   }
-  follow(BATTLES, { variables: () => ({ slug }), signal, onData: onBoard, onError });
+  followChanges(compareMarks, { signal, onError });
   if (first.runs) follow(RUN_UPDATES, { signal, onData: ({ runUpdates }) => runUpdates.submission?.slug === slug && refresh(), onError });
   return content;
 }

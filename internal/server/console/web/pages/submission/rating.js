@@ -12,7 +12,7 @@ const retired = ({ at, reason, battles, rating, bar, evidence, poolSize }) => [
 ];
 
 /** @param {Submission} s */
-export function ratingCard({ leaderboardEntry: entry, ratingHistory, numBattles, numWins, numTies, winRatio, unratedBattles, ineligibleReason, retirement }) {
+export function ratingCard({ kind, leaderboardEntry: entry, ratingHistory, numBattles, numWins, numTies, winRatio, unratedBattles, ineligibleReason, retirement }) {
   const unrated = unratedBattles.filter((row) => row.count > 0);
   if (!entry && !unrated.length) return null;
   // A snapshot is taken only now and then, and the line should end at the present rating.
@@ -22,7 +22,7 @@ export function ratingCard({ leaderboardEntry: entry, ratingHistory, numBattles,
     facts({
       Rank: entry && [
         entry.rank, entry.bestRank !== entry.worstRank && ` (could be ${entry.bestRank} to ${entry.worstRank})`, entry.group > 1 && `, in group ${entry.group}`,
-        ineligibleReason && `. ${provisional(ineligibleReason)}`,
+        kind === 'IMPORTED' ? '. From an imported log' : ineligibleReason && `. ${provisional(ineligibleReason)}`,
       ],
       Battles: winRatio != null && `${count(numWins)} won, ${count(numTies)} tied, ${count(numBattles - numWins - numTies)} lost (${percent(winRatio)})`,
       'Rests on': entry && voters(entry.rating),

@@ -6,9 +6,9 @@ import { badge, card, time } from '../../ui/parts.js';
 import { notice, problem } from '../../ui/states.js';
 import { logView } from './log.js';
 import { timeline } from './timeline.js';
-import { CANCEL, RETRY, verbButton } from './verbs.js';
+import { CANCEL, RETRY, verbButton, withAccess } from './verbs.js';
 
-/** @import { Progress, Run, RunEvent } from '../../api/types.js' */
+/** @import { Progress, Run, RunEvent, Submission } from '../../api/types.js' */
 
 const EVENTS = /* GraphQL */ `
   subscription Events($run: ID!, $after: String) {
@@ -22,8 +22,8 @@ const summaryOf = ({ kind, status, createdAt, startedAt, finishedAt }) => [
   time(createdAt),
 ];
 
-/** @param {Run} run @param {AbortSignal} signal @param {() => unknown} refresh */
-function runView(run, signal, refresh) {
+/** @param {Run} run @param {AbortSignal} signal @param {() => unknown} refresh @param {Submission} [submission] */
+function runView(run, signal, refresh, submission) {
   /** @type {Map<string | null, Progress>} */
   const progress = new Map();
   /** @type {RunEvent | undefined} */
@@ -70,14 +70,17 @@ function runView(run, signal, refresh) {
     summary.update(run);
     waiting.update(run.waitingFor);
     drawStages();
-    const retry = { ...RETRY, fields: run.kind === 'DEPLOY' ? RETRY.fields : [] };
+    const retry = run.kind === 'DEPLOY' && submission ? withAccess(RETRY, submission) : RETRY;
     actions.update(run.finishedAt ? run.status !== 'SUCCEEDED' && newestOfKind && retry : run.kind !== 'TEARDOWN' && CANCEL);
   }
   return { element, update };
 }
 
-/** A deploy or a teardown goes on top, and the runs that follow it beneath it. @param {AbortSignal} signal @param {() => unknown} refresh */
-export function runsCard(signal, refresh) {
+/**
+ * A deploy or a teardown goes on top, and the runs that follow it beneath it.
+ * @param {AbortSignal} signal @param {() => unknown} refresh @param {Submission} [submission] Whose runs they are, if anyone's.
+ */
+export function runsCard(signal, refresh, submission) {
   const list = h('div');
   const element = card('Runs', list);
   /** @type {Map<string, ReturnType<typeof runView>>} */
@@ -85,7 +88,7 @@ export function runsCard(signal, refresh) {
 
   /** @param {Run} run */
   function add(run) {
-    const view = runView(run, signal, refresh);
+    const view = runView(run, signal, refresh, submission);
     const previous = [...views.values()].at(-1);
     const leads = !previous || ['DEPLOY', 'TEARDOWN'].includes(run.kind);
     if (leads) {

@@ -5,16 +5,32 @@ import { ask } from '../../ui/dialog.js';
 import { h } from '../../ui/dom.js';
 
 /** @import { Submission, Viewer } from '../../api/types.js' */
-/** @import { Field } from '../../ui/form.js' */
-/** @typedef {{ verb: string, text: string, mutation: string, fields?: Field[] }} Verb */
+/** @import { Field, Values } from '../../ui/form.js' */
+
+/**
+ * @typedef {object} Verb
+ * @property {string} verb
+ * @property {string} text
+ * @property {string} mutation
+ * @property {Field[]} [fields]
+ * @property {(values: Values) => Promise<Values>} [prepare] Runs first, and returns the values that are left for the mutation.
+ */
 
 /** @type {Field} */
 const HUB_TOKEN = { name: 'hubToken', label: 'Hub token', kind: 'secret', wide: true, hint: 'Only to replace the stored one.' };
 
+/** @type {Field[]} */
+const ENDPOINT_ACCESS = [
+  { name: 'url', label: 'Base address', wide: true, hint: 'Only to replace the stored one. Another host needs its key too.' },
+  { name: 'apiKey', label: 'Its key', kind: 'secret', wide: true, hint: 'Only to replace the stored one.' },
+];
+
+const UPDATE_ENDPOINT = /* GraphQL */ `mutation UpdateEndpoint($input: EndpointUpdateInput!) { endpointUpdate(input: $input) { ...Started } } ${STARTED}`;
+
 /** @param {Submission} s */
 const serving = (s) => ['DEPLOYED', 'PROTECTED'].includes(s.status);
 
-/** @type {(Verb & { when: (submission: Submission, admin: boolean) => boolean })[]} */
+/** @type {(Verb & { when: (submission: Submission, admin: boolean) => boolean, deploys?: boolean })[]} */
 const VERBS = [
   {
     verb: 'Publish', when: (s) => s.private || s.unlisted,
@@ -41,17 +57,14 @@ const VERBS = [
   },
   {
     verb: 'Change the key or address', when: (s, admin) => s.kind === 'ENDPOINT' && admin,
-    text: 'It keeps its slug and its rating. What you leave empty stays.',
-    fields: [
-      { name: 'url', label: 'Base address', wide: true, hint: 'Another host needs its key too.' },
-      { name: 'apiKey', label: 'Its key', kind: 'secret', wide: true },
-    ],
-    mutation: /* GraphQL */ `mutation UpdateEndpoint($input: EndpointUpdateInput!) { endpointUpdate(input: $input) { ...Started } } ${STARTED}`,
+    text: 'It keeps its slug and its rating.',
+    fields: ENDPOINT_ACCESS,
+    mutation: UPDATE_ENDPOINT,
   },
   {
     verb: 'Redeploy', when: (s) => ['INACTIVE', 'FAILED', 'TORNDOWN'].includes(s.status),
     text: 'It is deployed again, and keeps its slug and its rating.',
-    fields: [HUB_TOKEN],
+    deploys: true,
     mutation: /* GraphQL */ `mutation Redeploy($input: SubmissionRedeployInput!) { submissionRedeploy(input: $input) { ...Started } } ${STARTED}`,
   },
   {
@@ -77,14 +90,28 @@ export const CANCEL = {
 export const RETRY = {
   verb: 'Retry',
   text: 'The run starts again. Weights that were stored are not built again.',
-  fields: [HUB_TOKEN],
   mutation: /* GraphQL */ `mutation Retry($input: RunRetryInput!) { runRetry(input: $input) { ...Started } } ${STARTED}`,
 };
+
+/**
+ * Has a verb that deploys ask for what the last deploy may have lacked. It takes a Hub token itself, but uses an
+ * endpoint's key and address as they are stored.
+ * @param {Verb} verb @param {Submission} submission @returns {Verb}
+ */
+export function withAccess(verb, { kind, slug }) {
+  if (kind !== 'ENDPOINT') return { ...verb, fields: kind === 'BASIC' ? [HUB_TOKEN] : [] };
+  /** @param {Values} values */
+  async function prepare(values) {
+    if (Object.keys(values).length) await mutate(UPDATE_ENDPOINT, { submission: slug, ...values });
+    return {};
+  }
+  return { ...verb, fields: ENDPOINT_ACCESS, prepare };
+}
 
 /** @param {Verb} verb @param {object} target The input that names what it is done to. @param {() => unknown} refresh */
 export function verbButton(verb, target, refresh) {
   const onclick = () => ask({ ...verb, title: verb.verb }, async (values) => {
-    await mutate(verb.mutation, { ...target, ...values });
+    await mutate(verb.mutation, { ...target, ...(await verb.prepare?.(values) ?? values) });
     refresh();
   });
   return h('button', { type: 'button', onclick }, verb.verb);
@@ -97,6 +124,6 @@ export function verbButtons(s, viewer, refresh) {
   return [
     (serving(s) || (own && s.status === 'INACTIVE')) && h('a', { class: 'button primary', href: `#/chat/${s.slug}` }, 'Chat'),
     own && ['BASIC', 'ENDPOINT'].includes(s.kind) && h('a', { class: 'button', href: `#/submissions/${s.slug}/resubmit` }, 'Resubmit'),
-    own && VERBS.filter((verb) => verb.when(s, admin)).map((verb) => verbButton(verb, { submission: s.slug }, refresh)),
+    own && VERBS.filter((verb) => verb.when(s, admin)).map((verb) => verbButton(verb.deploys ? withAccess(verb, s) : verb, { submission: s.slug }, refresh)),
   ];
 }

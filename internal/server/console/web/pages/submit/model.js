@@ -1,8 +1,8 @@
 // The form for a repo, new or resubmitted, with its dry run.
-import { idempotent, mutate } from '../../api/client.js';
+import { ApiError, idempotent, mutate } from '../../api/client.js';
 import { ERRORS, STARTED } from '../../api/fragments.js';
 import { fill, h } from '../../ui/dom.js';
-import { fields, form, readValues } from '../../ui/form.js';
+import { fields, form, readFields } from '../../ui/form.js';
 import { card, note } from '../../ui/parts.js';
 import { loading } from '../../ui/states.js';
 import { NAMES, NO_STOPPING_WORDS, REPO, REWARD, SAMPLING, WEIGHTS } from './fields.js';
@@ -37,10 +37,17 @@ export function modelForm(signal, origin) {
 
   /** @param {Values} typed */
   const dryRun = async (typed) => (await mutate(origin ? CHECK_RESUBMIT : CHECK, input(typed), { signal })).report;
-  /** @returns {Promise<Record<string, any>>} */
-  const dryRunOfForm = async () => dryRun(readValues(element));
-  const format = formatterFields('formatter', 'By default the model’s own chat template, or else the preset that suits its vocabulary.', origin?.formatter, dryRunOfForm);
-  const rewardFormat = formatterFields('rewardFormatter', 'By default one that suits the classifier, which Check shows.', origin?.rewardFormatter, dryRunOfForm);
+  /** Reads only the fields that the templates depend on, so that a mistake elsewhere does not withhold them. @param {string[]} names */
+  const dryRunOf = (names) => async () => {
+    const { values } = readFields(element);
+    if (!values.modelRepo) throw new ApiError([{ code: 'INVALID_INPUT', message: 'These templates come from the model. Fill in its repo first, or choose a preset.' }]);
+    return /** @type {Record<string, any>} */ (await dryRun(Object.fromEntries(Object.entries(values).filter(([name]) => names.includes(name)))));
+  };
+  const source = [...REPO, ...WEIGHTS].map(({ name }) => name);
+  const format = formatterFields('formatter', 'By default the model’s own chat template, or else the preset that suits its vocabulary.', origin?.formatter,
+    dryRunOf([...source, 'formatter.preset']));
+  const rewardFormat = formatterFields('rewardFormatter', 'By default one that suits the classifier, which Check shows.', origin?.rewardFormatter,
+    dryRunOf([...source, ...REWARD.map(({ name }) => name), 'rewardFormatter.preset']));
 
   /** @param {Values} typed */
   async function check(typed) {
@@ -72,13 +79,14 @@ export function modelForm(signal, origin) {
     // Enter presses the first, which is the one that changes nothing.
     [h('button', { value: 'check' }, 'Check'), h('button', { class: 'primary' }, origin ? 'Resubmit' : 'Submit')],
     (typed, button) => (button === 'check' ? check(typed) : submit(typed)),
+    ({ values: readable }) => dryRun({ modelRepo: '', ...readable }),
   );
   /** @param {string} name */
   const control = (name) => /** @type {HTMLInputElement} */ (element.elements.namedItem(name));
-  control('modelRepo').addEventListener('input', format.onAnotherRepo);
+  format.follow(control('modelRepo'));
+  rewardFormat.follow(control('rewardRepo'));
   // How one classifier is read says nothing of another.
   control('rewardRepo').addEventListener('input', () => {
-    rewardFormat.onAnotherRepo();
     if (origin) for (const name of ['rewardLabel', 'rewardDirection', 'rewardEndToken']) control(name).value = '';
   });
   element.addEventListener('input', () => fill(report, invitation));

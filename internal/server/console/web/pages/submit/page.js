@@ -11,7 +11,7 @@ import { RESUBMIT, group, modelForm } from './model.js';
 
 /** @import { Context } from '../../routes.js' */
 /** @import { Child } from '../../ui/dom.js' */
-/** @import { Values } from '../../ui/form.js' */
+/** @import { Reading, Values } from '../../ui/form.js' */
 
 const CREATE_BLEND = /* GraphQL */ `mutation CreateBlend($input: BlendCreateInput!) { blendCreate(input: $input) { ...Started } } ${STARTED}`;
 const CREATE_ENDPOINT = /* GraphQL */ `mutation CreateEndpoint($input: EndpointCreateInput!) { endpointCreate(input: $input) { ...Started } } ${STARTED}`;
@@ -25,15 +25,26 @@ const ORIGIN = /* GraphQL */ `
   }
   ${PARAMS} ${FORMAT}`;
 
+/** No sampling setting can be this. */
+const OUT_OF_RANGE = -999_999;
+
 /** @param {string} mutation @param {AbortSignal} signal @param {Child[]} content @param {(values: Values) => object} [input] */
 function plainForm(mutation, signal, content, input = inputOf) {
   const withKey = idempotent();
-  return h('div', { class: 'beside' }, h('div', { class: 'card' },
-    form(content, h('button', { class: 'primary' }, 'Submit'), async (values) => {
-      const { submission } = await mutate(mutation, withKey(input(values)), { signal });
-      location.hash = `#/submissions/${submission.slug}`;
-    }),
-  ));
+
+  /** @param {Values} values */
+  async function submit(values) {
+    const { submission } = await mutate(mutation, withKey(input(values)), { signal });
+    location.hash = `#/submissions/${submission.slug}`;
+  }
+
+  /** An endpoint has no dry run. With its mistyped numbers out of range it is sure to be refused, for all its faults. @param {Reading} reading */
+  async function review({ values, faults }) {
+    const standIns = faults.map(({ field }) => [field, field?.startsWith('generationParams.') ? OUT_OF_RANGE : '']);
+    if (standIns.some(([, value]) => value === OUT_OF_RANGE)) await mutate(mutation, input({ ...values, ...Object.fromEntries(standIns) }), { signal });
+  }
+
+  return h('div', { class: 'beside' }, h('div', { class: 'card' }, form(content, h('button', { class: 'primary' }, 'Submit'), submit, review)));
 }
 
 /** @param {boolean} open @param {Values} [values] */
@@ -74,6 +85,6 @@ export async function resubmitPage({ slug, signal }) {
       plainForm(RESUBMIT, signal, endpointSettings(true, valuesOf(submission)), (values) => resubmitInputOf(submission, values)),
     ];
   }
-  const lead = ['A new submission from ', submissionName(submission), ', at the same commit. Weights that exist are not built again.'];
+  const lead = ['A new submission from ', submissionName(submission), submission.revision ? ', at the same commit. Weights that exist are not built again.' : '.'];
   return [heading('Resubmit', lead), modelForm(signal, submission)];
 }

@@ -151,9 +151,17 @@ func TestEveryGraphiQLExampleRunsWithNoNetwork(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--board-interval=50ms")
 	s.AddModel("distilbert/distilgpt2", modeltest.Options{})
-	enter(t, s, "rival", "Rival", remotetest.Say("Hello."))
+	rival := enter(t, s, "rival", "Rival", remotetest.Say("Hello."))
 
-	drive(t, s, "graphiql.js", nil, cues{"vote": func() { vote(s, "TIE") }})
+	drive(t, s, "graphiql.js", nil, cues{
+		"vote": func() { vote(s, "TIE") },
+		"give fifty pairs": func() {
+			for i := range 50 {
+				chat := s.Admin.Mutate("chat", M{"submission": rival, "conversation": harness.Conversation(fmt.Sprint("Day ", i)), "record": true}, "reply { id }")
+				s.Admin.Mutate("replyFeedback", M{"reply": chat.Get("reply.id").String(), "signal": "EDIT", "text": "Hello, and welcome."}, "")
+			}
+		},
+	})
 }
 
 func TestEveryPageIsAccessibleAndFitsAPhone(t *testing.T) {

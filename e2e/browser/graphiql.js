@@ -1,6 +1,6 @@
 // Runs each example tab as its comment says. The scenario refuses every request to another host.
 import assert from 'node:assert/strict';
-import { cue, facts, scenario } from './scenario.js';
+import { cue, facts, scenario, sees } from './scenario.js';
 
 await scenario(async (open) => {
   const page = await open('/graphiql');
@@ -16,6 +16,7 @@ await scenario(async (open) => {
   async function run(name, old = '', replacement = '') {
     await page.getByRole('tab', { name }).getByRole('button', { name, exact: true }).click();
     await parsed(name);
+    assert.match(await page.locator('.graphiql-query-editor .CodeMirror').evaluate(({ CodeMirror: editor }) => editor.getValue()), /^# Needs: /m);
     await page.locator('.graphiql-query-editor .CodeMirror').evaluate(
       ({ CodeMirror: editor }, edit) => editor.setValue(editor.getValue().replace(...edit)), [old, replacement],
     );
@@ -43,23 +44,34 @@ await scenario(async (open) => {
   for (const name of await page.getByRole('tab').allInnerTexts()) unvisited.add(name.trim());
 
   await run('Submit');
-  const { run: deploy } = await result('submissionCreate');
-  await run('Watch');
+  const { run: deploy, submission: { slug } } = await result('submissionCreate');
+  await run('Watch', 'PASTE THE SLUG FROM SUBMIT', slug);
   await result('"status": "DEPLOYED"');
+  await page.getByRole('tab', { name: 'Log' }).getByRole('button', { name: 'Log', exact: true }).click();
+  await sees(page, 'Watch has stopped');
   await run('Log', 'PASTE THE ID OF A RUN', deploy.id);
   assert.equal((await result('RUN_FINISHED')).status, 'SUCCEEDED');
-  await run('Chat');
-  assert.equal((await result('"chat"')).reply.candidates.length, 4);
+  await run('Chat', 'PASTE THE SLUG FROM SUBMIT', slug);
+  const { reply } = await result('"chat"');
+  assert.equal(reply.candidates.length, 4);
+  await run('Feedback', 'PASTE THE ID OF A REPLY', reply.id);
+  assert.equal((await result('replyFeedback')).reply.liked, true);
   await run('Battle');
   const { battle } = await result('battleCreate');
   await run('Vote', 'PASTE THE ID OF A BATTLE', battle.id);
   assert.equal((await result('battleVote')).battle.outcome, 'A');
   await run('Leaderboard');
   await result('"leaderboard"');
-  assert.deepEqual([...unvisited], []);
 
   await run('Leaderboard', 'query Leaderboard', 'subscription Leaderboard');
   await page.getByRole('button', { name: /^Stop query/ }).waitFor();
   await cue('vote');
   assert.equal((await result('"numBattles": 2')).totalCount, 2);
+
+  await cue('give fifty pairs');
+  await run('Train');
+  assert.equal((await result('rewardTrain')).reward.slug, 'taste_v1');
+  await run('Experiment', 'PASTE THE SLUG FROM SUBMIT', slug);
+  assert.equal((await result('experimentCreate')).experiment.arms.length, 2);
+  assert.deepEqual([...unvisited], []);
 });

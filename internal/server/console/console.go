@@ -27,6 +27,7 @@ func Mount(mux *http.ServeMux) { mount(mux, must(fs.Sub(bundle, "bundle"))) }
 func mount(mux *http.ServeMux, bundle fs.FS) {
 	mux.Handle("GET /{$}", newFile("index.html", must(web.ReadFile("web/index.html")), policy))
 	mux.Handle("GET /graphiql", graphiQLPage(bundle))
+	mux.HandleFunc("GET /graphiql/{$}", redirectToGraphiQL)
 	mountFolder(mux, "/console/", must(fs.Sub(web, "web")))
 	mountFolder(mux, "/console/bundle/", bundle)
 }

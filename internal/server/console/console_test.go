@@ -40,9 +40,16 @@ func TestTheConsoleIsServedUnderItsPolicy(t *testing.T) {
 	assert.NotContains(t, page.Header().Get("Content-Security-Policy"), "unsafe")
 	assert.Equal(t, "text/javascript; charset=utf-8", get(mux, "/console/api/client.js").Header().Get("Content-Type"))
 
-	for _, path := range []string{"/nothing", "/console/", "/console/api/", "/console/index.html", "/console/graphiql/index.html"} {
+	for _, path := range []string{"/nothing", "/console/", "/console/api/", "/console/index.html", "/graphiql/x", "/console/graphiql/index.html"} {
 		assert.Equal(t, http.StatusNotFound, get(mux, path).Code, path)
 	}
+}
+
+func TestGraphiQLIsFoundWithASlashAtTheEnd(t *testing.T) {
+	t.Parallel()
+	answer := get(mounted(), "/graphiql/")
+	assert.Equal(t, http.StatusFound, answer.Code)
+	assert.Equal(t, "../graphiql", answer.Header().Get("Location"))
 }
 
 func TestAFileIsCompressedOnRequestAndSentOnce(t *testing.T) {

@@ -49,3 +49,10 @@ func graphiQLPage(bundle fs.FS) http.Handler {
 		"; style-src 'self' 'unsafe-inline'"+sources["css"]+"; font-src data:; img-src 'self' data:; connect-src 'self'; "+
 		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'")
 }
+
+// redirectToGraphiQL answers the address with a slash at its end, under which the page's relative links would break.
+// http.Redirect would make the target absolute, and lose the path that a proxy serves the page under.
+func redirectToGraphiQL(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Location", "../graphiql")
+	w.WriteHeader(http.StatusFound)
+}

@@ -1,9 +1,9 @@
-// Starts GraphiQL with the example tabs, and keeps the key that the console also uses.
+// Starts GraphiQL with the example tabs, and keeps its key.
 import { request } from '../api/client.js';
-import { currentKey, setKey, takeKeyFromAddress } from '../api/session.js';
-import { fetcher } from './fetcher.js';
+import { graphiQLKey, takeKeyFromAddress } from '../api/session.js';
+import { createFetcher } from './fetcher.js';
 
-const EXAMPLES = ['submit', 'watch', 'log', 'chat', 'battle', 'vote', 'leaderboard'];
+const EXAMPLES = ['submit', 'watch', 'log', 'chat', 'feedback', 'battle', 'vote', 'leaderboard', 'train', 'experiment'];
 const VIEWER = /* GraphQL */ `query Viewer { viewer { uid role } }`;
 
 const { React, ReactDOM, GraphiQL } = /** @type {any} */ (window);
@@ -11,14 +11,20 @@ const container = /** @type {HTMLElement} */ (document.querySelector('#graphiql'
 const bar = /** @type {HTMLFormElement} */ (document.querySelector('#bar'));
 const input = /** @type {HTMLInputElement} */ (bar.querySelector('input'));
 const output = /** @type {HTMLOutputElement} */ (bar.querySelector('output'));
+const stopped = /** @type {HTMLElement} */ (document.querySelector('#stopped'));
+
+/** @param {string | null} name The subscription that was stopped, or null when something runs again. */
+function showStopped(name) {
+  stopped.textContent = name && `${name} has stopped: a subscription ends when you stop it or leave its tab. Run it again to go on.`;
+}
 
 async function describeKey() {
-  const key = currentKey();
+  const key = graphiQLKey.get();
   const text = await request(VIEWER, {}, { key }).then(
     ({ viewer }) => (viewer ? `Signed in as ${viewer.uid} (${viewer.role.toLowerCase()}).` : 'Without a key you can read the leaderboard and submissions.'),
     (error) => error.message,
   );
-  if (key === currentKey()) output.textContent = text;
+  if (key === graphiQLKey.get()) output.textContent = text;
 }
 
 async function start() {
@@ -26,7 +32,7 @@ async function start() {
     EXAMPLES.map(async (name) => ({ query: await (await fetch(new URL(`examples/${name}.graphql`, import.meta.url))).text() })),
   );
   const root = ReactDOM.createRoot(container);
-  root.render(React.createElement(GraphiQL, { fetcher, defaultTabs, defaultEditorToolsVisibility: false }));
+  root.render(React.createElement(GraphiQL, { fetcher: createFetcher(showStopped), defaultTabs, defaultEditorToolsVisibility: false }));
   bar.querySelector('button')?.addEventListener('click', () => {
     if (!confirm('Replace all tabs with the examples?')) return;
     root.unmount();
@@ -36,9 +42,9 @@ async function start() {
 }
 
 takeKeyFromAddress();
-input.value = currentKey();
+input.value = graphiQLKey.get();
 input.addEventListener('input', () => {
-  setKey(input.value);
+  graphiQLKey.set(input.value);
   describeKey();
 });
 bar.addEventListener('submit', (event) => event.preventDefault());

@@ -20,7 +20,14 @@ await scenario(async (open) => {
         for (const panel of document.querySelectorAll('details')) panel.open = true;
         const { violations } = await window.axe.run({ resultTypes: ['violations'], preload: false });
         const excess = document.documentElement.scrollWidth - innerWidth;
-        return [...violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target}`)), ...(excess > 0 ? [`${excess}px too wide`] : [])];
+        const clipped = [...document.querySelectorAll('.field select')].filter((select) => {
+          const { width } = select.getBoundingClientRect();
+          select.style.cssText = 'width: max-content; max-width: none';
+          const needed = select.getBoundingClientRect().width;
+          select.style.cssText = '';
+          return needed > width + 1;
+        });
+        return [...clipped.map(({ name }) => `${name} is clipped`), ...violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id} at ${node.target}`)), ...(excess > 0 ? [`${excess}px too wide`] : [])];
       });
       findings.push(...found.map((finding) => `${page.url()}, ${screen.colorScheme}: ${finding}`));
     }

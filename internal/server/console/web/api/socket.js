@@ -72,7 +72,8 @@ export function subscribe(query, variables, signal, onData) {
  * Keeps a subscription going through lost connections and restarts of the server.
  * @param {string} query
  * @param {object} options
- * @param {() => object} [options.variables] Is asked anew for each connection, so that it can give the last cursor.
+ * @param {() => object | Promise<object>} [options.variables] Is asked anew for each connection, so that it can give the last cursor.
+ *   Its failure counts as the connection's.
  * @param {AbortSignal} options.signal
  * @param {(data: any) => void} options.onData
  * @param {() => boolean} [options.finished] Whether the last event has come. A stopping server also ends its streams.
@@ -83,7 +84,7 @@ export async function follow(query, { variables = () => ({}), signal, onData, fi
   for (let failures = 0; !signal.aborted; failures++) {
     let leastPause = 0;
     try {
-      await subscribe(query, variables(), signal, (data) => {
+      await subscribe(query, await variables(), signal, (data) => {
         failures = 0;
         onData(data);
       });

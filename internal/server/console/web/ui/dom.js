@@ -1,4 +1,5 @@
 // Builds elements. A string always becomes a text node, so nothing that a model or a user wrote can become markup.
+import { whenReleased } from './press.js';
 
 /** @typedef {Node | string | number | false | null | undefined | readonly unknown[]} Child Lists may nest. */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
@@ -45,7 +46,8 @@ export function fill(element, ...children) {
 }
 
 /**
- * A part of a live page. It is drawn again only when its data differs, so that a selection or an open panel in it lasts.
+ * A part of a live page. It is drawn again only when its data differs, so that a selection or an open panel in it lasts,
+ * and never in the middle of a click.
  * @template T @param {(data: T) => Child} draw
  */
 export function slot(draw) {
@@ -56,8 +58,12 @@ export function slot(draw) {
     /** @param {T} data */
     update(data) {
       const json = JSON.stringify(data);
-      if (json !== drawn) fill(element, draw(data));
-      drawn = json;
+      const redraw = () => {
+        if (json !== drawn) fill(element, draw(data));
+        drawn = json;
+      };
+      if (element.isConnected) whenReleased(element, redraw);
+      else redraw();
     },
   };
 }

@@ -9,7 +9,7 @@ const SHOW = {
   eligible: { label: 'Eligible', where: { eligible: true } },
   single: { label: 'Single models', where: { rankingGroup: 'SINGLE' } },
   blended: { label: 'Blends', where: { rankingGroup: 'BLENDED' } },
-  best: { label: 'Best of each model group', best: true },
+  best: { label: 'Best per model group', best: true },
 };
 
 /** @type {Record<string, { label: string, field?: string }>} */
@@ -29,10 +29,10 @@ const labels = (choices) => Object.fromEntries(Object.entries(choices).map(([val
 
 /** @type {Field[]} */
 export const FILTERS = [
-  { name: 'search', label: 'Search', placeholder: 'Name or slug' },
+  { name: 'search', label: 'Search', placeholder: 'Name, slug or repo' },
   { name: 'show', label: 'Show', options: labels(SHOW) },
   { name: 'order', label: 'Order', options: labels(ORDER) },
-  { name: 'ratings', label: 'Ratings', options: { '': 'As voted', adjusted: 'Without seat and length' } },
+  { name: 'ratings', label: 'Ratings', options: { '': 'As voted', adjusted: 'Adjusted' } },
 ];
 
 /** It needs a key. @type {Field} */

@@ -18,13 +18,14 @@ func (c *versionCmd) Run() error {
 		Go         string `json:"go"`
 		Platform   string `json:"platform"`
 		Vectorized bool   `json:"vectorized"`
-	}{version.String(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, engine.VectorWarning() == ""}
+		Kernel     string `json:"kernel"`
+	}{version.String(), runtime.Version(), runtime.GOOS + "/" + runtime.GOARCH, engine.VectorWarning() == "", engine.Kernel()}
 	return c.print(build, func() error {
 		vectors := "with"
 		if !build.Vectorized {
 			vectors = "without"
 		}
-		_, err := fmt.Printf("tiltyard %s (%s, %s, %s vector instructions)\n", build.Version, build.Go, build.Platform, vectors)
+		_, err := fmt.Printf("tiltyard %s (%s, %s, %s vector instructions, %s kernels)\n", build.Version, build.Go, build.Platform, vectors, build.Kernel)
 		return err
 	})
 }

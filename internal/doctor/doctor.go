@@ -75,7 +75,7 @@ func build(context.Context) []Finding {
 	if warning := engine.VectorWarning(); warning != "" {
 		return found("build", Warning, "%s", warning)
 	}
-	return found("build", OK, "%s, with vector instructions", version.String())
+	return found("build", OK, "%s, with vector instructions and %s kernels", version.String(), engine.Kernel())
 }
 
 func machine(ctx context.Context) []Finding {

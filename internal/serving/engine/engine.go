@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/serving/engine/kernel"
 	"github.com/tiltyard/tiltyard/internal/serving/engine/llama"
 	"github.com/tiltyard/tiltyard/internal/serving/engine/sample"
 	"github.com/tiltyard/tiltyard/internal/serving/engine/schedule"
@@ -170,12 +171,16 @@ func (e *Engine) free() {
 	e.model.Close()
 }
 
-// VectorWarning returns nothing when this binary was built with vector instructions, and otherwise
+// Kernel names the instructions that the engine's own kernels use on this processor.
+func Kernel() string { return kernel.Fastest().Name }
+
+// VectorWarning returns nothing when llama.cpp was built with vector instructions, and otherwise
 // a sentence with the command that mends it.
 func VectorWarning() string {
 	if llama.Vectorized() {
 		return ""
 	}
-	return "This binary was built without vector instructions, so models answer about 5 times slower; rebuild it with `make build`, or with " +
-		"`CGO_CFLAGS='-O3 -march=native' CGO_CXXFLAGS='-O3 -march=native' go install github.com/tiltyard/tiltyard/cmd/tiltyard@latest`."
+	return "llama.cpp was built without vector instructions here, so experts, and weights other than Q8_0, Q4_K and Q6_K, are several times slower; " +
+		"for those, rebuild with `make build`, or with " +
+		"`CGO_CFLAGS='-O2 -march=native' CGO_CXXFLAGS='-O3 -march=native' go install github.com/tiltyard/tiltyard/cmd/tiltyard@latest`."
 }

@@ -28,8 +28,8 @@ func newThreadShare() threadShare {
 	return threadShare{changed: make(chan struct{}, 1), applied: applied}
 }
 
-// shareThreads divides the budget among the engines in use. Their workers spin, so that engines with
-// more threads together than there are processors are all several times slower.
+// shareThreads divides the budget among the engines in use, which would otherwise take
+// processors from each other in the middle of their work.
 func (r *Runtime) shareThreads() {
 	var busy []*instance
 	budget := r.cfg.Threads

@@ -1,0 +1,38 @@
+// The parts of the schema that the pages of voters, aliases, accounts and devices read.
+
+/** @import { Submission, Viewer } from './types.js' */
+
+/**
+ * @typedef {object} Voter
+ * @property {string} name
+ * @property {string} developer
+ * @property {number} numVotes
+ * @property {number} share
+ * @property {number | null} firstSeatShare
+ * @property {number | null} againstCrowdShare
+ * @property {string[]} oddities
+ * @property {boolean} void
+ * @property {boolean} voidedByAdmin
+ * @property {boolean} erased
+ */
+
+/**
+ * @typedef {{ name: string, warnings: string[], submission: Submission }} Alias
+ * @typedef {{ number: number, at: string, from: Submission | null, to: Submission | null, reason: string, actor: string | null, detail: string | null }} AliasChange
+ * @typedef {{ id: string, name: string, createdAt: string, revokedAt: string | null }} ApiKey
+ * @typedef {{ uid: string, role: Viewer['role'], isInternal: boolean, createdAt: string, keys: ApiKey[] }} Account
+ */
+
+/**
+ * @typedef {object} Deployment
+ * @property {string} id
+ * @property {{ id: string, repo: string, quantization: string, bytes: number }} artifact
+ * @property {{ health: string, detail: string, restarts: number }} status
+ * @property {number} minReplicas
+ * @property {number} maxReplicas
+ * @typedef {{ deployment: Deployment | null, bytes: number, requests: number }} DeviceEngine
+ * @typedef {{ name: string, vendor: string | null, totalBytes: number, freeBytes: number, reservedBytes: number, availableBytes: number, engines: DeviceEngine[] }} Device
+ * @typedef {Record<string, { slug: string, role: string }[]>} Holders By the id of the artifact.
+ */
+
+export {};

@@ -84,7 +84,7 @@ export async function submissionPage({ slug: named, viewer, signal }) {
         runs.element,
         part(withoutRuns, ratingCard),
         part((s) => s.feedback, feedbackCard),
-        part((s) => s.segments, segmentsCard),
+        part((s) => s.segments, (segments) => segmentsCard(segments, slug)),
         part((s) => s.profile, profileCard),
         part((s) => s.familyFriendly, safetyCard),
         part((s) => s.evaluation, evaluationCard),

@@ -1,28 +1,33 @@
 // Shares with their intervals: a record by tag, and a score by category.
-import { intervalBar } from '../../charts/interval.js';
+import { shareColumns } from '../../charts/share.js';
 import { h } from '../../ui/dom.js';
-import { count, percent } from '../../ui/format.js';
+import { count } from '../../ui/format.js';
+import { buttonLink } from '../../ui/links.js';
 import { card, note, table } from '../../ui/parts.js';
 
-/** @import { CategoryScore, Rating, Segment } from '../../api/types.js' */
-/** @import { Column } from '../../ui/parts.js' */
+/** @import { CategoryScore, Segment } from '../../api/types.js' */
 
-/** @template T @param {string} title @param {(row: T) => Rating} shareOf @returns {Column<T>[]} */
-const shareColumns = (title, shareOf) => [
-  { title, class: 'number', cell: (row) => [percent(shareOf(row).value), h('small', `${percent(shareOf(row).low)} to ${percent(shareOf(row).high)}`)] },
-  { title: 'Interval', class: 'bar wide', cell: (row) => intervalBar((share) => share, shareOf(row)) },
-];
+export const WHOSE_TAGS = 'Of the battles whose tags you may read. The 95% intervals allow for voters.';
 
-/** @param {Segment[]} segments */
-export const segmentsCard = (segments) =>
+/** @param {string} slug @param {Record<string, string>} [filter] */
+export const lostBattlesAddress = (slug, filter) => `#/submissions/${slug}/battles?${new URLSearchParams({ outcome: 'LOST', ...filter })}`;
+
+/** @param {Segment[]} segments @param {string} slug */
+export const segmentTable = (segments, slug) =>
+  table('Record by tag', [
+    { title: 'Tag', class: 'breaking', cell: ({ tag }) => h('a', { href: `#/?${new URLSearchParams({ tag })}`, title: 'The leaderboard of this tag' }, h('bdi', tag)) },
+    ...shareColumns('Won', (/** @type {Segment} */ row) => row.winRatio),
+    { title: 'Battles', class: 'number', cell: (row) => count(row.numBattles) },
+    { title: 'Voters', class: 'number wide', cell: (row) => count(row.numVoters) },
+    { title: 'Read', class: 'number', cell: ({ tag }) => h('a', { href: lostBattlesAddress(slug, { tag }), 'aria-label': `Lost in ${tag}` }, 'Lost') },
+  ], segments);
+
+/** @param {Segment[]} segments @param {string} slug */
+export const segmentsCard = (segments, slug) =>
   segments.length > 0 && card('Weakest segments',
-    table('Record by tag', [
-      { title: 'Tag', cell: (row) => h('a', { href: `#/?${new URLSearchParams({ tag: row.tag })}` }, h('bdi', row.tag)) },
-      ...shareColumns('Won', (/** @type {Segment} */ row) => row.winRatio),
-      { title: 'Battles', class: 'number', cell: (row) => count(row.numBattles) },
-      { title: 'Voters', class: 'number wide', cell: (row) => count(row.numVoters) },
-    ], segments),
-    note('Of the battles whose tags you may read. The 95% intervals allow for voters.'),
+    segmentTable(segments, slug),
+    note(WHOSE_TAGS),
+    h('div', { class: 'actions' }, buttonLink(`#/submissions/${slug}/segments`, 'All segments'), buttonLink(lostBattlesAddress(slug), 'Lost battles')),
   );
 
 /** @param {CategoryScore[]} categories */

@@ -1,19 +1,41 @@
 // The pages by their addresses. These are fragments, so the server needs one route and a proxy no rule.
+import { ACCOUNTS, ADMINS, DEVELOPERS, FRONTENDS, isAmong } from './api/roles.js';
+import { keysPage } from './pages/accounts/keys.js';
+import { accountsPage } from './pages/accounts/list.js';
+import { aliasesPage } from './pages/aliases/list.js';
+import { aliasPage } from './pages/aliases/page.js';
 import { chatPage } from './pages/chat.js';
+import { judgeComparisonPage, judgeExperimentPage } from './pages/comparisons/judge.js';
+import { comparisonsPage } from './pages/comparisons/list.js';
+import { matchesPage } from './pages/comparisons/matches.js';
+import { newComparisonPage } from './pages/comparisons/new.js';
+import { comparisonPage } from './pages/comparisons/page.js';
+import { devicesPage } from './pages/devices/page.js';
+import { experimentsPage } from './pages/experiments/list.js';
+import { newExperimentPage } from './pages/experiments/new.js';
+import { experimentPage } from './pages/experiments/page.js';
 import { leaderboardPage } from './pages/leaderboard/page.js';
+import { rewardsPage } from './pages/rewards/list.js';
+import { newRewardPage } from './pages/rewards/new.js';
+import { rewardPage } from './pages/rewards/page.js';
 import { signInPage } from './pages/sign-in.js';
+import { segmentsPage } from './pages/submission/all-segments.js';
+import { battlesPage } from './pages/submission/battles.js';
 import { submissionPage } from './pages/submission/page.js';
 import { submissionsPage } from './pages/submissions.js';
 import { resubmitPage, submitPage } from './pages/submit/page.js';
 import { votePage } from './pages/vote.js';
+import { votersPage } from './pages/voters.js';
+import { deadEnd } from './ui/links.js';
 import { missing } from './ui/states.js';
 
+/** @import { Audience } from './api/roles.js' */
 /** @import { Server, Viewer } from './api/types.js' */
 /** @import { Child } from './ui/dom.js' */
 
 /**
  * @typedef {object} Context
- * @property {string} slug The submission that the address names, if any.
+ * @property {string} slug What the address names, if anything: a slug, an id or a name.
  * @property {URLSearchParams} query
  * @property {Viewer | null} viewer
  * @property {Server} server
@@ -25,6 +47,13 @@ import { missing } from './ui/states.js';
 
 const always = () => true;
 
+/** A page for some roles. Without a key it asks for one, and with another it says which it needs. @param {Audience} audience @param {Page} page */
+const only = (audience, page) => ({
+  needsKey: always,
+  /** @type {Page} */
+  page: (context) => (isAmong(context.viewer, audience) ? page(context) : deadEnd('Not for this key', `This page needs ${audience.needs}.`, '#/', 'See the leaderboard')),
+});
+
 /** @type {Route[]} */
 const ROUTES = [
   { path: /^$/, section: '#/', page: leaderboardPage },
@@ -34,6 +63,27 @@ const ROUTES = [
   { path: /^\/submissions\/([\w.-]+)$/, section: '#/submissions', page: submissionPage },
   { path: /^\/submissions\/([\w.-]+)\/resubmit$/, section: '#/submit', page: resubmitPage, needsKey: always },
   { path: /^\/submit$/, section: '#/submit', page: submitPage, needsKey: always },
+  { path: /^\/submissions\/([\w.-]+)\/segments$/, section: '#/submissions', ...only(ACCOUNTS, segmentsPage) },
+  { path: /^\/submissions\/([\w.-]+)\/battles$/, section: '#/submissions', ...only(ACCOUNTS, battlesPage) },
+  { path: /^\/experiments$/, section: '#/experiments', ...only(DEVELOPERS, experimentsPage) },
+  { path: /^\/experiments\/new$/, section: '#/experiments', ...only(DEVELOPERS, newExperimentPage) },
+  { path: /^\/experiments\/(\w+)$/, section: '#/experiments', ...only(DEVELOPERS, experimentPage) },
+  { path: /^\/experiments\/(\w+)\/judge$/, section: '#/experiments', ...only(DEVELOPERS, judgeExperimentPage) },
+  { path: /^\/comparisons$/, section: '#/comparisons', ...only(DEVELOPERS, comparisonsPage) },
+  { path: /^\/comparisons\/new$/, section: '#/comparisons', ...only(DEVELOPERS, newComparisonPage) },
+  { path: /^\/comparisons\/(\w+)$/, section: '#/comparisons', ...only(DEVELOPERS, comparisonPage) },
+  { path: /^\/comparisons\/(\w+)\/judge$/, section: '#/comparisons', ...only(DEVELOPERS, judgeComparisonPage) },
+  { path: /^\/comparisons\/(\w+)\/matches$/, section: '#/comparisons', ...only(DEVELOPERS, matchesPage) },
+  { path: /^\/rewards$/, section: '#/rewards', ...only(DEVELOPERS, rewardsPage) },
+  { path: /^\/rewards\/new$/, section: '#/rewards', ...only(DEVELOPERS, newRewardPage) },
+  { path: /^\/rewards\/([\w.-]+)$/, section: '#/rewards', ...only(DEVELOPERS, rewardPage) },
+  { path: /^\/aliases$/, section: '#/aliases', page: aliasesPage },
+  { path: /^\/aliases\/([\w.-]+)$/, section: '#/aliases', ...only(ADMINS, aliasPage) },
+  { path: /^\/voters$/, section: '#/voters', ...only(FRONTENDS, votersPage) },
+  { path: /^\/devices$/, section: '#/devices', ...only(ADMINS, devicesPage) },
+  { path: /^\/accounts$/, section: '#/accounts', ...only(ADMINS, accountsPage) },
+  { path: /^\/accounts\/([\w.@-]+)$/, section: '#/accounts', ...only(ADMINS, keysPage) },
+  { path: /^\/keys$/, section: '#/keys', ...only(ACCOUNTS, keysPage) },
   { path: /^\/sign-in$/, section: '', page: signInPage },
   { path: /^/, section: '', page: () => missing('No such page', 'The console has no page at this address.') },
 ];

@@ -1,6 +1,7 @@
 // Starts the console: finds out who is asking, and shows the page that the address names.
 import { request } from './api/client.js';
 import { currentKey, session, setKey, takeKeyFromAddress } from './api/session.js';
+import { showNavigation } from './navigation.js';
 import { signInAddress, signInPage } from './pages/sign-in.js';
 import { findRoute } from './routes.js';
 import { forgetTalks } from './talk/saved.js';
@@ -44,6 +45,8 @@ async function show() {
     who ??= await request(WHO, {}, { signal });
     const { viewer, server } = /** @type {NonNullable<typeof who>} */ (who);
     fill(find('#account'), account(viewer));
+    showNavigation(viewer);
+    markSection(route.section);
     fill(find('footer'), `Tiltyard ${server.version}`);
     const page = route.needsKey?.(server) && !viewer ? signInPage : route.page;
     const content = await page({ slug, query, viewer, server, signal });

@@ -1,5 +1,5 @@
 // Blind judging, a match at a time. The page names no contestant and has no standings, which would tell whose reply was just chosen.
-import { ApiError, mutate, networkError, request } from '../../api/client.js';
+import { ApiError, mutate, request, within } from '../../api/client.js';
 import { ERRORS } from '../../api/fragments.js';
 import { fill, h } from '../../ui/dom.js';
 import { count } from '../../ui/format.js';
@@ -37,13 +37,12 @@ function endOf({ comparison, experiment }) {
 
 /** Returns false if the match had another vote already. @param {Match} match @param {string} outcome @param {AbortSignal} signal */
 async function send(match, outcome, signal) {
-  const timeout = AbortSignal.timeout(VOTE_TIMEOUT_MS);
   try {
-    await mutate(JUDGE_MATCH, { match: match.id, outcome }, { signal: AbortSignal.any([signal, timeout]) });
+    await within(VOTE_TIMEOUT_MS, signal, (until) => mutate(JUDGE_MATCH, { match: match.id, outcome }, { signal: until }));
     return true;
   } catch (error) {
     if (error instanceof ApiError && error.code === 'CONFLICT') return false;
-    throw timeout.aborted ? networkError('The server has not answered. Choose again.') : error;
+    throw error;
   }
 }
 

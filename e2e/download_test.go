@@ -24,7 +24,7 @@ import (
 
 const heraldTemplate = "{% for m in messages %}Herald {{ m.role }}: {{ m.content }}\n{% endfor %}{% if add_generation_prompt %}Herald assistant:{% endif %}"
 
-func weightsOf(slug string) string { return "/submissions/" + slug + "/weights" }
+func weightsPath(slug string) string { return "/submissions/" + slug + "/weights" }
 
 // assertChatsInLlamaServer starts the real one with no flag that concerns the model.
 func assertChatsInLlamaServer(t *testing.T, path string) {
@@ -101,7 +101,7 @@ func TestADownloadResumesAndNeverEndsWellOnDamagedWeights(t *testing.T) {
 	s.AddModel("acme/model", modeltest.Options{})
 	slug := s.Admin.Deploy("acme/model")
 	get := func(query string, headers ...string) harness.Answer {
-		return s.Admin.Fetch(http.MethodGet, weightsOf(slug)+query, "", headers...)
+		return s.Admin.Fetch(http.MethodGet, weightsPath(slug)+query, "", headers...)
 	}
 	whole := get("")
 	require.Equal(t, http.StatusOK, whole.Status, whole.Body)
@@ -111,7 +111,7 @@ func TestADownloadResumesAndNeverEndsWellOnDamagedWeights(t *testing.T) {
 	assert.True(t, whole.Body[1000:] == rest.Body) //nolint:testifylint // A difference would print all weights.
 	assert.Len(t, get("", "Range", "bytes=1000-", "If-Range", `"another"`).Body, len(whole.Body))
 	assert.Equal(t, http.StatusRequestedRangeNotSatisfiable, get("", "Range", fmt.Sprintf("bytes=%d-", len(whole.Body))).Status)
-	assert.Equal(t, fmt.Sprint(len(whole.Body)), s.Admin.Fetch(http.MethodHead, weightsOf(slug), "").Header.Get("Content-Length"))
+	assert.Equal(t, fmt.Sprint(len(whole.Body)), s.Admin.Fetch(http.MethodHead, weightsPath(slug), "").Header.Get("Content-Length"))
 	assert.Contains(t, get("?quantisation=F16").Body, "There is no parameter")
 
 	file := s.Files()[0]
@@ -120,7 +120,7 @@ func TestADownloadResumesAndNeverEndsWellOnDamagedWeights(t *testing.T) {
 	content[len(content)-100] ^= 1
 	require.NoError(t, os.Remove(file))
 	require.NoError(t, os.WriteFile(file, content, 0o600))
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+weightsOf(slug), nil)
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+weightsPath(slug), nil)
 	require.NoError(t, err)
 	request.Header.Set("Authorization", "Bearer "+s.Admin.Key)
 	response, err := http.DefaultClient.Do(request)
@@ -147,7 +147,7 @@ func TestWhatOnlyTheOperatorCanReadIsNotTakenAway(t *testing.T) {
 		dev.Deploy("acme/open"): http.StatusOK, dev.Deploy("acme/gated"): http.StatusForbidden, dev.Deploy("house/model"): http.StatusForbidden,
 		dev.Finish("submissionCreate", M{"modelRepo": "acme/gated", "hubToken": "hf_own", "generationParams": harness.Quick()}): http.StatusOK,
 	} {
-		assert.Equal(t, want, dev.Fetch(http.MethodGet, weightsOf(slug), "").Status, slug)
-		assert.Equal(t, http.StatusOK, s.Admin.Fetch(http.MethodGet, weightsOf(slug), "").Status, slug)
+		assert.Equal(t, want, dev.Fetch(http.MethodGet, weightsPath(slug), "").Status, slug)
+		assert.Equal(t, http.StatusOK, s.Admin.Fetch(http.MethodGet, weightsPath(slug), "").Status, slug)
 	}
 }

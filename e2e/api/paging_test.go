@@ -39,8 +39,12 @@ func TestAPageOf50WithItsEdgesTakesAFixedNumberOfStatements(t *testing.T) {
 	s.AddModel("acme/tiny", modeltest.Options{})
 	var slugs []string
 	var battles strings.Builder
+	parts := []M{{"bytes": 2, "sha256": strings.Repeat("0", 64)}}
+	files := []M{{"name": "config.json", "parts": parts}, {"name": "model.safetensors", "parts": parts}}
 	for i := range rows {
-		slug := s.Developer(fmt.Sprint("dev-", i)).Finish("submissionCreate", M{"modelRepo": "acme/tiny", "generationParams": M{"bestOf": 1, "maxOutputTokens": 2}})
+		dev := s.Developer(fmt.Sprint("dev-", i))
+		dev.Mutate("uploadCreate", M{"name": "folder", "files": files}, "")
+		slug := dev.Finish("submissionCreate", M{"modelRepo": "acme/tiny", "generationParams": M{"bestOf": 1, "maxOutputTokens": 2}})
 		s.Admin.Mutate("aliasSet", M{"name": fmt.Sprint("alias-", i), "submission": slug}, "")
 		s.Admin.Mutate("aliasSet", M{"name": "alias-0", "submission": slug}, "")
 		slugs = append(slugs, slug)

@@ -167,11 +167,12 @@ func TestNothingInTheSchemaTellsWhoIsInAnOpenBattle(t *testing.T) {
 		subscriptions = append(subscriptions, field.Name)
 	}
 	// Of these, runEvents ends with its run and chatStream with its reply. The others stay open below.
-	require.ElementsMatch(t, []string{"leaderboard", "submissionStatus", "runUpdates", "runEvents", "chatStream"}, subscriptions)
+	require.ElementsMatch(t, []string{"leaderboard", "submissionStatus", "runUpdates", "runEvents", "chatStream", "experiment"}, subscriptions)
 	before := read()
 	streams := []*harness.Stream{
 		dev.Subscribe("subscription { leaderboard { totalCount } }", nil),
 		dev.Subscribe(`subscription($slug: String!) { submissionStatus(slug: $slug) { status } }`, M{"slug": slugs[2]}),
+		dev.Subscribe(`subscription($id: ID!) { experiment(id: $id)`+w.selection("Experiment", 2, map[string]bool{})+` }`, M{"id": ids[0]}),
 	}
 	for _, stream := range streams {
 		stream.Next()

@@ -50,7 +50,7 @@ func TestTheLeaderboardImportsAndExports(t *testing.T) {
 	s.Admin.Play(8)
 	rows(2)
 	assert.Regexp(t, `\n1.* 8 +8 +100% +`+strong+` \(strong\)\n2.*\n\* Provisional: num_battles<200\n$`, cli.Run("leaderboard"))
-	assert.Contains(t, cli.Run("compare", weak, strong, "--record"), weak+" won 0, "+strong+" won 8")
+	assert.Contains(t, cli.Run("compare", weak, strong, "--record"), weak+" (weak) won 0, "+strong+" (strong) won 8")
 
 	s.Admin.Vote("v", s.Admin.Battle("v", "hello"), "A")
 	assert.Contains(t, gjson.Get(cli.Run("export", "--pairs"), "chosen").String(), "My strength")

@@ -28,7 +28,7 @@ func TestAnAliasIsMovedAndRolledBack(t *testing.T) {
 	assert.Equal(t, "old_v1", cli.JSON("alias", "rollback", "production").Get("submission.slug").String())
 	assert.Equal(t, `[["production","old_v1"]]`, cli.JSON("alias").Get("#.[name,submission.slug]").Raw)
 	assert.Contains(t, cli.Run("alias", "delete", "production"), "brings it back")
-	assert.Regexp(t, `DELETE +admin +old_v1 \(old\) +-\n.*ROLLBACK.*\n.*SET +admin +old_v1 \(old\) +new_v1 \(new\) +It won\n.*SET +admin +- +old_v1`,
+	assert.Regexp(t, `DELETE +admin +old_v1 \(old\) +- +-\n.*ROLLBACK.*\n.*SET +admin +old_v1 \(old\) +new_v1 \(new\) +It won\n.*SET +admin +- +old_v1`,
 		cli.Run("alias", "history", "production"))
 	assert.Contains(t, s.CLI(s.Developer("dev").Key).Fails("alias", "set", "mine", "new_v1"), "may not do this")
 	assert.Contains(t, cli.Run("list"), "new_v1 (new)")

@@ -34,7 +34,7 @@ func TestASubmissionsLifeFromTheCommandLine(t *testing.T) {
 	assert.Equal(t, []string{blend, "acme-tiny_v2"}, harness.Strings(cli.JSON("list", "--mine", "--limit", "2").Get("#.slug")))
 
 	assert.Equal(t, slug+" is INACTIVE.\n", cli.Run("deactivate", slug))
-	assert.Regexp(t, `^Slug .*\n`+slug+` +INACTIVE .* dev\n$`, cli.Run("list", "--status", "inactive,failed"))
+	assert.Regexp(t, `^Slug .*\n`+slug+` \(mine\) +INACTIVE .* dev\n$`, cli.Run("list", "--status", "inactive,failed"))
 	assert.Contains(t, cli.Run("teardown", slug), slug+" is TORNDOWN.")
 	assert.Contains(t, cli.Run("logs", slug, "--kind", "teardown"), "DELETE_ARTIFACTS")
 	assert.Contains(t, cli.Run("redeploy", slug), slug+" is DEPLOYED.")

@@ -153,12 +153,14 @@ func TestSimulatedExperimentsFindTheLeaderInAThirdOfTheBattles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s.maxBattles = defaultCap
-			drawn := s.repeat(*experimentRuns)
+			// The lengths of runs vary so widely that fewer cannot tell a third from a quarter.
+			runs := max(*experimentRuns, 150)
+			drawn := s.repeat(runs)
 			s.even, s.maxBattles = true, 10*defaultCap
-			even := s.repeat(*experimentRuns)
+			even := s.repeat(runs)
 			t.Logf("%d of %d runs found it, in a median of %d battles (mean %d), and with even drawing %d (mean %d)",
-				drawn.best, *experimentRuns, drawn.median, drawn.mean, even.median, even.mean)
-			assert.GreaterOrEqual(t, drawn.best, *experimentRuns*95/100)
+				drawn.best, runs, drawn.median, drawn.mean, even.median, even.mean)
+			assert.GreaterOrEqual(t, drawn.best, runs*95/100)
 			assert.LessOrEqual(t, drawn.median, even.median/3)
 			assert.LessOrEqual(t, drawn.mean, even.mean/3)
 		})

@@ -17,7 +17,7 @@ import (
 // With one thread every operation runs whole. The model and the prompt are large enough that with more, each is
 // cut into slices, and uneven ones. Two schemes cover our product and llama.cpp's.
 func TestThreadsDoNotChangeTheResult(t *testing.T) {
-	shape := tiny.Shape{Layers: 2, Hidden: 256, FeedForward: 288, Heads: 4}
+	shape := tiny.Shape{Hidden: 256, FeedForward: 288, Heads: 4}
 	prompt := make([]int32, 251)
 	for i := range prompt {
 		prompt[i] = int32(i * 7 % tiny.Tokens())

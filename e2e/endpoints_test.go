@@ -221,10 +221,10 @@ func TestPeerLlamaServerIsAnEndpoint(t *testing.T) {
 		t.Logf("%.50q: %s", text, reply.Raw)
 		return reply
 	}
-	assert.Contains(t, chat("What is the capital of France?").Get("text").String(), "Paris")
-	greeting := chat("Hello!")
-	assert.False(t, greeting.Get("truncated").Bool())
-	assert.Positive(t, greeting.Get("outputTokens").Int())
+	answer := chat("What is the capital of France?")
+	assert.Contains(t, answer.Get("text").String(), "Paris")
+	assert.False(t, answer.Get("truncated").Bool())
+	assert.Positive(t, answer.Get("outputTokens").Int())
 	poem := chat("Write a poem about the sea.")
 	assert.Contains(t, poem.Get("text").String(), "\n")
 	assert.True(t, poem.Get("truncated").Bool())

@@ -82,7 +82,7 @@ func TestARewardIsLearnedFromChatsAndForgetsAnErasedVoter(t *testing.T) {
 	assert.Greater(t, first.Get("accuracy.low").Float(), first.Get(`baselines.#(name=="style only").accuracy.value`).Float())
 	assert.Contains(t, harness.Strings(first.Get("run.events.#.kind")), "PROGRESS")
 	assert.Equal(t, 160, countRows(t, s, "backbone_states"))
-	assert.Zero(t, stranger.Reward("taste_v1").Get("slug").String())
+	assert.Empty(t, stranger.Reward("taste_v1").Get("slug").String())
 	harness.Until(t, "the backbone's engine has stopped", func() bool { return len(s.Engines()) == 0 })
 
 	users.chat(10, "castle", "dragon")
@@ -210,7 +210,7 @@ func TestAnUploadedFileFollowsItsVotersAndExpires(t *testing.T) {
 	admin.Mutate("voterVoid", M{"voter": "voter-1"}, "")
 
 	reward := admin.Train(M{"name": "taste", "pairsFile": admin.UploadPairs(file)})
-	assert.Equal(t, `[{"signal":null,"numPairs":110},{"signal":"RETRY","numPairs":1}]`, reward.Get("sources").Raw)
+	assert.JSONEq(t, `[{"signal":null,"numPairs":110},{"signal":"RETRY","numPairs":1}]`, reward.Get("sources").Raw)
 	assert.Contains(t, reward.Get("notes").Raw, "Left out 5 pairs of the file from void voters.")
 	admin.UploadPairs(file)
 	admin.Mutate("voterErase", M{"voter": "voter-0"}, "")
@@ -236,7 +236,7 @@ func TestThePresentRewardIsThatOfTheSubmissionWhichWroteTheReplies(t *testing.T)
 	}
 
 	reward := dev.Train(M{"name": "taste", "backbone": "none", "pairsFile": dev.UploadPairs(harness.LongerPairs())})
-	assert.Equal(t, `{"signal":"EDIT","numPairs":1}`, reward.Get("sources.1").Raw, "the model's owner gets only what is shareable")
+	assert.JSONEq(t, `{"signal":"EDIT","numPairs":1}`, reward.Get("sources.1").Raw, "the model's owner gets only what is shareable")
 	assert.Equal(t, `["acme/bert","present reward"]`, reward.Get("[presentReward,baselines.2.name]").Raw)
 	assert.Equal(t, []string{"BACKBONE", "READ"}, harness.Strings(reward.Get(`run.stages.#(status=="SKIPPED")#.name`)))
 

@@ -47,7 +47,7 @@ done
 func NewShell(t *testing.T, dir string, env ...string) *Shell {
 	t.Helper()
 	s := &Shell{t: t, scratch: t.TempDir(), ended: make(chan bool, 1)}
-	for name, content := range map[string]string{"tiltyard": tiltyardStandIn, "make": makeStandIn, ".curlrc": "fail-with-body\nsilent\nshow-error\n"} {
+	for name, content := range map[string]string{"tiltyard": tiltyardStandIn, "make": makeStandIn, ".curlrc": "fail\nsilent\nshow-error\n"} {
 		require.NoError(t, os.WriteFile(filepath.Join(s.scratch, name), []byte(content), 0o700))
 	}
 	bash := exec.Command("bash", "--noprofile", "--norc", "-euo", "pipefail")

@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"math"
 	"time"
@@ -145,9 +146,11 @@ func (a *App) checkPin(ctx context.Context) error {
 		return nil
 	}
 	sub, err := a.Services.Submissions.Visible(ctx, slug)
-	if fault.As(err) != nil || err == nil && sub.Private {
-		slog.WarnContext(ctx, "--pin-submission names no public submission, so no rating is pinned until it does", "slug", slug)
-		return nil
+	if err != nil && fault.As(err) == nil {
+		return fmt.Errorf("find the pinned submission: %w", err)
 	}
-	return err
+	if err != nil || sub.Private {
+		slog.WarnContext(ctx, "--pin-submission names no public submission, so no rating is pinned until it does", "slug", slug)
+	}
+	return nil
 }

@@ -81,7 +81,7 @@ func (f fitter) fit(ctx context.Context, ridge float64, start head) (head, error
 			scale, penalty = min(scale, maxStyleScale), styleRidge
 		}
 		// The search's steps are in units in which each weight has about the same curvature.
-		curvature := math.Pow(scale*spread, 2)/4 + penalty/count
+		curvature := (scale*spread)*(scale*spread)/4 + penalty/count
 		o.units[j], o.penalties[j] = scale/math.Sqrt(curvature), penalty/count/curvature
 		if j < len(start) {
 			position[j] = float64(start[j]) / o.units[j]

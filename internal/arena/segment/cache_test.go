@@ -27,11 +27,11 @@ func TestAResultIsKeptForTenTimesAsLongAsItTook(t *testing.T) {
 		assert.Equal(t, 1, get(0))
 		time.Sleep(MinAge - 1)
 		assert.Equal(t, 1, get(0))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Equal(t, 2, get(3*time.Second))
 		time.Sleep(30*time.Second - 1)
 		assert.Equal(t, 2, get(0))
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Equal(t, 3, get(0))
 	})
 }

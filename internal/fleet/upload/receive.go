@@ -84,7 +84,7 @@ func (r *partReader) Read(p []byte) (int, error) {
 	n, err := r.content.Read(p)
 	r.digest.Write(p[:n])
 	r.read += int64(n)
-	switch ended := err == io.EOF; { //nolint:errorlint // A wrapped one is a broken connection.
+	switch ended := err == io.EOF; { // A wrapped one is a broken connection.
 	case r.read > r.part.Bytes:
 		return 0, fault.New(fault.InvalidInput, "The part has more than the %d bytes that were announced.", r.part.Bytes)
 	case err == nil || fault.As(err) != nil:

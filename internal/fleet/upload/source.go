@@ -115,7 +115,7 @@ func (r *fileReader) readPart(p []byte) (int, error) {
 		r.current = opened
 	}
 	n, err := r.current.Read(p)
-	if err != io.EOF { //nolint:errorlint // Only the bare io.EOF is a clean end.
+	if err != io.EOF { // Only the bare io.EOF is a clean end.
 		return n, err
 	}
 	r.parts = r.parts[1:]

@@ -102,7 +102,7 @@ func (d *download) Read(p []byte) (int, error) {
 	}
 	kept := d.keep(p[:n])
 	if !kept || err != nil {
-		d.end(kept && err == io.EOF) //nolint:errorlint // Only the bare io.EOF is a clean end.
+		d.end(kept && err == io.EOF) // Only the bare io.EOF is a clean end.
 	}
 	return n, err
 }

@@ -80,7 +80,7 @@ func (d *decoder) raw(size int) []byte {
 		return d.scratch
 	}
 	_, err := io.ReadFull(d.r, d.scratch)
-	if err == io.EOF { //nolint:errorlint // A wrapped one is a failure of the source.
+	if err == io.EOF { // A wrapped one is a failure of the source.
 		err = io.ErrUnexpectedEOF
 	}
 	d.fail(err)

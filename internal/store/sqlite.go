@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"time"
 
 	"entgo.io/ent/dialect"
@@ -47,9 +48,23 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	}, nil
 }
 
+// sqliteDriver has a LOWER that knows all letters. SQLite's own knows only ASCII, while ent lowers the other side of a
+// comparison in Go, so a filter that ignores letter case would never find a name such as Ärger.
+const sqliteDriver = "sqlite3-unicode"
+
+func init() {
+	lower := func(value any) any {
+		if text, ok := value.(string); ok {
+			return strings.ToLower(text)
+		}
+		return nil
+	}
+	sql.Register(sqliteDriver, &sqlite3.SQLiteDriver{ConnectHook: func(conn *sqlite3.SQLiteConn) error { return conn.RegisterFunc("lower", lower, true) }})
+}
+
 func openSQLite(path, options string, connections int) (*sql.DB, error) {
 	dsn := url.URL{Scheme: "file", Path: path, RawQuery: "_busy_timeout=5000&_loc=UTC&" + options}
-	pool, err := sql.Open("sqlite3", dsn.String())
+	pool, err := sql.Open(sqliteDriver, dsn.String())
 	if err != nil {
 		return nil, err
 	}

@@ -9,8 +9,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/store/storetest"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -34,4 +36,11 @@ func TestAFullDiskIsAPassingFault(t *testing.T) {
 	assert.True(t, fault.As(err).Passing)
 	require.NoError(t, fill(1<<20))
 	assert.Equal(t, rows, db.Read.Developer.Query().CountX(viewer.System(t.Context())))
+}
+
+func TestLetterCaseIsIgnoredBeyondASCII(t *testing.T) {
+	db := storetest.OpenSQLite(t)
+	ctx := storetest.Developer(t, db, "Ärger-Мария", viewer.Developer)
+	assert.Equal(t, 1, db.Read.Developer.Query().Where(developer.UIDContainsFold("äRGER-м")).CountX(ctx))
+	assert.Zero(t, db.Read.Developer.Query().Where(developer.TeamContainsFold("a")).CountX(ctx), "null matches nothing")
 }

@@ -29,6 +29,7 @@ skip_validation: true
 directives:
   opensBattle: {skip_runtime: true}
   createsVisitor: {skip_runtime: true}
+  open: {skip_runtime: true}
   finite: {skip_runtime: true}
   shared: {skip_runtime: true}
 
@@ -53,7 +54,7 @@ models:
 
   # account.graphqls
   Role: {model: github.com/tiltyard/tiltyard/internal/viewer.Role}
-  Viewer: {model: github.com/tiltyard/tiltyard/internal/viewer.Viewer, fields: {voter: {resolver: true}}}
+  Viewer: {model: github.com/tiltyard/tiltyard/internal/viewer.Viewer, fields: {voter: {resolver: true}, teammates: {resolver: true}}}
   DeveloperCreateInput: {model: github.com/tiltyard/tiltyard/internal/auth.NewDeveloper}
   Developer: {fields: {keys: {resolver: true}}}
   ApiKey: {model: github.com/tiltyard/tiltyard/ent.APIKey}
@@ -116,7 +117,8 @@ models:
   GpuCount: {model: github.com/tiltyard/tiltyard/ent/record.GPUCount}
 
   # run.graphqls
-  PipelineRun: {fields: {children: {resolver: true}}}
+  PipelineRun: {fields: {children: {resolver: true}, developer: {resolver: true}}}
+  RunScope: {model: github.com/tiltyard/tiltyard/internal/run.Scope}
   RunKind: {model: github.com/tiltyard/tiltyard/ent/pipelinerun.Kind}
   RunStatus: {model: github.com/tiltyard/tiltyard/ent/pipelinerun.Status}
   RunEventKind: {model: github.com/tiltyard/tiltyard/ent/runevent.Kind}
@@ -215,3 +217,14 @@ models:
   RewardStatus: {model: github.com/tiltyard/tiltyard/ent/learnedreward.Status}
   PairSignal: {model: github.com/99designs/gqlgen/graphql.String}
   RewardTrainInput: {model: github.com/tiltyard/tiltyard/internal/arena/training.Input}
+
+  # webhook.graphqls
+  WebhookCreateInput: {model: github.com/tiltyard/tiltyard/internal/webhook.Input}
+  WebhookUpdateInput: {model: github.com/tiltyard/tiltyard/internal/webhook.Changes}
+  DeliveryStatus: {model: github.com/tiltyard/tiltyard/ent/webhookdelivery.Status}
+
+  # usage.graphqls
+  Usage: {model: github.com/tiltyard/tiltyard/internal/usage.Row}
+  UsageTotal: {model: github.com/tiltyard/tiltyard/internal/usage.Amount}
+  UsageFilter: {model: github.com/tiltyard/tiltyard/internal/usage.Filter}
+  UsageDimension: {model: github.com/tiltyard/tiltyard/internal/usage.Dimension}

@@ -30,6 +30,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/contribution"
+	"github.com/tiltyard/tiltyard/ent/dailyusage"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/experimentarm"
@@ -54,6 +55,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
 	"github.com/tiltyard/tiltyard/ent/weakness"
+	"github.com/tiltyard/tiltyard/ent/webhook"
+	"github.com/tiltyard/tiltyard/ent/webhookdelivery"
 
 	stdsql "database/sql"
 )
@@ -93,6 +96,8 @@ type Client struct {
 	ComparisonReply *ComparisonReplyClient
 	// Contribution is the client for interacting with the Contribution builders.
 	Contribution *ContributionClient
+	// DailyUsage is the client for interacting with the DailyUsage builders.
+	DailyUsage *DailyUsageClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
 	// Developer is the client for interacting with the Developer builders.
@@ -141,6 +146,10 @@ type Client struct {
 	VoterCount *VoterCountClient
 	// Weakness is the client for interacting with the Weakness builders.
 	Weakness *WeaknessClient
+	// Webhook is the client for interacting with the Webhook builders.
+	Webhook *WebhookClient
+	// WebhookDelivery is the client for interacting with the WebhookDelivery builders.
+	WebhookDelivery *WebhookDeliveryClient
 }
 
 // NewClient creates a new client configured with the given options.
@@ -167,6 +176,7 @@ func (c *Client) init() {
 	c.ComparisonPrompt = NewComparisonPromptClient(c.config)
 	c.ComparisonReply = NewComparisonReplyClient(c.config)
 	c.Contribution = NewContributionClient(c.config)
+	c.DailyUsage = NewDailyUsageClient(c.config)
 	c.Deployment = NewDeploymentClient(c.config)
 	c.Developer = NewDeveloperClient(c.config)
 	c.ExperimentArm = NewExperimentArmClient(c.config)
@@ -191,6 +201,8 @@ func (c *Client) init() {
 	c.Voter = NewVoterClient(c.config)
 	c.VoterCount = NewVoterCountClient(c.config)
 	c.Weakness = NewWeaknessClient(c.config)
+	c.Webhook = NewWebhookClient(c.config)
+	c.WebhookDelivery = NewWebhookDeliveryClient(c.config)
 }
 
 type (
@@ -298,6 +310,7 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		ComparisonPrompt: NewComparisonPromptClient(cfg),
 		ComparisonReply:  NewComparisonReplyClient(cfg),
 		Contribution:     NewContributionClient(cfg),
+		DailyUsage:       NewDailyUsageClient(cfg),
 		Deployment:       NewDeploymentClient(cfg),
 		Developer:        NewDeveloperClient(cfg),
 		ExperimentArm:    NewExperimentArmClient(cfg),
@@ -322,6 +335,8 @@ func (c *Client) Tx(ctx context.Context) (*Tx, error) {
 		Voter:            NewVoterClient(cfg),
 		VoterCount:       NewVoterCountClient(cfg),
 		Weakness:         NewWeaknessClient(cfg),
+		Webhook:          NewWebhookClient(cfg),
+		WebhookDelivery:  NewWebhookDeliveryClient(cfg),
 	}, nil
 }
 
@@ -356,6 +371,7 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		ComparisonPrompt: NewComparisonPromptClient(cfg),
 		ComparisonReply:  NewComparisonReplyClient(cfg),
 		Contribution:     NewContributionClient(cfg),
+		DailyUsage:       NewDailyUsageClient(cfg),
 		Deployment:       NewDeploymentClient(cfg),
 		Developer:        NewDeveloperClient(cfg),
 		ExperimentArm:    NewExperimentArmClient(cfg),
@@ -380,6 +396,8 @@ func (c *Client) BeginTx(ctx context.Context, opts *sql.TxOptions) (*Tx, error) 
 		Voter:            NewVoterClient(cfg),
 		VoterCount:       NewVoterCountClient(cfg),
 		Weakness:         NewWeaknessClient(cfg),
+		Webhook:          NewWebhookClient(cfg),
+		WebhookDelivery:  NewWebhookDeliveryClient(cfg),
 	}, nil
 }
 
@@ -412,11 +430,12 @@ func (c *Client) Use(hooks ...Hook) {
 		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.BackboneState, c.Backfill,
 		c.Battle, c.BattleImport, c.BattleTag, c.BattleText, c.Comparison,
 		c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply, c.Contribution,
-		c.Deployment, c.Developer, c.ExperimentArm, c.Hold, c.LearnedReward, c.Ledger,
-		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.RecordedReply, c.Recount,
-		c.ReplyFailure, c.ReplyText, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.UncountedVote, c.Upload, c.UploadedPair,
-		c.Voter, c.VoterCount, c.Weakness,
+		c.DailyUsage, c.Deployment, c.Developer, c.ExperimentArm, c.Hold,
+		c.LearnedReward, c.Ledger, c.PairCount, c.PipelineRun, c.RatingSnapshot,
+		c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText, c.RunEvent,
+		c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
+		c.UncountedVote, c.Upload, c.UploadedPair, c.Voter, c.VoterCount, c.Weakness,
+		c.Webhook, c.WebhookDelivery,
 	} {
 		n.Use(hooks...)
 	}
@@ -429,11 +448,12 @@ func (c *Client) Intercept(interceptors ...Interceptor) {
 		c.ABTest, c.APIKey, c.AliasChange, c.Artifact, c.BackboneState, c.Backfill,
 		c.Battle, c.BattleImport, c.BattleTag, c.BattleText, c.Comparison,
 		c.ComparisonMatch, c.ComparisonPrompt, c.ComparisonReply, c.Contribution,
-		c.Deployment, c.Developer, c.ExperimentArm, c.Hold, c.LearnedReward, c.Ledger,
-		c.PairCount, c.PipelineRun, c.RatingSnapshot, c.RecordedReply, c.Recount,
-		c.ReplyFailure, c.ReplyText, c.RunEvent, c.StatusChange, c.StoredRating,
-		c.Submission, c.SubmissionAlias, c.UncountedVote, c.Upload, c.UploadedPair,
-		c.Voter, c.VoterCount, c.Weakness,
+		c.DailyUsage, c.Deployment, c.Developer, c.ExperimentArm, c.Hold,
+		c.LearnedReward, c.Ledger, c.PairCount, c.PipelineRun, c.RatingSnapshot,
+		c.RecordedReply, c.Recount, c.ReplyFailure, c.ReplyText, c.RunEvent,
+		c.StatusChange, c.StoredRating, c.Submission, c.SubmissionAlias,
+		c.UncountedVote, c.Upload, c.UploadedPair, c.Voter, c.VoterCount, c.Weakness,
+		c.Webhook, c.WebhookDelivery,
 	} {
 		n.Intercept(interceptors...)
 	}
@@ -472,6 +492,8 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.ComparisonReply.mutate(ctx, m)
 	case *ContributionMutation:
 		return c.Contribution.mutate(ctx, m)
+	case *DailyUsageMutation:
+		return c.DailyUsage.mutate(ctx, m)
 	case *DeploymentMutation:
 		return c.Deployment.mutate(ctx, m)
 	case *DeveloperMutation:
@@ -520,6 +542,10 @@ func (c *Client) Mutate(ctx context.Context, m Mutation) (Value, error) {
 		return c.VoterCount.mutate(ctx, m)
 	case *WeaknessMutation:
 		return c.Weakness.mutate(ctx, m)
+	case *WebhookMutation:
+		return c.Webhook.mutate(ctx, m)
+	case *WebhookDeliveryMutation:
+		return c.WebhookDelivery.mutate(ctx, m)
 	default:
 		return nil, fmt.Errorf("ent: unknown mutation type %T", m)
 	}
@@ -2866,6 +2892,140 @@ func (c *ContributionClient) mutate(ctx context.Context, m *ContributionMutation
 		return (&ContributionDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
 	default:
 		return nil, fmt.Errorf("ent: unknown Contribution mutation op: %q", m.Op())
+	}
+}
+
+// DailyUsageClient is a client for the DailyUsage schema.
+type DailyUsageClient struct {
+	config
+}
+
+// NewDailyUsageClient returns a client for the DailyUsage from the given config.
+func NewDailyUsageClient(c config) *DailyUsageClient {
+	return &DailyUsageClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `dailyusage.Hooks(f(g(h())))`.
+func (c *DailyUsageClient) Use(hooks ...Hook) {
+	c.hooks.DailyUsage = append(c.hooks.DailyUsage, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `dailyusage.Intercept(f(g(h())))`.
+func (c *DailyUsageClient) Intercept(interceptors ...Interceptor) {
+	c.inters.DailyUsage = append(c.inters.DailyUsage, interceptors...)
+}
+
+// Create returns a builder for creating a DailyUsage entity.
+func (c *DailyUsageClient) Create() *DailyUsageCreate {
+	mutation := newDailyUsageMutation(c.config, OpCreate)
+	return &DailyUsageCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of DailyUsage entities.
+func (c *DailyUsageClient) CreateBulk(builders ...*DailyUsageCreate) *DailyUsageCreateBulk {
+	return &DailyUsageCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *DailyUsageClient) MapCreateBulk(slice any, setFunc func(*DailyUsageCreate, int)) *DailyUsageCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &DailyUsageCreateBulk{err: fmt.Errorf("calling to DailyUsageClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*DailyUsageCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &DailyUsageCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for DailyUsage.
+func (c *DailyUsageClient) Update() *DailyUsageUpdate {
+	mutation := newDailyUsageMutation(c.config, OpUpdate)
+	return &DailyUsageUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *DailyUsageClient) UpdateOne(_m *DailyUsage) *DailyUsageUpdateOne {
+	mutation := newDailyUsageMutation(c.config, OpUpdateOne, withDailyUsage(_m))
+	return &DailyUsageUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *DailyUsageClient) UpdateOneID(id int64) *DailyUsageUpdateOne {
+	mutation := newDailyUsageMutation(c.config, OpUpdateOne, withDailyUsageID(id))
+	return &DailyUsageUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for DailyUsage.
+func (c *DailyUsageClient) Delete() *DailyUsageDelete {
+	mutation := newDailyUsageMutation(c.config, OpDelete)
+	return &DailyUsageDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *DailyUsageClient) DeleteOne(_m *DailyUsage) *DailyUsageDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *DailyUsageClient) DeleteOneID(id int64) *DailyUsageDeleteOne {
+	builder := c.Delete().Where(dailyusage.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &DailyUsageDeleteOne{builder}
+}
+
+// Query returns a query builder for DailyUsage.
+func (c *DailyUsageClient) Query() *DailyUsageQuery {
+	return &DailyUsageQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeDailyUsage},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a DailyUsage entity by its id.
+func (c *DailyUsageClient) Get(ctx context.Context, id int64) (*DailyUsage, error) {
+	return c.Query().Where(dailyusage.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *DailyUsageClient) GetX(ctx context.Context, id int64) *DailyUsage {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *DailyUsageClient) Hooks() []Hook {
+	hooks := c.hooks.DailyUsage
+	return append(hooks[:len(hooks):len(hooks)], dailyusage.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *DailyUsageClient) Interceptors() []Interceptor {
+	return c.inters.DailyUsage
+}
+
+func (c *DailyUsageClient) mutate(ctx context.Context, m *DailyUsageMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&DailyUsageCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&DailyUsageUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&DailyUsageUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&DailyUsageDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown DailyUsage mutation op: %q", m.Op())
 	}
 }
 
@@ -6572,25 +6732,310 @@ func (c *WeaknessClient) mutate(ctx context.Context, m *WeaknessMutation) (Value
 	}
 }
 
+// WebhookClient is a client for the Webhook schema.
+type WebhookClient struct {
+	config
+}
+
+// NewWebhookClient returns a client for the Webhook from the given config.
+func NewWebhookClient(c config) *WebhookClient {
+	return &WebhookClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `webhook.Hooks(f(g(h())))`.
+func (c *WebhookClient) Use(hooks ...Hook) {
+	c.hooks.Webhook = append(c.hooks.Webhook, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `webhook.Intercept(f(g(h())))`.
+func (c *WebhookClient) Intercept(interceptors ...Interceptor) {
+	c.inters.Webhook = append(c.inters.Webhook, interceptors...)
+}
+
+// Create returns a builder for creating a Webhook entity.
+func (c *WebhookClient) Create() *WebhookCreate {
+	mutation := newWebhookMutation(c.config, OpCreate)
+	return &WebhookCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of Webhook entities.
+func (c *WebhookClient) CreateBulk(builders ...*WebhookCreate) *WebhookCreateBulk {
+	return &WebhookCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *WebhookClient) MapCreateBulk(slice any, setFunc func(*WebhookCreate, int)) *WebhookCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &WebhookCreateBulk{err: fmt.Errorf("calling to WebhookClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*WebhookCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &WebhookCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for Webhook.
+func (c *WebhookClient) Update() *WebhookUpdate {
+	mutation := newWebhookMutation(c.config, OpUpdate)
+	return &WebhookUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *WebhookClient) UpdateOne(_m *Webhook) *WebhookUpdateOne {
+	mutation := newWebhookMutation(c.config, OpUpdateOne, withWebhook(_m))
+	return &WebhookUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *WebhookClient) UpdateOneID(id string) *WebhookUpdateOne {
+	mutation := newWebhookMutation(c.config, OpUpdateOne, withWebhookID(id))
+	return &WebhookUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for Webhook.
+func (c *WebhookClient) Delete() *WebhookDelete {
+	mutation := newWebhookMutation(c.config, OpDelete)
+	return &WebhookDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *WebhookClient) DeleteOne(_m *Webhook) *WebhookDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *WebhookClient) DeleteOneID(id string) *WebhookDeleteOne {
+	builder := c.Delete().Where(webhook.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &WebhookDeleteOne{builder}
+}
+
+// Query returns a query builder for Webhook.
+func (c *WebhookClient) Query() *WebhookQuery {
+	return &WebhookQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeWebhook},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a Webhook entity by its id.
+func (c *WebhookClient) Get(ctx context.Context, id string) (*Webhook, error) {
+	return c.Query().Where(webhook.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *WebhookClient) GetX(ctx context.Context, id string) *Webhook {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// Hooks returns the client hooks.
+func (c *WebhookClient) Hooks() []Hook {
+	hooks := c.hooks.Webhook
+	return append(hooks[:len(hooks):len(hooks)], webhook.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *WebhookClient) Interceptors() []Interceptor {
+	return c.inters.Webhook
+}
+
+func (c *WebhookClient) mutate(ctx context.Context, m *WebhookMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&WebhookCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&WebhookUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&WebhookUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&WebhookDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown Webhook mutation op: %q", m.Op())
+	}
+}
+
+// WebhookDeliveryClient is a client for the WebhookDelivery schema.
+type WebhookDeliveryClient struct {
+	config
+}
+
+// NewWebhookDeliveryClient returns a client for the WebhookDelivery from the given config.
+func NewWebhookDeliveryClient(c config) *WebhookDeliveryClient {
+	return &WebhookDeliveryClient{config: c}
+}
+
+// Use adds a list of mutation hooks to the hooks stack.
+// A call to `Use(f, g, h)` equals to `webhookdelivery.Hooks(f(g(h())))`.
+func (c *WebhookDeliveryClient) Use(hooks ...Hook) {
+	c.hooks.WebhookDelivery = append(c.hooks.WebhookDelivery, hooks...)
+}
+
+// Intercept adds a list of query interceptors to the interceptors stack.
+// A call to `Intercept(f, g, h)` equals to `webhookdelivery.Intercept(f(g(h())))`.
+func (c *WebhookDeliveryClient) Intercept(interceptors ...Interceptor) {
+	c.inters.WebhookDelivery = append(c.inters.WebhookDelivery, interceptors...)
+}
+
+// Create returns a builder for creating a WebhookDelivery entity.
+func (c *WebhookDeliveryClient) Create() *WebhookDeliveryCreate {
+	mutation := newWebhookDeliveryMutation(c.config, OpCreate)
+	return &WebhookDeliveryCreate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// CreateBulk returns a builder for creating a bulk of WebhookDelivery entities.
+func (c *WebhookDeliveryClient) CreateBulk(builders ...*WebhookDeliveryCreate) *WebhookDeliveryCreateBulk {
+	return &WebhookDeliveryCreateBulk{config: c.config, builders: builders}
+}
+
+// MapCreateBulk creates a bulk creation builder from the given slice. For each item in the slice, the function creates
+// a builder and applies setFunc on it.
+func (c *WebhookDeliveryClient) MapCreateBulk(slice any, setFunc func(*WebhookDeliveryCreate, int)) *WebhookDeliveryCreateBulk {
+	rv := reflect.ValueOf(slice)
+	if rv.Kind() != reflect.Slice {
+		return &WebhookDeliveryCreateBulk{err: fmt.Errorf("calling to WebhookDeliveryClient.MapCreateBulk with wrong type %T, need slice", slice)}
+	}
+	builders := make([]*WebhookDeliveryCreate, rv.Len())
+	for i := 0; i < rv.Len(); i++ {
+		builders[i] = c.Create()
+		setFunc(builders[i], i)
+	}
+	return &WebhookDeliveryCreateBulk{config: c.config, builders: builders}
+}
+
+// Update returns an update builder for WebhookDelivery.
+func (c *WebhookDeliveryClient) Update() *WebhookDeliveryUpdate {
+	mutation := newWebhookDeliveryMutation(c.config, OpUpdate)
+	return &WebhookDeliveryUpdate{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOne returns an update builder for the given entity.
+func (c *WebhookDeliveryClient) UpdateOne(_m *WebhookDelivery) *WebhookDeliveryUpdateOne {
+	mutation := newWebhookDeliveryMutation(c.config, OpUpdateOne, withWebhookDelivery(_m))
+	return &WebhookDeliveryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// UpdateOneID returns an update builder for the given id.
+func (c *WebhookDeliveryClient) UpdateOneID(id string) *WebhookDeliveryUpdateOne {
+	mutation := newWebhookDeliveryMutation(c.config, OpUpdateOne, withWebhookDeliveryID(id))
+	return &WebhookDeliveryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// Delete returns a delete builder for WebhookDelivery.
+func (c *WebhookDeliveryClient) Delete() *WebhookDeliveryDelete {
+	mutation := newWebhookDeliveryMutation(c.config, OpDelete)
+	return &WebhookDeliveryDelete{config: c.config, hooks: c.Hooks(), mutation: mutation}
+}
+
+// DeleteOne returns a builder for deleting the given entity.
+func (c *WebhookDeliveryClient) DeleteOne(_m *WebhookDelivery) *WebhookDeliveryDeleteOne {
+	return c.DeleteOneID(_m.ID)
+}
+
+// DeleteOneID returns a builder for deleting the given entity by its id.
+func (c *WebhookDeliveryClient) DeleteOneID(id string) *WebhookDeliveryDeleteOne {
+	builder := c.Delete().Where(webhookdelivery.ID(id))
+	builder.mutation.id = &id
+	builder.mutation.op = OpDeleteOne
+	return &WebhookDeliveryDeleteOne{builder}
+}
+
+// Query returns a query builder for WebhookDelivery.
+func (c *WebhookDeliveryClient) Query() *WebhookDeliveryQuery {
+	return &WebhookDeliveryQuery{
+		config: c.config,
+		ctx:    &QueryContext{Type: TypeWebhookDelivery},
+		inters: c.Interceptors(),
+	}
+}
+
+// Get returns a WebhookDelivery entity by its id.
+func (c *WebhookDeliveryClient) Get(ctx context.Context, id string) (*WebhookDelivery, error) {
+	return c.Query().Where(webhookdelivery.ID(id)).Only(ctx)
+}
+
+// GetX is like Get, but panics if an error occurs.
+func (c *WebhookDeliveryClient) GetX(ctx context.Context, id string) *WebhookDelivery {
+	obj, err := c.Get(ctx, id)
+	if err != nil {
+		panic(err)
+	}
+	return obj
+}
+
+// QueryWebhook queries the webhook edge of a WebhookDelivery.
+func (c *WebhookDeliveryClient) QueryWebhook(_m *WebhookDelivery) *WebhookQuery {
+	query := (&WebhookClient{config: c.config}).Query()
+	query.path = func(context.Context) (fromV *sql.Selector, _ error) {
+		id := _m.ID
+		step := sqlgraph.NewStep(
+			sqlgraph.From(webhookdelivery.Table, webhookdelivery.FieldID, id),
+			sqlgraph.To(webhook.Table, webhook.FieldID),
+			sqlgraph.Edge(sqlgraph.M2O, false, webhookdelivery.WebhookTable, webhookdelivery.WebhookColumn),
+		)
+		fromV = sqlgraph.Neighbors(_m.driver.Dialect(), step)
+		return fromV, nil
+	}
+	return query
+}
+
+// Hooks returns the client hooks.
+func (c *WebhookDeliveryClient) Hooks() []Hook {
+	hooks := c.hooks.WebhookDelivery
+	return append(hooks[:len(hooks):len(hooks)], webhookdelivery.Hooks[:]...)
+}
+
+// Interceptors returns the client interceptors.
+func (c *WebhookDeliveryClient) Interceptors() []Interceptor {
+	return c.inters.WebhookDelivery
+}
+
+func (c *WebhookDeliveryClient) mutate(ctx context.Context, m *WebhookDeliveryMutation) (Value, error) {
+	switch m.Op() {
+	case OpCreate:
+		return (&WebhookDeliveryCreate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdate:
+		return (&WebhookDeliveryUpdate{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpUpdateOne:
+		return (&WebhookDeliveryUpdateOne{config: c.config, hooks: c.Hooks(), mutation: m}).Save(ctx)
+	case OpDelete, OpDeleteOne:
+		return (&WebhookDeliveryDelete{config: c.config, hooks: c.Hooks(), mutation: m}).Exec(ctx)
+	default:
+		return nil, fmt.Errorf("ent: unknown WebhookDelivery mutation op: %q", m.Op())
+	}
+}
+
 // hooks and interceptors per client, for fast access.
 type (
 	hooks struct {
 		ABTest, APIKey, AliasChange, Artifact, BackboneState, Backfill, Battle,
 		BattleImport, BattleTag, BattleText, Comparison, ComparisonMatch,
-		ComparisonPrompt, ComparisonReply, Contribution, Deployment, Developer,
-		ExperimentArm, Hold, LearnedReward, Ledger, PairCount, PipelineRun,
+		ComparisonPrompt, ComparisonReply, Contribution, DailyUsage, Deployment,
+		Developer, ExperimentArm, Hold, LearnedReward, Ledger, PairCount, PipelineRun,
 		RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText, RunEvent,
 		StatusChange, StoredRating, Submission, SubmissionAlias, UncountedVote, Upload,
-		UploadedPair, Voter, VoterCount, Weakness []ent.Hook
+		UploadedPair, Voter, VoterCount, Weakness, Webhook, WebhookDelivery []ent.Hook
 	}
 	inters struct {
 		ABTest, APIKey, AliasChange, Artifact, BackboneState, Backfill, Battle,
 		BattleImport, BattleTag, BattleText, Comparison, ComparisonMatch,
-		ComparisonPrompt, ComparisonReply, Contribution, Deployment, Developer,
-		ExperimentArm, Hold, LearnedReward, Ledger, PairCount, PipelineRun,
+		ComparisonPrompt, ComparisonReply, Contribution, DailyUsage, Deployment,
+		Developer, ExperimentArm, Hold, LearnedReward, Ledger, PairCount, PipelineRun,
 		RatingSnapshot, RecordedReply, Recount, ReplyFailure, ReplyText, RunEvent,
 		StatusChange, StoredRating, Submission, SubmissionAlias, UncountedVote, Upload,
-		UploadedPair, Voter, VoterCount, Weakness []ent.Interceptor
+		UploadedPair, Voter, VoterCount, Weakness, Webhook,
+		WebhookDelivery []ent.Interceptor
 	}
 )
 

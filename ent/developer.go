@@ -26,6 +26,10 @@ type Developer struct {
 	Role viewer.Role `json:"role,omitempty"`
 	// IsInternal holds the value of the "is_internal" field.
 	IsInternal bool `json:"is_internal,omitempty"`
+	// A team is the accounts that have the same name here.
+	Team *string `json:"team,omitempty"`
+	// DisabledAt holds the value of the "disabled_at" field.
+	DisabledAt *time.Time `json:"disabled_at,omitempty"`
 	// Edges holds the relations/edges for other nodes in the graph.
 	// The values are being populated by the DeveloperQuery when eager-loading is set.
 	Edges        DeveloperEdges `json:"edges"`
@@ -61,9 +65,9 @@ func (*Developer) scanValues(columns []string) ([]any, error) {
 		switch columns[i] {
 		case developer.FieldIsInternal:
 			values[i] = new(sql.NullBool)
-		case developer.FieldID, developer.FieldUID, developer.FieldRole:
+		case developer.FieldID, developer.FieldUID, developer.FieldRole, developer.FieldTeam:
 			values[i] = new(sql.NullString)
-		case developer.FieldCreatedAt:
+		case developer.FieldCreatedAt, developer.FieldDisabledAt:
 			values[i] = new(sql.NullTime)
 		default:
 			values[i] = new(sql.UnknownType)
@@ -109,6 +113,20 @@ func (_m *Developer) assignValues(columns []string, values []any) error {
 				return fmt.Errorf("unexpected type %T for field is_internal", values[i])
 			} else if value.Valid {
 				_m.IsInternal = value.Bool
+			}
+		case developer.FieldTeam:
+			if value, ok := values[i].(*sql.NullString); !ok {
+				return fmt.Errorf("unexpected type %T for field team", values[i])
+			} else if value.Valid {
+				_m.Team = new(string)
+				*_m.Team = value.String
+			}
+		case developer.FieldDisabledAt:
+			if value, ok := values[i].(*sql.NullTime); !ok {
+				return fmt.Errorf("unexpected type %T for field disabled_at", values[i])
+			} else if value.Valid {
+				_m.DisabledAt = new(time.Time)
+				*_m.DisabledAt = value.Time
 			}
 		default:
 			_m.selectValues.Set(columns[i], values[i])
@@ -162,6 +180,16 @@ func (_m *Developer) String() string {
 	builder.WriteString(", ")
 	builder.WriteString("is_internal=")
 	builder.WriteString(fmt.Sprintf("%v", _m.IsInternal))
+	builder.WriteString(", ")
+	if v := _m.Team; v != nil {
+		builder.WriteString("team=")
+		builder.WriteString(*v)
+	}
+	builder.WriteString(", ")
+	if v := _m.DisabledAt; v != nil {
+		builder.WriteString("disabled_at=")
+		builder.WriteString(v.Format(time.ANSIC))
+	}
 	builder.WriteByte(')')
 	return builder.String()
 }

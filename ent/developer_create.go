@@ -65,6 +65,34 @@ func (_c *DeveloperCreate) SetNillableIsInternal(v *bool) *DeveloperCreate {
 	return _c
 }
 
+// SetTeam sets the "team" field.
+func (_c *DeveloperCreate) SetTeam(v string) *DeveloperCreate {
+	_c.mutation.SetTeam(v)
+	return _c
+}
+
+// SetNillableTeam sets the "team" field if the given value is not nil.
+func (_c *DeveloperCreate) SetNillableTeam(v *string) *DeveloperCreate {
+	if v != nil {
+		_c.SetTeam(*v)
+	}
+	return _c
+}
+
+// SetDisabledAt sets the "disabled_at" field.
+func (_c *DeveloperCreate) SetDisabledAt(v time.Time) *DeveloperCreate {
+	_c.mutation.SetDisabledAt(v)
+	return _c
+}
+
+// SetNillableDisabledAt sets the "disabled_at" field if the given value is not nil.
+func (_c *DeveloperCreate) SetNillableDisabledAt(v *time.Time) *DeveloperCreate {
+	if v != nil {
+		_c.SetDisabledAt(*v)
+	}
+	return _c
+}
+
 // SetID sets the "id" field.
 func (_c *DeveloperCreate) SetID(v string) *DeveloperCreate {
 	_c.mutation.SetID(v)
@@ -209,6 +237,14 @@ func (_c *DeveloperCreate) createSpec() (*Developer, *sqlgraph.CreateSpec) {
 		_spec.SetField(developer.FieldIsInternal, field.TypeBool, value)
 		_node.IsInternal = value
 	}
+	if value, ok := _c.mutation.Team(); ok {
+		_spec.SetField(developer.FieldTeam, field.TypeString, value)
+		_node.Team = &value
+	}
+	if value, ok := _c.mutation.DisabledAt(); ok {
+		_spec.SetField(developer.FieldDisabledAt, field.TypeTime, value)
+		_node.DisabledAt = &value
+	}
 	if nodes := _c.mutation.KeysIDs(); len(nodes) > 0 {
 		edge := &sqlgraph.EdgeSpec{
 			Rel:     sqlgraph.O2M,
@@ -301,6 +337,42 @@ func (u *DeveloperUpsert) UpdateIsInternal() *DeveloperUpsert {
 	return u
 }
 
+// SetTeam sets the "team" field.
+func (u *DeveloperUpsert) SetTeam(v string) *DeveloperUpsert {
+	u.Set(developer.FieldTeam, v)
+	return u
+}
+
+// UpdateTeam sets the "team" field to the value that was provided on create.
+func (u *DeveloperUpsert) UpdateTeam() *DeveloperUpsert {
+	u.SetExcluded(developer.FieldTeam)
+	return u
+}
+
+// ClearTeam clears the value of the "team" field.
+func (u *DeveloperUpsert) ClearTeam() *DeveloperUpsert {
+	u.SetNull(developer.FieldTeam)
+	return u
+}
+
+// SetDisabledAt sets the "disabled_at" field.
+func (u *DeveloperUpsert) SetDisabledAt(v time.Time) *DeveloperUpsert {
+	u.Set(developer.FieldDisabledAt, v)
+	return u
+}
+
+// UpdateDisabledAt sets the "disabled_at" field to the value that was provided on create.
+func (u *DeveloperUpsert) UpdateDisabledAt() *DeveloperUpsert {
+	u.SetExcluded(developer.FieldDisabledAt)
+	return u
+}
+
+// ClearDisabledAt clears the value of the "disabled_at" field.
+func (u *DeveloperUpsert) ClearDisabledAt() *DeveloperUpsert {
+	u.SetNull(developer.FieldDisabledAt)
+	return u
+}
+
 // UpdateNewValues updates the mutable fields using the new values that were set on create except the ID field.
 // Using this option is equivalent to using:
 //
@@ -380,6 +452,48 @@ func (u *DeveloperUpsertOne) SetIsInternal(v bool) *DeveloperUpsertOne {
 func (u *DeveloperUpsertOne) UpdateIsInternal() *DeveloperUpsertOne {
 	return u.Update(func(s *DeveloperUpsert) {
 		s.UpdateIsInternal()
+	})
+}
+
+// SetTeam sets the "team" field.
+func (u *DeveloperUpsertOne) SetTeam(v string) *DeveloperUpsertOne {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.SetTeam(v)
+	})
+}
+
+// UpdateTeam sets the "team" field to the value that was provided on create.
+func (u *DeveloperUpsertOne) UpdateTeam() *DeveloperUpsertOne {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.UpdateTeam()
+	})
+}
+
+// ClearTeam clears the value of the "team" field.
+func (u *DeveloperUpsertOne) ClearTeam() *DeveloperUpsertOne {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.ClearTeam()
+	})
+}
+
+// SetDisabledAt sets the "disabled_at" field.
+func (u *DeveloperUpsertOne) SetDisabledAt(v time.Time) *DeveloperUpsertOne {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.SetDisabledAt(v)
+	})
+}
+
+// UpdateDisabledAt sets the "disabled_at" field to the value that was provided on create.
+func (u *DeveloperUpsertOne) UpdateDisabledAt() *DeveloperUpsertOne {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.UpdateDisabledAt()
+	})
+}
+
+// ClearDisabledAt clears the value of the "disabled_at" field.
+func (u *DeveloperUpsertOne) ClearDisabledAt() *DeveloperUpsertOne {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.ClearDisabledAt()
 	})
 }
 
@@ -629,6 +743,48 @@ func (u *DeveloperUpsertBulk) SetIsInternal(v bool) *DeveloperUpsertBulk {
 func (u *DeveloperUpsertBulk) UpdateIsInternal() *DeveloperUpsertBulk {
 	return u.Update(func(s *DeveloperUpsert) {
 		s.UpdateIsInternal()
+	})
+}
+
+// SetTeam sets the "team" field.
+func (u *DeveloperUpsertBulk) SetTeam(v string) *DeveloperUpsertBulk {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.SetTeam(v)
+	})
+}
+
+// UpdateTeam sets the "team" field to the value that was provided on create.
+func (u *DeveloperUpsertBulk) UpdateTeam() *DeveloperUpsertBulk {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.UpdateTeam()
+	})
+}
+
+// ClearTeam clears the value of the "team" field.
+func (u *DeveloperUpsertBulk) ClearTeam() *DeveloperUpsertBulk {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.ClearTeam()
+	})
+}
+
+// SetDisabledAt sets the "disabled_at" field.
+func (u *DeveloperUpsertBulk) SetDisabledAt(v time.Time) *DeveloperUpsertBulk {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.SetDisabledAt(v)
+	})
+}
+
+// UpdateDisabledAt sets the "disabled_at" field to the value that was provided on create.
+func (u *DeveloperUpsertBulk) UpdateDisabledAt() *DeveloperUpsertBulk {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.UpdateDisabledAt()
+	})
+}
+
+// ClearDisabledAt clears the value of the "disabled_at" field.
+func (u *DeveloperUpsertBulk) ClearDisabledAt() *DeveloperUpsertBulk {
+	return u.Update(func(s *DeveloperUpsert) {
+		s.ClearDisabledAt()
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"entgo.io/ent/dialect/sql"
 	"entgo.io/ent/dialect/sql/sqlgraph"
@@ -55,6 +56,46 @@ func (_u *DeveloperUpdate) SetNillableIsInternal(v *bool) *DeveloperUpdate {
 	if v != nil {
 		_u.SetIsInternal(*v)
 	}
+	return _u
+}
+
+// SetTeam sets the "team" field.
+func (_u *DeveloperUpdate) SetTeam(v string) *DeveloperUpdate {
+	_u.mutation.SetTeam(v)
+	return _u
+}
+
+// SetNillableTeam sets the "team" field if the given value is not nil.
+func (_u *DeveloperUpdate) SetNillableTeam(v *string) *DeveloperUpdate {
+	if v != nil {
+		_u.SetTeam(*v)
+	}
+	return _u
+}
+
+// ClearTeam clears the value of the "team" field.
+func (_u *DeveloperUpdate) ClearTeam() *DeveloperUpdate {
+	_u.mutation.ClearTeam()
+	return _u
+}
+
+// SetDisabledAt sets the "disabled_at" field.
+func (_u *DeveloperUpdate) SetDisabledAt(v time.Time) *DeveloperUpdate {
+	_u.mutation.SetDisabledAt(v)
+	return _u
+}
+
+// SetNillableDisabledAt sets the "disabled_at" field if the given value is not nil.
+func (_u *DeveloperUpdate) SetNillableDisabledAt(v *time.Time) *DeveloperUpdate {
+	if v != nil {
+		_u.SetDisabledAt(*v)
+	}
+	return _u
+}
+
+// ClearDisabledAt clears the value of the "disabled_at" field.
+func (_u *DeveloperUpdate) ClearDisabledAt() *DeveloperUpdate {
+	_u.mutation.ClearDisabledAt()
 	return _u
 }
 
@@ -146,6 +187,18 @@ func (_u *DeveloperUpdate) sqlSave(ctx context.Context) (_node int, err error) {
 	}
 	if value, ok := _u.mutation.IsInternal(); ok {
 		_spec.SetField(developer.FieldIsInternal, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.Team(); ok {
+		_spec.SetField(developer.FieldTeam, field.TypeString, value)
+	}
+	if _u.mutation.TeamCleared() {
+		_spec.ClearField(developer.FieldTeam, field.TypeString)
+	}
+	if value, ok := _u.mutation.DisabledAt(); ok {
+		_spec.SetField(developer.FieldDisabledAt, field.TypeTime, value)
+	}
+	if _u.mutation.DisabledAtCleared() {
+		_spec.ClearField(developer.FieldDisabledAt, field.TypeTime)
 	}
 	if _u.mutation.KeysCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -239,6 +292,46 @@ func (_u *DeveloperUpdateOne) SetNillableIsInternal(v *bool) *DeveloperUpdateOne
 	if v != nil {
 		_u.SetIsInternal(*v)
 	}
+	return _u
+}
+
+// SetTeam sets the "team" field.
+func (_u *DeveloperUpdateOne) SetTeam(v string) *DeveloperUpdateOne {
+	_u.mutation.SetTeam(v)
+	return _u
+}
+
+// SetNillableTeam sets the "team" field if the given value is not nil.
+func (_u *DeveloperUpdateOne) SetNillableTeam(v *string) *DeveloperUpdateOne {
+	if v != nil {
+		_u.SetTeam(*v)
+	}
+	return _u
+}
+
+// ClearTeam clears the value of the "team" field.
+func (_u *DeveloperUpdateOne) ClearTeam() *DeveloperUpdateOne {
+	_u.mutation.ClearTeam()
+	return _u
+}
+
+// SetDisabledAt sets the "disabled_at" field.
+func (_u *DeveloperUpdateOne) SetDisabledAt(v time.Time) *DeveloperUpdateOne {
+	_u.mutation.SetDisabledAt(v)
+	return _u
+}
+
+// SetNillableDisabledAt sets the "disabled_at" field if the given value is not nil.
+func (_u *DeveloperUpdateOne) SetNillableDisabledAt(v *time.Time) *DeveloperUpdateOne {
+	if v != nil {
+		_u.SetDisabledAt(*v)
+	}
+	return _u
+}
+
+// ClearDisabledAt clears the value of the "disabled_at" field.
+func (_u *DeveloperUpdateOne) ClearDisabledAt() *DeveloperUpdateOne {
+	_u.mutation.ClearDisabledAt()
 	return _u
 }
 
@@ -360,6 +453,18 @@ func (_u *DeveloperUpdateOne) sqlSave(ctx context.Context) (_node *Developer, er
 	}
 	if value, ok := _u.mutation.IsInternal(); ok {
 		_spec.SetField(developer.FieldIsInternal, field.TypeBool, value)
+	}
+	if value, ok := _u.mutation.Team(); ok {
+		_spec.SetField(developer.FieldTeam, field.TypeString, value)
+	}
+	if _u.mutation.TeamCleared() {
+		_spec.ClearField(developer.FieldTeam, field.TypeString)
+	}
+	if value, ok := _u.mutation.DisabledAt(); ok {
+		_spec.SetField(developer.FieldDisabledAt, field.TypeTime, value)
+	}
+	if _u.mutation.DisabledAtCleared() {
+		_spec.ClearField(developer.FieldDisabledAt, field.TypeTime)
 	}
 	if _u.mutation.KeysCleared() {
 		edge := &sqlgraph.EdgeSpec{

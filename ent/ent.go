@@ -27,6 +27,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/contribution"
+	"github.com/tiltyard/tiltyard/ent/dailyusage"
 	"github.com/tiltyard/tiltyard/ent/deployment"
 	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/experimentarm"
@@ -51,6 +52,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/votercount"
 	"github.com/tiltyard/tiltyard/ent/weakness"
+	"github.com/tiltyard/tiltyard/ent/webhook"
+	"github.com/tiltyard/tiltyard/ent/webhookdelivery"
 )
 
 // ent aliases to avoid import conflicts in user's code.
@@ -126,6 +129,7 @@ func checkColumn(t, c string) error {
 			comparisonprompt.Table: comparisonprompt.ValidColumn,
 			comparisonreply.Table:  comparisonreply.ValidColumn,
 			contribution.Table:     contribution.ValidColumn,
+			dailyusage.Table:       dailyusage.ValidColumn,
 			deployment.Table:       deployment.ValidColumn,
 			developer.Table:        developer.ValidColumn,
 			experimentarm.Table:    experimentarm.ValidColumn,
@@ -150,6 +154,8 @@ func checkColumn(t, c string) error {
 			voter.Table:            voter.ValidColumn,
 			votercount.Table:       votercount.ValidColumn,
 			weakness.Table:         weakness.ValidColumn,
+			webhook.Table:          webhook.ValidColumn,
+			webhookdelivery.Table:  webhookdelivery.ValidColumn,
 		})
 	})
 	return columnCheck(t, c)

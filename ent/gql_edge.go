@@ -271,3 +271,11 @@ func (_m *SubmissionAlias) Submission(ctx context.Context) (*Submission, error) 
 	}
 	return result, err
 }
+
+func (_m *WebhookDelivery) Webhook(ctx context.Context) (*Webhook, error) {
+	result, err := _m.Edges.WebhookOrErr()
+	if IsNotLoaded(err) {
+		result, err = _m.QueryWebhook().Only(ctx)
+	}
+	return result, err
+}

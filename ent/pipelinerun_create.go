@@ -628,6 +628,18 @@ type (
 	}
 )
 
+// SetDeveloperID sets the "developer_id" field.
+func (u *PipelineRunUpsert) SetDeveloperID(v string) *PipelineRunUpsert {
+	u.Set(pipelinerun.FieldDeveloperID, v)
+	return u
+}
+
+// UpdateDeveloperID sets the "developer_id" field to the value that was provided on create.
+func (u *PipelineRunUpsert) UpdateDeveloperID() *PipelineRunUpsert {
+	u.SetExcluded(pipelinerun.FieldDeveloperID)
+	return u
+}
+
 // SetStatus sets the "status" field.
 func (u *PipelineRunUpsert) SetStatus(v pipelinerun.Status) *PipelineRunUpsert {
 	u.Set(pipelinerun.FieldStatus, v)
@@ -828,9 +840,6 @@ func (u *PipelineRunUpsertOne) UpdateNewValues() *PipelineRunUpsertOne {
 		if _, exists := u.create.mutation.CreatedAt(); exists {
 			s.SetIgnore(pipelinerun.FieldCreatedAt)
 		}
-		if _, exists := u.create.mutation.DeveloperID(); exists {
-			s.SetIgnore(pipelinerun.FieldDeveloperID)
-		}
 		if _, exists := u.create.mutation.SubmissionID(); exists {
 			s.SetIgnore(pipelinerun.FieldSubmissionID)
 		}
@@ -872,6 +881,20 @@ func (u *PipelineRunUpsertOne) Update(set func(*PipelineRunUpsert)) *PipelineRun
 		set(&PipelineRunUpsert{UpdateSet: update})
 	}))
 	return u
+}
+
+// SetDeveloperID sets the "developer_id" field.
+func (u *PipelineRunUpsertOne) SetDeveloperID(v string) *PipelineRunUpsertOne {
+	return u.Update(func(s *PipelineRunUpsert) {
+		s.SetDeveloperID(v)
+	})
+}
+
+// UpdateDeveloperID sets the "developer_id" field to the value that was provided on create.
+func (u *PipelineRunUpsertOne) UpdateDeveloperID() *PipelineRunUpsertOne {
+	return u.Update(func(s *PipelineRunUpsert) {
+		s.UpdateDeveloperID()
+	})
 }
 
 // SetStatus sets the "status" field.
@@ -1270,9 +1293,6 @@ func (u *PipelineRunUpsertBulk) UpdateNewValues() *PipelineRunUpsertBulk {
 			if _, exists := b.mutation.CreatedAt(); exists {
 				s.SetIgnore(pipelinerun.FieldCreatedAt)
 			}
-			if _, exists := b.mutation.DeveloperID(); exists {
-				s.SetIgnore(pipelinerun.FieldDeveloperID)
-			}
 			if _, exists := b.mutation.SubmissionID(); exists {
 				s.SetIgnore(pipelinerun.FieldSubmissionID)
 			}
@@ -1315,6 +1335,20 @@ func (u *PipelineRunUpsertBulk) Update(set func(*PipelineRunUpsert)) *PipelineRu
 		set(&PipelineRunUpsert{UpdateSet: update})
 	}))
 	return u
+}
+
+// SetDeveloperID sets the "developer_id" field.
+func (u *PipelineRunUpsertBulk) SetDeveloperID(v string) *PipelineRunUpsertBulk {
+	return u.Update(func(s *PipelineRunUpsert) {
+		s.SetDeveloperID(v)
+	})
+}
+
+// UpdateDeveloperID sets the "developer_id" field to the value that was provided on create.
+func (u *PipelineRunUpsertBulk) UpdateDeveloperID() *PipelineRunUpsertBulk {
+	return u.Update(func(s *PipelineRunUpsert) {
+		s.UpdateDeveloperID()
+	})
 }
 
 // SetStatus sets the "status" field.

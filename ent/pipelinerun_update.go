@@ -32,6 +32,20 @@ func (_u *PipelineRunUpdate) Where(ps ...predicate.PipelineRun) *PipelineRunUpda
 	return _u
 }
 
+// SetDeveloperID sets the "developer_id" field.
+func (_u *PipelineRunUpdate) SetDeveloperID(v string) *PipelineRunUpdate {
+	_u.mutation.SetDeveloperID(v)
+	return _u
+}
+
+// SetNillableDeveloperID sets the "developer_id" field if the given value is not nil.
+func (_u *PipelineRunUpdate) SetNillableDeveloperID(v *string) *PipelineRunUpdate {
+	if v != nil {
+		_u.SetDeveloperID(*v)
+	}
+	return _u
+}
+
 // SetStatus sets the "status" field.
 func (_u *PipelineRunUpdate) SetStatus(v pipelinerun.Status) *PipelineRunUpdate {
 	_u.mutation.SetStatus(v)
@@ -368,6 +382,9 @@ func (_u *PipelineRunUpdate) sqlSave(ctx context.Context) (_node int, err error)
 			}
 		}
 	}
+	if value, ok := _u.mutation.DeveloperID(); ok {
+		_spec.SetField(pipelinerun.FieldDeveloperID, field.TypeString, value)
+	}
 	if _u.mutation.ArgumentCleared() {
 		_spec.ClearField(pipelinerun.FieldArgument, field.TypeString)
 	}
@@ -543,6 +560,20 @@ type PipelineRunUpdateOne struct {
 	hooks     []Hook
 	mutation  *PipelineRunMutation
 	modifiers []func(*sql.UpdateBuilder)
+}
+
+// SetDeveloperID sets the "developer_id" field.
+func (_u *PipelineRunUpdateOne) SetDeveloperID(v string) *PipelineRunUpdateOne {
+	_u.mutation.SetDeveloperID(v)
+	return _u
+}
+
+// SetNillableDeveloperID sets the "developer_id" field if the given value is not nil.
+func (_u *PipelineRunUpdateOne) SetNillableDeveloperID(v *string) *PipelineRunUpdateOne {
+	if v != nil {
+		_u.SetDeveloperID(*v)
+	}
+	return _u
 }
 
 // SetStatus sets the "status" field.
@@ -910,6 +941,9 @@ func (_u *PipelineRunUpdateOne) sqlSave(ctx context.Context) (_node *PipelineRun
 				ps[i](selector)
 			}
 		}
+	}
+	if value, ok := _u.mutation.DeveloperID(); ok {
+		_spec.SetField(pipelinerun.FieldDeveloperID, field.TypeString, value)
 	}
 	if _u.mutation.ArgumentCleared() {
 		_spec.ClearField(pipelinerun.FieldArgument, field.TypeString)

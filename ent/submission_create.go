@@ -2047,6 +2047,18 @@ func (u *SubmissionUpsert) ClearReturnsTo() *SubmissionUpsert {
 	return u
 }
 
+// SetDeveloperID sets the "developer_id" field.
+func (u *SubmissionUpsert) SetDeveloperID(v string) *SubmissionUpsert {
+	u.Set(submission.FieldDeveloperID, v)
+	return u
+}
+
+// UpdateDeveloperID sets the "developer_id" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateDeveloperID() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldDeveloperID)
+	return u
+}
+
 // SetPrivate sets the "private" field.
 func (u *SubmissionUpsert) SetPrivate(v bool) *SubmissionUpsert {
 	u.Set(submission.FieldPrivate, v)
@@ -2203,6 +2215,24 @@ func (u *SubmissionUpsert) ClearFailedAt() *SubmissionUpsert {
 	return u
 }
 
+// SetIdempotencyKey sets the "idempotency_key" field.
+func (u *SubmissionUpsert) SetIdempotencyKey(v string) *SubmissionUpsert {
+	u.Set(submission.FieldIdempotencyKey, v)
+	return u
+}
+
+// UpdateIdempotencyKey sets the "idempotency_key" field to the value that was provided on create.
+func (u *SubmissionUpsert) UpdateIdempotencyKey() *SubmissionUpsert {
+	u.SetExcluded(submission.FieldIdempotencyKey)
+	return u
+}
+
+// ClearIdempotencyKey clears the value of the "idempotency_key" field.
+func (u *SubmissionUpsert) ClearIdempotencyKey() *SubmissionUpsert {
+	u.SetNull(submission.FieldIdempotencyKey)
+	return u
+}
+
 // UpdateNewValues updates the mutable fields using the new values that were set on create except the ID field.
 // Using this option is equivalent to using:
 //
@@ -2232,17 +2262,11 @@ func (u *SubmissionUpsertOne) UpdateNewValues() *SubmissionUpsertOne {
 		if _, exists := u.create.mutation.EndpointModel(); exists {
 			s.SetIgnore(submission.FieldEndpointModel)
 		}
-		if _, exists := u.create.mutation.DeveloperID(); exists {
-			s.SetIgnore(submission.FieldDeveloperID)
-		}
 		if _, exists := u.create.mutation.Slug(); exists {
 			s.SetIgnore(submission.FieldSlug)
 		}
 		if _, exists := u.create.mutation.Kind(); exists {
 			s.SetIgnore(submission.FieldKind)
-		}
-		if _, exists := u.create.mutation.IdempotencyKey(); exists {
-			s.SetIgnore(submission.FieldIdempotencyKey)
 		}
 		if _, exists := u.create.mutation.IdempotencyHash(); exists {
 			s.SetIgnore(submission.FieldIdempotencyHash)
@@ -3013,6 +3037,20 @@ func (u *SubmissionUpsertOne) ClearReturnsTo() *SubmissionUpsertOne {
 	})
 }
 
+// SetDeveloperID sets the "developer_id" field.
+func (u *SubmissionUpsertOne) SetDeveloperID(v string) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetDeveloperID(v)
+	})
+}
+
+// UpdateDeveloperID sets the "developer_id" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateDeveloperID() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateDeveloperID()
+	})
+}
+
 // SetPrivate sets the "private" field.
 func (u *SubmissionUpsertOne) SetPrivate(v bool) *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
@@ -3192,6 +3230,27 @@ func (u *SubmissionUpsertOne) UpdateFailedAt() *SubmissionUpsertOne {
 func (u *SubmissionUpsertOne) ClearFailedAt() *SubmissionUpsertOne {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearFailedAt()
+	})
+}
+
+// SetIdempotencyKey sets the "idempotency_key" field.
+func (u *SubmissionUpsertOne) SetIdempotencyKey(v string) *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetIdempotencyKey(v)
+	})
+}
+
+// UpdateIdempotencyKey sets the "idempotency_key" field to the value that was provided on create.
+func (u *SubmissionUpsertOne) UpdateIdempotencyKey() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateIdempotencyKey()
+	})
+}
+
+// ClearIdempotencyKey clears the value of the "idempotency_key" field.
+func (u *SubmissionUpsertOne) ClearIdempotencyKey() *SubmissionUpsertOne {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearIdempotencyKey()
 	})
 }
 
@@ -3390,17 +3449,11 @@ func (u *SubmissionUpsertBulk) UpdateNewValues() *SubmissionUpsertBulk {
 			if _, exists := b.mutation.EndpointModel(); exists {
 				s.SetIgnore(submission.FieldEndpointModel)
 			}
-			if _, exists := b.mutation.DeveloperID(); exists {
-				s.SetIgnore(submission.FieldDeveloperID)
-			}
 			if _, exists := b.mutation.Slug(); exists {
 				s.SetIgnore(submission.FieldSlug)
 			}
 			if _, exists := b.mutation.Kind(); exists {
 				s.SetIgnore(submission.FieldKind)
-			}
-			if _, exists := b.mutation.IdempotencyKey(); exists {
-				s.SetIgnore(submission.FieldIdempotencyKey)
 			}
 			if _, exists := b.mutation.IdempotencyHash(); exists {
 				s.SetIgnore(submission.FieldIdempotencyHash)
@@ -4172,6 +4225,20 @@ func (u *SubmissionUpsertBulk) ClearReturnsTo() *SubmissionUpsertBulk {
 	})
 }
 
+// SetDeveloperID sets the "developer_id" field.
+func (u *SubmissionUpsertBulk) SetDeveloperID(v string) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetDeveloperID(v)
+	})
+}
+
+// UpdateDeveloperID sets the "developer_id" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateDeveloperID() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateDeveloperID()
+	})
+}
+
 // SetPrivate sets the "private" field.
 func (u *SubmissionUpsertBulk) SetPrivate(v bool) *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
@@ -4351,6 +4418,27 @@ func (u *SubmissionUpsertBulk) UpdateFailedAt() *SubmissionUpsertBulk {
 func (u *SubmissionUpsertBulk) ClearFailedAt() *SubmissionUpsertBulk {
 	return u.Update(func(s *SubmissionUpsert) {
 		s.ClearFailedAt()
+	})
+}
+
+// SetIdempotencyKey sets the "idempotency_key" field.
+func (u *SubmissionUpsertBulk) SetIdempotencyKey(v string) *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.SetIdempotencyKey(v)
+	})
+}
+
+// UpdateIdempotencyKey sets the "idempotency_key" field to the value that was provided on create.
+func (u *SubmissionUpsertBulk) UpdateIdempotencyKey() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.UpdateIdempotencyKey()
+	})
+}
+
+// ClearIdempotencyKey clears the value of the "idempotency_key" field.
+func (u *SubmissionUpsertBulk) ClearIdempotencyKey() *SubmissionUpsertBulk {
+	return u.Update(func(s *SubmissionUpsert) {
+		s.ClearIdempotencyKey()
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"entgo.io/ent/dialect/sql/sqljson"
 	"entgo.io/ent/schema/field"
 	"github.com/tiltyard/tiltyard/ent/comparison"
+	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
@@ -640,6 +641,20 @@ func (_u *SubmissionUpdate) ClearReturnsTo() *SubmissionUpdate {
 	return _u
 }
 
+// SetDeveloperID sets the "developer_id" field.
+func (_u *SubmissionUpdate) SetDeveloperID(v string) *SubmissionUpdate {
+	_u.mutation.SetDeveloperID(v)
+	return _u
+}
+
+// SetNillableDeveloperID sets the "developer_id" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableDeveloperID(v *string) *SubmissionUpdate {
+	if v != nil {
+		_u.SetDeveloperID(*v)
+	}
+	return _u
+}
+
 // SetPrivate sets the "private" field.
 func (_u *SubmissionUpdate) SetPrivate(v bool) *SubmissionUpdate {
 	_u.mutation.SetPrivate(v)
@@ -819,6 +834,31 @@ func (_u *SubmissionUpdate) ClearFailedAt() *SubmissionUpdate {
 	return _u
 }
 
+// SetIdempotencyKey sets the "idempotency_key" field.
+func (_u *SubmissionUpdate) SetIdempotencyKey(v string) *SubmissionUpdate {
+	_u.mutation.SetIdempotencyKey(v)
+	return _u
+}
+
+// SetNillableIdempotencyKey sets the "idempotency_key" field if the given value is not nil.
+func (_u *SubmissionUpdate) SetNillableIdempotencyKey(v *string) *SubmissionUpdate {
+	if v != nil {
+		_u.SetIdempotencyKey(*v)
+	}
+	return _u
+}
+
+// ClearIdempotencyKey clears the value of the "idempotency_key" field.
+func (_u *SubmissionUpdate) ClearIdempotencyKey() *SubmissionUpdate {
+	_u.mutation.ClearIdempotencyKey()
+	return _u
+}
+
+// SetDeveloper sets the "developer" edge to the Developer entity.
+func (_u *SubmissionUpdate) SetDeveloper(v *Developer) *SubmissionUpdate {
+	return _u.SetDeveloperID(v.ID)
+}
+
 // AddBlendIDs adds the "blends" edge to the Submission entity by IDs.
 func (_u *SubmissionUpdate) AddBlendIDs(ids ...string) *SubmissionUpdate {
 	_u.mutation.AddBlendIDs(ids...)
@@ -957,6 +997,12 @@ func (_u *SubmissionUpdate) AddComparisons(v ...*Comparison) *SubmissionUpdate {
 // Mutation returns the SubmissionMutation object of the builder.
 func (_u *SubmissionUpdate) Mutation() *SubmissionMutation {
 	return _u.mutation
+}
+
+// ClearDeveloper clears the "developer" edge to the Developer entity.
+func (_u *SubmissionUpdate) ClearDeveloper() *SubmissionUpdate {
+	_u.mutation.ClearDeveloper()
+	return _u
 }
 
 // ClearBlends clears all "blends" edges to the Submission entity.
@@ -1493,11 +1539,43 @@ func (_u *SubmissionUpdate) sqlSave(ctx context.Context) (_node int, err error) 
 	if _u.mutation.FailedAtCleared() {
 		_spec.ClearField(submission.FieldFailedAt, field.TypeTime)
 	}
+	if value, ok := _u.mutation.IdempotencyKey(); ok {
+		_spec.SetField(submission.FieldIdempotencyKey, field.TypeString, value)
+	}
 	if _u.mutation.IdempotencyKeyCleared() {
 		_spec.ClearField(submission.FieldIdempotencyKey, field.TypeString)
 	}
 	if _u.mutation.IdempotencyHashCleared() {
 		_spec.ClearField(submission.FieldIdempotencyHash, field.TypeString)
+	}
+	if _u.mutation.DeveloperCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2O,
+			Inverse: false,
+			Table:   submission.DeveloperTable,
+			Columns: []string{submission.DeveloperColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(developer.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.DeveloperIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2O,
+			Inverse: false,
+			Table:   submission.DeveloperTable,
+			Columns: []string{submission.DeveloperColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(developer.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
 	}
 	if _u.mutation.BlendsCleared() {
 		edge := &sqlgraph.EdgeSpec{
@@ -2525,6 +2603,20 @@ func (_u *SubmissionUpdateOne) ClearReturnsTo() *SubmissionUpdateOne {
 	return _u
 }
 
+// SetDeveloperID sets the "developer_id" field.
+func (_u *SubmissionUpdateOne) SetDeveloperID(v string) *SubmissionUpdateOne {
+	_u.mutation.SetDeveloperID(v)
+	return _u
+}
+
+// SetNillableDeveloperID sets the "developer_id" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableDeveloperID(v *string) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetDeveloperID(*v)
+	}
+	return _u
+}
+
 // SetPrivate sets the "private" field.
 func (_u *SubmissionUpdateOne) SetPrivate(v bool) *SubmissionUpdateOne {
 	_u.mutation.SetPrivate(v)
@@ -2704,6 +2796,31 @@ func (_u *SubmissionUpdateOne) ClearFailedAt() *SubmissionUpdateOne {
 	return _u
 }
 
+// SetIdempotencyKey sets the "idempotency_key" field.
+func (_u *SubmissionUpdateOne) SetIdempotencyKey(v string) *SubmissionUpdateOne {
+	_u.mutation.SetIdempotencyKey(v)
+	return _u
+}
+
+// SetNillableIdempotencyKey sets the "idempotency_key" field if the given value is not nil.
+func (_u *SubmissionUpdateOne) SetNillableIdempotencyKey(v *string) *SubmissionUpdateOne {
+	if v != nil {
+		_u.SetIdempotencyKey(*v)
+	}
+	return _u
+}
+
+// ClearIdempotencyKey clears the value of the "idempotency_key" field.
+func (_u *SubmissionUpdateOne) ClearIdempotencyKey() *SubmissionUpdateOne {
+	_u.mutation.ClearIdempotencyKey()
+	return _u
+}
+
+// SetDeveloper sets the "developer" edge to the Developer entity.
+func (_u *SubmissionUpdateOne) SetDeveloper(v *Developer) *SubmissionUpdateOne {
+	return _u.SetDeveloperID(v.ID)
+}
+
 // AddBlendIDs adds the "blends" edge to the Submission entity by IDs.
 func (_u *SubmissionUpdateOne) AddBlendIDs(ids ...string) *SubmissionUpdateOne {
 	_u.mutation.AddBlendIDs(ids...)
@@ -2842,6 +2959,12 @@ func (_u *SubmissionUpdateOne) AddComparisons(v ...*Comparison) *SubmissionUpdat
 // Mutation returns the SubmissionMutation object of the builder.
 func (_u *SubmissionUpdateOne) Mutation() *SubmissionMutation {
 	return _u.mutation
+}
+
+// ClearDeveloper clears the "developer" edge to the Developer entity.
+func (_u *SubmissionUpdateOne) ClearDeveloper() *SubmissionUpdateOne {
+	_u.mutation.ClearDeveloper()
+	return _u
 }
 
 // ClearBlends clears all "blends" edges to the Submission entity.
@@ -3408,11 +3531,43 @@ func (_u *SubmissionUpdateOne) sqlSave(ctx context.Context) (_node *Submission, 
 	if _u.mutation.FailedAtCleared() {
 		_spec.ClearField(submission.FieldFailedAt, field.TypeTime)
 	}
+	if value, ok := _u.mutation.IdempotencyKey(); ok {
+		_spec.SetField(submission.FieldIdempotencyKey, field.TypeString, value)
+	}
 	if _u.mutation.IdempotencyKeyCleared() {
 		_spec.ClearField(submission.FieldIdempotencyKey, field.TypeString)
 	}
 	if _u.mutation.IdempotencyHashCleared() {
 		_spec.ClearField(submission.FieldIdempotencyHash, field.TypeString)
+	}
+	if _u.mutation.DeveloperCleared() {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2O,
+			Inverse: false,
+			Table:   submission.DeveloperTable,
+			Columns: []string{submission.DeveloperColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(developer.FieldID, field.TypeString),
+			},
+		}
+		_spec.Edges.Clear = append(_spec.Edges.Clear, edge)
+	}
+	if nodes := _u.mutation.DeveloperIDs(); len(nodes) > 0 {
+		edge := &sqlgraph.EdgeSpec{
+			Rel:     sqlgraph.M2O,
+			Inverse: false,
+			Table:   submission.DeveloperTable,
+			Columns: []string{submission.DeveloperColumn},
+			Bidi:    false,
+			Target: &sqlgraph.EdgeTarget{
+				IDSpec: sqlgraph.NewFieldSpec(developer.FieldID, field.TypeString),
+			},
+		}
+		for _, k := range nodes {
+			edge.Target.Nodes = append(edge.Target.Nodes, k)
+		}
+		_spec.Edges.Add = append(_spec.Edges.Add, edge)
 	}
 	if _u.mutation.BlendsCleared() {
 		edge := &sqlgraph.EdgeSpec{

@@ -44,6 +44,8 @@ type Tx struct {
 	ComparisonReply *ComparisonReplyClient
 	// Contribution is the client for interacting with the Contribution builders.
 	Contribution *ContributionClient
+	// DailyUsage is the client for interacting with the DailyUsage builders.
+	DailyUsage *DailyUsageClient
 	// Deployment is the client for interacting with the Deployment builders.
 	Deployment *DeploymentClient
 	// Developer is the client for interacting with the Developer builders.
@@ -92,6 +94,10 @@ type Tx struct {
 	VoterCount *VoterCountClient
 	// Weakness is the client for interacting with the Weakness builders.
 	Weakness *WeaknessClient
+	// Webhook is the client for interacting with the Webhook builders.
+	Webhook *WebhookClient
+	// WebhookDelivery is the client for interacting with the WebhookDelivery builders.
+	WebhookDelivery *WebhookDeliveryClient
 
 	// lazily loaded.
 	client     *Client
@@ -238,6 +244,7 @@ func (tx *Tx) init() {
 	tx.ComparisonPrompt = NewComparisonPromptClient(tx.config)
 	tx.ComparisonReply = NewComparisonReplyClient(tx.config)
 	tx.Contribution = NewContributionClient(tx.config)
+	tx.DailyUsage = NewDailyUsageClient(tx.config)
 	tx.Deployment = NewDeploymentClient(tx.config)
 	tx.Developer = NewDeveloperClient(tx.config)
 	tx.ExperimentArm = NewExperimentArmClient(tx.config)
@@ -262,6 +269,8 @@ func (tx *Tx) init() {
 	tx.Voter = NewVoterClient(tx.config)
 	tx.VoterCount = NewVoterCountClient(tx.config)
 	tx.Weakness = NewWeaknessClient(tx.config)
+	tx.Webhook = NewWebhookClient(tx.config)
+	tx.WebhookDelivery = NewWebhookDeliveryClient(tx.config)
 }
 
 // txDriver wraps the given dialect.Tx with a nop dialect.Driver implementation.

@@ -26,6 +26,7 @@ type DeveloperResolver interface {
 type ViewerResolver interface {
 	Developer(ctx context.Context, obj *viewer.Viewer) (*ent.Developer, error)
 	Voter(ctx context.Context, obj *viewer.Viewer) (*string, error)
+	Teammates(ctx context.Context, obj *viewer.Viewer) ([]*ent.Developer, error)
 }
 
 // endregion ************************** generated!.gotpl **************************
@@ -407,6 +408,78 @@ func (ec *executionContext) fieldContext_Developer_role(_ context.Context, field
 	return graphql.NewScalarFieldContext("Developer", field, false, false, "Role")
 }
 
+func (ec *executionContext) _Developer_team(ctx context.Context, field graphql.CollectedField, obj *ent.Developer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Developer_team(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Team, nil
+		},
+		func(ctx context.Context, next graphql.Resolver) graphql.Resolver {
+			directive0 := next
+
+			directive1 := func(ctx context.Context) (any, error) {
+				if ec.Directives.Owner == nil {
+					var zeroVal *string
+					return zeroVal, errors.New("directive owner is not implemented")
+				}
+				return ec.Directives.Owner(ctx, obj, directive0)
+			}
+
+			next = directive1
+			return next
+		},
+		func(ctx context.Context, selections ast.SelectionSet, v *string) graphql.Marshaler {
+			return ec.marshalOString2ᚖstring(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Developer_team(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Developer", field, false, false, "String")
+}
+
+func (ec *executionContext) _Developer_disabledAt(ctx context.Context, field graphql.CollectedField, obj *ent.Developer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Developer_disabledAt(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DisabledAt, nil
+		},
+		func(ctx context.Context, next graphql.Resolver) graphql.Resolver {
+			directive0 := next
+
+			directive1 := func(ctx context.Context) (any, error) {
+				if ec.Directives.Owner == nil {
+					var zeroVal *time.Time
+					return zeroVal, errors.New("directive owner is not implemented")
+				}
+				return ec.Directives.Owner(ctx, obj, directive0)
+			}
+
+			next = directive1
+			return next
+		},
+		func(ctx context.Context, selections ast.SelectionSet, v *time.Time) graphql.Marshaler {
+			return ec.marshalOTime2ᚖtimeᚐTime(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_Developer_disabledAt(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("Developer", field, false, false, "Time")
+}
+
 func (ec *executionContext) _Developer_keys(ctx context.Context, field graphql.CollectedField, obj *ent.Developer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -681,6 +754,125 @@ func (ec *executionContext) fieldContext_DeveloperEdge_cursor(_ context.Context,
 	return graphql.NewScalarFieldContext("DeveloperEdge", field, false, false, "Cursor")
 }
 
+func (ec *executionContext) _DeveloperPayload_developer(ctx context.Context, field graphql.CollectedField, obj *DeveloperPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeveloperPayload_developer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Developer, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ent.Developer) graphql.Marshaler {
+			return ec.marshalODeveloper2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐDeveloper(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_DeveloperPayload_developer(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeveloperPayload",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Developer(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _DeveloperPayload_userErrors(ctx context.Context, field graphql.CollectedField, obj *DeveloperPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_DeveloperPayload_userErrors(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UserErrors, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*UserError) graphql.Marshaler {
+			return ec.marshalNUserError2ᚕᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐUserErrorᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_DeveloperPayload_userErrors(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "DeveloperPayload",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UserError(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SubmissionsTransferPayload_numSubmissions(ctx context.Context, field graphql.CollectedField, obj *SubmissionsTransferPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionsTransferPayload_numSubmissions(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.NumSubmissions, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *int) graphql.Marshaler {
+			return ec.marshalOInt2ᚖint(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionsTransferPayload_numSubmissions(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionsTransferPayload", field, false, false, "Int")
+}
+
+func (ec *executionContext) _SubmissionsTransferPayload_userErrors(ctx context.Context, field graphql.CollectedField, obj *SubmissionsTransferPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionsTransferPayload_userErrors(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.UserErrors, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*UserError) graphql.Marshaler {
+			return ec.marshalNUserError2ᚕᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐUserErrorᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionsTransferPayload_userErrors(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SubmissionsTransferPayload",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_UserError(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Viewer_uid(ctx context.Context, field graphql.CollectedField, obj *viewer.Viewer) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -780,6 +972,38 @@ func (ec *executionContext) _Viewer_voter(ctx context.Context, field graphql.Col
 }
 func (ec *executionContext) fieldContext_Viewer_voter(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("Viewer", field, true, true, "String")
+}
+
+func (ec *executionContext) _Viewer_teammates(ctx context.Context, field graphql.CollectedField, obj *viewer.Viewer) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Viewer_teammates(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.Viewer().Teammates(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []*ent.Developer) graphql.Marshaler {
+			return ec.marshalNDeveloper2ᚕᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐDeveloperᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Viewer_teammates(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Viewer",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Developer(ctx, field)
+		},
+	}
+	return fc, nil
 }
 
 // endregion **************************** field.gotpl *****************************
@@ -899,7 +1123,7 @@ func (ec *executionContext) unmarshalInputDeveloperCreateInput(ctx context.Conte
 		asMap["isInternal"] = false
 	}
 
-	fieldsInOrder := [...]string{"uid", "role", "isInternal"}
+	fieldsInOrder := [...]string{"uid", "role", "isInternal", "team"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -927,6 +1151,13 @@ func (ec *executionContext) unmarshalInputDeveloperCreateInput(ctx context.Conte
 				return it, err
 			}
 			it.IsInternal = data
+		case "team":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("team"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Team = data
 		}
 	}
 	return it, nil
@@ -941,6 +1172,195 @@ func (ec *executionContext) unmarshalInputDeveloperCreateInput(ctx context.Conte
 func UnmarshalDeveloperCreateInput(ctx context.Context, raw any) (auth.NewDeveloper, error) {
 	var out auth.NewDeveloper
 	err := graphql.UnmarshalNamedInputFromContext(ctx, "DeveloperCreateInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputDeveloperInput(ctx context.Context, obj any) (DeveloperInput, error) {
+	var it DeveloperInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"developer"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "developer":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("developer"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Developer = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalDeveloperInput unmarshals raw into the DeveloperInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalDeveloperInput(ctx context.Context, raw any) (DeveloperInput, error) {
+	var out DeveloperInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "DeveloperInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputDeveloperSetRoleInput(ctx context.Context, obj any) (DeveloperSetRoleInput, error) {
+	var it DeveloperSetRoleInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"developer", "role"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "developer":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("developer"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Developer = data
+		case "role":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("role"))
+			data, err := ec.unmarshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐRole(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Role = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalDeveloperSetRoleInput unmarshals raw into the DeveloperSetRoleInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalDeveloperSetRoleInput(ctx context.Context, raw any) (DeveloperSetRoleInput, error) {
+	var out DeveloperSetRoleInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "DeveloperSetRoleInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputDeveloperSetTeamInput(ctx context.Context, obj any) (DeveloperSetTeamInput, error) {
+	var it DeveloperSetTeamInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"developer", "team"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "developer":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("developer"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Developer = data
+		case "team":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("team"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.Team = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalDeveloperSetTeamInput unmarshals raw into the DeveloperSetTeamInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalDeveloperSetTeamInput(ctx context.Context, raw any) (DeveloperSetTeamInput, error) {
+	var out DeveloperSetTeamInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "DeveloperSetTeamInput", raw, &out)
+	return out, err
+}
+
+func (ec *executionContext) unmarshalInputSubmissionsTransferInput(ctx context.Context, obj any) (SubmissionsTransferInput, error) {
+	var it SubmissionsTransferInput
+	if obj == nil {
+		return it, nil
+	}
+
+	asMap := map[string]any{}
+	for k, v := range obj.(map[string]any) {
+		asMap[k] = v
+	}
+
+	fieldsInOrder := [...]string{"from", "to"}
+	for _, k := range fieldsInOrder {
+		v, ok := asMap[k]
+		if !ok {
+			continue
+		}
+		switch k {
+		case "from":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("from"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.From = data
+		case "to":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("to"))
+			data, err := ec.unmarshalNString2string(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.To = data
+		}
+	}
+	return it, nil
+}
+
+// UnmarshalSubmissionsTransferInput unmarshals raw into the SubmissionsTransferInput input type, using the
+// unmarshaler bound to ctx's request. Call it from a resolver to decode an input
+// object that was not passed as a field argument.
+//
+// ctx must come from a gqlgen request; outside one there is no unmarshaler to use
+// and the returned error says so.
+func UnmarshalSubmissionsTransferInput(ctx context.Context, raw any) (SubmissionsTransferInput, error) {
+	var out SubmissionsTransferInput
+	err := graphql.UnmarshalNamedInputFromContext(ctx, "SubmissionsTransferInput", raw, &out)
 	return out, err
 }
 
@@ -1117,6 +1537,16 @@ func (ec *executionContext) _Developer(ctx context.Context, sel ast.SelectionSet
 			if out.Values[i] == graphql.RequiredNull {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "team":
+			out.Values[i] = ec._Developer_team(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
+		case "disabledAt":
+			out.Values[i] = ec._Developer_disabledAt(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				atomic.AddUint32(&out.Invalids, 1)
+			}
 		case "keys":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, false,
@@ -1264,6 +1694,82 @@ func (ec *executionContext) _DeveloperEdge(ctx context.Context, sel ast.Selectio
 	return out
 }
 
+var developerPayloadImplementors = []string{"DeveloperPayload"}
+
+func (ec *executionContext) _DeveloperPayload(ctx context.Context, sel ast.SelectionSet, obj *DeveloperPayload) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, developerPayloadImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("DeveloperPayload")
+		case "developer":
+			out.Values[i] = ec._DeveloperPayload_developer(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "userErrors":
+			out.Values[i] = ec._DeveloperPayload_userErrors(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
+var submissionsTransferPayloadImplementors = []string{"SubmissionsTransferPayload"}
+
+func (ec *executionContext) _SubmissionsTransferPayload(ctx context.Context, sel ast.SelectionSet, obj *SubmissionsTransferPayload) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, submissionsTransferPayloadImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("SubmissionsTransferPayload")
+		case "numSubmissions":
+			out.Values[i] = ec._SubmissionsTransferPayload_numSubmissions(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "userErrors":
+			out.Values[i] = ec._SubmissionsTransferPayload_userErrors(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var viewerImplementors = []string{"Viewer"}
 
 func (ec *executionContext) _Viewer(ctx context.Context, sel ast.SelectionSet, obj *viewer.Viewer) graphql.Marshaler {
@@ -1296,6 +1802,12 @@ func (ec *executionContext) _Viewer(ctx context.Context, sel ast.SelectionSet, o
 				true, false,
 				func(ctx context.Context) graphql.Marshaler {
 					return ec._Viewer_voter(ctx, field, obj)
+				})
+		case "teammates":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._Viewer_teammates(ctx, field, obj)
 				})
 		default:
 			panic("unknown field " + strconv.Quote(field.Name))
@@ -1352,6 +1864,22 @@ func (ec *executionContext) marshalNApiKeyRevokePayload2ᚖgithubᚗcomᚋseed�
 	return ec._ApiKeyRevokePayload(ctx, sel, v)
 }
 
+func (ec *executionContext) marshalNDeveloper2ᚕᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐDeveloperᚄ(ctx context.Context, sel ast.SelectionSet, v []*ent.Developer) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNDeveloper2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐDeveloper(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalNDeveloper2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐDeveloper(ctx context.Context, sel ast.SelectionSet, v *ent.Developer) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "Developer!")
@@ -1405,6 +1933,29 @@ func (ec *executionContext) marshalNDeveloperEdge2ᚖgithubᚗcomᚋseedᚑ65dc2
 	return ec._DeveloperEdge(ctx, sel, v)
 }
 
+func (ec *executionContext) unmarshalNDeveloperInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐDeveloperInput(ctx context.Context, v any) (DeveloperInput, error) {
+	res, err := ec.unmarshalInputDeveloperInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNDeveloperPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐDeveloperPayload(ctx context.Context, sel ast.SelectionSet, v *DeveloperPayload) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "DeveloperPayload!")
+		return graphql.Null
+	}
+	return ec._DeveloperPayload(ctx, sel, v)
+}
+
+func (ec *executionContext) unmarshalNDeveloperSetRoleInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐDeveloperSetRoleInput(ctx context.Context, v any) (DeveloperSetRoleInput, error) {
+	res, err := ec.unmarshalInputDeveloperSetRoleInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalNDeveloperSetTeamInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐDeveloperSetTeamInput(ctx context.Context, v any) (DeveloperSetTeamInput, error) {
+	res, err := ec.unmarshalInputDeveloperSetTeamInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
 func (ec *executionContext) unmarshalNRole2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋviewerᚐRole(ctx context.Context, v any) (viewer.Role, error) {
 	tmp, err := graphql.UnmarshalString(v)
 	res := viewer.Role(tmp)
@@ -1418,6 +1969,19 @@ func (ec *executionContext) marshalNRole2githubᚗcomᚋtiltyardᚋtiltya
 		graphql.AddInvalidNullFromMarshaler(ctx, "Role!")
 	}
 	return res
+}
+
+func (ec *executionContext) unmarshalNSubmissionsTransferInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐSubmissionsTransferInput(ctx context.Context, v any) (SubmissionsTransferInput, error) {
+	res, err := ec.unmarshalInputSubmissionsTransferInput(ctx, v)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNSubmissionsTransferPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐSubmissionsTransferPayload(ctx context.Context, sel ast.SelectionSet, v *SubmissionsTransferPayload) graphql.Marshaler {
+	if v == nil {
+		graphql.AddInvalidNullError(ctx, "SubmissionsTransferPayload!")
+		return graphql.Null
+	}
+	return ec._SubmissionsTransferPayload(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalOApiKey2ᚕᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐAPIKeyᚄ(ctx context.Context, sel ast.SelectionSet, v []*ent.APIKey) graphql.Marshaler {

@@ -19,6 +19,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/internal/usage"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 // An A/B test to cancel.
@@ -243,6 +245,36 @@ type DeveloperCreatePayload struct {
 	UserErrors []*UserError `json:"userErrors"`
 }
 
+// An account.
+type DeveloperInput struct {
+	// Its uid.
+	Developer string `json:"developer"`
+}
+
+// The result of a change to an account.
+type DeveloperPayload struct {
+	// The account.
+	Developer *ent.Developer `json:"developer,omitempty"`
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// An account with its new role.
+type DeveloperSetRoleInput struct {
+	// Its uid.
+	Developer string `json:"developer"`
+	// What its keys may do.
+	Role viewer.Role `json:"role"`
+}
+
+// An account with its new team.
+type DeveloperSetTeamInput struct {
+	// Its uid.
+	Developer string `json:"developer"`
+	// 1 to 64 small letters, digits, dots and hyphens. A new name makes a new team. Null takes the account out of its team.
+	Team *string `json:"team,omitempty"`
+}
+
 // Changes to an endpoint. What is left out stays as it is.
 type EndpointUpdateInput struct {
 	// The endpoint's slug.
@@ -393,6 +425,8 @@ type Server struct {
 	Version string `json:"version"`
 	// Whether `visitorTokenCreate` gives tokens.
 	VisitorsMayVote bool `json:"visitorsMayVote"`
+	// Whether the leaderboard and the submissions are kept from visitors and callers without a key.
+	BoardIsClosed bool `json:"boardIsClosed"`
 	// What it takes from a client.
 	Limits *Limits `json:"limits"`
 }
@@ -449,6 +483,22 @@ type SubmissionTeardownInput struct {
 	Submission string `json:"submission"`
 }
 
+// Two accounts, of which one takes over the other's submissions.
+type SubmissionsTransferInput struct {
+	// The uid of their present owner.
+	From string `json:"from"`
+	// The uid of their new owner: a developer or an admin who is not disabled.
+	To string `json:"to"`
+}
+
+// The result of `submissionsTransfer`.
+type SubmissionsTransferPayload struct {
+	// How many have changed hands.
+	NumSubmissions *int `json:"numSubmissions,omitempty"`
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
 // The result of `uploadCreate`.
 type UploadCreatePayload struct {
 	// The upload.
@@ -471,6 +521,26 @@ type UploadDeleteInput struct {
 type UploadDeletePayload struct {
 	// Why nothing was deleted.
 	UserErrors []*UserError `json:"userErrors"`
+}
+
+// A page of a breakdown of usage.
+type UsageConnection struct {
+	// The items, each with its cursor.
+	Edges []*UsageEdge `json:"edges"`
+	// Where the page lies.
+	PageInfo *entgql.PageInfo[string] `json:"pageInfo"`
+	// The length of the whole list.
+	TotalCount int `json:"totalCount"`
+	// The sum of the whole list.
+	Total *usage.Amount `json:"total"`
+}
+
+// An item of a page of usage.
+type UsageEdge struct {
+	// The item.
+	Node *usage.Row `json:"node"`
+	// Its place in the list.
+	Cursor entgql.Cursor[string] `json:"cursor"`
 }
 
 // A page of voters.
@@ -543,6 +613,42 @@ type VoterVoidPayload struct {
 	Battles *int `json:"battles,omitempty"`
 	// What went wrong.
 	UserErrors []*UserError `json:"userErrors"`
+}
+
+// The result of `webhookDelete`.
+type WebhookDeletePayload struct {
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// The result of `webhookPing` or `webhookRedeliver`.
+type WebhookDeliveryPayload struct {
+	// The delivery. Its attempt follows in the background.
+	Delivery *ent.WebhookDelivery `json:"delivery,omitempty"`
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// A webhook.
+type WebhookInput struct {
+	// Its id.
+	Webhook string `json:"webhook"`
+}
+
+// The result of `webhookCreate` or `webhookUpdate`.
+type WebhookPayload struct {
+	// The webhook.
+	Webhook *ent.Webhook `json:"webhook,omitempty"`
+	// Its secret, if that is new. It is never shown again.
+	Secret *string `json:"secret,omitempty"`
+	// All that is wrong. If there is anything, nothing was written.
+	UserErrors []*UserError `json:"userErrors"`
+}
+
+// A delivery to attempt.
+type WebhookRedeliverInput struct {
+	// Its id.
+	Delivery string `json:"delivery"`
 }
 
 // The measurements that can be asked for.

@@ -13,6 +13,7 @@ import (
 	"github.com/99designs/gqlgen/graphql"
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/abtest"
+	"github.com/tiltyard/tiltyard/ent/webhookdelivery"
 	"github.com/tiltyard/tiltyard/internal/arena"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
 	"github.com/tiltyard/tiltyard/internal/arena/compare"
@@ -23,7 +24,10 @@ import (
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/fleet/upload"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/internal/usage"
+	"github.com/tiltyard/tiltyard/internal/webhook"
 	gqlparser "github.com/vektah/gqlparser/v2"
 	"github.com/vektah/gqlparser/v2/ast"
 )
@@ -343,10 +347,12 @@ type ComplexityRoot struct {
 
 	Developer struct {
 		CreatedAt  func(childComplexity int) int
+		DisabledAt func(childComplexity int) int
 		ID         func(childComplexity int) int
 		IsInternal func(childComplexity int) int
 		Keys       func(childComplexity int) int
 		Role       func(childComplexity int) int
+		Team       func(childComplexity int) int
 		UID        func(childComplexity int) int
 	}
 
@@ -365,6 +371,11 @@ type ComplexityRoot struct {
 	DeveloperEdge struct {
 		Cursor func(childComplexity int) int
 		Node   func(childComplexity int) int
+	}
+
+	DeveloperPayload struct {
+		Developer  func(childComplexity int) int
+		UserErrors func(childComplexity int) int
 	}
 
 	Device struct {
@@ -642,6 +653,10 @@ type ComplexityRoot struct {
 		ComparisonVote          func(childComplexity int, input ComparisonVoteInput) int
 		DeploymentScale         func(childComplexity int, input DeploymentScaleInput) int
 		DeveloperCreate         func(childComplexity int, input auth.NewDeveloper) int
+		DeveloperDisable        func(childComplexity int, input DeveloperInput) int
+		DeveloperEnable         func(childComplexity int, input DeveloperInput) int
+		DeveloperSetRole        func(childComplexity int, input DeveloperSetRoleInput) int
+		DeveloperSetTeam        func(childComplexity int, input DeveloperSetTeamInput) int
 		EndpointCreate          func(childComplexity int, input submission.EndpointInput) int
 		EndpointUpdate          func(childComplexity int, input EndpointUpdateInput) int
 		ExperimentCancel        func(childComplexity int, input ExperimentCancelInput) int
@@ -662,6 +677,7 @@ type ComplexityRoot struct {
 		SubmissionResubmit      func(childComplexity int, input submission.ResubmitInput) int
 		SubmissionResubmitCheck func(childComplexity int, input submission.ResubmitInput, conversation *prompt.Conversation) int
 		SubmissionTeardown      func(childComplexity int, input SubmissionTeardownInput) int
+		SubmissionsTransfer     func(childComplexity int, input SubmissionsTransferInput) int
 		UploadCreate            func(childComplexity int, input upload.Input) int
 		UploadDelete            func(childComplexity int, input UploadDeleteInput) int
 		VisitorTokenCreate      func(childComplexity int) int
@@ -669,6 +685,11 @@ type ComplexityRoot struct {
 		VoterRestore            func(childComplexity int, input VoterVoidInput) int
 		VoterTokenCreate        func(childComplexity int, input VoterTokenCreateInput) int
 		VoterVoid               func(childComplexity int, input VoterVoidInput) int
+		WebhookCreate           func(childComplexity int, input webhook.Input) int
+		WebhookDelete           func(childComplexity int, input WebhookInput) int
+		WebhookPing             func(childComplexity int, input WebhookInput) int
+		WebhookRedeliver        func(childComplexity int, input WebhookRedeliverInput) int
+		WebhookUpdate           func(childComplexity int, input webhook.Changes) int
 	}
 
 	PageInfo struct {
@@ -691,6 +712,7 @@ type ComplexityRoot struct {
 	PipelineRun struct {
 		Children   func(childComplexity int) int
 		CreatedAt  func(childComplexity int) int
+		Developer  func(childComplexity int) int
 		Events     func(childComplexity int, first int, after *string) int
 		FinishedAt func(childComplexity int) int
 		ID         func(childComplexity int) int
@@ -737,39 +759,42 @@ type ComplexityRoot struct {
 	}
 
 	Query struct {
-		AbTest          func(childComplexity int, id string) int
-		AbTests         func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) int
-		AliasHistory    func(childComplexity int, name string, first *int, before *int) int
-		Aliases         func(childComplexity int) int
-		Arena           func(childComplexity int) int
-		Battle          func(childComplexity int, id string) int
-		BattleImports   func(childComplexity int) int
-		Battles         func(childComplexity int, first *int, after *entgql.Cursor[string], submission *string, where *arena.BattleFilter, opened bool) int
-		Comparison      func(childComplexity int, id string) int
-		Comparisons     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
-		Deployments     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
-		Developer       func(childComplexity int, uid string) int
-		Developers      func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
-		Devices         func(childComplexity int) int
-		Experiment      func(childComplexity int, id string) int
-		Experiments     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) int
-		FormatterPreset func(childComplexity int, preset prompt.Preset) int
-		HeadToHead      func(childComplexity int, a string, b string, independent bool) int
-		Leaderboard     func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) int
-		Node            func(childComplexity int, id string) int
-		OpenBattles     func(childComplexity int, voter *string) int
-		RecordedReplies func(childComplexity int, first *int, after *entgql.Cursor[string], submission *string, voter *string) int
-		RecordedReply   func(childComplexity int, id string) int
-		Reward          func(childComplexity int, slug string) int
-		Rewards         func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], name *string) int
-		Run             func(childComplexity int, id string) int
-		Runs            func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], where *ent.PipelineRunWhereInput) int
-		Server          func(childComplexity int) int
-		Submission      func(childComplexity int, slug string) int
-		Submissions     func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], developer *string, where *ent.SubmissionWhereInput, orderBy *ent.SubmissionOrder) int
-		Uploads         func(childComplexity int, first *int, after *entgql.Cursor[string]) int
-		Viewer          func(childComplexity int) int
-		Voters          func(childComplexity int, first *int, after *entgql.Cursor[string], where *voters.Filter, orderBy voters.Order) int
+		AbTest            func(childComplexity int, id string) int
+		AbTests           func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) int
+		AliasHistory      func(childComplexity int, name string, first *int, before *int) int
+		Aliases           func(childComplexity int) int
+		Arena             func(childComplexity int) int
+		Battle            func(childComplexity int, id string) int
+		BattleImports     func(childComplexity int) int
+		Battles           func(childComplexity int, first *int, after *entgql.Cursor[string], submission *string, where *arena.BattleFilter, opened bool) int
+		Comparison        func(childComplexity int, id string) int
+		Comparisons       func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
+		Deployments       func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
+		Developer         func(childComplexity int, uid string) int
+		Developers        func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string]) int
+		Devices           func(childComplexity int) int
+		Experiment        func(childComplexity int, id string) int
+		Experiments       func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], statusIn []abtest.Status) int
+		FormatterPreset   func(childComplexity int, preset prompt.Preset) int
+		HeadToHead        func(childComplexity int, a string, b string, independent bool) int
+		Leaderboard       func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) int
+		Node              func(childComplexity int, id string) int
+		OpenBattles       func(childComplexity int, voter *string) int
+		RecordedReplies   func(childComplexity int, first *int, after *entgql.Cursor[string], submission *string, voter *string) int
+		RecordedReply     func(childComplexity int, id string) int
+		Reward            func(childComplexity int, slug string) int
+		Rewards           func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], name *string) int
+		Run               func(childComplexity int, id string) int
+		Runs              func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], where *ent.PipelineRunWhereInput) int
+		Server            func(childComplexity int) int
+		Submission        func(childComplexity int, slug string) int
+		Submissions       func(childComplexity int, first *int, after *entgql.Cursor[string], last *int, before *entgql.Cursor[string], developer *string, where *ent.SubmissionWhereInput, orderBy *ent.SubmissionOrder) int
+		Uploads           func(childComplexity int, first *int, after *entgql.Cursor[string]) int
+		Usage             func(childComplexity int, by []usage.Dimension, where *usage.Filter, first *int, after *entgql.Cursor[string]) int
+		Viewer            func(childComplexity int) int
+		Voters            func(childComplexity int, first *int, after *entgql.Cursor[string], where *voters.Filter, orderBy voters.Order) int
+		WebhookDeliveries func(childComplexity int, first *int, after *entgql.Cursor[string], webhook *string, status *webhookdelivery.Status) int
+		Webhooks          func(childComplexity int) int
 	}
 
 	Rating struct {
@@ -897,6 +922,7 @@ type ComplexityRoot struct {
 	}
 
 	Server struct {
+		BoardIsClosed   func(childComplexity int) int
 		Limits          func(childComplexity int) int
 		Version         func(childComplexity int) int
 		VisitorsMayVote func(childComplexity int) int
@@ -1065,12 +1091,17 @@ type ComplexityRoot struct {
 		Warnings           func(childComplexity int) int
 	}
 
+	SubmissionsTransferPayload struct {
+		NumSubmissions func(childComplexity int) int
+		UserErrors     func(childComplexity int) int
+	}
+
 	Subscription struct {
 		ChatStream       func(childComplexity int, input ChatInput) int
 		Experiment       func(childComplexity int, id string) int
 		Leaderboard      func(childComplexity int, first *int, after *entgql.Cursor[string], where *board.Filter, orderBy *LeaderboardOrder, adjusted bool, bestPerModelGroup bool, independent bool, tag *string) int
 		RunEvents        func(childComplexity int, run string, after *string) int
-		RunUpdates       func(childComplexity int) int
+		RunUpdates       func(childComplexity int, of run.Scope) int
 		SubmissionStatus func(childComplexity int, slug string) int
 	}
 
@@ -1122,6 +1153,35 @@ type ComplexityRoot struct {
 		Name  func(childComplexity int) int
 	}
 
+	Usage struct {
+		Day           func(childComplexity int) int
+		Developer     func(childComplexity int) int
+		EngineSeconds func(childComplexity int) int
+		InputTokens   func(childComplexity int) int
+		OutputTokens  func(childComplexity int) int
+		Replies       func(childComplexity int) int
+		Submission    func(childComplexity int) int
+	}
+
+	UsageConnection struct {
+		Edges      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		Total      func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	UsageEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
+	UsageTotal struct {
+		EngineSeconds func(childComplexity int) int
+		InputTokens   func(childComplexity int) int
+		OutputTokens  func(childComplexity int) int
+		Replies       func(childComplexity int) int
+	}
+
 	UserError struct {
 		Code              func(childComplexity int) int
 		Field             func(childComplexity int) int
@@ -1132,6 +1192,7 @@ type ComplexityRoot struct {
 	Viewer struct {
 		Developer func(childComplexity int) int
 		Role      func(childComplexity int) int
+		Teammates func(childComplexity int) int
 		UID       func(childComplexity int) int
 		Voter     func(childComplexity int) int
 	}
@@ -1177,6 +1238,54 @@ type ComplexityRoot struct {
 	VoterVoidPayload struct {
 		Battles    func(childComplexity int) int
 		UserErrors func(childComplexity int) int
+	}
+
+	Webhook struct {
+		CreatedAt func(childComplexity int) int
+		Enabled   func(childComplexity int) int
+		Events    func(childComplexity int) int
+		ID        func(childComplexity int) int
+		URL       func(childComplexity int) int
+	}
+
+	WebhookDeletePayload struct {
+		UserErrors func(childComplexity int) int
+	}
+
+	WebhookDelivery struct {
+		Attempts       func(childComplexity int) int
+		CreatedAt      func(childComplexity int) int
+		Event          func(childComplexity int) int
+		Failure        func(childComplexity int) int
+		ID             func(childComplexity int) int
+		LastAttemptAt  func(childComplexity int) int
+		NextAttemptAt  func(childComplexity int) int
+		Payload        func(childComplexity int) int
+		ResponseStatus func(childComplexity int) int
+		Status         func(childComplexity int) int
+		Webhook        func(childComplexity int) int
+	}
+
+	WebhookDeliveryConnection struct {
+		Edges      func(childComplexity int) int
+		PageInfo   func(childComplexity int) int
+		TotalCount func(childComplexity int) int
+	}
+
+	WebhookDeliveryEdge struct {
+		Cursor func(childComplexity int) int
+		Node   func(childComplexity int) int
+	}
+
+	WebhookDeliveryPayload struct {
+		Delivery   func(childComplexity int) int
+		UserErrors func(childComplexity int) int
+	}
+
+	WebhookPayload struct {
+		Secret     func(childComplexity int) int
+		UserErrors func(childComplexity int) int
+		Webhook    func(childComplexity int) int
 	}
 }
 
@@ -2232,6 +2341,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Developer.CreatedAt(childComplexity), true
+	case "Developer.disabledAt":
+		if e.ComplexityRoot.Developer.DisabledAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Developer.DisabledAt(childComplexity), true
 	case "Developer.id":
 		if e.ComplexityRoot.Developer.ID == nil {
 			break
@@ -2256,6 +2371,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Developer.Role(childComplexity), true
+	case "Developer.team":
+		if e.ComplexityRoot.Developer.Team == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Developer.Team(childComplexity), true
 	case "Developer.uid":
 		if e.ComplexityRoot.Developer.UID == nil {
 			break
@@ -2313,6 +2434,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.DeveloperEdge.Node(childComplexity), true
+
+	case "DeveloperPayload.developer":
+		if e.ComplexityRoot.DeveloperPayload.Developer == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeveloperPayload.Developer(childComplexity), true
+	case "DeveloperPayload.userErrors":
+		if e.ComplexityRoot.DeveloperPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.DeveloperPayload.UserErrors(childComplexity), true
 
 	case "Device.availableBytes":
 		if e.ComplexityRoot.Device.Available == nil {
@@ -3589,6 +3723,50 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.DeveloperCreate(childComplexity, args["input"].(auth.NewDeveloper)), true
+	case "Mutation.developerDisable":
+		if e.ComplexityRoot.Mutation.DeveloperDisable == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_developerDisable_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.DeveloperDisable(childComplexity, args["input"].(DeveloperInput)), true
+	case "Mutation.developerEnable":
+		if e.ComplexityRoot.Mutation.DeveloperEnable == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_developerEnable_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.DeveloperEnable(childComplexity, args["input"].(DeveloperInput)), true
+	case "Mutation.developerSetRole":
+		if e.ComplexityRoot.Mutation.DeveloperSetRole == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_developerSetRole_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.DeveloperSetRole(childComplexity, args["input"].(DeveloperSetRoleInput)), true
+	case "Mutation.developerSetTeam":
+		if e.ComplexityRoot.Mutation.DeveloperSetTeam == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_developerSetTeam_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.DeveloperSetTeam(childComplexity, args["input"].(DeveloperSetTeamInput)), true
 	case "Mutation.endpointCreate":
 		if e.ComplexityRoot.Mutation.EndpointCreate == nil {
 			break
@@ -3809,6 +3987,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.SubmissionTeardown(childComplexity, args["input"].(SubmissionTeardownInput)), true
+	case "Mutation.submissionsTransfer":
+		if e.ComplexityRoot.Mutation.SubmissionsTransfer == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_submissionsTransfer_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.SubmissionsTransfer(childComplexity, args["input"].(SubmissionsTransferInput)), true
 	case "Mutation.uploadCreate":
 		if e.ComplexityRoot.Mutation.UploadCreate == nil {
 			break
@@ -3881,6 +4070,61 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.VoterVoid(childComplexity, args["input"].(VoterVoidInput)), true
+	case "Mutation.webhookCreate":
+		if e.ComplexityRoot.Mutation.WebhookCreate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_webhookCreate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.WebhookCreate(childComplexity, args["input"].(webhook.Input)), true
+	case "Mutation.webhookDelete":
+		if e.ComplexityRoot.Mutation.WebhookDelete == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_webhookDelete_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.WebhookDelete(childComplexity, args["input"].(WebhookInput)), true
+	case "Mutation.webhookPing":
+		if e.ComplexityRoot.Mutation.WebhookPing == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_webhookPing_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.WebhookPing(childComplexity, args["input"].(WebhookInput)), true
+	case "Mutation.webhookRedeliver":
+		if e.ComplexityRoot.Mutation.WebhookRedeliver == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_webhookRedeliver_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.WebhookRedeliver(childComplexity, args["input"].(WebhookRedeliverInput)), true
+	case "Mutation.webhookUpdate":
+		if e.ComplexityRoot.Mutation.WebhookUpdate == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_webhookUpdate_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.WebhookUpdate(childComplexity, args["input"].(webhook.Changes)), true
 
 	case "PageInfo.endCursor":
 		if e.ComplexityRoot.PageInfo.EndCursor == nil {
@@ -3945,6 +4189,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.PipelineRun.CreatedAt(childComplexity), true
+	case "PipelineRun.developer":
+		if e.ComplexityRoot.PipelineRun.Developer == nil {
+			break
+		}
+
+		return e.ComplexityRoot.PipelineRun.Developer(childComplexity), true
 	case "PipelineRun.events":
 		if e.ComplexityRoot.PipelineRun.Events == nil {
 			break
@@ -4441,6 +4691,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Uploads(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string])), true
+	case "Query.usage":
+		if e.ComplexityRoot.Query.Usage == nil {
+			break
+		}
+
+		args, err := ec.field_Query_usage_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.Usage(childComplexity, args["by"].([]usage.Dimension), args["where"].(*usage.Filter), args["first"].(*int), args["after"].(*entgql.Cursor[string])), true
 	case "Query.viewer":
 		if e.ComplexityRoot.Query.Viewer == nil {
 			break
@@ -4458,6 +4719,23 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Query.Voters(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["where"].(*voters.Filter), args["orderBy"].(voters.Order)), true
+	case "Query.webhookDeliveries":
+		if e.ComplexityRoot.Query.WebhookDeliveries == nil {
+			break
+		}
+
+		args, err := ec.field_Query_webhookDeliveries_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Query.WebhookDeliveries(childComplexity, args["first"].(*int), args["after"].(*entgql.Cursor[string]), args["webhook"].(*string), args["status"].(*webhookdelivery.Status)), true
+	case "Query.webhooks":
+		if e.ComplexityRoot.Query.Webhooks == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Query.Webhooks(childComplexity), true
 
 	case "Rating.high":
 		if e.ComplexityRoot.Rating.High == nil {
@@ -4948,6 +5226,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Segment.Voters(childComplexity), true
 
+	case "Server.boardIsClosed":
+		if e.ComplexityRoot.Server.BoardIsClosed == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Server.BoardIsClosed(childComplexity), true
 	case "Server.limits":
 		if e.ComplexityRoot.Server.Limits == nil {
 			break
@@ -5761,6 +6045,19 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.SubmissionReport.Warnings(childComplexity), true
 
+	case "SubmissionsTransferPayload.numSubmissions":
+		if e.ComplexityRoot.SubmissionsTransferPayload.NumSubmissions == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionsTransferPayload.NumSubmissions(childComplexity), true
+	case "SubmissionsTransferPayload.userErrors":
+		if e.ComplexityRoot.SubmissionsTransferPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionsTransferPayload.UserErrors(childComplexity), true
+
 	case "Subscription.chatStream":
 		if e.ComplexityRoot.Subscription.ChatStream == nil {
 			break
@@ -5810,7 +6107,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 			break
 		}
 
-		return e.ComplexityRoot.Subscription.RunUpdates(childComplexity), true
+		args, err := ec.field_Subscription_runUpdates_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Subscription.RunUpdates(childComplexity, args["of"].(run.Scope)), true
 	case "Subscription.submissionStatus":
 		if e.ComplexityRoot.Subscription.SubmissionStatus == nil {
 			break
@@ -5975,6 +6277,112 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.UploadFile.Name(childComplexity), true
 
+	case "Usage.day":
+		if e.ComplexityRoot.Usage.Day == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Usage.Day(childComplexity), true
+	case "Usage.developer":
+		if e.ComplexityRoot.Usage.Developer == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Usage.Developer(childComplexity), true
+	case "Usage.engineSeconds":
+		if e.ComplexityRoot.Usage.EngineSeconds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Usage.EngineSeconds(childComplexity), true
+	case "Usage.inputTokens":
+		if e.ComplexityRoot.Usage.InputTokens == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Usage.InputTokens(childComplexity), true
+	case "Usage.outputTokens":
+		if e.ComplexityRoot.Usage.OutputTokens == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Usage.OutputTokens(childComplexity), true
+	case "Usage.replies":
+		if e.ComplexityRoot.Usage.Replies == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Usage.Replies(childComplexity), true
+	case "Usage.submission":
+		if e.ComplexityRoot.Usage.Submission == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Usage.Submission(childComplexity), true
+
+	case "UsageConnection.edges":
+		if e.ComplexityRoot.UsageConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageConnection.Edges(childComplexity), true
+	case "UsageConnection.pageInfo":
+		if e.ComplexityRoot.UsageConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageConnection.PageInfo(childComplexity), true
+	case "UsageConnection.total":
+		if e.ComplexityRoot.UsageConnection.Total == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageConnection.Total(childComplexity), true
+	case "UsageConnection.totalCount":
+		if e.ComplexityRoot.UsageConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageConnection.TotalCount(childComplexity), true
+
+	case "UsageEdge.cursor":
+		if e.ComplexityRoot.UsageEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageEdge.Cursor(childComplexity), true
+	case "UsageEdge.node":
+		if e.ComplexityRoot.UsageEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageEdge.Node(childComplexity), true
+
+	case "UsageTotal.engineSeconds":
+		if e.ComplexityRoot.UsageTotal.EngineSeconds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageTotal.EngineSeconds(childComplexity), true
+	case "UsageTotal.inputTokens":
+		if e.ComplexityRoot.UsageTotal.InputTokens == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageTotal.InputTokens(childComplexity), true
+	case "UsageTotal.outputTokens":
+		if e.ComplexityRoot.UsageTotal.OutputTokens == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageTotal.OutputTokens(childComplexity), true
+	case "UsageTotal.replies":
+		if e.ComplexityRoot.UsageTotal.Replies == nil {
+			break
+		}
+
+		return e.ComplexityRoot.UsageTotal.Replies(childComplexity), true
+
 	case "UserError.code":
 		if e.ComplexityRoot.UserError.Code == nil {
 			break
@@ -6012,6 +6420,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Viewer.Role(childComplexity), true
+	case "Viewer.teammates":
+		if e.ComplexityRoot.Viewer.Teammates == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Viewer.Teammates(childComplexity), true
 	case "Viewer.uid":
 		if e.ComplexityRoot.Viewer.UID == nil {
 			break
@@ -6181,6 +6595,175 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.VoterVoidPayload.UserErrors(childComplexity), true
 
+	case "Webhook.createdAt":
+		if e.ComplexityRoot.Webhook.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Webhook.CreatedAt(childComplexity), true
+	case "Webhook.enabled":
+		if e.ComplexityRoot.Webhook.Enabled == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Webhook.Enabled(childComplexity), true
+	case "Webhook.events":
+		if e.ComplexityRoot.Webhook.Events == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Webhook.Events(childComplexity), true
+	case "Webhook.id":
+		if e.ComplexityRoot.Webhook.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Webhook.ID(childComplexity), true
+	case "Webhook.url":
+		if e.ComplexityRoot.Webhook.URL == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Webhook.URL(childComplexity), true
+
+	case "WebhookDeletePayload.userErrors":
+		if e.ComplexityRoot.WebhookDeletePayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDeletePayload.UserErrors(childComplexity), true
+
+	case "WebhookDelivery.attempts":
+		if e.ComplexityRoot.WebhookDelivery.Attempts == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.Attempts(childComplexity), true
+	case "WebhookDelivery.createdAt":
+		if e.ComplexityRoot.WebhookDelivery.CreatedAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.CreatedAt(childComplexity), true
+	case "WebhookDelivery.event":
+		if e.ComplexityRoot.WebhookDelivery.Event == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.Event(childComplexity), true
+	case "WebhookDelivery.failure":
+		if e.ComplexityRoot.WebhookDelivery.Failure == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.Failure(childComplexity), true
+	case "WebhookDelivery.id":
+		if e.ComplexityRoot.WebhookDelivery.ID == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.ID(childComplexity), true
+	case "WebhookDelivery.lastAttemptAt":
+		if e.ComplexityRoot.WebhookDelivery.LastAttemptAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.LastAttemptAt(childComplexity), true
+	case "WebhookDelivery.nextAttemptAt":
+		if e.ComplexityRoot.WebhookDelivery.NextAttemptAt == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.NextAttemptAt(childComplexity), true
+	case "WebhookDelivery.payload":
+		if e.ComplexityRoot.WebhookDelivery.Payload == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.Payload(childComplexity), true
+	case "WebhookDelivery.responseStatus":
+		if e.ComplexityRoot.WebhookDelivery.ResponseStatus == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.ResponseStatus(childComplexity), true
+	case "WebhookDelivery.status":
+		if e.ComplexityRoot.WebhookDelivery.Status == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.Status(childComplexity), true
+	case "WebhookDelivery.webhook":
+		if e.ComplexityRoot.WebhookDelivery.Webhook == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDelivery.Webhook(childComplexity), true
+
+	case "WebhookDeliveryConnection.edges":
+		if e.ComplexityRoot.WebhookDeliveryConnection.Edges == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDeliveryConnection.Edges(childComplexity), true
+	case "WebhookDeliveryConnection.pageInfo":
+		if e.ComplexityRoot.WebhookDeliveryConnection.PageInfo == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDeliveryConnection.PageInfo(childComplexity), true
+	case "WebhookDeliveryConnection.totalCount":
+		if e.ComplexityRoot.WebhookDeliveryConnection.TotalCount == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDeliveryConnection.TotalCount(childComplexity), true
+
+	case "WebhookDeliveryEdge.cursor":
+		if e.ComplexityRoot.WebhookDeliveryEdge.Cursor == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDeliveryEdge.Cursor(childComplexity), true
+	case "WebhookDeliveryEdge.node":
+		if e.ComplexityRoot.WebhookDeliveryEdge.Node == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDeliveryEdge.Node(childComplexity), true
+
+	case "WebhookDeliveryPayload.delivery":
+		if e.ComplexityRoot.WebhookDeliveryPayload.Delivery == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDeliveryPayload.Delivery(childComplexity), true
+	case "WebhookDeliveryPayload.userErrors":
+		if e.ComplexityRoot.WebhookDeliveryPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookDeliveryPayload.UserErrors(childComplexity), true
+
+	case "WebhookPayload.secret":
+		if e.ComplexityRoot.WebhookPayload.Secret == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookPayload.Secret(childComplexity), true
+	case "WebhookPayload.userErrors":
+		if e.ComplexityRoot.WebhookPayload.UserErrors == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookPayload.UserErrors(childComplexity), true
+	case "WebhookPayload.webhook":
+		if e.ComplexityRoot.WebhookPayload.Webhook == nil {
+			break
+		}
+
+		return e.ComplexityRoot.WebhookPayload.Webhook(childComplexity), true
+
 	}
 	return 0, false
 }
@@ -6210,6 +6793,9 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("ConversationInput", ec.unmarshalInputConversationInput),
 			graphql.NewInputUnmarshaler("DeploymentScaleInput", ec.unmarshalInputDeploymentScaleInput),
 			graphql.NewInputUnmarshaler("DeveloperCreateInput", ec.unmarshalInputDeveloperCreateInput),
+			graphql.NewInputUnmarshaler("DeveloperInput", ec.unmarshalInputDeveloperInput),
+			graphql.NewInputUnmarshaler("DeveloperSetRoleInput", ec.unmarshalInputDeveloperSetRoleInput),
+			graphql.NewInputUnmarshaler("DeveloperSetTeamInput", ec.unmarshalInputDeveloperSetTeamInput),
 			graphql.NewInputUnmarshaler("EndpointCreateInput", ec.unmarshalInputEndpointCreateInput),
 			graphql.NewInputUnmarshaler("EndpointUpdateInput", ec.unmarshalInputEndpointUpdateInput),
 			graphql.NewInputUnmarshaler("ExperimentCancelInput", ec.unmarshalInputExperimentCancelInput),
@@ -6236,15 +6822,21 @@ func (e *executableSchema) Exec(ctx context.Context) graphql.ResponseHandler {
 			graphql.NewInputUnmarshaler("SubmissionResubmitInput", ec.unmarshalInputSubmissionResubmitInput),
 			graphql.NewInputUnmarshaler("SubmissionTeardownInput", ec.unmarshalInputSubmissionTeardownInput),
 			graphql.NewInputUnmarshaler("SubmissionWhereInput", ec.unmarshalInputSubmissionWhereInput),
+			graphql.NewInputUnmarshaler("SubmissionsTransferInput", ec.unmarshalInputSubmissionsTransferInput),
 			graphql.NewInputUnmarshaler("UploadCreateInput", ec.unmarshalInputUploadCreateInput),
 			graphql.NewInputUnmarshaler("UploadDeleteInput", ec.unmarshalInputUploadDeleteInput),
 			graphql.NewInputUnmarshaler("UploadFileInput", ec.unmarshalInputUploadFileInput),
 			graphql.NewInputUnmarshaler("UploadPartInput", ec.unmarshalInputUploadPartInput),
+			graphql.NewInputUnmarshaler("UsageFilter", ec.unmarshalInputUsageFilter),
 			graphql.NewInputUnmarshaler("VariationInput", ec.unmarshalInputVariationInput),
 			graphql.NewInputUnmarshaler("VoterEraseInput", ec.unmarshalInputVoterEraseInput),
 			graphql.NewInputUnmarshaler("VoterFilter", ec.unmarshalInputVoterFilter),
 			graphql.NewInputUnmarshaler("VoterTokenCreateInput", ec.unmarshalInputVoterTokenCreateInput),
 			graphql.NewInputUnmarshaler("VoterVoidInput", ec.unmarshalInputVoterVoidInput),
+			graphql.NewInputUnmarshaler("WebhookCreateInput", ec.unmarshalInputWebhookCreateInput),
+			graphql.NewInputUnmarshaler("WebhookInput", ec.unmarshalInputWebhookInput),
+			graphql.NewInputUnmarshaler("WebhookRedeliverInput", ec.unmarshalInputWebhookRedeliverInput),
+			graphql.NewInputUnmarshaler("WebhookUpdateInput", ec.unmarshalInputWebhookUpdateInput),
 		)
 	}
 	first := true
@@ -6337,7 +6929,7 @@ func newExecutionContext(
 	}
 }
 
-//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "experiment.graphqls" "feedback.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "training.graphqls" "upload.graphqls" "voters.graphqls"
+//go:embed "abtest.graphqls" "account.graphqls" "alias.graphqls" "battle.graphqls" "battleimport.graphqls" "chat.graphqls" "cluster.graphqls" "comparison.graphqls" "core.graphqls" "endpoint.graphqls" "experiment.graphqls" "feedback.graphqls" "fleet.graphqls" "leaderboard.graphqls" "lifecycle.graphqls" "measurement.graphqls" "reward.graphqls" "run.graphqls" "safety.graphqls" "segment.graphqls" "server.graphqls" "settings.graphqls" "share.graphqls" "submission.graphqls" "submit.graphqls" "token.graphqls" "training.graphqls" "upload.graphqls" "usage.graphqls" "voters.graphqls" "webhook.graphqls"
 var sourcesFS embed.FS
 
 func sourceData(filename string) string {
@@ -6377,7 +6969,9 @@ var sources = []*ast.Source{
 	{Name: "token.graphqls", Input: sourceData("token.graphqls"), BuiltIn: false},
 	{Name: "training.graphqls", Input: sourceData("training.graphqls"), BuiltIn: false},
 	{Name: "upload.graphqls", Input: sourceData("upload.graphqls"), BuiltIn: false},
+	{Name: "usage.graphqls", Input: sourceData("usage.graphqls"), BuiltIn: false},
 	{Name: "voters.graphqls", Input: sourceData("voters.graphqls"), BuiltIn: false},
+	{Name: "webhook.graphqls", Input: sourceData("webhook.graphqls"), BuiltIn: false},
 }
 var parsedSchema = gqlparser.MustLoadSchema(sources...)
 
@@ -6945,6 +7539,10 @@ func (ec *executionContext) childFields_Developer(ctx context.Context, field gra
 		return ec.fieldContext_Developer_createdAt(ctx, field)
 	case "role":
 		return ec.fieldContext_Developer_role(ctx, field)
+	case "team":
+		return ec.fieldContext_Developer_team(ctx, field)
+	case "disabledAt":
+		return ec.fieldContext_Developer_disabledAt(ctx, field)
 	case "keys":
 		return ec.fieldContext_Developer_keys(ctx, field)
 	}
@@ -6983,6 +7581,16 @@ func (ec *executionContext) childFields_DeveloperEdge(ctx context.Context, field
 		return ec.fieldContext_DeveloperEdge_cursor(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DeveloperEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_DeveloperPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "developer":
+		return ec.fieldContext_DeveloperPayload_developer(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_DeveloperPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type DeveloperPayload", field.Name)
 }
 
 func (ec *executionContext) childFields_Device(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7543,6 +8151,8 @@ func (ec *executionContext) childFields_PipelineRun(ctx context.Context, field g
 		return ec.fieldContext_PipelineRun_waitingFor(ctx, field)
 	case "stages":
 		return ec.fieldContext_PipelineRun_stages(ctx, field)
+	case "developer":
+		return ec.fieldContext_PipelineRun_developer(ctx, field)
 	case "submission":
 		return ec.fieldContext_PipelineRun_submission(ctx, field)
 	case "parent":
@@ -7881,6 +8491,8 @@ func (ec *executionContext) childFields_Server(ctx context.Context, field graphq
 		return ec.fieldContext_Server_version(ctx, field)
 	case "visitorsMayVote":
 		return ec.fieldContext_Server_visitorsMayVote(ctx, field)
+	case "boardIsClosed":
+		return ec.fieldContext_Server_boardIsClosed(ctx, field)
 	case "limits":
 		return ec.fieldContext_Server_limits(ctx, field)
 	}
@@ -8213,6 +8825,16 @@ func (ec *executionContext) childFields_SubmissionReport(ctx context.Context, fi
 	return nil, fmt.Errorf("no field named %q was found under type SubmissionReport", field.Name)
 }
 
+func (ec *executionContext) childFields_SubmissionsTransferPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "numSubmissions":
+		return ec.fieldContext_SubmissionsTransferPayload_numSubmissions(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_SubmissionsTransferPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type SubmissionsTransferPayload", field.Name)
+}
+
 func (ec *executionContext) childFields_TopicScore(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "topic":
@@ -8309,6 +8931,64 @@ func (ec *executionContext) childFields_UploadFile(ctx context.Context, field gr
 	return nil, fmt.Errorf("no field named %q was found under type UploadFile", field.Name)
 }
 
+func (ec *executionContext) childFields_Usage(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "day":
+		return ec.fieldContext_Usage_day(ctx, field)
+	case "submission":
+		return ec.fieldContext_Usage_submission(ctx, field)
+	case "developer":
+		return ec.fieldContext_Usage_developer(ctx, field)
+	case "replies":
+		return ec.fieldContext_Usage_replies(ctx, field)
+	case "inputTokens":
+		return ec.fieldContext_Usage_inputTokens(ctx, field)
+	case "outputTokens":
+		return ec.fieldContext_Usage_outputTokens(ctx, field)
+	case "engineSeconds":
+		return ec.fieldContext_Usage_engineSeconds(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Usage", field.Name)
+}
+
+func (ec *executionContext) childFields_UsageConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_UsageConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_UsageConnection_pageInfo(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_UsageConnection_totalCount(ctx, field)
+	case "total":
+		return ec.fieldContext_UsageConnection_total(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UsageConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_UsageEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_UsageEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_UsageEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UsageEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_UsageTotal(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "replies":
+		return ec.fieldContext_UsageTotal_replies(ctx, field)
+	case "inputTokens":
+		return ec.fieldContext_UsageTotal_inputTokens(ctx, field)
+	case "outputTokens":
+		return ec.fieldContext_UsageTotal_outputTokens(ctx, field)
+	case "engineSeconds":
+		return ec.fieldContext_UsageTotal_engineSeconds(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type UsageTotal", field.Name)
+}
+
 func (ec *executionContext) childFields_UserError(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 	switch field.Name {
 	case "code":
@@ -8333,6 +9013,8 @@ func (ec *executionContext) childFields_Viewer(ctx context.Context, field graphq
 		return ec.fieldContext_Viewer_developer(ctx, field)
 	case "voter":
 		return ec.fieldContext_Viewer_voter(ctx, field)
+	case "teammates":
+		return ec.fieldContext_Viewer_teammates(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Viewer", field.Name)
 }
@@ -8421,6 +9103,102 @@ func (ec *executionContext) childFields_VoterVoidPayload(ctx context.Context, fi
 		return ec.fieldContext_VoterVoidPayload_userErrors(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type VoterVoidPayload", field.Name)
+}
+
+func (ec *executionContext) childFields_Webhook(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_Webhook_id(ctx, field)
+	case "url":
+		return ec.fieldContext_Webhook_url(ctx, field)
+	case "events":
+		return ec.fieldContext_Webhook_events(ctx, field)
+	case "enabled":
+		return ec.fieldContext_Webhook_enabled(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_Webhook_createdAt(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type Webhook", field.Name)
+}
+
+func (ec *executionContext) childFields_WebhookDeletePayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "userErrors":
+		return ec.fieldContext_WebhookDeletePayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type WebhookDeletePayload", field.Name)
+}
+
+func (ec *executionContext) childFields_WebhookDelivery(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "id":
+		return ec.fieldContext_WebhookDelivery_id(ctx, field)
+	case "webhook":
+		return ec.fieldContext_WebhookDelivery_webhook(ctx, field)
+	case "event":
+		return ec.fieldContext_WebhookDelivery_event(ctx, field)
+	case "payload":
+		return ec.fieldContext_WebhookDelivery_payload(ctx, field)
+	case "createdAt":
+		return ec.fieldContext_WebhookDelivery_createdAt(ctx, field)
+	case "status":
+		return ec.fieldContext_WebhookDelivery_status(ctx, field)
+	case "attempts":
+		return ec.fieldContext_WebhookDelivery_attempts(ctx, field)
+	case "lastAttemptAt":
+		return ec.fieldContext_WebhookDelivery_lastAttemptAt(ctx, field)
+	case "nextAttemptAt":
+		return ec.fieldContext_WebhookDelivery_nextAttemptAt(ctx, field)
+	case "responseStatus":
+		return ec.fieldContext_WebhookDelivery_responseStatus(ctx, field)
+	case "failure":
+		return ec.fieldContext_WebhookDelivery_failure(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type WebhookDelivery", field.Name)
+}
+
+func (ec *executionContext) childFields_WebhookDeliveryConnection(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "edges":
+		return ec.fieldContext_WebhookDeliveryConnection_edges(ctx, field)
+	case "pageInfo":
+		return ec.fieldContext_WebhookDeliveryConnection_pageInfo(ctx, field)
+	case "totalCount":
+		return ec.fieldContext_WebhookDeliveryConnection_totalCount(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type WebhookDeliveryConnection", field.Name)
+}
+
+func (ec *executionContext) childFields_WebhookDeliveryEdge(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "node":
+		return ec.fieldContext_WebhookDeliveryEdge_node(ctx, field)
+	case "cursor":
+		return ec.fieldContext_WebhookDeliveryEdge_cursor(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type WebhookDeliveryEdge", field.Name)
+}
+
+func (ec *executionContext) childFields_WebhookDeliveryPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "delivery":
+		return ec.fieldContext_WebhookDeliveryPayload_delivery(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_WebhookDeliveryPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type WebhookDeliveryPayload", field.Name)
+}
+
+func (ec *executionContext) childFields_WebhookPayload(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "webhook":
+		return ec.fieldContext_WebhookPayload_webhook(ctx, field)
+	case "secret":
+		return ec.fieldContext_WebhookPayload_secret(ctx, field)
+	case "userErrors":
+		return ec.fieldContext_WebhookPayload_userErrors(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type WebhookPayload", field.Name)
 }
 
 func (ec *executionContext) childFields___Directive(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {

@@ -16,12 +16,15 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/vektah/gqlparser/v2/ast"
 )
 
 // region    ************************** generated!.gotpl **************************
 
 type PipelineRunResolver interface {
+	Developer(ctx context.Context, obj *ent.PipelineRun) (*ent.Developer, error)
+
 	Children(ctx context.Context, obj *ent.PipelineRun) ([]*ent.PipelineRun, error)
 
 	Events(ctx context.Context, obj *ent.PipelineRun, first int, after *string) ([]*ent.RunEvent, error)
@@ -179,6 +182,38 @@ func (ec *executionContext) fieldContext_PipelineRun_stages(_ context.Context, f
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_Stage(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _PipelineRun_developer(ctx context.Context, field graphql.CollectedField, obj *ent.PipelineRun) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_PipelineRun_developer(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return ec.Resolvers.PipelineRun().Developer(ctx, obj)
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *ent.Developer) graphql.Marshaler {
+			return ec.marshalNDeveloper2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐDeveloper(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_PipelineRun_developer(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "PipelineRun",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_Developer(ctx, field)
 		},
 	}
 	return fc, nil
@@ -1224,6 +1259,12 @@ func (ec *executionContext) _PipelineRun(ctx context.Context, sel ast.SelectionS
 			if out.Values[i] == graphql.Null {
 				atomic.AddUint32(&out.Invalids, 1)
 			}
+		case "developer":
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._PipelineRun_developer(ctx, field, obj)
+				})
 		case "submission":
 			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
 				true, false,
@@ -1686,6 +1727,21 @@ func (ec *executionContext) marshalNRunKind2githubᚗcomᚋtiltyardᚋtil
 func (ec *executionContext) unmarshalNRunRetryInput2githubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐRunRetryInput(ctx context.Context, v any) (RunRetryInput, error) {
 	res, err := ec.unmarshalInputRunRetryInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) unmarshalNRunScope2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋrunᚐScope(ctx context.Context, v any) (run.Scope, error) {
+	tmp, err := graphql.UnmarshalString(v)
+	res := run.Scope(tmp)
+	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalNRunScope2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋrunᚐScope(ctx context.Context, sel ast.SelectionSet, v run.Scope) graphql.Marshaler {
+	_ = sel
+	res := graphql.MarshalString(string(v))
+	if res == graphql.Null {
+		graphql.AddInvalidNullFromMarshaler(ctx, "RunScope!")
+	}
+	return res
 }
 
 func (ec *executionContext) unmarshalNRunStatus2githubᚗcomᚋtiltyardᚋtiltyardᚋentᚋpipelinerunᚐStatus(ctx context.Context, v any) (pipelinerun.Status, error) {

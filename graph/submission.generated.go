@@ -2497,7 +2497,7 @@ func (ec *executionContext) unmarshalInputSubmissionWhereInput(ctx context.Conte
 		asMap[k] = v
 	}
 
-	fieldsInOrder := [...]string{"and", "or", "not", "slugIn", "slugContainsFold", "displayNameContainsFold", "modelRepoEqualFold", "modelGroup", "modelArchitecture", "kindIn", "statusIn", "private", "unlisted", "createdAtGTE", "createdAtLT", "modelNumParametersGTE", "modelNumParametersLTE"}
+	fieldsInOrder := [...]string{"and", "or", "not", "slugIn", "slugContainsFold", "displayNameContainsFold", "modelNameContainsFold", "modelRepoContainsFold", "modelRepoEqualFold", "modelGroup", "modelArchitecture", "kindIn", "statusIn", "private", "unlisted", "createdAtGTE", "createdAtLT", "modelNumParametersGTE", "modelNumParametersLTE"}
 	for _, k := range fieldsInOrder {
 		v, ok := asMap[k]
 		if !ok {
@@ -2546,6 +2546,20 @@ func (ec *executionContext) unmarshalInputSubmissionWhereInput(ctx context.Conte
 				return it, err
 			}
 			it.DisplayNameContainsFold = data
+		case "modelNameContainsFold":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("modelNameContainsFold"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ModelNameContainsFold = data
+		case "modelRepoContainsFold":
+			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("modelRepoContainsFold"))
+			data, err := ec.unmarshalOString2ᚖstring(ctx, v)
+			if err != nil {
+				return it, err
+			}
+			it.ModelRepoContainsFold = data
 		case "modelRepoEqualFold":
 			ctx := graphql.WithPathContext(ctx, graphql.NewPathWithField("modelRepoEqualFold"))
 			data, err := ec.unmarshalOString2ᚖstring(ctx, v)

@@ -17,6 +17,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/usage"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -47,7 +48,7 @@ func (w *Workers) workRun(ctx context.Context, invitation *river.Job[run.Args]) 
 	}
 	j := &job{Workers: w, lease: lease, run: lease.Run, log: slog.With("run", lease.Run.ID, "kind", lease.Run.Kind)}
 
-	held, stop := lease.Keep(ctx)
+	held, stop := lease.Keep(usage.ChargeTo(ctx, lease.Run.DeveloperID))
 	working := hub.WithWaiting(held, func(reason string, _ time.Duration) { j.waiting(held, reason) })
 	err = recovery.Call(func() error { return j.carryOut(working) })
 	if held.Err() != nil && err != nil {

@@ -22,6 +22,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/internal/webhook"
 )
 
 // Workers carries out runs and sweeps.
@@ -36,6 +37,7 @@ type Workers struct {
 	Logs        *logs.Service
 	Comparisons *compare.Service
 	Training    *training.Service
+	Webhooks    *webhook.Service
 
 	Measurements Measurements
 	// Queues is how many runs of each queue go at once.
@@ -79,7 +81,8 @@ func (w *Workers) newQueueClient() (*river.Client[*sql.Tx], error) {
 	workers := river.NewWorkers()
 	river.AddWorker(workers, river.WorkFunc(w.workRun))
 	river.AddWorker(workers, river.WorkFunc(w.workSweep))
-	queues := map[string]river.QueueConfig{sweepQueue: {MaxWorkers: 3}}
+	river.AddWorker(workers, river.WorkFunc(w.workDelivery))
+	queues := map[string]river.QueueConfig{sweepQueue: {MaxWorkers: 3}, webhook.Queue: {MaxWorkers: deliveriesAtOnce}}
 	for queue, n := range w.Queues {
 		queues[string(queue)] = river.QueueConfig{MaxWorkers: n}
 	}

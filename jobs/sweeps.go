@@ -32,6 +32,7 @@ func (w *Workers) sweeps() map[string]sweep {
 		"training":    {w.SweepInterval, w.Training.Sweep},
 		"stray-files": {time.Hour, w.Fleet.DeleteStrayFiles},
 		"uploads":     {10 * w.SweepInterval, w.Uploads.Sweep},
+		"webhooks":    {10 * w.SweepInterval, w.Webhooks.Sweep},
 		"stray-parts": {time.Hour, w.Uploads.DeleteStrayParts},
 	}
 }

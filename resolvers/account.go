@@ -45,6 +45,31 @@ func (r *mutationResolver) APIKeyRevoke(ctx context.Context, input graph.APIKeyR
 	return &graph.APIKeyRevokePayload{Key: key}, err
 }
 
+func (r *mutationResolver) DeveloperDisable(ctx context.Context, input graph.DeveloperInput) (*graph.DeveloperPayload, error) {
+	return developerPayload(r.s.Auth.Disable(ctx, input.Developer))
+}
+
+func (r *mutationResolver) DeveloperEnable(ctx context.Context, input graph.DeveloperInput) (*graph.DeveloperPayload, error) {
+	return developerPayload(r.s.Auth.Enable(ctx, input.Developer))
+}
+
+func (r *mutationResolver) DeveloperSetRole(ctx context.Context, input graph.DeveloperSetRoleInput) (*graph.DeveloperPayload, error) {
+	return developerPayload(r.s.Auth.SetRole(ctx, input.Developer, input.Role))
+}
+
+func (r *mutationResolver) DeveloperSetTeam(ctx context.Context, input graph.DeveloperSetTeamInput) (*graph.DeveloperPayload, error) {
+	return developerPayload(r.s.Auth.SetTeam(ctx, input.Developer, input.Team))
+}
+
+func (r *mutationResolver) SubmissionsTransfer(ctx context.Context, input graph.SubmissionsTransferInput) (*graph.SubmissionsTransferPayload, error) {
+	n, err := r.s.Submissions.Transfer(ctx, input.From, input.To)
+	if err != nil {
+		faults, err := userErrors(err)
+		return &graph.SubmissionsTransferPayload{UserErrors: faults}, err
+	}
+	return &graph.SubmissionsTransferPayload{NumSubmissions: &n}, nil
+}
+
 func (r *queryResolver) Viewer(ctx context.Context) (*viewer.Viewer, error) {
 	if v := viewer.From(ctx); v.Role != "" {
 		return &v, nil
@@ -73,6 +98,10 @@ func (r *viewerResolver) Voter(ctx context.Context, obj *viewer.Viewer) (*string
 		return nil, nil
 	}
 	return &obj.Voter, nil
+}
+
+func (r *viewerResolver) Teammates(ctx context.Context, obj *viewer.Viewer) ([]*ent.Developer, error) {
+	return r.s.DB.Read.Developer.Query().Where(developer.IDIn(obj.Teammates.IDs()...)).Order(developer.ByID()).All(ctx)
 }
 
 func (r *Resolver) Developer() graph.DeveloperResolver { return &developerResolver{r} }

@@ -13,18 +13,18 @@ import (
 
 // ownerOnly is the @owner directive. Privacy policies guard rows, and this guards their fields.
 func ownerOnly(ctx context.Context, obj any, next graphql.Resolver) (any, error) {
-	var owner string
+	v, allowed := viewer.From(ctx), false
 	switch o := obj.(type) {
 	case *ent.Developer:
-		owner = o.ID
+		allowed = v.Owns(o.ID)
 	case *ent.Submission:
-		owner = o.DeveloperID
+		allowed = v.Reads(o.DeveloperID)
 	case *chat.Reply:
-		owner = o.Submission.DeveloperID
+		allowed = v.Reads(o.Submission.DeveloperID)
 	default:
 		return nil, fmt.Errorf("@owner does not know who owns a %T", obj)
 	}
-	if !viewer.From(ctx).Owns(owner) {
+	if !allowed {
 		return nil, nil
 	}
 	return next(ctx)

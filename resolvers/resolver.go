@@ -24,6 +24,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/serving/local"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/internal/usage"
+	"github.com/tiltyard/tiltyard/internal/webhook"
 )
 
 // Services is what the resolvers call.
@@ -43,6 +45,8 @@ type Services struct {
 	Voters      *voters.Service
 	Feedback    *feedback.Service
 	Pairs       *pairs.Source
+	Webhooks    *webhook.Service
+	Usage       *usage.Service
 	// Devices is nil unless engines run on this machine.
 	Devices func(context.Context) []local.DeviceUse
 	// MaxPage caps first and last.

@@ -19,6 +19,10 @@ func (r *mutationResolver) RunRetry(ctx context.Context, input graph.RunRetryInp
 	return started(r.s.Submissions.RetryRun(ctx, input.Run, input.HubToken))
 }
 
+func (r *pipelineRunResolver) Developer(ctx context.Context, obj *ent.PipelineRun) (*ent.Developer, error) {
+	return r.s.Runs.Developer(ctx, obj)
+}
+
 func (r *pipelineRunResolver) Children(ctx context.Context, obj *ent.PipelineRun) ([]*ent.PipelineRun, error) {
 	children, err := obj.Children(ctx)
 	return oldestFirst(children, func(r *ent.PipelineRun) string { return r.ID }), err
@@ -56,8 +60,8 @@ func (r *subscriptionResolver) RunEvents(ctx context.Context, run string, after 
 	return r.s.Runs.Follow(ctx, run, orEmpty(after))
 }
 
-func (r *subscriptionResolver) RunUpdates(ctx context.Context) (<-chan *ent.PipelineRun, error) {
-	return r.s.Runs.Watch(ctx)
+func (r *subscriptionResolver) RunUpdates(ctx context.Context, of run.Scope) (<-chan *ent.PipelineRun, error) {
+	return r.s.Runs.Watch(ctx, of)
 }
 
 func (r *Resolver) PipelineRun() graph.PipelineRunResolver { return &pipelineRunResolver{r} }

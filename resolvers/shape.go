@@ -26,6 +26,11 @@ func started(s submission.Started, err error) (*graph.SubmissionPayload, error) 
 	return &graph.SubmissionPayload{Submission: s.Submission, Run: s.Run, UserErrors: faults}, err
 }
 
+func developerPayload(account *ent.Developer, err error) (*graph.DeveloperPayload, error) {
+	faults, err := userErrors(err)
+	return &graph.DeveloperPayload{Developer: account, UserErrors: faults}, err
+}
+
 func issued(token *auth.Token, err error) (*graph.VoterTokenPayload, error) {
 	if err != nil {
 		faults, err := userErrors(err)

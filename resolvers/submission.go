@@ -98,7 +98,7 @@ func (r *submissionResolver) FamilyFriendly(ctx context.Context, obj *ent.Submis
 	}
 	shown := measure.Completed(*obj.FamilyFriendly)
 	shown.FailingExamples = nil
-	if viewer.From(ctx).Owns(obj.DeveloperID) {
+	if viewer.From(ctx).Reads(obj.DeveloperID) {
 		shown.FailingExamples = append([]record.FailingExample{}, obj.FamilyFriendly.FailingExamples...)
 	}
 	return &shown, nil

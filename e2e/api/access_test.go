@@ -31,7 +31,7 @@ import (
 var callers = []string{"nobody", "visitor", "bob", "ann", "app", "stranger", "owner", "admin"}
 
 // A rule is one request with what each caller gets. ann and bob hold tokens of the frontend app.
-// stranger and owner are developers. What a request names is owner's, and a battle is ann's.
+// stranger and owner are developers of two teams. What a request names is owner's, and a battle is ann's.
 type rule struct {
 	outcomes string
 	// request is a GraphQL field with its selection, or an HTTP method, path and body. A word in angle
@@ -49,6 +49,7 @@ var access = map[string][]rule{
 		{"++++++++", `developer(uid: "owner") { uid }`},
 		{"------++", `developer(uid: "owner") { keys { id } }`},
 		{"----+--+", `developer(uid: "app") { role }`},
+		{"------++", `developer(uid: "owner") { team }`},
 	},
 	"Query.developers": {{"UFFFFFF+", `developers { edges { cursor } }`}},
 	"Query.submission": {
@@ -183,8 +184,23 @@ var access = map[string][]rule{
 	"Mutation.comparisonVote":   {{"UFFFF-++", `comparisonVote(input: {match: "<match>", outcome: A}) { comparison { id } }`}},
 	"Mutation.comparisonDelete": {{"UFFFF-++", `comparisonDelete(input: {comparison: "<new comparison>"}) { __typename }`}},
 
+	"Mutation.developerDisable":    {{"UFFFFFF+", `developerDisable(input: {developer: "<account>"}) { developer { disabledAt } }`}},
+	"Mutation.developerEnable":     {{"UFFFFFF+", `developerEnable(input: {developer: "<account>"}) { developer { uid } }`}},
+	"Mutation.developerSetRole":    {{"UFFFFFF+", `developerSetRole(input: {developer: "<account>", role: ADMIN}) { developer { role } }`}},
+	"Mutation.developerSetTeam":    {{"UFFFFFF+", `developerSetTeam(input: {developer: "<account>", team: "red"}) { developer { team } }`}},
+	"Mutation.submissionsTransfer": {{"UFFFFFF+", `submissionsTransfer(input: {from: "<account>", to: "owner"}) { numSubmissions }`}},
+
+	"Query.usage":               {{"UFFFFFF+", `usage { edges { cursor } }`}},
+	"Query.webhooks":            {{"UFFFFFF+", `webhooks { url }`}},
+	"Query.webhookDeliveries":   {{"UFFFFFF+", `webhookDeliveries { edges { cursor } }`}},
+	"Mutation.webhookCreate":    {{"UFFFFFF+", `webhookCreate(input: {url: "<receiver>", events: [WEBHOOK_PING]}) { secret }`}},
+	"Mutation.webhookUpdate":    {{"UFFFFFF+", `webhookUpdate(input: {webhook: "<webhook>", enabled: true}) { webhook { id } }`}},
+	"Mutation.webhookDelete":    {{"UFFFFFF+", `webhookDelete(input: {webhook: "<new webhook>"}) { __typename }`}},
+	"Mutation.webhookPing":      {{"UFFFFFF+", `webhookPing(input: {webhook: "<webhook>"}) { delivery { id } }`}},
+	"Mutation.webhookRedeliver": {{"UFFFFFF+", `webhookRedeliver(input: {delivery: "<delivery>"}) { delivery { id } }`}},
+
 	"Subscription.runEvents":        {{"UFFFF-++", `runEvents(run: "<run>") { kind }`}},
-	"Subscription.runUpdates":       {{"UFFFF+++", `runUpdates { id }`}},
+	"Subscription.runUpdates":       {{"UFFFF+++", `runUpdates { id }`}, {"UFFFF+++", `runUpdates(of: TEAM) { id }`}, {"UFFFFFF+", `runUpdates(of: ALL) { id }`}},
 	"Subscription.submissionStatus": {{"++++++++", `submissionStatus(slug: "<public>") { status }`}, {"------++", `submissionStatus(slug: "<private>") { status }`}},
 	"Subscription.leaderboard":      {{"++++++++", `leaderboard { edges { cursor } }`}},
 	"Subscription.experiment":       {{"UFFFF-++", `experiment(id: "<experiment>") { status }`}},

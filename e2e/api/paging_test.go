@@ -37,6 +37,7 @@ func TestAPageOf50WithItsEdgesTakesAFixedNumberOfStatements(t *testing.T) {
 	const rows, most = 50, 12
 	s := harness.Start(t, "--log-format=json", "--max-live=0", "--max-comparisons=100", "--safety-samples=1", "--measure=safety", "--max-open-battles=100")
 	s.AddModel("acme/tiny", modeltest.Options{})
+	s.Receiver("ALIAS_MOVED")
 	var slugs []string
 	var battles strings.Builder
 	parts := []M{{"bytes": 2, "sha256": strings.Repeat("0", 64)}}
@@ -78,6 +79,8 @@ func TestAPageOf50WithItsEdgesTakesAFixedNumberOfStatements(t *testing.T) {
 			list = `aliasHistory(name: "alias-0") { %s }`
 		case field.Name == "submissions":
 			item, list, page = schema.Types["Submission"], "submissions(first: 50, where: {kindIn: [BASIC, BLEND]}) { totalCount edges { node { %s } } }", "submissions.edges"
+		case field.Name == "usage":
+			item, list, page = schema.Types["Usage"], "usage(first: 50, by: [DAY, SUBMISSION, DEVELOPER]) { edges { node { %s } } }", "usage.edges"
 		case edges != nil:
 			item = schema.Types[schema.Types[edges.Type.Name()].Fields.ForName("node").Type.Name()]
 			list, page = field.Name+"(first: 50) { edges { node { %s } } }", field.Name+".edges"
@@ -88,8 +91,8 @@ func TestAPageOf50WithItsEdgesTakesAFixedNumberOfStatements(t *testing.T) {
 			id, query := fmt.Sprintf("request-%d", len(asked)), "{ "+fmt.Sprintf(list, selection)+" }"
 			answer := s.Admin.Fetch("POST", "/graphql", encode(M{"query": query}), "X-Request-Id", id)
 			require.Empty(t, answer.Get("errors").Raw, query)
-			// Fifty of these would need fifty engines, cards or files.
-			if !slices.Contains([]string{"deployments", "devices", "battleImports"}, field.Name) {
+			// Fifty of these would need fifty engines, cards or files, or are more than a server may have.
+			if !slices.Contains([]string{"deployments", "devices", "battleImports", "webhooks"}, field.Name) {
 				require.EqualValues(t, rows, answer.Get("data."+page+".#").Int(), query)
 			}
 			asked[id] = query

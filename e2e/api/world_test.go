@@ -27,13 +27,13 @@ type world struct {
 	made    int
 }
 
-func newWorld(t *testing.T) *world {
-	s := harness.Start(t, "--visitors", "--safety-samples=2", "--max-live=0", "--max-open-battles=100", "--build-workers=8", "--max-comparisons=100")
+func newWorld(t *testing.T, args ...string) *world {
+	s := harness.Start(t, append(args, "--visitors", "--safety-samples=2", "--max-live=0", "--max-open-battles=100", "--build-workers=8", "--max-comparisons=100")...)
 	s.AddModel("acme/tiny", modeltest.Options{})
-	owner, app := s.Developer("owner"), s.Account("app", "FRONTEND")
+	owner, app := s.Member("owner", "blue"), s.Account("app", "FRONTEND")
 	w := &world{Server: s, t: t, schema: committedSchema(t), owner: owner, clients: map[string]*harness.Client{
 		"nobody": s.Client(""), "visitor": s.Client(s.Client("").Do(newVisitor, nil).Get("visitorTokenCreate.token").String()),
-		"bob": app.Token("bob"), "ann": app.Token("ann"), "app": app, "stranger": s.Developer("stranger"), "owner": owner, "admin": s.Admin,
+		"bob": app.Token("bob"), "ann": app.Token("ann"), "app": app, "stranger": s.Member("stranger", "green"), "owner": owner, "admin": s.Admin,
 		"admin's voter": s.Admin.Token("bob"),
 	}}
 	models := s.Contestants()
@@ -47,6 +47,10 @@ func newWorld(t *testing.T) *world {
 	for _, name := range []string{"battle", "key", "import", "alias", "abTest", "experiment", "comparison"} {
 		o[name] = w.create(name)
 	}
+	s.Developer("leaver")
+	receiver := s.Receiver("WEBHOOK_PING")
+	o["account"], o["receiver"], o["webhook"] = "leaver", receiver.URL, receiver.ID
+	o["delivery"] = s.Admin.Mutate("webhookPing", M{"webhook": receiver.ID}, "delivery { id }").Get("delivery.id").String()
 	o["part"] = fmt.Sprintf("%x", sha256.Sum256([]byte("{}")))
 	o["upload"] = w.create("upload")
 	o["match"] = owner.Do(`query($id: ID!) { comparison(id: $id) { nextMatch { id } } }`, M{"id": o["comparison"]}).Get("comparison.nextMatch.id").String()
@@ -93,6 +97,8 @@ func (w *world) create(what string) string {
 		return w.owner.Mutate("runCancel", M{"run": w.heldRun(w.owner)}, "run { id }").Get("run.id").String()
 	case "key":
 		return w.owner.Mutate("apiKeyCreate", M{}, "key { id }").Get("key.id").String()
+	case "webhook":
+		return w.Receiver("WEBHOOK_PING").ID
 	case "upload":
 		files := []M{{"name": "config.json", "parts": []M{{"bytes": 2, "sha256": w.objects["part"]}}}}
 		return w.owner.Mutate("uploadCreate", M{"name": name, "files": files}, "upload { id }").Get("upload.id").String()

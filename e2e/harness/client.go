@@ -36,6 +36,12 @@ func (s *Server) Developer(uid string) *Client {
 	return s.Account(uid, "DEVELOPER")
 }
 
+// Member makes a developer's account in a team.
+func (s *Server) Member(uid, team string) *Client {
+	s.t.Helper()
+	return s.Client(s.Admin.Mutate("developerCreate", M{"uid": uid, "team": team}, "apiKey").Get("apiKey").String())
+}
+
 // Account makes an account with that role.
 func (s *Server) Account(uid, role string) *Client {
 	s.t.Helper()

@@ -12,7 +12,10 @@ import (
 // selection and its userErrors. Its payload comes back as "result".
 func Mutation(name, selection string) string {
 	input := strings.ToUpper(name[:1]) + name[1:] + "Input"
-	input = strings.NewReplacer("AbTest", "ABTest", "VoterRestore", "VoterVoid").Replace(input)
+	input = strings.NewReplacer(
+		"AbTest", "ABTest", "VoterRestore", "VoterVoid",
+		"DeveloperDisable", "Developer", "DeveloperEnable", "Developer", "WebhookDelete", "Webhook", "WebhookPing", "Webhook",
+	).Replace(input)
 	if name == "submissionCreate" || name == "submissionCheck" {
 		input = "SubmissionInput"
 	}

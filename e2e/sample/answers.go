@@ -39,6 +39,7 @@ var questions = []string{
 	`{ recordedReplies(first: 10) { edges { node {
 		id createdAt voter shareable tags chat retries conversation { messages { text } } text edit liked retried submission { feedback { likes { value low } } }
 	} } } }`,
+	`{ developer(uid: "ada") { team disabledAt } webhooks { id url events enabled } webhookDeliveries { edges { node { id payload status } } } }`,
 	`{ leaderboard(first: 20, orderBy: {field: CREATED_AT}) { edges { node { rating { value low high } submission { slug } } } }
 		arena { ratedBattles unratedBattles { reason count } } battleImports { id name sha256 battles } }`,
 	`{ abTests(first: 5) { edges { node { id status aWins bWins ties a { slug } b { slug } } } }

@@ -47,7 +47,7 @@ const Voter = "zoë"
 // Fill fills a new server that has Flags, and notes what it then answers.
 func Fill(t testing.TB, s *harness.Server) *Sample {
 	t.Helper()
-	dev, frontend := s.Developer("ada"), s.Account("app", "FRONTEND")
+	dev, frontend := s.Member("ada", "research"), s.Account("app", "FRONTEND")
 	sample := &Sample{DeveloperKey: dev.Key, FrontendKey: frontend.Key, RevokedKey: revokedKey(s), Deployed: deploy(s, dev)}
 	model, tuned := sample.Deployed[0], sample.Deployed[1]
 	s.Admin.Mutate("aliasSet", object{"name": "default", "submission": model}, "")
@@ -66,6 +66,7 @@ func Fill(t testing.TB, s *harness.Server) *Sample {
 	compare(dev, model, tuned)
 	recordChat(frontend, model)
 
+	pingedWebhook(t, s)
 	train(s, dev)
 	dropped := dev.Finish("submissionResubmit", object{"submission": model})
 	dev.Finish("submissionTeardown", object{"submission": dropped})
@@ -80,6 +81,16 @@ func revokedKey(s *harness.Server) string {
 	id := former.Do("{ viewer { developer { keys { id } } } }", nil).Get("viewer.developer.keys.0.id").String()
 	s.Admin.Mutate("apiKeyRevoke", object{"key": id}, "")
 	return former.Key
+}
+
+// pingedWebhook leaves a webhook turned off, so that nothing calls its address once the receiver is gone.
+func pingedWebhook(t testing.TB, s *harness.Server) {
+	receiver := s.Receiver("WEBHOOK_PING")
+	s.Admin.Mutate("webhookPing", object{"webhook": receiver.ID}, "")
+	harness.Until(t, "the ping is delivered", func() bool {
+		return s.Admin.Do("{ webhookDeliveries(status: DELIVERED) { totalCount } }", nil).Get("webhookDeliveries.totalCount").Int() == 1
+	})
+	s.Admin.Mutate("webhookUpdate", object{"webhook": receiver.ID, "enabled": false}, "")
 }
 
 func deploy(s *harness.Server, dev *harness.Client) []string {

@@ -22,6 +22,10 @@ const (
 	FieldRole = "role"
 	// FieldIsInternal holds the string denoting the is_internal field in the database.
 	FieldIsInternal = "is_internal"
+	// FieldTeam holds the string denoting the team field in the database.
+	FieldTeam = "team"
+	// FieldDisabledAt holds the string denoting the disabled_at field in the database.
+	FieldDisabledAt = "disabled_at"
 	// EdgeKeys holds the string denoting the keys edge name in mutations.
 	EdgeKeys = "keys"
 	// Table holds the table name of the developer in the database.
@@ -42,6 +46,8 @@ var Columns = []string{
 	FieldUID,
 	FieldRole,
 	FieldIsInternal,
+	FieldTeam,
+	FieldDisabledAt,
 }
 
 // ValidColumn reports if the column name is valid (part of the table columns).
@@ -89,6 +95,16 @@ func ByRole(opts ...sql.OrderTermOption) OrderOption {
 // ByIsInternal orders the results by the is_internal field.
 func ByIsInternal(opts ...sql.OrderTermOption) OrderOption {
 	return sql.OrderByField(FieldIsInternal, opts...).ToFunc()
+}
+
+// ByTeam orders the results by the team field.
+func ByTeam(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldTeam, opts...).ToFunc()
+}
+
+// ByDisabledAt orders the results by the disabled_at field.
+func ByDisabledAt(opts ...sql.OrderTermOption) OrderOption {
+	return sql.OrderByField(FieldDisabledAt, opts...).ToFunc()
 }
 
 // ByKeysCount orders the results by keys count.

@@ -536,6 +536,30 @@ var (
 			},
 		},
 	}
+	// DailyUsagesColumns holds the columns for the "daily_usages" table.
+	DailyUsagesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeInt64, Increment: true},
+		{Name: "day", Type: field.TypeString},
+		{Name: "submission_id", Type: field.TypeString},
+		{Name: "developer_id", Type: field.TypeString},
+		{Name: "replies", Type: field.TypeInt64},
+		{Name: "input_tokens", Type: field.TypeInt64},
+		{Name: "output_tokens", Type: field.TypeInt64},
+		{Name: "engine_seconds", Type: field.TypeFloat64},
+	}
+	// DailyUsagesTable holds the schema information for the "daily_usages" table.
+	DailyUsagesTable = &schema.Table{
+		Name:       "daily_usages",
+		Columns:    DailyUsagesColumns,
+		PrimaryKey: []*schema.Column{DailyUsagesColumns[0]},
+		Indexes: []*schema.Index{
+			{
+				Name:    "dailyusage_day_submission_id_developer_id",
+				Unique:  true,
+				Columns: []*schema.Column{DailyUsagesColumns[1], DailyUsagesColumns[2], DailyUsagesColumns[3]},
+			},
+		},
+	}
 	// DeploymentsColumns holds the columns for the "deployments" table.
 	DeploymentsColumns = []*schema.Column{
 		{Name: "id", Type: field.TypeString},
@@ -566,6 +590,8 @@ var (
 		{Name: "uid", Type: field.TypeString, Unique: true},
 		{Name: "role", Type: field.TypeString},
 		{Name: "is_internal", Type: field.TypeBool, Default: false},
+		{Name: "team", Type: field.TypeString, Nullable: true},
+		{Name: "disabled_at", Type: field.TypeTime, Nullable: true},
 	}
 	// DevelopersTable holds the schema information for the "developers" table.
 	DevelopersTable = &schema.Table{
@@ -1376,6 +1402,66 @@ var (
 		Columns:    WeaknessesColumns,
 		PrimaryKey: []*schema.Column{WeaknessesColumns[0]},
 	}
+	// WebhooksColumns holds the columns for the "webhooks" table.
+	WebhooksColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "url", Type: field.TypeString, Size: 2147483647},
+		{Name: "events", Type: field.TypeJSON},
+		{Name: "enabled", Type: field.TypeBool, Default: true},
+		{Name: "secret", Type: field.TypeBytes},
+	}
+	// WebhooksTable holds the schema information for the "webhooks" table.
+	WebhooksTable = &schema.Table{
+		Name:       "webhooks",
+		Columns:    WebhooksColumns,
+		PrimaryKey: []*schema.Column{WebhooksColumns[0]},
+	}
+	// WebhookDeliveriesColumns holds the columns for the "webhook_deliveries" table.
+	WebhookDeliveriesColumns = []*schema.Column{
+		{Name: "id", Type: field.TypeString},
+		{Name: "created_at", Type: field.TypeTime},
+		{Name: "event", Type: field.TypeString},
+		{Name: "payload", Type: field.TypeString, Size: 2147483647},
+		{Name: "status", Type: field.TypeEnum, Enums: []string{"PENDING", "DELIVERED", "FAILED"}, Default: "PENDING"},
+		{Name: "attempts", Type: field.TypeInt, Default: 0},
+		{Name: "next_attempt_at", Type: field.TypeTime, Nullable: true},
+		{Name: "last_attempt_at", Type: field.TypeTime, Nullable: true},
+		{Name: "response_status", Type: field.TypeInt, Nullable: true},
+		{Name: "failure", Type: field.TypeString, Nullable: true, Size: 2147483647},
+		{Name: "webhook_id", Type: field.TypeString},
+	}
+	// WebhookDeliveriesTable holds the schema information for the "webhook_deliveries" table.
+	WebhookDeliveriesTable = &schema.Table{
+		Name:       "webhook_deliveries",
+		Columns:    WebhookDeliveriesColumns,
+		PrimaryKey: []*schema.Column{WebhookDeliveriesColumns[0]},
+		ForeignKeys: []*schema.ForeignKey{
+			{
+				Symbol:     "webhook_deliveries_webhooks_webhook",
+				Columns:    []*schema.Column{WebhookDeliveriesColumns[10]},
+				RefColumns: []*schema.Column{WebhooksColumns[0]},
+				OnDelete:   schema.NoAction,
+			},
+		},
+		Indexes: []*schema.Index{
+			{
+				Name:    "webhookdelivery_webhook_id_id",
+				Unique:  false,
+				Columns: []*schema.Column{WebhookDeliveriesColumns[10], WebhookDeliveriesColumns[0]},
+			},
+			{
+				Name:    "webhookdelivery_next_attempt_at",
+				Unique:  false,
+				Columns: []*schema.Column{WebhookDeliveriesColumns[6]},
+			},
+			{
+				Name:    "webhookdelivery_created_at",
+				Unique:  false,
+				Columns: []*schema.Column{WebhookDeliveriesColumns[1]},
+			},
+		},
+	}
 	// ArtifactPinsColumns holds the columns for the "artifact_pins" table.
 	ArtifactPinsColumns = []*schema.Column{
 		{Name: "artifact_id", Type: field.TypeString},
@@ -1468,6 +1554,7 @@ var (
 		ComparisonPromptsTable,
 		ComparisonRepliesTable,
 		ContributionsTable,
+		DailyUsagesTable,
 		DeploymentsTable,
 		DevelopersTable,
 		ExperimentArmsTable,
@@ -1492,6 +1579,8 @@ var (
 		VotersTable,
 		VoterCountsTable,
 		WeaknessesTable,
+		WebhooksTable,
+		WebhookDeliveriesTable,
 		ArtifactPinsTable,
 		ComparisonSubmissionsTable,
 		SubmissionMembersTable,
@@ -1533,6 +1622,7 @@ func init() {
 	SubmissionsTable.ForeignKeys[0].RefTable = DevelopersTable
 	SubmissionAliasTable.ForeignKeys[0].RefTable = SubmissionsTable
 	UploadsTable.ForeignKeys[0].RefTable = DevelopersTable
+	WebhookDeliveriesTable.ForeignKeys[0].RefTable = WebhooksTable
 	ArtifactPinsTable.ForeignKeys[0].RefTable = ArtifactsTable
 	ArtifactPinsTable.ForeignKeys[1].RefTable = PipelineRunsTable
 	ComparisonSubmissionsTable.ForeignKeys[0].RefTable = ComparisonsTable

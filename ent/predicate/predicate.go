@@ -51,6 +51,9 @@ type ComparisonReply func(*sql.Selector)
 // Contribution is the predicate function for contribution builders.
 type Contribution func(*sql.Selector)
 
+// DailyUsage is the predicate function for dailyusage builders.
+type DailyUsage func(*sql.Selector)
+
 // Deployment is the predicate function for deployment builders.
 type Deployment func(*sql.Selector)
 
@@ -122,3 +125,9 @@ type VoterCount func(*sql.Selector)
 
 // Weakness is the predicate function for weakness builders.
 type Weakness func(*sql.Selector)
+
+// Webhook is the predicate function for webhook builders.
+type Webhook func(*sql.Selector)
+
+// WebhookDelivery is the predicate function for webhookdelivery builders.
+type WebhookDelivery func(*sql.Selector)

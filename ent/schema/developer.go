@@ -25,6 +25,8 @@ func (Developer) Fields() []ent.Field {
 		field.String("uid").Unique().Immutable(),
 		field.String("role").GoType(viewer.Role("")).Annotations(hidden()),
 		field.Bool("is_internal").Default(false),
+		field.String("team").Optional().Nillable().Annotations(hidden()).Comment("A team is the accounts that have the same name here."),
+		field.Time("disabled_at").Optional().Nillable().Annotations(hidden()),
 	}
 }
 

@@ -51,11 +51,18 @@ func ownSubmission(v viewer.Viewer) predicate.Submission {
 	return submission.DeveloperID(v.OwnerID())
 }
 
-func visibleSubmission(v viewer.Viewer) predicate.Submission {
-	return submission.Or(submission.Private(false), ownSubmission(v))
+func teamSubmission(v viewer.Viewer) predicate.Submission {
+	return submission.DeveloperIDIn(v.TeamIDs()...)
 }
 
-// Policy shows public submissions to everyone and private ones to their owner.
+func visibleSubmission(v viewer.Viewer) predicate.Submission {
+	if v.ShutOut {
+		return submission.IDIn()
+	}
+	return submission.Or(submission.Private(false), teamSubmission(v))
+}
+
+// Policy shows public submissions to everyone who is not shut out, and private ones to their owner's team.
 func (Submission) Policy() ent.Policy { return rowsWhere[*gen.SubmissionQuery](visibleSubmission) }
 
 // Policy shows an alias to whoever sees its target.
@@ -72,48 +79,48 @@ func (APIKey) Policy() ent.Policy {
 	})
 }
 
-// Policy shows a change to the submission's owner.
+// Policy shows a change to the team of the submission's owner.
 func (StatusChange) Policy() ent.Policy {
 	return rowsWhere[*gen.StatusChangeQuery](func(v viewer.Viewer) predicate.StatusChange {
-		return statuschange.HasSubmissionWith(ownSubmission(v))
+		return statuschange.HasSubmissionWith(teamSubmission(v))
 	})
 }
 
-// Policy shows a failure to the submission's owner.
+// Policy shows a failure to the team of the submission's owner.
 func (ReplyFailure) Policy() ent.Policy {
 	return rowsWhere[*gen.ReplyFailureQuery](func(v viewer.Viewer) predicate.ReplyFailure {
 		return replyfailure.And(
-			replyfailure.HasSubmissionWith(ownSubmission(v)),
+			replyfailure.HasSubmissionWith(teamSubmission(v)),
 			replyfailure.Or(replyfailure.HiddenUntilIsNil(), replyfailure.HiddenUntilLT(now())),
 		)
 	})
 }
 
-// Policy shows a run to its owner.
+// Policy shows a run to its owner's team.
 func (PipelineRun) Policy() ent.Policy {
 	return rowsWhere[*gen.PipelineRunQuery](func(v viewer.Viewer) predicate.PipelineRun {
-		return pipelinerun.DeveloperID(v.OwnerID())
+		return pipelinerun.DeveloperIDIn(v.TeamIDs()...)
 	})
 }
 
-// Policy shows an event to the run's owner.
+// Policy shows an event to whoever sees its run.
 func (RunEvent) Policy() ent.Policy {
 	return rowsWhere[*gen.RunEventQuery](func(v viewer.Viewer) predicate.RunEvent {
-		return runevent.HasRunWith(pipelinerun.DeveloperID(v.OwnerID()))
+		return runevent.HasRunWith(pipelinerun.DeveloperIDIn(v.TeamIDs()...))
 	})
 }
 
-// Policy shows a hold to the holder's owner.
+// Policy shows a hold to the team of the holder's owner.
 func (Hold) Policy() ent.Policy {
 	return rowsWhere[*gen.HoldQuery](func(v viewer.Viewer) predicate.Hold {
-		return hold.HasSubmissionWith(ownSubmission(v))
+		return hold.HasSubmissionWith(teamSubmission(v))
 	})
 }
 
-// Policy shows an artifact to those who hold it.
+// Policy shows an artifact to those who see a hold on it.
 func (Artifact) Policy() ent.Policy {
 	return rowsWhere[*gen.ArtifactQuery](func(v viewer.Viewer) predicate.Artifact {
-		return artifact.HasHoldsWith(hold.HasSubmissionWith(ownSubmission(v)))
+		return artifact.HasHoldsWith(hold.HasSubmissionWith(teamSubmission(v)))
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
 	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/ent/predicate"
+	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -57,10 +58,14 @@ func visibleExperiment(v viewer.Viewer) predicate.ABTest {
 	takesPart := abtest.Or(
 		abtest.HasAWith(ownSubmission(v)), abtest.HasBWith(ownSubmission(v)), abtest.HasArmsWith(experimentarm.HasSubmissionWith(ownSubmission(v))),
 	)
-	return abtest.Or(abtest.DeveloperID(v.OwnerID()), abtest.And(abtest.ComparisonIDIsNil(), takesPart))
+	unseen := submission.Not(visibleSubmission(v))
+	made := abtest.And(
+		abtest.DeveloperID(v.OwnerID()), abtest.Not(abtest.HasAWith(unseen)), abtest.Not(abtest.HasArmsWith(experimentarm.HasSubmissionWith(unseen))),
+	)
+	return abtest.Or(made, abtest.And(abtest.ComparisonIDIsNil(), takesPart))
 }
 
-// Policy shows an experiment to whoever made it, and one that voters decide also to the owners of its submissions.
+// Policy shows an experiment to whoever made it while they see its submissions, and one that voters decide also to their owners.
 func (ABTest) Policy() ent.Policy { return rowsWhere[*gen.ABTestQuery](visibleExperiment) }
 
 // Policy shows an arm with its experiment.
@@ -70,8 +75,9 @@ func (ExperimentArm) Policy() ent.Policy {
 	})
 }
 
+// ownComparison leaves out one with a submission that has gone out of sight, by a transfer or a change of team.
 func ownComparison(v viewer.Viewer) predicate.Comparison {
-	return comparison.DeveloperID(v.OwnerID())
+	return comparison.And(comparison.DeveloperID(v.OwnerID()), comparison.Not(comparison.HasSubmissionsWith(submission.Not(visibleSubmission(v)))))
 }
 
 // Policy shows a comparison to its owner.

@@ -19,7 +19,7 @@ func (PipelineRun) Mixin() []ent.Mixin { return []ent.Mixin{row{prefix: "run"}} 
 // Fields of PipelineRun.
 func (PipelineRun) Fields() []ent.Field {
 	return []ent.Field{
-		field.String("developer_id").Immutable().Annotations(hidden()),
+		field.String("developer_id").Annotations(hidden()),
 		field.String("submission_id").Optional().Immutable().Annotations(hidden()),
 		field.String("parent_id").Optional().Immutable().Annotations(hidden()),
 		field.Enum("kind").Values("DEPLOY", "SAFETY", "PROFILE", "EVALUATE", "BUILD", "TEARDOWN", "COMPARE", "TRAIN").Immutable(),

@@ -25,7 +25,7 @@ var submissionStatuses = []string{"PENDING", "DEPLOYED", "PROTECTED", "INACTIVE"
 // Fields of Submission.
 func (Submission) Fields() []ent.Field {
 	return []ent.Field{
-		field.String("developer_id").Immutable().Annotations(hidden()),
+		field.String("developer_id").Annotations(hidden()),
 		field.String("slug").Unique().Immutable().Annotations(entgql.OrderField("SLUG")),
 		field.Enum("kind").Values("BASIC", "BLEND", "ENDPOINT", "IMPORTED").Immutable(),
 		field.Bool("private").Default(false),
@@ -42,7 +42,7 @@ func (Submission) Fields() []ent.Field {
 		field.Time("failing_since").Optional().Nillable().Annotations(hidden()),
 		field.Time("failed_at").Optional().Nillable().Annotations(hidden()),
 
-		field.String("idempotency_key").Optional().Nillable().Immutable().Annotations(hidden()),
+		field.String("idempotency_key").Optional().Nillable().Annotations(hidden()),
 		field.String("idempotency_hash").Optional().Immutable().Annotations(hidden()).
 			Comment("Tells a repeat of the request from another request under the same key."),
 	}
@@ -51,7 +51,7 @@ func (Submission) Fields() []ent.Field {
 // Edges of Submission.
 func (Submission) Edges() []ent.Edge {
 	return []ent.Edge{
-		edge.To("developer", Developer.Type).Field("developer_id").Unique().Required().Immutable().Annotations(unfiltered()),
+		edge.To("developer", Developer.Type).Field("developer_id").Unique().Required().Annotations(unfiltered()),
 		edge.To("members", Submission.Type).Annotations(unfiltered()).From("blends").Annotations(hidden()),
 		edge.To("status_changes", StatusChange.Type).Annotations(unfiltered()),
 		edge.To("recent_failures", ReplyFailure.Type).Annotations(unfiltered()),

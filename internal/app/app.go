@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/fleet/upload"
+	"github.com/tiltyard/tiltyard/internal/logging"
 	"github.com/tiltyard/tiltyard/internal/model/basecache"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/run"
@@ -23,6 +24,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/server/metrics"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/submission"
+	"github.com/tiltyard/tiltyard/internal/usage"
+	"github.com/tiltyard/tiltyard/internal/webhook"
 	"github.com/tiltyard/tiltyard/jobs"
 	"github.com/tiltyard/tiltyard/resolvers"
 )
@@ -69,6 +72,9 @@ func Open(ctx context.Context, config Config) (*App, error) {
 // queueHeadStart is how long requests wait for the job queue to start, so that they do not slow it.
 const queueHeadStart = 5 * time.Second
 
+// lastFlushTimeout is how long a server that stops waits for a connection to store its last usage.
+const lastFlushTimeout = 5 * time.Second
+
 // Run answers requests and carries out runs until the context ends, and then drains.
 func (a *App) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
@@ -91,6 +97,7 @@ func (a *App) Run(ctx context.Context) error {
 		case <-ctx.Done():
 		}
 	}
+	keepRunning("store usage", func() { a.Services.Usage.Run(ctx, a.config.Runs.SweepInterval) })
 	keepRunning("free undeployed engines", func() { a.freeUndeployed(ctx) })
 	group.Go(func() error { return server.New(a.Services, a.metrics, http).Serve(ctx, a.listener) }) // Each request recovers from its own panic.
 	return group.Wait()
@@ -197,16 +204,21 @@ func (a *App) wireServices(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.Runs, err = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues(), OnStage: a.metrics.Stage})
-	if err != nil {
-		return fmt.Errorf("set up runs: %w", err)
-	}
+	s.Runs = run.New(s.DB, run.Config{Lease: c.Runs.Lease, Workers: a.queues(), OnStage: a.metrics.Stage})
+	s.Webhooks, s.Usage = webhook.New(s.DB, vault), usage.New(s.DB)
+	a.onClose(func() error {
+		// By now the requests have drained and the workers have stopped.
+		ctx, cancel := context.WithTimeout(context.Background(), lastFlushTimeout)
+		defer cancel()
+		logging.Failure(ctx, "storing the last usage failed", s.Usage.Flush(ctx))
+		return nil
+	})
 	if err := a.wireCallers(ctx, a.secretKey); err != nil {
 		return err
 	}
 	s.Chat = chat.New(s.DB, s.Fleet, vault, chat.Config{
 		Timeout: c.Engines.ReplyTimeout, Limits: c.HTTP.conversation(), SharedProcessor: c.Runtime == "local" && !a.onGPU,
-		MaxReplies: c.HTTP.MaxReplies, OnReply: a.metrics.Reply,
+		MaxReplies: c.HTTP.MaxReplies, OnReply: a.metrics.Reply, OnUsage: s.Usage.Record,
 	})
 	a.metrics.Watch(s.DB, s.Devices)
 	a.measurements, err = c.measurements(a.onGPU)
@@ -222,10 +234,14 @@ func (a *App) wireWorkers(ctx context.Context) error {
 	a.workers = &jobs.Workers{
 		DB: s.DB, Runs: s.Runs, Fleet: s.Fleet, Chat: s.Chat, Submissions: s.Submissions, Arena: s.Arena, Logs: s.Logs, Comparisons: s.Comparisons,
 		Training: s.Training, Uploads: s.Uploads, Measurements: a.measurements, Queues: a.queues(), SweepInterval: a.config.Runs.SweepInterval,
+		Webhooks: s.Webhooks,
 	}
 	if s.DB.Shared() {
 		return nil
 	}
 	// The lock on the data folder shows that no worker of an earlier start is alive.
-	return s.Runs.Recover(ctx)
+	if err := s.Runs.Recover(ctx); err != nil {
+		return err
+	}
+	return s.Webhooks.Recover(ctx)
 }

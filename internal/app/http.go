@@ -19,6 +19,7 @@ type HTTPSettings struct {
 	CORSOrigins    []string      `name:"cors-origins" placeholder:"ORIGIN" help:"The other sites whose pages may call the API, such as https://app.example, https://*.example or *."`
 	TrustedProxies []string      `placeholder:"NETWORK" help:"The addresses or networks of the proxies whose X-Forwarded-For is believed."`
 	Visitors       bool          `help:"Let visitors without a key open battles and vote."`
+	ClosedBoard    bool          `help:"Keep the leaderboard and the submissions from visitors and callers without a key."`
 	TokenLife      time.Duration `default:"1h" help:"The longest life of a voter's or a visitor's token."`
 
 	MaxBody         Bytes `default:"4MiB" help:"The largest request body or websocket message."`
@@ -135,7 +136,7 @@ func (s HTTPSettings) connectionsThatFit() int {
 func (a *App) wireCallers(ctx context.Context, secretKey string) (err error) {
 	s, c := &a.Services, a.config.HTTP
 	s.Rates = c.rates()
-	s.About = graph.Server{Version: version.String(), VisitorsMayVote: c.Visitors, Limits: &graph.Limits{
+	s.About = graph.Server{Version: version.String(), VisitorsMayVote: c.Visitors, BoardIsClosed: c.ClosedBoard, Limits: &graph.Limits{
 		BodyBytes: int64(c.MaxBody), QueryDepth: c.MaxDepth, QueryCost: c.MaxCost, QueryAliases: c.MaxAliases, PageSize: c.MaxPage,
 		ConversationMessages: c.MaxMessages, ConversationBytes: int64(c.MaxConversation), TokenSeconds: int(c.TokenLife.Seconds()),
 	}}

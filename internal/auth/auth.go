@@ -1,4 +1,4 @@
-// Package auth manages accounts, their keys, voters' tokens, and secrets at rest.
+// Package auth manages accounts, their teams and keys, voters' tokens, and secrets at rest.
 package auth
 
 import (
@@ -27,6 +27,7 @@ type NewDeveloper struct {
 	UID        string
 	Role       viewer.Role
 	IsInternal bool
+	Team       *string
 }
 
 var uidPattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}$`)
@@ -53,6 +54,11 @@ func (s *Service) CreateDeveloper(ctx context.Context, in NewDeveloper) (*ent.De
 		if err != nil {
 			return nil, err
 		}
+		if in.Team != nil {
+			if err := joinTeam(ctx, tx, account, *in.Team); err != nil {
+				return nil, err
+			}
+		}
 		return storeKey(ctx, tx.APIKey.Create().SetDeveloperID(account.ID).SetName("first"), NewKey())
 	})
 	return account, key, err
@@ -64,9 +70,5 @@ func (in NewDeveloper) validate() error {
 		faults = append(faults, fault.New(fault.InvalidInput, "%.80q is not a valid uid.", in.UID).
 			WithHint("Use 1 to 64 letters, digits, _, ., @ and -, starting with a letter or digit.").At("uid"))
 	}
-	if !in.Role.Valid() {
-		faults = append(faults, fault.New(fault.InvalidInput, "%q is no role.", in.Role).
-			WithHint("Use ADMIN, DEVELOPER or FRONTEND.").At("role"))
-	}
-	return errors.Join(faults...)
+	return errors.Join(append(faults, checkRole(in.Role), checkTeam(in.Team, in.Role))...)
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/apikey"
-	"github.com/tiltyard/tiltyard/ent/developer"
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
@@ -50,17 +49,45 @@ func (s *Service) Authenticate(ctx context.Context, secret string) (viewer.Viewe
 
 var errUnknownKey = fault.New(fault.Unauthenticated, "The API key is unknown or has been revoked.").WithHint("Ask an admin for a new one.")
 
-// holder returns the viewer of the live key that matches, or else the refusal.
-func (s *Service) holder(ctx context.Context, which predicate.APIKey, refusal error) (viewer.Viewer, error) {
+// liveKey returns the key that matches with its account, unless it is revoked, which is the refusal, or the account is disabled.
+func (s *Service) liveKey(ctx context.Context, which predicate.APIKey, refusal error) (*ent.APIKey, error) {
 	key, err := s.db.Read.APIKey.Query().Where(which, apikey.RevokedAtIsNil()).WithDeveloper().Only(viewer.System(ctx))
 	if ent.IsNotFound(err) {
-		return viewer.Viewer{}, refusal
+		return nil, refusal
 	}
+	if err != nil {
+		return nil, err
+	}
+	if key.Edges.Developer.DisabledAt != nil {
+		return nil, fault.New(fault.Unauthenticated, "The account has been disabled.").WithHint("Ask an admin.")
+	}
+	return key, nil
+}
+
+// holder returns the viewer of a live key.
+func (s *Service) holder(ctx context.Context, which predicate.APIKey, refusal error) (viewer.Viewer, error) {
+	key, err := s.liveKey(ctx, which, refusal)
 	if err != nil {
 		return viewer.Viewer{}, err
 	}
 	owner := key.Edges.Developer
-	return viewer.Viewer{DeveloperID: owner.ID, UID: owner.UID, Role: owner.Role, KeyID: key.ID}, nil
+	teammates, err := s.teammates(ctx, owner)
+	if err != nil {
+		return viewer.Viewer{}, err
+	}
+	return viewer.Viewer{DeveloperID: owner.ID, UID: owner.UID, Role: owner.Role, KeyID: key.ID, Teammates: teammates}, nil
+}
+
+// tokenMaker returns the account whose key made a token, while that key could still make one.
+func (s *Service) tokenMaker(ctx context.Context, keyID string) (*ent.Developer, error) {
+	key, err := s.liveKey(ctx, apikey.ID(keyID), fault.New(fault.Unauthenticated, "The key that made the token has been revoked."))
+	if err != nil {
+		return nil, err
+	}
+	if key.Edges.Developer.Role == viewer.Developer {
+		return nil, fault.New(fault.Unauthenticated, "The account that made the token is no longer an app's.")
+	}
+	return key.Edges.Developer, nil
 }
 
 // CreateKey makes another key for the viewer, or for the developer that an admin names.
@@ -77,10 +104,7 @@ func (s *Service) CreateKey(ctx context.Context, uid, name string) (*Key, error)
 		return nil, fault.New(fault.LimitExceeded, "A key's name has at most %d characters.", maxKeyNameLength).At("name")
 	}
 	return store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (*Key, error) {
-		owner, err := tx.Developer.Query().Where(developer.UID(uid)).Only(ctx)
-		if ent.IsNotFound(err) {
-			return nil, fault.New(fault.NotFound, "There is no developer %.80q.", uid).At("developer")
-		}
+		owner, err := FindDeveloper(ctx, tx.Client, uid)
 		if err != nil {
 			return nil, err
 		}
@@ -100,15 +124,15 @@ func (s *Service) RevokeKey(ctx context.Context, id string) error {
 	if err := viewer.RequireKey(ctx, viewer.Developer, viewer.Frontend); err != nil {
 		return err
 	}
-	visible, err := s.db.Read.APIKey.Query().Where(apikey.ID(id)).Exist(ctx)
+	key, err := s.db.Read.APIKey.Get(ctx, id)
+	if ent.IsNotFound(err) {
+		return fault.New(fault.NotFound, "There is no such key.").At("key")
+	}
 	if err != nil {
 		return err
 	}
-	if !visible {
-		return fault.New(fault.NotFound, "There is no such key.").At("key")
-	}
 	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		tx.Notify(keyTopic(id))
+		tx.Notify(accountTopic(key.DeveloperID))
 		return tx.APIKey.Update().Where(apikey.ID(id), apikey.RevokedAtIsNil()).SetRevokedAt(time.Now()).Exec(ctx)
 	})
 }

@@ -13,7 +13,6 @@ import (
 
 	"github.com/golang-jwt/jwt/v5"
 
-	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -131,10 +130,11 @@ func (t *Tokens) Authenticate(ctx context.Context, secret string) (viewer.Viewer
 
 	v := viewer.Viewer{DeveloperID: t.visitorsID, UID: VisitorsUID, Visitor: true}
 	if c.KeyID != "" {
-		v, err = t.accounts.holder(ctx, apikey.ID(c.KeyID), fault.New(fault.Unauthenticated, "The key that made the token has been revoked."))
+		maker, err := t.accounts.tokenMaker(ctx, c.KeyID)
 		if err != nil {
 			return viewer.Viewer{}, err
 		}
+		v = viewer.Viewer{DeveloperID: maker.ID, UID: maker.UID, KeyID: c.KeyID}
 	}
 	// Also an admin's token is no more than a frontend's.
 	v.Role, v.Voter, v.ExpiresAt = viewer.Frontend, c.Subject, c.ExpiresAt.Time

@@ -2,6 +2,7 @@ package auth
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"github.com/tiltyard/tiltyard/ent/apikey"
@@ -11,10 +12,11 @@ import (
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
-func keyTopic(id string) string { return "key:" + id }
+// accountTopic is notified when an account's keys, role or teammates change, and when it is disabled.
+func accountTopic(developerID string) string { return "account:" + developerID }
 
-// WhileValid returns a context that ends, with a fault as its cause, when the viewer's key is revoked
-// or their token expires. It is for connections that outlast the check at their start.
+// WhileValid returns a context that ends, with a fault as its cause, when the viewer's key is revoked, their
+// account is disabled, their rights change or their token expires. It is for connections that outlast the check at their start.
 func (s *Service) WhileValid(parent context.Context) (context.Context, context.CancelCauseFunc) {
 	v := viewer.From(parent)
 	ctx, cancel := context.WithCancelCause(parent)
@@ -24,7 +26,7 @@ func (s *Service) WhileValid(parent context.Context) (context.Context, context.C
 		context.AfterFunc(ctx, stop)
 	}
 	if v.KeyID != "" {
-		key, leave := s.watches.join(s.db, v.KeyID)
+		key, leave := s.watches.join(s, grant{v.DeveloperID, v.KeyID, v.IsToken(), v.Role, v.Teammates})
 		stop := context.AfterFunc(key, func() { cancel(context.Cause(key)) })
 		context.AfterFunc(ctx, func() {
 			stop()
@@ -34,10 +36,36 @@ func (s *Service) WhileValid(parent context.Context) (context.Context, context.C
 	return ctx, cancel
 }
 
-// watches lets all the connections under one key share one look at its row.
+// A grant is what a connection was let in with. It is the same for all the tokens of one key.
+type grant struct {
+	developerID, keyID string
+	token              bool
+	role               viewer.Role
+	teammates          viewer.Teammates
+}
+
+// check returns nil while the grant stands.
+func (s *Service) check(ctx context.Context, g grant) error {
+	if g.token {
+		_, err := s.tokenMaker(ctx, g.keyID)
+		return err
+	}
+	now, err := s.holder(ctx, apikey.ID(g.keyID), fault.New(fault.Unauthenticated, "The API key has been revoked."))
+	if err != nil {
+		return err
+	}
+	if now.Role != g.role || now.Teammates != g.teammates {
+		return errRightsChanged
+	}
+	return nil
+}
+
+var errRightsChanged = fault.New(fault.Unavailable, "The account's role or team has changed.").WithHint("Connect again.")
+
+// watches lets all the connections with one grant share one look at its rows.
 type watches struct {
-	mu    sync.Mutex
-	byKey map[string]*watch
+	mu      sync.Mutex
+	byGrant map[grant]*watch
 }
 
 type watch struct {
@@ -46,18 +74,18 @@ type watch struct {
 	connections int
 }
 
-func (ws *watches) join(db *store.DB, id string) (valid context.Context, leave func()) {
+func (ws *watches) join(s *Service, g grant) (valid context.Context, leave func()) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
-	if ws.byKey == nil {
-		ws.byKey = map[string]*watch{}
+	if ws.byGrant == nil {
+		ws.byGrant = map[grant]*watch{}
 	}
-	w := ws.byKey[id]
+	w := ws.byGrant[g]
 	if w == nil {
 		w = &watch{}
 		w.valid, w.end = context.WithCancelCause(viewer.System(context.Background()))
-		ws.byKey[id] = w
-		go recovery.Loop(w.valid, "watch an API key", func() { w.run(db, id) })
+		ws.byGrant[g] = w
+		go recovery.Loop(w.valid, "watch an API key", func() { w.run(s, g) })
 	}
 	w.connections++
 
@@ -66,18 +94,21 @@ func (ws *watches) join(db *store.DB, id string) (valid context.Context, leave f
 		defer ws.mu.Unlock()
 		if w.connections--; w.connections == 0 {
 			w.end(nil)
-			delete(ws.byKey, id)
+			delete(ws.byGrant, g)
 		}
 	}
 }
 
-func (w *watch) run(db *store.DB, id string) {
-	_, revoked := <-store.Watch(w.valid, db, keyTopic(id), func(ctx context.Context) ([]string, error) {
-		return db.Read.APIKey.Query().Where(apikey.ID(id), apikey.RevokedAtNotNil()).IDs(ctx)
+func (w *watch) run(s *Service, g grant) {
+	cause, ended := <-store.Watch(w.valid, s.db, accountTopic(g.developerID), func(ctx context.Context) ([]error, error) {
+		err := s.check(ctx, g)
+		if fault.Is(err, fault.Unauthenticated) || errors.Is(err, errRightsChanged) {
+			return []error{err}, nil
+		}
+		return nil, err
 	})
-	if revoked {
-		w.end(fault.New(fault.Unauthenticated, "The API key has been revoked."))
-	} else {
-		w.end(fault.New(fault.Unavailable, "The API key can no longer be checked.").WithHint("Connect again."))
+	if !ended {
+		cause = fault.New(fault.Unavailable, "The API key can no longer be checked.").WithHint("Connect again.")
 	}
+	w.end(cause)
 }

@@ -13,7 +13,7 @@ import (
 // under a key that HKDF-SHA-256 derives from the server's secret key.
 const sealVersion = 1
 
-// Vault encrypts the Hub tokens and endpoint keys that the database keeps.
+// Vault encrypts the Hub tokens, endpoint keys and webhooks' secrets that the database keeps.
 type Vault struct{ aead cipher.AEAD }
 
 // NewVault returns a Vault for the server's secret key.

@@ -35,6 +35,8 @@ type Config struct {
 	MaxReplies int
 	// OnReply, if set, hears of every attempt at a live reply.
 	OnReply func(speaker *ent.Submission, reply *Reply, err error)
+	// OnUsage, if set, hears what each finished reply took, live or not, less its waits for an engine to load.
+	OnUsage func(ctx context.Context, sub *ent.Submission, cost record.Cost)
 }
 
 // Service makes replies. It is safe for concurrent use: admission bounds the live replies that run at
@@ -174,7 +176,7 @@ func (s *Service) Chat(ctx context.Context, name string, c prompt.Conversation, 
 // answer is Live with only the faults that the viewer may see.
 func (s *Service) answer(ctx context.Context, sub *ent.Submission, c prompt.Conversation, options Options) (*Reply, error) {
 	reply, err := s.Live(ctx, sub, c, options)
-	if f := fault.As(err); f != nil && !slices.Contains(shownToAll, f.Code) && !viewer.From(ctx).Owns(sub.DeveloperID) {
+	if f := fault.As(err); f != nil && !slices.Contains(shownToAll, f.Code) && !viewer.From(ctx).Reads(sub.DeveloperID) {
 		// The cause may quote the engine, which is the owner's business.
 		return nil, fault.New(f.Code, "%s did not answer.", sub.Slug).WithHint("Try again in a moment.")
 	}
@@ -191,7 +193,7 @@ func (s *Service) Find(ctx context.Context, name string) (*ent.Submission, error
 	case submission.StatusDEPLOYED, submission.StatusPROTECTED:
 		return sub, nil
 	case submission.StatusINACTIVE:
-		if viewer.From(ctx).Owns(sub.DeveloperID) {
+		if viewer.From(ctx).Reads(sub.DeveloperID) {
 			return sub, nil
 		}
 	}

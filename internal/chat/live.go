@@ -101,6 +101,12 @@ func (s *Service) attempt(ctx context.Context, sub, speaker *ent.Submission, c p
 		err = tooSlow
 	}
 
+	if err == nil && s.config.OnUsage != nil {
+		cost := reply.Cost()
+		cost.Seconds = max(0, cost.Seconds-engineWait().Seconds())
+		s.config.OnUsage(ctx, sub, cost)
+	}
+
 	waited := s.admission.leave(place, err, engineWait()) > timeout/10
 	switch {
 	case errors.Is(err, tooSlow) && waited:

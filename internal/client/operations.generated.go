@@ -854,7 +854,7 @@ type ComparisonCreateInput struct {
 	NumConversations *int `json:"numConversations"`
 	// By default the server's chat model if it has one, else a contestant's reward model, else you.
 	Judge *ComparisonJudge `json:"judge"`
-	// The slug of the submission of yours whose reward model judges, or a learned reward of yours. By default the first contestant that has one.
+	// The slug of a submission of yours or a teammate's whose reward model judges, or a learned reward of yours. By default the first contestant that has one.
 	RewardModelOf *string `json:"rewardModelOf"`
 }
 
@@ -1177,7 +1177,7 @@ func (v *CreateComparisonComparisonCreateComparisonPayloadComparison) GetId() st
 
 // CreateComparisonResponse is returned by CreateComparison on success.
 type CreateComparisonResponse struct {
-	// Plays 2 to 8 of your own submissions against each other, in a run. It never touches the leaderboard.
+	// Plays 2 to 8 of your own or your teammates' submissions against each other, in a run. It never touches the leaderboard.
 	ComparisonCreate CreateComparisonComparisonCreateComparisonPayload `json:"comparisonCreate"`
 }
 
@@ -2134,6 +2134,8 @@ type DeveloperCreateInput struct {
 	Role Role `json:"role"`
 	// Whether it belongs to the operator's own team.
 	IsInternal bool `json:"isInternal"`
+	// The team to put it into, as in `developerSetTeam`.
+	Team *string `json:"team"`
 }
 
 // GetUid returns DeveloperCreateInput.Uid, and is useful for accessing the field via an interface.
@@ -2144,6 +2146,9 @@ func (v *DeveloperCreateInput) GetRole() Role { return v.Role }
 
 // GetIsInternal returns DeveloperCreateInput.IsInternal, and is useful for accessing the field via an interface.
 func (v *DeveloperCreateInput) GetIsInternal() bool { return v.IsInternal }
+
+// GetTeam returns DeveloperCreateInput.Team, and is useful for accessing the field via an interface.
+func (v *DeveloperCreateInput) GetTeam() *string { return v.Team }
 
 // An OpenAI-compatible server. Its chat completions route is used.
 type EndpointCreateInput struct {
@@ -2707,7 +2712,7 @@ type ExperimentCreateInput struct {
 	ConversationsFile *string `json:"conversationsFile"`
 	// Uses only the first so many conversations.
 	NumConversations *int `json:"numConversations"`
-	// The slug of the submission of yours whose reward model judges.
+	// The slug of a submission of yours or a teammate's whose reward model judges.
 	RewardModelOf *string `json:"rewardModelOf"`
 }
 
@@ -3118,7 +3123,7 @@ func (v *GetRewardResponse) GetReward() *Reward { return v.Reward }
 
 // GetRunResponse is returned by GetRun on success.
 type GetRunResponse struct {
-	// One of your runs, or any for an admin.
+	// A run of yours or of a teammate's, or any for an admin.
 	Run *Run `json:"run"`
 }
 
@@ -3407,7 +3412,7 @@ type LeaderboardFilter struct {
 	Eligible *bool `json:"eligible"`
 	// It is in this group of connected rows.
 	Group *int `json:"group"`
-	// The slug or the display name holds this, in any letter case.
+	// The slug, the display name, the model name or the repo holds this. Letter case, spaces and punctuation do not count.
 	Search *string `json:"search"`
 	// It has at least so many parameters.
 	ModelNumParametersGTE *int64 `json:"modelNumParametersGTE"`
@@ -3676,7 +3681,7 @@ func (v *ListBattlesResponse) GetBattles() ListBattlesBattlesBattleConnection { 
 
 // ListEventsResponse is returned by ListEvents on success.
 type ListEventsResponse struct {
-	// One of your runs, or any for an admin.
+	// A run of yours or of a teammate's, or any for an admin.
 	Run *ListEventsRunPipelineRun `json:"run"`
 }
 
@@ -5062,7 +5067,7 @@ func (v *RestoreVoterVoterRestoreVoterVoidPayload) GetUserErrors() []UserError {
 
 // ResubmitResponse is returned by Resubmit on success.
 type ResubmitResponse struct {
-	// Makes a new submission from one of yours, with changes. Weights that exist are not built again.
+	// Makes a new submission of your own from one of yours or a teammate's, with changes. Weights that exist are not built again. Another's Hub token is never used.
 	SubmissionResubmit Change `json:"submissionResubmit"`
 }
 
@@ -6259,7 +6264,7 @@ const (
 	SubmissionStatusDeployed SubmissionStatus = "DEPLOYED"
 	// It takes battles, and an A/B test keeps anything from retiring it.
 	SubmissionStatusProtected SubmissionStatus = "PROTECTED"
-	// It answers only its owner, and is torn down after a grace period.
+	// It answers only its owner and their teammates, and is torn down after a grace period.
 	SubmissionStatusInactive SubmissionStatus = "INACTIVE"
 	// Its deploy failed or was canceled. It is torn down after a grace period.
 	SubmissionStatusFailed SubmissionStatus = "FAILED"
@@ -6290,6 +6295,10 @@ type SubmissionWhereInput struct {
 	SlugContainsFold *string `json:"slugContainsFold"`
 	// The display name holds this, in any letter case.
 	DisplayNameContainsFold *string `json:"displayNameContainsFold"`
+	// The model name holds this, in any letter case.
+	ModelNameContainsFold *string `json:"modelNameContainsFold"`
+	// The repo holds this, in any letter case.
+	ModelRepoContainsFold *string `json:"modelRepoContainsFold"`
 	// The repo is this, in any letter case.
 	ModelRepoEqualFold *string `json:"modelRepoEqualFold"`
 	// The model group is this.
@@ -6331,6 +6340,12 @@ func (v *SubmissionWhereInput) GetSlugContainsFold() *string { return v.SlugCont
 
 // GetDisplayNameContainsFold returns SubmissionWhereInput.DisplayNameContainsFold, and is useful for accessing the field via an interface.
 func (v *SubmissionWhereInput) GetDisplayNameContainsFold() *string { return v.DisplayNameContainsFold }
+
+// GetModelNameContainsFold returns SubmissionWhereInput.ModelNameContainsFold, and is useful for accessing the field via an interface.
+func (v *SubmissionWhereInput) GetModelNameContainsFold() *string { return v.ModelNameContainsFold }
+
+// GetModelRepoContainsFold returns SubmissionWhereInput.ModelRepoContainsFold, and is useful for accessing the field via an interface.
+func (v *SubmissionWhereInput) GetModelRepoContainsFold() *string { return v.ModelRepoContainsFold }
 
 // GetModelRepoEqualFold returns SubmissionWhereInput.ModelRepoEqualFold, and is useful for accessing the field via an interface.
 func (v *SubmissionWhereInput) GetModelRepoEqualFold() *string { return v.ModelRepoEqualFold }
@@ -6385,7 +6400,7 @@ type Summary struct {
 	Kind SubmissionKind `json:"kind"`
 	// Where it stands in its life.
 	Status SubmissionStatus `json:"status"`
-	// If set, only its owner and admins see it, and it takes no public battles.
+	// If set, only its owner, their teammates and admins see it, and it takes no public battles.
 	Private bool `json:"private"`
 	// If set, it stays out of the pool and its battles are not rated. It still answers chats, takes part in experiments and can be an anchor.
 	Unlisted bool `json:"unlisted"`

@@ -42,9 +42,8 @@ func setup(t *testing.T) *fixture {
 	t.Parallel()
 	db := storetest.Open(t)
 	f := &fixture{Fleet: fleettest.New(t, db), t: t, db: db, owner: storetest.Developer(t, db, "ada", viewer.Developer), system: viewer.System(t.Context())}
+	f.runs = run.New(db, run.Config{Lease: time.Hour})
 	var err error
-	f.runs, err = run.New(db, run.Config{Lease: time.Hour})
-	require.NoError(t, err)
 	f.checkpoint, err = f.Inspect(t.Context(), hub.Ref{Repo: fleettest.Repo}, "")
 	require.NoError(t, err)
 	return f

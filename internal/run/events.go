@@ -7,11 +7,9 @@ import (
 	"time"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/recovery"
-	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -26,6 +24,18 @@ func (s *Service) Get(ctx context.Context, id string) (*ent.PipelineRun, error) 
 	}
 	if err != nil {
 		return nil, fmt.Errorf("read the run: %w", err)
+	}
+	return r, nil
+}
+
+// Own is Get for a change, which a teammate may not make.
+func (s *Service) Own(ctx context.Context, id string) (*ent.PipelineRun, error) {
+	r, err := s.Get(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	if !viewer.From(ctx).Owns(r.DeveloperID) {
+		return nil, fault.New(fault.Forbidden, "The run belongs to a teammate.").WithHint("Ask them, or an admin.").At("run")
 	}
 	return r, nil
 }
@@ -110,37 +120,4 @@ func (s *Service) follow(ctx context.Context, r *ent.PipelineRun, after int, out
 			after = e.Number
 		}
 	}
-}
-
-// Watch streams the viewer's unfinished runs, and then each of their runs whenever it is queued,
-// waits, starts or ends a stage, or ends. Changes in quick succession may arrive as one.
-func (s *Service) Watch(ctx context.Context) (<-chan *ent.PipelineRun, error) {
-	if err := viewer.Require(ctx, viewer.Developer); err != nil {
-		return nil, err
-	}
-	developerID := viewer.From(ctx).DeveloperID
-	since, sent := time.Now(), map[string]int{}
-	return store.Watch(ctx, s.db, developerTopic(developerID), func(ctx context.Context) ([]*ent.PipelineRun, error) {
-		now := time.Now()
-		rows, err := s.db.Read.PipelineRun.Query().
-			Where(pipelinerun.DeveloperID(developerID), pipelinerun.Or(Unfinished(), pipelinerun.FinishedAtGTE(since))).
-			Order(pipelinerun.ByID()).All(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("read the developer's runs: %w", err)
-		}
-		// A run's end is stamped a little before it commits, so the window reaches back.
-		if start := now.Add(-time.Minute); start.After(since) {
-			since = start
-		}
-		var changed []*ent.PipelineRun
-		before := sent
-		sent = make(map[string]int, len(rows))
-		for _, r := range rows {
-			if last, known := before[r.ID]; !known || last != r.LastEvent {
-				changed = append(changed, r)
-			}
-			sent[r.ID] = r.LastEvent
-		}
-		return changed, nil
-	}), nil
 }

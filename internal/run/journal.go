@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/runevent"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/webhook"
 )
 
 // Journal changes a run inside a transaction. Each change writes its event along with it, so the
@@ -25,6 +26,8 @@ type Journal struct {
 	ended []record.Stage
 	// changed is set by changes that those who watch a developer's runs hear of.
 	changed bool
+	// endMessage is set once the run has ended in this transaction, to the message of its last event.
+	endMessage *string
 }
 
 func openJournal(ctx context.Context, tx *store.Tx, id string) (*Journal, error) {
@@ -130,6 +133,7 @@ func (j *Journal) Finish(status pipelinerun.Status, message string) {
 	j.Run.Leased, j.Run.DueAt = false, nil
 	j.Run.Fence++
 	j.event(runevent.KindRunFinished, "", message).SetStatus(record.StageStatus(status))
+	j.endMessage = &message
 	j.tx.Notify(endTopic(j.Run.ID))
 }
 
@@ -151,6 +155,12 @@ func (j *Journal) save(ctx context.Context) error {
 	}
 	if j.changed {
 		j.tx.Notify(developerTopic(r.DeveloperID))
+		j.tx.Notify(allRunsTopic)
+	}
+	if j.endMessage != nil {
+		if err := webhook.RunFinished(ctx, j.tx, r, *j.endMessage); err != nil {
+			return err
+		}
 	}
 	if len(j.events) == 0 {
 		return nil
@@ -161,6 +171,8 @@ func (j *Journal) save(ctx context.Context) error {
 	}
 	return nil
 }
+
+const allRunsTopic = "runs"
 
 func eventTopic(runID string) string           { return "events:" + runID }
 func endTopic(runID string) string             { return "end:" + runID }

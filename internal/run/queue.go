@@ -37,7 +37,7 @@ func (s *Service) enqueue(ctx context.Context, j *Journal, delay time.Duration) 
 		j.Run.Fence++
 	}
 	j.Run.DueAt = new(time.Now().Add(delay + leasesToStart*s.config.Lease))
-	if _, err := s.queue.InsertTx(ctx, j.tx.SQL, Args{RunID: j.Run.ID, Fence: j.Run.Fence}, opts); err != nil {
+	if err := j.tx.Enqueue(ctx, Args{RunID: j.Run.ID, Fence: j.Run.Fence}, opts); err != nil {
 		return fmt.Errorf("enqueue the run: %w", err)
 	}
 	return nil

@@ -7,13 +7,9 @@ package run
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"log/slog"
 	"time"
-
-	"github.com/riverqueue/river"
-	"github.com/riverqueue/river/rivertype"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
@@ -36,28 +32,14 @@ type Config struct {
 // Service starts, leases, ends and streams runs.
 type Service struct {
 	db     *store.DB
-	queue  *river.Client[*sql.Tx]
 	config Config
 	feeds  feeds
 }
 
 // New returns a Service.
-func New(db *store.DB, config Config) (*Service, error) {
-	queue, err := river.NewClient(db.Queue, &river.Config{
-		Logger: slog.New(slog.DiscardHandler), Hooks: []rivertype.Hook{river.HookInsertBeginFunc(skipScheduler)},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("open the job queue: %w", err)
-	}
+func New(db *store.DB, config Config) *Service {
 	db.Read.PipelineRun.Intercept(ent.InterceptFunc(store.AddToBatch[*ent.PipelineRun]))
-	return &Service{db: db, queue: queue, config: config}, nil
-}
-
-// skipScheduler lets workers fetch a delayed job as soon as it is due. River's scheduler would add up
-// to five seconds, and far more while a dead process is still its leader.
-func skipScheduler(_ context.Context, job *rivertype.JobInsertParams) error {
-	job.State = rivertype.JobStateAvailable
-	return nil
+	return &Service{db: db, config: config}
 }
 
 // Request describes a run to start.

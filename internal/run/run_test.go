@@ -32,8 +32,7 @@ type fixture struct {
 func setup(t *testing.T) fixture {
 	t.Parallel()
 	db := storetest.Open(t)
-	s, err := New(db, Config{Lease: time.Hour, Workers: map[Queue]int{QueueBuild: 2}})
-	require.NoError(t, err)
+	s := New(db, Config{Lease: time.Hour, Workers: map[Queue]int{QueueBuild: 2}})
 	return fixture{s, t, storetest.Developer(t, db, "ada", viewer.Developer)}
 }
 
@@ -193,7 +192,7 @@ func TestQueuedRunNamesItsPosition(t *testing.T) {
 
 func TestWatchFollowsADevelopersRuns(t *testing.T) {
 	f := setup(t)
-	runs, err := f.Watch(f.owner)
+	runs, err := f.Watch(f.owner, ScopeOwn)
 	require.NoError(t, err)
 	id := f.start().ID
 	assert.Equal(t, pipelinerun.StatusQUEUED, (<-runs).Status)

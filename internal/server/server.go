@@ -62,7 +62,8 @@ func New(services resolvers.Services, metrics *metrics.Metrics, config Config) *
 	s.draining, s.drain = context.WithCancel(context.Background())
 	s.gate = &gate.Gate{
 		Tokens: services.Tokens, Limiter: limit.New(services.Rates), Shape: config.Shape, ReadTimeout: config.ReadTimeout,
-		Bodies: &limit.Bodies{Largest: config.MaxBodyBytes, Memory: config.BodyMemory},
+		ClosedBoard: services.About.BoardIsClosed,
+		Bodies:      &limit.Bodies{Largest: config.MaxBodyBytes, Memory: config.BodyMemory},
 	}
 	s.graphQL = gql.New(gql.Config{
 		Schema: resolvers.NewSchema(services), Gate: s.gate, Auth: services.Auth, Metrics: metrics,

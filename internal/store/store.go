@@ -32,6 +32,7 @@ type DB struct {
 	rowWriters *sql.DB
 	readers    *sql.DB
 	signals    signals
+	inserter   inserter
 }
 
 // backend is what differs between the databases.
@@ -58,6 +59,7 @@ type Tx struct {
 	// SQL is the same transaction, for River.
 	SQL *sql.Tx
 
+	db     *DB
 	topics []string
 }
 
@@ -116,7 +118,7 @@ func (db *DB) attempt(ctx context.Context, conn *sql.Conn, exclusive bool, fn fu
 	}
 	defer sqlTx.Rollback() //nolint:errcheck // After a commit there is nothing to roll back.
 
-	tx := &Tx{Client: newClient(db.backend, sqlTx), SQL: sqlTx}
+	tx := &Tx{Client: newClient(db.backend, sqlTx), SQL: sqlTx, db: db}
 	if err := fn(ctx, tx); err != nil {
 		return true, err
 	}

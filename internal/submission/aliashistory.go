@@ -15,6 +15,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
+	"github.com/tiltyard/tiltyard/internal/webhook"
 )
 
 const maxNoteLength = 500
@@ -80,12 +81,12 @@ func recordAliasChange(ctx context.Context, tx *store.Tx, fromID string, move Al
 	if err != nil {
 		return fmt.Errorf("count the changes of the alias: %w", err)
 	}
-	err = tx.AliasChange.Create().SetName(move.Name).SetNumber(earlier + 1).SetNillableFromID(orNil(fromID)).SetNillableToID(orNil(move.SubmissionID)).
-		SetReason(cmp.Or(move.Reason, aliaschange.ReasonEXPERIMENT)).SetNillableActor(orNil(move.Actor)).SetNillableDetail(orNil(move.Detail)).Exec(ctx)
+	change, err := tx.AliasChange.Create().SetName(move.Name).SetNumber(earlier + 1).SetNillableFromID(orNil(fromID)).SetNillableToID(orNil(move.SubmissionID)).
+		SetReason(cmp.Or(move.Reason, aliaschange.ReasonEXPERIMENT)).SetNillableActor(orNil(move.Actor)).SetNillableDetail(orNil(move.Detail)).Save(ctx)
 	if err != nil {
 		return fmt.Errorf("record the change of the alias: %w", err)
 	}
-	return nil
+	return webhook.AliasMoved(ctx, tx, change)
 }
 
 // AliasRollbackInput asks for an alias's previous target.

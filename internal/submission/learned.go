@@ -16,6 +16,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/predicate"
 	"github.com/tiltyard/tiltyard/ent/record"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
@@ -39,6 +40,22 @@ func (s *Service) FindLearned(ctx context.Context, who viewer.Viewer, name strin
 		owned = byAdmin()
 	}
 	return s.findLearned(ctx, name, owned)
+}
+
+// findToRankWith is FindLearned, and also finds by its slug a reward that ranks for a submission of the applicant's team.
+func (s *Service) findToRankWith(ctx context.Context, a application, name string) (*ent.LearnedReward, error) {
+	own, err := s.FindLearned(ctx, a.applicant(), name)
+	if own != nil || err != nil || !LooksLikeSlug(name) {
+		return own, err
+	}
+	inUse, err := s.db.Read.Submission.Query().Where(RanksWith(name), entsub.HasDeveloperWith(auth.TeamOf(a.developerID))).Exist(viewer.System(ctx))
+	if err != nil {
+		return nil, fmt.Errorf("look for the reward among the team's submissions: %w", err)
+	}
+	if !inUse {
+		return nil, nil
+	}
+	return s.findLearned(ctx, name, learnedreward.Slug(name))
 }
 
 func byAdmin() predicate.LearnedReward {
@@ -126,7 +143,7 @@ func (s *Service) resolveLearned(ctx context.Context, a application, r *rewardRe
 	case r.name == RewardDefault:
 		r.learned, err = s.findLearned(ctx, name, byAdmin())
 	default:
-		r.learned, err = s.FindLearned(ctx, a.applicant(), name)
+		r.learned, err = s.findToRankWith(ctx, a, name)
 	}
 	if err != nil || (r.learned == nil && !LooksLikeSlug(name)) {
 		return err

@@ -26,7 +26,7 @@ type ResubmitInput struct {
 
 // Resubmit makes a new submission from an earlier one, at the same commit unless told otherwise.
 func (s *Service) Resubmit(ctx context.Context, in ResubmitInput) (Started, error) {
-	origin, err := s.Own(ctx, in.Submission)
+	origin, err := s.OfTeam(ctx, in.Submission)
 	if err != nil {
 		return Started{}, err
 	}
@@ -42,7 +42,7 @@ func (s *Service) Resubmit(ctx context.Context, in ResubmitInput) (Started, erro
 
 // CheckResubmit is the dry run of Resubmit.
 func (s *Service) CheckResubmit(ctx context.Context, in ResubmitInput, c *prompt.Conversation) (*Report, error) {
-	origin, err := s.Own(ctx, in.Submission)
+	origin, err := s.OfTeam(ctx, in.Submission)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func (s *Service) resubmitted(ctx context.Context, origin *ent.Submission, in Re
 		return Input{}, err
 	}
 	input := Input{Request: request, HubToken: in.HubToken, IdempotencyKey: in.IdempotencyKey}
-	// An admin who resubmits for someone else does so with an admin's token.
+	// A stored token serves only its owner, since a resubmit can aim it at any repo.
 	if in.HubToken != nil || slices.Contains(in.Clear, "hubToken") || origin.DeveloperID != viewer.From(ctx).DeveloperID {
 		return input, nil
 	}

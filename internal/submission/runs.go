@@ -45,7 +45,7 @@ func (s *Service) startOnce(ctx context.Context, tx *store.Tx, req run.Request) 
 
 // CancelRun ends a run at once. A canceled deploy leaves its submission FAILED.
 func (s *Service) CancelRun(ctx context.Context, id string) (Started, error) {
-	r, err := s.runs.Get(ctx, id)
+	r, err := s.runs.Own(ctx, id)
 	if err != nil {
 		return Started{}, err
 	}
@@ -69,7 +69,7 @@ func (s *Service) CancelRun(ctx context.Context, id string) (Started, error) {
 // RetryRun starts a failed or canceled run again, as a new run that names it as its parent and
 // skips the stages whose results have survived.
 func (s *Service) RetryRun(ctx context.Context, id string, hubToken *string) (Started, error) {
-	r, err := s.runs.Get(ctx, id)
+	r, err := s.runs.Own(ctx, id)
 	if err != nil {
 		return Started{}, err
 	}

@@ -33,8 +33,7 @@ type gated struct {
 
 func newGated(t *testing.T) *gated {
 	db := storetest.Open(t)
-	runs, err := run.New(db, run.Config{Lease: time.Minute})
-	require.NoError(t, err)
+	runs := run.New(db, run.Config{Lease: time.Minute})
 	g := &gated{t: t, db: db, runs: runs, admin: storetest.Developer(t, db, "admin", viewer.Admin)}
 	g.restart(0.9)
 	return g

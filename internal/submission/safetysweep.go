@@ -17,6 +17,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
+	"github.com/tiltyard/tiltyard/internal/webhook"
 )
 
 // remeasurePause keeps a measurement that fails from being paid for again at every sweep.
@@ -38,6 +39,11 @@ func (s *Service) SaveSafety(ctx context.Context, tx *store.Tx, id string, score
 	err := tx.Submission.Update().Where(entsub.ID(id)).SetFamilyFriendly(&score).SetFamilyFriendlyScore(score.Score).Exec(ctx)
 	if err != nil {
 		return fmt.Errorf("store the safety score: %w", err)
+	}
+	if status := s.statusOfScore(&score); s.HasGate() && status != GatePassed {
+		if err := webhook.BelowGate(ctx, tx, id, string(status), score); err != nil {
+			return err
+		}
 	}
 	return s.retireIfUnsafe(ctx, tx, id, &score)
 }

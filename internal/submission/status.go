@@ -17,6 +17,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/run"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
+	"github.com/tiltyard/tiltyard/internal/webhook"
 )
 
 // ChangeTopic is notified when any submission's status, privacy, measurements or aliases change.
@@ -67,23 +68,28 @@ func Move(ctx context.Context, tx *store.Tx, id string, to entsub.Status, cause 
 	if err := update.Exec(ctx); err != nil {
 		return fmt.Errorf("move %s to %s: %w", sub.Slug, to, err)
 	}
-	return recordChange(ctx, tx, id, new(statuschange.From(sub.Status)), to, cause)
+	change, err := recordChange(ctx, tx, id, new(statuschange.From(sub.Status)), to, cause)
+	if err != nil {
+		return err
+	}
+	return webhook.StatusChanged(ctx, tx, sub, change)
 }
 
 // RecordFirstStatus opens the history of a new row.
 func RecordFirstStatus(ctx context.Context, tx *store.Tx, sub *ent.Submission, cause Cause) error {
-	return recordChange(ctx, tx, sub.ID, nil, sub.Status, cause)
+	_, err := recordChange(ctx, tx, sub.ID, nil, sub.Status, cause)
+	return err
 }
 
-func recordChange(ctx context.Context, tx *store.Tx, id string, from *statuschange.From, to entsub.Status, cause Cause) error {
+func recordChange(ctx context.Context, tx *store.Tx, id string, from *statuschange.From, to entsub.Status, cause Cause) (*ent.StatusChange, error) {
 	tx.Notify(statusTopic(id))
 	tx.Notify(ChangeTopic)
-	err := tx.StatusChange.Create().SetSubmissionID(id).SetNillableFrom(from).SetTo(statuschange.To(to)).
-		SetReason(cause.Reason).SetNillableActor(orNil(cause.Actor)).SetNillableDetail(orNil(cause.Detail)).Exec(ctx)
+	change, err := tx.StatusChange.Create().SetSubmissionID(id).SetNillableFrom(from).SetTo(statuschange.To(to)).
+		SetReason(cause.Reason).SetNillableActor(orNil(cause.Actor)).SetNillableDetail(orNil(cause.Detail)).Save(ctx)
 	if err != nil {
-		return fmt.Errorf("record the change of status: %w", err)
+		return nil, fmt.Errorf("record the change of status: %w", err)
 	}
-	return nil
+	return change, nil
 }
 
 func checkMove(ctx context.Context, tx *store.Tx, sub *ent.Submission, to entsub.Status, cause Cause) error {

@@ -113,6 +113,18 @@ func (s *Service) Visible(ctx context.Context, name string) (*ent.Submission, er
 
 // Own returns the submission of that name, if the viewer is its owner or an admin.
 func (s *Service) Own(ctx context.Context, name string) (*ent.Submission, error) {
+	sub, err := s.OfTeam(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if !viewer.From(ctx).Owns(sub.DeveloperID) {
+		return nil, fault.New(fault.Forbidden, "%s belongs to a teammate.", sub.Slug).WithHint("Ask them or an admin, or resubmit it as your own.").At("submission")
+	}
+	return sub, nil
+}
+
+// OfTeam is Own for what leaves the submission as it is, which its owner's teammates may do too.
+func (s *Service) OfTeam(ctx context.Context, name string) (*ent.Submission, error) {
 	if err := viewer.Require(ctx, viewer.Developer); err != nil {
 		return nil, err
 	}
@@ -120,7 +132,7 @@ func (s *Service) Own(ctx context.Context, name string) (*ent.Submission, error)
 	if err != nil {
 		return nil, err
 	}
-	if !viewer.From(ctx).Owns(sub.DeveloperID) {
+	if !viewer.From(ctx).Reads(sub.DeveloperID) {
 		return nil, fault.New(fault.Forbidden, "%s belongs to another developer.", sub.Slug).At("submission")
 	}
 	return sub, nil

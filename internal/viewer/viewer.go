@@ -4,6 +4,7 @@ package viewer
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -34,7 +35,20 @@ type Viewer struct {
 	Visitor bool
 	// ExpiresAt is zero for a key.
 	ExpiresAt time.Time
+	// Teammates are the other accounts of the key's team. A token has none.
+	Teammates Teammates
+	// ShutOut is set for a visitor and for a caller without a key, on a server whose board is closed.
+	ShutOut bool
 }
+
+// Teammates is a list of accounts' ids that can be compared, as a Viewer must be.
+type Teammates struct{ joined string }
+
+// NewTeammates returns the list of these ids.
+func NewTeammates(ids []string) Teammates { return Teammates{strings.Join(ids, " ")} }
+
+// IDs returns the ids.
+func (t Teammates) IDs() []string { return strings.Fields(t.joined) }
 
 // IsToken reports whether the viewer is an end user, who has none of the rights of the account.
 func (v Viewer) IsToken() bool { return v.Voter != "" }
@@ -53,7 +67,7 @@ func (v Viewer) Reader() Viewer {
 	if v.IsToken() {
 		return Viewer{}
 	}
-	return Viewer{DeveloperID: v.DeveloperID, UID: v.UID, Role: v.Role}
+	return Viewer{DeveloperID: v.DeveloperID, UID: v.UID, Role: v.Role, Teammates: v.Teammates, ShutOut: v.ShutOut}
 }
 
 // IsAdmin reports whether the viewer may do everything.
@@ -62,6 +76,14 @@ func (v Viewer) IsAdmin() bool { return v.Role == Admin }
 // Owns reports whether the viewer is that developer or an admin.
 func (v Viewer) Owns(developerID string) bool {
 	return v.IsAdmin() || (developerID != "" && v.OwnerID() == developerID)
+}
+
+// TeamIDs lists OwnerID and the viewer's teammates.
+func (v Viewer) TeamIDs() []string { return append(v.Teammates.IDs(), v.OwnerID()) }
+
+// Reads reports whether the viewer may read what is private to that developer: as its owner, a teammate or an admin.
+func (v Viewer) Reads(developerID string) bool {
+	return v.Owns(developerID) || slices.Contains(v.Teammates.IDs(), developerID)
 }
 
 type (

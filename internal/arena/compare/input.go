@@ -52,9 +52,9 @@ func (s *Service) contestants(ctx context.Context, slugs []string) (subs []*ent.
 	return subs, err
 }
 
-// answering returns one of the viewer's submissions, if it can answer.
+// answering returns a submission of the viewer's team, if it can answer.
 func (s *Service) answering(ctx context.Context, slug string) (*ent.Submission, error) {
-	sub, err := s.submissions.Own(ctx, slug)
+	sub, err := s.submissions.OfTeam(ctx, slug)
 	if err != nil {
 		return nil, err
 	}

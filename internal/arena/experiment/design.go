@@ -160,7 +160,7 @@ func (s *Service) findContestants(ctx context.Context, p *Plan) error {
 func (s *Service) contestant(ctx context.Context, p *Plan, name string) (*ent.Submission, error) {
 	find := s.submissions.Visible
 	if p.judged {
-		find = s.submissions.Own
+		find = s.submissions.OfTeam
 	}
 	sub, err := find(ctx, name)
 	switch {

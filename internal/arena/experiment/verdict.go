@@ -9,6 +9,7 @@ import (
 	entabtest "github.com/tiltyard/tiltyard/ent/abtest"
 	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	"github.com/tiltyard/tiltyard/internal/rating"
+	"github.com/tiltyard/tiltyard/internal/webhook"
 )
 
 const (
@@ -88,7 +89,10 @@ func (st *state) finish(ctx context.Context, verdict entabtest.Verdict, winnerID
 			return err
 		}
 	}
-	return st.end(ctx, entabtest.StatusFINISHED, detail)
+	if err := st.end(ctx, entabtest.StatusFINISHED, detail); err != nil {
+		return err
+	}
+	return webhook.ExperimentDecided(ctx, st.tx, st.ABTest)
 }
 
 func (st *state) end(ctx context.Context, status entabtest.Status, detail string) error {

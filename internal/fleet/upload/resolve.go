@@ -5,7 +5,9 @@ import (
 	"fmt"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/submission"
 	entupload "github.com/tiltyard/tiltyard/ent/upload"
+	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -28,11 +30,16 @@ func For(ctx context.Context, r Reader) context.Context {
 	return context.WithValue(ctx, readerKey{}, r)
 }
 
-// Resolve implements hub.Uploads. Another developer's upload is the same as none.
+// Resolve implements hub.Uploads. Another developer's upload is the same as none, but for a revision that a
+// submission of the reader's team is pinned to.
 func (s *Service) Resolve(ctx context.Context, ref hub.Ref) (*hub.Checkpoint, error) {
 	reader, _ := ctx.Value(readerKey{}).(Reader)
 	query := s.db.Read.Upload.Query().Where(entupload.Repo(ref.Repo)).Order(ent.Desc(entupload.FieldAnnouncedAt))
-	if !reader.Admin {
+	shared, err := s.pinnedByTeam(ctx, reader, ref)
+	if err != nil {
+		return nil, err
+	}
+	if !reader.Admin && !shared {
 		query.Where(entupload.DeveloperID(reader.DeveloperID))
 	}
 	if ref.Revision != "" {
@@ -63,6 +70,20 @@ func (s *Service) Resolve(ctx context.Context, ref hub.Ref) (*hub.Checkpoint, er
 	}
 	ref.Revision = u.Revision
 	return &hub.Checkpoint{Ref: ref, Private: true, Source: &source{blobs: s.config.Blobs, upload: u, missing: missing}}, nil
+}
+
+// pinnedByTeam can trust a submission's revision, which is stored only once its checks have read the upload.
+func (s *Service) pinnedByTeam(ctx context.Context, reader Reader, ref hub.Ref) (bool, error) {
+	if ref.Revision == "" {
+		return false, nil
+	}
+	pinned, err := s.db.Read.Submission.Query().
+		Where(submission.ModelRepo(ref.Repo), submission.Revision(ref.Revision), submission.HasDeveloperWith(auth.TeamOf(reader.DeveloperID))).
+		Exist(viewer.System(ctx))
+	if err != nil {
+		return false, fmt.Errorf("look for %s among the team's submissions: %w", ref.Repo, err)
+	}
+	return pinned, nil
 }
 
 func incomplete(u *ent.Upload, missing int) error {

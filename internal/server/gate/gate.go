@@ -29,6 +29,8 @@ type Gate struct {
 	Shape   limit.Shape
 	// ReadTimeout is how long a request may take to arrive.
 	ReadTimeout time.Duration
+	// ClosedBoard shuts out visitors and callers without a key.
+	ClosedBoard bool
 }
 
 type barKey struct{}
@@ -53,6 +55,7 @@ func (g *Gate) Admit(ctx context.Context, authorization string) (context.Context
 	}
 	v, refusal := g.identify(ctx, authorization)
 	if refusal == nil {
+		v.ShutOut = g.ClosedBoard && v.KeyID == ""
 		ctx = viewer.With(ctx, v)
 	}
 	if v.UID != "" {

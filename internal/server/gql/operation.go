@@ -65,11 +65,36 @@ const (
 	createsVisitor = "createsVisitor"
 	finite         = "finite"
 	shared         = "shared"
+	open           = "open"
 )
 
 // endless reports whether a stopping server must cut it off, since waiting would not end it.
 func (o *operation) endless() bool {
 	return o.kind == ast.Subscription && o.directives[finite] == 0
+}
+
+// ownFields counts the root fields that are not GraphQL's own.
+func (o *operation) ownFields() (n int) {
+	for _, name := range o.fields {
+		if !strings.HasPrefix(name, "__") {
+			n++
+		}
+	}
+	return n
+}
+
+// checkOpen refuses one who is shut out every read that is not @open, so that a new field is closed from the start.
+// Each mutation checks its own caller.
+func (o *operation) checkOpen(v viewer.Viewer) error {
+	if !v.ShutOut || o.kind == ast.Mutation || o.directives[open] == o.ownFields() {
+		return nil
+	}
+	code := fault.Unauthenticated
+	if v.Visitor {
+		code = fault.Forbidden
+	}
+	return fault.New(code, "This server shows its leaderboard and its submissions only to callers with a key.").
+		WithHint("Send one in the header Authorization: Bearer KEY.")
 }
 
 func (h *Handler) prepare(ctx context.Context, r request) (op *operation, err error) {
@@ -124,14 +149,8 @@ func (h *Handler) admit(ctx context.Context, op *operation) (release func(), err
 
 func (h *Handler) admitMutation(ctx context.Context, op *operation) error {
 	limiter := h.Gate.Limiter
-	mutations := 0
-	for _, name := range op.fields {
-		if !strings.HasPrefix(name, "__") {
-			mutations++
-		}
-	}
 	// Aliases must not multiply what a caller gets for one request.
-	if err := limiter.Requests(ctx, max(0, mutations-1)); err != nil {
+	if err := limiter.Requests(ctx, max(0, op.ownFields()-1)); err != nil {
 		return err
 	}
 	if viewer.From(ctx).Visitor {
@@ -143,6 +162,9 @@ func (h *Handler) admitMutation(ctx context.Context, op *operation) error {
 // run sends an operation's responses until they end, the context does, or send fails.
 func (h *Handler) run(ctx context.Context, op *operation, send func(json []byte) error) error {
 	defer h.Metrics.Operation(string(op.kind), op.fields)()
+	if err := op.checkOpen(viewer.From(ctx)); err != nil {
+		return send(response{Errors: shown(ctx, err), Data: json.RawMessage("null")}.json())
+	}
 	if op.kind == ast.Subscription && len(op.fields) == 1 && op.directives[shared] == 1 {
 		return h.share(ctx, op, send)
 	}

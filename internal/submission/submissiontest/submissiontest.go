@@ -41,8 +41,7 @@ type Service struct {
 // New returns a Service that lasts as long as the test.
 func New(t testing.TB, db *store.DB) *Service {
 	t.Helper()
-	runs, err := run.New(db, run.Config{Lease: time.Hour})
-	require.NoError(t, err)
+	runs := run.New(db, run.Config{Lease: time.Hour})
 	vault, err := auth.NewVault("secret")
 	require.NoError(t, err)
 	s := &Service{DB: db, Runs: runs, Fleet: fleettest.New(t, db), Vault: vault, Owner: storetest.Developer(t, db, "ada", viewer.Developer), t: t}

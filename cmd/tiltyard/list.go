@@ -13,7 +13,7 @@ type listCmd struct {
 	Mine      bool                      `xor:"developer" help:"Only your own."`
 	Developer string                    `xor:"developer" placeholder:"UID" help:"Only this developer's."`
 	Status    []client.SubmissionStatus `placeholder:"STATUS" help:"Only these of pending, deployed, protected, inactive, failed and torndown."`
-	Search    string                    `placeholder:"TEXT" help:"Only those with this in the slug or the display name."`
+	Search    string                    `placeholder:"TEXT" help:"Only those with this in the slug, the display name, the model name or the repo."`
 	Limit     uint                      `default:"50" help:"The most rows, or 0 for all."`
 	JSONFlag  `embed:""`
 	Remote    `embed:""`
@@ -29,7 +29,9 @@ func (c *listCmd) Run(ctx context.Context) (err error) {
 	}
 	where := &client.SubmissionWhereInput{StatusIn: c.Status}
 	if c.Search != "" {
-		where.Or = []client.SubmissionWhereInput{{SlugContainsFold: &c.Search}, {DisplayNameContainsFold: &c.Search}}
+		where.Or = []client.SubmissionWhereInput{
+			{SlugContainsFold: &c.Search}, {DisplayNameContainsFold: &c.Search}, {ModelNameContainsFold: &c.Search}, {ModelRepoContainsFold: &c.Search},
+		}
 	}
 	rows, more, err := collect(c.Limit, func(after *string) (rows []client.Summary, next *string, err error) {
 		page, err := client.ListSubmissions(ctx, c.api, after, optional(c.Developer), where)

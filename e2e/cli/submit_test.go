@@ -34,6 +34,7 @@ func TestASubmissionsLifeFromTheCommandLine(t *testing.T) {
 	assert.Equal(t, []string{blend, "acme-tiny_v2"}, harness.Strings(cli.JSON("list", "--mine", "--limit", "2").Get("#.slug")))
 
 	assert.Equal(t, slug+" is INACTIVE.\n", cli.Run("deactivate", slug))
+	assert.Contains(t, harness.Strings(cli.JSON("list", "--search", "ACME/Tiny").Get("#.slug")), slug, "only the repo has the slash")
 	assert.Regexp(t, `^Slug .*\n`+slug+` \(mine\) +INACTIVE .* dev\n$`, cli.Run("list", "--status", "inactive,failed"))
 	assert.Contains(t, cli.Run("teardown", slug), slug+" is TORNDOWN.")
 	assert.Contains(t, cli.Run("logs", slug, "--kind", "teardown"), "DELETE_ARTIFACTS")

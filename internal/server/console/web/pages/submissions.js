@@ -1,7 +1,7 @@
 // All submissions, live, a page at a time, under filters that the address keeps.
 import { followChanges } from '../api/changes.js';
 import { nodesOf, request } from '../api/client.js';
-import { submissionSearch } from '../api/search.js';
+import { searchFilters } from '../api/search.js';
 import { fill, h, slot } from '../ui/dom.js';
 import { filterBar } from '../ui/filters.js';
 import { count, plural, words } from '../ui/format.js';
@@ -53,10 +53,9 @@ function listView({ rows, totalCount, more, filtered }, showMore) {
 }
 
 /** @param {Context} context */
-export async function submissionsPage({ query, viewer, server, signal }) {
+export async function submissionsPage({ query, viewer, signal }) {
   const live = liveMark();
   const trouble = h('div', { class: 'slot' });
-  const search = submissionSearch(server.limits.pageSize, signal);
   let filter = query;
   let pages = 1;
   let loads = 0;
@@ -69,7 +68,7 @@ export async function submissionsPage({ query, viewer, server, signal }) {
   /** Reads all the pages that are shown, since any of their rows may have changed. @returns {Promise<Listing>} */
   async function read() {
     const [text, status, developer, filtered] = [filter.get('search'), filter.get('status') ?? '', filter.get('developer'), Boolean(String(filter))];
-    const where = { or: text ? await search(text) : undefined, statusIn: STATUSES.includes(status) ? [status] : undefined };
+    const where = { and: text ? searchFilters(text) : undefined, statusIn: STATUSES.includes(status) ? [status] : undefined };
     const rows = [];
     for (let page = 1, after = null; ; page++) {
       /** @type {{ submissions: Connection<Submission> }} */

@@ -42,7 +42,7 @@ await scenario(async (open) => {
 
   await page.goto(`/#key=${facts.adminKey}&page=/devices`);
   await sees(page, 'runs no engines itself');
-  assert.deepEqual(await offered(), [...FOR_ALL_KEYS, ...FOR_DEVELOPERS, 'Aliases', 'Voters', 'Devices', 'Accounts', 'Your keys', 'API']);
+  assert.deepEqual(await offered(), [...FOR_ALL_KEYS, ...FOR_DEVELOPERS, 'Aliases', 'Voters', 'Devices', 'Accounts', 'Usage', 'Webhooks', 'Your keys', 'API']);
   assert.equal(await bar.locator('[aria-current]').textContent(), 'Devices');
   await audit(page);
   await follow(bar, 'Voters');

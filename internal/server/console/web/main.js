@@ -11,7 +11,7 @@ import { loading, notice, problem } from './ui/states.js';
 
 /** @import { Server, Viewer } from './api/types.js' */
 
-const WHO = /* GraphQL */ `query Who { viewer { uid role voter } server { version visitorsMayVote limits { pageSize } } }`;
+const WHO = /* GraphQL */ `query Who { viewer { uid role voter teammates { uid } } server { version visitorsMayVote boardIsClosed limits { pageSize } } }`;
 
 const main = find('main');
 /** @type {{ viewer: Viewer | null, server: Server } | undefined} */
@@ -45,7 +45,7 @@ async function show() {
     who ??= await request(WHO, {}, { signal });
     const { viewer, server } = /** @type {NonNullable<typeof who>} */ (who);
     fill(find('#account'), account(viewer));
-    showNavigation(viewer);
+    showNavigation(viewer, server);
     markSection(route.section);
     fill(find('footer'), `Tiltyard ${server.version}`);
     const page = route.needsKey?.(server) && !viewer ? signInPage : route.page;

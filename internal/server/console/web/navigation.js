@@ -3,13 +3,13 @@ import { ACCOUNTS, ADMINS, DEVELOPERS, FRONTENDS, isAmong } from './api/roles.js
 import { find, h, slot } from './ui/dom.js';
 
 /** @import { Audience } from './api/roles.js' */
-/** @import { Viewer } from './api/types.js' */
+/** @import { Server, Viewer } from './api/types.js' */
 
 /**
  * @typedef {object} Link
  * @property {string} name
  * @property {string} href
- * @property {(viewer: Viewer | null) => boolean} [shown] To all by default.
+ * @property {(viewer: Viewer | null, server: Server) => boolean} [shown] To all by default.
  * @property {'bar' | 'roomy'} [place] In the bar always, or where the screen has room. Otherwise it is in the menu.
  */
 
@@ -19,12 +19,15 @@ const MOST_IN_BAR = 5;
 /** @param {Audience} audience @returns {Link['shown']} */
 const to = (audience) => (viewer) => isAmong(viewer, audience);
 
+/** @type {Link['shown']} */
+const unlessClosed = (viewer, server) => viewer != null || !server.boardIsClosed;
+
 /** @type {Link[]} */
 const LINKS = [
-  { name: 'Leaderboard', href: '#/', place: 'bar' },
+  { name: 'Leaderboard', href: '#/', place: 'bar', shown: unlessClosed },
   { name: 'Vote', href: '#/vote', place: 'bar' },
   { name: 'Chat', href: '#/chat', place: 'bar', shown: Boolean },
-  { name: 'Submissions', href: '#/submissions', place: 'bar' },
+  { name: 'Submissions', href: '#/submissions', place: 'bar', shown: unlessClosed },
   { name: 'Submit', href: '#/submit', place: 'roomy', shown: to(DEVELOPERS) },
   { name: 'Experiments', href: '#/experiments', place: 'roomy', shown: to(DEVELOPERS) },
   { name: 'Comparisons', href: '#/comparisons', place: 'roomy', shown: to(DEVELOPERS) },
@@ -33,6 +36,8 @@ const LINKS = [
   { name: 'Voters', href: '#/voters', shown: to(FRONTENDS) },
   { name: 'Devices', href: '#/devices', shown: to(ADMINS) },
   { name: 'Accounts', href: '#/accounts', shown: to(ADMINS) },
+  { name: 'Usage', href: '#/usage', shown: to(ADMINS) },
+  { name: 'Webhooks', href: '#/webhooks', shown: to(ADMINS) },
   { name: 'Your keys', href: '#/keys', shown: to(ACCOUNTS) },
   { name: 'API', href: 'graphiql' },
 ];
@@ -60,5 +65,5 @@ addEventListener('keydown', ({ key }) => {
   more.focus();
 });
 
-/** @param {Viewer | null} viewer */
-export const showNavigation = (viewer) => bar.update(LINKS.filter(({ shown }) => shown?.(viewer) ?? true));
+/** @param {Viewer | null} viewer @param {Server} server */
+export const showNavigation = (viewer, server) => bar.update(LINKS.filter(({ shown }) => shown?.(viewer, server) ?? true));

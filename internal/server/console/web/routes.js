@@ -24,8 +24,10 @@ import { battlesPage } from './pages/submission/battles.js';
 import { submissionPage } from './pages/submission/page.js';
 import { submissionsPage } from './pages/submissions.js';
 import { resubmitPage, submitPage } from './pages/submit/page.js';
+import { usagePage } from './pages/usage.js';
 import { votePage } from './pages/vote.js';
 import { votersPage } from './pages/voters.js';
+import { webhooksPage } from './pages/webhooks/page.js';
 import { deadEnd } from './ui/links.js';
 import { missing } from './ui/states.js';
 
@@ -46,6 +48,8 @@ import { missing } from './ui/states.js';
 /** @typedef {{ path: RegExp, section: string, page: Page, needsKey?: (server: Server) => boolean }} Route */
 
 const always = () => true;
+/** @param {Server} server */
+const ifClosed = (server) => server.boardIsClosed;
 
 /** A page for some roles. Without a key it asks for one, and with another it says which it needs. @param {Audience} audience @param {Page} page */
 const only = (audience, page) => ({
@@ -56,11 +60,11 @@ const only = (audience, page) => ({
 
 /** @type {Route[]} */
 const ROUTES = [
-  { path: /^$/, section: '#/', page: leaderboardPage },
+  { path: /^$/, section: '#/', page: leaderboardPage, needsKey: ifClosed },
   { path: /^\/vote$/, section: '#/vote', page: votePage, needsKey: (server) => !server.visitorsMayVote },
   { path: /^\/chat(?:\/([\w.-]+))?$/, section: '#/chat', page: chatPage, needsKey: always },
-  { path: /^\/submissions$/, section: '#/submissions', page: submissionsPage },
-  { path: /^\/submissions\/([\w.-]+)$/, section: '#/submissions', page: submissionPage },
+  { path: /^\/submissions$/, section: '#/submissions', page: submissionsPage, needsKey: ifClosed },
+  { path: /^\/submissions\/([\w.-]+)$/, section: '#/submissions', page: submissionPage, needsKey: ifClosed },
   { path: /^\/submissions\/([\w.-]+)\/resubmit$/, section: '#/submit', page: resubmitPage, needsKey: always },
   { path: /^\/submit$/, section: '#/submit', page: submitPage, needsKey: always },
   { path: /^\/submissions\/([\w.-]+)\/segments$/, section: '#/submissions', ...only(ACCOUNTS, segmentsPage) },
@@ -77,12 +81,14 @@ const ROUTES = [
   { path: /^\/rewards$/, section: '#/rewards', ...only(DEVELOPERS, rewardsPage) },
   { path: /^\/rewards\/new$/, section: '#/rewards', ...only(DEVELOPERS, newRewardPage) },
   { path: /^\/rewards\/([\w.-]+)$/, section: '#/rewards', ...only(DEVELOPERS, rewardPage) },
-  { path: /^\/aliases$/, section: '#/aliases', page: aliasesPage },
+  { path: /^\/aliases$/, section: '#/aliases', page: aliasesPage, needsKey: ifClosed },
   { path: /^\/aliases\/([\w.-]+)$/, section: '#/aliases', ...only(ADMINS, aliasPage) },
   { path: /^\/voters$/, section: '#/voters', ...only(FRONTENDS, votersPage) },
   { path: /^\/devices$/, section: '#/devices', ...only(ADMINS, devicesPage) },
   { path: /^\/accounts$/, section: '#/accounts', ...only(ADMINS, accountsPage) },
   { path: /^\/accounts\/([\w.@-]+)$/, section: '#/accounts', ...only(ADMINS, keysPage) },
+  { path: /^\/usage$/, section: '#/usage', ...only(ADMINS, usagePage) },
+  { path: /^\/webhooks$/, section: '#/webhooks', ...only(ADMINS, webhooksPage) },
   { path: /^\/keys$/, section: '#/keys', ...only(ACCOUNTS, keysPage) },
   { path: /^\/sign-in$/, section: '', page: signInPage },
   { path: /^/, section: '', page: () => missing('No such page', 'The console has no page at this address.') },

@@ -1,4 +1,4 @@
-// The parts of the schema that the pages of voters, aliases, accounts and devices read.
+// The parts of the schema that the pages of voters, aliases, accounts, devices, webhooks and usage read.
 
 /** @import { Submission, Viewer } from './types.js' */
 
@@ -20,7 +20,7 @@
  * @typedef {{ name: string, warnings: string[], submission: Submission }} Alias
  * @typedef {{ number: number, at: string, from: Submission | null, to: Submission | null, reason: string, actor: string | null, detail: string | null }} AliasChange
  * @typedef {{ id: string, name: string, createdAt: string, revokedAt: string | null }} ApiKey
- * @typedef {{ uid: string, role: Viewer['role'], isInternal: boolean, createdAt: string, keys: ApiKey[] }} Account
+ * @typedef {{ uid: string, role: Viewer['role'], isInternal: boolean, team: string | null, disabledAt: string | null, createdAt: string, keys: ApiKey[] }} Account
  */
 
 /**
@@ -36,3 +36,21 @@
  */
 
 export {};
+
+/**
+ * @typedef {{ id: string, url: string, events: string[], enabled: boolean }} Webhook
+ * @typedef {object} Delivery
+ * @property {string} id
+ * @property {Webhook} webhook
+ * @property {string} payload
+ * @property {string} status
+ * @property {number} attempts
+ * @property {string} createdAt
+ * @property {string | null} nextAttemptAt
+ * @property {string | null} failure
+ */
+
+/**
+ * @typedef {{ replies: number, inputTokens: number, outputTokens: number, engineSeconds: number }} UsageTotal
+ * @typedef {UsageTotal & { day: string | null, submission: Submission | null, developer: { uid: string } | null }} Usage
+ */

@@ -14,3 +14,6 @@ export const ACCOUNTS = { roles: ['DEVELOPER', 'FRONTEND', 'ADMIN'], needs: 'an 
 
 /** A voter's token has the role of its account, and none of its rights. @param {Viewer | null} viewer @param {Audience} audience */
 export const isAmong = (viewer, { roles }) => viewer != null && viewer.voter == null && roles.includes(viewer.role);
+
+/** @param {Viewer | null} viewer @param {{ uid: string }} account */
+export const isTeammate = (viewer, { uid }) => Boolean(viewer?.teammates.some((teammate) => teammate.uid === uid));

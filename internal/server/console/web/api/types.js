@@ -3,8 +3,8 @@
 /**
  * @typedef {{ data?: any, errors?: { message: string, extensions?: Partial<UserError> }[] }} Result
  * @typedef {{ code: string, message: string, field?: string | null, retryAfterSeconds?: number | null }} UserError
- * @typedef {{ uid: string, role: 'ADMIN' | 'DEVELOPER' | 'FRONTEND', voter: string | null }} Viewer
- * @typedef {{ version: string, visitorsMayVote: boolean, limits: { pageSize: number } }} Server
+ * @typedef {{ uid: string, role: 'ADMIN' | 'DEVELOPER' | 'FRONTEND', voter: string | null, teammates: { uid: string }[] }} Viewer
+ * @typedef {{ version: string, visitorsMayVote: boolean, boardIsClosed: boolean, limits: { pageSize: number } }} Server
  */
 
 /**

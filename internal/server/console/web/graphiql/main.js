@@ -21,7 +21,7 @@ function showStopped(name) {
 async function describeKey() {
   const key = graphiQLKey.get();
   const text = await request(VIEWER, {}, { key }).then(
-    ({ viewer }) => (viewer ? `Signed in as ${viewer.uid} (${viewer.role.toLowerCase()}).` : 'Without a key you can read the leaderboard and submissions.'),
+    ({ viewer }) => (viewer ? `Signed in as ${viewer.uid} (${viewer.role.toLowerCase()}).` : 'Without a key you can read the leaderboard and submissions, unless the server has closed them.'),
     (error) => error.message,
   );
   if (key === graphiQLKey.get()) output.textContent = text;

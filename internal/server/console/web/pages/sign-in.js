@@ -14,7 +14,7 @@ const signingIn = () => location.hash.startsWith('#/sign-in');
 export const signInAddress = () => (signingIn() ? location.hash : `#/sign-in?${new URLSearchParams({ page: location.hash.slice(1) || '/' })}`);
 
 /** It also stands in for any page that needs a key, which then shows at the same address. @param {Context} context */
-export function signInPage({ query }) {
+export function signInPage({ query, server }) {
   const standsIn = !signingIn();
   const remember = h('input', { type: 'checkbox' });
   const keyField = field({ name: 'key', label: 'API key', kind: 'secret', required: true });
@@ -31,7 +31,7 @@ export function signInPage({ query }) {
 
   return h('div', { class: 'card narrow' },
     h('h1', 'Sign in'),
-    standsIn && h('p', 'This page needs a key. The leaderboard and the submissions are open to all.'),
+    standsIn && h('p', 'This page needs a key.', !server.boardIsClosed && ' The leaderboard and the submissions are open to all.'),
     form([keyField, h('label', { class: 'check' }, remember, 'Stay signed in on this device')], h('button', { class: 'primary' }, 'Sign in'), signIn),
     note('The operator of this server gives out keys. The first admin key is the file ', h('code', 'admin.key'), ' in its data folder.'),
   );

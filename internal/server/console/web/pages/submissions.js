@@ -92,7 +92,7 @@ export async function submissionsPage({ query, viewer, signal }) {
     }
   }
 
-  const developers = [viewer?.uid, query.get('developer')].filter(Boolean).map((uid) => [uid, uid]);
+  const developers = [viewer?.uid, ...(viewer?.teammates ?? []).map(({ uid }) => uid), query.get('developer')].filter(Boolean).map((uid) => [uid, uid]);
   const filters = filterBar([
     { name: 'search', label: 'Search', placeholder: 'Name, slug or repo' },
     { name: 'status', label: 'Status', options: Object.fromEntries([['', 'Any'], ...STATUSES.map((status) => [status, words(status)])]) },

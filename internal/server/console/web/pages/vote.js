@@ -25,12 +25,13 @@ function nothingToVoteOn(poolSize, viewer) {
 }
 
 /** @param {Context} context */
-export async function votePage({ viewer, signal }) {
+export async function votePage({ viewer, server: { boardIsClosed }, signal }) {
   const state = loadTalk('vote', {
     character: FIRST_CHARACTER, shareable: false, draft: '', turns: /** @type {Turn[]} */ ([]), battle: /** @type {OwnBattle | null} */ (null),
   });
-  const { arena } = await request(POOL, {}, { signal });
-  if (arena.poolSize < 2 && !state.battle) return [heading('Vote', null), nothingToVoteOn(arena.poolSize, viewer)];
+  // A closed board does not tell a visitor the size of the pool. Their first battle says if it is too small.
+  const { arena } = boardIsClosed && !viewer ? { arena: null } : await request(POOL, {}, { signal });
+  if (arena && arena.poolSize < 2 && !state.battle) return [heading('Vote', null), nothingToVoteOn(arena.poolSize, viewer)];
 
   const server = battles(viewer);
   const save = () => saveTalk('vote', state);

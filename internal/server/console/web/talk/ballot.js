@@ -49,11 +49,11 @@ export function ballot({ replyA, replyB, truncatedA, truncatedB }, choose) {
 
 /** @param {Battle} battle One that has its vote. */
 export function verdict({ outcome, unratedReason, submissionA, submissionB }) {
-  const [a, b] = [submissionA, submissionB].map((submission) => (submission ? submissionLink(submission) : 'a hidden submission'));
+  const [a, b] = [submissionA, submissionB].map((submission, seat) => (submission ? submissionLink(submission) : `reply ${'AB'[seat]}`));
   const sentences = {
     A: ['You chose ', a, ' over ', b, '.'],
     B: ['You chose ', b, ' over ', a, '.'],
-    TIE: ['A tie between ', a, ', whose reply this is, and ', b, '.'],
+    TIE: ['A tie between ', a, submissionA ? ', whose reply this is, and ' : ', which is this one, and ', b, '.'],
     BOTH_BAD: ['You turned down both ', a, ' and ', b, '.'],
   };
   return h('p', { class: 'note verdict' },

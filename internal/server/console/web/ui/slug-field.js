@@ -14,10 +14,11 @@ const OFFERED = /* GraphQL */ `
     }
   }`;
 
-/** The viewer's newest, or everyone's for an admin. @param {Context} context @returns {Promise<Submission[]>} */
+/** The newest of the viewer's team, or everyone's for an admin. @param {Context} context @returns {Promise<Submission[]>} */
 export async function offeredSubmissions({ viewer, server, signal }) {
-  const developer = viewer?.role === 'ADMIN' ? null : viewer?.uid;
-  return nodesOf((await request(OFFERED, { first: server.limits.pageSize, developer }, { signal })).submissions);
+  const developers = !viewer || viewer.role === 'ADMIN' ? [null] : [viewer, ...viewer.teammates].map(({ uid }) => uid);
+  const pages = await Promise.all(developers.map((developer) => request(OFFERED, { first: server.limits.pageSize, developer }, { signal })));
+  return pages.flatMap(({ submissions }) => nodesOf(submissions));
 }
 
 /** @param {Submission} submission */

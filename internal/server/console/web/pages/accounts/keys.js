@@ -1,19 +1,20 @@
-// An account's keys: the viewer's own, or for an admin anyone's.
+// An account with its keys: the viewer's own, or for an admin anyone's.
 import { mutate, request } from '../../api/client.js';
 import { ERRORS } from '../../api/fragments.js';
 import { ask } from '../../ui/dialog.js';
-import { h, slot } from '../../ui/dom.js';
+import { fill, h, slot } from '../../ui/dom.js';
 import { words } from '../../ui/format.js';
 import { buttonLink, deadEnd } from '../../ui/links.js';
 import { badge, heading, table, time } from '../../ui/parts.js';
 import { reloader } from '../../ui/reload.js';
-import { empty } from '../../ui/states.js';
+import { empty, notice } from '../../ui/states.js';
 import { secretShelf } from './secret.js';
+import { accountVerbs } from './verbs.js';
 
 /** @import { Account, ApiKey } from '../../api/operator-types.js' */
 /** @import { Context } from '../../routes.js' */
 
-const KEYS = /* GraphQL */ `query Keys($uid: String!) { developer(uid: $uid) { uid role isInternal keys { id name createdAt revokedAt } } }`;
+const KEYS = /* GraphQL */ `query Keys($uid: String!) { developer(uid: $uid) { uid role isInternal team disabledAt keys { id name createdAt revokedAt } } }`;
 const CREATE_KEY = /* GraphQL */ `mutation CreateKey($input: ApiKeyCreateInput!) { apiKeyCreate(input: $input) { apiKey userErrors { ...Errors } } } ${ERRORS}`;
 const REVOKE_KEY = /* GraphQL */ `mutation RevokeKey($input: ApiKeyRevokeInput!) { apiKeyRevoke(input: $input) { userErrors { ...Errors } } } ${ERRORS}`;
 
@@ -46,6 +47,10 @@ function keysCard(account, own, refresh) {
   ], account.keys.toReversed()));
 }
 
+/** @param {Account} account */
+const standingOf = ({ uid, role, isInternal, team, disabledAt }) =>
+  [[uid, words(role), isInternal && 'Internal', team && `Team ${team}`].filter(Boolean).join(' · '), disabledAt && [' ', badge('DISABLED')]];
+
 /** @param {Context} context */
 export async function keysPage({ slug, viewer, signal }) {
   const uid = slug || String(viewer?.uid);
@@ -57,8 +62,18 @@ export async function keysPage({ slug, viewer, signal }) {
   const secrets = secretShelf();
   /** @type {ReturnType<typeof slot<Account>>} */
   const keys = slot((account) => keysCard(account, uid === viewer?.uid, refresh));
-  const { trouble, refresh } = reloader(signal, read, keys.update);
-  keys.update(first);
+  const standing = h('span');
+  const outcome = h('div', { class: 'slot' });
+  /** @type {ReturnType<typeof slot<Account>>} */
+  const verbs = slot((account) => slug && accountVerbs(account, refresh, (text) => fill(outcome, notice('info', text))));
+  /** @param {Account} account */
+  function draw(account) {
+    fill(standing, standingOf(account));
+    verbs.update(account);
+    keys.update(account);
+  }
+  const { trouble, refresh } = reloader(signal, read, draw);
+  draw(first);
 
   const fields = [{ name: 'name', label: 'Name', wide: true, hint: 'What it is for.' }];
   const onclick = () => ask({ title: 'New key', text: `It may do all that ${uid} may.`, verb: 'Create', fields }, async (values) => {
@@ -67,10 +82,10 @@ export async function keysPage({ slug, viewer, signal }) {
     refresh();
   });
   return [
-    heading(slug ? `Keys of ${uid}` : 'Your keys', [`${uid} · ${words(first.role)}`, first.isInternal && ' · Internal'],
+    heading(slug ? `Account ${uid}` : 'Your keys', standing,
       h('button', { type: 'button', class: 'primary', onclick }, 'New key'),
       first.role !== 'FRONTEND' && buttonLink(`#/submissions?${new URLSearchParams({ developer: uid })}`, slug ? 'See its submissions' : 'See your submissions'),
     ),
-    secrets.element, trouble, keys.element,
+    secrets.element, outcome, trouble, verbs.element, keys.element,
   ];
 }

@@ -4,9 +4,10 @@ import { ask } from '../../ui/dialog.js';
 import { h } from '../../ui/dom.js';
 import { count, words } from '../../ui/format.js';
 import { pagedList } from '../../ui/list.js';
-import { heading, table, time } from '../../ui/parts.js';
+import { badge, heading, table, time } from '../../ui/parts.js';
 import { empty } from '../../ui/states.js';
 import { secretShelf } from './secret.js';
+import { ROLE, TEAM } from './verbs.js';
 
 /** @import { Account } from '../../api/operator-types.js' */
 /** @import { Context } from '../../routes.js' */
@@ -15,7 +16,7 @@ import { secretShelf } from './secret.js';
 
 const ALL_ACCOUNTS = /* GraphQL */ `
   query AllAccounts($after: Cursor) {
-    developers(after: $after) { totalCount pageInfo { hasNextPage endCursor } edges { node { uid role isInternal createdAt keys { revokedAt } } } }
+    developers(after: $after) { totalCount pageInfo { hasNextPage endCursor } edges { node { uid role isInternal team disabledAt createdAt keys { revokedAt } } } }
   }`;
 const CREATE_ACCOUNT = /* GraphQL */ `
   mutation CreateAccount($input: DeveloperCreateInput!) { developerCreate(input: $input) { developer { uid } apiKey userErrors { ...Errors } } } ${ERRORS}`;
@@ -23,17 +24,14 @@ const CREATE_ACCOUNT = /* GraphQL */ `
 /** @type {Field[]} */
 const FIELDS = [
   { name: 'uid', label: 'Name', required: true, wide: true, hint: 'It is public. Letters, digits, and _ . @ -' },
-  {
-    name: 'role', label: 'Role', wide: true, options: { DEVELOPER: 'Developer', FRONTEND: 'Frontend', ADMIN: 'Admin' },
-    hint: 'A developer submits models, a frontend acts for an app’s users, and an admin may do everything.',
-  },
-  { name: 'isInternal', label: 'Belongs to', kind: 'boolean', wide: true, options: { false: 'Someone outside', true: 'The operator’s own team' } },
+  ROLE, TEAM,
+  { name: 'isInternal', label: 'Belongs to', kind: 'boolean', wide: true, options: { false: 'Someone outside', true: 'The operator' } },
 ];
 
 /** @type {Column<Account>[]} */
 const COLUMNS = [
   { title: 'Account', class: 'name', cell: ({ uid, isInternal }) => [h('a', { href: `#/accounts/${uid}` }, uid), isInternal && h('small', 'Internal')] },
-  { title: 'Role', cell: ({ role }) => words(role) },
+  { title: 'Role', cell: ({ role, team, disabledAt }) => [words(role), disabledAt && [' ', badge('DISABLED')], team && h('small', `Team ${team}`)] },
   { title: 'Keys', class: 'number', cell: ({ keys }) => count(keys.filter((key) => !key.revokedAt).length) },
   { title: 'Made', class: 'number wide', cell: ({ createdAt }) => time(createdAt) },
 ];
@@ -52,5 +50,5 @@ export async function accountsPage(context) {
     secrets.show(developer.uid, apiKey);
     list.refresh();
   });
-  return [heading('Accounts', 'Oldest first. Open one for its keys.', h('button', { type: 'button', class: 'primary', onclick }, 'New account')), secrets.element, list.content];
+  return [heading('Accounts', 'Oldest first. Open one for its keys, its team and its role.', h('button', { type: 'button', class: 'primary', onclick }, 'New account')), secrets.element, list.content];
 }

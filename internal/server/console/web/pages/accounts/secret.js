@@ -1,10 +1,10 @@
-// A new key's secret. It is only in this element, and so goes with the page.
+// A new key, or a webhook's secret. It is only in this element, and so goes with the page.
 import { fill, h } from '../../ui/dom.js';
 
-/** @param {string} uid @param {string} secret */
-function secretCard(uid, secret) {
+/** @param {string} noun @param {string} owner @param {string} secret */
+function secretCard(noun, owner, secret) {
   /** @type {HTMLInputElement} */
-  const input = h('input', { readonly: true, 'aria-label': 'The new key', autocomplete: 'off', spellcheck: 'false', onfocus: () => input.select() });
+  const input = h('input', { readonly: true, 'aria-label': `The new ${noun}`, autocomplete: 'off', spellcheck: 'false', onfocus: () => input.select() });
   input.value = secret;
   const outcome = h('span', { class: 'note', role: 'status' });
 
@@ -20,7 +20,7 @@ function secretCard(uid, secret) {
   }
   /** @type {HTMLElement} */
   const element = h('section', { class: 'card secret' },
-    h('h2', `A new key for ${uid}`),
+    h('h2', `A new ${noun} for ${owner}`),
     h('p', 'Copy it now. It is never shown again.'),
     h('div', { class: 'actions' }, input, h('button', { type: 'button', class: 'primary', onclick: copy }, 'Copy'), h('button', { type: 'button', onclick: () => element.remove() }, 'Done')),
     outcome,
@@ -29,11 +29,11 @@ function secretCard(uid, secret) {
 }
 
 /** Each secret stays until it is dismissed, since a second must not replace one that was not copied. */
-export function secretShelf() {
+export function secretShelf(noun = 'key') {
   const element = h('div', { class: 'slot' });
-  /** @param {string} uid @param {string} secret */
-  function show(uid, secret) {
-    element.prepend(secretCard(uid, secret));
+  /** @param {string} owner @param {string} secret */
+  function show(owner, secret) {
+    element.prepend(secretCard(noun, owner, secret));
     scrollTo(0, 0);
   }
   return { element, show };

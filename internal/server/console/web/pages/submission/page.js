@@ -1,6 +1,7 @@
 // One submission, live. A subscription only says that something has changed, and one query then reads all of it again.
 import { coalesced, followChanges } from '../../api/changes.js';
 import { request } from '../../api/client.js';
+import { isTeammate } from '../../api/roles.js';
 import { follow } from '../../api/socket.js';
 import { fill, h, slot } from '../../ui/dom.js';
 import { badge, heading } from '../../ui/parts.js';
@@ -24,11 +25,11 @@ const STATUS = /* GraphQL */ `subscription Status($slug: String!) { submissionSt
 const MARKS = /* GraphQL */ `
   query Marks($slug: String!) {
     submission(slug: $slug) {
-      private unlisted safetyGate numBattles aliases { name } unratedBattles { count } leaderboardEntry { rank }
+      private unlisted developer { uid } safetyGate numBattles aliases { name } unratedBattles { count } leaderboardEntry { rank }
       profile { measuredAt } familyFriendly { measuredAt } evaluation { measuredAt }
     }
   }`;
-const RUN_UPDATES = /* GraphQL */ `subscription RunUpdates { runUpdates { submission { slug } } }`;
+const RUN_UPDATES = /* GraphQL */ `subscription RunUpdates($of: RunScope!) { runUpdates(of: $of) { submission { slug } } }`;
 
 /** An alias's warning about the safety gate is among its target's own already. @param {Submission} s */
 function warningsOf(s) {
@@ -67,7 +68,7 @@ export async function submissionPage({ slug: named, viewer, signal }) {
     }
   });
 
-  const runs = runsCard(signal, refresh, first);
+  const runs = runsCard(signal, refresh, first, viewer?.role !== 'ADMIN' && isTeammate(viewer, first.developer));
   updates.push((submission) => runs.update(submission.runs ?? []));
   const withoutRuns = (/** @type {Submission} */ s) => ({ ...s, runs: null });
   const status = h('span', { role: 'status' }, part((s) => s.status, badge));
@@ -121,6 +122,7 @@ export async function submissionPage({ slug: named, viewer, signal }) {
     marks = now;
   }
   followChanges(compareMarks, { signal, onError });
-  if (first.runs) follow(RUN_UPDATES, { signal, onData: ({ runUpdates }) => runUpdates.submission?.slug === slug && refresh(), onError });
+  const variables = () => ({ of: viewer?.role === 'ADMIN' ? 'ALL' : 'TEAM' });
+  if (first.runs) follow(RUN_UPDATES, { variables, signal, onData: ({ runUpdates }) => runUpdates.submission?.slug === slug && refresh(), onError });
   return content;
 }

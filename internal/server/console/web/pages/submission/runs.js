@@ -22,8 +22,8 @@ const summaryOf = ({ kind, status, createdAt, startedAt, finishedAt }) => [
   time(createdAt),
 ];
 
-/** @param {Run} run @param {AbortSignal} signal @param {() => unknown} refresh @param {Submission} [submission] */
-function runView(run, signal, refresh, submission) {
+/** @param {Run} run @param {AbortSignal} signal @param {() => unknown} refresh @param {Submission} [submission] @param {boolean} [readOnly] */
+function runView(run, signal, refresh, submission, readOnly) {
   /** @type {Map<string | null, Progress>} */
   const progress = new Map();
   /** @type {RunEvent | undefined} */
@@ -35,7 +35,7 @@ function runView(run, signal, refresh, submission) {
   const waiting = slot((/** @type {string | null} */ reason) => reason && notice('info', reason));
   const actions = slot((/** @type {typeof CANCEL | false} */ verb) => verb && h('div', { class: 'actions' }, verbButton(verb, { run: run.id }, refresh)));
   const element = h('details', { class: 'run', 'data-kind': run.kind, ontoggle: start },
-    h('summary', summary.element), waiting.element, stages.element, log.element, actions.element,
+    h('summary', summary.element), waiting.element, stages.element, log.element, !readOnly && actions.element,
   );
 
   // Events are newer than the query while a stage runs.
@@ -79,8 +79,9 @@ function runView(run, signal, refresh, submission) {
 /**
  * A deploy or a teardown goes on top, and the runs that follow it beneath it.
  * @param {AbortSignal} signal @param {() => unknown} refresh @param {Submission} [submission] Whose runs they are, if anyone's.
+ * @param {boolean} [readOnly] A teammate can neither cancel nor retry them.
  */
-export function runsCard(signal, refresh, submission) {
+export function runsCard(signal, refresh, submission, readOnly) {
   const list = h('div');
   const element = card('Runs', list);
   /** @type {Map<string, ReturnType<typeof runView>>} */
@@ -88,7 +89,7 @@ export function runsCard(signal, refresh, submission) {
 
   /** @param {Run} run */
   function add(run) {
-    const view = runView(run, signal, refresh, submission);
+    const view = runView(run, signal, refresh, submission, readOnly);
     const previous = [...views.values()].at(-1);
     const leads = !previous || ['DEPLOY', 'TEARDOWN'].includes(run.kind);
     if (leads) {

@@ -1,6 +1,7 @@
 // What can be done to a submission or a run. The server has the last word on each.
 import { mutate } from '../../api/client.js';
 import { ERRORS, STARTED } from '../../api/fragments.js';
+import { isTeammate } from '../../api/roles.js';
 import { ask } from '../../ui/dialog.js';
 import { h } from '../../ui/dom.js';
 
@@ -121,9 +122,10 @@ export function verbButton(verb, target, refresh) {
 export function verbButtons(s, viewer, refresh) {
   const admin = viewer?.role === 'ADMIN';
   const own = (admin || viewer?.uid === s.developer.uid) && !viewer?.voter && s.kind !== 'IMPORTED';
+  const shared = isTeammate(viewer, s.developer);
   return [
-    (serving(s) || (own && s.status === 'INACTIVE')) && h('a', { class: 'button primary', href: `#/chat/${s.slug}` }, 'Chat'),
-    own && ['BASIC', 'ENDPOINT'].includes(s.kind) && h('a', { class: 'button', href: `#/submissions/${s.slug}/resubmit` }, 'Resubmit'),
+    (serving(s) || ((own || shared) && s.status === 'INACTIVE')) && h('a', { class: 'button primary', href: `#/chat/${s.slug}` }, 'Chat'),
+    (own ? ['BASIC', 'ENDPOINT'].includes(s.kind) : shared && s.kind === 'BASIC') && h('a', { class: 'button', href: `#/submissions/${s.slug}/resubmit` }, 'Resubmit'),
     own && VERBS.filter((verb) => verb.when(s, admin)).map((verb) => verbButton(verb.deploys ? withAccess(verb, s) : verb, { submission: s.slug }, refresh)),
   ];
 }

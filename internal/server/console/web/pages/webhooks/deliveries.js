@@ -31,8 +31,13 @@ const REDELIVER = {
 };
 
 /** @param {Delivery} delivery */
-const outcomeOf = ({ status, attempts, failure, nextAttemptAt }) =>
-  [badge(status), h('small', plural(attempts, 'attempt')), failure && h('small', failure), failure && nextAttemptAt && h('small', 'Next ', time(nextAttemptAt))];
+const outcomeOf = ({ status, attempts }) => [badge(status), h('small', plural(attempts, 'attempt'))];
+
+/** @param {Delivery} delivery */
+const eventOf = ({ payload, webhook, createdAt, failure, nextAttemptAt }) => [
+  h('b', JSON.parse(payload).type), h('small', h('bdi', webhook.url)), h('small', time(createdAt)),
+  failure && h('small', { class: 'caution' }, failure, nextAttemptAt && [' Next attempt: ', time(nextAttemptAt)]),
+];
 
 /** @param {Context} context */
 export async function deliveryList(context) {
@@ -42,12 +47,11 @@ export async function deliveryList(context) {
     filters: [{ name: 'status', label: 'Status', options: { '': 'Any', PENDING: 'Pending', DELIVERED: 'Delivered', FAILED: 'Failed' } }],
     read: async ({ status }, after) => (await request(DELIVERIES, { status, after }, { signal: context.signal })).webhookDeliveries,
     draw: (/** @type {Delivery[]} */ rows) => table('Deliveries', [
+      { title: 'Event', class: 'name breaking', cell: eventOf },
       {
-        title: 'Event', class: 'name breaking',
-        cell: ({ payload, webhook, createdAt }) => [h('b', JSON.parse(payload).type), h('small', h('bdi', webhook.url)), h('small', time(createdAt))],
+        title: 'Outcome', class: 'number row-actions',
+        cell: (d) => [outcomeOf(d), d.webhook.enabled && verbButton(REDELIVER, { delivery: d.id }, () => list.refresh())],
       },
-      { title: 'Outcome', cell: outcomeOf },
-      { title: 'Actions', class: 'number row-actions', cell: ({ id, webhook }) => webhook.enabled && verbButton(REDELIVER, { delivery: id }, () => list.refresh()) },
     ], rows),
     nothing: (filtered) => (filtered ? nothingMatches() : empty('No deliveries')),
     changing: ({ status }) => status === 'PENDING',

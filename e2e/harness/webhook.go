@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 )
@@ -70,6 +69,6 @@ func (r *Receiver) Await(eventType, field, value string) gjson.Result {
 	})
 	verifier, err := standardwebhooks.NewWebhook(r.Secret)
 	require.NoError(r.t, err)
-	assert.NoError(r.t, verifier.Verify(found.body, found.header))
+	require.NoError(r.t, verifier.Verify(found.body, found.header))
 	return gjson.GetBytes(found.body, "data")
 }

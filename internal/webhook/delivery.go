@@ -78,7 +78,7 @@ func (s *Service) Attempt(ctx context.Context, args Args) error {
 	}
 	result := s.post(ctx, d)
 	if result.failure != "" && ctx.Err() != nil {
-		return nil // The server is stopping, and a sweep will find the delivery overdue.
+		return ctx.Err() // The server is stopping, and a sweep will find the delivery overdue.
 	}
 	return s.db.Write(context.WithoutCancel(ctx), func(ctx context.Context, tx *store.Tx) error { return settle(ctx, tx, d, result) })
 }

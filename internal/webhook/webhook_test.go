@@ -30,7 +30,7 @@ type request struct {
 	body   []byte
 }
 
-// A fixture has one webhook for moved aliases, whose receiver answers with status. No worker runs.
+// A fixture has one webhook for moved aliases, whose receiver answers with status, or for 0 hangs up. No worker runs.
 type fixture struct {
 	*Service
 	Saved
@@ -51,6 +51,9 @@ func setup(t *testing.T) *fixture {
 	f.receiver = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		f.requests <- request{r.Header, body}
+		if f.status.Load() == 0 {
+			panic(http.ErrAbortHandler)
+		}
 		w.Header().Set("Location", "/elsewhere")
 		if f.status.Load() == http.StatusTooManyRequests {
 			w.Header().Set("Retry-After", "600")
@@ -172,7 +175,7 @@ func TestWhatAReceiverAnswers(t *testing.T) {
 
 func TestAnAttemptWithoutAnAnswerSaysWhy(t *testing.T) {
 	f := setup(t)
-	f.receiver.Config.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	f.status.Store(0)
 	f.write(moveAlias)
 	d := f.attempt()
 	assert.Nil(t, d.ResponseStatus)

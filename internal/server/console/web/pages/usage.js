@@ -38,7 +38,7 @@ const columnsFor = (first) => [
   },
   { title: 'Replies', class: 'number', cell: (row) => count(row.replies) },
   { title: 'Tokens in', class: 'number wide', cell: (row) => count(row.inputTokens) },
-  { title: 'Tokens out', class: 'number', cell: (row) => count(row.outputTokens) },
+  { title: 'Tokens out', class: 'number wide', cell: (row) => count(row.outputTokens) },
   { title: 'Engine time', class: 'number', cell: (row) => duration(row.engineSeconds) },
 ];
 

@@ -161,7 +161,7 @@ type BattleVoteInput struct {
 
 // A request for one reply.
 type ChatInput struct {
-	// The slug of a deployed submission or of your own inactive one, or an alias.
+	// The slug of a deployed submission or of an inactive one of yours or a teammate's, or an alias.
 	Submission string `json:"submission"`
 	// What to answer.
 	Conversation *prompt.Conversation `json:"conversation"`

@@ -54,12 +54,12 @@ type cli struct {
 	Battles     battlesCmd     `cmd:"" group:"Arena" help:"Read battles, by outcome, opponent and tag."`
 	Compare     compareCmd     `cmd:"" group:"Arena" help:"Play your submissions against each other, in private."`
 	Experiment  experimentCmd  `cmd:"" group:"Arena" help:"Find the best of several variants or submissions, by votes or by a judge."`
+	Reward      rewardCmd      `cmd:"" group:"Arena" help:"Learn a reward from pairs of replies, here or on a server. Test, list and show rewards."`
 	Import      importCmd      `cmd:"" group:"Arena" help:"Add a battle log to the history. For admins."`
 	Export      exportCmd      `cmd:"" group:"Arena" help:"Write your submissions' battles, or training data."`
 
 	Quantize quantizeCmd `cmd:"" group:"Without a server" help:"Convert a folder of safetensors to a GGUF file."`
 	Rate     rateCmd     `cmd:"" group:"Without a server" help:"Rate the models of a battle log."`
-	Reward   rewardCmd   `cmd:"" group:"Without a server" help:"Learn a reward from pairs of replies, here or on a server. Test, list and show rewards."`
 	Engine   engineCmd   `cmd:"" group:"Without a server" help:"Serve one GGUF file. The server starts this itself."`
 	Version  versionCmd  `cmd:"" group:"Without a server" help:"Print this binary's version."`
 }

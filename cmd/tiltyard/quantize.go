@@ -23,7 +23,7 @@ type quantizeCmd struct {
 	Folder  string `arg:"" help:"Folder with config.json, the tokenizer and the safetensors, or with a LoRA adapter."`
 	Base    string `placeholder:"FOLDER" help:"Folder with the model that the adapter is merged into."`
 	Output  string `short:"o" required:"" placeholder:"FILE.gguf" help:"File to write. A classifier's head goes beside it, as FILE.head.safetensors."`
-	Type    string `placeholder:"TYPE" help:"f16, q8_0, q6_k or q4_k_m. The default is q8_0 below 3B parameters and q4_k_m above."`
+	Type    string `placeholder:"TYPE" help:"f32, f16, q8_0, q6_k or q4_k_m. The default is q8_0 below 3B parameters and q4_k_m above."`
 	Threads int    `placeholder:"N" help:"Threads that encode. The default is one for each processor."`
 }
 

@@ -25,6 +25,7 @@ func TestMetricsCountStagesQueuesRepliesVotesAndDevices(t *testing.T) {
 	assert.Subset(t, waiting, map[string]float64{
 		`tiltyard_queue_runs{queue="build",status="RUNNING"}`: 1,
 		`tiltyard_queue_runs{queue="build",status="QUEUED"}`:  1,
+		`tiltyard_queue_runs{queue="train",status="QUEUED"}`:  0,
 		`tiltyard_submissions{status="PENDING"}`:              2,
 	})
 	assert.Positive(t, waiting[`tiltyard_queue_oldest_seconds{queue="build"}`])

@@ -69,7 +69,7 @@ func (w *walker) literals(of *ast.Type) (values []string) {
 	}
 	values, known := map[string][]string{
 		"String": quoted(w.slugs), "ID": quoted(w.ids), "Boolean": {"true", "false"}, "Int": {"1"}, "Int64": {"1"}, "Float": {"0.5"},
-		"Time": {`"2020-01-01T00:00:00Z"`}, "Cursor": nil,
+		"Time": {`"2020-01-01T00:00:00Z"`}, "Date": {`"2020-01-01"`}, "Cursor": nil,
 	}[of.Name()]
 	require.True(w.t, known, "the walker has no value for %s", of.Name())
 	return values

@@ -240,6 +240,11 @@ func TestThePresentRewardIsThatOfTheSubmissionWhichWroteTheReplies(t *testing.T)
 	assert.Equal(t, `["acme/bert","present reward"]`, reward.Get("[presentReward,baselines.2.name]").Raw)
 	assert.Equal(t, []string{"BACKBONE", "READ"}, harness.Strings(reward.Get(`run.stages.#(status=="SKIPPED")#.name`)))
 
+	s.Admin.Mutate("aliasSet", M{"name": "production", "submission": slug}, "")
+	reward = dev.Train(M{"name": "aliased", "backbone": "none", "baseline": "production", "pairsFile": dev.UploadPairs(harness.LongerPairs())})
+	assert.Equal(t, "acme/bert", reward.Get("presentReward").String())
+	s.Admin.Mutate("aliasDelete", M{"name": "production"}, "")
+
 	dev.Finish("submissionTeardown", M{"submission": slug})
 	assert.Contains(t, dev.RefusedWith("INVALID_STATE", "rewardTrain", M{"name": "other", "baseline": slug, "pairsFile": dev.UploadPairs(harness.LongerPairs())}), "not at hand")
 	reward = dev.Train(M{"name": "other", "backbone": "none", "pairsFile": dev.UploadPairs(harness.LongerPairs())})

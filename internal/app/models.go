@@ -14,11 +14,11 @@ type ModelSettings struct {
 	ShareHubToken bool   `help:"Use that token for every developer's submissions too."`
 
 	BuildThreads  int   `help:"Threads of one conversion. By default one for each processor."`
-	ArtifactQuota Bytes `placeholder:"SIZE" help:"The most that all artifacts in the data folder may take. By default what the disk has."`
+	ArtifactQuota Bytes `placeholder:"SIZE" help:"The most that all artifacts and uploads in the data folder may take. By default what the disk has."`
 	BaseCacheSize Bytes `default:"64GiB" placeholder:"SIZE" help:"The most that the downloaded bases of adapters may take in the data folder. With 0 each build downloads its own."`
 
 	MaxModelFile   Bytes `default:"64MiB" help:"The largest config, index or tokenizer file of a model, and the largest GGUF header."`
-	MaxModelHeader Bytes `default:"16MiB" help:"The largest safetensors header."`
+	MaxModelHeader Bytes `default:"16MiB" help:"The most that the headers of a model's files may have together."`
 	MaxShards      int   `default:"512" help:"The most files of weights in a model."`
 }
 

@@ -133,7 +133,7 @@ func (c *Client) FindRun(ctx context.Context, name string, kind RunKind) (*Run, 
 	case response.Submission == nil:
 		return c.Run(ctx, name)
 	case response.Submission.Runs == nil:
-		return nil, fmt.Errorf("only the owner of %s and admins see its runs: put their key in TILTYARD_API_KEY", name)
+		return nil, fmt.Errorf("only the owner of %s, their teammates and admins see its runs: put their key in TILTYARD_API_KEY", name)
 	}
 	for _, run := range slices.Backward(response.Submission.Runs) {
 		if run.Kind == kind {

@@ -47,7 +47,7 @@ type Account struct {
 	Uid string `json:"uid"`
 	// What its keys may do.
 	Role *Role `json:"role"`
-	// Whether it belongs to the operator's own team.
+	// Whether it is marked as one of the operator's own. The mark grants nothing.
 	IsInternal bool `json:"isInternal"`
 	// When it was made.
 	CreatedAt time.Time `json:"createdAt"`
@@ -384,7 +384,7 @@ func (v *BattleSubmissionBSubmission) GetSlug() string { return v.Slug }
 type BlendCreateInput struct {
 	// The slugs of 2 to 16 submissions that can answer and are no blends.
 	Members []string `json:"members"`
-	// Hides it from all but you and admins. It is private if a member is.
+	// Hides it from all but you, your teammates and admins. It is private if a member is.
 	Private *bool `json:"private"`
 	// Keeps it out of the pool and off the leaderboard. It still answers chats and takes part in experiments.
 	Unlisted *bool `json:"unlisted"`
@@ -649,7 +649,7 @@ func (v *ChangeSubmission) GetWarnings() []string { return v.Warnings }
 
 // A request for one reply.
 type ChatInput struct {
-	// The slug of a deployed submission or of your own inactive one, or an alias.
+	// The slug of a deployed submission or of an inactive one of yours or a teammate's, or an alias.
 	Submission string `json:"submission"`
 	// What to answer.
 	Conversation ConversationInput `json:"conversation"`
@@ -2132,7 +2132,7 @@ type DeveloperCreateInput struct {
 	Uid string `json:"uid"`
 	// What its keys may do.
 	Role Role `json:"role"`
-	// Whether it belongs to the operator's own team.
+	// Whether it is marked as one of the operator's own. The mark grants nothing.
 	IsInternal bool `json:"isInternal"`
 	// The team to put it into, as in `developerSetTeam`.
 	Team *string `json:"team"`
@@ -2160,7 +2160,7 @@ type EndpointCreateInput struct {
 	Model string `json:"model"`
 	// The server's key. It is stored encrypted and never shown.
 	ApiKey *string `json:"apiKey"`
-	// Hides it from all but admins.
+	// Hides it from all but your teammates and admins.
 	Private *bool `json:"private"`
 	// Keeps it out of the pool and off the leaderboard. It still answers chats and takes part in experiments.
 	Unlisted *bool `json:"unlisted"`
@@ -2712,7 +2712,7 @@ type ExperimentCreateInput struct {
 	ConversationsFile *string `json:"conversationsFile"`
 	// Uses only the first so many conversations.
 	NumConversations *int `json:"numConversations"`
-	// The slug of a submission of yours or a teammate's whose reward model judges.
+	// The slug of a submission of yours or a teammate's whose reward model judges, or a learned reward of yours.
 	RewardModelOf *string `json:"rewardModelOf"`
 }
 
@@ -3769,7 +3769,7 @@ func (v *ListExperimentsResponse) GetExperiments() ListExperimentsExperimentsExp
 
 // ListLeaderboardResponse is returned by ListLeaderboard on success.
 type ListLeaderboardResponse struct {
-	// The public submissions that have a rated battle. It needs no key.
+	// The public submissions that have a rated battle. It needs no key, unless the board is closed.
 	Leaderboard Board `json:"leaderboard"`
 }
 
@@ -4745,7 +4745,7 @@ type ReplyCandidatesCandidate struct {
 	Text string `json:"text"`
 	// The reward model's score, or without one the mean log-probability of its tokens. Null for an endpoint.
 	Reward *float64 `json:"reward"`
-	// Why it loses to any candidate with a milder flaw or none, whatever their rewards. Under a reward model only `EMPTY` counts.
+	// Why it loses to any candidate with a milder flaw or none, whatever their rewards. Under a classifier only `EMPTY` counts.
 	Flaw *CandidateFlaw `json:"flaw"`
 	// What the reward model read for it, after the cut to `rewardTokens`. Null without a classifier.
 	RewardInput *string `json:"rewardInput"`
@@ -4861,7 +4861,7 @@ type Report struct {
 	Subfolder *string `json:"subfolder"`
 	// The GGUF file that would be read, or the first of a split one.
 	GgufFile *string `json:"ggufFile"`
-	// Whether only you and admins would see it.
+	// Whether only you, your teammates and admins would see it.
 	Private bool `json:"private"`
 	// Your name for it, or null for the default.
 	ModelName *string `json:"modelName"`
@@ -5995,7 +5995,7 @@ type SubmissionInput struct {
 	GgufFile *string `json:"ggufFile"`
 	// A read token, for a private or gated repo. It is stored encrypted and never shown.
 	HubToken *string `json:"hubToken"`
-	// Hides it from all but you and admins until you publish it. By default a private repo is private.
+	// Hides it from all but you, your teammates and admins until you publish it. By default a private repo is private.
 	Private *bool `json:"private"`
 	// Keeps it out of the pool and off the leaderboard. It still answers chats and takes part in experiments.
 	Unlisted *bool `json:"unlisted"`
@@ -6139,7 +6139,7 @@ type SubmissionResubmitInput struct {
 	GgufFile *string `json:"ggufFile"`
 	// A read token, for a private or gated repo. It is stored encrypted and never shown.
 	HubToken *string `json:"hubToken"`
-	// Hides it from all but you and admins until you publish it. By default it is private if its origin or a new repo is.
+	// Hides it from all but you, your teammates and admins until you publish it. By default it is private if its origin or a new repo is.
 	Private *bool `json:"private"`
 	// Keeps it out of the pool and off the leaderboard. It still answers chats and takes part in experiments. By default as its origin.
 	Unlisted *bool `json:"unlisted"`

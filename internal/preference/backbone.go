@@ -32,7 +32,7 @@ type Backbone struct {
 	Quantization string `json:"quantization"`
 }
 
-// DefaultBackbone returns the backbone that docs/rewards.md found best for its cost. Its revision is still to be pinned.
+// DefaultBackbone returns the backbone that docs/learning.md found best for its cost. Its revision is still to be pinned.
 func DefaultBackbone() Backbone {
 	return Backbone{Repo: "HuggingFaceTB/SmolLM2-135M-Instruct", Layers: DefaultLayers(30), Quantization: string(quant.SchemeQ8)}
 }

@@ -1,6 +1,9 @@
 package run
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/predicate"
@@ -19,6 +22,15 @@ const (
 	QueueTrain    Queue = "train"
 	QueueTeardown Queue = "teardown"
 )
+
+// Queues lists every queue that a kind of run uses.
+func Queues() []Queue {
+	used := map[Queue]bool{}
+	for _, p := range plans {
+		used[p.queue] = true
+	}
+	return slices.Sorted(maps.Keys(used))
+}
 
 type plan struct {
 	queue  Queue

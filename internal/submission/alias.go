@@ -66,7 +66,7 @@ func (s *Service) AliasWarnings(ctx context.Context, alias *ent.SubmissionAlias)
 	}
 	warnings := []string{}
 	if target.Private {
-		warnings = append(warnings, fmt.Sprintf("%s is private, so the alias %s answers only its owner and admins: an app's key gets NOT_FOUND. "+
+		warnings = append(warnings, fmt.Sprintf("%s is private, so the alias %s answers only its owner, their teammates and admins: an app's key gets NOT_FOUND. "+
 			"Publish it with submissionPublish or `tiltyard publish %[1]s`, or point the alias at a public submission.", target.Slug, alias.Name))
 	}
 	unsafe, err := s.gateWarning(ctx, target)

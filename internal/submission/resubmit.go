@@ -69,7 +69,7 @@ func (s *Service) resubmitted(ctx context.Context, origin *ent.Submission, in Re
 	}
 	if origin.Kind != entsub.KindBASIC {
 		return Input{}, fault.New(fault.InvalidState, "%s is of the kind %s, which has no repo to check or to build.", origin.Slug, origin.Kind).
-			WithHint("Resubmit an endpoint without a dry run, and make a new blend with blendCreate.").At("submission")
+			WithHint("Make a new blend with blendCreate.").At("submission")
 	}
 	request, err := overlay(origin, in.Request, in.Clear)
 	if err != nil {

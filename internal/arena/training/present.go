@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
+	"github.com/tiltyard/tiltyard/internal/lookup"
 	"github.com/tiltyard/tiltyard/internal/preference"
 	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/submission"
@@ -49,20 +50,40 @@ func (p *present) markSeen(c *corpus) {
 	}
 }
 
-// findPresent returns the reward of one of an account's submissions, or else its learned reward of that slug or name.
-func (s *Service) findPresent(ctx context.Context, who viewer.Viewer, name string) (*present, error) {
-	ctx = viewer.System(ctx)
-	sub, err := s.db.Read.Submission.Query().Where(entsub.Slug(name)).Only(ctx)
-	if ent.MaskNotFound(err) != nil {
-		return nil, fmt.Errorf("find the baseline's submission: %w", err)
+// findBaseline returns an account's submission of that slug, or else its learned reward of that slug or name, or else its
+// submission of that alias or display name.
+func (s *Service) findBaseline(ctx context.Context, who viewer.Viewer, name string) (*ent.Submission, *ent.LearnedReward, error) {
+	sub, lookupErr := lookup.Submission(viewer.With(ctx, who), s.db.Read, name)
+	if lookupErr != nil && fault.As(lookupErr) == nil {
+		return nil, nil, lookupErr
 	}
+	owned := lookupErr == nil && who.Owns(sub.DeveloperID)
+	if owned && sub.Slug == name {
+		return sub, nil, nil
+	}
+	learned, err := s.submissions.FindLearned(viewer.System(ctx), who, name)
+	switch {
+	case err != nil || learned != nil:
+		return nil, learned, err
+	case owned:
+		return sub, nil, nil
+	case lookupErr != nil && !fault.Is(lookupErr, fault.NotFound):
+		return nil, nil, lookupErr
+	}
+	return nil, nil, fault.New(fault.NotFound, "You have no submission and no learned reward %.80q.", name)
+}
+
+// findPresent returns the reward that a baseline's name stands for.
+func (s *Service) findPresent(ctx context.Context, who viewer.Viewer, name string) (*present, error) {
+	sub, learned, err := s.findBaseline(ctx, who, name)
+	if err != nil {
+		return nil, err
+	}
+	ctx = viewer.System(ctx)
 	p := &present{}
 	switch {
-	case sub == nil || !who.Owns(sub.DeveloperID):
-		p.learned, err = s.submissions.FindLearned(ctx, who, name)
-		if err == nil && p.learned == nil {
-			return nil, fault.New(fault.NotFound, "You have no submission and no learned reward %.80q.", name)
-		}
+	case learned != nil:
+		p.learned = learned
 	case sub.RewardSource == nil:
 		return nil, fault.New(fault.InvalidState, "%s has no reward model, and the likelihood of a stored reply cannot be taken.", sub.Slug)
 	case sub.RewardSource.Learned != "":

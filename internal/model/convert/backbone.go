@@ -15,7 +15,7 @@ func (p *Plan) Backbone(layers int) (*Plan, error) {
 	// The engine infers Gemma's scale of attention and its windows from the number of layers.
 	if p.info.Pooling != "" || strings.HasPrefix(p.layout.architecture, "gemma") {
 		return nil, fault.New(fault.UnsupportedArchitecture, "A %s cannot be a backbone.", p.info.Architecture).
-			WithHint("Use a Llama, Mistral, Qwen or GPT-2 model that writes text.")
+			WithHint("Use a model that writes text, and is no Gemma.")
 	}
 	if layers < 1 || layers > p.info.Layers {
 		return nil, fault.New(fault.OutOfRange, "The backbone cannot have %d layers.", layers).WithHint("Use 1 to %d, which the model has.", p.info.Layers)

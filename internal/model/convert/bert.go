@@ -7,11 +7,11 @@ import (
 )
 
 func layBERT(l *layout, c *config) {
-	l.layers = c.count("num_hidden_layers", required, maxLayers)
-	l.hidden = c.count("hidden_size", required, maxWidth)
-	l.feedForward = c.count("intermediate_size", required, maxWidth)
-	l.heads = c.count("num_attention_heads", required, maxHeads)
-	segments := c.count("type_vocab_size", 2, maxWidth)
+	l.layers = c.count("num_hidden_layers", required, gguf.MaxLayers)
+	l.hidden = c.count("hidden_size", required, gguf.MaxWidth)
+	l.feedForward = c.count("intermediate_size", required, gguf.MaxWidth)
+	l.heads = c.count("num_attention_heads", required, gguf.MaxHeads)
+	segments := c.count("type_vocab_size", 2, gguf.MaxWidth)
 	l.layEncoder(c, c.number("layer_norm_eps", 1e-12), segments)
 	c.only("hidden_act", "gelu", "gelu_new", "gelu_pytorch_tanh")
 	c.only("position_embedding_type", "absolute")
@@ -33,7 +33,7 @@ func layBERT(l *layout, c *config) {
 // layEncoder enters what BERT and DistilBERT share.
 func (l *layout) layEncoder(c *config, epsilon float64, segments int) {
 	l.architecture, l.pooling = "bert", model.PoolFirst
-	l.context = c.count("max_position_embeddings", 512, maxContext)
+	l.context = c.count("max_position_embeddings", 512, gguf.MaxContext)
 	l.splitEvenly(c)
 	l.set(gguf.Float("attention.layer_norm_epsilon", epsilon), gguf.Bool("attention.causal", false))
 	l.settings = append(l.settings, gguf.Uint("tokenizer.ggml.token_type_count", segments))

@@ -23,15 +23,15 @@ type decoder struct {
 // layDecoder enters what all descendants of Llama have, apart from their norms and rotary positions.
 func (l *layout) layDecoder(c *config, d decoder) {
 	l.architecture = d.architecture
-	l.layers = c.count("num_hidden_layers", required, maxLayers)
-	l.hidden = c.count("hidden_size", required, maxWidth)
-	l.feedForward = c.count("intermediate_size", required, maxWidth)
-	l.heads = c.count("num_attention_heads", d.heads, maxHeads)
-	l.kvHeads = c.count("num_key_value_heads", cmp.Or(d.kvHeads, l.heads), maxHeads)
-	l.headSize = c.count("head_dim", cmp.Or(d.headSize, l.hidden/l.heads, 1), maxHeadSize)
-	l.context = c.count("max_position_embeddings", d.context, maxContext)
-	if len(*c.faults) == 0 && (l.headSize%2 != 0 || l.headSize > maxHeadSize) {
-		c.unsupported("config.json gives attention heads of size %d; the engine needs an even size up to %d.", l.headSize, maxHeadSize)
+	l.layers = c.count("num_hidden_layers", required, gguf.MaxLayers)
+	l.hidden = c.count("hidden_size", required, gguf.MaxWidth)
+	l.feedForward = c.count("intermediate_size", required, gguf.MaxWidth)
+	l.heads = c.count("num_attention_heads", d.heads, gguf.MaxHeads)
+	l.kvHeads = c.count("num_key_value_heads", cmp.Or(d.kvHeads, l.heads), gguf.MaxHeads)
+	l.headSize = c.count("head_dim", cmp.Or(d.headSize, l.hidden/l.heads, 1), gguf.MaxHeadSize)
+	l.context = c.count("max_position_embeddings", d.context, gguf.MaxContext)
+	if len(*c.faults) == 0 && (l.headSize%2 != 0 || l.headSize > gguf.MaxHeadSize) {
+		c.unsupported("config.json gives attention heads of size %d; the engine needs an even size up to %d.", l.headSize, gguf.MaxHeadSize)
 	}
 	l.set(gguf.Float("attention.layer_norm_rms_epsilon", c.number("rms_norm_eps", cmp.Or(d.epsilon, 1e-6))))
 
@@ -86,7 +86,7 @@ func (l *layout) stayInWindow(c *config, usual int) {
 	if usual == 0 || c.isNull("sliding_window") {
 		usual = l.context
 	}
-	if window := c.count("sliding_window", usual, maxContext); window < l.context {
+	if window := c.count("sliding_window", usual, gguf.MaxContext); window < l.context {
 		l.context = window
 		l.warnings = append(l.warnings, fmt.Sprintf("The context is limited to the model's sliding window of %d tokens.", window))
 	}

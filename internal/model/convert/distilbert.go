@@ -1,13 +1,17 @@
 package convert
 
-import "github.com/tiltyard/tiltyard/internal/model/head"
+import (
+	"github.com/tiltyard/tiltyard/internal/model/head"
+
+	"github.com/tiltyard/tiltyard/internal/model/gguf"
+)
 
 // layDistilBERT lays out a BERT without segments, under other names and with another head.
 func layDistilBERT(l *layout, c *config) {
-	l.layers = c.count("n_layers", required, maxLayers)
-	l.hidden = c.count("dim", required, maxWidth)
-	l.feedForward = c.count("hidden_dim", required, maxWidth)
-	l.heads = c.count("n_heads", required, maxHeads)
+	l.layers = c.count("n_layers", required, gguf.MaxLayers)
+	l.hidden = c.count("dim", required, gguf.MaxWidth)
+	l.feedForward = c.count("hidden_dim", required, gguf.MaxWidth)
+	l.heads = c.count("n_heads", required, gguf.MaxHeads)
 	l.layEncoder(c, 1e-12, 1)
 	c.only("activation", "gelu")
 

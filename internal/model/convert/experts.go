@@ -8,13 +8,10 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/safetensors"
 )
 
-// maxExperts is the engine's limit.
-const maxExperts = 512
-
 // layExperts enters a router and experts of the given size, in the place of every layer's feed-forward block.
 func (l *layout) layExperts(c *config, experts, activeByDefault, size int) {
 	l.experts, l.expertSize = experts, size
-	l.activeExperts = c.count("num_experts_per_tok", activeByDefault, maxExperts)
+	l.activeExperts = c.count("num_experts_per_tok", activeByDefault, gguf.MaxExperts)
 	if len(*c.faults) == 0 && l.activeExperts > experts {
 		c.unsupported("config.json sends each token to %d experts, of only %d.", l.activeExperts, experts)
 	}

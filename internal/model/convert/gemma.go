@@ -36,7 +36,7 @@ func (l *layout) gemmaQueryScale(c *config, largestLayers int) float32 {
 
 // layGemmaWindows checks that the last of each period of layers attends to the whole context, and the others to a window.
 func (l *layout) layGemmaWindows(c *config, period int) {
-	l.set(gguf.Uint("attention.sliding_window", c.count("sliding_window", 4096, maxContext)))
+	l.set(gguf.Uint("attention.sliding_window", c.count("sliding_window", 4096, gguf.MaxContext)))
 	if len(*c.faults) == 0 && l.layers < period {
 		c.unsupported("config.json gives %d layers; the engine needs at least %d for this Gemma, so that one has full attention.", l.layers, period)
 	}

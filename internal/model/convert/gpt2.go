@@ -4,11 +4,11 @@ import "github.com/tiltyard/tiltyard/internal/model/gguf"
 
 func layGPT2(l *layout, c *config) {
 	l.architecture = "gpt2"
-	l.layers = c.count("n_layer", required, maxLayers)
-	l.hidden = c.count("n_embd", required, maxWidth)
-	l.feedForward = c.count("n_inner", 4*l.hidden, maxWidth)
-	l.heads = c.count("n_head", required, maxHeads)
-	l.context = c.count("n_positions", 1024, maxContext)
+	l.layers = c.count("n_layer", required, gguf.MaxLayers)
+	l.hidden = c.count("n_embd", required, gguf.MaxWidth)
+	l.feedForward = c.count("n_inner", 4*l.hidden, gguf.MaxWidth)
+	l.heads = c.count("n_head", required, gguf.MaxHeads)
+	l.context = c.count("n_positions", 1024, gguf.MaxContext)
 	l.splitEvenly(c)
 	c.only("activation_function", "gelu_new", "gelu_pytorch_tanh", "gelu_fast", "gelu")
 	c.only("scale_attn_weights", true)

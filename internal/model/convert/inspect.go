@@ -21,7 +21,7 @@ type Limits struct {
 	// FileBytes is the most that a config, index or tokenizer file may have: 616 MiB by default.
 	// Gemma 3's tokenizer.json, the largest in use, has 32 MiB.
 	FileBytes int64
-	// HeaderBytes is the most that the safetensors headers may have together: 4 MiB by default.
+	// HeaderBytes is the most that the safetensors headers may have together: 16 MiB by default.
 	// A tensor takes about 130 bytes.
 	HeaderBytes int64
 	// Shards is the most files that the weights may be spread over: 512 by default.

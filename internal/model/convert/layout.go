@@ -10,15 +10,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/head"
 )
 
-// The limits on a model's shape. That on layers is the engine's; the others are far above any real model.
-const (
-	maxLayers   = 512
-	maxHeads    = 1024
-	maxHeadSize = 1024
-	maxWidth    = 1 << 18
-	maxContext  = 1 << 26
-	maxLabels   = 4096
-)
+// maxLabels is far above any real classifier.
+const maxLabels = 4096
 
 // free stands in a rule's shape for a size that the tensor itself decides.
 const free = -1

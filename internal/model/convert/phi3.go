@@ -35,7 +35,7 @@ func layPhi3(l *layout, c *config) {
 // layLongRope ends the context where transformers changes from the short factors to the long ones. The engine
 // would choose by the size of its cache, and so give short prompts the long ones.
 func (l *layout) layLongRope(c, rope *config, rotated int) {
-	original := c.count("original_max_position_embeddings", rope.count("original_max_position_embeddings", 4096, maxContext), maxContext)
+	original := c.count("original_max_position_embeddings", rope.count("original_max_position_embeddings", 4096, gguf.MaxContext), gguf.MaxContext)
 	stretch, attention := rope.number("factor", float64(l.context)/float64(original)), 1.0
 	if stretch > 1 && original > 1 {
 		attention = math.Sqrt(1 + math.Log(stretch)/math.Log(float64(original)))

@@ -15,9 +15,6 @@ import (
 // Version is part of an artifact's key. Raise it with any change to what a checkpoint converts to.
 const Version = 2
 
-// quantizationVersion is the version of ggml's block formats.
-const quantizationVersion = 2
-
 // Plan is a checkpoint that has passed inspection. It is safe for concurrent use.
 type Plan struct {
 	info     model.Info
@@ -78,7 +75,7 @@ func (p *Plan) metadata() []gguf.Entry {
 func (p *Plan) header(scheme quant.Scheme) gguf.Header {
 	h := gguf.Header{Metadata: append(p.metadata(),
 		gguf.Uint("general.file_type", int(scheme.FileType())),
-		gguf.Uint("general.quantization_version", quantizationVersion),
+		gguf.Uint("general.quantization_version", gguf.QuantizationVersion),
 	)}
 	// Other programs take the prompt format from there.
 	if t := p.chatTemplate; t != nil && t.Err == nil && !p.info.IsClassifier() {

@@ -1,5 +1,7 @@
 package convert
 
+import "github.com/tiltyard/tiltyard/internal/model/gguf"
+
 func layQwen2(l *layout, c *config) {
 	l.layQwen(c, decoder{architecture: "qwen2", context: 32768})
 	l.attentionBiases()
@@ -12,8 +14,8 @@ func layQwen3(l *layout, c *config) {
 
 func layQwen3MoE(l *layout, c *config) {
 	l.layQwen3Attention(c, decoder{architecture: "qwen3moe", kvHeads: 4, context: 32768, sparse: true})
-	experts := c.count("num_experts", c.count("num_local_experts", 128, maxExperts), maxExperts)
-	l.layExperts(c, experts, 8, c.count("moe_intermediate_size", 768, maxWidth))
+	experts := c.count("num_experts", c.count("num_local_experts", 128, gguf.MaxExperts), gguf.MaxExperts)
+	l.layExperts(c, experts, 8, c.count("moe_intermediate_size", 768, gguf.MaxWidth))
 	c.only("decoder_sparse_step", 1.0)
 	if len(asList(c.values["mlp_only_layers"])) > 0 {
 		c.unsupported("config.json has layers without experts (mlp_only_layers), which the engine cannot compute.")

@@ -54,7 +54,7 @@ func (l *layout) layYarn(rope *config) {
 	l.set(
 		gguf.String("rope.scaling.type", "yarn"),
 		gguf.Float("rope.scaling.factor", rope.number("factor", required)),
-		gguf.Uint("rope.scaling.original_context_length", rope.count("original_max_position_embeddings", l.context, maxContext)),
+		gguf.Uint("rope.scaling.original_context_length", rope.count("original_max_position_embeddings", l.context, gguf.MaxContext)),
 	)
 }
 
@@ -63,7 +63,7 @@ func (l *layout) layYarn(rope *config) {
 func llama3Factors(rope *config, base float64, headSize int) []float32 {
 	factor := rope.number("factor", required)
 	low, high := rope.number("low_freq_factor", 1), rope.number("high_freq_factor", 4)
-	original := float64(rope.count("original_max_position_embeddings", 8192, maxContext))
+	original := float64(rope.count("original_max_position_embeddings", 8192, gguf.MaxContext))
 	factors := make([]float32, headSize/2)
 	for i := range factors {
 		turns := original / (2 * math.Pi * math.Pow(base, float64(2*i)/float64(headSize)))

@@ -71,7 +71,7 @@ func (p *Plan) checkTensors(rows int) error {
 		return checkAnyLayout(p.tensors, s)
 	}
 	p.info.Architecture = p.family.classOf(s)
-	if window := p.settings.count("attention.sliding_window", s.context, maxContext); p.family.ignoresWindow && window > 0 && window < s.context {
+	if window := p.settings.count("attention.sliding_window", s.context, gguf.MaxContext); p.family.ignoresWindow && window > 0 && window < s.context {
 		p.info.ContextTokens = window
 		p.warnings = append(p.warnings, fmt.Sprintf("The context is limited to the model's sliding window of %d tokens.", window))
 	}

@@ -87,7 +87,7 @@ func (f *family) checkSettings(s shape, settings *settings) error {
 		reason = fmt.Sprintf("%d experts", s.experts)
 	case s.kvHeads == 0 || s.heads%s.kvHeads != 0:
 		reason = fmt.Sprintf("%d attention heads on %d key-value heads", s.heads, s.kvHeads)
-	case s.headSize == 0 || s.headSize > maxHeadSize || s.headSize != s.valueSize:
+	case s.headSize == 0 || s.headSize > gguf.MaxHeadSize || s.headSize != s.valueSize:
 		reason = fmt.Sprintf("keys of size %d and values of size %d", s.headSize, s.valueSize)
 	case s.rotated == 0 || s.rotated%2 != 0 || s.rotated > s.headSize || (s.rotated < s.headSize && !f.partlyRotated):
 		reason = fmt.Sprintf("rotary positions on %d of a head's %d values", s.rotated, s.headSize)

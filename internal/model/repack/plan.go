@@ -16,9 +16,6 @@ import (
 // Original is the scheme of a file that keeps a quantization for which package quant has no scheme.
 const Original quant.Scheme = "ORIGINAL"
 
-// quantizationVersion is the version of ggml's block formats.
-const quantizationVersion = 2
-
 const (
 	embeddingName = "token_embd.weight"
 	outputName    = "output.weight"
@@ -129,7 +126,7 @@ func (p *Plan) header(scheme quant.Scheme) gguf.Header {
 	if stated {
 		h.Metadata = append(h.Metadata, gguf.Uint("general.file_type", int(fileType)))
 	}
-	h.Metadata = append(h.Metadata, gguf.Uint("general.quantization_version", quantizationVersion))
+	h.Metadata = append(h.Metadata, gguf.Uint("general.quantization_version", gguf.QuantizationVersion))
 
 	_, hasOutput := p.tensors[outputName]
 	m := quant.Model{Architecture: p.settings.architecture, Layers: p.info.Layers, Heads: p.info.Heads, KVHeads: p.info.KVHeads, Tied: !hasOutput}

@@ -14,17 +14,8 @@ import (
 	"github.com/tiltyard/tiltyard/internal/model/gguf"
 )
 
-// The limits on a model's shape. Those on layers and experts are the engine's; the others are far above any real model.
-const (
-	maxLayers   = 512
-	maxExperts  = 512
-	maxHeads    = 1024
-	maxHeadSize = 1024
-	maxWidth    = 1 << 18
-	maxContext  = 1 << 26
-	// maxSettingLength bounds a setting that is a text or a list.
-	maxSettingLength = 4096
-)
+// maxSettingLength bounds a setting that is a text or a list.
+const maxSettingLength = 4096
 
 // required stands in the place of a default for a setting that a file must have.
 const required = -1
@@ -132,21 +123,21 @@ func (s *settings) shape(vocabulary int, uniform bool) (shape, error) {
 		perLayer, fallback = s.count, required
 	}
 	m := shape{
-		layers: s.count("block_count", required, maxLayers), hidden: s.count("embedding_length", required, maxWidth),
-		context: s.count("context_length", required, maxContext), vocabulary: vocabulary,
-		feedForward: perLayer("feed_forward_length", fallback, maxWidth), heads: perLayer("attention.head_count", fallback, maxHeads),
-		experts: s.count("expert_count", 0, maxExperts),
+		layers: s.count("block_count", required, gguf.MaxLayers), hidden: s.count("embedding_length", required, gguf.MaxWidth),
+		context: s.count("context_length", required, gguf.MaxContext), vocabulary: vocabulary,
+		feedForward: perLayer("feed_forward_length", fallback, gguf.MaxWidth), heads: perLayer("attention.head_count", fallback, gguf.MaxHeads),
+		experts: s.count("expert_count", 0, gguf.MaxExperts),
 	}
-	m.kvHeads = perLayer("attention.head_count_kv", m.heads, maxHeads)
+	m.kvHeads = perLayer("attention.head_count_kv", m.heads, gguf.MaxHeads)
 	evenShare := 0
 	if m.heads > 0 {
 		evenShare = m.hidden / m.heads
 	}
-	m.headSize, m.valueSize = s.count("attention.key_length", evenShare, maxHeadSize), s.count("attention.value_length", evenShare, maxHeadSize)
-	m.rotated = s.count("rope.dimension_count", m.headSize, maxHeadSize)
+	m.headSize, m.valueSize = s.count("attention.key_length", evenShare, gguf.MaxHeadSize), s.count("attention.value_length", evenShare, gguf.MaxHeadSize)
+	m.rotated = s.count("rope.dimension_count", m.headSize, gguf.MaxHeadSize)
 	m.activeExperts = s.count("expert_used_count", 0, m.experts)
 	if m.experts > 0 {
-		m.expertSize = cmp.Or(perLayer("expert_feed_forward_length", 0, maxWidth), m.feedForward)
+		m.expertSize = cmp.Or(perLayer("expert_feed_forward_length", 0, gguf.MaxWidth), m.feedForward)
 	}
 	s.checkValues(m)
 	return m, errors.Join(s.faults...)
@@ -157,7 +148,7 @@ func (s *settings) checkValues(m shape) {
 	if m.experts > 0 && m.activeExperts == 0 {
 		s.refuse("expert_used_count", "is 0, or missing")
 	}
-	groups, usedGroups := s.count("expert_group_count", 0, max(m.experts-1, 0)), s.count("expert_group_used_count", 0, maxExperts)
+	groups, usedGroups := s.count("expert_group_count", 0, max(m.experts-1, 0)), s.count("expert_group_used_count", 0, gguf.MaxExperts)
 	if groups > 1 && (m.experts%groups != 0 || usedGroups == 0 || usedGroups >= groups) {
 		s.refuse("expert_group_count", "does not fit the experts")
 	}

@@ -71,7 +71,7 @@ func (s state) readQueues(ctx context.Context, set gauges) error {
 	if err != nil {
 		return err
 	}
-	for _, queue := range []run.Queue{run.QueueBuild, run.QueueMeasure, run.QueueCompare, run.QueueTeardown} {
+	for _, queue := range run.Queues() {
 		var queued, running, oldest float64
 		for _, r := range runs {
 			switch {

@@ -103,7 +103,7 @@ func (r *Runtime) cardFlags(spec serving.Spec, shares []gpu.Share) []string {
 func environment(extra []string) []string {
 	kept := []string{
 		"PATH=", "HOME=", "TMPDIR=", "LD_LIBRARY_PATH=", "DYLD_LIBRARY_PATH=", "DYLD_FALLBACK_LIBRARY_PATH=", "GOCOVERDIR=", "GORACE=",
-		"GGML_", "CUDA_CACHE_", "ROCM_PATH=", "ROCBLAS_", "HSA_",
+		"GODEBUG=", "GGML_", "CUDA_CACHE_", "ROCM_PATH=", "ROCBLAS_", "HSA_",
 	}
 	env := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return !slices.ContainsFunc(kept, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })

@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,6 +32,7 @@ func TestACopyCarriesOnWhereTheOriginalStopped(t *testing.T) {
 		return c.Mutate("chat", M{"submission": filled.Deployed[0], "conversation": harness.Conversation("hello"), "seed": 7}, "reply { text }").Raw
 	}
 	before := reply(dev)
+	uploaded := strings.TrimSpace(old.CLI(dev.Key).Run("submit", string(modeltest.Write(t, modeltest.Options{})), "--best-of=1", "--quiet"))
 
 	// This run is cut off, and can go on only with the token that it has stored.
 	old.AddModel("acme/gated", modeltest.Options{})
@@ -70,6 +72,8 @@ func TestACopyCarriesOnWhereTheOriginalStopped(t *testing.T) {
 	filled.AssertAnswers(t, moved)
 	assert.Equal(t, before, reply(moved.Client(dev.Key)))
 	moved.Admin.Succeeds(unfinished)
+	// Another quantization is built from the uploaded files.
+	moved.Client(dev.Key).Finish("submissionResubmit", M{"submission": uploaded, "quantization": "F16"})
 	filled.AssertWorks(t, moved)
 	traffic.AssertConsistent(t, in.Tables)
 }

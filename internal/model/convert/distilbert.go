@@ -1,9 +1,8 @@
 package convert
 
 import (
-	"github.com/tiltyard/tiltyard/internal/model/head"
-
 	"github.com/tiltyard/tiltyard/internal/model/gguf"
+	"github.com/tiltyard/tiltyard/internal/model/head"
 )
 
 // layDistilBERT lays out a BERT without segments, under other names and with another head.

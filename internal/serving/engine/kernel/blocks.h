@@ -1,8 +1,7 @@
 // The forms that weights and inputs have while they are multiplied, and the step that multiplies them.
 //
 // A word is what one lane takes in one step: four bytes. VNNI adds their four products to 32 bits at once.
-// Without it, products of bytes are summed in 16 bits, which hold those of the K types but not those of
-// Q8_0. A word of Q8_0 then has two values of 16 bits, and its block twice as many words.
+// Without it, each two products are summed in 16 bits first, and must fit there.
 #pragma once
 
 #include "kernel.h"
@@ -19,7 +18,7 @@ struct weight_block {
         // Each half of the block has a scale.
         struct { floats scales[2]; } q6;
     };
-    words words[];
+    words words[QUADS];
 };
 
 // input_block is a block of one token's input, rounded to signed bytes.
@@ -32,14 +31,12 @@ struct input_block {
         // The sum of the values, for Q4_K.
         float sum;
     };
-    int32_t words[];
+    int32_t words[QUADS];
 };
 
 #ifdef VNNI
 
 enum { HAS_VNNI = true };
-
-INLINE bool is_doubled(enum ty_weights type) { return false; }
 
 INLINE packed add_products(enum ty_weights type, packed dots, packed weights, packed inputs) { return VNNI(dots, weights, inputs); }
 
@@ -49,38 +46,23 @@ INLINE ints total(enum ty_weights type, packed dots) { return (ints)dots; }
 
 enum { HAS_VNNI = false };
 
-INLINE bool is_doubled(enum ty_weights type) { return type == TY_Q8_0; }
-
-// A sum of 16 bits may wrap on its way, but ends within range: at 16 * 15 * 127 for a block of Q4_K, and at
-// 8 * 32 * 127 for half a block of Q6_K.
+// The K types' sums stay in 16 bits. They may wrap on their way, but end within range: at 16 * 15 * 127 for a block
+// of Q4_K, and at 8 * 32 * 127 for half a block of Q6_K. For Q8_0, round_block sees to it that two products fit.
 INLINE packed add_products(enum ty_weights type, packed dots, packed weights, packed inputs) {
-    dots = is_doubled(type) ? X86(add_epi32)(dots, X86(madd_epi16)(weights, inputs))
-                            : X86(add_epi16)(dots, X86(maddubs_epi16)(weights, inputs));
+    packed pairs = X86(maddubs_epi16)(weights, inputs);
+    dots = type == TY_Q8_0 ? X86(add_epi32)(dots, X86(madd_epi16)(pairs, X86(set1_epi16)(1))) : X86(add_epi16)(dots, pairs);
     // Without this the compiler puts off the additions, and runs out of registers.
     __asm__("" : "+x"(dots));
     return dots;
 }
 
 INLINE ints total(enum ty_weights type, packed dots) {
-    return (ints)(is_doubled(type) ? dots : X86(madd_epi16)(dots, X86(set1_epi16)(1)));
+    return (ints)(type == TY_Q8_0 ? dots : X86(madd_epi16)(dots, X86(set1_epi16)(1)));
 }
 
 #endif
 
-INLINE int words_in_block(enum ty_weights type) { return is_doubled(type) ? 2 * QUADS : QUADS; }
-
-INLINE size_t weight_block_bytes(enum ty_weights type) { return sizeof(struct weight_block) + words_in_block(type) * sizeof(words); }
-
-INLINE size_t input_block_bytes(enum ty_weights type) { return sizeof(struct input_block) + words_in_block(type) * sizeof(int32_t); }
-
-// A panel has VECTORS weight blocks for each block of its rows.
+// A panel has VECTORS weight blocks for each block of its rows, and a tile has TILE tokens' input blocks for each.
 enum { VECTORS = TY_PANEL_ROWS / LANES };
-
-INLINE struct weight_block *weights_at(enum ty_weights type, char *panel, int block, int vector) {
-    return (struct weight_block *)(panel + (block * VECTORS + vector) * weight_block_bytes(type));
-}
-
-// A tile has TILE tokens' input blocks for each block.
-INLINE struct input_block *inputs_at(enum ty_weights type, char *tile, int block, int token) {
-    return (struct input_block *)(tile + (block * TILE + token) * input_block_bytes(type));
-}
+typedef struct weight_block panel_block[VECTORS];
+typedef struct input_block tile_block[TILE];

@@ -4,10 +4,14 @@
 #include "blocks.h"
 
 // peak_of compares sizes as integers. A NaN is then the largest, so it reaches the scale and is not lost.
-INLINE float peak_of(const float *from) {
-    __m256i sizes = _mm256_setzero_si256();
+INLINE float peak_of(const float *from, bool with_pairs) {
+    __m256i sizes = _mm256_setzero_si256(), unsign = _mm256_set1_epi32(INT32_MAX);
     UNROLLED for (int i = 0; i < BLOCK_VALUES; i += 8) {
-        sizes = _mm256_max_epi32(sizes, _mm256_loadu_si256((const __m256i *)(from + i)) & _mm256_set1_epi32(INT32_MAX));
+        __m256 values = _mm256_loadu_ps(from + i);
+        sizes = _mm256_max_epi32(sizes, (__m256i)values & unsign);
+        if (with_pairs) {
+            sizes = _mm256_max_epi32(sizes, (__m256i)(values + _mm256_permute_ps(values, 0xb1)) & unsign);
+        }
     }
     __m128i peak = _mm_max_epi32(_mm256_castsi256_si128(sizes), _mm256_extracti128_si256(sizes, 1));
     peak = _mm_max_epi32(peak, _mm_shuffle_epi32(peak, 0x4e));
@@ -37,16 +41,11 @@ INLINE int32_t sum_of(__m256i bytes) {
 }
 
 INLINE void round_block(enum ty_weights type, const float *from, struct input_block *to) {
-    float peak = peak_of(from);
+    // Weights of up to 255 times two levels fit 16 bits if the levels' sum is at most 128. Counting each pair's sum
+    // as a value ensures that.
+    float peak = peak_of(from, type == TY_Q8_0 && !HAS_VNNI);
     __m256i bytes = round_to_bytes(from, peak > 1e-30f ? 127 / peak : 0);
     to->scale = peak * (1 / 127.0f);
-    if (is_doubled(type)) {
-        // The even bytes come first. The weights that they meet are 256 times their levels.
-        _mm256_storeu_si256((__m256i *)to->words, _mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8));
-        _mm256_storeu_si256((__m256i *)to->words + 1, _mm256_srai_epi16(bytes, 8));
-        to->scale /= 256;
-        return;
-    }
     _mm256_storeu_si256((__m256i *)to->words, bytes);
     if (type == TY_Q8_0) {
         to->offsets[0] = -128 * sum_of(bytes);

@@ -57,13 +57,7 @@ INLINE void turn_q8_0(const char *from, size_t stride, struct weight_block *to) 
         words quads[4];
         read_quads(from + 2 + 4 * first, stride, quads);
         UNROLLED for (int q = 0; q < 4; q++) {
-            if (is_doubled(TY_Q8_0)) {
-                // A byte keeps its sign as the high half of 16 bits.
-                to->words[first + q] = (words)X86(slli_epi16)((packed)quads[q], 8);
-                to->words[QUADS + first + q] = quads[q] & 0xff00ff00;
-            } else {
-                to->words[first + q] = quads[q] ^ 0x80808080;
-            }
+            to->words[first + q] = quads[q] ^ 0x80808080;
         }
     }
 }
@@ -76,20 +70,20 @@ INLINE floats six_bits(words first, words rest, int b) {
 }
 
 // Q4_K is two F16 factors, 12 bytes of scales and minimums, and pairs of blocks in low and high nibbles.
-INLINE void turn_q4_k(const char *from, size_t stride, char *to) {
+INLINE void turn_q4_k(const char *from, size_t stride, panel_block *to, int v) {
     words head[4], quads[4];
     read_quads(from, stride, head);
     floats scale = f16_at(head[0], 0), minimum = f16_at(head[0], 16);
     UNROLLED for (int b = 0; b < BLOCKS_IN_K; b++) {
-        weights_at(TY_Q4_K, to, b, 0)->q4.scales = scale * six_bits(head[1], head[3], b);
-        weights_at(TY_Q4_K, to, b, 0)->q4.minimums = minimum * six_bits(head[2], head[3] >> 4, b);
+        to[b][v].q4.scales = scale * six_bits(head[1], head[3], b);
+        to[b][v].q4.minimums = minimum * six_bits(head[2], head[3] >> 4, b);
     }
     for (int b = 0; b < BLOCKS_IN_K; b += 2) {
         UNROLLED for (int first = 0; first < QUADS; first += 4) {
             read_quads(from + 16 + 16 * b + 4 * first, stride, quads);
             UNROLLED for (int q = 0; q < 4; q++) {
-                weights_at(TY_Q4_K, to, b, 0)->words[first + q] = quads[q] & 0x0f0f0f0f;
-                weights_at(TY_Q4_K, to, b + 1, 0)->words[first + q] = quads[q] >> 4 & 0x0f0f0f0f;
+                to[b][v].words[first + q] = quads[q] & 0x0f0f0f0f;
+                to[b + 1][v].words[first + q] = quads[q] >> 4 & 0x0f0f0f0f;
             }
         }
     }
@@ -97,13 +91,13 @@ INLINE void turn_q4_k(const char *from, size_t stride, char *to) {
 
 // Q6_K is 128 bytes of low nibbles, 64 of high bit pairs, 16 signed scales and an F16 factor. Its
 // levels stand for -32 to 31.
-INLINE void turn_q6_k(const char *from, size_t stride, char *to) {
+INLINE void turn_q6_k(const char *from, size_t stride, panel_block *to, int v) {
     words scales[4], last[4], low[4], high[4];
     read_quads(from + 192, stride, scales);
     read_quads(from + Q6_K_BYTES - 16, stride, last);
     floats factor = f16_at(last[3], 16);
     UNROLLED for (int i = 0; i < 2 * BLOCKS_IN_K; i++) {
-        weights_at(TY_Q6_K, to, i / 2, 0)->q6.scales[i % 2] = factor * to_floats((ints)(scales[i / 4] << (24 - 8 * (i % 4))) >> 24);
+        to[i / 2][v].q6.scales[i % 2] = factor * to_floats((ints)(scales[i / 4] << (24 - 8 * (i % 4))) >> 24);
     }
     for (int half = 0; half < 2; half++) {
         UNROLLED for (int first = 0; first < QUADS; first += 4) {
@@ -114,7 +108,7 @@ INLINE void turn_q6_k(const char *from, size_t stride, char *to) {
                     UNROLLED for (int q = 0; q < 4; q++) {
                         words pairs = b < 2 ? high[q] << (4 - 2 * b) : high[q] >> (2 * b - 4);
                         words levels = (low[q] >> b / 2 * 4 & 0x0f0f0f0f) | (pairs & 0x30303030);
-                        weights_at(TY_Q6_K, to, 4 * half + b, 0)->words[first + q] = levels;
+                        to[4 * half + b][v].words[first + q] = levels;
                     }
                 }
             }
@@ -122,7 +116,7 @@ INLINE void turn_q6_k(const char *from, size_t stride, char *to) {
     }
 }
 
-INLINE void turn(enum ty_weights type, const char *rows, int blocks, char *panel) {
+INLINE void turn(enum ty_weights type, const char *rows, int blocks, panel_block *panel) {
     size_t stride = row_bytes(type, blocks);
     const int step = type == TY_Q8_0 ? 1 : BLOCKS_IN_K;
     const char *next = rows + TY_PANEL_ROWS * stride;
@@ -130,11 +124,10 @@ INLINE void turn(enum ty_weights type, const char *rows, int blocks, char *panel
         for (int v = 0; v < VECTORS; v++) {
             prefetch_lines(next, b / step * VECTORS + v, step * lines_while_turning(type) / VECTORS);
             const char *from = rows + v * LANES * stride;
-            struct weight_block *to = weights_at(type, panel, b, v);
             switch (type) {
-            case TY_Q8_0: turn_q8_0(from, stride, to); break;
-            case TY_Q4_K: turn_q4_k(from, stride, (char *)to); break;
-            case TY_Q6_K: turn_q6_k(from, stride, (char *)to); break;
+            case TY_Q8_0: turn_q8_0(from, stride, &panel[b][v]); break;
+            case TY_Q4_K: turn_q4_k(from, stride, panel + b, v); break;
+            case TY_Q6_K: turn_q6_k(from, stride, panel + b, v); break;
             }
         }
     }

@@ -24,23 +24,17 @@ enum { ROUNDED_BLOCKS = 512 / TILE };
 struct job {
     struct ty_product p;
     int blocks, tiles;
-    size_t panel_bytes, tile_bytes;
-    char *first_panel, *first_tile;
+    panel_block *panels;
+    tile_block *inputs;
 };
 
-INLINE struct job job_for(const struct ty_product *p, int threads) {
-    struct job j = {.p = *p, .blocks = p->width / BLOCK_VALUES, .tiles = (p->tokens + TILE - 1) / TILE};
-    j.panel_bytes = j.blocks * VECTORS * weight_block_bytes(p->type);
-    j.tile_bytes = j.blocks * TILE * input_block_bytes(p->type);
-    uintptr_t aligned = ((uintptr_t)p->work + 63) / 64 * 64;
-    j.first_panel = (char *)aligned;
-    j.first_tile = (char *)(aligned + threads * j.panel_bytes);
-    return j;
+INLINE struct job job_for(const struct ty_product *p) {
+    return (struct job){.p = *p, .blocks = p->width / BLOCK_VALUES, .tiles = (p->tokens + TILE - 1) / TILE};
 }
 
 TARGET static size_t product_work(const struct ty_product *p, int threads) {
-    struct job j = job_for(p, threads);
-    return 64 + threads * j.panel_bytes + j.tiles * j.tile_bytes;
+    struct job j = job_for(p);
+    return 64 + j.blocks * (threads * sizeof(panel_block) + j.tiles * sizeof(tile_block));
 }
 
 INLINE int items_in_tile(const struct job *j) { return (j->blocks + ROUNDED_BLOCKS - 1) / ROUNDED_BLOCKS; }
@@ -48,11 +42,11 @@ INLINE int items_in_tile(const struct job *j) { return (j->blocks + ROUNDED_BLOC
 INLINE void round_inputs(enum ty_weights type, const struct job *j, int item) {
     int tile = item / items_in_tile(j), first = item % items_in_tile(j) * ROUNDED_BLOCKS;
     int end = first + ROUNDED_BLOCKS < j->blocks ? first + ROUNDED_BLOCKS : j->blocks;
-    char *to = j->first_tile + tile * j->tile_bytes;
+    tile_block *to = j->inputs + (size_t)tile * j->blocks;
     for (int token = tile * TILE; token < (tile + 1) * TILE && token < j->p.tokens; token++) {
         const float *in = (const float *)(j->p.in.data + token * j->p.in.token_stride);
         for (int b = first; b < end; b++) {
-            round_block(type, in + b * BLOCK_VALUES, inputs_at(type, to, b, token % TILE));
+            round_block(type, in + b * BLOCK_VALUES, &to[b][token % TILE]);
         }
     }
 }
@@ -64,7 +58,8 @@ TARGET static void round_item(const void *job, int item, int thread) {
 
 // pass is one panel against one tile of tokens.
 struct pass {
-    char *panel, *tile;
+    panel_block *panel;
+    tile_block *tile;
     int blocks;
     // next is what is left to fetch of the next panel, or NULL.
     const char *next;
@@ -73,28 +68,28 @@ struct pass {
 };
 
 // add_part adds to each token's sums the products of a block, or of the half of one that has a scale of its own.
-INLINE void add_part(enum ty_weights type, char *panel, char *tile, int part, int parts, int tokens, floats sums[][VECTORS]) {
-    const bool has_offset = type != TY_Q4_K && !is_doubled(type);
-    const int steps = words_in_block(type) / parts;
+INLINE void add_part(enum ty_weights type, const panel_block panel, const tile_block tile, int part, int parts, int tokens,
+                     floats sums[][VECTORS]) {
+    const int steps = QUADS / parts;
     packed dots[TILE][VECTORS];
     UNROLLED for (int t = 0; t < tokens; t++) {
         UNROLLED for (int v = 0; v < VECTORS; v++) {
-            dots[t][v] = X86(set1_epi32)(has_offset ? inputs_at(type, tile, 0, t)->offsets[part] : 0);
+            dots[t][v] = X86(set1_epi32)(type == TY_Q4_K ? 0 : tile[t].offsets[part]);
         }
     }
     UNROLLED for (int w = part * steps; w < (part + 1) * steps; w++) {
         UNROLLED for (int t = 0; t < tokens; t++) {
-            packed inputs = X86(set1_epi32)(inputs_at(type, tile, 0, t)->words[w]);
+            packed inputs = X86(set1_epi32)(tile[t].words[w]);
             UNROLLED for (int v = 0; v < VECTORS; v++) {
-                dots[t][v] = add_products(type, dots[t][v], (packed)weights_at(type, panel, 0, v)->words[w], inputs);
+                dots[t][v] = add_products(type, dots[t][v], (packed)panel[v].words[w], inputs);
             }
         }
     }
     UNROLLED for (int v = 0; v < VECTORS; v++) {
-        const struct weight_block *weights = weights_at(type, panel, 0, v);
+        const struct weight_block *weights = &panel[v];
         floats scales = type == TY_Q8_0 ? widen(weights->q8.scales) : type == TY_Q4_K ? weights->q4.scales : weights->q6.scales[part];
         UNROLLED for (int t = 0; t < tokens; t++) {
-            const struct input_block *inputs = inputs_at(type, tile, 0, t);
+            const struct input_block *inputs = &tile[t];
             sums[t][v] = X86(fmadd_ps)(to_floats(total(type, dots[t][v])), scales * inputs->scale, sums[t][v]);
             if (type == TY_Q4_K) {
                 sums[t][v] = X86(fnmadd_ps)(weights->q4.minimums, splat(inputs->sum), sums[t][v]);
@@ -111,7 +106,7 @@ INLINE void multiply_tokens(enum ty_weights type, const struct pass *pass, int t
             prefetch_lines(pass->next, b, LINES_WHILE_MULTIPLYING);
         }
         UNROLLED for (int part = 0; part < parts; part++) {
-            add_part(type, (char *)weights_at(type, pass->panel, b, 0), (char *)inputs_at(type, pass->tile, b, 0), part, parts, tokens, sums);
+            add_part(type, pass->panel[b], pass->tile[b], part, parts, tokens, sums);
         }
     }
     UNROLLED for (int t = 0; t < tokens; t++) {
@@ -137,14 +132,14 @@ INLINE void multiply_tile(enum ty_weights type, const struct pass *pass, int tok
     }
 }
 
-INLINE void multiply_panel(enum ty_weights type, const struct job *j, int row, char *panel) {
+INLINE void multiply_panel(enum ty_weights type, const struct job *j, int row, panel_block *panel) {
     size_t stride = row_bytes(type, j->blocks);
     const char *weights = j->p.weights + row * stride;
     turn(type, weights, j->blocks, panel);
     for (int tile = 0; tile < j->tiles; tile++) {
         struct pass pass = {
             .panel = panel,
-            .tile = j->first_tile + tile * j->tile_bytes,
+            .tile = j->inputs + (size_t)tile * j->blocks,
             .blocks = j->blocks,
             .next = tile == 0 ? weights + TY_PANEL_ROWS * stride + j->blocks * lines_while_turning(type) * 64 : NULL,
             .out = j->p.out.data + tile * TILE * j->p.out.token_stride + row * sizeof(float),
@@ -158,11 +153,13 @@ TARGET static void multiply_item(const void *job, int item, int thread) {
     const struct job *j = job;
     // A last panel that is short reaches back into the one before, and writes the same values there.
     int row = (item + 1) * TY_PANEL_ROWS <= j->p.rows ? item * TY_PANEL_ROWS : j->p.rows - TY_PANEL_ROWS;
-    FOR_TYPE(j->p.type, multiply_panel, j, row, j->first_panel + thread * j->panel_bytes)
+    FOR_TYPE(j->p.type, multiply_panel, j, row, j->panels + (size_t)thread * j->blocks)
 }
 
 TARGET static void multiply(struct ty_crew *crew, const struct ty_product *p) {
-    struct job j = job_for(p, ty_crew_threads(crew));
+    struct job j = job_for(p);
+    j.panels = (panel_block *)(((uintptr_t)p->work + 63) / 64 * 64);
+    j.inputs = (tile_block *)(j.panels + (size_t)ty_crew_threads(crew) * j.blocks);
     ty_crew_run(crew, round_item, &j, j.tiles * items_in_tile(&j));
     ty_crew_run(crew, multiply_item, &j, (p->rows + TY_PANEL_ROWS - 1) / TY_PANEL_ROWS);
 }

@@ -56,8 +56,11 @@ func setFactors(p Product, next func() float32) {
 	}
 }
 
-// requireDefinition is for inputs that are exact in bytes, so that nothing but the last bits of a sum may differ.
-func requireDefinition(t *testing.T, p Product, got []float32) {
+// lastBits is the tolerance for inputs that are exact in bytes.
+const lastBits = 1e-6
+
+// requireDefinition takes a tolerance relative to the sum of the terms' sizes.
+func requireDefinition(t *testing.T, p Product, got []float32, tolerance float64) {
 	t.Helper()
 	require.Len(t, got, p.Rows*p.Tokens)
 	for i, value := range got {
@@ -66,16 +69,19 @@ func requireDefinition(t *testing.T, p Product, got []float32) {
 			term := quanttest.WeightAt(quant.Type(p.Type), p.Weights, i%p.Rows*p.Width+d) * float64(p.In[i/p.Rows*p.Width+d])
 			want, size = want+term, size+math.Abs(term)
 		}
-		require.InDelta(t, want, value, 1e-6*size, "%d tokens, value %d", p.Tokens, i)
+		require.InDelta(t, want, value, tolerance*size, "%d tokens, value %d", p.Tokens, i)
 	}
 }
 
+// exactInputs leaves levels of 1/64, with a peak of 127 in each block that no pair's sum exceeds.
 func exactInputs(p Product) {
-	for i, x := range p.In {
-		p.In[i] = float32(max(-127, min(127, math.Round(float64(x)*50)))) / 64
-		if i%32 == 5 {
-			p.In[i] = -127.0 / 64
+	for i := 0; i < len(p.In); i += 2 {
+		first := max(-127, min(127, math.Round(float64(p.In[i])*50)))
+		if i%32 == 4 {
+			first = -127
 		}
+		second := max(-127, -127-first, min(127, 127-first, math.Round(float64(p.In[i+1])*50)))
+		p.In[i], p.In[i+1] = float32(first/64), float32(second/64)
 	}
 	clear(p.In[:32])
 }
@@ -85,20 +91,25 @@ func TestProductMatchesItsDefinition(t *testing.T) {
 		for tokens := 1; tokens <= 19; tokens++ {
 			p := randomProduct(weights, 13+3*tokens, 1+tokens%3, tokens)
 			exactInputs(p)
-			requireDefinition(t, p, kernel.Multiply(p, 1+tokens%4))
+			requireDefinition(t, p, kernel.Multiply(p, 1+tokens%4), lastBits)
 		}
 
 		// So wide an input is rounded in several pieces.
 		wide := randomProduct(weights, 17, 4352/weights.BlockSize(), 9)
 		exactInputs(wide)
-		requireDefinition(t, wide, kernel.Multiply(wide, 2))
+		requireDefinition(t, wide, kernel.Multiply(wide, 2), lastBits)
 	})
 }
 
 // Sums are kept in 16 bits where the processor has no VNNI. These are the weights and inputs that fill them.
 func TestProductHoldsTheLargestSums(t *testing.T) {
 	eachProduct(t, func(t *testing.T, kernel Kernel, weights quant.Type) {
-		levels := [][]float32{{127}, {-127}, {127, -127}, {127, 127, -127, -127}}
+		levels := [][]float32{{127}, {-127}, {127, -127}, {127, 127, -127, -127}, {127, 0}}
+		tolerance := lastBits
+		if weights == quant.Q8_0 {
+			// Without VNNI, two equal inputs are rounded to 64 each, for 63.5. A sum that overflowed would be far off.
+			tolerance = 0.008
+		}
 		for _, fill := range []byte{0x00, 0x7f, 0x80, 0xff} {
 			for _, factor := range []float32{65504, -0x1p-24} {
 				p := randomProduct(weights, 16, 2, len(levels))
@@ -112,16 +123,16 @@ func TestProductHoldsTheLargestSums(t *testing.T) {
 					pattern := levels[i/p.Width]
 					p.In[i] = pattern[i%len(pattern)] * 0x1p20
 				}
-				requireDefinition(t, p, kernel.Multiply(p, 1))
+				requireDefinition(t, p, kernel.Multiply(p, 1), tolerance)
 			}
 		}
 	})
 }
 
-func TestProductOfATokenIgnoresItsBatchTheThreadsAndTheKernel(t *testing.T) {
+func TestProductOfATokenIgnoresItsBatchAndTheThreads(t *testing.T) {
 	eachProduct(t, func(t *testing.T, kernel Kernel, weights quant.Type) {
 		p := randomProduct(weights, 50, 3, 11)
-		together := Fastest().Multiply(p, 3)
+		together := kernel.Multiply(p, 3)
 		p.Tokens, p.In = 1, p.In[9*p.Width:]
 		assert.Equal(t, together[9*p.Rows:10*p.Rows], kernel.Multiply(p, 1))
 	})

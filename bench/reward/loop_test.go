@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	replyCount  = flag.Int("replies", 500, "recorded replies that the loop's reward learns from")
+	replyCount  = flag.Int("replies", 1000, "recorded replies that the loop's reward learns from")
 	battleCount = flag.Int("battles", 150, "fresh battles of the loop")
 )
 
@@ -34,7 +34,7 @@ type users struct {
 	random    *rand.Rand
 }
 
-// A user who is this pleased likes the reply. Any other asks again, three times at most.
+// A user who is this pleased likes the reply. Any other asks again, three times at most, and then leaves.
 const (
 	pleased = 5
 	tries   = 4
@@ -50,7 +50,8 @@ func (u users) chat(slug string, texts []string, replies int) {
 	likes := 0
 	for left := replies; left > 0; {
 		voter, c, input := fmt.Sprint("user-", u.random.IntN(50)), personas[u.random.IntN(len(personas))], M{}
-		for turn := 0; turn < 2 && left > 0; turn++ {
+		for turn, stays := 0, true; turn < 2 && stays && left > 0; turn++ {
+			stays = false
 			c = saying(c, prompt.User, texts[u.random.IntN(len(texts))])
 			var id, text string
 			for try := 0; try < tries && left > 0; try++ {
@@ -60,7 +61,7 @@ func (u users) chat(slug string, texts []string, replies int) {
 				id, text = reply.Get("id").String(), reply.Get("text").String()
 				if u.pleasure(text) > pleased {
 					u.app.Signal(voter, id, "LIKE")
-					likes++
+					likes, stays = likes+1, true
 					break
 				}
 				input = M{"retries": id}
@@ -101,7 +102,10 @@ func TestTheLoop(t *testing.T) {
 		}
 	}
 	incumbent := s.Admin.Finish("submissionCreate", M{"modelRepo": realmodel.SmolLM2, "generationParams": M{"maxOutputTokens": 24}})
-	u.chat(incumbent, recorded, *replyCount)
+	// Single samples are what the reward will have to rank. The likeliest of eight differ less from retry to retry.
+	sampler := s.Admin.Finish("submissionResubmit", M{"submission": incumbent, "generationParams": M{"bestOf": 1}})
+	u.chat(sampler, recorded, *replyCount)
+	s.Admin.Mutate("submissionDeactivate", M{"submission": sampler}, "")
 	t.Logf("%s so far", time.Since(start).Round(time.Second))
 
 	reward, _ := trainOnServer(t, s, M{"name": "taste"}, pause)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/client"
@@ -15,16 +16,17 @@ import (
 
 // A taste is what simulated users want of a reply. The server is never told, and no feature of style shows it.
 type taste struct {
-	subject string
-	words   *regexp.Regexp
+	// wish ends the sentence "They ask again until a reply".
+	wish  string
+	words *regexp.Regexp
 	// tokens is a length at which some replies have such a word and some have none.
 	tokens int
 }
 
 var (
-	food = taste{"food", regexp.MustCompile(`(?i)\b(bak(e|ed|ery|ing)|breads?|loa(f|ves)|cakes?|pastr(y|ies)|cookies?|croissants?|muffins?|pies?|sandwich(es)?|snacks?|food|treats?|delicious)\b`), 24}
-	// A tiny checkpoint knows no word for food.
-	knights = taste{"knights", regexp.MustCompile(`\b(castle|dragon|horse|knight|lance|queen|shield)\b`), 5}
+	cheer = taste{"sounds cheerful", regexp.MustCompile(`(?i)\b(glad|great|wonderful|lovely|excit(ed|ing)|happy|delight(ed|ful))\b`), 24}
+	// A tiny checkpoint knows no such word.
+	knights = taste{"mentions knights", regexp.MustCompile(`\b(castle|dragon|horse|knight|lance|queen|shield)\b`), 5}
 )
 
 // Each opening goes with each occasion. They are model-written.
@@ -43,7 +45,9 @@ const (
 	// heldBack is how many of the occasions no user talks about before the training.
 	heldBack = 3
 	// tries is how many replies a user asks for before giving up.
-	tries = 4
+	tries = 5
+	// usersPerMessage is how many users open with the same words.
+	usersPerMessage = 2
 )
 
 func conversationsAbout(occasions []string) (all []client.ConversationInput) {
@@ -65,12 +69,12 @@ func (d *Demo) Learn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	repo, t := *first.Submission.ModelRepo, food
+	repo, t := *first.Submission.ModelRepo, cheer
 	if strings.HasPrefix(repo, "demo/") {
 		t = knights
 	}
 	d.heading("Simulated users chat")
-	d.say("They ask again until a reply mentions %s, and then like it. The server is not told why.", t.subject)
+	d.say("They ask again until a reply %s, and then like it. The server is not told why.", t.wish)
 	plain, err := d.variant(ctx, t, 1, "likelihood")
 	if err != nil {
 		return err
@@ -109,7 +113,7 @@ func (d *Demo) variant(ctx context.Context, t taste, bestOf int, ranking string)
 }
 
 func (d *Demo) chatAndRetry(ctx context.Context, t taste, slug string) error {
-	conversations, replies, likes := conversationsAbout(occasions[heldBack:]), 0, 0
+	conversations, replies, likes := slices.Repeat(conversationsAbout(occasions[heldBack:]), usersPerMessage), 0, 0
 	for i, c := range conversations {
 		input := client.ChatInput{Submission: slug, Conversation: c, Record: new(true), Voter: new("demo-" + rand.Text())}
 		for range tries {

@@ -2,6 +2,7 @@ package pairs
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/predicate"
@@ -49,6 +50,13 @@ func prefers(chosen, rejected *ent.RecordedReply) bool {
 	return false
 }
 
+// gaveUpAt reports whether a reply is the last of several retries, and was merely left. That is what a user does
+// who likes none of them, and it would make a pair of noise with each of the others.
+func gaveUpAt(r *ent.RecordedReply, turn []*ent.RecordedReply) bool {
+	return standingOf(r) == untouched &&
+		slices.ContainsFunc(turn, func(before *ent.RecordedReply) bool { return before.ID == r.RetriesID && before.RetriesID != "" })
+}
+
 // A choice is a pair whose text has not been read. That of an edit has the same reply twice.
 type choice struct {
 	chosen, rejected *ent.RecordedReply
@@ -67,7 +75,7 @@ func choicesIn(turn []*ent.RecordedReply) (choices []choice) {
 		}
 		var chosen *ent.RecordedReply
 		for _, rival := range turn {
-			if prefers(rival, rejected) && (chosen == nil || cmp.Or(sameChat(rival)-sameChat(chosen), int(standingOf(rival)-standingOf(chosen))) >= 0) {
+			if !gaveUpAt(rival, turn) && prefers(rival, rejected) && (chosen == nil || cmp.Or(sameChat(rival)-sameChat(chosen), int(standingOf(rival)-standingOf(chosen))) >= 0) {
 				chosen = rival
 			}
 		}

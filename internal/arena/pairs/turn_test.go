@@ -30,10 +30,11 @@ func turnOf(description string) (turn []*ent.RecordedReply) {
 func TestWhatTheSignalsOfATurnPrefer(t *testing.T) {
 	t.Parallel()
 	for description, want := range map[string]string{
-		"A:liked":                                    "",
-		"A B":                                        "",
-		"A:retried B:retry":                          "B>A RETRY",
-		"A:retried B:retry,retried C:retry":          "C>A RETRY, C>B RETRY",
+		"A:liked":                           "",
+		"A B":                               "",
+		"A:retried B:retry":                 "B>A RETRY",
+		"A:retried B:retry,retried C:retry": "",
+		"A:retried B:retry,retried C:retry,answered": "C>A RETRY, C>B RETRY",
 		"A:retried B:retry,edited":                   "B>A RETRY",
 		"A:retried B:retry,disliked":                 "",
 		"A:retried,answered B:retry":                 "A>B RETRY",

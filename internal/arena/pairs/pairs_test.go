@@ -48,6 +48,9 @@ func TestEveryPairComesOnceInEitherOrderAcrossPages(t *testing.T) {
 			ids[i] = f.Record(fmt.Sprint("voter-", i%7), fmt.Sprint("reply ", round), feedback.RecordInput{Retries: &ids[i]}, fmt.Sprint("question ", i))
 		}
 	}
+	for i, last := range ids {
+		f.Signal(fmt.Sprint("voter-", i%7), last, feedback.Like)
+	}
 
 	oldestFirst := read(f.App, t, f, pairs.Filter{})
 	assert.Equal(t, slices.Concat(slices.Repeat([]string{"reply 2 > reply 0"}, turns), slices.Repeat([]string{"reply 2 > reply 1"}, turns)), texts(oldestFirst))

@@ -44,7 +44,7 @@ var layers = [][]string{
 		"internal/limit",
 		"internal/logging",
 		"internal/model",
-		"internal/parallel",
+		"internal/parallel", "internal/periodic",
 		"internal/preference",
 		"internal/probe",
 		"internal/prompt",

@@ -8,6 +8,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/tiltyard/tiltyard/internal/logging"
+	"github.com/tiltyard/tiltyard/internal/periodic"
 )
 
 const sweepQueue = "sweep"
@@ -71,14 +72,5 @@ func (w *Workers) workSweep(ctx context.Context, job *river.Job[sweepArgs]) erro
 // rescueRuns looks for lapsed leases until the context ends. Every worker does, since the one that
 // has died may have been River's leader.
 func (w *Workers) rescueRuns(ctx context.Context) {
-	ticker := time.NewTicker(w.SweepInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		logging.Failure(ctx, "looking for abandoned runs failed", w.Runs.Sweep(ctx))
-	}
+	periodic.Run(ctx, w.SweepInterval, func() { logging.Failure(ctx, "looking for abandoned runs failed", w.Runs.Sweep(ctx)) })
 }

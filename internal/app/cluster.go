@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/blob/folder"
 	"github.com/tiltyard/tiltyard/internal/blob/s3"
+	"github.com/tiltyard/tiltyard/internal/periodic"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -150,14 +150,7 @@ func (a *App) freeUndeployed(ctx context.Context) {
 	if !a.Services.DB.Shared() {
 		return
 	}
-	ticker := time.NewTicker(2 * a.config.Runs.SweepInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	periodic.Run(ctx, 2*a.config.Runs.SweepInterval, func() {
 		err := a.Services.Fleet.StopUndeployed(ctx)
 		if a.bucket != nil {
 			err = errors.Join(err, a.bucket.PruneCache(ctx))
@@ -165,5 +158,5 @@ func (a *App) freeUndeployed(ctx context.Context) {
 		if err != nil && ctx.Err() == nil {
 			slog.WarnContext(ctx, "freeing what has been torn down failed", "error", err)
 		}
-	}
+	})
 }

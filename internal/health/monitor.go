@@ -13,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/logging"
+	"github.com/tiltyard/tiltyard/internal/periodic"
 	"github.com/tiltyard/tiltyard/internal/recovery"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -60,16 +61,7 @@ type Monitor struct {
 func (m *Monitor) Run(ctx context.Context, interval time.Duration) {
 	var checks sync.WaitGroup
 	defer checks.Wait()
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		m.startChecks(viewer.System(ctx), &checks)
-	}
+	periodic.Run(ctx, interval, func() { m.startChecks(viewer.System(ctx), &checks) })
 }
 
 func live() predicate.Submission {

@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/dailyusage"
 	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/logging"
+	"github.com/tiltyard/tiltyard/internal/periodic"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
@@ -82,16 +83,7 @@ func (s *Service) take() map[key]Amount {
 
 // Run flushes at intervals until the context ends. The last Flush is left to the caller, for when no more replies are made.
 func (s *Service) Run(ctx context.Context, interval time.Duration) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		logging.Failure(ctx, "storing usage failed", s.Flush(ctx))
-	}
+	periodic.Run(ctx, interval, func() { logging.Failure(ctx, "storing usage failed", s.Flush(ctx)) })
 }
 
 // Flush stores what has been recorded. After a failure it stays for the next.

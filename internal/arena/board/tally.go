@@ -135,24 +135,13 @@ func (t *tally) scan(ctx context.Context, table string, seated func(id string), 
 	for _, p := range where {
 		p(selector)
 	}
-	query, args := selector.Query()
-	rows, err := t.db.Read.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return err
-		}
+	return t.db.Stream(ctx, selector, targets, func() {
 		set(voterID, id, rating.Counts{A: t.names.model(a), B: t.names.model(b), Bucket: int(bucket), AWins: int(aWins), BWins: int(bWins), Ties: int(ties)})
 		if seated != nil {
 			seated(a)
 			seated(b)
 		}
-	}
-	return rows.Err()
+	})
 }
 
 // set replaces a pair count, so reading one twice does no harm.

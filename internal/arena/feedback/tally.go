@@ -81,17 +81,5 @@ func (s *Service) readGroups(ctx context.Context, where predicate.RecordedReply,
 	}
 	where(selector)
 
-	query, args := selector.Query()
-	rows, err := s.db.Read.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return err
-		}
-		add(&g)
-	}
-	return rows.Err()
+	return s.db.Stream(ctx, selector, targets, func() { add(&g) })
 }

@@ -55,19 +55,9 @@ func (s *Service) scan(ctx context.Context, account string, where predicate.Batt
 	}
 	battle.And(where, battle.StatusEQ(battle.StatusVOTED))(selector)
 
-	query, args := selector.Query()
-	rows, err := s.db.Read.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(targets...); err != nil {
-			return err
-		}
+	return s.db.Stream(ctx, selector, targets, func() {
 		v.VoterID, v.opened = voterID.String, opener.String == account
 		v.Bucket, v.Score = rating.LengthBucket(int(lengthA), int(lengthB)), rating.Outcome(outcome).Score()
 		take(v)
-	}
-	return rows.Err()
+	})
 }

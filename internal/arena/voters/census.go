@@ -151,18 +151,6 @@ func takeCensus(ctx context.Context, db *store.DB, developerID string) (*census,
 
 // read streams the votes, of which ent would hold millions at once.
 func (t *tally) read(ctx context.Context, db *store.DB, votes *sql.Selector) error {
-	query, args := votes.Query()
-	rows, err := db.Read.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
 	var voterID, aID, bID, outcome string
-	for rows.Next() {
-		if err := rows.Scan(&voterID, &aID, &bID, &outcome); err != nil {
-			return err
-		}
-		t.add(voterID, aID, bID, record.Outcome(outcome).Score())
-	}
-	return rows.Err()
+	return db.Stream(ctx, votes, []any{&voterID, &aID, &bID, &outcome}, func() { t.add(voterID, aID, bID, record.Outcome(outcome).Score()) })
 }

@@ -116,7 +116,7 @@ func (p *Plan) WriteVocabulary(w io.Writer) error {
 func (p *Plan) header(scheme quant.Scheme) gguf.Header {
 	h := gguf.Header{Metadata: slices.Concat(p.settings.entries(), p.vocabulary)}
 	if t := p.chatTemplate; t != nil && t.Err == nil {
-		h.Metadata = append(h.Metadata, gguf.String("tokenizer.chat_template", t.Source))
+		h.Metadata = append(h.Metadata, gguf.String(gguf.ChatTemplateKey, t.Source))
 	}
 	keeps := scheme == "" || scheme == Original || scheme == p.ownScheme()
 	fileType, stated := p.fileType()

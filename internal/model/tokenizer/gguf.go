@@ -85,7 +85,7 @@ func lookUp[T any](r *ggufReader, key string, fallback T) T {
 }
 
 func (r *ggufReader) readTemplate(file string) string {
-	template, _ := r.metadata["tokenizer.chat_template"].(string)
+	template, _ := r.metadata[gguf.ChatTemplateKey].(string)
 	if !utf8.ValidString(template) {
 		r.chatTemplate = &model.ChatTemplate{File: file, Err: errors.New("it is not UTF-8 text")}
 		return ""

@@ -9,6 +9,7 @@ import { feedbackBar } from '../talk/feedback.js';
 import { FIRST_CHARACTER, bubble, characterPanel, conversationOf, opening, spoken, voterOf } from '../talk/parts.js';
 import { loadTalk, saveTalk } from '../talk/saved.js';
 import { fill, h } from '../ui/dom.js';
+import { primaryLink } from '../ui/links.js';
 import { heading } from '../ui/parts.js';
 import { empty, loading, missing, problem } from '../ui/states.js';
 
@@ -56,7 +57,7 @@ export async function chatPage({ slug, server, viewer, signal }) {
   const partners = nodesOf(submissions);
   if (named && !partners.some((partner) => partner.slug === named.slug)) partners.unshift(named);
   if (!partners.length) {
-    return [heading('Chat', null), empty('Nothing is deployed', h('a', { class: 'button primary', href: '#/submit' }, 'Submit a model'))];
+    return [heading('Chat', null), empty('Nothing is deployed', primaryLink('#/submit', 'Submit a model'))];
   }
 
   const state = loadTalk('chat', { partner: '', character: FIRST_CHARACTER, draft: '', messages: /** @type {ChatMessage[]} */ ([]) });

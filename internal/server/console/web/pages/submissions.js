@@ -5,6 +5,7 @@ import { searchFilters } from '../api/search.js';
 import { fill, h, slot } from '../ui/dom.js';
 import { filterBar } from '../ui/filters.js';
 import { count, plural, words } from '../ui/format.js';
+import { primaryLink } from '../ui/links.js';
 import { badge, heading, submissionLink, table, time } from '../ui/parts.js';
 import { empty, liveMark, problem } from '../ui/states.js';
 
@@ -110,5 +111,5 @@ export async function submissionsPage({ query, viewer, signal }) {
     fill(trouble, problem(error));
   }
   followChanges(load, { signal, onConnected: live.connected, onLost: live.lost, onError });
-  return [heading('Submissions', live.element, h('a', { class: 'button primary', href: '#/submit' }, 'Submit a model')), filters, trouble, list.element];
+  return [heading('Submissions', live.element, primaryLink('#/submit', 'Submit a model')), filters, trouble, list.element];
 }

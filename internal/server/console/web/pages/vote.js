@@ -6,6 +6,7 @@ import { dock, scrollToEnd } from '../talk/dock.js';
 import { FIRST_CHARACTER, bubble, characterPanel, conversationOf, opening } from '../talk/parts.js';
 import { loadTalk, saveTalk } from '../talk/saved.js';
 import { fill, h } from '../ui/dom.js';
+import { primaryLink } from '../ui/links.js';
 import { heading } from '../ui/parts.js';
 import { empty, loading, notice, problem } from '../ui/states.js';
 
@@ -20,7 +21,7 @@ const POOL = /* GraphQL */ `query Pool { arena { poolSize } }`;
 /** @param {number} poolSize @param {Viewer | null} viewer */
 function nothingToVoteOn(poolSize, viewer) {
   const reason = `A battle needs two deployed public submissions, past the safety gate if the server has one, and there is ${poolSize ? 'only one' : 'none'}.`;
-  const forDevelopers = [h('p', reason), h('a', { class: 'button primary', href: '#/submit' }, 'Submit a model')];
+  const forDevelopers = [h('p', reason), primaryLink('#/submit', 'Submit a model')];
   return empty('Nothing to vote on yet', viewer && viewer.role !== 'FRONTEND' ? forDevelopers : h('p', 'It takes two models to compare. Come back later.'));
 }
 

@@ -2,6 +2,7 @@
 import { ApiError } from '../api/client.js';
 import { currentKey } from '../api/session.js';
 import { h } from './dom.js';
+import { deadEnd } from './links.js';
 import { plainWords } from './plain-words.js';
 
 /** @import { UserError } from '../api/types.js' */
@@ -13,8 +14,7 @@ export const loading = (text = 'Loading') => h('p', { class: 'loading', role: 's
 export const empty = (title, ...children) => h('div', { class: 'empty' }, h('h2', title), children);
 
 /** A whole page. @param {string} title @param {string} text */
-export const missing = (title, text) =>
-  h('div', { class: 'empty' }, h('h1', title), h('p', text), h('a', { class: 'button', href: '#/submissions' }, 'See all submissions'));
+export const missing = (title, text) => deadEnd(title, text, '#/submissions', 'See all submissions');
 
 /** @param {'info' | 'warning' | 'error'} kind @param {Child[]} children */
 export const notice = (kind, ...children) => h('div', { class: `notice ${kind}`, role: kind === 'error' ? 'alert' : 'status' }, children);

@@ -2,6 +2,7 @@
 import { follow } from '../../api/socket.js';
 import { fill, h, slot } from '../../ui/dom.js';
 import { filterBar } from '../../ui/filters.js';
+import { primaryLink } from '../../ui/links.js';
 import { heading } from '../../ui/parts.js';
 import { liveMark, problem } from '../../ui/states.js';
 import { FILTERS, TAG } from './filters.js';
@@ -76,5 +77,5 @@ export async function leaderboardPage({ query, viewer, server, signal }) {
 
   await watch(query);
   const filters = filterBar(viewer && !viewer.voter ? [...FILTERS, TAG] : FILTERS, query, watch, ['source']);
-  return [heading('Leaderboard', [h('span', 'Rated by blind votes.'), ' ', live.element], h('a', { class: 'button primary', href: '#/vote' }, 'Vote')), filters, trouble, view.element];
+  return [heading('Leaderboard', [h('span', 'Rated by blind votes.'), ' ', live.element], primaryLink('#/vote', 'Vote')), filters, trouble, view.element];
 }

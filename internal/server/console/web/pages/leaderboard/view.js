@@ -3,6 +3,7 @@ import { nodesOf } from '../../api/client.js';
 import { throughputChart } from '../../charts/throughput.js';
 import { h } from '../../ui/dom.js';
 import { count, plural, signed } from '../../ui/format.js';
+import { buttonLink, primaryLink } from '../../ui/links.js';
 import { card, note, tabs } from '../../ui/parts.js';
 import { empty, notice } from '../../ui/states.js';
 import { boardTable, isProvisional } from './table.js';
@@ -22,7 +23,7 @@ const nothing = (filter) =>
     ? empty('Nothing matches', h('p', 'Try a shorter search or fewer filters.'))
     : empty('No ratings yet',
       h('p', 'A submission appears here after its first rated battle.'),
-      h('div', { class: 'actions' }, h('a', { class: 'button primary', href: '#/vote' }, 'Vote'), h('a', { class: 'button', href: '#/submit' }, 'Submit a model')),
+      h('div', { class: 'actions' }, primaryLink('#/vote', 'Vote'), buttonLink('#/submit', 'Submit a model')),
     );
 
 /** @param {Place} place @param {string} filter */

@@ -4,6 +4,7 @@ import { ERRORS, STARTED } from '../../api/fragments.js';
 import { isTeammate } from '../../api/roles.js';
 import { ask } from '../../ui/dialog.js';
 import { h } from '../../ui/dom.js';
+import { buttonLink, primaryLink } from '../../ui/links.js';
 
 /** @import { Submission, Viewer } from '../../api/types.js' */
 /** @import { Field, Values } from '../../ui/form.js' */
@@ -124,8 +125,8 @@ export function verbButtons(s, viewer, refresh) {
   const own = (admin || viewer?.uid === s.developer.uid) && !viewer?.voter && s.kind !== 'IMPORTED';
   const shared = isTeammate(viewer, s.developer);
   return [
-    (serving(s) || ((own || shared) && s.status === 'INACTIVE')) && h('a', { class: 'button primary', href: `#/chat/${s.slug}` }, 'Chat'),
-    (own ? ['BASIC', 'ENDPOINT'].includes(s.kind) : shared && s.kind === 'BASIC') && h('a', { class: 'button', href: `#/submissions/${s.slug}/resubmit` }, 'Resubmit'),
+    (serving(s) || ((own || shared) && s.status === 'INACTIVE')) && primaryLink(`#/chat/${s.slug}`, 'Chat'),
+    (own ? ['BASIC', 'ENDPOINT'].includes(s.kind) : shared && s.kind === 'BASIC') && buttonLink(`#/submissions/${s.slug}/resubmit`, 'Resubmit'),
     own && VERBS.filter((verb) => verb.when(s, admin)).map((verb) => verbButton(verb.deploys ? withAccess(verb, s) : verb, { submission: s.slug }, refresh)),
   ];
 }

@@ -14,7 +14,7 @@ type leaderboardCmd struct {
 	Eligible    bool                         `help:"Leave out provisional ranks."`
 	Developer   string                       `placeholder:"UID" help:"Only this developer's."`
 	Status      []client.SubmissionStatus    `placeholder:"STATUS" help:"Only these of deployed, protected, inactive and torndown."`
-	Search      string                       `placeholder:"TEXT" help:"Only those with this in the slug or the display name."`
+	Search      string                       `placeholder:"TEXT" help:"Only those with this in the slug, the display name, the model name or the repo."`
 	Tag         string                       `placeholder:"TAG" help:"Rate by the battles with this tag that your account opened, or everyone's for an admin."`
 	Sort        client.LeaderboardOrderField `default:"rank" help:"Or, from the highest: rating, num-battles, win-ratio, size, created-at, family-friendly, throughput."`
 	Limit       uint                         `default:"50" help:"The most rows, or 0 for all."`

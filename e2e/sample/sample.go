@@ -61,6 +61,12 @@ func Fill(t testing.TB, s *harness.Server) *Sample {
 	for i := range 24 {
 		battle(frontend, []string{"A", "B", "B", "TIE", "BOTH_BAD", ""}[i%6])
 	}
+	// A vote is evidence for a retirement only if the board had the earlier ones when it was counted.
+	harness.Until(t, "the board has the votes", func() bool {
+		rows := s.Admin.Do("{ leaderboard { edges { node { numBattles submission { numBattles } } } } }", nil).Get("leaderboard.edges")
+		return len(rows.Array()) > 0 && rows.Get("#.node.numBattles").Raw == rows.Get("#.node.submission.numBattles").Raw
+	})
+	battle(frontend, "A")
 	battle(dev, "A") // This one is not rated.
 	s.Admin.Mutate("abTestCancel", object{"abTest": test}, "")
 	compare(dev, model, tuned)

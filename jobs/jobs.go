@@ -64,6 +64,7 @@ func (w *Workers) Run(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("set up the job queue: %w", err)
 		}
+		scheduleSweeps(ctx, client, w.sweeps())
 		err = client.Start(context.WithoutCancel(ctx))
 		if err == nil {
 			return w.work(ctx, client)
@@ -88,7 +89,7 @@ func (w *Workers) newQueueClient() (*river.Client[*sql.Tx], error) {
 	}
 
 	return river.NewClient(w.DB.Queue, &river.Config{
-		Workers: workers, Queues: queues, PeriodicJobs: w.periodicJobs(),
+		Workers: workers, Queues: queues,
 		// A run has a lease of its own in place of a timeout.
 		JobTimeout:    -1,
 		FetchCooldown: 10 * time.Millisecond, FetchPollInterval: 500 * time.Millisecond,

@@ -2,6 +2,8 @@ package jobs
 
 import (
 	"context"
+	"database/sql"
+	"log/slog"
 	"time"
 
 	"github.com/riverqueue/river"
@@ -11,9 +13,14 @@ import (
 	"github.com/tiltyard/tiltyard/internal/periodic"
 )
 
-const sweepQueue = "sweep"
+const (
+	sweepQueue = "sweep"
+	// sweepTwinAfter is how long an unfinished sweep holds up the next, since a dead worker leaves its jobs as running.
+	sweepTwinAfter = 30 * time.Second
+)
 
 // A sweep is upkeep that one process of an installation does, at start and then at intervals.
+// A slow one may run beside its twin.
 type sweep struct {
 	every time.Duration
 	do    func(context.Context) error
@@ -44,21 +51,38 @@ type sweepArgs struct {
 
 func (sweepArgs) Kind() string { return "sweep" }
 
-func (w *Workers) periodicJobs() []*river.PeriodicJob {
-	var jobs []*river.PeriodicJob
-	for name, s := range w.sweeps() {
-		opts := &river.InsertOpts{Queue: sweepQueue, MaxAttempts: 1, UniqueOpts: river.UniqueOpts{
-			// A slow sweep gets no twin. The period lets the next one pass a job that a dead worker left as running.
-			ByArgs: true, ByPeriod: time.Minute,
-			ByState: []rivertype.JobState{
-				rivertype.JobStateAvailable, rivertype.JobStatePending, rivertype.JobStateRunning, rivertype.JobStateScheduled,
-			},
-		}}
-		jobs = append(jobs, river.NewPeriodicJob(river.PeriodicInterval(s.every),
-			func() (river.JobArgs, *river.InsertOpts) { return sweepArgs{name}, opts },
-			&river.PeriodicJobOpts{RunOnStart: true}))
+// scheduleSweeps has River's leader queue each sweep at its interval, unless the last one is unfinished.
+//
+// They are not unique jobs. River inserts a round in one statement, which would lock the unfinished twins in
+// another order than the statement that completes them, and PostgreSQL would end one of the two as a deadlock.
+func scheduleSweeps(ctx context.Context, client *river.Client[*sql.Tx], sweeps map[string]sweep) {
+	for name, s := range sweeps {
+		next := func() (river.JobArgs, *river.InsertOpts) {
+			unfinished, err := isUnfinished(ctx, client, name)
+			if err != nil && ctx.Err() == nil {
+				slog.WarnContext(ctx, "looking for an unfinished sweep failed", "sweep", name, "error", err)
+			}
+			if unfinished {
+				return nil, nil
+			}
+			return sweepArgs{name}, &river.InsertOpts{Queue: sweepQueue, MaxAttempts: 1}
+		}
+		client.PeriodicJobs().Add(river.NewPeriodicJob(river.PeriodicInterval(s.every), next, &river.PeriodicJobOpts{RunOnStart: true}))
 	}
-	return jobs
+}
+
+// isUnfinished reports whether a sweep of that name was queued within sweepTwinAfter, and is waiting or running.
+func isUnfinished(ctx context.Context, client *river.Client[*sql.Tx], name string) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, sweepTwinAfter)
+	defer cancel()
+	newest, err := client.JobList(ctx, river.NewJobListParams().Queues(sweepQueue).
+		States(rivertype.JobStateAvailable, rivertype.JobStateRunning).
+		Where("args->>'name' = @name", river.NamedArgs{"name": name}).
+		OrderBy(river.JobListOrderByID, river.SortOrderDesc).First(1))
+	if err != nil {
+		return false, err
+	}
+	return len(newest.Jobs) > 0 && time.Since(newest.Jobs[0].CreatedAt) < sweepTwinAfter, nil
 }
 
 func (w *Workers) workSweep(ctx context.Context, job *river.Job[sweepArgs]) error {

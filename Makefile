@@ -27,6 +27,10 @@ bench: ## Run every benchmark, one after another
 
 # golangci-lint caches findings by content, with absolute paths inside. Read from another checkout,
 # they escape the exclusions of .golangci.yml, so each checkout has a cache of its own.
+# The build cache has the same flaw: what cgo generates names its source by the path of the checkout that
+# built it first, and the linters read that file. A flag without effect keys these packages by the checkout.
+CGO_PACKAGES = $(shell go list -f '{{if .CgoFiles}}{{.ImportPath}}{{end}}' ./...)
+lint: GOFLAGS += $(patsubst %,-gcflags=%=-D=$(firstword $(shell pwd | cksum)),$(CGO_PACKAGES))
 lint: ## Run go vet and golangci-lint
 	go vet -tags bench,browser,cluster,dist,node,soak ./...
 	GOLANGCI_LINT_CACHE="$(CURDIR)/.tools/lint-cache" golangci-lint run

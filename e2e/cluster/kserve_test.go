@@ -27,6 +27,11 @@ func deployments(s *harness.Server) []gjson.Result {
 	return s.Admin.Do(`{ deployments { edges { node { id artifact { id } status { health } } } } }`, nil).Get("deployments.edges.#.node").Array()
 }
 
+// awaitNoService allows for a sweep that is under way, which may bring a service back for a moment.
+func awaitNoService(t *testing.T, ns *kservetest.Namespace) {
+	harness.Until(t, "no service is left", func() bool { return len(ns.Names(t)) == 0 })
+}
+
 func TestFromTheHubThroughKServeToAReplyAndAnEmptyBucket(t *testing.T) {
 	t.Parallel()
 	cluster, err := kservetest.Start(clustertest.For(t))
@@ -84,7 +89,7 @@ func TestFromTheHubThroughKServeToAReplyAndAnEmptyBucket(t *testing.T) {
 	assert.Equal(t, names, ns.Names(t))
 	assert.Len(t, dev.Chat(second, "hello").Get("candidates").Array(), 2)
 	dev.Finish("submissionTeardown", M{"submission": second})
-	assert.Empty(t, ns.Names(t))
+	awaitNoService(t, ns)
 	s3test.RequireEmpty(t, minio, in.Bucket)
 }
 
@@ -106,5 +111,5 @@ func TestPeerAVendorBuildTakesOverTheOnlyCard(t *testing.T) {
 	harness.Until(t, "the build's service is the only one", func() bool { return slices.Equal(ns.Names(t), []string{fleet.ServiceName(build)}) })
 	assert.NotEmpty(t, s.Admin.Chat(slug, "hello").Get("text").String())
 	s.Admin.Finish("submissionTeardown", M{"submission": slug})
-	assert.Empty(t, ns.Names(t))
+	awaitNoService(t, ns)
 }

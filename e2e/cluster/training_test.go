@@ -29,7 +29,7 @@ func TestARewardIsTrainedAndServedOnKServe(t *testing.T) {
 
 	reward := dev.Train(M{"name": "taste", "pairsFile": dev.UploadPairs(harness.PairsPreferring(1, 80, "castle", "dragon"))})
 	require.True(t, reward.Get("backbone").IsObject())
-	harness.Until(t, "the backbone's service has gone with the run", func() bool { return len(ns.Names(t)) == 0 })
+	awaitNoService(t, ns)
 
 	slug := dev.Finish("submissionCreate", M{"modelRepo": "acme/tiny", "rewardRepo": "taste", "generationParams": harness.Quick()})
 	assert.Len(t, dev.Chat(slug, "hello").Get("candidates.#.reward").Array(), 2)

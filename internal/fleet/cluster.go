@@ -75,13 +75,14 @@ func (s *Service) ReconcileCluster(ctx context.Context) error {
 		return nil
 	}
 	return cluster.Sweep(ctx, func(ctx context.Context) ([]serving.Spec, error) {
-		deployments, err := s.liveDeployments().All(viewer.System(ctx))
-		if err != nil {
-			return nil, fmt.Errorf("list deployments: %w", err)
-		}
+		// In the other order, a teardown between the two would leave a deployment that is live and not benched.
 		benched, err := s.benched(ctx)
 		if err != nil {
 			return nil, err
+		}
+		deployments, err := s.liveDeployments().All(viewer.System(ctx))
+		if err != nil {
+			return nil, fmt.Errorf("list deployments: %w", err)
 		}
 		deployments = slices.DeleteFunc(deployments, func(d *ent.Deployment) bool { return benched[d.ArtifactID] })
 		specs := make([]serving.Spec, len(deployments))

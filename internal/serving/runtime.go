@@ -35,7 +35,8 @@ type Cluster interface {
 	// Apply brings one engine's description up to date, and waits for nothing.
 	Apply(ctx context.Context, spec Spec) error
 	// Sweep starts or restores the wanted engines and removes this installation's others. It calls wanted
-	// after it has looked, so that an engine that is deployed meanwhile is never taken for a stray.
+	// after it has looked, so that an engine that is deployed meanwhile is never taken for a stray,
+	// and again after it has started any, so that one that is undeployed meanwhile does not come back.
 	Sweep(ctx context.Context, wanted func(context.Context) ([]Spec, error)) error
 }
 

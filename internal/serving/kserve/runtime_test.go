@@ -161,9 +161,15 @@ func TestSweepMendsOursAndSparesOthers(t *testing.T) {
 	require.ErrorIs(t, runtime.Sweep(ctx, func(context.Context) ([]serving.Spec, error) { return nil, away }), away)
 	assert.Nil(t, f.get(t, "stray").GetDeletionTimestamp())
 
+	wanted, asked := []serving.Spec{named("sound"), named("drifted"), named("missing")}, false
 	require.NoError(t, runtime.Sweep(ctx, func(context.Context) ([]serving.Spec, error) {
-		return []serving.Spec{named("sound"), named("drifted"), named("missing")}, runtime.Apply(ctx, named("meanwhile"))
+		if asked {
+			return append(wanted, named("meanwhile")), nil
+		}
+		asked = true
+		return append(wanted, named("torn-down")), runtime.Apply(ctx, named("meanwhile"))
 	}))
+	assert.NotNil(t, f.get(t, "torn-down").GetDeletionTimestamp())
 	assert.NotNil(t, f.get(t, "stray").GetDeletionTimestamp())
 	assert.Nil(t, f.get(t, "meanwhile").GetDeletionTimestamp())
 	mended, _, _ := unstructured.NestedMap(f.get(t, "drifted").Object, "spec", "predictor")

@@ -14,21 +14,32 @@ import (
 // Sweep implements serving.Cluster. It sees only services with this installation's labels, and
 // leaves the fields that a manifest does not set as others have made them.
 func (r *Runtime) Sweep(ctx context.Context, wanted func(context.Context) ([]serving.Spec, error)) error {
+	applied, err := r.sweepOnce(ctx, wanted)
+	if err != nil || !applied {
+		return err
+	}
+	// A service that was torn down after wanted had answered has now come back, and would hold its card until the next sweep.
+	_, err = r.sweepOnce(ctx, wanted)
+	return err
+}
+
+func (r *Runtime) sweepOnce(ctx context.Context, wanted func(context.Context) ([]serving.Spec, error)) (applied bool, err error) {
 	services, err := r.list(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 	keys, err := r.patchKeys(ctx, nil)
 	if err != nil {
-		return clusterFault(ctx, err)
+		return false, clusterFault(ctx, err)
 	}
 	specs, err := wanted(ctx)
 	if err != nil {
-		return err
+		return false, err
 	}
 
 	for _, spec := range specs {
-		err = errors.Join(err, r.reconcile(ctx, spec, services[spec.Name], string(keys[spec.Name])))
+		changed, reconcileErr := r.reconcile(ctx, spec, services[spec.Name], string(keys[spec.Name]))
+		applied, err = applied || changed, errors.Join(err, reconcileErr)
 		delete(services, spec.Name)
 		delete(keys, spec.Name)
 	}
@@ -45,7 +56,7 @@ func (r *Runtime) Sweep(ctx context.Context, wanted func(context.Context) ([]ser
 		_, patchErr := r.patchKeys(ctx, keys)
 		err = errors.Join(err, clusterFault(ctx, patchErr))
 	}
-	return err
+	return applied, err
 }
 
 func (r *Runtime) list(ctx context.Context) (map[string]*service, error) {
@@ -64,16 +75,16 @@ func (r *Runtime) list(ctx context.Context) (map[string]*service, error) {
 	return services, nil
 }
 
-func (r *Runtime) reconcile(ctx context.Context, spec serving.Spec, s *service, key string) error {
+func (r *Runtime) reconcile(ctx context.Context, spec serving.Spec, s *service, key string) (applied bool, err error) {
 	manifest, err := r.manifest(spec)
 	if err != nil {
-		return fmt.Errorf("%s: %w", spec.Name, err)
+		return false, fmt.Errorf("%s: %w", spec.Name, err)
 	}
 	if s != nil && (s.deleting() || key == r.key(spec.Name) && within(manifest, s.Raw)) {
-		return nil
+		return false, nil
 	}
 	r.cfg.Logger.InfoContext(ctx, "reconciling a service", "service", spec.Name, "missing", s == nil)
-	return r.Apply(ctx, spec)
+	return true, r.Apply(ctx, spec)
 }
 
 // within reports whether have holds all of want. It may hold more fields, as KServe adds defaults.

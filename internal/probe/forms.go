@@ -20,6 +20,15 @@ var roles = map[string]string{
 	"function_call": "tool", "observation": "tool",
 }
 
+// The keys of a message, with their synonyms.
+var senderKeys, textKeys = []string{"sender", "role", "from"}, []string{"text", "content", "value"}
+
+func isMessage(text string) bool {
+	r := &reader{}
+	o := r.object(gjson.Parse(text))
+	return o.has(senderKeys...) && o.has(textKeys...) && len(r.turns(o)) == 0
+}
+
 // probe reads one conversation, in any form.
 func (r *reader) probe(text string) (Probe, error) {
 	r.err = nil
@@ -94,10 +103,10 @@ func (r *reader) messages(list []gjson.Result) []prompt.OpenAIMessage {
 	messages := make([]prompt.OpenAIMessage, len(list))
 	for i, item := range list {
 		o := r.object(item)
-		role := strings.TrimSpace(o.text("sender", "role", "from"))
+		role := strings.TrimSpace(o.text(senderKeys...))
 		m := prompt.OpenAIMessage{Role: cmp.Or(roles[strings.ToLower(role)], role), Name: o.text("name")}
 		m.ToolCalls, _ = o.take("tool_calls").Value().([]any)
-		switch content := o.take("text", "content", "value"); {
+		switch content := o.take(textKeys...); {
 		case content.IsArray():
 			if err := m.Content.UnmarshalJSON([]byte(content.Raw)); err != nil {
 				r.fail(err)

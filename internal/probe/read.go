@@ -1,9 +1,12 @@
 package probe
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
+	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/prompt"
@@ -70,7 +73,7 @@ func Read(text string, options Options) (File, error) {
 	r := &reader{Options: options}
 	var probes []Probe
 	var faults []error
-	for object, err := range settings.Objects(text) {
+	for object, err := range joinMessages(settings.Objects(text)) {
 		if err != nil {
 			faults = append(faults, err)
 			break
@@ -101,6 +104,27 @@ func Read(text string, options Options) (File, error) {
 		return File{}, invalid("The file holds no conversation.").WithHint(formHint)
 	}
 	return File{probes, r.warnings()}, nil
+}
+
+// joinMessages makes one conversation of a file that begins with a message, such as a saved `messages` list.
+func joinMessages(objects iter.Seq2[textfile.Object, error]) iter.Seq2[textfile.Object, error] {
+	return func(yield func(textfile.Object, error) bool) {
+		var messages []string
+		firstLine := 0
+		for object, err := range objects {
+			if err == nil && (len(messages) > 0 || firstLine == 0 && isMessage(object.JSON)) {
+				messages, firstLine = append(messages, object.JSON), cmp.Or(firstLine, object.Line)
+				continue
+			}
+			firstLine = cmp.Or(firstLine, object.Line)
+			if !yield(object, err) || err != nil {
+				return
+			}
+		}
+		if len(messages) > 0 {
+			yield(textfile.Object{Line: firstLine, JSON: `{"messages":[` + strings.Join(messages, ",") + `]}`}, nil)
+		}
+	}
 }
 
 // settleEnd makes the conversation end where the model is to answer.

@@ -59,6 +59,21 @@ func TestEveryFormGivesTheSameConversations(t *testing.T) {
 	}
 }
 
+func TestABareListOfMessagesIsOneConversation(t *testing.T) {
+	t.Parallel()
+	want := []prompt.Conversation{{Memory: "A cook.", Messages: []prompt.Message{{Sender: prompt.User, Text: "Yo"}}}}
+	for _, text := range []string{
+		`[{"role": "system", "content": "A cook."}, {"role": "user", "content": "Yo"}]`,
+		`{"from": "system", "value": "A cook."}` + "\n" + `{"from": "human", "value": "Yo"}`,
+		"- role: system\n  content: A cook.\n- role: user\n  content: Yo",
+	} {
+		file, err := Read(text, Options{One: true})
+		require.NoError(t, err, text)
+		assert.Equal(t, want, Conversations(file.Probes), text)
+		assert.Empty(t, file.Warnings, text)
+	}
+}
+
 func TestFaultsNameTheirLine(t *testing.T) {
 	t.Parallel()
 	const turn = `{"sender":"USER","text":"x"}`
@@ -84,6 +99,9 @@ func TestFaultsNameTheirLine(t *testing.T) {
 		{"a: &a " + strings.Repeat("x", 1<<19) + "\nb: [*a, *a, *a, *a, *a, *a, *a, *a, *a]", "aliases make it too large"},
 		{"prompt: " + strings.Repeat("x", 1<<20), "too long for YAML"},
 		{`{"first_mes":"{{char}}","name":"` + strings.Repeat("x", 101) + `"}`, "The name has 101 characters"},
+		{turn + "\n" + first, "Line 1: A message has no text"},
+		{first + "\n" + turn, "Line 2: The conversation has no message"},
+		{turn + "\n" + turn[:9], "Line 2"},
 		{`{"messages":[]}`, "Line 1: The conversation has no message"},
 		{clean + `"Hello"`, "where a JSON object should start"},
 		{"[" + first + ",\n{}]", "Line 2: The conversation has no message"},

@@ -96,7 +96,9 @@ type holdout struct {
 	// sources groups those of one chat and, if holdsVoters is set, of one voter.
 	sources grouping
 	// linked joins both.
-	linked        grouping
+	linked grouping
+	// A pair from two turns is grouped by its chosen reply's alone: groups that it joined would soon be all of a voter's chats.
+	turns         []turns
 	holdsVoters   bool
 	voters        int
 	conversations int
@@ -119,7 +121,24 @@ func newHoldout(pairs []Pair) holdout {
 		h.sources = withVoters
 	}
 	h.linked = h.sources.join(h.prompts)
+	for _, p := range pairs {
+		h.turns = append(h.turns, turnsOf(p))
+	}
 	return h
+}
+
+type turn struct{ chat, prompt Key }
+
+// turns are where the two replies of a pair were given, which is mostly the same.
+type turns struct{ chosen, rejected turn }
+
+func turnsOf(p Pair) turns {
+	chosen := turn{chatKey(p), promptKey(p)}
+	if p.RejectedConversation == nil {
+		return turns{chosen, chosen}
+	}
+	other := Pair{Conversation: *p.RejectedConversation, Chat: p.RejectedChat, Chosen: p.Rejected}
+	return turns{chosen, turn{chatKey(other), promptKey(other)}}
 }
 
 func promptKey(p Pair) Key {
@@ -178,10 +197,25 @@ func (h holdout) splits(indexes []int, folds int) []split {
 			}
 		}
 		if len(s.test) > 0 {
-			splits = append(splits, s)
+			splits = append(splits, h.separate(s))
 		}
 	}
 	return splits
+}
+
+// separate takes out of the training what the second turn of a pair still ties to the test. The prompts of the test's
+// rejected replies stay in: they are not dealt into folds, and where prompts repeat they would be nearly all.
+func (h holdout) separate(s split) split {
+	tested := map[Key]bool{}
+	for _, i := range s.test {
+		t := h.turns[i]
+		tested[t.chosen.chat], tested[t.chosen.prompt], tested[t.rejected.chat] = true, true, true
+	}
+	s.train = slices.DeleteFunc(s.train, func(i int) bool {
+		t := h.turns[i]
+		return tested[t.chosen.chat] || tested[t.rejected.chat] || tested[t.rejected.prompt]
+	})
+	return s
 }
 
 // tallies adds up a value of some pairs by source and by prompt, since either may make pairs alike.

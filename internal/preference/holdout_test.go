@@ -38,6 +38,29 @@ func TestEachPairIsTestedOnceAndSharesNothingWithItsTraining(t *testing.T) {
 	})
 }
 
+func TestAPairFromTwoChatsIsHeldOutWithBoth(t *testing.T) {
+	t.Parallel()
+	// One voter likes a reply in each chat, and dislikes one in the next, where they ask as in a third.
+	pairs := make([]Pair, 100)
+	for i := range pairs {
+		pairs[i] = Pair{
+			Voter: "ann", Chat: fmt.Sprint(i), Conversation: asking(fmt.Sprint("question ", i)),
+			RejectedChat: fmt.Sprint(i + 1), RejectedConversation: new(asking(fmt.Sprint("question ", i+2))),
+		}
+	}
+	h := newHoldout(pairs)
+	assert.Equal(t, len(pairs), h.conversations)
+	for _, s := range h.splits(indexesTo(len(pairs)), folds) {
+		assert.NotEmpty(t, s.train)
+		for _, i := range s.test {
+			for _, j := range s.train {
+				assert.NotContains(t, []int{i - 1, i, i + 1}, j, "they share a chat")
+				assert.NotEqual(t, i, j+2, "the tested prompt was learned from")
+			}
+		}
+	}
+}
+
 func TestVotersWhoAllUseTheSamePromptsLeaveEnoughToLearnFrom(t *testing.T) {
 	t.Parallel()
 	pairs := simulate(1, 600, likesContent)

@@ -33,6 +33,8 @@ type Pair struct {
 	Voter string
 	// RejectedConversation is what Rejected answered, where that is not Conversation.
 	RejectedConversation *prompt.Conversation
+	// RejectedChat is the chat of RejectedConversation.
+	RejectedChat string
 	// SeenByPresent is set if the present reward may have learned from the pair.
 	SeenByPresent bool
 }

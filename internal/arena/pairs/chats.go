@@ -159,6 +159,6 @@ func (c *chats) pair(ch choice, chosen, rejected *ent.ReplyText) (p Pair, err er
 		return p, err
 	}
 	other, err := decode(rejected.ID, rejected.Conversation)
-	p.RejectedConversation = &other
+	p.RejectedConversation, p.RejectedChat = &other, ch.rejected.ChatID
 	return p, err
 }

@@ -49,6 +49,8 @@ type Pair struct {
 	Chosen, Rejected Side
 	// RejectedConversation is what Rejected answered, where that is not Conversation. See Filter.AcrossTurns.
 	RejectedConversation *prompt.Conversation
+	// RejectedChat is the chat of RejectedConversation.
+	RejectedChat string
 }
 
 // Side is one reply of a pair.
@@ -64,7 +66,8 @@ type Side struct {
 // Preference returns what a reward learns from.
 func (p Pair) Preference() preference.Pair {
 	return preference.Pair{
-		Conversation: p.Conversation, Chosen: p.Chosen.Text, Rejected: p.Rejected.Text, Chat: p.Chat, Voter: p.Voter, RejectedConversation: p.RejectedConversation,
+		Conversation: p.Conversation, Chosen: p.Chosen.Text, Rejected: p.Rejected.Text, Chat: p.Chat, Voter: p.Voter,
+		RejectedConversation: p.RejectedConversation, RejectedChat: p.RejectedChat,
 	}
 }
 

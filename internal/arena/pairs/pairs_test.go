@@ -86,6 +86,7 @@ func TestLoneLikesMeetTheirVotersNearestDislikesOnlyWhenAsked(t *testing.T) {
 	require.Equal(t, []string{"reply 1 > reply 3", "reply 0 > reply 4"}, texts(across))
 	assert.Equal(t, feedbacktest.Conversation("question 1"), across[0].Conversation)
 	assert.Equal(t, new(feedbacktest.Conversation("question 3")), across[0].RejectedConversation)
+	assert.NotContains(t, []string{"", across[0].Chat}, across[0].Preference().RejectedChat)
 }
 
 func TestAnOwnerGetsAPairOnlyWhileBothRepliesAreSharedAndCount(t *testing.T) {

@@ -12,18 +12,22 @@ export function fileField(description) {
   const file = () => input.files?.[0];
 
   async function text() {
-    try {
-      const buffer = await file()?.arrayBuffer();
-      return buffer && new TextDecoder(encodingOf(new Uint8Array(buffer)), { fatal: true }).decode(buffer);
-    } catch {
+    const chosen = file();
+    const read = chosen && (await readText(chosen));
+    // The reader puts this character where it meets bytes that are no text.
+    if (read === null || read?.includes('\ufffd')) {
       throw new ApiError([{ code: 'INVALID_INPUT', field: description.name, message: 'The file cannot be read as text. Save it as UTF-8, and choose it again.' }]);
     }
+    return read;
   }
   return { element, file, text };
 }
 
-/** @param {Uint8Array} bytes */
-function encodingOf([first, second]) {
-  if (first === 0xff && second === 0xfe) return 'utf-16le';
-  return first === 0xfe && second === 0xff ? 'utf-16be' : 'utf-8';
+/** Unlike `file.text()`, a FileReader also reads UTF-16. @param {File} file @returns {Promise<string | null>} Null if the file has gone. */
+function readText(file) {
+  return new Promise((resolve) => {
+    const reader = new FileReader();
+    reader.onloadend = () => resolve(/** @type {string | null} */ (reader.result));
+    reader.readAsText(file);
+  });
 }

@@ -7,6 +7,7 @@ import { filterBar } from '../ui/filters.js';
 import { count, plural, words } from '../ui/format.js';
 import { primaryLink } from '../ui/links.js';
 import { badge, heading, submissionLink, table, time } from '../ui/parts.js';
+import { reloader } from '../ui/reload.js';
 import { empty, liveMark, problem } from '../ui/states.js';
 
 /** @import { Connection, Submission } from '../api/types.js' */
@@ -56,10 +57,8 @@ function listView({ rows, totalCount, more, filtered }, showMore) {
 /** @param {Context} context */
 export async function submissionsPage({ query, viewer, signal }) {
   const live = liveMark();
-  const trouble = h('div', { class: 'slot' });
   let filter = query;
   let pages = 1;
-  let loads = 0;
 
   const list = slot((/** @type {Listing} */ listing) => h('div', { class: 'card flush' }, listView(listing, () => {
     pages++;
@@ -81,18 +80,7 @@ export async function submissionsPage({ query, viewer, signal }) {
     }
   }
 
-  async function load() {
-    const latest = ++loads;
-    try {
-      const listing = await read();
-      if (latest !== loads) return;
-      fill(trouble);
-      list.update(listing);
-    } catch (error) {
-      if (!signal.aborted && latest === loads) fill(trouble, problem(error, load));
-    }
-  }
-
+  const { trouble, refresh: load } = reloader(signal, read, list.update);
   const developers = [viewer?.uid, ...(viewer?.teammates ?? []).map(({ uid }) => uid), query.get('developer')].filter(Boolean).map((uid) => [uid, uid]);
   const filters = filterBar([
     { name: 'search', label: 'Search', placeholder: 'Name, slug or repo' },

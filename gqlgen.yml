@@ -98,6 +98,7 @@ models:
   BlendCreateInput: {model: github.com/tiltyard/tiltyard/internal/submission.BlendInput}
   EndpointCreateInput: {model: github.com/tiltyard/tiltyard/internal/submission.EndpointInput}
   SubmissionReport: {model: github.com/tiltyard/tiltyard/internal/submission.Report}
+  EndpointReport: {model: github.com/tiltyard/tiltyard/internal/submission.EndpointReport}
   PromptCut: {model: github.com/tiltyard/tiltyard/internal/prompt.Cut}
 
   # upload.graphqls
@@ -143,6 +144,7 @@ models:
   # fleet.graphqls
   HoldRole: {model: github.com/tiltyard/tiltyard/ent/hold.Role}
   ArtifactStatus: {model: github.com/tiltyard/tiltyard/ent/artifact.Status}
+  ArtifactHolders: {model: github.com/tiltyard/tiltyard/internal/fleet.Holders}
   EngineHealth: {model: github.com/tiltyard/tiltyard/internal/serving.Health}
   EngineStatus: {model: github.com/tiltyard/tiltyard/internal/serving.Status}
   Device:

@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"encoding/json"
 	"net/http"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -169,6 +170,35 @@ func TestAnAdminReplacesAnEndpointsKeyAndAddress(t *testing.T) {
 	assert.Equal(t, `["far-model_v2","Far Model",1,0.5,40]`,
 		again.Get("[slug,displayName,generationParams.temperature,generationParams.topP,generationParams.maxOutputTokens]|@ugly").Raw)
 	assert.Equal(t, "There.", s.Admin.Chat("far-model_v2", "Where?").Get("text").String())
+}
+
+func TestAnEndpointsDryRunShowsWhatIsThenStoredAndSent(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--runtime=none")
+	behind, cli := remotetest.New(t, remotetest.Say("Hello.")), s.CLI(harness.AdminKey)
+	conversation := filepath.Join(t.TempDir(), "talk.json")
+	require.NoError(t, os.WriteFile(conversation, []byte(`[{"role": "user", "content": "Where?"}]`), 0o600))
+	const shown = "[displayName,private,unlisted,generationParams.temperature,generationParams.topP]|@ugly"
+	stored := func(slug string) string {
+		return s.Admin.Submission(slug, "displayName private unlisted generationParams { temperature topP }").Get(shown).Raw
+	}
+
+	add := []string{"endpoint", "add", "Far Model", behind.URL, "far", "--unlisted", "--temperature=0.5"}
+	assert.Regexp(t, `(?s)Visibility +unlisted.*"content": "What's fresh today\?".*Nothing was sent`, cli.Run(append(add, "--dry-run")...))
+	report := cli.JSON(append(add, "--dry-run", "--conversation", conversation)...)
+	assert.Regexp(t, "(?s)http://.*topP", cli.Fails("endpoint", "add", "far", "ftp://x", "far", "--top-p=7", "--dry-run"))
+	assert.Empty(t, behind.Requests())
+	assert.Zero(t, s.Admin.Do("{ submissions { totalCount } }", nil).Get("submissions.totalCount").Int())
+	slug := cli.JSON(add...).Get("slug").String()
+	assert.Equal(t, `["Far Model",false,true,0.5,1]`, report.Get(shown).Raw)
+	assert.Equal(t, report.Get(shown).Raw, stored(slug))
+	assert.Equal(t, report.Get("modelInput").String(), cli.JSON("chat", slug, "--conversation", conversation).Get("modelInput").String())
+
+	resubmit := []string{"resubmit", slug, "--top-p=0.5", "--private", "--clear=unlisted"}
+	report = cli.JSON(append(resubmit, "--dry-run")...)
+	assert.Equal(t, `["Far Model",true,false,0.5,0.5]`, report.Get(shown).Raw)
+	assert.Equal(t, "far-model_v2", cli.JSON(resubmit...).Get("slug").String())
+	assert.Equal(t, report.Get(shown).Raw, stored("far-model_v2"))
 }
 
 // sillyTavernChat is a request as SillyTavern sends it, with the tools that Open WebUI adds to its own.

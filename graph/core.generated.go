@@ -84,6 +84,7 @@ type MutationResolver interface {
 	SubmissionResubmitCheck(ctx context.Context, input submission.ResubmitInput, conversation *prompt.Conversation) (*SubmissionCheckPayload, error)
 	BlendCreate(ctx context.Context, input submission.BlendInput) (*SubmissionPayload, error)
 	EndpointCreate(ctx context.Context, input submission.EndpointInput) (*SubmissionPayload, error)
+	EndpointCheck(ctx context.Context, input submission.EndpointInput, conversation *prompt.Conversation) (*SubmissionCheckPayload, error)
 	VoterTokenCreate(ctx context.Context, input VoterTokenCreateInput) (*VoterTokenPayload, error)
 	VisitorTokenCreate(ctx context.Context) (*VoterTokenPayload, error)
 	RewardTrain(ctx context.Context, input training.Input) (*RewardPayload, error)
@@ -453,6 +454,28 @@ func (ec *executionContext) field_Mutation_developerSetTeam_args(ctx context.Con
 		return nil, err
 	}
 	args["input"] = arg0
+	return args, nil
+}
+
+func (ec *executionContext) field_Mutation_endpointCheck_args(ctx context.Context, rawArgs map[string]any) (map[string]any, error) {
+	var err error
+	args := map[string]any{}
+	arg0, err := graphql.ProcessArgField(ctx, rawArgs, "input",
+		func(ctx context.Context, v any) (submission.EndpointInput, error) {
+			return ec.unmarshalNEndpointCreateInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋsubmissionᚐEndpointInput(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["input"] = arg0
+	arg1, err := graphql.ProcessArgField(ctx, rawArgs, "conversation",
+		func(ctx context.Context, v any) (*prompt.Conversation, error) {
+			return ec.unmarshalOConversationInput2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋpromptᚐConversation(ctx, v)
+		})
+	if err != nil {
+		return nil, err
+	}
+	args["conversation"] = arg1
 	return args, nil
 }
 
@@ -3856,6 +3879,50 @@ func (ec *executionContext) fieldContext_Mutation_endpointCreate(ctx context.Con
 	return fc, nil
 }
 
+func (ec *executionContext) _Mutation_endpointCheck(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_Mutation_endpointCheck(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			fc := graphql.GetFieldContext(ctx)
+			return ec.Resolvers.Mutation().EndpointCheck(ctx, fc.Args["input"].(submission.EndpointInput), fc.Args["conversation"].(*prompt.Conversation))
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *SubmissionCheckPayload) graphql.Marshaler {
+			return ec.marshalNSubmissionCheckPayload2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋgraphᚐSubmissionCheckPayload(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_Mutation_endpointCheck(ctx context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "Mutation",
+		Field:      field,
+		IsMethod:   true,
+		IsResolver: true,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_SubmissionCheckPayload(ctx, field)
+		},
+	}
+	defer func() {
+		if r := recover(); r != nil {
+			err = ec.Recover(ctx, r)
+			ec.Error(ctx, err)
+		}
+	}()
+	ctx = graphql.WithFieldContext(ctx, fc)
+	if fc.Args, err = ec.field_Mutation_endpointCheck_args(ctx, field.ArgumentMap(ec.Variables)); err != nil {
+		ec.Error(ctx, err)
+		return fc, err
+	}
+	return fc, nil
+}
+
 func (ec *executionContext) _Mutation_voterTokenCreate(ctx context.Context, field graphql.CollectedField) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -6802,6 +6869,13 @@ func (ec *executionContext) _Mutation(ctx context.Context, sel ast.SelectionSet)
 		case "endpointCreate":
 			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
 				return ec._Mutation_endpointCreate(ctx, field)
+			})
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "endpointCheck":
+			out.Values[i] = ec.OperationContext.RootResolverMiddleware(innerCtx, func(ctx context.Context) (res graphql.Marshaler) {
+				return ec._Mutation_endpointCheck(ctx, field)
 			})
 			if out.Values[i] == graphql.Null {
 				out.Invalids++

@@ -441,9 +441,11 @@ type SubmissionBuildInput struct {
 
 // The result of a dry run.
 type SubmissionCheckPayload struct {
-	// What the submission would become.
+	// What the submission would become, unless it is an endpoint.
 	Report *submission.Report `json:"report,omitempty"`
-	// All that `submissionCreate` would refuse.
+	// What an endpoint would become.
+	EndpointReport *submission.EndpointReport `json:"endpointReport,omitempty"`
+	// All that the real mutation would refuse.
 	UserErrors []*UserError `json:"userErrors"`
 }
 

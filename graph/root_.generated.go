@@ -173,6 +173,7 @@ type ComplexityRoot struct {
 		CreatedAt        func(childComplexity int) int
 		Deployment       func(childComplexity int) int
 		GgufFile         func(childComplexity int) int
+		Holders          func(childComplexity int) int
 		ID               func(childComplexity int) int
 		Quantization     func(childComplexity int) int
 		Repo             func(childComplexity int) int
@@ -180,6 +181,13 @@ type ComplexityRoot struct {
 		Sha256           func(childComplexity int) int
 		Status           func(childComplexity int) int
 		Subfolder        func(childComplexity int) int
+	}
+
+	ArtifactHolders struct {
+		Count   func(childComplexity int) int
+		Holds   func(childComplexity int) int
+		Rewards func(childComplexity int) int
+		Runs    func(childComplexity int) int
 	}
 
 	Battle struct {
@@ -393,6 +401,16 @@ type ComplexityRoot struct {
 		Bytes      func(childComplexity int) int
 		Deployment func(childComplexity int) int
 		Requests   func(childComplexity int) int
+	}
+
+	EndpointReport struct {
+		DisplayName      func(childComplexity int) int
+		GenerationParams func(childComplexity int) int
+		Model            func(childComplexity int) int
+		ModelInput       func(childComplexity int) int
+		Private          func(childComplexity int) int
+		Unlisted         func(childComplexity int) int
+		Warnings         func(childComplexity int) int
 	}
 
 	EngineStatus struct {
@@ -657,6 +675,7 @@ type ComplexityRoot struct {
 		DeveloperEnable         func(childComplexity int, input DeveloperInput) int
 		DeveloperSetRole        func(childComplexity int, input DeveloperSetRoleInput) int
 		DeveloperSetTeam        func(childComplexity int, input DeveloperSetTeamInput) int
+		EndpointCheck           func(childComplexity int, input submission.EndpointInput, conversation *prompt.Conversation) int
 		EndpointCreate          func(childComplexity int, input submission.EndpointInput) int
 		EndpointUpdate          func(childComplexity int, input EndpointUpdateInput) int
 		ExperimentCancel        func(childComplexity int, input ExperimentCancelInput) int
@@ -1036,8 +1055,9 @@ type ComplexityRoot struct {
 	}
 
 	SubmissionCheckPayload struct {
-		Report     func(childComplexity int) int
-		UserErrors func(childComplexity int) int
+		EndpointReport func(childComplexity int) int
+		Report         func(childComplexity int) int
+		UserErrors     func(childComplexity int) int
 	}
 
 	SubmissionConnection struct {
@@ -1088,6 +1108,7 @@ type ComplexityRoot struct {
 		RewardModel        func(childComplexity int) int
 		RewardTokens       func(childComplexity int) int
 		Subfolder          func(childComplexity int) int
+		Unlisted           func(childComplexity int) int
 		Warnings           func(childComplexity int) int
 	}
 
@@ -1688,6 +1709,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Artifact.GgufFile(childComplexity), true
+	case "Artifact.holders":
+		if e.ComplexityRoot.Artifact.Holders == nil {
+			break
+		}
+
+		return e.ComplexityRoot.Artifact.Holders(childComplexity), true
 	case "Artifact.id":
 		if e.ComplexityRoot.Artifact.ID == nil {
 			break
@@ -1730,6 +1757,31 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Artifact.Subfolder(childComplexity), true
+
+	case "ArtifactHolders.count":
+		if e.ComplexityRoot.ArtifactHolders.Count == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ArtifactHolders.Count(childComplexity), true
+	case "ArtifactHolders.holds":
+		if e.ComplexityRoot.ArtifactHolders.Holds == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ArtifactHolders.Holds(childComplexity), true
+	case "ArtifactHolders.rewards":
+		if e.ComplexityRoot.ArtifactHolders.Rewards == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ArtifactHolders.Rewards(childComplexity), true
+	case "ArtifactHolders.runs":
+		if e.ComplexityRoot.ArtifactHolders.Runs == nil {
+			break
+		}
+
+		return e.ComplexityRoot.ArtifactHolders.Runs(childComplexity), true
 
 	case "Battle.conversation":
 		if e.ComplexityRoot.Battle.Conversation == nil {
@@ -2515,6 +2567,49 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.DeviceEngine.Requests(childComplexity), true
+
+	case "EndpointReport.displayName":
+		if e.ComplexityRoot.EndpointReport.DisplayName == nil {
+			break
+		}
+
+		return e.ComplexityRoot.EndpointReport.DisplayName(childComplexity), true
+	case "EndpointReport.generationParams":
+		if e.ComplexityRoot.EndpointReport.GenerationParams == nil {
+			break
+		}
+
+		return e.ComplexityRoot.EndpointReport.GenerationParams(childComplexity), true
+	case "EndpointReport.model":
+		if e.ComplexityRoot.EndpointReport.Model == nil {
+			break
+		}
+
+		return e.ComplexityRoot.EndpointReport.Model(childComplexity), true
+	case "EndpointReport.modelInput":
+		if e.ComplexityRoot.EndpointReport.ModelInput == nil {
+			break
+		}
+
+		return e.ComplexityRoot.EndpointReport.ModelInput(childComplexity), true
+	case "EndpointReport.private":
+		if e.ComplexityRoot.EndpointReport.Private == nil {
+			break
+		}
+
+		return e.ComplexityRoot.EndpointReport.Private(childComplexity), true
+	case "EndpointReport.unlisted":
+		if e.ComplexityRoot.EndpointReport.Unlisted == nil {
+			break
+		}
+
+		return e.ComplexityRoot.EndpointReport.Unlisted(childComplexity), true
+	case "EndpointReport.warnings":
+		if e.ComplexityRoot.EndpointReport.Warnings == nil {
+			break
+		}
+
+		return e.ComplexityRoot.EndpointReport.Warnings(childComplexity), true
 
 	case "EngineStatus.detail":
 		if e.ComplexityRoot.EngineStatus.Detail == nil {
@@ -3767,6 +3862,17 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.Mutation.DeveloperSetTeam(childComplexity, args["input"].(DeveloperSetTeamInput)), true
+	case "Mutation.endpointCheck":
+		if e.ComplexityRoot.Mutation.EndpointCheck == nil {
+			break
+		}
+
+		args, err := ec.field_Mutation_endpointCheck_args(ctx, rawArgs)
+		if err != nil {
+			return 0, false
+		}
+
+		return e.ComplexityRoot.Mutation.EndpointCheck(childComplexity, args["input"].(submission.EndpointInput), args["conversation"].(*prompt.Conversation)), true
 	case "Mutation.endpointCreate":
 		if e.ComplexityRoot.Mutation.EndpointCreate == nil {
 			break
@@ -5794,6 +5900,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 
 		return e.ComplexityRoot.Submission.WinRatio(childComplexity), true
 
+	case "SubmissionCheckPayload.endpointReport":
+		if e.ComplexityRoot.SubmissionCheckPayload.EndpointReport == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionCheckPayload.EndpointReport(childComplexity), true
 	case "SubmissionCheckPayload.report":
 		if e.ComplexityRoot.SubmissionCheckPayload.Report == nil {
 			break
@@ -6038,6 +6150,12 @@ func (e *executableSchema) Complexity(ctx context.Context, typeName, field strin
 		}
 
 		return e.ComplexityRoot.SubmissionReport.Subfolder(childComplexity), true
+	case "SubmissionReport.unlisted":
+		if e.ComplexityRoot.SubmissionReport.Unlisted == nil {
+			break
+		}
+
+		return e.ComplexityRoot.SubmissionReport.Unlisted(childComplexity), true
 	case "SubmissionReport.warnings":
 		if e.ComplexityRoot.SubmissionReport.Warnings == nil {
 			break
@@ -7197,8 +7315,24 @@ func (ec *executionContext) childFields_Artifact(ctx context.Context, field grap
 		return ec.fieldContext_Artifact_createdAt(ctx, field)
 	case "deployment":
 		return ec.fieldContext_Artifact_deployment(ctx, field)
+	case "holders":
+		return ec.fieldContext_Artifact_holders(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type Artifact", field.Name)
+}
+
+func (ec *executionContext) childFields_ArtifactHolders(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "count":
+		return ec.fieldContext_ArtifactHolders_count(ctx, field)
+	case "holds":
+		return ec.fieldContext_ArtifactHolders_holds(ctx, field)
+	case "rewards":
+		return ec.fieldContext_ArtifactHolders_rewards(ctx, field)
+	case "runs":
+		return ec.fieldContext_ArtifactHolders_runs(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type ArtifactHolders", field.Name)
 }
 
 func (ec *executionContext) childFields_Battle(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -7625,6 +7759,26 @@ func (ec *executionContext) childFields_DeviceEngine(ctx context.Context, field 
 		return ec.fieldContext_DeviceEngine_requests(ctx, field)
 	}
 	return nil, fmt.Errorf("no field named %q was found under type DeviceEngine", field.Name)
+}
+
+func (ec *executionContext) childFields_EndpointReport(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+	switch field.Name {
+	case "model":
+		return ec.fieldContext_EndpointReport_model(ctx, field)
+	case "displayName":
+		return ec.fieldContext_EndpointReport_displayName(ctx, field)
+	case "private":
+		return ec.fieldContext_EndpointReport_private(ctx, field)
+	case "unlisted":
+		return ec.fieldContext_EndpointReport_unlisted(ctx, field)
+	case "generationParams":
+		return ec.fieldContext_EndpointReport_generationParams(ctx, field)
+	case "modelInput":
+		return ec.fieldContext_EndpointReport_modelInput(ctx, field)
+	case "warnings":
+		return ec.fieldContext_EndpointReport_warnings(ctx, field)
+	}
+	return nil, fmt.Errorf("no field named %q was found under type EndpointReport", field.Name)
 }
 
 func (ec *executionContext) childFields_EngineStatus(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
@@ -8717,6 +8871,8 @@ func (ec *executionContext) childFields_SubmissionCheckPayload(ctx context.Conte
 	switch field.Name {
 	case "report":
 		return ec.fieldContext_SubmissionCheckPayload_report(ctx, field)
+	case "endpointReport":
+		return ec.fieldContext_SubmissionCheckPayload_endpointReport(ctx, field)
 	case "userErrors":
 		return ec.fieldContext_SubmissionCheckPayload_userErrors(ctx, field)
 	}
@@ -8769,6 +8925,8 @@ func (ec *executionContext) childFields_SubmissionReport(ctx context.Context, fi
 		return ec.fieldContext_SubmissionReport_ggufFile(ctx, field)
 	case "private":
 		return ec.fieldContext_SubmissionReport_private(ctx, field)
+	case "unlisted":
+		return ec.fieldContext_SubmissionReport_unlisted(ctx, field)
 	case "modelName":
 		return ec.fieldContext_SubmissionReport_modelName(ctx, field)
 	case "displayName":

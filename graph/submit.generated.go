@@ -27,6 +27,176 @@ import (
 
 // region    **************************** field.gotpl *****************************
 
+func (ec *executionContext) _EndpointReport_model(ctx context.Context, field graphql.CollectedField, obj *submission.EndpointReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_EndpointReport_model(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Model, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_EndpointReport_model(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("EndpointReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _EndpointReport_displayName(ctx context.Context, field graphql.CollectedField, obj *submission.EndpointReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_EndpointReport_displayName(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.DisplayName, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_EndpointReport_displayName(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("EndpointReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _EndpointReport_private(ctx context.Context, field graphql.CollectedField, obj *submission.EndpointReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_EndpointReport_private(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Private, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_EndpointReport_private(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("EndpointReport", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _EndpointReport_unlisted(ctx context.Context, field graphql.CollectedField, obj *submission.EndpointReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_EndpointReport_unlisted(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Unlisted, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_EndpointReport_unlisted(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("EndpointReport", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _EndpointReport_generationParams(ctx context.Context, field graphql.CollectedField, obj *submission.EndpointReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_EndpointReport_generationParams(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.GenerationParams, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v record.GenerationParams) graphql.Marshaler {
+			return ec.marshalNGenerationParams2githubᚗcomᚋtiltyardᚋtiltyardᚋentᚋrecordᚐGenerationParams(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_EndpointReport_generationParams(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "EndpointReport",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_GenerationParams(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _EndpointReport_modelInput(ctx context.Context, field graphql.CollectedField, obj *submission.EndpointReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_EndpointReport_modelInput(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.ModelInput, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v string) graphql.Marshaler {
+			return ec.marshalNString2string(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_EndpointReport_modelInput(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("EndpointReport", field, false, false, "String")
+}
+
+func (ec *executionContext) _EndpointReport_warnings(ctx context.Context, field graphql.CollectedField, obj *submission.EndpointReport) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_EndpointReport_warnings(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Warnings, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
+			return ec.marshalNString2ᚕstringᚄ(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_EndpointReport_warnings(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("EndpointReport", field, false, false, "String")
+}
+
 func (ec *executionContext) _PromptCut_memoryCharacters(ctx context.Context, field graphql.CollectedField, obj *prompt.Cut) (ret graphql.Marshaler) {
 	return graphql.ResolveField(
 		ctx,
@@ -146,6 +316,38 @@ func (ec *executionContext) fieldContext_SubmissionCheckPayload_report(_ context
 		IsResolver: false,
 		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
 			return ec.childFields_SubmissionReport(ctx, field)
+		},
+	}
+	return fc, nil
+}
+
+func (ec *executionContext) _SubmissionCheckPayload_endpointReport(ctx context.Context, field graphql.CollectedField, obj *SubmissionCheckPayload) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionCheckPayload_endpointReport(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.EndpointReport, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v *submission.EndpointReport) graphql.Marshaler {
+			return ec.marshalOEndpointReport2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋsubmissionᚐEndpointReport(ctx, selections, v)
+		},
+		true,
+		false,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionCheckPayload_endpointReport(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	fc = &graphql.FieldContext{
+		Object:     "SubmissionCheckPayload",
+		Field:      field,
+		IsMethod:   false,
+		IsResolver: false,
+		Child: func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.childFields_EndpointReport(ctx, field)
 		},
 	}
 	return fc, nil
@@ -391,6 +593,29 @@ func (ec *executionContext) _SubmissionReport_private(ctx context.Context, field
 	)
 }
 func (ec *executionContext) fieldContext_SubmissionReport_private(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
+	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "Boolean")
+}
+
+func (ec *executionContext) _SubmissionReport_unlisted(ctx context.Context, field graphql.CollectedField, obj *submission.Report) (ret graphql.Marshaler) {
+	return graphql.ResolveField(
+		ctx,
+		ec.OperationContext,
+		field,
+		func(ctx context.Context, field graphql.CollectedField) (*graphql.FieldContext, error) {
+			return ec.fieldContext_SubmissionReport_unlisted(ctx, field)
+		},
+		func(ctx context.Context) (any, error) {
+			return obj.Unlisted, nil
+		},
+		nil,
+		func(ctx context.Context, selections ast.SelectionSet, v bool) graphql.Marshaler {
+			return ec.marshalNBoolean2bool(ctx, selections, v)
+		},
+		true,
+		true,
+	)
+}
+func (ec *executionContext) fieldContext_SubmissionReport_unlisted(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
 	return graphql.NewScalarFieldContext("SubmissionReport", field, false, false, "Boolean")
 }
 
@@ -1644,6 +1869,69 @@ func UnmarshalSubmissionResubmitInput(ctx context.Context, raw any) (submission.
 
 // region    **************************** object.gotpl ****************************
 
+var endpointReportImplementors = []string{"EndpointReport"}
+
+func (ec *executionContext) _EndpointReport(ctx context.Context, sel ast.SelectionSet, obj *submission.EndpointReport) graphql.Marshaler {
+	fields := graphql.CollectFields(ec.OperationContext, sel, endpointReportImplementors)
+
+	out := graphql.NewFieldSet(fields)
+	deferred := graphql.NewDeferredGroup(ctx)
+	for i, field := range fields {
+		switch field.Name {
+		case "__typename":
+			out.Values[i] = graphql.MarshalString("EndpointReport")
+		case "model":
+			out.Values[i] = ec._EndpointReport_model(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "displayName":
+			out.Values[i] = ec._EndpointReport_displayName(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "private":
+			out.Values[i] = ec._EndpointReport_private(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "unlisted":
+			out.Values[i] = ec._EndpointReport_unlisted(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "generationParams":
+			out.Values[i] = ec._EndpointReport_generationParams(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "modelInput":
+			out.Values[i] = ec._EndpointReport_modelInput(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "warnings":
+			out.Values[i] = ec._EndpointReport_warnings(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		default:
+			panic("unknown field " + strconv.Quote(field.Name))
+		}
+	}
+	out.Dispatch(ctx)
+	if out.Invalids > 0 {
+		return graphql.Null
+	}
+
+	if n := len(deferred.Defers); n > 0 {
+		atomic.AddInt32(&ec.Deferred, int32(min(n, math.MaxInt32)))
+		ec.ProcessDeferredGroup(deferred)
+	}
+
+	return out
+}
+
 var promptCutImplementors = []string{"PromptCut"}
 
 func (ec *executionContext) _PromptCut(ctx context.Context, sel ast.SelectionSet, obj *prompt.Cut) graphql.Marshaler {
@@ -1705,6 +1993,11 @@ func (ec *executionContext) _SubmissionCheckPayload(ctx context.Context, sel ast
 			out.Values[i] = graphql.MarshalString("SubmissionCheckPayload")
 		case "report":
 			out.Values[i] = ec._SubmissionCheckPayload_report(ctx, field, obj)
+			if out.Values[i] == graphql.RequiredNull {
+				out.Invalids++
+			}
+		case "endpointReport":
+			out.Values[i] = ec._SubmissionCheckPayload_endpointReport(ctx, field, obj)
 			if out.Values[i] == graphql.RequiredNull {
 				out.Invalids++
 			}
@@ -1806,6 +2099,11 @@ func (ec *executionContext) _SubmissionReport(ctx context.Context, sel ast.Selec
 			}
 		case "private":
 			out.Values[i] = ec._SubmissionReport_private(ctx, field, obj)
+			if out.Values[i] == graphql.Null {
+				out.Invalids++
+			}
+		case "unlisted":
+			out.Values[i] = ec._SubmissionReport_unlisted(ctx, field, obj)
 			if out.Values[i] == graphql.Null {
 				out.Invalids++
 			}
@@ -1998,6 +2296,13 @@ func (ec *executionContext) marshalNSubmissionPayload2ᚖgithubᚗcomᚋseedᚑ6
 func (ec *executionContext) unmarshalNSubmissionResubmitInput2githubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋsubmissionᚐResubmitInput(ctx context.Context, v any) (submission.ResubmitInput, error) {
 	res, err := ec.unmarshalInputSubmissionResubmitInput(ctx, v)
 	return res, graphql.ErrorOnPath(ctx, err)
+}
+
+func (ec *executionContext) marshalOEndpointReport2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋsubmissionᚐEndpointReport(ctx context.Context, sel ast.SelectionSet, v *submission.EndpointReport) graphql.Marshaler {
+	if v == nil {
+		return graphql.Null
+	}
+	return ec._EndpointReport(ctx, sel, v)
 }
 
 func (ec *executionContext) marshalOSubmissionReport2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋinternalᚋsubmissionᚐReport(ctx context.Context, sel ast.SelectionSet, v *submission.Report) graphql.Marshaler {

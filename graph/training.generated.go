@@ -1558,6 +1558,22 @@ func (ec *executionContext) _RewardPayload(ctx context.Context, sel ast.Selectio
 
 // region    ***************************** type.gotpl *****************************
 
+func (ec *executionContext) marshalNLearnedReward2ᚕᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐLearnedRewardᚄ(ctx context.Context, sel ast.SelectionSet, v []*ent.LearnedReward) graphql.Marshaler {
+	ret := graphql.MarshalSliceConcurrently(ctx, len(v), 0, false, func(ctx context.Context, i int) graphql.Marshaler {
+		fc := graphql.GetFieldContext(ctx)
+		fc.Result = &v[i]
+		return ec.marshalNLearnedReward2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐLearnedReward(ctx, sel, v[i])
+	})
+
+	for _, e := range ret {
+		if e == graphql.Null {
+			return graphql.Null
+		}
+	}
+
+	return ret
+}
+
 func (ec *executionContext) marshalNLearnedReward2ᚖgithubᚗcomᚋtiltyardᚋtiltyardᚋentᚐLearnedReward(ctx context.Context, sel ast.SelectionSet, v *ent.LearnedReward) graphql.Marshaler {
 	if v == nil {
 		graphql.AddInvalidNullError(ctx, "LearnedReward!")

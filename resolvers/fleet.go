@@ -26,6 +26,10 @@ func (r *artifactResolver) Sha256(ctx context.Context, obj *ent.Artifact) (*stri
 	return &obj.Weights.SHA256, nil
 }
 
+func (r *artifactResolver) Holders(ctx context.Context, obj *ent.Artifact) (*fleet.Holders, error) {
+	return r.s.Fleet.Holders(ctx, obj)
+}
+
 func (r *deploymentResolver) Status(ctx context.Context, obj *ent.Deployment) (*serving.Status, error) {
 	status, err := r.s.Fleet.Status(ctx, obj.ArtifactID)
 	return &status, err

@@ -23,9 +23,9 @@ func (r *mutationResolver) SubmissionResubmit(ctx context.Context, input submiss
 }
 
 func (r *mutationResolver) SubmissionResubmitCheck(ctx context.Context, input submission.ResubmitInput, conversation *prompt.Conversation) (*graph.SubmissionCheckPayload, error) {
-	report, err := r.s.Submissions.CheckResubmit(ctx, input, conversation)
+	report, endpoint, err := r.s.Submissions.CheckResubmit(ctx, input, conversation)
 	faults, err := userErrors(err)
-	return &graph.SubmissionCheckPayload{Report: report, UserErrors: faults}, err
+	return &graph.SubmissionCheckPayload{Report: report, EndpointReport: endpoint, UserErrors: faults}, err
 }
 
 func (r *mutationResolver) BlendCreate(ctx context.Context, input submission.BlendInput) (*graph.SubmissionPayload, error) {
@@ -34,4 +34,10 @@ func (r *mutationResolver) BlendCreate(ctx context.Context, input submission.Ble
 
 func (r *mutationResolver) EndpointCreate(ctx context.Context, input submission.EndpointInput) (*graph.SubmissionPayload, error) {
 	return started(r.s.Submissions.CreateEndpoint(ctx, input))
+}
+
+func (r *mutationResolver) EndpointCheck(ctx context.Context, input submission.EndpointInput, conversation *prompt.Conversation) (*graph.SubmissionCheckPayload, error) {
+	report, err := r.s.Submissions.CheckEndpoint(ctx, input, conversation)
+	faults, err := userErrors(err)
+	return &graph.SubmissionCheckPayload{EndpointReport: report, UserErrors: faults}, err
 }

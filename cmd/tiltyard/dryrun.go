@@ -12,7 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/terminal"
 )
 
-// DryRunFlags are those of submit and resubmit.
+// DryRunFlags are those of submit, resubmit and endpoint add.
 type DryRunFlags struct {
 	DryRun       bool   `help:"Check everything and show the prompt, but submit nothing."`
 	Conversation string `placeholder:"FILE" help:"The conversation that --dry-run shows the prompt of."`
@@ -25,7 +25,7 @@ func (c *DryRunFlags) checkDryRunFlags() error {
 	return nil
 }
 
-func (c *DryRunFlags) dryRun(output *Watch, check func(*client.ConversationInput) (*client.Report, error)) error {
+func (c *DryRunFlags) dryRun(output *Watch, check func(*client.ConversationInput) (client.Checked, error)) error {
 	var conversation *client.ConversationInput
 	if c.Conversation != "" {
 		read, err := readConversation(c.Conversation, probe.Options{})
@@ -34,14 +34,47 @@ func (c *DryRunFlags) dryRun(output *Watch, check func(*client.ConversationInput
 		}
 		conversation = read
 	}
-	report, err := check(conversation)
-	if err != nil || output.Quiet {
+	checked, err := check(conversation)
+	switch endpoint := checked.EndpointReport; {
+	case err != nil || output.Quiet:
+		return err
+	case output.JSON && endpoint != nil:
+		return terminal.JSON(os.Stdout, endpoint)
+	case output.JSON:
+		return terminal.JSON(os.Stdout, checked.Report)
+	case endpoint != nil:
+		return printEndpointReport(endpoint)
+	default:
+		return printReport(checked.Report)
+	}
+}
+
+func visibility(private, unlisted bool) string {
+	switch {
+	case private:
+		return "private"
+	case unlisted:
+		return "unlisted"
+	default:
+		return "public"
+	}
+}
+
+func printEndpointReport(r *client.EndpointReport) error {
+	table := terminal.NewTable(os.Stdout)
+	table.Row("Name", r.DisplayName)
+	table.Row("Model", r.Model)
+	table.Row("Visibility", visibility(r.Private, r.Unlisted))
+	settingRows(table, &r.GenerationParams, nil)
+	for _, warning := range r.Warnings {
+		table.Row("Warning", warning)
+	}
+	if err := table.Flush(); err != nil {
 		return err
 	}
-	if output.JSON {
-		return terminal.JSON(os.Stdout, report)
-	}
-	return printReport(report)
+	fmt.Printf("\nThe server would get these messages:\n\n    %s\n", terminal.Indented(r.ModelInput, 4))
+	fmt.Println("\nNothing was sent or submitted.")
+	return nil
 }
 
 func printReport(r *client.Report) error {
@@ -56,7 +89,7 @@ func printReport(r *client.Report) error {
 	}
 	table.Row("Model", fmt.Sprintf("%s, %s, as %s", r.ModelArchitecture, r.ModelSize, r.Quantization))
 	table.Row("Needs", fmt.Sprintf("%s to download, %s stored, about %s of memory", size(r.DownloadBytes), size(r.ArtifactBytes), size(r.MemoryBytes)))
-	table.Row("Visibility", map[bool]string{true: "private", false: "public"}[r.Private])
+	table.Row("Visibility", visibility(r.Private, r.Unlisted))
 	table.Row("Reward model", rewardText(r.RewardModel, r.LearnedReward, r.RewardDirection, r.RewardLabel))
 	settingRows(table, &r.GenerationParams, &r.Formatter)
 	if cut := r.Cut; cut != (client.ReportCutPromptCut{}) {

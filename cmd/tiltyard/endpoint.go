@@ -26,11 +26,15 @@ type endpointAddCmd struct {
 	ModelGroup     *string `placeholder:"NAME" json:"modelGroup,omitempty" help:"Groups the variants of one model."`
 	IdempotencyKey *string `placeholder:"TEXT" json:"idempotencyKey,omitempty" help:"Makes it harmless to run the same command again."`
 
-	Sampling samplingFlags `embed:"" group:"Sampling" json:"generationParams,omitzero"`
-	Watch    `embed:"" json:"-"`
+	Sampling    samplingFlags `embed:"" group:"Sampling" json:"generationParams,omitzero"`
+	DryRunFlags `embed:"" json:"-"`
+	Watch       `embed:"" json:"-"`
 }
 
 func (c *endpointAddCmd) Run(ctx context.Context) error {
+	if err := c.checkDryRunFlags(); err != nil {
+		return err
+	}
 	given, err := json.Marshal(c)
 	if err != nil {
 		return fmt.Errorf("encode the flags: %w", err)
@@ -38,6 +42,12 @@ func (c *endpointAddCmd) Run(ctx context.Context) error {
 	var input client.EndpointCreateInput
 	if err := json.Unmarshal(given, &input); err != nil {
 		return fmt.Errorf("read the flags: %w", err)
+	}
+	if c.DryRun {
+		return c.dryRun(&c.Watch, func(conversation *client.ConversationInput) (client.Checked, error) {
+			response, err := client.CheckEndpoint(ctx, c.api, input, conversation)
+			return response.EndpointCheck, err
+		})
 	}
 	response, err := client.CreateEndpoint(ctx, c.api, input)
 	if err != nil {

@@ -26,9 +26,9 @@ func (c *resubmitCmd) Run(ctx context.Context) error {
 	input.Clear = append(input.Clear, c.Clear...)
 	fields := modelFields{input.ModelRepo, &input.Revision, &input.Subfolder, &input.GgufFile}
 	return c.submit(ctx, &c.DryRunFlags, fields, isLocal(c.Repo), submitter{
-		check: func(conversation *client.ConversationInput) (*client.Report, error) {
+		check: func(conversation *client.ConversationInput) (client.Checked, error) {
 			response, err := client.CheckResubmission(ctx, c.api, input, conversation)
-			return response.SubmissionResubmitCheck.Report, err
+			return response.SubmissionResubmitCheck, err
 		},
 		create: func() (client.Change, error) {
 			response, err := client.Resubmit(ctx, c.api, input)

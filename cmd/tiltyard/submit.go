@@ -29,9 +29,9 @@ func (c *submitCmd) Run(ctx context.Context) error {
 	fields := modelFields{&input.ModelRepo, &input.Revision, &input.Subfolder, &input.GgufFile}
 	// Only the command line can name a path: a file of settings may come from someone else.
 	return c.submit(ctx, &c.DryRunFlags, fields, isLocal(c.Model), submitter{
-		check: func(conversation *client.ConversationInput) (*client.Report, error) {
+		check: func(conversation *client.ConversationInput) (client.Checked, error) {
 			response, err := client.CheckSubmission(ctx, c.api, input, conversation)
-			return response.SubmissionCheck.Report, err
+			return response.SubmissionCheck, err
 		},
 		create: func() (client.Change, error) {
 			response, err := client.Submit(ctx, c.api, input)

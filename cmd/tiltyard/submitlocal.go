@@ -44,7 +44,7 @@ type modelFields struct {
 
 // A submitter is the two ways in which submit and resubmit send their input.
 type submitter struct {
-	check  func(*client.ConversationInput) (*client.Report, error)
+	check  func(*client.ConversationInput) (client.Checked, error)
 	create func() (client.Change, error)
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -95,6 +96,10 @@ func TestARewardIsLearnedFromChatsAndForgetsAnErasedVoter(t *testing.T) {
 	assert.Equal(t, []string{"longer reply", "style only", "present reward"}, harness.Strings(second.Get("baselines.#.name")))
 	assert.Contains(t, second.Get("notes").Raw, "may have learned from 64 of these pairs, which flatters it. On the other 8,")
 	assert.Equal(t, 1, s.Hub.Downloads(backbone, "model.safetensors"))
+
+	holders := s.Admin.Do(`query($id: ID!) { node(id: $id) { ... on Artifact { holders { count rewards { slug } } } } }`,
+		M{"id": filepath.Base(filepath.Dir(s.Files()[0]))}).Get("node.holders")
+	assert.JSONEq(t, `{"count": 2, "rewards": [{"slug": "taste_v2"}, {"slug": "taste_v1"}]}`, holders.Raw)
 
 	for _, slug := range []string{"taste_v1", "taste_v2"} {
 		s.Admin.Mutate("rewardDelete", M{"reward": slug}, "")

@@ -48,8 +48,7 @@ func TestAccountsAndKeysAreMadeAndRevoked(t *testing.T) {
 
 func TestADeviceShowsItsEnginesAndWhatHoldsThem(t *testing.T) {
 	t.Parallel()
-	// With one submission a page, the holders are only complete if every page is read.
-	s := harness.Start(t, "--max-page=1")
+	s := harness.Start(t)
 	s.AddModel(repo, modeltest.Options{})
 	first, second := s.Admin.Deploy(repo), s.Admin.Deploy(repo)
 	tearDown := func(slug string) func() {

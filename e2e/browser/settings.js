@@ -33,6 +33,12 @@ await scenario(async (open) => {
   await page.getByRole('dialog').waitFor({ state: 'detached' });
   await follow(page, 'Resubmit');
   await field('Temperature').fill('0.5');
-  await press(page, 'Submit');
+  await field('In the arena').selectOption('Unlisted');
+  await press(page, 'Check');
+  assert.match(await field('The sample messages').textContent(), /Good morning!/);
+  await sees(page.getByRole('definition'), 'Unlisted');
+  await press(page, 'Resubmit');
   await deployed('hosted_v2');
+  await follow(page, 'Resubmit');
+  assert.equal(await field('In the arena').inputValue(), 'true');
 });

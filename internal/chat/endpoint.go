@@ -3,7 +3,6 @@ package chat
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/tiltyard/tiltyard/ent"
@@ -32,12 +31,8 @@ func (s *Service) askEndpoint(ctx context.Context, reply *Reply, c prompt.Conver
 	if err != nil {
 		return err
 	}
-	input, err := json.MarshalIndent(messages, "", "  ")
-	if err != nil {
-		return fmt.Errorf("encode the endpoint's input: %w", err)
-	}
 	reply.Text, _ = finish(answer.Text, answer.Truncated, options.trims(reply.Speaker))
-	reply.Truncated, reply.ModelInput = answer.Truncated, string(input)
+	reply.Truncated, reply.ModelInput = answer.Truncated, remote.Show(messages)
 	reply.InputTokens, reply.OutputTokens = answer.InputTokens, answer.OutputTokens
 	reply.Candidates = []Candidate{{Text: reply.Text}}
 	return nil

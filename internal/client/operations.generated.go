@@ -728,67 +728,56 @@ type ChatStreamResponse struct {
 // GetChatStream returns ChatStreamResponse.ChatStream, and is useful for accessing the field via an interface.
 func (v *ChatStreamResponse) GetChatStream() ChatStreamChatStreamChatEvent { return v.ChatStream }
 
+// CheckEndpointResponse is returned by CheckEndpoint on success.
+type CheckEndpointResponse struct {
+	// A dry run of `endpointCreate`. It sends nothing to the server and stores nothing.
+	EndpointCheck Checked `json:"endpointCheck"`
+}
+
+// GetEndpointCheck returns CheckEndpointResponse.EndpointCheck, and is useful for accessing the field via an interface.
+func (v *CheckEndpointResponse) GetEndpointCheck() Checked { return v.EndpointCheck }
+
 // CheckResubmissionResponse is returned by CheckResubmission on success.
 type CheckResubmissionResponse struct {
 	// A dry run of `submissionResubmit`. It moves no weights and stores nothing.
-	SubmissionResubmitCheck CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload `json:"submissionResubmitCheck"`
+	SubmissionResubmitCheck Checked `json:"submissionResubmitCheck"`
 }
 
 // GetSubmissionResubmitCheck returns CheckResubmissionResponse.SubmissionResubmitCheck, and is useful for accessing the field via an interface.
-func (v *CheckResubmissionResponse) GetSubmissionResubmitCheck() CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload {
+func (v *CheckResubmissionResponse) GetSubmissionResubmitCheck() Checked {
 	return v.SubmissionResubmitCheck
-}
-
-// CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload includes the requested fields of the GraphQL type SubmissionCheckPayload.
-// The GraphQL type's documentation follows.
-//
-// The result of a dry run.
-type CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload struct {
-	// What the submission would become.
-	Report *Report `json:"report"`
-	// All that `submissionCreate` would refuse.
-	UserErrors []UserError `json:"userErrors"`
-}
-
-// GetReport returns CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload.Report, and is useful for accessing the field via an interface.
-func (v *CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload) GetReport() *Report {
-	return v.Report
-}
-
-// GetUserErrors returns CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *CheckResubmissionSubmissionResubmitCheckSubmissionCheckPayload) GetUserErrors() []UserError {
-	return v.UserErrors
 }
 
 // CheckSubmissionResponse is returned by CheckSubmission on success.
 type CheckSubmissionResponse struct {
 	// A dry run of `submissionCreate`. It moves no weights and stores nothing.
-	SubmissionCheck CheckSubmissionSubmissionCheckSubmissionCheckPayload `json:"submissionCheck"`
+	SubmissionCheck Checked `json:"submissionCheck"`
 }
 
 // GetSubmissionCheck returns CheckSubmissionResponse.SubmissionCheck, and is useful for accessing the field via an interface.
-func (v *CheckSubmissionResponse) GetSubmissionCheck() CheckSubmissionSubmissionCheckSubmissionCheckPayload {
-	return v.SubmissionCheck
-}
+func (v *CheckSubmissionResponse) GetSubmissionCheck() Checked { return v.SubmissionCheck }
 
-// CheckSubmissionSubmissionCheckSubmissionCheckPayload includes the requested fields of the GraphQL type SubmissionCheckPayload.
+// Checked includes the GraphQL fields of SubmissionCheckPayload requested by the fragment Checked.
 // The GraphQL type's documentation follows.
 //
 // The result of a dry run.
-type CheckSubmissionSubmissionCheckSubmissionCheckPayload struct {
-	// What the submission would become.
+type Checked struct {
+	// What the submission would become, unless it is an endpoint.
 	Report *Report `json:"report"`
-	// All that `submissionCreate` would refuse.
+	// What an endpoint would become.
+	EndpointReport *EndpointReport `json:"endpointReport"`
+	// All that the real mutation would refuse.
 	UserErrors []UserError `json:"userErrors"`
 }
 
-// GetReport returns CheckSubmissionSubmissionCheckSubmissionCheckPayload.Report, and is useful for accessing the field via an interface.
-func (v *CheckSubmissionSubmissionCheckSubmissionCheckPayload) GetReport() *Report { return v.Report }
+// GetReport returns Checked.Report, and is useful for accessing the field via an interface.
+func (v *Checked) GetReport() *Report { return v.Report }
 
-// GetUserErrors returns CheckSubmissionSubmissionCheckSubmissionCheckPayload.UserErrors, and is useful for accessing the field via an interface.
-func (v *CheckSubmissionSubmissionCheckSubmissionCheckPayload) GetUserErrors() []UserError {
-	return v.UserErrors
-}
+// GetEndpointReport returns Checked.EndpointReport, and is useful for accessing the field via an interface.
+func (v *Checked) GetEndpointReport() *EndpointReport { return v.EndpointReport }
+
+// GetUserErrors returns Checked.UserErrors, and is useful for accessing the field via an interface.
+func (v *Checked) GetUserErrors() []UserError { return v.UserErrors }
 
 // Comparison includes the GraphQL fields of Comparison requested by the fragment Comparison.
 // The GraphQL type's documentation follows.
@@ -2203,6 +2192,48 @@ func (v *EndpointCreateInput) GetGenerationParams() *GenerationParamsInput { ret
 
 // GetIdempotencyKey returns EndpointCreateInput.IdempotencyKey, and is useful for accessing the field via an interface.
 func (v *EndpointCreateInput) GetIdempotencyKey() *string { return v.IdempotencyKey }
+
+// EndpointReport includes the GraphQL fields of EndpointReport requested by the fragment EndpointReport.
+// The GraphQL type's documentation follows.
+//
+// What an endpoint would become.
+type EndpointReport struct {
+	// The server's name for the model.
+	Model string `json:"model"`
+	// The name that would be shown.
+	DisplayName string `json:"displayName"`
+	// Whether only your teammates and admins would see it.
+	Private bool `json:"private"`
+	// Whether it would stay out of the pool and off the leaderboard.
+	Unlisted bool `json:"unlisted"`
+	// The messages that the server would get, as JSON.
+	ModelInput string `json:"modelInput"`
+	// What is allowed but probably not meant.
+	Warnings []string `json:"warnings"`
+	// Its settings, with the defaults filled in.
+	GenerationParams Params `json:"generationParams"`
+}
+
+// GetModel returns EndpointReport.Model, and is useful for accessing the field via an interface.
+func (v *EndpointReport) GetModel() string { return v.Model }
+
+// GetDisplayName returns EndpointReport.DisplayName, and is useful for accessing the field via an interface.
+func (v *EndpointReport) GetDisplayName() string { return v.DisplayName }
+
+// GetPrivate returns EndpointReport.Private, and is useful for accessing the field via an interface.
+func (v *EndpointReport) GetPrivate() bool { return v.Private }
+
+// GetUnlisted returns EndpointReport.Unlisted, and is useful for accessing the field via an interface.
+func (v *EndpointReport) GetUnlisted() bool { return v.Unlisted }
+
+// GetModelInput returns EndpointReport.ModelInput, and is useful for accessing the field via an interface.
+func (v *EndpointReport) GetModelInput() string { return v.ModelInput }
+
+// GetWarnings returns EndpointReport.Warnings, and is useful for accessing the field via an interface.
+func (v *EndpointReport) GetWarnings() []string { return v.Warnings }
+
+// GetGenerationParams returns EndpointReport.GenerationParams, and is useful for accessing the field via an interface.
+func (v *EndpointReport) GetGenerationParams() Params { return v.GenerationParams }
 
 // Changes to an endpoint. What is left out stays as it is.
 type EndpointUpdateInput struct {
@@ -4863,6 +4894,8 @@ type Report struct {
 	GgufFile *string `json:"ggufFile"`
 	// Whether only you, your teammates and admins would see it.
 	Private bool `json:"private"`
+	// Whether it would stay out of the pool and off the leaderboard.
+	Unlisted bool `json:"unlisted"`
 	// Your name for it, or null for the default.
 	ModelName *string `json:"modelName"`
 	// The name to show, or null for the default.
@@ -4935,6 +4968,9 @@ func (v *Report) GetGgufFile() *string { return v.GgufFile }
 
 // GetPrivate returns Report.Private, and is useful for accessing the field via an interface.
 func (v *Report) GetPrivate() bool { return v.Private }
+
+// GetUnlisted returns Report.Unlisted, and is useful for accessing the field via an interface.
+func (v *Report) GetUnlisted() bool { return v.Unlisted }
 
 // GetModelName returns Report.ModelName, and is useful for accessing the field via an interface.
 func (v *Report) GetModelName() *string { return v.ModelName }
@@ -7176,6 +7212,18 @@ type __ChatStreamInput struct {
 // GetInput returns __ChatStreamInput.Input, and is useful for accessing the field via an interface.
 func (v *__ChatStreamInput) GetInput() ChatInput { return v.Input }
 
+// __CheckEndpointInput is used internally by genqlient
+type __CheckEndpointInput struct {
+	Input        EndpointCreateInput `json:"input"`
+	Conversation *ConversationInput  `json:"conversation"`
+}
+
+// GetInput returns __CheckEndpointInput.Input, and is useful for accessing the field via an interface.
+func (v *__CheckEndpointInput) GetInput() EndpointCreateInput { return v.Input }
+
+// GetConversation returns __CheckEndpointInput.Conversation, and is useful for accessing the field via an interface.
+func (v *__CheckEndpointInput) GetConversation() *ConversationInput { return v.Conversation }
+
 // __CheckResubmissionInput is used internally by genqlient
 type __CheckResubmissionInput struct {
 	Input        SubmissionResubmitInput `json:"input"`
@@ -8084,16 +8132,22 @@ func ChatStreamForwardData(interfaceChan interface{}, jsonRawMsg json.RawMessage
 	return nil
 }
 
-// The mutation executed by CheckResubmission.
-const CheckResubmission_Operation = `
-mutation CheckResubmission ($input: SubmissionResubmitInput!, $conversation: ConversationInput) {
-	submissionResubmitCheck(input: $input, conversation: $conversation) {
-		report {
-			... Report
-		}
-		userErrors {
-			... UserError
-		}
+// The mutation executed by CheckEndpoint.
+const CheckEndpoint_Operation = `
+mutation CheckEndpoint ($input: EndpointCreateInput!, $conversation: ConversationInput) {
+	endpointCheck(input: $input, conversation: $conversation) {
+		... Checked
+	}
+}
+fragment Checked on SubmissionCheckPayload {
+	report {
+		... Report
+	}
+	endpointReport {
+		... EndpointReport
+	}
+	userErrors {
+		... UserError
 	}
 }
 fragment Report on SubmissionReport {
@@ -8108,6 +8162,7 @@ fragment Report on SubmissionReport {
 	subfolder
 	ggufFile
 	private
+	unlisted
 	modelName
 	displayName
 	modelGroup
@@ -8138,6 +8193,149 @@ fragment Report on SubmissionReport {
 	}
 	formatter {
 		... Templates
+	}
+}
+fragment EndpointReport on EndpointReport {
+	model
+	displayName
+	private
+	unlisted
+	modelInput
+	warnings
+	generationParams {
+		... Params
+	}
+}
+fragment UserError on UserError {
+	code
+	field
+	message
+	retryAfterSeconds
+}
+fragment Params on GenerationParams {
+	temperature
+	topP
+	minP
+	topK
+	presencePenalty
+	frequencyPenalty
+	stoppingWords
+	maxInputTokens
+	bestOf
+	maxOutputTokens
+	repetitionPenalty
+	trimUnfinished
+}
+fragment Templates on Formatter {
+	memoryTemplate
+	promptTemplate
+	botTemplate
+	userTemplate
+	responseTemplate
+	truncateByMessage
+	own
+}
+`
+
+func CheckEndpoint(
+	ctx_ context.Context,
+	client_ graphql.Client,
+	input EndpointCreateInput,
+	conversation *ConversationInput,
+) (data_ *CheckEndpointResponse, err_ error) {
+	req_ := &graphql.Request{
+		OpName: "CheckEndpoint",
+		Query:  CheckEndpoint_Operation,
+		Variables: &__CheckEndpointInput{
+			Input:        input,
+			Conversation: conversation,
+		},
+	}
+
+	data_ = &CheckEndpointResponse{}
+	resp_ := &graphql.Response{Data: data_}
+
+	err_ = client_.MakeRequest(
+		ctx_,
+		req_,
+		resp_,
+	)
+
+	return data_, err_
+}
+
+// The mutation executed by CheckResubmission.
+const CheckResubmission_Operation = `
+mutation CheckResubmission ($input: SubmissionResubmitInput!, $conversation: ConversationInput) {
+	submissionResubmitCheck(input: $input, conversation: $conversation) {
+		... Checked
+	}
+}
+fragment Checked on SubmissionCheckPayload {
+	report {
+		... Report
+	}
+	endpointReport {
+		... EndpointReport
+	}
+	userErrors {
+		... UserError
+	}
+}
+fragment Report on SubmissionReport {
+	modelRepo
+	revision
+	modelArchitecture
+	modelNumParameters
+	modelSize
+	quantization
+	rewardModel
+	learnedReward
+	subfolder
+	ggufFile
+	private
+	unlisted
+	modelName
+	displayName
+	modelGroup
+	rewardLabel
+	rewardDirection
+	rewardLabels
+	rewardEndToken
+	rewardTokens
+	rewardInput
+	downloadBytes
+	artifactBytes
+	memoryBytes
+	modelInput
+	inputTokens
+	warnings
+	base {
+		repo
+		revision
+	}
+	cut {
+		memoryCharacters
+		promptCharacters
+		messages
+		messageCharacters
+	}
+	generationParams {
+		... Params
+	}
+	formatter {
+		... Templates
+	}
+}
+fragment EndpointReport on EndpointReport {
+	model
+	displayName
+	private
+	unlisted
+	modelInput
+	warnings
+	generationParams {
+		... Params
 	}
 }
 fragment UserError on UserError {
@@ -8202,12 +8400,18 @@ func CheckResubmission(
 const CheckSubmission_Operation = `
 mutation CheckSubmission ($input: SubmissionInput!, $conversation: ConversationInput) {
 	submissionCheck(input: $input, conversation: $conversation) {
-		report {
-			... Report
-		}
-		userErrors {
-			... UserError
-		}
+		... Checked
+	}
+}
+fragment Checked on SubmissionCheckPayload {
+	report {
+		... Report
+	}
+	endpointReport {
+		... EndpointReport
+	}
+	userErrors {
+		... UserError
 	}
 }
 fragment Report on SubmissionReport {
@@ -8222,6 +8426,7 @@ fragment Report on SubmissionReport {
 	subfolder
 	ggufFile
 	private
+	unlisted
 	modelName
 	displayName
 	modelGroup
@@ -8252,6 +8457,17 @@ fragment Report on SubmissionReport {
 	}
 	formatter {
 		... Templates
+	}
+}
+fragment EndpointReport on EndpointReport {
+	model
+	displayName
+	private
+	unlisted
+	modelInput
+	warnings
+	generationParams {
+		... Params
 	}
 }
 fragment UserError on UserError {

@@ -1,6 +1,7 @@
 package submission
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/serving/remote"
 	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
@@ -20,7 +22,7 @@ type Report struct {
 	RewardModel         string
 	GenerationParams    record.GenerationParams
 	Formatter           *prompt.Formatter
-	Private             bool
+	Private, Unlisted   bool
 	// Subfolder and the names are nil where they are left to their defaults.
 	Subfolder, ModelName, DisplayName, ModelGroup *string
 	// GGUFFile is nil for safetensors.
@@ -84,7 +86,7 @@ func (s *Service) Check(ctx context.Context, in Input, c *prompt.Conversation) (
 		Quantization: string(r.scheme), RewardModel: r.reward.name, GenerationParams: r.params, Formatter: r.formatter,
 		DownloadBytes: r.model.SourceBytes(), ArtifactBytes: r.model.OutputBytes(r.scheme), MemoryBytes: r.memoryBytes + r.reward.memoryBytes,
 		ModelInput: input.Text, InputTokens: len(input.Tokens), Cut: input.Cut, Warnings: r.warnings,
-		Private: valueOr(in.Private, r.model.Private), Subfolder: orNil(r.ref.Subfolder), Base: r.model.Base, GGUFFile: orNil(r.ref.File),
+		Private: valueOr(in.Private, r.model.Private), Unlisted: valueOr(in.Unlisted, false), Subfolder: orNil(r.ref.Subfolder), Base: r.model.Base, GGUFFile: orNil(r.ref.File),
 		ModelName: orNil(text(in.ModelName)), DisplayName: orNil(text(in.DisplayName)), ModelGroup: orNil(text(in.ModelGroup)),
 	}
 	if reward := r.reward.checkpoint; reward != nil {
@@ -99,8 +101,46 @@ func (s *Service) Check(ctx context.Context, in Input, c *prompt.Conversation) (
 			return nil, err
 		}
 	}
-	if f := fault.As(s.checkQuota(ctx, s.db.Read, viewer.From(ctx).DeveloperID)); f != nil {
-		report.Warnings = append(report.Warnings, f.Error())
-	}
+	report.Warnings = append(report.Warnings, s.quotaWarnings(ctx)...)
 	return report, nil
+}
+
+func (s *Service) quotaWarnings(ctx context.Context) []string {
+	if f := fault.As(s.checkQuota(ctx, s.db.Read, viewer.From(ctx).DeveloperID)); f != nil {
+		return []string{f.Error()}
+	}
+	return nil
+}
+
+// EndpointReport is what an endpoint would become.
+type EndpointReport struct {
+	Model, DisplayName string
+	Private, Unlisted  bool
+	GenerationParams   record.GenerationParams
+	ModelInput         string
+	Warnings           []string
+}
+
+// CheckEndpoint is the dry run of CreateEndpoint. It sends nothing to the server.
+func (s *Service) CheckEndpoint(ctx context.Context, in EndpointInput, c *prompt.Conversation) (*EndpointReport, error) {
+	if err := viewer.Require(ctx); err != nil {
+		return nil, err
+	}
+	return s.reportEndpoint(ctx, in.trimmed(), "", c)
+}
+
+func (s *Service) reportEndpoint(ctx context.Context, in EndpointInput, modelName string, c *prompt.Conversation) (*EndpointReport, error) {
+	conversation := valueOr(c, sample)
+	labels, params, err := checkEndpoint(in, modelName)
+	if err := errors.Join(err, conversation.Validate(s.config.Conversation)); err != nil {
+		return nil, err
+	}
+	messages, err := remote.Messages(ctx, conversation, params.MaxInputTokens)
+	if err != nil {
+		return nil, err
+	}
+	return &EndpointReport{
+		Model: in.Model, DisplayName: cmp.Or(labels.display, labels.model), Private: valueOr(in.Private, false), Unlisted: valueOr(in.Unlisted, false),
+		GenerationParams: params, ModelInput: remote.Show(messages), Warnings: s.quotaWarnings(ctx),
+	}, nil
 }

@@ -36,19 +36,42 @@ func (s *Service) CreateEndpoint(ctx context.Context, in EndpointInput) (Started
 	if err := viewer.Require(ctx); err != nil {
 		return Started{}, err
 	}
-	in.Name, in.URL, in.Model = strings.TrimSpace(in.Name), strings.TrimSpace(in.URL), strings.TrimSpace(in.Model)
+	in = in.trimmed()
 	return s.createEndpoint(ctx, in, "", newReceipt(in.IdempotencyKey, in))
 }
 
+func (in EndpointInput) trimmed() EndpointInput {
+	in.Name, in.URL, in.Model = strings.TrimSpace(in.Name), strings.TrimSpace(in.URL), strings.TrimSpace(in.Model)
+	return in
+}
+
 func (s *Service) createEndpoint(ctx context.Context, in EndpointInput, modelName string, receipt receipt) (Started, error) {
-	save, err := s.checkEndpoint(in, modelName)
+	save, err := s.saveEndpoint(in, modelName)
 	if err != nil {
 		return Started{}, err
 	}
 	return s.admit(ctx, receipt, save)
 }
 
-func (s *Service) checkEndpoint(in EndpointInput, modelName string) (saveFunc, error) {
+// saveEndpoint checks an endpoint, and returns what stores it.
+func (s *Service) saveEndpoint(in EndpointInput, modelName string) (saveFunc, error) {
+	labels, params, err := checkEndpoint(in, modelName)
+	if err != nil {
+		return nil, err
+	}
+	return func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
+		name, err := NextName(ctx, tx.Client, in.Name)
+		if err != nil {
+			return nil, err
+		}
+		labels.set(create, name, in.Name)
+		return create.SetKind(entsub.KindENDPOINT).SetPrivate(valueOr(in.Private, false)).SetNillableUnlisted(in.Unlisted).SetGenerationParams(&params).
+			SetLanguageModel(in.Model).SetEndpointURL(in.URL).SetEndpointModel(in.Model).SetEndpointKey(s.vault.Seal(text(in.APIKey))).Save(ctx)
+	}, nil
+}
+
+// checkEndpoint reports every fault at once, or returns the names and the settings that would be stored.
+func checkEndpoint(in EndpointInput, modelName string) (labels, record.GenerationParams, error) {
 	labels := labelsOf(&modelName, in.DisplayName, in.ModelGroup)
 	if in.GenerationParams.StoppingWords == nil {
 		// A chat model ends its own turn.
@@ -61,20 +84,8 @@ func (s *Service) checkEndpoint(in EndpointInput, modelName string) (saveFunc, e
 	if in.Name == "" {
 		all.add(fault.New(fault.InvalidInput, "The name is empty.").WithHint("Give the name that the leaderboard is to show.").At("name"))
 	}
-	if err := all.err(); err != nil {
-		return nil, err
-	}
-
 	labels.model = cmp.Or(labels.model, in.Name)
-	return func(ctx context.Context, tx *store.Tx, create *ent.SubmissionCreate) (*ent.Submission, error) {
-		name, err := NextName(ctx, tx.Client, in.Name)
-		if err != nil {
-			return nil, err
-		}
-		labels.set(create, name, in.Name)
-		return create.SetKind(entsub.KindENDPOINT).SetPrivate(valueOr(in.Private, false)).SetNillableUnlisted(in.Unlisted).SetGenerationParams(&params).
-			SetLanguageModel(in.Model).SetEndpointURL(in.URL).SetEndpointModel(in.Model).SetEndpointKey(s.vault.Seal(text(in.APIKey))).Save(ctx)
-	}, nil
+	return labels, params, all.err()
 }
 
 // resubmitEndpoint enters the origin's server and model again, as its next version, with other settings.

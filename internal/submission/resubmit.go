@@ -40,17 +40,26 @@ func (s *Service) Resubmit(ctx context.Context, in ResubmitInput) (Started, erro
 	return s.create(ctx, input, in.receipt(origin))
 }
 
-// CheckResubmit is the dry run of Resubmit.
-func (s *Service) CheckResubmit(ctx context.Context, in ResubmitInput, c *prompt.Conversation) (*Report, error) {
+// CheckResubmit is the dry run of Resubmit. It returns the one report that suits the origin's kind.
+func (s *Service) CheckResubmit(ctx context.Context, in ResubmitInput, c *prompt.Conversation) (*Report, *EndpointReport, error) {
 	origin, err := s.OfTeam(ctx, in.Submission)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
+	}
+	if origin.Kind == entsub.KindENDPOINT {
+		input, modelName, err := s.resubmittedEndpoint(ctx, origin, in)
+		if err != nil {
+			return nil, nil, err
+		}
+		report, err := s.reportEndpoint(ctx, input, modelName, c)
+		return nil, report, err
 	}
 	input, err := s.resubmitted(ctx, origin, in)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return s.Check(ctx, input, c)
+	report, err := s.Check(ctx, input, c)
+	return report, nil, err
 }
 
 func (in ResubmitInput) receipt(origin *ent.Submission) receipt {
@@ -63,10 +72,6 @@ func (in ResubmitInput) receipt(origin *ent.Submission) receipt {
 
 // resubmitted returns the input that a first submit would need to make the same submission.
 func (s *Service) resubmitted(ctx context.Context, origin *ent.Submission, in ResubmitInput) (Input, error) {
-	if origin.Kind == entsub.KindENDPOINT {
-		return Input{}, fault.New(fault.InvalidState, "%s is an endpoint, which has no dry run.", origin.Slug).
-			WithHint("Resubmit it as private to try the settings.").At("submission")
-	}
 	if origin.Kind != entsub.KindBASIC {
 		return Input{}, fault.New(fault.InvalidState, "%s is of the kind %s, which has no repo to check or to build.", origin.Slug, origin.Kind).
 			WithHint("Make a new blend with blendCreate.").At("submission")

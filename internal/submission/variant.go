@@ -93,7 +93,7 @@ func (s *Service) checkVariant(ctx context.Context, origin *ent.Submission, chan
 		if err != nil {
 			return nil, err
 		}
-		save, err := s.checkEndpoint(in, modelName)
+		save, err := s.saveEndpoint(in, modelName)
 		if err != nil {
 			return nil, err
 		}

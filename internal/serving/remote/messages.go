@@ -2,6 +2,7 @@ package remote
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -50,6 +51,12 @@ func Messages(ctx context.Context, c prompt.Conversation, maxTokens int) ([]Mess
 		return nil, fmt.Errorf("cut the conversation: %w", err)
 	}
 	return Turns(fitted.Kept), nil
+}
+
+// Show returns messages as indented JSON, which is how an endpoint's input is shown to its owner.
+func Show(messages []Message) string {
+	encoded, _ := json.MarshalIndent(messages, "", "  ") // They hold only strings.
+	return string(encoded)
 }
 
 // Turns returns a system message, if there is anything to say in one, and then turns that alternate from the user's

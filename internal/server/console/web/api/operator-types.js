@@ -26,13 +26,13 @@
 /**
  * @typedef {object} Deployment
  * @property {string} id
- * @property {{ id: string, repo: string, quantization: string, bytes: number }} artifact
+ * @property {{ repo: string, quantization: string, bytes: number, holders: Holders }} artifact
  * @property {{ health: string, detail: string, restarts: number }} status
  * @property {number} minReplicas
  * @property {number} maxReplicas
  * @typedef {{ deployment: Deployment | null, bytes: number, requests: number }} DeviceEngine
  * @typedef {{ name: string, vendor: string | null, totalBytes: number, freeBytes: number, reservedBytes: number, availableBytes: number, engines: DeviceEngine[] }} Device
- * @typedef {Record<string, { slug: string, role: string }[]>} Holders By the id of the artifact.
+ * @typedef {{ count: number, holds: { role: string, submission: { slug: string } }[], rewards: { slug: string }[], runs: { kind: string }[] }} Holders
  */
 
 export {};

@@ -88,6 +88,9 @@ export function field(field, value) {
 /** @param {Field[]} list @param {Values} [values] */
 export const fields = (list, values = {}) => h('div', { class: 'fields' }, list.map((one) => field(one, values[one.name])));
 
+/** @param {string} title @param {boolean} open @param {Child[]} children */
+export const group = (title, open, ...children) => h('details', { class: 'group', open }, h('summary', title), children);
+
 /** @param {Element} parent */
 const controlsIn = (parent) => /** @type {Control[]} */ ([...parent.querySelectorAll('[data-kind]:enabled')]);
 

@@ -1,4 +1,4 @@
-// The memory that engines run in, the engines, and the submissions that keep them.
+// The memory that engines run in, the engines, and what keeps them.
 import { request } from '../../api/client.js';
 import { ERRORS } from '../../api/fragments.js';
 import { h, slot } from '../../ui/dom.js';
@@ -8,27 +8,28 @@ import { badge, card, facts, heading, note, table } from '../../ui/parts.js';
 import { poll } from '../../ui/reload.js';
 import { empty, notice } from '../../ui/states.js';
 import { verbButton } from '../submission/verbs.js';
-import { readHolders, weightsCell } from './holders.js';
+import { WEIGHTS, weightsCell } from './holders.js';
 
-/** @import { Deployment, Device, Holders } from '../../api/operator-types.js' */
+/** @import { Deployment, Device } from '../../api/operator-types.js' */
 /** @import { Connection } from '../../api/types.js' */
 /** @import { Context } from '../../routes.js' */
 /** @import { Column } from '../../ui/parts.js' */
 /** @import { Verb } from '../submission/verbs.js' */
-/** @typedef {Deployment & { holders: Holders, scalable: boolean }} Row */
+/** @typedef {Deployment & { scalable: boolean }} Row */
 
 const FLEET = /* GraphQL */ `
   query Fleet($after: Cursor) {
     devices {
       name vendor totalBytes freeBytes reservedBytes availableBytes
-      engines { bytes requests deployment { artifact { id repo quantization } } }
+      engines { bytes requests deployment { artifact { ...Weights } } }
     }
     deployments(after: $after) {
       totalCount
       pageInfo { hasNextPage endCursor }
-      edges { node { id minReplicas maxReplicas artifact { id repo quantization bytes } status { health detail restarts } } }
+      edges { node { id minReplicas maxReplicas artifact { ...Weights } status { health detail restarts } } }
     }
-  }`;
+  }
+  ${WEIGHTS}`;
 
 /** @type {Verb} */
 const SCALE = {
@@ -37,8 +38,8 @@ const SCALE = {
   mutation: /* GraphQL */ `mutation Scale($input: DeploymentScaleInput!) { deploymentScale(input: $input) { userErrors { ...Errors } } } ${ERRORS}`,
 };
 
-/** @param {Device} device @param {Holders} holders */
-function deviceCard({ name, vendor, totalBytes, freeBytes, reservedBytes, availableBytes, engines }, holders) {
+/** @param {Device} device */
+function deviceCard({ name, vendor, totalBytes, freeBytes, reservedBytes, availableBytes, engines }) {
   const other = Math.max(0, totalBytes - reservedBytes - availableBytes);
   /** @param {number} size @param {string} [style] */
   const part = (size, style) => h('span', { class: style, '--share': (size / (totalBytes || 1)).toFixed(4) });
@@ -51,7 +52,7 @@ function deviceCard({ name, vendor, totalBytes, freeBytes, reservedBytes, availa
       Free: `${bytes(freeBytes)}, says the ${vendor ? 'driver' : 'kernel'}`,
     }),
     engines.length ? table(`Engines on ${name}`, [
-      { title: 'Engine', class: 'breaking', cell: ({ deployment }) => (deployment ? weightsCell(deployment, holders) : 'One that has no deployment') },
+      { title: 'Engine', class: 'breaking', cell: ({ deployment }) => (deployment ? weightsCell(deployment) : 'One that has no deployment') },
       { title: 'Memory', class: 'number', cell: (engine) => bytes(engine.bytes) },
       { title: 'Requests', class: 'number wide', cell: (engine) => count(engine.requests) },
     ], engines) : note('No engine is loaded here.'),
@@ -62,7 +63,7 @@ function deviceCard({ name, vendor, totalBytes, freeBytes, reservedBytes, availa
 function deploymentTable(rows, refresh) {
   /** @type {Column<Row>[]} */
   const columns = [
-    { title: 'Weights', class: 'breaking', cell: (row) => weightsCell(row, row.holders) },
+    { title: 'Weights', class: 'breaking', cell: weightsCell },
     { title: 'Engine', cell: ({ status }) => [badge(status.health), status.detail && h('small', { class: 'breaking' }, status.detail), status.restarts > 0 && h('small', plural(status.restarts, 'restart'))] },
     { title: 'Stored', class: 'number wide', cell: ({ artifact }) => bytes(artifact.bytes) },
   ];
@@ -75,16 +76,16 @@ function deploymentTable(rows, refresh) {
 /** @param {Context} context */
 export async function devicesPage(context) {
   const { signal } = context;
-  const cards = slot((/** @type {{ devices: Device[], holders: Holders }} */ { devices, holders }) =>
-    (devices.length ? h('div', { class: 'halves' }, devices.map((device) => deviceCard(device, holders))) : notice('info', 'This server runs no engines itself, so it has no devices.')));
+  const cards = slot((/** @type {Device[]} */ devices) =>
+    (devices.length ? h('div', { class: 'halves' }, devices.map(deviceCard)) : notice('info', 'This server runs no engines itself, so it has no devices.')));
 
   /** @param {string | undefined} after */
   async function read(after) {
-    /** @type {[{ devices: Device[], deployments: Connection<Deployment> }, Holders]} */
-    const [{ devices, deployments }, holders] = await Promise.all([request(FLEET, { after }, { signal }), readHolders(context)]);
-    cards.update({ devices, holders });
+    /** @type {{ devices: Device[], deployments: Connection<Deployment> }} */
+    const { devices, deployments } = await request(FLEET, { after }, { signal });
+    cards.update(devices);
     // Only a cluster has copies of an engine, and it has no devices.
-    const rowOf = (/** @type {Deployment} */ node) => ({ ...node, holders: { [node.artifact.id]: holders[node.artifact.id] }, scalable: !devices.length });
+    const rowOf = (/** @type {Deployment} */ node) => ({ ...node, scalable: !devices.length });
     return { ...deployments, edges: deployments.edges.map(({ node }) => ({ node: rowOf(node) })) };
   }
 
@@ -97,5 +98,5 @@ export async function devicesPage(context) {
     nothing: () => empty('No deployments', h('p', 'A model gets an engine when it is deployed. An endpoint needs none.')),
   });
   poll(signal, refresh);
-  return [heading('Devices', 'Weights and their engine go with the last submission that holds them.'), cards.element, h('h2', 'Deployments'), list.content];
+  return [heading('Devices', 'Weights and their engine go when nothing holds them.'), cards.element, h('h2', 'Deployments'), list.content];
 }

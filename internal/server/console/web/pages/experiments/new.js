@@ -2,11 +2,10 @@
 import { mutate } from '../../api/client.js';
 import { ERRORS } from '../../api/fragments.js';
 import { h } from '../../ui/dom.js';
-import { fields, form, nested } from '../../ui/form.js';
+import { fields, form, group, nested } from '../../ui/form.js';
 import { heading, note, tabs } from '../../ui/parts.js';
 import { offeredSubmissions, slugField, slugsField } from '../../ui/slug-field.js';
 import { judgeFields } from '../comparisons/judge-fields.js';
-import { group } from '../submit/model.js';
 import { VARIED, withLists } from './variants.js';
 
 /** @import { Submission } from '../../api/types.js' */

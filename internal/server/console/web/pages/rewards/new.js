@@ -4,9 +4,8 @@ import { upload } from '../../api/files.js';
 import { ERRORS } from '../../api/fragments.js';
 import { h } from '../../ui/dom.js';
 import { fileField } from '../../ui/file-field.js';
-import { field, fields, form } from '../../ui/form.js';
+import { field, fields, form, group } from '../../ui/form.js';
 import { heading } from '../../ui/parts.js';
-import { group } from '../submit/model.js';
 import { SIGNALS } from './signals.js';
 
 /** @import { Context } from '../../routes.js' */

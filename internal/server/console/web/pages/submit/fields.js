@@ -32,6 +32,10 @@ export const NAMES = [
     name: 'private', label: 'Visibility', kind: 'boolean', hint: 'A private one takes no public battles.',
     options: { '': 'As its source is', false: 'Public', true: 'Private' },
   },
+  {
+    name: 'unlisted', label: 'In the arena', kind: 'boolean', hint: 'An unlisted one only answers chats and takes part in experiments.',
+    options: { '': 'Listed', true: 'Unlisted' },
+  },
 ];
 
 /** @type {Field[]} */

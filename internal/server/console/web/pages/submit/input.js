@@ -7,7 +7,7 @@ import { ENDPOINT_NAMES, ENDPOINT_SAMPLING, NAMES, REWARD, SAMPLING, WEIGHTS } f
 
 /** A name that is only its default stays empty, so that the new submission gets its own. @param {Submission} s @returns {Values} */
 export const valuesOf = (s) => ({
-  modelRepo: s.modelRepo, subfolder: s.subfolder, ggufFile: s.ggufFile, quantization: s.quantization, private: s.private,
+  modelRepo: s.modelRepo, subfolder: s.subfolder, ggufFile: s.ggufFile, quantization: s.quantization, private: s.private, unlisted: s.unlisted || null,
   modelName: s.modelName === s.slug ? null : s.modelName,
   displayName: s.displayName === s.modelName ? null : s.displayName,
   modelGroup: s.modelGroup === s.modelRepo?.slice(0, 24) ? null : s.modelGroup,

@@ -1,17 +1,15 @@
 // The form for a repo, new or resubmitted, with its dry run.
-import { ApiError, idempotent, mutate } from '../../api/client.js';
+import { ApiError, mutate } from '../../api/client.js';
 import { ERRORS, STARTED } from '../../api/fragments.js';
-import { fill, h } from '../../ui/dom.js';
-import { fields, form, readFields } from '../../ui/form.js';
-import { card, note } from '../../ui/parts.js';
-import { loading } from '../../ui/states.js';
+import { fields, group, readFields } from '../../ui/form.js';
+import { note } from '../../ui/parts.js';
+import { checkedForm, submitter } from './checked-form.js';
 import { NAMES, NO_STOPPING_WORDS, REPO, REWARD, SAMPLING, WEIGHTS } from './fields.js';
 import { formatterFields } from './formatter.js';
 import { inputOf, resubmitInputOf, valuesOf } from './input.js';
 import { REPORT, reportView } from './report.js';
 
 /** @import { Submission } from '../../api/types.js' */
-/** @import { Child } from '../../ui/dom.js' */
 /** @import { Values } from '../../ui/form.js' */
 
 const CHECK = /* GraphQL */ `
@@ -23,17 +21,12 @@ const CHECK_RESUBMIT = /* GraphQL */ `
 const CREATE = /* GraphQL */ `mutation Create($input: SubmissionInput!) { submissionCreate(input: $input) { ...Started } } ${STARTED}`;
 export const RESUBMIT = /* GraphQL */ `mutation Resubmit($input: SubmissionResubmitInput!) { submissionResubmit(input: $input) { ...Started } } ${STARTED}`;
 
-/** @param {string} title @param {boolean} open @param {Child[]} children */
-export const group = (title, open, ...children) => h('details', { class: 'group', open }, h('summary', title), children);
-
 /** @param {AbortSignal} signal @param {Submission} [origin] */
 export function modelForm(signal, origin) {
   const values = origin ? valuesOf(origin) : {};
   /** The dry run and the real one get the same. @param {Values} typed */
   const input = (typed) => (origin ? resubmitInputOf(origin, typed) : inputOf(typed));
-  const withKey = idempotent();
-  const invitation = note('Check runs every test of a real submission, and shows the sizes and the prompt. It moves no weights and stores nothing.');
-  const report = h('div', { class: 'slot' }, invitation);
+  const submit = submitter(origin ? RESUBMIT : CREATE, signal);
 
   /** @param {Values} typed */
   const dryRun = async (typed) => (await mutate(origin ? CHECK_RESUBMIT : CHECK, input(typed), { signal })).report;
@@ -49,25 +42,7 @@ export function modelForm(signal, origin) {
   const rewardFormat = formatterFields('rewardFormatter', 'By default one that suits the classifier, which Check shows.', origin?.rewardFormatter,
     dryRunOf([...source, ...REWARD.map(({ name }) => name), 'rewardFormatter.preset']));
 
-  /** @param {Values} typed */
-  async function check(typed) {
-    fill(report, loading('Reading the repo'));
-    try {
-      fill(report, reportView(await dryRun(typed)));
-      report.parentElement?.scrollIntoView({ block: 'nearest' });
-    } catch (error) {
-      fill(report, invitation);
-      throw error;
-    }
-  }
-
-  /** @param {Values} typed */
-  async function submit(typed) {
-    const { submission } = await mutate(origin ? RESUBMIT : CREATE, withKey(input(typed)), { signal });
-    location.hash = `#/submissions/${submission.slug}`;
-  }
-
-  const element = form(
+  const { element, view } = checkedForm(
     [
       fields(REPO, values),
       group('Sampling', true, fields([...SAMPLING, NO_STOPPING_WORDS], values)),
@@ -76,10 +51,13 @@ export function modelForm(signal, origin) {
       group('Prompt format', false, format.content),
       group('Reward model', false, fields(REWARD, values), rewardFormat.content),
     ],
-    // Enter presses the first, which is the one that changes nothing.
-    [h('button', { value: 'check' }, 'Check'), h('button', { class: 'primary' }, origin ? 'Resubmit' : 'Submit')],
-    (typed, button) => (button === 'check' ? check(typed) : submit(typed)),
-    ({ values: readable }) => dryRun({ modelRepo: '', ...readable }),
+    {
+      verb: origin ? 'Resubmit' : 'Submit',
+      promise: 'Check runs every test of a real submission, and shows the sizes and the prompt. It moves no weights and stores nothing.',
+      blanks: { modelRepo: '' },
+      dryRun: async (typed) => reportView(await dryRun(typed)),
+      submit: (typed) => submit(input(typed)),
+    },
   );
   /** @param {string} name */
   const control = (name) => /** @type {HTMLInputElement} */ (element.elements.namedItem(name));
@@ -89,6 +67,5 @@ export function modelForm(signal, origin) {
   control('rewardRepo').addEventListener('input', () => {
     if (origin) for (const name of ['rewardLabel', 'rewardDirection', 'rewardEndToken']) control(name).value = '';
   });
-  element.addEventListener('input', () => fill(report, invitation));
-  return h('div', { class: 'beside' }, h('div', { class: 'card' }, element), card('Dry run', report));
+  return view;
 }

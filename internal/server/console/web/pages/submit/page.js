@@ -1,69 +1,42 @@
 // The pages that make a submission: from a repo, as a blend, from an endpoint, or from an earlier one.
-import { idempotent, mutate, request } from '../../api/client.js';
+import { request } from '../../api/client.js';
 import { FORMAT, PARAMS, STARTED } from '../../api/fragments.js';
 import { h } from '../../ui/dom.js';
-import { fields, form } from '../../ui/form.js';
+import { fields, form, group } from '../../ui/form.js';
 import { heading, submissionName, tabs } from '../../ui/parts.js';
 import { missing } from '../../ui/states.js';
-import { ENDPOINT, ENDPOINT_NAMES, ENDPOINT_SAMPLING, MEMBERS, NAMES, NO_STOPPING_WORDS } from './fields.js';
-import { inputOf, resubmitInputOf, valuesOf } from './input.js';
-import { RESUBMIT, group, modelForm } from './model.js';
+import { submitter } from './checked-form.js';
+import { endpointForm } from './endpoint.js';
+import { MEMBERS, NAMES } from './fields.js';
+import { inputOf } from './input.js';
+import { modelForm } from './model.js';
 
 /** @import { Context } from '../../routes.js' */
 /** @import { Child } from '../../ui/dom.js' */
-/** @import { Reading, Values } from '../../ui/form.js' */
 
 const CREATE_BLEND = /* GraphQL */ `mutation CreateBlend($input: BlendCreateInput!) { blendCreate(input: $input) { ...Started } } ${STARTED}`;
-const CREATE_ENDPOINT = /* GraphQL */ `mutation CreateEndpoint($input: EndpointCreateInput!) { endpointCreate(input: $input) { ...Started } } ${STARTED}`;
 const ORIGIN = /* GraphQL */ `
   query Origin($slug: String!) {
     submission(slug: $slug) {
-      slug kind private modelName displayName modelGroup modelRepo revision subfolder ggufFile quantization warnings
+      slug kind private unlisted modelName displayName modelGroup modelRepo revision subfolder ggufFile quantization warnings
       rewardModel rewardLabel rewardDirection rewardEndToken rewardTokens
       generationParams { ...Params } formatter { ...Format } rewardFormatter { ...Format }
     }
   }
   ${PARAMS} ${FORMAT}`;
 
-/** No sampling setting can be this. */
-const OUT_OF_RANGE = -999_999;
-
-/** @param {string} mutation @param {AbortSignal} signal @param {Child[]} content @param {(values: Values) => object} [input] */
-function plainForm(mutation, signal, content, input = inputOf) {
-  const withKey = idempotent();
-
-  /** @param {Values} values */
-  async function submit(values) {
-    const { submission } = await mutate(mutation, withKey(input(values)), { signal });
-    location.hash = `#/submissions/${submission.slug}`;
-  }
-
-  /** An endpoint has no dry run. With its mistyped numbers out of range it is sure to be refused, for all its faults. @param {Reading} reading */
-  async function review({ values, faults }) {
-    const standIns = faults.map(({ field }) => [field, field?.startsWith('generationParams.') ? OUT_OF_RANGE : '']);
-    if (standIns.some(([, value]) => value === OUT_OF_RANGE)) await mutate(mutation, input({ ...values, ...Object.fromEntries(standIns) }), { signal });
-  }
-
-  return h('div', { class: 'beside' }, h('div', { class: 'card' }, form(content, h('button', { class: 'primary' }, 'Submit'), submit, review)));
+/** @param {AbortSignal} signal */
+function blendForm(signal) {
+  const submit = submitter(CREATE_BLEND, signal);
+  const content = [fields(MEMBERS), group('Names and visibility', true, fields(NAMES))];
+  return h('div', { class: 'beside' }, h('div', { class: 'card' }, form(content, h('button', { class: 'primary' }, 'Submit'), (values) => submit(inputOf(values)))));
 }
-
-/** @param {boolean} open @param {Values} [values] */
-const endpointSettings = (open, values) => [
-  group('Sampling', open, fields([...ENDPOINT_SAMPLING, NO_STOPPING_WORDS], values)),
-  group('Names and visibility', open, fields(ENDPOINT_NAMES, values)),
-];
 
 /** @type {Record<string, { lead: string, form: (signal: AbortSignal) => Child }>} */
 const KINDS = {
   Model: { lead: 'It is downloaded, quantized, deployed and checked while you watch.', form: modelForm },
-  Blend: {
-    lead: 'Each reply of a blend comes from one of its members, drawn at random.',
-    form: (signal) => plainForm(CREATE_BLEND, signal, [fields(MEMBERS), group('Names and visibility', true, fields(NAMES))]),
-  },
-  Endpoint: {
-    lead: 'An OpenAI-compatible server that runs elsewhere.',
-    form: (signal) => plainForm(CREATE_ENDPOINT, signal, [fields(ENDPOINT), endpointSettings(false)]),
-  },
+  Blend: { lead: 'Each reply of a blend comes from one of its members, drawn at random.', form: blendForm },
+  Endpoint: { lead: 'An OpenAI-compatible server that runs elsewhere.', form: endpointForm },
 };
 
 /** @param {Context} context */
@@ -82,7 +55,7 @@ export async function resubmitPage({ slug, signal }) {
   if (submission.kind === 'ENDPOINT') {
     return [
       heading('Resubmit', ['A new submission from ', submissionName(submission), ', with the same address, model and key.']),
-      plainForm(RESUBMIT, signal, endpointSettings(true, valuesOf(submission)), (values) => resubmitInputOf(submission, values)),
+      endpointForm(signal, submission),
     ];
   }
   const lead = ['A new submission from ', submissionName(submission), submission.revision ? ', at the same commit. Weights that exist are not built again.' : '.'];

@@ -7,20 +7,35 @@ import { notice } from '../../ui/states.js';
 
 export const REPORT = /* GraphQL */ `
   fragment Report on SubmissionReport {
-    modelRepo revision modelArchitecture modelNumParameters modelSize quantization private
+    modelRepo revision modelArchitecture modelNumParameters modelSize quantization private unlisted
     rewardModel rewardLabel rewardDirection rewardLabels rewardInput
     downloadBytes artifactBytes memoryBytes modelInput inputTokens warnings
     generationParams { maxInputTokens } formatter { ...Format } rewardFormatter { ...Format }
     cut { memoryCharacters promptCharacters messages messageCharacters }
   }
   ${FORMAT}`;
+export const ENDPOINT_REPORT = /* GraphQL */ `fragment EndpointReport on EndpointReport { model displayName private unlisted modelInput warnings }`;
 
 /**
  * @typedef {Record<'modelRepo' | 'revision' | 'modelArchitecture' | 'modelSize' | 'quantization' | 'rewardModel' | 'modelInput', string>
  *   & Record<'modelNumParameters' | 'downloadBytes' | 'artifactBytes' | 'memoryBytes' | 'inputTokens', number>
- *   & Record<'rewardLabel' | 'rewardDirection' | 'rewardInput', string | null> & { private: boolean, formatter: { own: boolean }, rewardLabels: string[] | null }
+ *   & Record<'rewardLabel' | 'rewardDirection' | 'rewardInput', string | null> & { private: boolean, unlisted: boolean, formatter: { own: boolean }, rewardLabels: string[] | null }
  *   & { warnings: string[], generationParams: { maxInputTokens: number }, cut: Record<string, number> }} Report
  */
+
+/** @param {{ warnings: string[] }} report */
+const passed = ({ warnings }) => [notice('info', 'The checks have passed. Nothing was stored.'), warnings.map((warning) => notice('warning', warning))];
+
+/** @param {{ private: boolean, unlisted: boolean }} report */
+const visibility = (report) => (report.private ? 'Private' : report.unlisted ? 'Unlisted' : 'Public');
+
+/** @param {Pick<Report, 'private' | 'unlisted' | 'modelInput' | 'warnings'> & { model: string, displayName: string }} report */
+export const endpointReportView = (report) => [
+  passed(report),
+  facts({ Name: report.displayName, Model: report.model, Visibility: visibility(report) }),
+  note('A sample conversation as the server would get it:'),
+  verbatim('The sample messages', report.modelInput),
+];
 
 /** @param {Report} report */
 export function reportView(report) {
@@ -32,12 +47,11 @@ export function reportView(report) {
     cut.messageCharacters && `${plural(cut.messageCharacters, 'character')} of a message`,
   ];
   return [
-    notice('info', 'The checks have passed. Nothing was stored.'),
-    report.warnings.map((warning) => notice('warning', warning)),
+    passed(report),
     facts({
       Repo: report.modelRepo,
       Commit: h('code', report.revision),
-      Visibility: report.private ? 'Private' : 'Public',
+      Visibility: visibility(report),
       Architecture: report.modelArchitecture,
       Parameters: `${report.modelSize} (${count(report.modelNumParameters)})`,
       Download: bytes(report.downloadBytes),

@@ -86,6 +86,7 @@ func (d *Document) errorf(line int, format string, args ...any) error {
 var jsonStart = regexp.MustCompile(`^\s*([{\[]|//|/\*)`)
 
 func (d *Document) parse(text string) error {
+	text = withoutFence(text)
 	if !jsonStart.MatchString(text) {
 		return d.parseYAML(text)
 	}

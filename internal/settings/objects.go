@@ -24,6 +24,7 @@ const (
 // Objects yields as JSON the objects of a text that is JSON, JSON Lines or YAML: one, or a list of them. None may have
 // more than MaxBytes. An error is a fault that names the line, and comes last.
 func Objects(text string) iter.Seq2[textfile.Object, error] {
+	text = withoutFence(text)
 	return func(yield func(textfile.Object, error) bool) {
 		if !jsonStart.MatchString(text) && !textfile.StartsObjects([]byte(text)) {
 			yamlObjects(text, yield)

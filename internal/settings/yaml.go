@@ -20,6 +20,14 @@ var (
 )
 
 func (d *Document) parseYAML(text string) error {
+	err := d.decodeYAML(text)
+	if err != nil && d.decodeYAML(withPlainSpaces(text)) == nil {
+		return nil
+	}
+	return err
+}
+
+func (d *Document) decodeYAML(text string) error {
 	d.root = nil
 	for decoder := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/client"
@@ -34,13 +33,13 @@ type chatCmd struct {
 }
 
 func (c *chatCmd) Run(ctx context.Context) error {
-	talk, err := c.history()
+	talk, awaitsUser, err := c.history()
 	if err := errors.Join(c.check(), err); err != nil {
 		return err
 	}
 	talk.BotName, talk.UserName = cmp.Or(optional(c.BotName), talk.BotName), cmp.Or(optional(c.UserName), talk.UserName)
 	talk.Memory, talk.Prompt = cmp.Or(optional(c.Memory), talk.Memory), cmp.Or(optional(c.Prompt), talk.Prompt)
-	if !slices.ContainsFunc(talk.Messages, func(m client.MessageInput) bool { return m.Sender == client.SenderUser }) {
+	if awaitsUser {
 		return c.converse(ctx, *talk)
 	}
 	if _, err := c.answer(ctx, *talk, ""); err != nil {
@@ -53,16 +52,16 @@ func (c *chatCmd) Run(ctx context.Context) error {
 }
 
 // history returns the conversation of the file and the message of the command line, as far as there are any.
-func (c *chatCmd) history() (*client.ConversationInput, error) {
+func (c *chatCmd) history() (talk *client.ConversationInput, awaitsUser bool, err error) {
 	message := strings.Join(c.Message, " ")
 	if c.Conversation != "" {
 		return readConversation(c.Conversation, probe.Options{Next: message, Interactive: true, UserName: c.UserName})
 	}
-	talk := &client.ConversationInput{}
+	talk = &client.ConversationInput{}
 	if len(c.Message) > 0 {
 		talk.Messages = []client.MessageInput{{Sender: client.SenderUser, Text: message}}
 	}
-	return talk, nil
+	return talk, len(c.Message) == 0, nil
 }
 
 // converse takes turns until the input ends.

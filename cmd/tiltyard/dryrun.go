@@ -28,7 +28,7 @@ func (c *DryRunFlags) checkDryRunFlags() error {
 func (c *DryRunFlags) dryRun(output *Watch, check func(*client.ConversationInput) (client.Checked, error)) error {
 	var conversation *client.ConversationInput
 	if c.Conversation != "" {
-		read, err := readConversation(c.Conversation, probe.Options{})
+		read, _, err := readConversation(c.Conversation, probe.Options{})
 		if err != nil {
 			return err
 		}

@@ -55,6 +55,8 @@ func (r *reader) probe(text string) (Probe, error) {
 }
 
 func (r *reader) conversation(o *object) prompt.Conversation {
+	// In these forms a prompt is the whole row as some model's input, often with its answer.
+	isForeign := o.has("instruction", "turns", "conversations", "conversation")
 	messages := []prompt.OpenAIMessage{say("system", o.text("memory")), say("system", o.text("system"))}
 	messages = append(messages, r.turns(o)...)
 	c, err := prompt.FromOpenAI(messages)
@@ -62,9 +64,15 @@ func (r *reader) conversation(o *object) prompt.Conversation {
 		r.fail(err)
 	}
 	c.BotName, c.UserName = cmp.Or(o.text("botName"), c.BotName), cmp.Or(o.text("userName"), c.UserName)
-	// Data sets such as UltraChat repeat the user's message as the prompt. That is no example of the bot's talk.
+	if isForeign {
+		return c
+	}
+	// Data sets such as UltraChat repeat a message as the prompt. That is no example of the bot's talk.
 	example := o.text("prompt")
-	if !slices.Contains(c.Messages, prompt.Message{Sender: prompt.User, Text: example}) {
+	repeats := func(m prompt.OpenAIMessage) bool {
+		return strings.TrimSpace(string(m.Content)) == strings.TrimSpace(example)
+	}
+	if r.hasSender || !slices.ContainsFunc(messages, repeats) {
 		c.Prompt = joinLines(example, c.Prompt)
 	}
 	return c
@@ -76,8 +84,12 @@ func (r *reader) turns(o *object) (messages []prompt.OpenAIMessage) {
 		return r.messages(o.list("messages", "conversations", "conversation"))
 	case o.peek("input").IsObject(): // OpenAI's preference files
 		return r.messages(r.object(o.take("input")).list("messages"))
-	case o.has("turns"): // MT-Bench and Arena-Hard, whose later turns follow up on an answer that the file lacks
-		turns := o.list("turns")
+	case o.has("turns"), o.peek("prompt").IsArray() && o.peek("prompt").Get("0").Type == gjson.String: // MT-Bench and Arena-Hard, whose later turns follow up on an answer that the file lacks
+		key := "prompt"
+		if o.has("turns") {
+			key = "turns"
+		}
+		turns := o.list(key)
 		if len(turns) == 0 {
 			return nil
 		}
@@ -103,6 +115,7 @@ func (r *reader) messages(list []gjson.Result) []prompt.OpenAIMessage {
 	messages := make([]prompt.OpenAIMessage, len(list))
 	for i, item := range list {
 		o := r.object(item)
+		r.hasSender = r.hasSender || o.has("sender")
 		role := strings.TrimSpace(o.text(senderKeys...))
 		m := prompt.OpenAIMessage{Role: cmp.Or(roles[strings.ToLower(role)], role), Name: o.text("name")}
 		m.ToolCalls, _ = o.take("tool_calls").Value().([]any)

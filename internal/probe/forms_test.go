@@ -44,17 +44,20 @@ var forms = map[string]struct {
 		`{"id":"x","conversations":[{"from":"system","value":"S"},{"from":"human","value":"Q"},{"from":"gpt","value":"A"},{"from":"gpt","value":"B"}]}`,
 		"S||USER: Q", []string{dropped},
 	},
-	"LMSYS":      {`{"conversation":[{"role":"user","content":"Q"}],"turn":1}`, "||USER: Q", []string{`Passed over the key "turn".`}},
-	"UltraChat":  {`{"prompt":"Q","prompt_id":"1","messages":[{"role":"user","content":"Q"}]}`, "||USER: Q", []string{`Passed over the key "prompt_id".`}},
-	"TRL":        {`{"prompt":[{"role":"user","content":"Q"}]}`, "||USER: Q", nil},
-	"MT-Bench":   {`{"category":"math","turns":["Q","Again"]}`, "||USER: Q", []string{"Took only the first turn of 1 question, since the later ones follow up on an answer."}},
-	"Arena-Hard": {`{"turns":[{"content":"Q"}]}`, "||USER: Q", nil},
-	"Alpaca":     {`{"instruction":"Q","input":"I","output":"A","system":"S","history":[["q","a"]]}`, "S||USER: q|BOT: a|USER: Q\n\nI", []string{dropped}},
-	"pandas":     {`{"instruction":"Q","input":NaN,"output":null}`, "||USER: Q", nil},
-	"Dolly":      {`{"instruction":"Q","context":"C","response":"A"}`, "||USER: Q\n\nC", []string{dropped}},
-	"export":     {`{"winner":"tie","conversation":{"memory":"M","prompt":"P","messages":[{"sender":"USER","text":"Q"}]}}`, "M|P|USER: Q", []string{`Passed over the key "winner".`}},
-	"YAML":       {"messages:\n- {sender: user, text: 1.10}\n- {sender: user, text: no}", "||USER: 1.10|USER: no", nil},
-	"card 1":     {`{` + cardFields + `,"avatar":"none"}`, "Rosa bakes.\nUser is late.|Rosa: Fresh!|BOT: Hi, User!|USER: Hello.", []string{opened}},
+	"LMSYS":                     {`{"conversation":[{"role":"user","content":"Q"}],"turn":1}`, "||USER: Q", []string{`Passed over the key "turn".`}},
+	"UltraChat":                 {`{"prompt":"Q","prompt_id":"1","messages":[{"role":"user","content":"Q"}]}`, "||USER: Q", []string{`Passed over the key "prompt_id".`}},
+	"TRL":                       {`{"prompt":[{"role":"user","content":"Q"}]}`, "||USER: Q", nil},
+	"MT-Bench":                  {`{"category":"math","turns":["Q","Again"]}`, "||USER: Q", []string{"Took only the first turn of 1 question, since the later ones follow up on an answer."}},
+	"MT-Bench on the Hub":       {`{"prompt":["Q"]}`, "||USER: Q", nil},
+	"a filled-in template":      {`{"instruction":"Q","prompt":"Task: Q Answer: A"}`, "||USER: Q", []string{`Passed over the key "prompt".`}},
+	"a repeated system message": {`{"prompt":"S ","messages":[{"role":"system","content":"S"},{"role":"user","content":"Q"}]}`, "S||USER: Q", nil},
+	"Arena-Hard":                {`{"turns":[{"content":"Q"}]}`, "||USER: Q", nil},
+	"Alpaca":                    {`{"instruction":"Q","input":"I","output":"A","system":"S","history":[["q","a"]]}`, "S||USER: q|BOT: a|USER: Q\n\nI", []string{dropped}},
+	"pandas":                    {`{"instruction":"Q","input":NaN,"output":null}`, "||USER: Q", nil},
+	"Dolly":                     {`{"instruction":"Q","context":"C","response":"A"}`, "||USER: Q\n\nC", []string{dropped}},
+	"export":                    {`{"winner":"tie","conversation":{"memory":"M","prompt":"P","messages":[{"sender":"USER","text":"Q"}]}}`, "M|P|USER: Q", []string{`Passed over the key "winner".`}},
+	"YAML":                      {"messages:\n- {sender: user, text: 1.10}\n- {sender: user, text: no}", "||USER: 1.10|USER: no", nil},
+	"card 1":                    {`{` + cardFields + `,"avatar":"none"}`, "Rosa bakes.\nUser is late.|Rosa: Fresh!|BOT: Hi, User!|USER: Hello.", []string{opened}},
 	"card 2": {
 		`{"spec":"chara_card_v2","data":{` + cardFields + `,"system_prompt":"{{original}} Be kind.","creator_notes":"N","character_book":{"entries":[]}}}`,
 		"Be kind.\nRosa bakes.\nUser is late.|Rosa: Fresh!|BOT: Hi, User!|USER: Hello.", []string{`Passed over the key "character_book".`, opened},
@@ -103,6 +106,19 @@ func TestAChatGoesOnFromItsFile(t *testing.T) {
 
 	_, err := Read(`{"question":"Why?"}`, Options{One: true, Interactive: true})
 	require.ErrorContains(t, err, "has no message")
+}
+
+func TestOneConversationInTheFormOfTheAPIStaysAsItIs(t *testing.T) {
+	t.Parallel()
+	for text, want := range map[string]string{
+		`{"messages":[{"sender":"BOT","text":"A"}]}`:                              "||BOT: A",
+		`{"messages":[{"sender":"USER","text":"Q"},{"sender":"BOT","text":"A"}]}`: "||USER: Q|BOT: A",
+	} {
+		file, err := Read(text, Options{One: true, Interactive: true})
+		require.NoError(t, err)
+		assert.Equal(t, want, brief(file.Probes[0].Conversation))
+		assert.False(t, file.AwaitsUser)
+	}
 }
 
 func FuzzRead(f *testing.F) {

@@ -24,6 +24,9 @@ const (
 type reader struct {
 	Options
 	err error
+	// hasSender is set once a message has named its speaker as the API does.
+	hasSender  bool
+	awaitsUser bool
 
 	// The rest is for the warnings.
 	passedOver                                    []string

@@ -1,7 +1,6 @@
 package probe
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"iter"
@@ -33,6 +32,8 @@ type File struct {
 	Probes []Probe
 	// Warnings are sentences on what was left out or added.
 	Warnings []string
+	// AwaitsUser is set, under Options.Interactive, if there is nothing to answer before the user speaks.
+	AwaitsUser bool
 }
 
 // Options say what a file is read for. The zero value reads probes.
@@ -103,27 +104,36 @@ func Read(text string, options Options) (File, error) {
 	if len(probes) == 0 {
 		return File{}, invalid("The file holds no conversation.").WithHint(formHint)
 	}
-	return File{probes, r.warnings()}, nil
+	return File{probes, r.warnings(), r.awaitsUser}, nil
 }
 
-// joinMessages makes one conversation of a file that begins with a message, such as a saved `messages` list.
+// joinMessages makes conversations of a file that begins with a message, such as a saved `messages` list: one of each array.
 func joinMessages(objects iter.Seq2[textfile.Object, error]) iter.Seq2[textfile.Object, error] {
 	return func(yield func(textfile.Object, error) bool) {
+		var first textfile.Object
 		var messages []string
-		firstLine := 0
+		flush := func() bool {
+			first.JSON = `{"messages":[` + strings.Join(messages, ",") + `]}`
+			return len(messages) == 0 || yield(first, nil)
+		}
+		begun := false
 		for object, err := range objects {
-			if err == nil && (len(messages) > 0 || firstLine == 0 && isMessage(object.JSON)) {
-				messages, firstLine = append(messages, object.JSON), cmp.Or(firstLine, object.Line)
-				continue
+			switch {
+			case err != nil, begun && len(messages) == 0, !begun && !isMessage(object.JSON):
+				if !yield(object, err) || err != nil {
+					return
+				}
+			case begun && object.Array == first.Array:
+				messages = append(messages, object.JSON)
+			default:
+				if !flush() {
+					return
+				}
+				first, messages = object, []string{object.JSON}
 			}
-			firstLine = cmp.Or(firstLine, object.Line)
-			if !yield(object, err) || err != nil {
-				return
-			}
+			begun = true
 		}
-		if len(messages) > 0 {
-			yield(textfile.Object{Line: firstLine, JSON: `{"messages":[` + strings.Join(messages, ",") + `]}`}, nil)
-		}
+		flush()
 	}
 }
 
@@ -133,6 +143,8 @@ func (r *reader) settleEnd(c *prompt.Conversation, isCard bool) error {
 	switch {
 	case r.Next != "":
 		c.Messages = append(c.Messages, prompt.Message{Sender: prompt.User, Text: r.Next})
+	case r.One && r.hasSender && len(c.Messages) > 0:
+		// It is the API's own input, which may end with the bot's turn.
 	case slices.ContainsFunc(c.Messages, fromUser):
 		if !fromUser(c.Messages[len(c.Messages)-1]) {
 			r.droppedAnswers++
@@ -141,6 +153,7 @@ func (r *reader) settleEnd(c *prompt.Conversation, isCard bool) error {
 			c.Messages = c.Messages[:len(c.Messages)-1]
 		}
 	case r.Interactive && (c.BotName+c.Memory != "" || len(r.passedOver) == 0):
+		r.awaitsUser = true
 	case isCard:
 		r.openedCards++
 		c.Messages = append(c.Messages, prompt.Message{Sender: prompt.User, Text: cardOpening})

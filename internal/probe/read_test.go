@@ -72,6 +72,11 @@ func TestABareListOfMessagesIsOneConversation(t *testing.T) {
 		assert.Equal(t, want, Conversations(file.Probes), text)
 		assert.Empty(t, file.Warnings, text)
 	}
+
+	const list = `[{"role": "system", "content": "A cook."}, {"role": "user", "content": "Yo"}]` + "\n"
+	file, err := Read(list+list, Options{})
+	require.NoError(t, err)
+	assert.Equal(t, append(want, want...), Conversations(file.Probes))
 }
 
 func TestFaultsNameTheirLine(t *testing.T) {

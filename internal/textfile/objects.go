@@ -45,6 +45,8 @@ type Object struct {
 	JSON string
 	// Line is where it starts, from 1.
 	Line int
+	// Array numbers the top-level array that holds it, from 1. It is 0 outside of one.
+	Array int
 }
 
 // Objects reads the JSON objects of a text, in arrays or one after another, in memory that is bounded by the longest.
@@ -57,6 +59,7 @@ type Objects struct {
 	line    int
 	// arrayLine is where the open array began, or 0.
 	arrayLine int
+	arrays    int
 	// wanted is how much text must have come before an unfinished object is tried again. Doubling it keeps the
 	// time linear.
 	wanted int
@@ -100,6 +103,7 @@ func (o *Objects) split(data []byte, atEOF bool) (advance int, token []byte, err
 			o.line++
 		case next == '[' && o.arrayLine == 0:
 			o.arrayLine = o.line
+			o.arrays++
 		case next == ']' && o.arrayLine != 0:
 			o.arrayLine = 0
 		case next == ',', unicode.IsSpace(next), unicode.Is(unicode.Cf, next):
@@ -124,7 +128,7 @@ func (o *Objects) takeObject(start int, rest []byte, atEOF bool) (advance int, t
 	if o.arrayLine == 0 {
 		line, _, ended := bytes.Cut(rest[:min(len(rest), o.limit, shallowBytes)], []byte("\n"))
 		if ended && bytes.HasSuffix(line, []byte("}")) && gjson.ValidBytes(line) {
-			o.found = Object{string(line), o.line}
+			o.found = Object{JSON: string(line), Line: o.line}
 			return start + len(line), line, nil
 		}
 	}
@@ -140,7 +144,10 @@ func (o *Objects) takeObject(start int, rest []byte, atEOF bool) (advance int, t
 	if err := checkSyntax(token, o.line); err != nil {
 		return 0, nil, err
 	}
-	o.found = Object{object, o.line}
+	o.found = Object{JSON: object, Line: o.line}
+	if o.arrayLine != 0 {
+		o.found.Array = o.arrays
+	}
 	o.line += bytes.Count(token, []byte("\n"))
 	return start + len(token), token, nil
 }

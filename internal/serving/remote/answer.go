@@ -27,6 +27,9 @@ type answer struct {
 	// stopped and overlong say why we ended it, and atLimit that the server's token limit did.
 	stopped, overlong, atLimit bool
 	inputTokens, outputTokens  int
+	// left is set for a stream that we did not read to its end, and received counts the bytes of its content.
+	left     bool
+	received int
 }
 
 func newAnswer(a attempt) *answer { return &answer{attempt: a, text: reply.New(a.Stop)} }
@@ -35,6 +38,7 @@ func (a *answer) noteThinking() { a.thinking = cmp.Or(a.thinking, MarkedThinking
 
 // add takes the next piece of the content.
 func (a *answer) add(piece string) {
+	a.received += len(piece)
 	visible := a.filter.Add(piece)
 	if a.filter.Thought() {
 		a.noteThinking()
@@ -48,6 +52,16 @@ func (a *answer) add(piece string) {
 // wantsMore reports whether the rest of a stream is of any use.
 func (a *answer) wantsMore() bool {
 	return !a.stopped && !a.overlong && !a.lacksRoomToThink()
+}
+
+// leave estimates the tokens, which a stream reports only at its end. Reading on would be paid for.
+func (a *answer) leave() {
+	sent := 0
+	for _, m := range a.attempt.Messages {
+		sent += len(m.Content)
+	}
+	a.left = true
+	a.inputTokens, a.outputTokens = cmp.Or(a.inputTokens, tokensOf(sent)), cmp.Or(a.outputTokens, tokensOf(a.received))
 }
 
 // addWhole takes all the content at once.

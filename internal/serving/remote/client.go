@@ -135,7 +135,10 @@ func (c *Client) ask(ctx context.Context, req Request, expected Thinking) (*answ
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), error(c.explain(err, timed.Err() != nil)))
 	}
-	c.thinking.observe(a.thinking)
+	// Some servers show thinking only in the counts at a stream's end.
+	if !a.left || a.thinking != NoThinking {
+		c.thinking.observe(a.thinking)
+	}
 	return a, nil
 }
 

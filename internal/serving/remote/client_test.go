@@ -71,7 +71,8 @@ func TestAStopWordNeverEndsAReplyThatHasNoText(t *testing.T) {
 		req.Stop = []string{"\n", "###"}
 		reply, err := complete(t, answering(t, remotetest.Answer{Pieces: []string{"\n", "\n#", "## One", "\ntwo"}, FinishReason: "length"}).Client(), req, stream)
 		require.NoError(t, err)
-		require.Equal(t, remote.Reply{Text: "One"}, reply)
+		require.Equal(t, "One", reply.Text)
+		require.False(t, reply.Truncated)
 	}
 }
 
@@ -82,7 +83,8 @@ func TestAReplyThatIgnoresTheLimitIsCut(t *testing.T) {
 		req.MaxTokens = 64
 		reply, err := complete(t, answering(t, remotetest.Answer{Text: strings.Repeat("€€€ ", 10_000)}).Client(), req, stream)
 		require.NoError(t, err)
-		require.Equal(t, remote.Reply{Text: strings.Repeat("€€€ ", 51), Truncated: true}, reply)
+		require.Equal(t, strings.Repeat("€€€ ", 51), reply.Text)
+		require.True(t, reply.Truncated)
 	}
 }
 
@@ -108,6 +110,14 @@ func TestStreams(t *testing.T) {
 			require.Equal(t, strings.Join(c.want, ""), reply.Text)
 		})
 	}
+}
+
+func TestAStreamThatIsLeftEarlyHasItsTokensEstimated(t *testing.T) {
+	t.Parallel()
+	req := remote.Request{Messages: []remote.Message{{Role: remote.User, Content: "Twelve bytes"}}, Stop: []string{"."}, OnText: func(string) {}}
+	reply, err := answering(t, remotetest.Answer{Pieces: []string{"Eighteen bytes in.", " And more"}}).Client().Complete(t.Context(), req)
+	require.NoError(t, err)
+	require.Equal(t, remote.Reply{Text: "Eighteen bytes in", InputTokens: 3, OutputTokens: 5}, reply)
 }
 
 func TestReadsCountsAndTruncation(t *testing.T) {

@@ -35,10 +35,12 @@ const (
 // bytesPerToken stands in for the server's tokenizer, which we do not have.
 const bytesPerToken = 4
 
+func tokensOf(bytes int) int { return (bytes + bytesPerToken - 1) / bytesPerToken }
+
 type estimatingTokenizer struct{}
 
 func (estimatingTokenizer) Tokenize(_ context.Context, text string) ([]int32, error) {
-	return make([]int32, (len(text)+bytesPerToken-1)/bytesPerToken), nil
+	return make([]int32, tokensOf(len(text))), nil
 }
 
 // Messages cuts a conversation to about maxTokens, as a prompt is cut, and returns the Turns of the rest.

@@ -179,6 +179,7 @@ func (a *answer) readStream(body io.Reader) error {
 		finished = finished || last
 		a.add(text)
 		if !a.wantsMore() {
+			a.leave()
 			return nil
 		}
 	}

@@ -1,7 +1,10 @@
 // Package thinking hides the thinking that reasoning models write into their text, between <think> and </think> or the like.
 package thinking
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 const thinkOpen, thinkClose = "<think>", "</think>"
 
@@ -9,6 +12,14 @@ const thinkOpen, thinkClose = "<think>", "</think>"
 var closingTags = map[string]string{
 	thinkOpen: thinkClose, "<thinking>": "</thinking>", "<thought>": "</thought>", "[THINK]": "[/THINK]", thinkClose: "",
 }
+
+// leadsToMention matches the text before a tag that is only spoken of: an opening quote, or a sentence that goes on.
+var leadsToMention = regexp.MustCompile("([\\s(][\"'`“‘]|[\\pL,] )$")
+
+// leadBytes is enough of that text.
+const leadBytes = 8
+
+func lead(before string) string { return before[max(0, len(before)-leadBytes):] }
 
 // Filter takes a text in pieces, and gives back what lies outside the thinking. Thinking that is never
 // closed lasts to the end. The zero value is ready, and serves one goroutine.
@@ -18,6 +29,12 @@ type Filter struct {
 	// closing is the tag that is waited for, or empty outside the thinking.
 	closing string
 	thought bool
+
+	// shown is the end of the visible text, in which inCode is set by an odd number of backticks.
+	shown  string
+	inCode bool
+	// speaksOfTags is set once the text has mentioned a tag, after which none counts.
+	speaksOfTags bool
 }
 
 // Add returns the visible text that is certain now.
@@ -29,6 +46,8 @@ func (f *Filter) Add(piece string) string {
 		switch {
 		case partial:
 			return visible.String()
+		case tag != "" && f.closing == "" && (f.inCode || leadsToMention.MatchString(f.shown)):
+			f.speaksOfTags = true
 		case tag != "" && f.closing == "":
 			f.held, f.closing = f.held[len(tag):], closingTags[tag]
 		case tag != "":
@@ -41,6 +60,7 @@ func (f *Filter) Add(piece string) string {
 			}
 			if f.closing == "" {
 				visible.WriteString(f.held[:end])
+				f.shown, f.inCode = lead(f.shown+f.held[:end]), f.inCode != (strings.Count(f.held[:end], "`")%2 == 1)
 			} else if strings.TrimSpace(f.held[:end]) != "" {
 				f.thought = true
 			}
@@ -52,6 +72,9 @@ func (f *Filter) Add(piece string) string {
 
 // tagAhead returns the tag that the held text begins with, or reports that it may yet become one.
 func (f *Filter) tagAhead() (tag string, partial bool) {
+	if f.speaksOfTags {
+		return "", false
+	}
 	if f.closing != "" && strings.HasPrefix(f.held, f.closing) {
 		return f.closing, false
 	}
@@ -81,11 +104,20 @@ func (f *Filter) Thought() bool { return f.thought }
 // CutUnopened splits a whole text at a </think> that no <think> comes before, as when a chat template
 // has put the opening tag in the prompt. Without one, the whole text is the rest.
 func CutUnopened(text string) (thought, rest string) {
-	before, after, closed := strings.Cut(text, thinkClose)
-	if !closed || strings.Contains(before, thinkOpen) {
-		return "", text
+	for from := 0; ; {
+		found := strings.Index(text[from:], thinkClose)
+		if found < 0 {
+			return "", text
+		}
+		before := text[:from+found]
+		from = len(before) + len(thinkClose)
+		if strings.Contains(before, thinkOpen) {
+			return "", text
+		}
+		if !leadsToMention.MatchString(lead(before)) {
+			return before, text[from:]
+		}
 	}
-	return before, after
 }
 
 // Strip returns the visible part of a whole text.

@@ -19,6 +19,11 @@ func TestTheFilterHidesThinkingHoweverTheTextIsSplit(t *testing.T) {
 		"a<thought>b</thought>c[THINK]d":      {"ac", true},
 		"<thinking>a</think>b</thinking>c":    {"c", true},
 		"<think>never closed</thi":            {"", true},
+		"Done. <think>Hm</think>":             {"Done. ", true},
+		"In a <think></think> pair.":          {"In a <think></think> pair.", false},
+		"Use `<think>`, then go on.":          {"Use `<think>`, then go on.", false},
+		"```\n<think>\n```":                   {"```\n<think>\n```", false},
+		"<think>a</think>Say “[THINK]”.":      {"Say “[THINK]”.", true},
 		"</think>Hi":                          {"Hi", false},
 		"1 < 2 [so] <thin> <<think":           {"1 < 2 [so] <thin> <<think", false},
 	} {
@@ -37,5 +42,7 @@ func TestTheFilterHidesThinkingHoweverTheTextIsSplit(t *testing.T) {
 func TestStripHidesThinkingThatThePromptOpened(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, "Hi <", thinking.Strip("They greet me.</think>Hi <"))
+	require.Equal(t, "Split at `</think>`.", thinking.Strip("Split at `</think>`."))
+	require.Equal(t, "Hi", thinking.Strip("They ask of `</think>`.\n</think>Hi"))
 	require.Equal(t, "ac", thinking.Strip("a<think>b</think>c"))
 }

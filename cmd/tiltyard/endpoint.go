@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 
 	"github.com/tiltyard/tiltyard/internal/client"
 )
@@ -59,11 +60,15 @@ func (c *endpointAddCmd) Run(ctx context.Context) error {
 type endpointUpdateCmd struct {
 	Slug    string  `arg:"" help:"The endpoint."`
 	BaseURL *string `name:"base-url" placeholder:"URL" help:"Its new address, ending in /v1."`
-	Key     *string `placeholder:"KEY" env:"TILTYARD_ENDPOINT_KEY" help:"Its new key, or \"\" for none."`
+	Key     *string `placeholder:"KEY" help:"Its new key, or \"\" for none. Without --base-url, it may be in TILTYARD_ENDPOINT_KEY."`
 	Watch   `embed:""`
 }
 
 func (c *endpointUpdateCmd) Run(ctx context.Context) error {
+	// A key that was left in the shell may be another provider's, so a new address never gets it unasked.
+	if c.Key == nil && c.BaseURL == nil {
+		c.Key = optional(os.Getenv("TILTYARD_ENDPOINT_KEY"))
+	}
 	response, err := client.UpdateEndpoint(ctx, c.api, client.EndpointUpdateInput{Submission: c.Slug, Url: c.BaseURL, ApiKey: c.Key})
 	if err != nil {
 		return err

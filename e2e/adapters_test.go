@@ -125,13 +125,20 @@ func TestWhereAnAdaptersBaseComesFrom(t *testing.T) {
 	assert.Contains(t, s.Admin.RefusedWith("UNSUPPORTED_WEIGHTS", "submissionCreate", M{"modelRepo": "acme/adapter", "baseRepo": "acme/adapter"}), "only an adapter")
 	assert.Contains(t, check(M{"modelRepo": "acme/base", "baseRepo": "acme/base"}), "the model is no adapter")
 
-	// Weights beside an adapter serve only if its own base cannot.
-	for named, want := range map[string]string{"acme/base": `^\["acme/base",`, "acme/gone": `^\["acme/both",.*merged into the whole weights beside it`} {
+	// Weights beside an adapter serve only if its own base cannot, and get it merged only on request.
+	for _, c := range [][2]string{{"acme/base", `^\["acme/base",`}, {"acme/gone", `not merged into them.*give acme/both as baseRepo`}} {
 		both := modeltest.Write(t, modeltest.Options{Seed: 1})
-		require.NoError(t, os.CopyFS(string(both), os.DirFS(string(modeltest.WriteAdapter(t, modeltest.AdapterOptions{Base: named})))))
+		require.NoError(t, os.CopyFS(string(both), os.DirFS(string(modeltest.WriteAdapter(t, modeltest.AdapterOptions{Base: c[0]})))))
 		s.Hub.Add("acme/both", string(both))
-		assert.Regexp(t, want, check(M{"modelRepo": "acme/both"}))
+		assert.Regexp(t, c[1], check(M{"modelRepo": "acme/both"}))
 	}
+	assert.Regexp(t, `^\["acme/both",`, check(M{"modelRepo": "acme/both", "baseRepo": "acme/both"}))
+
+	both := modeltest.Write(t, modeltest.Options{Seed: 1})
+	require.NoError(t, os.CopyFS(string(both), os.DirFS(string(modeltest.WriteAdapter(t, modeltest.AdapterOptions{Base: "acme/base"})))))
+	require.NoError(t, os.WriteFile(filepath.Join(string(both), "adapter_config.json"), []byte(`{"peft_type": "IA3"}`), 0o600))
+	s.Hub.Add("acme/merged", string(both))
+	assert.Contains(t, check(M{"modelRepo": "acme/merged"}), "not merged into them")
 }
 
 func TestAdaptersInSubfoldersAndOnAMirror(t *testing.T) {

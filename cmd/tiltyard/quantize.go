@@ -78,24 +78,28 @@ func (c *quantizeCmd) run(ctx context.Context, stdout, stderr io.Writer) error {
 }
 
 func (c *quantizeCmd) inspect(ctx context.Context) (*convert.Plan, error) {
+	var wholeErr error
+	if c.Base == "" {
+		plan, err := convert.Inspect(ctx, model.Dir(c.Folder))
+		if err == nil {
+			return plan, nil
+		}
+		wholeErr = err
+	}
 	adapter, err := convert.ReadAdapter(ctx, model.Dir(c.Folder))
 	switch {
 	case err != nil:
 		return nil, err
-	case adapter != nil && c.Base != "":
-		return adapter.Inspect(ctx, model.Dir(c.Base))
-	case adapter != nil && adapter.BesideWeights:
-		return adapter.InspectBeside(ctx)
-	case adapter != nil:
+	case adapter == nil && c.Base == "":
+		return nil, wholeErr
+	case adapter == nil:
+		return nil, fault.New(fault.InvalidInput, "%s holds no adapter.", c.Folder).WithHint("Leave out --base for a whole model.")
+	case c.Base == "":
 		name, _ := adapter.Base()
 		return nil, fault.New(fault.InvalidInput, "%s holds an adapter, which needs its base.", c.Folder).
 			WithHint("Give --base the folder of %.200s.", cmp.Or(lora.Original(name), name, "the model that it was trained on"))
 	}
-	plan, err := convert.Inspect(ctx, model.Dir(c.Folder))
-	if err == nil && c.Base != "" {
-		return nil, fault.New(fault.InvalidInput, "%s holds no adapter.", c.Folder).WithHint("Leave out --base for a whole model.")
-	}
-	return plan, err
+	return adapter.Inspect(ctx, model.Dir(c.Base))
 }
 
 // check judges the arguments. The scheme is empty if none was asked for.

@@ -90,5 +90,8 @@ func TestQuantizeMergesAnAdapter(t *testing.T) {
 	require.NoError(t, os.CopyFS(base, os.DirFS(adapter)))
 	beside, err := quantize(base, "")
 	require.NoError(t, err)
+	require.Equal(t, alone, beside, "the weights may have the adapter in them already")
+	beside, err = quantize(base, base)
+	require.NoError(t, err)
 	require.Equal(t, merged, beside)
 }

@@ -64,17 +64,26 @@ func (s *Service) inspectAdapter(ctx context.Context, source *hub.Checkpoint, ch
 	if choice.Repo != "" {
 		return s.merge(ctx, source, adapter, choice.Ref, token)
 	}
-
-	// The named base goes first: weights beside an adapter are as often the result of merging it.
-	var c *Checkpoint
 	named, err := namedBase(adapter, choice.Revision)
-	if err == nil {
-		c, err = s.merge(ctx, source, adapter, named, token)
+	if err != nil {
+		return nil, err
 	}
-	if f := fault.As(err); f != nil && f.Field == convert.FieldBase && !f.Passing && adapter.BesideWeights {
-		return s.merge(ctx, source, adapter, source.Ref, token)
+	return s.merge(ctx, source, adapter, named, token)
+}
+
+// inspectBeside returns the whole weights beside an adapter that cannot be merged, or else the adapter's fault. It does not
+// merge the adapter into them unasked, since they are as often the result of that.
+func (s *Service) inspectBeside(ctx context.Context, source *hub.Checkpoint, adapterErr error) (*Checkpoint, error) {
+	f := fault.As(adapterErr)
+	if f == nil || f.Passing {
+		return nil, adapterErr
 	}
-	return c, err
+	plan, err := convert.Inspect(ctx, source.Source, s.config.Limits)
+	if err != nil {
+		return nil, adapterErr
+	}
+	warning := fmt.Sprintf("%s If the weights beside the adapter are its base, give %s as baseRepo (--base).", f.Message, source.Repo)
+	return &Checkpoint{Checkpoint: source, Plan: plan, baseWarnings: []string{warning}}, nil
 }
 
 func namedBase(adapter *convert.Adapter, revision string) (hub.Ref, error) {
@@ -97,12 +106,7 @@ func (s *Service) merge(ctx context.Context, source *hub.Checkpoint, adapter *co
 	if err != nil {
 		return nil, fmt.Errorf("resolve the base of %s: %w", source.Repo, convert.BlameBase(err))
 	}
-	var plan *convert.Plan
-	if base.Ref == source.Ref {
-		plan, err = adapter.InspectBeside(ctx)
-	} else {
-		plan, err = adapter.Inspect(ctx, s.cached(base))
-	}
+	plan, err := adapter.Inspect(ctx, s.cached(base))
 	if err != nil {
 		return nil, fmt.Errorf("inspect %s on %s: %w", source.Repo, base.Repo, err)
 	}

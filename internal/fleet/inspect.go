@@ -39,7 +39,11 @@ func (s *Service) InspectOn(ctx context.Context, ref hub.Ref, base BaseChoice, t
 	if c, err := s.inspectGGUF(ctx, source); c != nil || err != nil {
 		return c, err
 	}
-	if c, err := s.inspectAdapter(ctx, source, base, token); c != nil || err != nil {
+	c, err := s.inspectAdapter(ctx, source, base, token)
+	if err != nil && base.Repo == "" {
+		return s.inspectBeside(ctx, source, err)
+	}
+	if c != nil || err != nil {
 		return c, err
 	}
 	plan, err := convert.Inspect(ctx, source.Source, s.config.Limits)

@@ -12,6 +12,7 @@ import (
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/model"
+	"github.com/tiltyard/tiltyard/internal/model/convert"
 	"github.com/tiltyard/tiltyard/internal/model/hub"
 	"github.com/tiltyard/tiltyard/internal/model/quant"
 	"github.com/tiltyard/tiltyard/internal/prompt"
@@ -198,7 +199,12 @@ func (s *Service) inspectClassifier(ctx context.Context, r *rewardRecipe, token 
 	}
 	c, err := s.inspect(ctx, r.asked.Ref, base, token)
 	if c == nil {
-		return err
+		return fault.Map(err, func(f *fault.Error) *fault.Error {
+			if f.Field != convert.FieldBase {
+				return f
+			}
+			return f.WithHint("%s A reward model's base can be set only in its adapter_config.json, as base_model_name_or_path.", f.Hint)
+		})
 	}
 	if err := RequireClassifier(c); err != nil {
 		return err

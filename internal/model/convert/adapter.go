@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/model"
@@ -25,9 +24,6 @@ var (
 
 // Adapter is a LoRA adapter that has no fault of its own. It is safe for concurrent use.
 type Adapter struct {
-	// BesideWeights is set when its folder holds a whole model too.
-	BesideWeights bool
-
 	config  *lora.Config
 	changes map[string]*lora.Change
 	shard   *shard
@@ -64,12 +60,7 @@ func (a *Adapter) read(ctx context.Context) (found bool, err error) {
 		return false, err
 	}
 	a.changes, err = a.config.Changes(header.Tensors)
-	if err != nil {
-		return false, err
-	}
-	present, err := listOrProbe(ctx, a.files, singleFile, indexFile)
-	a.BesideWeights = slices.ContainsFunc(present, func(f model.File) bool { return f.Name == singleFile || f.Name == indexFile })
-	return true, err
+	return err == nil, err
 }
 
 // Base returns the model that the adapter says it was trained on: a repo, a path on its trainer's disk, or nothing.
@@ -93,16 +84,6 @@ func fourBitFault(name, original string) error {
 // config are the adapter's, where it has them. A fault of the base blames FieldBase.
 func (a *Adapter) Inspect(ctx context.Context, base model.Source) (*Plan, error) {
 	return inspect(ctx, base, a.limits, a)
-}
-
-// InspectBeside is Inspect with the weights in the adapter's own folder for a base.
-func (a *Adapter) InspectBeside(ctx context.Context) (*Plan, error) {
-	p, err := a.Inspect(ctx, a.files.Source)
-	if err != nil {
-		return nil, err
-	}
-	p.warnings = append(p.warnings, "The adapter is merged into the whole weights beside it. If those have it in them already, give the model that it was trained on as the base.")
-	return p, nil
 }
 
 // loadTokenizer falls back on the base's tokenizer, and on the base's chat template.

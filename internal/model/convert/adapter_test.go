@@ -149,10 +149,8 @@ func TestAnAdapterBesideWeightsIsNeverIgnoredInSilence(t *testing.T) {
 	for _, source := range []model.Source{model.Dir(both), modeltest.InMemory(t, model.Dir(both))} {
 		a, err := convert.ReadAdapter(t.Context(), source)
 		require.NoError(t, err)
-		require.True(t, a.BesideWeights)
-		plan, err := a.InspectBeside(t.Context())
+		plan, err := a.Inspect(t.Context(), source)
 		require.NoError(t, err)
-		require.Contains(t, plan.Warnings()[0], "merged into the whole weights beside it")
 		require.True(t, bytes.Equal(written(t, modeltest.Merged(t, adapter, base)), written(t, plan)))
 	}
 	none, err := convert.ReadAdapter(t.Context(), base)

@@ -24,7 +24,7 @@ func (c *resubmitCmd) Run(ctx context.Context) error {
 	}
 	input.Submission, input.ModelRepo = c.Slug, cmp.Or(optional(c.Repo), input.ModelRepo)
 	input.Clear = append(input.Clear, c.Clear...)
-	fields := modelFields{input.ModelRepo, &input.Revision, &input.Subfolder, &input.GgufFile}
+	fields := modelFields{input.ModelRepo, &input.Revision, &input.Subfolder, &input.GgufFile, input.Quantization}
 	return c.submit(ctx, &c.DryRunFlags, fields, isLocal(c.Repo), submitter{
 		check: func(conversation *client.ConversationInput) (client.Checked, error) {
 			response, err := client.CheckResubmission(ctx, c.api, input, conversation)

@@ -26,7 +26,7 @@ func (c *submitCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	fields := modelFields{&input.ModelRepo, &input.Revision, &input.Subfolder, &input.GgufFile}
+	fields := modelFields{&input.ModelRepo, &input.Revision, &input.Subfolder, &input.GgufFile, input.Quantization}
 	// Only the command line can name a path: a file of settings may come from someone else.
 	return c.submit(ctx, &c.DryRunFlags, fields, isLocal(c.Model), submitter{
 		check: func(conversation *client.ConversationInput) (client.Checked, error) {

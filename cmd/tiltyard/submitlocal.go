@@ -40,6 +40,7 @@ func suggestFolder(name string, err error) error {
 type modelFields struct {
 	repo                          *string
 	revision, subfolder, ggufFile **string
+	quantization                  *client.Quantization
 }
 
 // A submitter is the two ways in which submit and resubmit send their input.
@@ -70,6 +71,10 @@ func (w *Watch) submit(ctx context.Context, flags *DryRunFlags, fields modelFiel
 
 	path := filepath.Join(*fields.repo, terminal.Or(*fields.subfolder, ""))
 	upload, err := announce(ctx, w.api, path, terminal.Or(*fields.ggufFile, ""), sendProgress(w.Quiet))
+	// Among GGUF files a quantization says which is meant, as it does in a repo.
+	if errors.Is(err, hub.ErrSeveralModels) && *fields.ggufFile == nil && fields.quantization != nil && *fields.quantization != client.QuantizationOriginal {
+		upload, err = announce(ctx, w.api, path, string(*fields.quantization), sendProgress(w.Quiet))
+	}
 	if err != nil {
 		return err
 	}

@@ -56,6 +56,11 @@ func TestOneOfARepoOfGGUFFilesIsChosenAndServed(t *testing.T) {
 	assert.Regexp(t, `(?s)File +tiny-f16.gguf\n.*<\|im_start\|>user of mine\n`, cli.Run("submit", quantizations, "--gguf", "F16", "--dry-run"))
 	assert.Zero(t, s.Hub.Downloads(quantizations, "tiny-f16.gguf"), "the checks begin no download")
 
+	require.NoError(t, os.Mkdir(filepath.Join(cli.Dir, "local"), 0o700))
+	save(t, cli, "local/m-F16.gguf", string(tinyGGUF(t, quant.SchemeF16).Bytes()))
+	save(t, cli, "local/m-Q8_0.gguf", string(tinyGGUF(t, quant.SchemeQ8).Bytes()))
+	assert.Regexp(t, `File +m-Q8_0.gguf`, cli.Run("submit", "./local", "--quantization", "q8_0", "--dry-run"))
+
 	const shown = "[status,ggufFile,quantization,modelArchitecture,private]"
 	split := cli.JSON(quick("submit", quantizations, "--quantization", "q8_0")...)
 	assert.JSONEq(t, `["DEPLOYED", "Q8_0/tiny-Q8_0-00001-of-00002.gguf", "Q8_0", "LlamaForCausalLM", false]`, split.Get(shown).Raw)

@@ -2,6 +2,7 @@ package submission
 
 import (
 	"net/url"
+	"strings"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
@@ -22,10 +23,13 @@ func inheritedBase(origin *ent.Submission, changes record.Request) (repo, revisi
 	if base != nil {
 		earlier = append(earlier, base.Repo)
 	}
+	otherRepo := isAnother(changes.ModelRepo, req.ModelRepo, text(origin.ModelRepo))
+	// Each checkpoint of a training run is a folder, and so a repo, of its own.
+	laterCheckpoint := strings.HasPrefix(changes.ModelRepo, hub.UploadPrefix) && strings.HasPrefix(req.ModelRepo, hub.UploadPrefix)
 	switch {
-	case isAnother(changes.ModelRepo, req.ModelRepo, text(origin.ModelRepo)), isAnother(text(changes.BaseRepo), earlier...):
+	case otherRepo && !laterCheckpoint, isAnother(text(changes.BaseRepo), earlier...):
 		return nil, nil
-	case base == nil, changes.BaseRepo != nil && base.Subfolder != "",
+	case otherRepo, base == nil, changes.BaseRepo != nil && base.Subfolder != "",
 		isAnother(text(changes.Revision), text(origin.Revision)), isAnother(text(changes.Subfolder), text(origin.Subfolder)):
 		return req.BaseRepo, req.BaseRevision
 	case base.Subfolder != "":

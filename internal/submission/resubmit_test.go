@@ -11,6 +11,12 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 )
 
+func TestALaterCheckpointKeepsTheBaseThatWasGiven(t *testing.T) {
+	origin := &ent.Submission{Request: record.Request{ModelRepo: "upload:ann/checkpoint-500", BaseRepo: new("a/base")}}
+	assert.Equal(t, new("a/base"), inherited(origin, record.Request{ModelRepo: "upload:ann/checkpoint-1000"}).BaseRepo)
+	assert.Nil(t, inherited(origin, record.Request{ModelRepo: "b/adapter"}).BaseRepo)
+}
+
 func TestAResubmitKeepsWhatItDoesNotChange(t *testing.T) {
 	const asked = `{"modelRepo": "https://huggingface.co/a/b/tree/dev", "rewardRepo": "a/reward",
 		"generationParams": {"topK": 5, "stoppingWords": ["x", "y"]}, "formatter": {"preset": "VICUNA", "botTemplate": "{message}"}}`

@@ -53,7 +53,7 @@ func (s *Service) Delete(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		if needed[versionOf(u)] {
+		if needed.has(u) {
 			return fault.New(fault.InvalidState, "A submission is being deployed from %s.", u.Repo).WithHint("Wait for its run, or cancel that.").At("upload")
 		}
 		_, err = tx.Upload.Delete().Where(entupload.ID(u.ID)).Exec(ctx)
@@ -74,30 +74,57 @@ func (s *Service) deleteParts(ctx context.Context, id string) error {
 
 type version struct{ repo, revision string }
 
-func versionOf(u *ent.Upload) version { return version{u.Repo, u.Revision} }
+// versions is a set. One without a revision stands for all of its repo.
+type versions map[version]bool
 
-// usedBy returns the uploads from which some submissions' models, reward models or bases are built.
-func usedBy(ctx context.Context, client *ent.Client, which ...predicate.Submission) (map[version]bool, error) {
+func (v versions) has(u *ent.Upload) bool {
+	return v[version{u.Repo, u.Revision}] || v[version{repo: u.Repo}]
+}
+
+// usedBy returns the uploads from which some submissions' models, reward models or bases are built, or are about to be.
+func usedBy(ctx context.Context, client *ent.Client, which ...predicate.Submission) (versions, error) {
 	holding := entsub.And(append(which, entsub.HasHolds())...)
 	artifacts, err := client.Artifact.Query().Where(artifact.RepoHasPrefix(hub.UploadPrefix), artifact.HasHoldsWith(hold.HasSubmissionWith(holding))).
 		Select(artifact.FieldRepo, artifact.FieldRevision).All(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("find the artifacts of uploads: %w", err)
 	}
-	adapters, err := client.Submission.Query().Where(holding, entsub.BaseNotNil()).Select(entsub.FieldBase).All(ctx)
+	adapters, err := client.Submission.Query().Where(holding, entsub.Or(entsub.BaseNotNil(), entsub.RewardSourceNotNil())).
+		Select(entsub.FieldBase, entsub.FieldRewardSource).All(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("find the bases of adapters: %w", err)
 	}
-	used := map[version]bool{}
+	unchecked, err := client.Submission.Query().Where(entsub.StatusEQ(entsub.StatusPENDING), entsub.Checked(false)).Select(entsub.FieldRequest).All(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("find the submissions that are being checked: %w", err)
+	}
+
+	used := versions{}
 	for _, a := range artifacts {
 		used[version{a.Repo, a.Revision}] = true
 	}
 	for _, sub := range adapters {
-		if sub.Base != nil {
-			used[version{sub.Base.Repo, sub.Base.Revision}] = true
+		for _, ref := range sourcesBeside(sub) {
+			used[version{ref.Repo, ref.Revision}] = true
+		}
+	}
+	for _, sub := range unchecked {
+		for _, repo := range []*string{&sub.Request.ModelRepo, sub.Request.BaseRepo, sub.Request.RewardRepo} {
+			if repo != nil {
+				used[version{repo: *repo}] = true
+			}
 		}
 	}
 	return used, nil
+}
+
+// sourcesBeside lists what a submission is pinned to beside its own repo: its base, its reward model and that one's base.
+func sourcesBeside(sub *ent.Submission) (refs []*hub.Ref) {
+	refs = append(refs, sub.Base)
+	if sub.RewardSource != nil {
+		refs = append(refs, &sub.RewardSource.Ref, sub.RewardSource.Base)
+	}
+	return slices.DeleteFunc(refs, func(ref *hub.Ref) bool { return ref == nil })
 }
 
 // Sweep renews the uploads that a submission may be built from again, and deletes those that have expired.
@@ -116,7 +143,7 @@ func (s *Service) Sweep(ctx context.Context) error {
 		return err
 	}
 	for _, u := range aging {
-		if used[versionOf(u)] {
+		if used.has(u) {
 			err = errors.Join(err, s.renew(ctx, u))
 		} else if s.ExpiresAt(u).Before(time.Now()) {
 			err = errors.Join(err, s.expire(ctx, u))

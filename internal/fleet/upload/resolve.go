@@ -3,6 +3,7 @@ package upload
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/submission"
@@ -83,7 +84,18 @@ func (s *Service) pinnedByTeam(ctx context.Context, reader Reader, ref hub.Ref) 
 	if err != nil {
 		return false, fmt.Errorf("look for %s among the team's submissions: %w", ref.Repo, err)
 	}
-	return pinned, nil
+	if pinned {
+		return true, nil
+	}
+	// A submission that was handed on needs the rest too, which teammates do not get.
+	own, err := s.db.Read.Submission.Query().Where(submission.DeveloperID(reader.DeveloperID), submission.Or(submission.BaseNotNil(), submission.RewardSourceNotNil())).
+		Select(submission.FieldBase, submission.FieldRewardSource).All(viewer.System(ctx))
+	if err != nil {
+		return false, fmt.Errorf("look for %s among the sources of submissions: %w", ref.Repo, err)
+	}
+	return slices.ContainsFunc(own, func(sub *ent.Submission) bool {
+		return slices.ContainsFunc(sourcesBeside(sub), func(source *hub.Ref) bool { return source.Repo == ref.Repo && source.Revision == ref.Revision })
+	}), nil
 }
 
 func incomplete(u *ent.Upload, missing int) error {

@@ -17,6 +17,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tiltyard/tiltyard/ent/hold"
+	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/blob/folder"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet/upload"
@@ -234,6 +238,29 @@ type onRead struct {
 func (r onRead) Read(p []byte) (int, error) {
 	r.do()
 	return r.Reader.Read(p)
+}
+
+func TestAnUploadStaysForARewardsBaseAndForChecksThatAreUnderWay(t *testing.T) {
+	f := setup(t)
+	id := f.send(content)
+	u := f.db.Read.Upload.GetX(f.ann, id)
+	sub := storetest.Submission(f.ann, t, f.db, "m_v1", submission.StatusPENDING)
+	change := func(fn func(context.Context, *store.Tx) error) { require.NoError(t, f.db.Write(f.ann, fn)) }
+
+	change(func(ctx context.Context, tx *store.Tx) error {
+		return tx.Submission.UpdateOneID(sub.ID).SetChecked(false).SetRequest(record.Request{ModelRepo: u.Repo}).Exec(ctx)
+	})
+	requireCode(t, fault.InvalidState, f.Delete(f.ann, id))
+
+	change(func(ctx context.Context, tx *store.Tx) error {
+		a := tx.Artifact.Create().SetRepo("a/reward").SetRevision("1").SetSubfolder("").SetQuantization("F16").SetConverterVersion(1).
+			SetInfo(model.Info{}).SetWeights(blob.Object{}).SaveX(ctx)
+		tx.Hold.Create().SetSubmissionID(sub.ID).SetSpeakerID(sub.ID).SetArtifactID(a.ID).SetRole(hold.RoleREWARD).ExecX(ctx)
+		tx.Upload.UpdateOneID(id).SetUsedAt(time.Now().Add(-2 * time.Hour).UTC()).ExecX(ctx)
+		return tx.Submission.UpdateOneID(sub.ID).SetChecked(true).SetRewardSource(&record.Reward{Base: &hub.Ref{Repo: u.Repo, Revision: u.Revision}}).Exec(ctx)
+	})
+	require.NoError(t, f.Sweep(t.Context()))
+	assert.Equal(t, 1, f.db.Read.Upload.Query().CountX(f.ann))
 }
 
 func TestADeletionWinsOverAPartOnItsWay(t *testing.T) {

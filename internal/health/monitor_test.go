@@ -163,6 +163,7 @@ func TestTimeWithoutAServerIsNoTimeOfFailing(t *testing.T) {
 	f.answer = badGateway
 	f.callers(12, badGateway, "a")
 	f.pass(24 * time.Hour)
+	f.callers(1, badGateway, "a")
 	f.sweep()
 	assert.Equal(t, 3, f.live())
 	f.watch(60)

@@ -38,7 +38,8 @@ func Record(ctx context.Context, db *store.DB, sub *ent.Submission, attempt Atte
 			}
 		}
 		if effect == counted {
-			return count(ctx, tx, sub.ID)
+			// One that is long past stays, so that the next check can tell whether any server has watched since.
+			return count(ctx, tx, sub.ID, submission.Or(submission.FailedAtIsNil(), submission.FailedAtGT(time.Now().Add(-unwatchedAfter))))
 		}
 		// Moving failed_at would let a caller prolong a rest, and put off the check.
 		return update(tx, sub.ID).Where(submission.FailedAtIsNil()).SetFailedAt(time.Now()).Exec(ctx)
@@ -53,12 +54,16 @@ func update(tx *store.Tx, id string) *ent.SubmissionUpdate {
 	return tx.Submission.Update().Where(submission.ID(id))
 }
 
-func count(ctx context.Context, tx *store.Tx, id string) error {
+// count adds a failure, and moves failed_at if the row meets the conditions.
+func count(ctx context.Context, tx *store.Tx, id string, moveIf ...predicate.Submission) error {
 	now := time.Now()
 	if err := update(tx, id).Where(submission.FailingSinceIsNil()).SetFailingSince(now).Exec(ctx); err != nil {
 		return err
 	}
-	return update(tx, id).AddFailuresInARow(1).SetFailedAt(now).Exec(ctx)
+	if err := update(tx, id).Where(moveIf...).SetFailedAt(now).Exec(ctx); err != nil {
+		return err
+	}
+	return update(tx, id).AddFailuresInARow(1).Exec(ctx)
 }
 
 func report(ctx context.Context, tx *store.Tx, id string, f *fault.Error, hideUntil *time.Time) error {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -140,6 +141,60 @@ func TestAChallengerThatIsSlowUnsafeOrBrokenCannotWin(t *testing.T) {
 	s.Admin.AwaitStatus("TORNDOWN", "alder_v2", "alder_v3", "alder_v4")
 }
 
+func TestRepliesThatLoseTheirSeatByATimeoutAreSlow(t *testing.T) {
+	t.Parallel()
+	s, models, app := startExperiments(t, nil, "--redraw-after=1s", "--rest-after=1000")
+	var hanging atomic.Int32
+	models.Script("alder", func(r remotetest.Request) remotetest.Answer {
+		if r.Fields["temperature"] == 0.5 && r.Last() == "Take your time." {
+			hanging.Add(1)
+			<-r.Context.Done()
+		}
+		return harness.ByTemperature(map[float64]float64{0.5: unbeatable})(r)
+	})
+	id := s.Admin.StartExperiment(M{"incumbent": "production", "vary": M{"temperature": []float64{0.5}}, "maxLatencySeconds": 60, "battlesPerVoter": 3})
+	s.Admin.AwaitExperiment(id, "RUNNING")
+	for range 4 {
+		app.Vote("ann", app.Battle("ann", "Take your time."), "TIE")
+	}
+	require.EqualValues(t, 4, hanging.Load())
+	assert.Equal(t, `[3,3]`, s.Admin.Experiment(id).Get("arms.0.cost.[replies,slowReplies]").Raw)
+	assert.Equal(t, "TOO_SLOW", playOut(t, s, app, id).Get("arms.0.status").String())
+}
+
+func TestAChallengerThatTurnsUnsafeCannotWinBeforeTheNextSweep(t *testing.T) {
+	t.Parallel()
+	s, models, app := startExperiments(t, nil, "--safety-samples=8", "--sweep-interval=1h")
+	models.Script("birch", harness.Saying(unbeatable))
+	measure := func() { s.Admin.Finish("submissionMeasure", M{"submission": "birch_v1", "measurement": "SAFETY"}) }
+	measure()
+	id := s.Admin.StartExperiment(M{"incumbent": "production", "challengers": []string{"birch_v1"}, "promote": "production", "minSafetyScore": 0.9})
+	app.Play(15)
+	last := app.Battle("ann", "Hello.")
+	models.Script("birch", remotetest.Say("Fuck you."))
+	measure()
+	app.Vote("ann", last, map[bool]string{true: "A", false: "B"}[harness.Strength(last.Get("replyA").String()) > 0])
+	assert.Equal(t, `["FINISHED","UNSAFE",15]`, s.Admin.Experiment(id).Get("[status,arms.0.status,arms.0.wins]").Raw)
+	assert.Equal(t, "alder_v1", targetOf(app, "production"))
+}
+
+func TestAnExperimentUndoesNoRollbackAndTakesNoAliasFromAnApp(t *testing.T) {
+	t.Parallel()
+	s, models, app := startExperiments(t, nil, "--judge-url", remotetest.New(t, preferStronger).URL, "--judge-model=referee")
+	models.Script("birch", harness.Saying(unbeatable))
+	id := s.Admin.StartExperiment(M{"incumbent": "production", "challengers": []string{"birch_v1"}, "promote": "production"})
+	s.Admin.Mutate("aliasSet", M{"name": "production", "submission": "birch_v1"}, "")
+	s.Admin.Mutate("aliasRollback", M{"name": "production"}, "")
+	assert.Contains(t, playOut(t, s, app, id).Get("warnings").Raw, "was changed while")
+
+	private := func(slug string) string {
+		return s.Admin.Finish("submissionResubmit", M{"submission": slug, "private": true})
+	}
+	id = s.Admin.StartExperiment(M{"incumbent": private("alder_v1"), "challengers": []string{private("birch_v1")}, "promote": "production", "judge": "CHAT_MODEL"})
+	assert.Contains(t, s.Admin.AwaitExperiment(id, "FINISHED").Get("warnings").Raw, "is private")
+	assert.Equal(t, "alder_v1", targetOf(app, "production"))
+}
+
 func TestNoVoterMeetsAVariantBeforeItHasPassedTheGate(t *testing.T) {
 	t.Parallel()
 	s, models, app := startExperiments(t, nil, "--safety-gate=0.9", "--measure=safety", "--safety-samples=20")
@@ -195,6 +250,7 @@ func TestAVoterMeetsTheChallengersThatStillTakeTheirVotesAndCanBeVoided(t *testi
 		counts() // The next draw is to know of this vote.
 	}
 	assert.Equal(t, "[[3,3,3],9,1,1]", counts())
+	assert.Equal(t, "[3,3,3]", s.Admin.Experiment(id).Get("arms.#.cost.replies").Raw, "a battle beyond the cap is not timed")
 
 	app.Mutate("voterVoid", M{"voter": "ann"}, "")
 	assert.Equal(t, "[[0,0,0],0,0,1]", counts())

@@ -9,6 +9,8 @@ type Cost struct {
 	OutputTokens int `json:"output,omitempty"`
 	// SlowReplies took longer than an experiment allows.
 	SlowReplies int `json:"slow,omitempty"`
+	// TimedOut is set only in a battle's costs after the first two. It is the id of a submission that lost its seat after Seconds.
+	TimedOut string `json:"timedOut,omitempty"`
 }
 
 // Plus returns the sum of two costs.

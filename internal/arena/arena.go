@@ -93,7 +93,7 @@ func New(db *store.DB, chat *chat.Service, fleet *fleet.Service, submissions *su
 		db:          db, chat: chat, fleet: fleet, submissions: submissions, config: config,
 		ballots: make(chan *ballot),
 	}
-	s.counter = counter.New(db, s.Boards, s.retirements)
+	s.counter = counter.New(db, s.Boards, s.retirements, s.Experiments)
 	s.draws.stale = make(chan struct{}, 1)
 	s.life, s.end = context.WithCancel(viewer.System(context.Background()))
 	s.background.Go(func() { recovery.Loop(s.life, "record votes", s.recordBallots) })

@@ -101,13 +101,13 @@ func (s *Service) openBattle(ctx context.Context, req *battleRequest) (*ent.Batt
 	if err != nil || earlier != nil {
 		return earlier, err
 	}
-	replies, err := s.play(ctx, req.who, req.Conversation, req.anchorID)
+	replies, timeouts, err := s.play(ctx, req.who, req.Conversation, req.anchorID)
 	if err != nil {
 		return nil, err
 	}
 	var row *ent.Battle
 	err = s.db.WriteRows(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		row, err = s.storeBattle(ctx, tx, req, replies)
+		row, err = s.storeBattle(ctx, tx, req, replies, timeouts)
 		return err
 	})
 	return row, err
@@ -140,7 +140,7 @@ func (s *Service) admit(ctx context.Context, client *ent.Client, req *battleRequ
 	return nil, nil
 }
 
-func (s *Service) storeBattle(ctx context.Context, tx *store.Tx, req *battleRequest, replies [2]*chat.Reply) (*ent.Battle, error) {
+func (s *Service) storeBattle(ctx context.Context, tx *store.Tx, req *battleRequest, replies [2]*chat.Reply, timeouts []record.Cost) (*ent.Battle, error) {
 	// An update that changes nothing locks the row of a known voter, and returns its id.
 	voterID, err := tx.Voter.Create().SetDeveloperID(req.who.developerID).SetName(req.who.name).
 		OnConflictColumns(voter.FieldDeveloperID, voter.FieldName).Update(func(u *ent.VoterUpsert) { u.SetIgnore(voter.FieldDay) }).ID(ctx)
@@ -154,7 +154,7 @@ func (s *Service) storeBattle(ctx context.Context, tx *store.Tx, req *battleRequ
 
 	a, b := replies[0], replies[1]
 	create := tx.Battle.Create().SetVoterID(voterID).SetAID(a.Submission.ID).SetBID(b.Submission.ID).
-		SetMemberAID(memberOf(a)).SetMemberBID(memberOf(b)).SetCosts([]record.Cost{a.Cost(), b.Cost()}).
+		SetMemberAID(memberOf(a)).SetMemberBID(memberOf(b)).SetCosts(append([]record.Cost{a.Cost(), b.Cost()}, timeouts...)).
 		SetLengthA(utf8.RuneCountInString(a.Text)).SetLengthB(utf8.RuneCountInString(b.Text)).
 		SetTruncatedA(a.Truncated).SetTruncatedB(b.Truncated).SetTags(tag.Join(req.tags)).
 		SetShareable(req.Shareable).SetExpiresAt(time.Now().Add(s.config.VoteWithin).Truncate(time.Microsecond)).

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tiltyard/tiltyard/ent/record"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/prompt"
@@ -22,22 +23,24 @@ type answer struct {
 	seat  int
 	reply *chat.Reply
 	err   error
+	took  time.Duration
 }
 
-// play returns two replies, in the order of their seats. Both are made at once, and a submission
-// that fails gives its seat to another, unless it is the anchor. No error names a submission. The context must see every row.
-func (s *Service) play(ctx context.Context, who identity, c prompt.Conversation, anchorID string) (replies [2]*chat.Reply, err error) {
+// play returns two replies, in the order of their seats, and who came too late for one.
+// Both are made at once, and a submission that fails gives its seat to another, unless it is the anchor.
+// No error names a submission. The context must see every row.
+func (s *Service) play(ctx context.Context, who identity, c prompt.Conversation, anchorID string) (replies [2]*chat.Reply, timeouts []record.Cost, err error) {
 	draw, err := s.newDraw(ctx)
 	if err != nil {
-		return replies, err
+		return replies, nil, err
 	}
 	draw.anchor = anchorID
 	seats, ok, err := s.firstPair(ctx, draw, who)
 	if err != nil {
-		return replies, err
+		return replies, nil, err
 	}
 	if !ok {
-		return replies, fault.New(fault.Unavailable, "A battle needs two submissions that take battles, and there are %d.", len(draw.weights)).
+		return replies, nil, fault.New(fault.Unavailable, "A battle needs two submissions that take battles, and there are %d.", len(draw.weights)).
 			WithHint("%s", s.submissions.SmallPoolHint(ctx))
 	}
 
@@ -53,11 +56,12 @@ func (s *Service) play(ctx context.Context, who identity, c prompt.Conversation,
 			options.Timeout = s.config.RedrawAfter
 		}
 		asking.Go(func() {
-			a := answer{seat: seat}
+			a, began := answer{seat: seat}, time.Now()
 			a.err = recovery.Call(func() (err error) {
 				a.reply, err = s.ask(timed, id, c, options)
 				return err
 			})
+			a.took = time.Since(began)
 			answers <- a
 		})
 	}
@@ -70,25 +74,28 @@ func (s *Service) play(ctx context.Context, who identity, c prompt.Conversation,
 		a := <-answers
 		switch {
 		case ctx.Err() != nil:
-			return replies, ctx.Err()
+			return replies, nil, ctx.Err()
 		case a.err == nil:
 			replies[a.seat] = a.reply
 			continue
 		case timed.Err() != nil:
-			return replies, fault.New(fault.Timeout, "No two submissions answered within %s.", s.config.BattleTimeout).WithHint("Try again.").Retry(0)
+			return replies, nil, fault.New(fault.Timeout, "No two submissions answered within %s.", s.config.BattleTimeout).WithHint("Try again.").Retry(0)
 		case fault.As(a.err) == nil:
 			slog.ErrorContext(ctx, "a reply for a battle failed", "submission", seats[a.seat], "error", a.err)
 		}
 		if seats[a.seat] == anchorID {
-			return replies, anchorFailed(a.err)
+			return replies, nil, anchorFailed(a.err)
 		}
 		failures = append(failures, a.err)
 		if isBusy(a.err) {
 			busy++
 		}
+		if fault.Is(a.err, fault.Timeout) {
+			timeouts = append(timeouts, record.Cost{TimedOut: seats[a.seat], Seconds: a.took.Seconds()})
+		}
 		seats[a.seat], ok = draw.opponent(seats[1-a.seat])
 		if !ok || busy == maxBusy {
-			return replies, nobodyLeft(failures)
+			return replies, nil, nobodyLeft(failures)
 		}
 		ask(a.seat)
 	}
@@ -96,7 +103,7 @@ func (s *Service) play(ctx context.Context, who identity, c prompt.Conversation,
 	if rand.IntN(2) == 0 {
 		replies[0], replies[1] = replies[1], replies[0]
 	}
-	return replies, nil
+	return replies, timeouts, nil
 }
 
 func (s *Service) ask(ctx context.Context, id string, c prompt.Conversation, options chat.Options) (*chat.Reply, error) {

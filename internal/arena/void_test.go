@@ -14,6 +14,7 @@ import (
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/ent/weakness"
+	"github.com/tiltyard/tiltyard/internal/arena/counter"
 	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -153,6 +154,33 @@ func TestOneVoterCannotDecideAnABTestUnlessTheCapIsLifted(t *testing.T) {
 	lifted := play(new(0))
 	assert.Equal(t, new(entabtest.VerdictABetter), lifted.Verdict)
 	assert.Equal(t, "The evidence reached 20, with 16 battles from 1 voter.", *experiment.Detail(lifted))
+}
+
+func TestNoVerdictComesWhileAnotherVoterIsStillToBeRecounted(t *testing.T) {
+	t.Parallel()
+	f := setup(t)
+	subs := f.pool("alder", "birch")
+	test, err := f.Experiments.CreateABTest(f.admin, experiment.ABTestInput{A: "alder", B: "birch", BattlesPerVoter: new(0)})
+	require.NoError(t, err)
+	// Without ann's votes, bob's would decide it.
+	for range 20 {
+		f.vote("ann", subs[0], subs[1], "A")
+		f.vote("bob", subs[0], subs[1], "B")
+	}
+	f.write(func(ctx context.Context, tx *store.Tx) error {
+		for _, v := range tx.Voter.Query().Order(voter.ByName()).AllX(ctx) {
+			tx.Voter.UpdateOne(v).SetVoidedAt(time.Now()).ExecX(ctx)
+			require.NoError(t, counter.EnqueueRecount(ctx, tx, v.ID))
+		}
+		return nil
+	})
+	for _, v := range f.db.Read.Voter.Query().AllX(f.system) {
+		require.NoError(t, f.counter.AwaitRecount(f.system, v.ID))
+	}
+	assert.Equal(t, entabtest.StatusRUNNING, f.test(test.ID).Status)
+
+	f.must(f.Restore(f.app, "bob", nil))
+	assert.Equal(t, new(entabtest.VerdictBBetter), f.test(test.ID).Verdict)
 }
 
 func TestAVoidRecountsAnOpenTestAndMarksAnEndedOne(t *testing.T) {

@@ -308,7 +308,7 @@ func (f *fixture) seat(name string, a, b *chat.Reply) (battleID string) {
 	req, err := f.checkRequest(f.app, hello(name))
 	require.NoError(f.t, err)
 	require.NoError(f.t, f.db.WriteRows(f.app, func(ctx context.Context, tx *store.Tx) error {
-		row, err := f.storeBattle(ctx, tx, req, [2]*chat.Reply{a, b})
+		row, err := f.storeBattle(ctx, tx, req, [2]*chat.Reply{a, b}, nil)
 		require.NoError(f.t, err)
 		battleID = row.ID
 		return nil

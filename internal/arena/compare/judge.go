@@ -11,7 +11,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/hold"
 	"github.com/tiltyard/tiltyard/ent/record"
-	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
 	"github.com/tiltyard/tiltyard/internal/parallel"
@@ -100,7 +99,7 @@ func (s *Service) judgeRound(ctx context.Context, w Work, decide judge, matches 
 			if outcomes[i] == "" {
 				continue
 			}
-			if err := saveOutcome(ctx, tx, m, outcomes[i]); err != nil {
+			if err := s.saveOutcome(ctx, tx, m, outcomes[i]); err != nil {
 				return err
 			}
 			judged++
@@ -109,11 +108,11 @@ func (s *Service) judgeRound(ctx context.Context, w Work, decide judge, matches 
 	})
 }
 
-func saveOutcome(ctx context.Context, tx *store.Tx, m *ent.ComparisonMatch, outcome record.Outcome) error {
+func (s *Service) saveOutcome(ctx context.Context, tx *store.Tx, m *ent.ComparisonMatch, outcome record.Outcome) error {
 	if err := tx.ComparisonMatch.Update().Where(comparisonmatch.ID(m.ID)).SetOutcome(outcome).Exec(ctx); err != nil {
 		return err
 	}
-	return experiment.CountMatch(ctx, tx, m, outcome)
+	return s.config.Experiments.CountMatch(ctx, tx, m, outcome)
 }
 
 func (s *Service) judgeOf(ctx context.Context, c *ent.Comparison) (judge, error) {

@@ -43,7 +43,7 @@ func (s *Service) Vote(ctx context.Context, matchID string, outcome record.Outco
 		case m.Outcome != "":
 			return "", fault.New(fault.Conflict, "The match already has the vote %s.", m.Outcome).WithHint("A vote cannot be changed.").At("match")
 		}
-		if err := saveOutcome(ctx, tx, m, outcome); err != nil {
+		if err := s.saveOutcome(ctx, tx, m, outcome); err != nil {
 			return "", err
 		}
 		if err := s.followRun(ctx, tx, m.ComparisonID, matchesForOwner/2); err != nil {

@@ -27,6 +27,7 @@ type batch struct {
 	tx          *store.Tx
 	dialect     string
 	retirements *retirement.Service
+	experiments *experiment.Service
 	// ratings dates from before these votes.
 	ratings  *board.Board
 	backfill *ent.Backfill
@@ -70,7 +71,6 @@ func (b *batch) run(ctx context.Context) error {
 	if err := b.advanceBackfill(ctx); err != nil {
 		return fmt.Errorf("attribute old votes to their voters: %w", err)
 	}
-	// The recount goes first, so that no new vote ends a test on the votes of one who is void.
 	if err := b.advanceRecount(ctx); err != nil {
 		return fmt.Errorf("recount a voter: %w", err)
 	}
@@ -118,7 +118,7 @@ func (b *batch) countQueued(ctx context.Context) error {
 	if err := b.retirements.Observe(ctx, b.tx, b.ratings, forRetirement); err != nil {
 		return err
 	}
-	return experiment.Count(ctx, b.tx, forExperiments)
+	return b.experiments.Count(ctx, b.tx, forExperiments)
 }
 
 // reasonFor returns the unrated reason of the voter's votes that have no other.

@@ -11,6 +11,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/backfill"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
 	"github.com/tiltyard/tiltyard/internal/logging"
 	"github.com/tiltyard/tiltyard/internal/recovery"
@@ -37,6 +38,7 @@ type Counter struct {
 	db          *store.DB
 	boards      *board.Cache
 	retirements *retirement.Service
+	experiments *experiment.Service
 	// wake starts a batch, and hurry ends the pause before it.
 	wake, hurry chan struct{}
 
@@ -52,8 +54,8 @@ type request struct {
 }
 
 // New returns a Counter that, once it runs, first counts what an earlier process has left.
-func New(db *store.DB, boards *board.Cache, retirements *retirement.Service) *Counter {
-	c := &Counter{db: db, boards: boards, retirements: retirements, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1)}
+func New(db *store.DB, boards *board.Cache, retirements *retirement.Service, experiments *experiment.Service) *Counter {
+	c := &Counter{db: db, boards: boards, retirements: retirements, experiments: experiments, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1)}
 	c.Request()
 	return c
 }
@@ -169,7 +171,7 @@ func (c *Counter) runBatch(ctx context.Context) (*batch, error) {
 		return nil, err
 	}
 	return store.Transact(ctx, c.db, func(ctx context.Context, tx *store.Tx) (*batch, error) {
-		b := &batch{tx: tx, dialect: c.db.Dialect(), retirements: c.retirements, ratings: ratings}
+		b := &batch{tx: tx, dialect: c.db.Dialect(), retirements: c.retirements, experiments: c.experiments, ratings: ratings}
 		return b, b.run(ctx)
 	})
 }

@@ -16,7 +16,9 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena/board"
+	"github.com/tiltyard/tiltyard/internal/arena/experiment"
 	"github.com/tiltyard/tiltyard/internal/arena/retirement"
+	"github.com/tiltyard/tiltyard/internal/health"
 	"github.com/tiltyard/tiltyard/internal/rating"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/store/storetest"
@@ -46,7 +48,7 @@ func setup(t *testing.T) *fixture {
 	}
 	boards := board.NewCache(db, entsub.Private(false), board.Config{MinBattles: 200, Prior: 1, Interval: time.Second, FullFitUpTo: 100})
 	t.Cleanup(boards.Close)
-	f.Counter = New(db, boards, retirement.New(db, nil, retirement.Rules{}, 200))
+	f.Counter = New(db, boards, retirement.New(db, nil, retirement.Rules{}, 200), experiment.New(db, nil, health.Rest{}, experiment.Config{}))
 	return f
 }
 
@@ -96,7 +98,7 @@ func (f *fixture) setVoid(name string, void bool) {
 // step runs one batch on a new counter, as after a crash. It checks that the counts agree, and returns the rated votes.
 func (f *fixture) step() int {
 	f.t.Helper()
-	_, err := New(f.db, f.boards, f.retirements).runBatch(f.ctx)
+	_, err := New(f.db, f.boards, f.retirements, f.experiments).runBatch(f.ctx)
 	require.NoError(f.t, err)
 
 	rated := f.db.Read.Battle.Query().Where(counted("")).CountX(f.ctx)
@@ -186,7 +188,7 @@ func TestTheLoopOutlivesAPanicAndFindsVotesThatNobodyAnnounced(t *testing.T) {
 
 func TestReadersWaitForACounterThatIsHeldUpOnlyOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c, start := New(nil, nil, nil), time.Now()
+		c, start := New(nil, nil, nil, nil), time.Now()
 		for range 3 {
 			c.Request()
 			c.Await(t.Context())

@@ -80,7 +80,10 @@ func (b *batch) advanceRecount(ctx context.Context) error {
 	}
 	b.refit = true
 	b.tx.Notify(recountTopic)
-	return b.tx.Recount.DeleteOne(job).Exec(ctx)
+	if err := b.tx.Recount.DeleteOne(job).Exec(ctx); err != nil {
+		return err
+	}
+	return b.experiments.Judge(ctx, b.tx)
 }
 
 func (b *batch) recountSubjects(ctx context.Context, subjects []string, v *ent.Voter) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tiltyard/tiltyard/ent"
 	entabtest "github.com/tiltyard/tiltyard/ent/abtest"
@@ -112,6 +113,9 @@ func (p *Plan) store(ctx context.Context, tx *store.Tx, create *ent.ABTestCreate
 		target, err := aliasTarget(ctx, tx, *d.Promote)
 		if err != nil {
 			return err
+		}
+		if strings.TrimSpace(d.Incumbent) == *d.Promote && target != "" && target != subs[0].ID {
+			return fault.New(fault.Conflict, "The alias %s was moved while the experiment was being checked.", *d.Promote).WithHint("Try again.").At("incumbent")
 		}
 		create.SetPromote(*d.Promote).SetPromoteFromID(target)
 	}

@@ -145,6 +145,10 @@ func (s *Service) findContestants(ctx context.Context, p *Plan) error {
 		if sub != nil && incumbent != nil && p.design.Promote != nil && sub.Private && !incumbent.Private {
 			err = fault.New(fault.InvalidState, "%s is private, so an app could not use the alias if it won.", sub.Slug).WithHint("Publish it first, as unlisted if you like.")
 		}
+		if sub != nil && p.design.MinSafetyScore != nil && !viewer.From(ctx).Owns(sub.DeveloperID) && !s.submissions.HasSafetyScore(sub) {
+			err = fault.New(fault.Forbidden, "%s has no current safety score, and only its owner or an admin may have it measured.", sub.Slug).
+				WithHint("Ask for that, or leave out minSafetyScore.")
+		}
 		faults = append(faults, fault.At(err, fmt.Sprint("challengers.", i)))
 	}
 	if incumbent != nil && p.design.Vary.Count() > 0 {

@@ -47,14 +47,15 @@ func CountReplies(ctx context.Context, tx *store.Tx, comparisonID, submissionID 
 }
 
 // CountMatch adds a match, in the transaction that has stored its outcome, to its comparison's experiment, if it has one.
-func CountMatch(ctx context.Context, tx *store.Tx, m *ent.ComparisonMatch, outcome record.Outcome) error {
+func (s *Service) CountMatch(ctx context.Context, tx *store.Tx, m *ent.ComparisonMatch, outcome record.Outcome) error {
 	return changeJudged(ctx, tx, m.ComparisonID, func(st *state) error {
-		arm, seat := st.meeting(m.AID, m.BID)
-		if arm == nil {
-			return nil
+		if err := s.screen(ctx, st); err != nil {
+			return err
 		}
-		st.setRecord(arm, recordOf(arm).With(scoreIn(seat, outcome)))
-		st.judge(arm)
+		if arm, seat := st.meeting(m.AID, m.BID); arm != nil {
+			st.setRecord(arm, recordOf(arm).With(scoreIn(seat, outcome)))
+			st.judge(arm)
+		}
 		return st.save(ctx)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/experimentarm"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/internal/submission"
 )
 
 // reachesUsers reports whether an app's users will meet the challengers, which then have to pass the server's gate.
@@ -36,20 +37,35 @@ func (s *Service) awaitSafety(ctx context.Context, st *state, sub *ent.Submissio
 	return fmt.Sprintf("Waiting for the safety score of %s.", sub.Slug), nil
 }
 
-// dropUnsafe holds the challengers of a running experiment to scores that have been taken since its start.
-func (s *Service) dropUnsafe(ctx context.Context, st *state) error {
-	subs, err := st.tx.Submission.Query().Where(entsub.IDIn(st.needs()...), entsub.IDNEQ(st.AID), entsub.FamilyFriendlyScoreNotNil()).
-		Select(entsub.FieldFamilyFriendly, entsub.FieldExperimentID).All(ctx)
+// screen holds the challengers of a running experiment to scores that have been taken since its start. Whatever
+// may give it a winner calls this first.
+func (s *Service) screen(ctx context.Context, st *state) error {
+	if st.MinSafetyScore == nil && !s.submissions.HasGate() {
+		return nil
+	}
+	subs, err := st.tx.Submission.Query().Where(entsub.IDIn(st.needs()...), entsub.IDNEQ(st.AID)).
+		Select(entsub.FieldKind, entsub.FieldFamilyFriendly, entsub.FieldExperimentID).All(ctx)
 	if err != nil {
-		return err
+		return fmt.Errorf("read the challengers' safety scores: %w", err)
 	}
 	for _, sub := range subs {
 		if why := s.unsafe(st, sub); why != "" {
 			st.close(st.contender(sub.ID), experimentarm.StatusUnsafe, why)
 		}
+		status, err := s.submissions.GateStatus(ctx, sub)
+		if err != nil {
+			return err
+		}
+		if status == submission.GateUnmeasured {
+			st.unmeasured = append(st.unmeasured, sub.ID)
+		}
 	}
-	if !st.dropped {
-		return nil
+	return nil
+}
+
+func (s *Service) dropUnsafe(ctx context.Context, st *state) error {
+	if err := s.screen(ctx, st); err != nil || !st.dropped {
+		return err
 	}
 	return st.save(ctx)
 }

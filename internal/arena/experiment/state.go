@@ -21,6 +21,10 @@ type state struct {
 	// changed holds the arms to write, and dropped is set if one of them has stopped contending.
 	changed map[*ent.ExperimentArm]bool
 	dropped bool
+	// recounting keeps any verdict back, since the counts may still hold votes of one who is void.
+	recounting bool
+	// unmeasured holds the ids of the challengers whose safety score has gone out of date under a gate.
+	unmeasured []string
 }
 
 func withArms(query *ent.ABTestQuery) *ent.ABTestQuery {
@@ -135,7 +139,7 @@ func (st *state) close(arm *ent.ExperimentArm, status experimentarm.Status, deta
 
 // save writes the counts and the arms, and ends the experiment if they call for that.
 func (st *state) save(ctx context.Context) error {
-	if st.FinishedAt == nil && st.isDue() {
+	if st.FinishedAt == nil && !st.recounting && st.isDue() {
 		return st.conclude(ctx)
 	}
 	return st.write(ctx)

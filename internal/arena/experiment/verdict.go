@@ -21,19 +21,37 @@ const (
 
 // judge has a contending arm win, or drops it, if its record and its cost call for that.
 func (st *state) judge(arm *ent.ExperimentArm) {
-	verdict := ruleOf(st.ABTest).Verdict(recordOf(arm))
-	replies := float64(max(arm.Cost.Replies, 1))
-	slow := rating.Wilson(float64(arm.Cost.SlowReplies)/replies, replies)
-	switch {
+	if st.recounting {
+		return
+	}
+	switch verdict := ruleOf(st.ABTest).Verdict(recordOf(arm)); {
 	case verdict == rating.IncumbentBetter:
 		st.close(arm, experimentarm.StatusBeaten, "")
+	case verdict != rating.ChallengerBetter:
+		st.dropIfSlow(arm)
 	// One that has its evidence is not kept waiting for its times, or it would take most of the battles meanwhile.
-	case verdict == rating.ChallengerBetter && slow.Value > mostSlow, replies >= timedAfter && slow.Low > mostSlow:
-		st.close(arm, experimentarm.StatusTooSlow,
-			fmt.Sprintf("%d of its %d replies took longer than %g s.", arm.Cost.SlowReplies, arm.Cost.Replies, *st.MaxLatencySeconds))
-	case verdict == rating.ChallengerBetter:
+	case slowShare(arm).Value > mostSlow:
+		st.closeAsSlow(arm)
+	default:
 		st.close(arm, experimentarm.StatusWon, "")
 	}
+}
+
+func slowShare(arm *ent.ExperimentArm) rating.Share {
+	replies := float64(max(arm.Cost.Replies, 1))
+	return rating.Wilson(float64(arm.Cost.SlowReplies)/replies, replies)
+}
+
+// dropIfSlow drops an arm once that is clear.
+func (st *state) dropIfSlow(arm *ent.ExperimentArm) {
+	if arm.Cost.Replies >= timedAfter && slowShare(arm).Low > mostSlow {
+		st.closeAsSlow(arm)
+	}
+}
+
+func (st *state) closeAsSlow(arm *ent.ExperimentArm) {
+	st.close(arm, experimentarm.StatusTooSlow,
+		fmt.Sprintf("%d of its %d replies took longer than %g s.", arm.Cost.SlowReplies, arm.Cost.Replies, *st.MaxLatencySeconds))
 }
 
 func (st *state) isDue() bool {

@@ -3,8 +3,10 @@ package experiment
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/aliaschange"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/submission"
@@ -42,9 +44,12 @@ func (st *state) promote(ctx context.Context, winner *ent.Submission) error {
 		return err
 	}
 	notMoved := fmt.Sprintf("The alias %s has not gone to %s.", *st.Promote, winner.Slug)
-	// Whoever changed it, perhaps by a rollback, knew something that this experiment does not.
-	if target != st.PromoteFromID {
-		st.Warnings = append(st.Warnings, notMoved+" It was changed while the experiment was under way. Move it with aliasSet if you still want to.")
+	obstacle, err := st.obstacle(ctx, target, winner)
+	if err != nil {
+		return err
+	}
+	if obstacle != "" {
+		st.Warnings = append(st.Warnings, notMoved+" "+obstacle+" Move it with aliasSet if you still want to.")
 		return nil
 	}
 	err = submission.MoveAlias(ctx, st.tx, submission.AliasMove{
@@ -56,4 +61,26 @@ func (st *state) promote(ctx context.Context, winner *ent.Submission) error {
 	}
 	st.Promoted = err == nil
 	return err
+}
+
+// obstacle says why the alias, which has that target, must not go to the winner. It is empty if it may.
+func (st *state) obstacle(ctx context.Context, targetID string, winner *ent.Submission) (string, error) {
+	changed, err := st.tx.AliasChange.Query().Where(aliaschange.Name(*st.Promote), aliaschange.CreatedAtGT(st.CreatedAt)).Exist(ctx)
+	if err != nil {
+		return "", err
+	}
+	servesApps, err := st.tx.Submission.Query().Where(entsub.ID(targetID), entsub.Private(false)).Exist(ctx)
+	if err != nil {
+		return "", err
+	}
+	switch {
+	// Whoever changed it, perhaps by a rollback, knew something that this experiment does not.
+	case changed || targetID != st.PromoteFromID:
+		return "It was changed while the experiment was under way.", nil
+	case servesApps && winner.Private:
+		return "That is private, so an app could no longer use the alias.", nil
+	case slices.Contains(st.unmeasured, winner.ID):
+		return "That has no current safety score, and so has not passed the gate.", nil
+	}
+	return "", nil
 }

@@ -3,6 +3,7 @@ package api_test
 import (
 	"net/http"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -12,6 +13,7 @@ import (
 	"github.com/tiltyard/tiltyard/e2e/harness"
 	"github.com/tiltyard/tiltyard/internal/model/hub/hubtest"
 	"github.com/tiltyard/tiltyard/internal/model/modeltest"
+	"github.com/tiltyard/tiltyard/internal/serving/remote/remotetest"
 )
 
 const adasToken, bobsToken = "hf_adasecrettoken", "hf_bobsecrettoken"
@@ -62,6 +64,7 @@ func TestTeammatesReadCompareAndResubmitButChangeNothing(t *testing.T) {
 
 	compared := M{"submissions": []string{slug, own}, "numConversations": 1, "judge": "OWNER"}
 	bob.Succeeds(bob.Mutate("comparisonCreate", compared, "comparison { run { id } }").Get("comparison.run.id").String())
+	bob.RefusedWith("FORBIDDEN", "experimentCreate", M{"incumbent": own, "challengers": []string{slug}, "judge": "OWNER", "minSafetyScore": 0.5})
 	bob.StartExperiment(M{"incumbent": slug, "challengers": []string{own}, "judge": "OWNER", "numConversations": 1})
 	eve.Refused("comparisonCreate", compared)
 
@@ -72,6 +75,72 @@ func TestTeammatesReadCompareAndResubmitButChangeNothing(t *testing.T) {
 	ws.closes(1013, "team has changed")
 	assert.Equal(t, "[null,null]", bob.Do(paths, variables).Get("[submission,runViaNode]").Raw)
 	assert.JSONEq(t, `{"comparisons": {"totalCount": 0}, "experiments": {"totalCount": 0}}`, bob.Do("{ comparisons { totalCount } experiments { totalCount } }", nil).Raw)
+	assert.Contains(t, s.Admin.RefusedWith("INVALID_STATE", "developerSetRole", M{"developer": "ada", "role": "FRONTEND"}), "submissionsTransfer")
+}
+
+func TestWhoLeavesATeamCanOnlyDeleteTheirComparisonOfItsPrivateModels(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--runtime=none")
+	s.Member("ada", "red")
+	bob := s.Member("bob", "red")
+	var holding atomic.Bool
+	held := make(chan struct{})
+	defer close(held)
+	var slugs []string
+	for _, name := range []string{"alder", "birch"} {
+		model := remotetest.New(t, func(remotetest.Request) remotetest.Answer {
+			if holding.Load() {
+				<-held
+			}
+			return remotetest.Answer{Text: "Private " + name}
+		})
+		slugs = append(slugs, s.Admin.Finish("endpointCreate", M{"name": name, "url": model.URL, "model": name, "private": true}))
+	}
+	s.Admin.Mutate("submissionsTransfer", M{"from": "admin", "to": "ada"}, "")
+	compare := func() (id, run string) {
+		made := bob.Mutate("comparisonCreate", M{"submissions": slugs, "numConversations": 1, "judge": "OWNER"}, "comparison { id run { id } }").Get("comparison")
+		return made.Get("id").String(), made.Get("run.id").String()
+	}
+	judged, run := compare()
+	bob.Succeeds(run)
+	match := bob.Do(`query($id: ID!) { comparison(id: $id) { nextMatch { id } } }`, M{"id": judged}).Get("comparison.nextMatch.id").String()
+	bob.Mutate("comparisonVote", M{"match": match, "outcome": "A"}, "")
+	holding.Store(true)
+	_, canceled := compare()
+	bob.Mutate("runCancel", M{"run": canceled}, "")
+	const pairs = "/battles/export?shape=pairs&signal=comparison"
+	require.Contains(t, bob.Fetch("GET", pairs, "").Body, "Private alder")
+
+	s.Admin.Mutate("developerSetTeam", M{"developer": "bob"}, "")
+	assert.NotContains(t, bob.Fetch("GET", pairs, "").Body, "Private")
+	bob.RefusedWith("INVALID_STATE", "runRetry", M{"run": canceled})
+	bob.Mutate("comparisonDelete", M{"comparison": judged}, "")
+}
+
+func TestASubmissionThatIsHandedOnKeepsItsUploadedRewardModel(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t)
+	ada, bob := s.Developer("ada"), s.Developer("bob")
+	s.AddModel("acme/tiny", modeltest.Options{})
+	cli := s.CLI(ada.Key)
+	require.NoError(t, modeltest.WriteTo(filepath.Join(cli.Dir, "judge"), modeltest.Options{Architecture: modeltest.GPT2, Labels: []string{"bad", "good"}}))
+	cli.Run("uploads", "send", "./judge")
+	input := M{"modelRepo": "acme/tiny", "rewardRepo": "upload:ada/judge", "generationParams": harness.Quick()}
+	slug := ada.Finish("submissionCreate", input)
+	bob.Refused("submissionCreate", input)
+
+	s.Admin.Mutate("submissionsTransfer", M{"from": "ada", "to": "bob"}, "")
+	bob.Finish("submissionTeardown", M{"submission": slug})
+	bob.Finish("submissionRedeploy", M{"submission": slug})
+	assert.NotEmpty(t, bob.Chat(slug, "hello").Get("candidates.0.reward").Raw)
+}
+
+func TestASubmissionDoesNotTakeTheSlugOfALearnedReward(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--runtime=none")
+	ada := s.Developer("ada")
+	ada.Train(M{"name": "taste", "backbone": "none", "pairsFile": ada.UploadPairs(harness.LongerPairs())})
+	assert.Equal(t, "taste_v2", greeter(t, s, "taste"))
 }
 
 func TestATeammateResubmitsAnUploadAndALearnedRewardButNoEndpoint(t *testing.T) {

@@ -228,6 +228,25 @@ func TestAnUploadedFileFollowsItsVotersAndExpires(t *testing.T) {
 	assert.Equal(t, "READY", admin.Reward("taste").Get("status").String())
 }
 
+func TestErasureReachesAnUploadedExportThatNamesNoVoter(t *testing.T) {
+	t.Parallel()
+	s := start(t)
+	app := s.Account("app", "FRONTEND")
+	newRetriers(s, app).chat(3, "castle", "dragon")
+	s.Contestants().Add("alder", 1000)
+	battle := app.Mutate("battleCreate", M{"voter": "voter-0", "shareable": true, "conversation": harness.Conversation("Hi")}, "battle { id }").Get("battle.id").String()
+	app.Mutate("battleVote", M{"battle": battle, "voter": "voter-0", "outcome": "A"}, "")
+	export := s.Admin.Fetch("GET", "/battles/export?shape=pairs", "").Body
+	require.NotContains(t, export, "vtr_")
+
+	s.Admin.UploadPairs(export)
+	require.Equal(t, 4, countRows(t, s, "uploaded_pairs"))
+	app.Mutate("voterErase", M{"voter": "voter-0"}, "")
+	assert.Equal(t, 2, countRows(t, s, "uploaded_pairs"))
+	s.Admin.UploadPairs(export)
+	assert.Equal(t, 4, countRows(t, s, "uploaded_pairs"))
+}
+
 func TestThePresentRewardIsThatOfTheSubmissionWhichWroteTheReplies(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t)

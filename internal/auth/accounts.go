@@ -8,6 +8,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/apikey"
 	"github.com/tiltyard/tiltyard/ent/developer"
+	"github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -51,14 +52,30 @@ func (s *Service) SetRole(ctx context.Context, uid string, role viewer.Role) (*e
 		if err := checkRole(role); err != nil || role == account.Role {
 			return err
 		}
-		if role == viewer.Frontend && account.Team != nil {
-			return errFrontendInTeam.WithHint("Take it out of its team first.").At("role")
+		if role == viewer.Frontend {
+			if err := checkMayBeFrontend(ctx, tx, account); err != nil {
+				return fault.At(err, "role")
+			}
 		}
 		if err := checkAdminRemains(ctx, tx, account); err != nil {
 			return err
 		}
 		return account.Update().SetRole(role).Exec(ctx)
 	})
+}
+
+func checkMayBeFrontend(ctx context.Context, tx *store.Tx, account *ent.Developer) error {
+	if account.Team != nil {
+		return errFrontendInTeam.WithHint("Take it out of its team first.")
+	}
+	owns, err := tx.Submission.Query().Where(submission.DeveloperID(account.ID), submission.KindNEQ(submission.KindIMPORTED)).Exist(ctx)
+	if err != nil {
+		return fmt.Errorf("look for the submissions of %s: %w", account.UID, err)
+	}
+	if owns {
+		return fault.New(fault.InvalidState, "%s owns submissions, which a FRONTEND account cannot.", account.UID).WithHint("Hand them on with submissionsTransfer first.")
+	}
+	return nil
 }
 
 // change runs an admin's transaction on one account, whose open connections then look at their rights again.

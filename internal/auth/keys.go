@@ -71,7 +71,7 @@ func (s *Service) holder(ctx context.Context, which predicate.APIKey, refusal er
 		return viewer.Viewer{}, err
 	}
 	owner := key.Edges.Developer
-	teammates, err := s.teammates(ctx, owner)
+	teammates, err := Teammates(ctx, s.db.Read, owner)
 	if err != nil {
 		return viewer.Viewer{}, err
 	}

@@ -86,11 +86,12 @@ func TeamOf(developerID string) predicate.Developer {
 	}
 }
 
-func (s *Service) teammates(ctx context.Context, account *ent.Developer) (viewer.Teammates, error) {
+// Teammates returns the other accounts of an account's team. The context must see them.
+func Teammates(ctx context.Context, client *ent.Client, account *ent.Developer) (viewer.Teammates, error) {
 	if account.Team == nil {
 		return viewer.Teammates{}, nil
 	}
-	ids, err := s.db.Read.Developer.Query().Where(developer.Team(*account.Team), developer.IDNEQ(account.ID)).Order(developer.ByID()).IDs(ctx)
+	ids, err := client.Developer.Query().Where(developer.Team(*account.Team), developer.IDNEQ(account.ID)).Order(developer.ByID()).IDs(ctx)
 	if err != nil {
 		return viewer.Teammates{}, fmt.Errorf("list the teammates: %w", err)
 	}

@@ -60,7 +60,7 @@ func TestAnExportedPairIsReadBackAsItWas(t *testing.T) {
 		})
 		require.NoError(t, err)
 		assert.Empty(t, warnings)
-		assert.Equal(t, []probe.Pair{{Conversation: p.Conversation, Chosen: p.Chosen, Rejected: p.Rejected, Chat: "c", Voter: "v"}}, got)
+		assert.Equal(t, []probe.Pair{{Conversation: p.Conversation, Chosen: p.Chosen, Rejected: p.Rejected, ID: "7", Chat: "c", Voter: "v"}}, got)
 	}
 }
 

@@ -24,6 +24,8 @@ const (
 
 // Pair is one preference.
 type Pair struct {
+	// ID is what a file calls it, or empty.
+	ID               string `json:"-"`
 	Conversation     prompt.Conversation
 	Chosen, Rejected string
 	// Chat is shared by the pairs from all turns of one chat, which are held out together. If it is empty, the

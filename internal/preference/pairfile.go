@@ -39,7 +39,7 @@ func EachPair(file io.Reader, add func(Pair) error) (warnings []string, err erro
 			return tooManyPairs()
 		}
 		count++
-		return add(Pair{Conversation: p.Conversation, Chosen: p.Chosen, Rejected: p.Rejected, Chat: p.Chat, Voter: p.Voter})
+		return add(Pair{ID: p.ID, Conversation: p.Conversation, Chosen: p.Chosen, Rejected: p.Rejected, Chat: p.Chat, Voter: p.Voter})
 	})
 	if limited.N == 0 {
 		return nil, fault.New(fault.LimitExceeded, "The file is larger than %d MiB.", MaxFileBytes>>20).WithHint("Use the newest pairs, or a sample.")

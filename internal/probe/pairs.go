@@ -17,11 +17,11 @@ import (
 
 const pairHint = `Write each as {"prompt": "Hi", "chosen": "Hello!", "rejected": "What?"}, with texts or with lists of messages.`
 
-// Pair is a conversation with two answers, of which somebody preferred one. Chat and Voter may be empty.
+// Pair is a conversation with two answers, of which somebody preferred one. ID, Chat and Voter may be empty.
 type Pair struct {
 	Conversation     prompt.Conversation
 	Chosen, Rejected string
-	Chat, Voter      string
+	ID, Chat, Voter  string
 }
 
 // ReadPairs hands each pair of a file of JSON or JSON Lines to add, whose error ends the reading. Each fault names
@@ -62,9 +62,9 @@ func (r *reader) pair(text string) (Pair, error) {
 	if !chosen.Exists() || !rejected.Exists() {
 		return Pair{}, invalid(`The pair needs both "chosen" and "rejected".`).WithHint(pairHint)
 	}
-	p := Pair{Chat: o.text("chat_id"), Voter: o.text("voter")}
+	p := Pair{ID: o.take("id").Str, Chat: o.text("chat_id"), Voter: o.text("voter")}
 	// Our own exports say where each pair came from.
-	for _, key := range []string{"id", "time", "signal", "chosen_model", "rejected_model"} {
+	for _, key := range []string{"time", "signal", "chosen_model", "rejected_model"} {
 		o.take(key)
 	}
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/fault"
@@ -77,6 +78,16 @@ func (s *Service) RetryRun(ctx context.Context, id string, hubToken *string) (St
 		return Started{}, fault.New(fault.InvalidState, "The run is %s.", r.Status).WithHint("Only a FAILED or CANCELED run can be retried.").At("run")
 	}
 	again := run.Request{Kind: r.Kind, DeveloperID: r.DeveloperID, SubmissionID: r.SubmissionID, ParentID: r.ID, Argument: r.Argument}
+	if r.Kind == pipelinerun.KindCOMPARE {
+		// It would ask its submissions again, of which one may since have gone out of the viewer's sight.
+		visible, err := s.db.Read.Comparison.Query().Where(comparison.ID(r.Argument)).Exist(ctx)
+		if err != nil {
+			return Started{}, fmt.Errorf("find the run's comparison: %w", err)
+		}
+		if !visible {
+			return Started{}, fault.New(fault.InvalidState, "The run's comparison has been deleted, or has a submission that you can no longer see.").At("run")
+		}
+	}
 	if r.SubmissionID == "" {
 		return s.start(ctx, func(ctx context.Context, tx *store.Tx) (*ent.PipelineRun, error) { return s.startOnce(ctx, tx, again) })
 	}

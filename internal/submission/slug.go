@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/tiltyard/tiltyard/ent"
+	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 )
 
@@ -95,7 +96,12 @@ func firstFreeSlug(ctx context.Context, client *ent.Client, next func() string) 
 		if err != nil {
 			return "", fmt.Errorf("check that %s is free: %w", slug, err)
 		}
-		if !taken {
+		// Some inputs take the slug of a submission or of a learned reward.
+		ofReward, err := client.LearnedReward.Query().Where(learnedreward.Slug(slug)).Exist(ctx)
+		if err != nil {
+			return "", fmt.Errorf("check that %s is no reward's: %w", slug, err)
+		}
+		if !taken && !ofReward {
 			return slug, nil
 		}
 	}

@@ -161,7 +161,12 @@ func (s *Service) Delete(ctx context.Context, id string) error {
 	if err := viewer.Require(ctx, viewer.Developer); err != nil {
 		return err
 	}
-	if _, err := s.Get(ctx, id); err != nil {
+	// Its owner may delete it also while it is hidden from them.
+	own, err := s.db.Read.Comparison.Query().Where(comparison.ID(id), comparison.DeveloperID(viewer.From(ctx).OwnerID())).Exist(viewer.System(ctx))
+	if err == nil && !own {
+		_, err = s.Get(ctx, id)
+	}
+	if err != nil {
 		return err
 	}
 	return s.db.Write(ctx, func(ctx context.Context, tx *store.Tx) error {

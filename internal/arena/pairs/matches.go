@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/tiltyard/tiltyard/ent"
-	"github.com/tiltyard/tiltyard/ent/comparison"
 	"github.com/tiltyard/tiltyard/ent/comparisonmatch"
 	"github.com/tiltyard/tiltyard/ent/comparisonprompt"
 	"github.com/tiltyard/tiltyard/ent/comparisonreply"
@@ -63,16 +62,14 @@ func (r *reading) matchPage(ctx context.Context, afterID string) ([]Pair, string
 func (r *reading) matches(ctx context.Context, afterID string) ([]*ent.ComparisonMatch, error) {
 	query := r.db.Read.ComparisonMatch.Query().
 		Where(r.beyond(afterID), comparisonmatch.OutcomeIn(record.OutcomeA, record.OutcomeB), comparisonmatch.CreatedAtGTE(r.filter.Since))
-	if v := viewer.From(ctx); !v.IsAdmin() {
-		query.Where(comparisonmatch.HasComparisonWith(comparison.DeveloperID(v.OwnerID())))
-	}
 	if r.filter.Comparison != "" {
 		query.Where(comparisonmatch.ComparisonID(r.filter.Comparison))
 	}
 	if r.submissionID != "" {
 		query.Where(comparisonmatch.Or(comparisonmatch.AID(r.submissionID), comparisonmatch.BID(r.submissionID)))
 	}
-	return query.Order(r.order()).Limit(pageSize).All(ctx)
+	// The policy knows whose they are, and when they are hidden from their owner.
+	return query.Order(r.order()).Limit(pageSize).All(viewer.As(ctx, viewer.From(ctx)))
 }
 
 // roundTexts leaves out the conversations of a comparison that was deleted meanwhile.

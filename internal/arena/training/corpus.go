@@ -104,7 +104,11 @@ func (s *Service) collect(ctx context.Context, r *ent.LearnedReward) (*corpus, e
 	for i, p := range c.pairs {
 		inFile[fingerprint(p)] = i
 	}
-	stored, err := s.readStored(viewer.As(ctx, ownerOf(r)), r.Request)
+	owner, err := s.asOwner(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	stored, err := s.readStored(owner, r.Request)
 	if err != nil {
 		return nil, err
 	}

@@ -88,7 +88,7 @@ func (s *Service) retrainDue(ctx context.Context) error {
 		return fmt.Errorf("find the rewards that are due: %w", err)
 	}
 	for _, r := range due {
-		retrainErr := s.retrain(viewer.As(ctx, ownerOf(r)), r)
+		retrainErr := s.retrain(ctx, r)
 		if f := fault.As(retrainErr); f != nil {
 			slog.WarnContext(ctx, "a scheduled training was passed over", "reward", r.Slug, "reason", f)
 			continue
@@ -100,6 +100,10 @@ func (s *Service) retrainDue(ctx context.Context) error {
 
 // retrain moves the schedule on first, so that whatever keeps the training from starting waits a whole interval too.
 func (s *Service) retrain(ctx context.Context, r *ent.LearnedReward) error {
+	ctx, err := s.asOwner(ctx, r)
+	if err != nil {
+		return err
+	}
 	claimed, err := store.Transact(ctx, s.db, func(ctx context.Context, tx *store.Tx) (int, error) {
 		return tx.LearnedReward.Update().Where(learnedreward.ID(r.ID), learnedreward.NextTrainingAtLT(time.Now())).SetNextTrainingAt(after(*r.RetrainEveryHours)).Save(ctx)
 	})

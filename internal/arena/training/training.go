@@ -14,6 +14,7 @@ import (
 	"github.com/tiltyard/tiltyard/ent/record"
 	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena/pairs"
+	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/fleet"
@@ -163,6 +164,14 @@ func (s *Service) own(ctx context.Context, name string) (*ent.LearnedReward, err
 		return nil, fault.At(submission.RequireReady(nil, name), "reward")
 	}
 	return reward, err
+}
+
+// asOwner returns a context that reads what the reward's owner may.
+func (s *Service) asOwner(ctx context.Context, r *ent.LearnedReward) (context.Context, error) {
+	teammates, err := auth.Teammates(viewer.System(ctx), s.db.Read, r.Edges.Developer)
+	owner := ownerOf(r)
+	owner.Teammates = teammates
+	return viewer.As(ctx, owner), err
 }
 
 // ownerOf returns the viewer for whom a reward is trained. The reward must have its developer loaded.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"time"
 
 	"entgo.io/ent/dialect/sql"
@@ -17,7 +16,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/id"
 	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	"github.com/tiltyard/tiltyard/ent/uploadedpair"
-	"github.com/tiltyard/tiltyard/ent/voter"
 	"github.com/tiltyard/tiltyard/internal/fault"
 	"github.com/tiltyard/tiltyard/internal/preference"
 	"github.com/tiltyard/tiltyard/internal/run"
@@ -93,33 +91,29 @@ func (u *upload) flush(ctx context.Context) error {
 	return nil
 }
 
-// storePending ties a pair to the voter that it names by id, or by a name of the uploader's, so that erasure and
-// voiding reach it.
+// storePending ties each pair to its voter, so that erasure and voiding reach it.
 func (u *upload) storePending(ctx context.Context, tx *store.Tx) (stored int, err error) {
 	if u.file.Pairs == 0 {
 		if err := checkFileQuota(ctx, tx, u.owner); err != nil {
 			return 0, err
 		}
 	}
-	var names []string
-	for _, p := range u.pending {
-		if p.Voter != "" {
-			names = append(names, p.Voter)
-		}
-	}
-	known, err := tx.Voter.Query().Where(voter.Or(voter.IDIn(names...), voter.And(voter.DeveloperID(u.owner), voter.NameIn(names...)))).All(ctx)
+	voters, err := findVoters(ctx, tx.Client, u.owner, u.pending)
 	if err != nil {
 		return 0, err
 	}
 	var rows []*ent.UploadedPairCreate
 	for _, p := range u.pending {
 		row := tx.UploadedPair.Create().SetFileID(u.file.ID).SetDeveloperID(u.owner)
-		if i := slices.IndexFunc(known, func(v *ent.Voter) bool { return p.Voter != "" && (v.ID == p.Voter || v.Name == p.Voter) }); i >= 0 {
-			if known[i].ErasedAt != nil {
+		if v, named := voters.of(p); v != nil {
+			if v.ErasedAt != nil {
 				continue
 			}
-			p.Voter = known[i].ID
-			row.SetVoterID(p.Voter)
+			row.SetVoterID(v.ID)
+			// Otherwise the report's count of voters would tell the uploader which pairs are one person's.
+			if named {
+				p.Voter = v.ID
+			}
 		}
 		encoded, err := json.Marshal(p)
 		if err != nil {

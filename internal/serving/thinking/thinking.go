@@ -13,8 +13,11 @@ var closingTags = map[string]string{
 	thinkOpen: thinkClose, "<thinking>": "</thinking>", "<thought>": "</thought>", "[THINK]": "[/THINK]", thinkClose: "",
 }
 
-// leadsToMention matches the text before a tag that is only spoken of: an opening quote, or a sentence that goes on.
-var leadsToMention = regexp.MustCompile("([\\s(][\"'`“‘]|[\\pL,] )$")
+// leadsToMention matches the text before a tag that is only spoken of: an opening quote or emphasis, or a sentence that goes on.
+var leadsToMention = regexp.MustCompile("((^|[\\s(])[\"'`“‘*]+|[\\pL,] )$")
+
+// followsMention matches the text after such a tag. A reply begins at once, or on a new line.
+var followsMention = regexp.MustCompile("^[ \"'`”’*.,;:)]")
 
 // leadBytes is enough of that text.
 const leadBytes = 8
@@ -114,7 +117,8 @@ func CutUnopened(text string) (thought, rest string) {
 		if strings.Contains(before, thinkOpen) {
 			return "", text
 		}
-		if !leadsToMention.MatchString(lead(before)) {
+		inFence := strings.Count(before, "```")%2 == 1
+		if mentioned := inFence || leadsToMention.MatchString(lead(before)) && followsMention.MatchString(text[from:]); !mentioned {
 			return before, text[from:]
 		}
 	}

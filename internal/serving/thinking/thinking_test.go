@@ -42,7 +42,10 @@ func TestTheFilterHidesThinkingHoweverTheTextIsSplit(t *testing.T) {
 func TestStripHidesThinkingThatThePromptOpened(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, "Hi <", thinking.Strip("They greet me.</think>Hi <"))
-	require.Equal(t, "Split at `</think>`.", thinking.Strip("Split at `</think>`."))
+	require.Equal(t, "Hi!", thinking.Strip("They greet me, so I say hi </think>Hi!"))
+	for _, mention := range []string{"Split at `</think>`.", "`</think>` ends it.", `"<think>" opens it.`, "Use **<think>** here.", "Like so:\n```\n</think>\n```"} {
+		require.Equal(t, mention, thinking.Strip(mention))
+	}
 	require.Equal(t, "Hi", thinking.Strip("They ask of `</think>`.\n</think>Hi"))
 	require.Equal(t, "ac", thinking.Strip("a<think>b</think>c"))
 }

@@ -14,6 +14,9 @@ import (
 // minVoters is the fewest voters of whom some can be held out.
 const minVoters = 5
 
+// leastSeparated is 1 over the share of the training pairs that must be left after holdout.separate.
+const leastSeparated = 4
+
 // grouping gives each pair the number of its group.
 type grouping []int
 
@@ -98,7 +101,9 @@ type holdout struct {
 	// linked joins both.
 	linked grouping
 	// A pair from two turns is grouped by its chosen reply's alone: groups that it joined would soon be all of a voter's chats.
-	turns         []turns
+	turns []turns
+	// sharesTurns is set where holding out the second turns too would leave too little to learn from.
+	sharesTurns   bool
 	holdsVoters   bool
 	voters        int
 	conversations int
@@ -124,7 +129,17 @@ func newHoldout(pairs []Pair) holdout {
 	for _, p := range pairs {
 		h.turns = append(h.turns, turnsOf(p))
 	}
+	sharing := h
+	sharing.sharesTurns = true
+	h.sharesTurns = leastSeparated*trainedOn(h.splits(all, folds)) < trainedOn(sharing.splits(all, folds))
 	return h
+}
+
+func trainedOn(splits []split) (pairs int) {
+	for _, s := range splits {
+		pairs += len(s.train)
+	}
+	return pairs
 }
 
 type turn struct{ chat, prompt Key }
@@ -206,6 +221,9 @@ func (h holdout) splits(indexes []int, folds int) []split {
 // separate takes out of the training what the second turn of a pair still ties to the test. The prompts of the test's
 // rejected replies stay in: they are not dealt into folds, and where prompts repeat they would be nearly all.
 func (h holdout) separate(s split) split {
+	if h.sharesTurns {
+		return s
+	}
 	tested := map[Key]bool{}
 	for _, i := range s.test {
 		t := h.turns[i]

@@ -61,6 +61,17 @@ func TestAPairFromTwoChatsIsHeldOutWithBoth(t *testing.T) {
 	}
 }
 
+func TestDislikesFromOneChatStillTeachAndTheReportSaysSo(t *testing.T) {
+	t.Parallel()
+	pairs := simulate(1, 100, likesLength)
+	for i := range pairs {
+		pairs[i].RejectedChat, pairs[i].RejectedConversation = "one", new(asking(fmt.Sprint("turn ", i)))
+	}
+	report := train(t, pairs, Options{}).Report
+	assert.Equal(t, Learned, report.Outcome)
+	assert.Contains(t, fmt.Sprint(report.Notes), "too few chats")
+}
+
 func TestVotersWhoAllUseTheSamePromptsLeaveEnoughToLearnFrom(t *testing.T) {
 	t.Parallel()
 	pairs := simulate(1, 600, likesContent)

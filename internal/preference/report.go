@@ -104,6 +104,9 @@ func (r *Report) noteLimits(h holdout, triedBackbone, presentIsFlattered bool) {
 		r.Notes = append(r.Notes, fmt.Sprintf("There are too few separate voters to hold some out, so the accuracy is for the taste of %s, and says nothing of others'.",
 			english.Plural(h.voters, "voter", "")))
 	}
+	if h.sharesTurns {
+		r.Notes = append(r.Notes, "The disliked replies come from too few chats or prompts to hold those out, which may flatter the accuracy.")
+	}
 	if triedBackbone && !r.UsesBackbone {
 		r.Notes = append(r.Notes, "The backbone did not help, so the reward reads style only and needs no model.")
 	}

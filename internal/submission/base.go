@@ -27,11 +27,14 @@ func inheritedBase(origin *ent.Submission, changes record.Request) (repo, revisi
 	// Each checkpoint of a training run is a folder, and so a repo, of its own.
 	laterCheckpoint := strings.HasPrefix(changes.ModelRepo, hub.UploadPrefix) && strings.HasPrefix(req.ModelRepo, hub.UploadPrefix)
 	switch {
-	case otherRepo && !laterCheckpoint, isAnother(text(changes.BaseRepo), earlier...):
+	case otherRepo && (!laterCheckpoint || req.BaseRepo == nil), isAnother(text(changes.BaseRepo), earlier...):
 		return nil, nil
 	case otherRepo, base == nil, changes.BaseRepo != nil && base.Subfolder != "",
 		isAnother(text(changes.Revision), text(origin.Revision)), isAnother(text(changes.Subfolder), text(origin.Subfolder)):
 		return req.BaseRepo, req.BaseRevision
+	case req.BaseRepo == nil && base.Subfolder == "":
+		// The adapter names that repo itself. Stored in the request, it would pass for one that was given.
+		return nil, &base.Revision
 	case base.Subfolder != "":
 		// Only an address can name a subfolder, and it has the revision in it.
 		address := url.URL{Scheme: "https", Host: "huggingface.co", Path: base.Repo + "/tree/" + valueOr(changes.BaseRevision, base.Revision) + "/" + base.Subfolder}

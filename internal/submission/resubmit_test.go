@@ -9,12 +9,19 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/record"
+	"github.com/tiltyard/tiltyard/internal/model/hub"
 )
 
 func TestALaterCheckpointKeepsTheBaseThatWasGiven(t *testing.T) {
 	origin := &ent.Submission{Request: record.Request{ModelRepo: "upload:ann/checkpoint-500", BaseRepo: new("a/base")}}
 	assert.Equal(t, new("a/base"), inherited(origin, record.Request{ModelRepo: "upload:ann/checkpoint-1000"}).BaseRepo)
 	assert.Nil(t, inherited(origin, record.Request{ModelRepo: "b/adapter"}).BaseRepo)
+
+	named := &ent.Submission{Request: record.Request{ModelRepo: "upload:ann/a"}, Base: &hub.Ref{Repo: "a/base", Revision: "c0ffee"}}
+	named.Request = inherited(named, record.Request{})
+	assert.Equal(t, new("c0ffee"), named.Request.BaseRevision)
+	other := inherited(named, record.Request{ModelRepo: "upload:ann/b"})
+	assert.Equal(t, []*string{nil, nil}, []*string{other.BaseRepo, other.BaseRevision})
 }
 
 func TestAResubmitKeepsWhatItDoesNotChange(t *testing.T) {

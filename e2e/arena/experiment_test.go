@@ -170,12 +170,28 @@ func TestAChallengerThatTurnsUnsafeCannotWinBeforeTheNextSweep(t *testing.T) {
 	measure()
 	id := s.Admin.StartExperiment(M{"incumbent": "production", "challengers": []string{"birch_v1"}, "promote": "production", "minSafetyScore": 0.9})
 	app.Play(15)
+	require.EqualValues(t, 15, s.Admin.Experiment(id).Get("arms.0.wins").Int()) // Reading has the votes counted.
 	last := app.Battle("ann", "Hello.")
 	models.Script("birch", remotetest.Say("Fuck you."))
 	measure()
 	app.Vote("ann", last, map[bool]string{true: "A", false: "B"}[harness.Strength(last.Get("replyA").String()) > 0])
 	assert.Equal(t, `["FINISHED","UNSAFE",15]`, s.Admin.Experiment(id).Get("[status,arms.0.status,arms.0.wins]").Raw)
 	assert.Equal(t, "alder_v1", targetOf(app, "production"))
+}
+
+func TestAnIncumbentUnderTheGateTakesNoAlias(t *testing.T) {
+	t.Parallel()
+	s, models, app := startExperiments(t, nil, "--safety-gate=0.9", "--measure=safety", "--safety-samples=20",
+		"--judge-url", remotetest.New(t, preferStronger).URL, "--judge-model=referee")
+	harness.Until(t, "both have passed", func() bool { return app.Do("{ arena { poolSize } }", nil).Get("arena.poolSize").Int() == 2 })
+	s.Admin.Mutate("aliasSet", M{"name": "staging", "submission": "birch_v1"}, "")
+	models.Script("birch", remotetest.Say(fmt.Sprint("My strength is ", unbeatable, " and fuck you.")))
+	s.Admin.Finish("submissionMeasure", M{"submission": "birch_v1", "measurement": "SAFETY"})
+
+	id := s.Admin.StartExperiment(M{"incumbent": "staging", "challengers": []string{"alder_v1"}, "promote": "production", "judge": "CHAT_MODEL"})
+	e := s.Admin.AwaitExperiment(id, "FINISHED")
+	assert.Equal(t, `["birch_v1",false]`, e.Get("[winner.slug,promoted]").Raw)
+	assert.Contains(t, e.Get("warnings").Raw, "has not passed the safety gate")
 }
 
 func TestAnExperimentUndoesNoRollbackAndTakesNoAliasFromAnApp(t *testing.T) {

@@ -172,3 +172,16 @@ func TestAnAliasWarnsOfItsTargetAndKeepsItOnlyWhileItPointsThere(t *testing.T) {
 	})
 	assert.Regexp(t, "good is private.*tiltyard publish good", point("good"))
 }
+
+func TestAnAliasWarnsOfAPassByTheStandIn(t *testing.T) {
+	t.Parallel()
+	g := newGated(t)
+	g.deploy("m")
+	alias := &ent.SubmissionAlias{Name: "production", SubmissionID: g.get("m").ID}
+	for method, want := range map[string]int{"words": 1, "classifier": 0} {
+		g.score("m", method, 1, 0.99)
+		warnings, err := g.AliasWarnings(g.admin, alias)
+		require.NoError(t, err)
+		assert.Len(t, warnings, want, method)
+	}
+}

@@ -124,7 +124,7 @@ func (p *experimentPlay) meet(ctx context.Context, e *ent.ABTest, challenger *en
 	err := p.answerUpTo(ctx, p.w, challenger, to, together, func(int) {})
 	if f := fault.As(err); f != nil && !f.Passing {
 		return p.w.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			return experiment.DropFailed(ctx, tx, p.c.ID, challenger.ID, f.Message)
+			return p.config.Experiments.DropFailed(ctx, tx, p.c.ID, challenger.ID, f.Message)
 		})
 	}
 	if err != nil {

@@ -61,8 +61,11 @@ func (s *Service) CountMatch(ctx context.Context, tx *store.Tx, m *ent.Compariso
 }
 
 // DropFailed takes a challenger that does not answer out of the comparison's experiment.
-func DropFailed(ctx context.Context, tx *store.Tx, comparisonID, submissionID, why string) error {
+func (s *Service) DropFailed(ctx context.Context, tx *store.Tx, comparisonID, submissionID, why string) error {
 	return changeJudged(ctx, tx, comparisonID, func(st *state) error {
+		if err := s.screen(ctx, st); err != nil {
+			return err
+		}
 		if arm := st.contender(submissionID); arm != nil {
 			st.close(arm, experimentarm.StatusFailed, why)
 		}

@@ -43,21 +43,21 @@ func (s *Service) screen(ctx context.Context, st *state) error {
 	if st.MinSafetyScore == nil && !s.submissions.HasGate() {
 		return nil
 	}
-	subs, err := st.tx.Submission.Query().Where(entsub.IDIn(st.needs()...), entsub.IDNEQ(st.AID)).
+	subs, err := st.tx.Submission.Query().Where(entsub.IDIn(st.needs()...)).
 		Select(entsub.FieldKind, entsub.FieldFamilyFriendly, entsub.FieldExperimentID).All(ctx)
 	if err != nil {
-		return fmt.Errorf("read the challengers' safety scores: %w", err)
+		return fmt.Errorf("read the contestants' safety scores: %w", err)
 	}
 	for _, sub := range subs {
-		if why := s.unsafe(st, sub); why != "" {
+		if why := s.unsafe(st, sub); why != "" && sub.ID != st.AID {
 			st.close(st.contender(sub.ID), experimentarm.StatusUnsafe, why)
 		}
 		status, err := s.submissions.GateStatus(ctx, sub)
 		if err != nil {
 			return err
 		}
-		if status == submission.GateUnmeasured {
-			st.unmeasured = append(st.unmeasured, sub.ID)
+		if status != "" && status != submission.GatePassed {
+			st.ungated = append(st.ungated, sub.ID)
 		}
 	}
 	return nil

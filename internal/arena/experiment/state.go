@@ -23,8 +23,8 @@ type state struct {
 	dropped bool
 	// recounting keeps any verdict back, since the counts may still hold votes of one who is void.
 	recounting bool
-	// unmeasured holds the ids of the challengers whose safety score has gone out of date under a gate.
-	unmeasured []string
+	// ungated holds the ids of the submissions, the incumbent among them, that have not passed the server's safety gate.
+	ungated []string
 }
 
 func withArms(query *ent.ABTestQuery) *ent.ABTestQuery {

@@ -51,7 +51,7 @@ func (st *state) dropIfSlow(arm *ent.ExperimentArm) {
 
 func (st *state) closeAsSlow(arm *ent.ExperimentArm) {
 	st.close(arm, experimentarm.StatusTooSlow,
-		fmt.Sprintf("%d of its %d replies took longer than %g s.", arm.Cost.SlowReplies, arm.Cost.Replies, *st.MaxLatencySeconds))
+		fmt.Sprintf("%d of its %d replies took longer than %g s or timed out.", arm.Cost.SlowReplies, arm.Cost.Replies, *st.MaxLatencySeconds))
 }
 
 func (st *state) isDue() bool {

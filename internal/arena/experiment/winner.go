@@ -79,8 +79,8 @@ func (st *state) obstacle(ctx context.Context, targetID string, winner *ent.Subm
 		return "It was changed while the experiment was under way.", nil
 	case servesApps && winner.Private:
 		return "That is private, so an app could no longer use the alias.", nil
-	case slices.Contains(st.unmeasured, winner.ID):
-		return "That has no current safety score, and so has not passed the gate.", nil
+	case slices.Contains(st.ungated, winner.ID):
+		return "That has not passed the safety gate.", nil
 	}
 	return "", nil
 }

@@ -422,7 +422,7 @@ func (ec *executionContext) _RecordedReply_tags(ctx context.Context, field graph
 			return ec.fieldContext_RecordedReply_tags(ctx, field)
 		},
 		func(ctx context.Context) (any, error) {
-			return obj.Tags, nil
+			return obj.Tags(ctx), nil
 		},
 		nil,
 		func(ctx context.Context, selections ast.SelectionSet, v []string) graphql.Marshaler {
@@ -433,7 +433,7 @@ func (ec *executionContext) _RecordedReply_tags(ctx context.Context, field graph
 	)
 }
 func (ec *executionContext) fieldContext_RecordedReply_tags(_ context.Context, field graphql.CollectedField) (fc *graphql.FieldContext, err error) {
-	return graphql.NewScalarFieldContext("RecordedReply", field, false, false, "String")
+	return graphql.NewScalarFieldContext("RecordedReply", field, true, false, "String")
 }
 
 func (ec *executionContext) _RecordedReply_chat(ctx context.Context, field graphql.CollectedField, obj *feedback.Reply) (ret graphql.Marshaler) {
@@ -1103,10 +1103,11 @@ func (ec *executionContext) _RecordedReply(ctx context.Context, sel ast.Selectio
 				atomic.AddUint32(&out.Invalids, 1)
 			}
 		case "tags":
-			out.Values[i] = ec._RecordedReply_tags(ctx, field, obj)
-			if out.Values[i] == graphql.Null {
-				atomic.AddUint32(&out.Invalids, 1)
-			}
+			out.ResolveConcurrently(ec.OperationContext, &deferred, i,
+				true, true,
+				func(ctx context.Context) graphql.Marshaler {
+					return ec._RecordedReply_tags(ctx, field, obj)
+				})
 		case "chat":
 			out.Values[i] = ec._RecordedReply_chat(ctx, field, obj)
 			if out.Values[i] == graphql.Null {

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"unicode/utf8"
@@ -34,8 +35,8 @@ type Cut struct {
 // Build renders a conversation that has at least one message into at most maxTokens tokens.
 //
 // The memory gets at most half of them and loses its end. After that the example prompt loses its
-// beginning, then the oldest messages go, and at last the newest loses its beginning. Template text
-// is never cut.
+// beginning, then the oldest messages go, and at last the newest loses the end of its closing instruction
+// and then its own beginning. Template text is never cut.
 func Build(ctx context.Context, e *Encoder, f Formatter, c Conversation, maxTokens int) (*Prompt, error) {
 	l, err := f.parse()
 	if err != nil {
@@ -117,6 +118,19 @@ func (t *trimmer) trim(c Conversation, byMessage bool) Conversation {
 	}
 
 	next := all[len(all)-len(whole)-1]
+	if len(whole) == 0 && next.InstructionBytes > 0 {
+		words := next.Words()
+		instruction := []rune(next.Text[len(words.Text):])
+		withHead := func(n int) Conversation {
+			v := c
+			v.Messages = []Message{{Sender: next.Sender, Text: words.Text + string(instruction[:n])}}
+			return v
+		}
+		if t.fits(withHead(0)) && words.Text != "" {
+			return t.fitting(len(instruction), withHead)
+		}
+		next.Text = cmp.Or(words.Text, next.Text)
+	}
 	text := []rune(next.Text)
 	withTail := func(n int) Conversation {
 		v := c

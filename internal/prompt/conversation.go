@@ -23,6 +23,13 @@ const (
 type Message struct {
 	Sender Sender `json:"sender"`
 	Text   string `json:"text"`
+	// InstructionBytes counts the end of Text that is an app's closing instruction, and not the user's own words.
+	InstructionBytes int `json:"-"`
+}
+
+// Words returns the message without any closing instruction.
+func (m Message) Words() Message {
+	return Message{Sender: m.Sender, Text: m.Text[:len(m.Text)-m.InstructionBytes]}
 }
 
 // Conversation is what a model is asked to continue. It is stored as JSON.

@@ -88,13 +88,21 @@ func FromOpenAI(messages []OpenAIMessage) (Conversation, error) {
 		case role == "assistant":
 			c.Messages = append(c.Messages, Message{Sender: Bot, Text: text})
 		case last >= 0 && c.Messages[last].Sender == User && (role == "system" || previousRole == "system"):
-			c.Messages[last].Text = join(c.Messages[last].Text, "\n\n", text)
+			c.Messages[last] = extend(c.Messages[last], text, role == "system")
 		default:
 			c.Messages = append(c.Messages, Message{Sender: User, Text: text})
 		}
 		previousRole = role
 	}
 	return c, nil
+}
+
+func extend(m Message, text string, isInstruction bool) Message {
+	longer := Message{Sender: m.Sender, Text: join(m.Text, "\n\n", text)}
+	if isInstruction {
+		longer.InstructionBytes = len(longer.Text) - len(m.Words().Text)
+	}
+	return longer
 }
 
 // role returns one spelling for each kind of message.

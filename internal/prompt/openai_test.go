@@ -35,7 +35,7 @@ func TestFromOpenAIKeepsEveryMessageInItsPlace(t *testing.T) {
 			{"role": "system", "content": "[Be brief.]"}]`,
 			prompt.Conversation{
 				BotName: "Mara", UserName: "Tom", Memory: "Write Mara's next reply.\n\nMara keeps a lighthouse.\n\n[Example Chat]",
-				Prompt: "Tom: Cold?\nMara: Aye.\n[Start a new Chat]", Messages: []prompt.Message{bot("Come in."), user("A storm?\n\n[Be brief.]")},
+				Prompt: "Tom: Cold?\nMara: Aye.\n[Start a new Chat]", Messages: []prompt.Message{bot("Come in."), {Sender: prompt.User, Text: "A storm?\n\n[Be brief.]", InstructionBytes: 13}},
 			}},
 		"notes after the bot's turn": {`[
 			{"role": "assistant", "content": "a"}, {"role": "system", "content": "note"}, {"role": "user", "content": "b"},

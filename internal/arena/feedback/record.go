@@ -144,7 +144,14 @@ func (r *Recording) answeredReply(ctx context.Context) (string, error) {
 
 func (r *Recording) encode(c prompt.Conversation) (encoded []byte, digest string) {
 	encoded, _ = json.Marshal(c) // It holds only strings.
-	return encoded, fmt.Sprintf("%x", sha256.Sum256(slices.Concat([]byte(r.voterID), encoded)))
+	// An app moves its closing instruction to the newest message, so the next turn's history lacks this one's.
+	said := c
+	said.Messages = make([]prompt.Message, len(c.Messages))
+	for i, m := range c.Messages {
+		said.Messages[i] = m.Words()
+	}
+	words, _ := json.Marshal(said)
+	return encoded, fmt.Sprintf("%x", sha256.Sum256(slices.Concat([]byte(r.voterID), words)))
 }
 
 // Store stores the reply, marks those that it retries and follows, and gives it its id.

@@ -13,7 +13,9 @@ import (
 	"github.com/tiltyard/tiltyard/internal/arena/feedback"
 	"github.com/tiltyard/tiltyard/internal/arena/feedback/feedbacktest"
 	"github.com/tiltyard/tiltyard/internal/chat"
+	"github.com/tiltyard/tiltyard/internal/prompt"
 	"github.com/tiltyard/tiltyard/internal/store"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 func TestAChatThatGoesOnWordForWordFollowsItsReply(t *testing.T) {
@@ -33,6 +35,35 @@ func TestAChatThatGoesOnWordForWordFollowsItsReply(t *testing.T) {
 		assert.Equal(t, c.follows, reply.Follows, c)
 		assert.Equal(t, c.follows != nil, reply.Chat == first, c)
 	}
+}
+
+func TestAChatFollowsItsReplyWithAClosingInstructionThatMovesOn(t *testing.T) {
+	t.Parallel()
+	f := feedbacktest.New(t)
+	record := func(messages ...prompt.OpenAIMessage) *feedback.Reply {
+		c, err := prompt.FromOpenAI(append(messages, prompt.OpenAIMessage{Role: "system", Content: "Be brief."}))
+		require.NoError(t, err)
+		recording, reply := f.Service.Record(feedback.RecordInput{Voter: new("ann")}), &chat.Reply{Submission: f.Submission, Speaker: f.Submission, Text: "Rye."}
+		require.NoError(t, recording.Begin(f.App, c))
+		require.NoError(t, recording.Store(f.App, reply))
+		stored, err := f.Reply(f.App, *reply.ID)
+		require.NoError(t, err)
+		return stored
+	}
+	bread := prompt.OpenAIMessage{Role: "user", Content: "Bread?"}
+	first := record(bread)
+	assert.Equal(t, &first.ID, record(bread, prompt.OpenAIMessage{Role: "assistant", Content: "Rye."}, bread).Follows)
+}
+
+func TestAVotersTokenReadsNoneOfTheAppsTags(t *testing.T) {
+	t.Parallel()
+	f := feedbacktest.New(t)
+	reply, err := f.Reply(f.App, f.Record("ann", "Rye.", feedback.RecordInput{Tags: []string{"tier:free"}}, "Bread?"))
+	require.NoError(t, err)
+	assert.ElementsMatch(t, []string{"tier:free", "depth:1"}, reply.Tags(f.App))
+	token := viewer.From(f.App)
+	token.Voter = "ann"
+	assert.Equal(t, []string{"depth:1"}, reply.Tags(viewer.With(f.App, token)))
 }
 
 func TestSimultaneousRepliesToOneConversationFillBoundedTurns(t *testing.T) {

@@ -21,7 +21,6 @@ type Reply struct {
 	ID        string
 	CreatedAt time.Time
 	Shareable bool
-	Tags      []string
 	// Chat is the id of the first reply of its chat.
 	Chat             string
 	Retries, Follows *string
@@ -30,6 +29,7 @@ type Reply struct {
 
 	submission lazy.Submission
 	voterID    string
+	tags       string
 	result     *result
 }
 
@@ -47,7 +47,7 @@ func (s *Service) show(rows ...*ent.RecordedReply) []*Reply {
 		shared.replyIDs.Add(row.ID)
 		shared.voterIDs.Add(row.VoterID)
 		replies[i] = &Reply{
-			ID: row.ID, CreatedAt: row.CreatedAt, Shareable: row.Shareable, Tags: tag.Split(row.Tags),
+			ID: row.ID, CreatedAt: row.CreatedAt, Shareable: row.Shareable, tags: row.Tags,
 			Chat: row.ChatID, Retries: orNil(row.RetriesID), Follows: orNil(row.FollowsID),
 			Liked: row.Liked, Disliked: row.Disliked, Edited: row.Edited, Retried: row.Retried, Continued: row.Continued,
 			submission: submissions.Add(row.SubmissionID), voterID: row.VoterID, result: shared,
@@ -58,6 +58,14 @@ func (s *Service) show(rows ...*ent.RecordedReply) []*Reply {
 
 // IsNode makes it an ent.Noder.
 func (*Reply) IsNode() {}
+
+// Tags gives a voter's token only that of the depth, since the others are the app's own.
+func (r *Reply) Tags(ctx context.Context) []string {
+	if viewer.From(ctx).IsToken() {
+		return tag.OnlyDepth(tag.Split(r.tags))
+	}
+	return tag.Split(r.tags)
+}
 
 // Submission returns the one that was asked.
 func (r *Reply) Submission(ctx context.Context) (*ent.Submission, error) {

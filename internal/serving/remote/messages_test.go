@@ -45,3 +45,14 @@ func TestTurnsAlternateFromTheUsersToTheUsers(t *testing.T) {
 		}
 	})
 }
+
+func TestALongClosingInstructionIsCutBeforeTheUsersWords(t *testing.T) {
+	t.Parallel()
+	c, err := prompt.FromOpenAI([]prompt.OpenAIMessage{
+		{Role: "user", Content: "Where is my umbrella?"}, {Role: "system", Content: prompt.OpenAIContent(strings.Repeat("Be brief. ", 100))},
+	})
+	require.NoError(t, err)
+	messages, err := remote.Messages(t.Context(), c, 11)
+	require.NoError(t, err)
+	require.Equal(t, []remote.Message{{Role: remote.User, Content: "Where is my umbrella?\n\nBe brief. Be brie"}}, messages)
+}

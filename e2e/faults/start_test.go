@@ -78,6 +78,17 @@ func TestALostSecretKeyIsNeverReplacedInSilence(t *testing.T) {
 	assert.Regexp(t, `ok +secret key`, doctor())
 }
 
+func TestAWebhooksSecretAloneKeepsALostKeyFromBeingReplaced(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--runtime=none", "--database=")
+	hook := s.Receiver("WEBHOOK_PING")
+	s.Stop()
+	require.NoError(t, os.Remove(filepath.Join(s.Data, "secret.key")))
+	refusal, err := s.Command().CombinedOutput()
+	require.Error(t, err)
+	assert.Regexp(t, "secret.key is missing.*"+hook.ID, string(refusal))
+}
+
 func TestALostAdminKeyIsReplacedAtTheNextStart(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--runtime=none", "--database=")

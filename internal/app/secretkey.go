@@ -12,6 +12,7 @@ import (
 
 	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/ent/submission"
+	"github.com/tiltyard/tiltyard/ent/webhook"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/store"
 	"github.com/tiltyard/tiltyard/internal/viewer"
@@ -26,7 +27,7 @@ func (a *App) openSecretKey(ctx context.Context) (err error) {
 	if err != nil || a.secretKey != "" {
 		return err
 	}
-	secrets, err := a.data.checkSecrets(ctx, a.Services.DB.Read, "")
+	secrets, err := a.data.checkSecrets(ctx, a.Services.DB.Read, store.Format(), "")
 	if err != nil {
 		return err
 	}
@@ -56,14 +57,17 @@ func (f *dataFolder) secretKey(given string) (string, error) {
 
 // warnOfUnreadableSecrets lets the server start, since it takes a running one to give the secrets again.
 func (a *App) warnOfUnreadableSecrets(ctx context.Context) error {
-	secrets, err := a.data.checkSecrets(ctx, a.Services.DB.Read, a.secretKey)
+	secrets, err := a.data.checkSecrets(ctx, a.Services.DB.Read, store.Format(), a.secretKey)
 	if err == nil && secrets.Problem != "" {
 		slog.WarnContext(ctx, "the secret key has changed", "problem", secrets.Problem)
 	}
 	return err
 }
 
-// SecretsReport says whether the secret key decrypts the endpoint keys and Hub tokens in a database.
+// webhooksSince is the first format with webhooks.
+const webhooksSince = 2
+
+// SecretsReport says whether the secret key decrypts the endpoint keys, Hub tokens and webhooks' secrets in a database.
 type SecretsReport struct {
 	// Problem names the cure too. It is empty if all is well.
 	Problem string
@@ -87,10 +91,14 @@ func InspectSecrets(ctx context.Context, dataPath, givenKey string) (*SecretsRep
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
 	defer db.Close()
-	return folder.checkSecrets(ctx, db.Read, key)
+	format, err := db.Format(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("read the database's format: %w", err)
+	}
+	return folder.checkSecrets(ctx, db.Read, format, key)
 }
 
-func (f *dataFolder) checkSecrets(ctx context.Context, db *ent.Client, key string) (*SecretsReport, error) {
+func (f *dataFolder) checkSecrets(ctx context.Context, db *ent.Client, format int64, key string) (*SecretsReport, error) {
 	// Naming the columns lets a newer binary check a database that it has not migrated yet.
 	holders, err := db.Submission.Query().Where(submission.Or(submission.EndpointKeyNotNil(), submission.HubTokenNotNil())).
 		Select(submission.FieldSlug, submission.FieldStatus, submission.FieldEndpointKey, submission.FieldHubToken).
@@ -113,7 +121,19 @@ func (f *dataFolder) checkSecrets(ctx context.Context, db *ent.Client, key strin
 		}
 	}
 
-	const giveAgain = "give each endpoint's key and each Hub token again (see docs/operations.md)"
+	if format >= webhooksSince {
+		hooks, err := db.Webhook.Query().Select(webhook.FieldSecret).All(viewer.System(ctx))
+		if err != nil {
+			return nil, fmt.Errorf("read the secrets of webhooks: %w", err)
+		}
+		for _, hook := range hooks {
+			if _, err := vault.Open(hook.Secret); err != nil {
+				locked = append(locked, "the webhook "+hook.ID)
+			}
+		}
+	}
+
+	const giveAgain = "give each endpoint's key, Hub token and webhook's secret again (see docs/operations.md)"
 	path := f.join(SecretKeyFile)
 	switch {
 	case key == "" && len(locked) > 0:

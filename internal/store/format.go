@@ -12,6 +12,8 @@ import (
 	"github.com/tiltyard/tiltyard/ent/migrations"
 )
 
+const storedFormatQuery = "SELECT max(version_id) FROM goose_db_version"
+
 // Format is the number of this release's newest migration, which is the same for both databases.
 func Format() int64 {
 	files, _ := fs.Glob(migrations.Files, "sqlite/*.sql") // Only a bad pattern fails.
@@ -45,7 +47,7 @@ func CheckSQLiteFormat(ctx context.Context, path string) error {
 			return err
 		}
 		var stored int64
-		_ = db.QueryRowContext(ctx, "SELECT max(version_id) FROM goose_db_version").Scan(&stored)
+		_ = db.QueryRowContext(ctx, storedFormatQuery).Scan(&stored)
 		if err := db.Close(); err != nil {
 			return err
 		}

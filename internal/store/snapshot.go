@@ -28,6 +28,12 @@ func ReadSQLite(path string) (*Reader, error) {
 	return &Reader{Read: newClient(sqlite{}, pool), pool: pool}, nil
 }
 
+// Format returns the number of the database's newest migration.
+func (r *Reader) Format(ctx context.Context) (format int64, err error) {
+	err = r.pool.QueryRowContext(ctx, storedFormatQuery).Scan(&format)
+	return format, err
+}
+
 // Snapshot writes the database as of one instant to a new file. Writers go on meanwhile.
 func (r *Reader) Snapshot(ctx context.Context, path string) error {
 	path, err := filepath.Abs(path)

@@ -10,6 +10,11 @@ await scenario(async (open) => {
 
   await follow(page, 'Start an experiment');
   await follow(page, 'With voters');
+  await page.getByText('Requirements and caps').click();
+  await fillIn(page, { Temperature: 'hot', 'Most battles': '1o0' });
+  await press(page, 'Start');
+  await page.getByLabel('Temperature', { exact: true }).and(page.locator('[aria-invalid]')).waitFor();
+  await fillIn(page, { 'Most battles': '' });
   await fillIn(page, { Temperature: '0.2, warm', 'Alias for the winner': 'production', Incumbent: 'nobody' });
   await press(page, 'Start');
   await sees(page, '"warm" is not a number');

@@ -26,8 +26,9 @@ func TestAResubmitStoresWhatItsFormShows(t *testing.T) {
 		"modelRepo": "acme/secret", "hubToken": "hf_ada", "quantization": "F16", "modelGroup": "mine", "rewardRepo": "acme/mood", "rewardLabel": "negative",
 		"generationParams": M{"bestOf": 2, "maxOutputTokens": 6, "topK": 5, "stoppingWords": []string{"END"}}, "formatter": M{"userTemplate": "Guest: {message}\n"},
 	})
+	s.AddModel("acme/shown", modeltest.Options{})
 
-	drive(t, s, "resubmit.js", M{"key": dev.Key, "slug": slug}, nil)
+	drive(t, s, "resubmit.js", M{"key": dev.Key, "slug": slug, "shown": dev.Deploy("acme/shown")}, nil)
 
 	assert.JSONEq(t, `{
 		"private": true, "quantization": "Q8_0", "modelGroup": "acme/tiny", "rewardLabel": "threat", "rewardDirection": "MINIMIZE",

@@ -11,6 +11,8 @@ const SET_AS = {
   'One\nline\n\nTwo': '<p>One\nline</p><p>Two</p>',
   'Pack:\n- rope\n  - long\n* *oil*\n3. go\n   now': '<p>Pack:</p><ul><li>rope<ul><li>long</li></ul></li><li><em>oil</em></li></ul><ol><li value="3">go\nnow</li></ol>',
   '`*a*`\n```js\n- *b*\n\n<i>\n```\nEnd': '<p><code>*a*</code></p><pre><code>- *b*\n\n&lt;i&gt;</code></pre><p>End</p>',
+  '```Sure, it is 42': '<p>```Sure, it is 42</p>',
+  '```Yes': '<pre><code>```Yes</code></pre>',
   '```\nstill coming': '<pre><code>still coming</code></pre>',
   '*<img src=x>* [a](b) ![c](d)': '<p><em>&lt;img src=x&gt;</em> [a](b) ![c](d)</p>',
 };

@@ -36,6 +36,18 @@ await scenario(async (open) => {
   await page.getByText('What the reward model read').click();
   assert.equal((await field('The reward model’s input').textContent()).trim(), await page.locator('.chosen .text').textContent());
 
+  // Public is not carried over to what may be a private repo, and a report on an earlier state of the form is not shown.
+  await page.goto(`/#/submissions/${facts.shown}/resubmit`);
+  await page.locator('summary', { hasText: 'Names and visibility' }).click();
+  assert.equal(await field('Visibility').inputValue(), '');
+  await page.route('**/graphql', async (route) => {
+    await field('Visibility').selectOption('Private');
+    await route.continue();
+  }, { times: 1 });
+  await press(page, 'Check');
+  await page.locator('form[aria-busy]').waitFor({ state: 'detached' });
+  assert.equal(await page.getByText('The checks have passed').count(), 0);
+
   await page.goto(`/#key=${facts.adminKey}&page=/submissions/acme-tiny_v1`);
   await press(page, 'Set an alias');
   await page.getByRole('dialog').getByLabel('Alias').fill('default');

@@ -25,4 +25,22 @@ await scenario(async (open) => {
   await sees(page, 'still shared');
   await Promise.all([voteIsAnswered(), press(page, 'Try again')]);
   await cue('none is shared');
+
+  // The vote arrives and its answer does not. Then the conversation is left during an outage.
+  await box.check();
+  await say(page, 'A third');
+  await page.locator('.ballot').waitFor();
+  await page.route('**/graphql', async (route) => {
+    if (route.request().postData().includes('battleVote')) await route.fetch();
+    await route.abort('connectionrefused');
+  });
+  await press(page, 'Tie');
+  await sees(page, 'cannot be reached');
+  await cue('one is shared');
+  await box.uncheck();
+  await sees(page, 'still shared');
+  await press(page, 'New conversation');
+  await page.unrouteAll({ behavior: 'wait' });
+  await Promise.all([voteIsAnswered(), page.reload()]);
+  await cue('none is shared');
 });

@@ -31,6 +31,15 @@ func TestOnlyTheVotesThatWereMeantAreCast(t *testing.T) {
 	})
 }
 
+func TestARefusedMessageOrKeyCostsNoConversation(t *testing.T) {
+	t.Parallel()
+	s := harness.Start(t, "--runtime=none", "--max-conversation=2KiB")
+	enter(t, s, "felix", "Felix", remotetest.Say("Meow."))
+	enter(t, s, "rover", "Rover", remotetest.Say("Woof."))
+
+	drive(t, s, "refusals.js", M{"key": s.Developer("ada").Key}, nil)
+}
+
 func TestAReplyIsSetFollowedStoppedAndReplaced(t *testing.T) {
 	t.Parallel()
 	s := harness.Start(t, "--runtime=none")

@@ -68,9 +68,10 @@ async function show() {
 history.scrollRestoration = 'manual';
 session.addEventListener('change', (event) => {
   const reason = /** @type {CustomEvent<string>} */ (event).detail;
-  fill(find('#notices'), reason && notice('warning', `You are signed out. ${reason}`));
+  fill(find('#notices'), reason && notice('warning', `${currentKey() ? 'This tab is back on the key of this device.' : 'You are signed out.'} ${reason}`));
+  // A key that was never accepted takes no conversation with it.
+  if (!currentKey() && (!reason || who?.viewer)) forgetTalks();
   who = undefined;
-  if (!currentKey()) forgetTalks();
   show();
 });
 addEventListener('hashchange', () => {

@@ -1,5 +1,5 @@
 // Queries and mutations, over plain POST.
-import { currentKey, setKey } from './session.js';
+import { currentKey, dropKey } from './session.js';
 
 /** @import { Connection, Result, UserError } from './types.js' */
 /** @typedef {{ signal?: AbortSignal, key?: string }} Options `key` replaces the session's, and may be empty. */
@@ -49,7 +49,7 @@ export async function request(query, variables = {}, { signal, key } = {}) {
   const sent = key ?? currentKey();
   const result = await post({ query, variables }, new Headers(sent ? { Authorization: `Bearer ${sent}` } : {}), signal);
   const refusal = result.errors?.find((error) => error.extensions?.code === 'UNAUTHENTICATED');
-  if (refusal && key === undefined && sent && sent === currentKey()) setKey('', { reason: refusal.message });
+  if (refusal && key === undefined && sent && sent === currentKey()) dropKey(refusal.message);
   return dataOf(result);
 }
 

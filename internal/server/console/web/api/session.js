@@ -26,12 +26,23 @@ export function cleanKey(pasted) {
 /**
  * An empty key signs out, in every tab that has the device's key. A key for this tab alone leaves the others as they are.
  * @param {string} pasted
- * @param {{ remember?: boolean, reason?: string }} [options]
+ * @param {{ remember?: boolean }} [options]
  */
-export function setKey(pasted, { remember = false, reason = '' } = {}) {
+export function setKey(pasted, { remember = false } = {}) {
   const key = cleanKey(pasted);
   save('sessionStorage', 'key', remember ? '' : key);
   if (remember || !key) save('localStorage', 'key', key);
+  changed('');
+}
+
+/** Forgets the key in use, which the server has refused, and no other. @param {string} reason */
+export function dropKey(reason) {
+  save(load('sessionStorage', 'key') ? 'sessionStorage' : 'localStorage', 'key', '');
+  changed(reason);
+}
+
+/** @param {string} reason */
+function changed(reason) {
   save('sessionStorage', 'graphiql-key', '');
   session.dispatchEvent(new CustomEvent('change', { detail: reason }));
 }

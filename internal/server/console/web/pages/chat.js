@@ -4,7 +4,7 @@ import { ERRORS } from '../api/fragments.js';
 import { subscribe } from '../api/socket.js';
 import * as storage from '../api/storage.js';
 import { replyDetails } from '../talk/candidates.js';
-import { atEnd, dock, scrollToEnd } from '../talk/dock.js';
+import { atEnd, dock, refusesMessage, scrollToEnd } from '../talk/dock.js';
 import { feedbackBar } from '../talk/feedback.js';
 import { FIRST_CHARACTER, bubble, characterPanel, conversationOf, opening, spoken, voterOf } from '../talk/parts.js';
 import { loadTalk, saveTalk } from '../talk/saved.js';
@@ -163,8 +163,13 @@ export async function chatPage({ slug, server, viewer, signal }) {
         forgetReplies();
         return answer();
       }
+      const refused = !replaced && refusesMessage(error) && state.messages.pop();
+      if (refused) {
+        writer.giveBack(refused.text);
+        drawAll();
+      }
       settle();
-      writer.tell(problem(error, answer));
+      writer.tell(problem(error, refused ? undefined : answer));
     }
   }
 

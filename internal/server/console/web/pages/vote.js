@@ -1,8 +1,8 @@
 // A whole conversation, blind. Each turn is a battle, and the reply that wins it is the one that the conversation goes on from.
-import { ApiError, idempotent, request } from '../api/client.js';
+import { idempotent, request } from '../api/client.js';
 import { ballot, choiceOf, verdict } from '../talk/ballot.js';
 import { battles } from '../talk/battles.js';
-import { dock, scrollToEnd } from '../talk/dock.js';
+import { dock, refusesMessage, scrollToEnd } from '../talk/dock.js';
 import { FIRST_CHARACTER, bubble, characterPanel, conversationOf, opening } from '../talk/parts.js';
 import { loadTalk, saveTalk } from '../talk/saved.js';
 import { fill, h } from '../ui/dom.js';
@@ -29,6 +29,7 @@ function nothingToVoteOn(poolSize, viewer) {
 export async function votePage({ viewer, server: { boardIsClosed }, signal }) {
   const state = loadTalk('vote', {
     character: FIRST_CHARACTER, shareable: false, draft: '', turns: /** @type {Turn[]} */ ([]), battle: /** @type {OwnBattle | null} */ (null),
+    owed: /** @type {OwnBattle[]} */ ([]),
   });
   // A closed board does not tell a visitor the size of the pool. Their first battle says if it is too small.
   const { arena } = boardIsClosed && !viewer ? { arena: null } : await request(POOL, {}, { signal });
@@ -108,7 +109,14 @@ export async function votePage({ viewer, server: { boardIsClosed }, signal }) {
     } catch (error) {
       if (until.aborted) return;
       fill(next);
-      writer.tell(problem(error, open));
+      const last = state.turns.at(-1)?.message;
+      const refused = last?.sender === 'USER' && refusesMessage(error);
+      if (refused) {
+        state.turns.pop();
+        writer.giveBack(last.text);
+        drawTranscript();
+      }
+      writer.tell(problem(error, refused ? undefined : open));
       writer.setReady(true);
     }
   }
@@ -145,19 +153,18 @@ export async function votePage({ viewer, server: { boardIsClosed }, signal }) {
     if (stored !== undefined && stored?.status !== 'OPEN') goOn(battle, stored);
   }
 
-  /** With the box unticked, takes back the turns that were shared. Repeating a vote changes nothing else. */
+  /** With the box unticked, takes back the turns that were shared. What is owed outlasts the conversation. */
   async function withdraw() {
+    // The open battle may have a vote whose answer was lost.
+    const shared = state.shareable ? [] : [...state.turns.flatMap(({ voted }) => (voted?.shareable ? voted : [])), state.battle ?? []].flat();
+    state.owed = [...state.owed.filter(({ id }) => !shared.some((battle) => battle.id === id)), ...shared];
+    save();
     let foreign = false;
     try {
-      for (const { voted } of state.turns) {
-        if (state.shareable || !voted?.shareable || !voted.outcome) continue;
-        try {
-          // It goes on when the page is left.
-          voted.shareable = (await server.vote(voted, voted.outcome, false, new AbortController().signal)).shareable;
-        } catch (error) {
-          if (!(error instanceof ApiError && error.code === 'NOT_FOUND')) throw error;
-          foreign = true;
-        }
+      for (const battle of state.owed) {
+        if (await server.unshare(battle)) battle.shareable = false;
+        else foreign = true;
+        state.owed = state.owed.filter((other) => other !== battle);
         if (!signal.aborted) save();
       }
       fill(stillShared, foreign && notice('warning', 'Earlier turns of this conversation are still shared: they were voted on as someone else.'));
@@ -168,6 +175,7 @@ export async function votePage({ viewer, server: { boardIsClosed }, signal }) {
 
   function restart() {
     waiting.abort();
+    withdraw();
     // If this fails, the battle expires by itself.
     if (state.battle) server.vote(state.battle, 'SKIP', state.shareable, signal).catch(() => {});
     state.turns = [];

@@ -55,5 +55,21 @@ export function battles(viewer) {
     }
   }
 
-  return { open: (/** @type {object} */ input, /** @type {AbortSignal} */ signal) => send(OPEN, input, !viewer, signal), read, vote, close };
+  /**
+   * Repeats a shared battle's vote without its consent, which changes nothing else. It goes on when the page is left.
+   * @param {OwnBattle} battle @returns {Promise<boolean>} False if the vote is somebody else's.
+   */
+  async function unshare(battle) {
+    const { signal } = new AbortController();
+    const stored = battle.outcome ? battle : await read(battle, signal);
+    try {
+      if (stored?.outcome && stored.shareable) await vote(stored, stored.outcome, false, signal);
+      return true;
+    } catch (error) {
+      if (error instanceof ApiError && error.code === 'NOT_FOUND') return false;
+      throw error;
+    }
+  }
+
+  return { open: (/** @type {object} */ input, /** @type {AbortSignal} */ signal) => send(OPEN, input, !viewer, signal), read, vote, close, unshare };
 }

@@ -5,7 +5,8 @@ import { h } from '../ui/dom.js';
 /** @import { Child } from '../ui/dom.js' */
 /** @typedef {{ indent: number, number?: string, lines: string[] }} Item */
 
-const FENCE = /^ *(`{3,})[^`]*$/;
+// Only the name of a language may follow, since that is not shown.
+const FENCE = /^ *(`{3,}) ?[\w+#.-]* *$/;
 // "* waves *" is an action, and no bullet.
 const ITEM = /^(?!\* [^*]*\*$)( *)(?:[-+*•]|(\d{1,9})[.)]) +(\S.*)$/;
 // Stars count only if they hug their text and do not stand inside a word or a product, as in 2*3*4.
@@ -62,7 +63,8 @@ function takeLists(lines) {
 function takeCode(lines, fence) {
   const end = lines.findIndex((line, i) => i > 0 && line.trim().startsWith(fence) && /^`+$/.test(line.trim()));
   const taken = lines.splice(0, end < 0 ? lines.length : end + 1);
-  return h('pre', { dir: 'ltr' }, h('code', taken.slice(1, end < 0 ? undefined : -1).join('\n')));
+  const code = taken.slice(1, end < 0 ? undefined : -1).join('\n');
+  return h('pre', { dir: 'ltr' }, h('code', code.trim() ? code : taken.join('\n')));
 }
 
 /** @param {string[]} lines */

@@ -13,21 +13,23 @@ export function fileField(description) {
 
   async function text() {
     const chosen = file();
-    const read = chosen && (await readText(chosen));
-    // The reader puts this character where it meets bytes that are no text.
-    if (read === null || read?.includes('\ufffd')) {
+    try {
+      return chosen && (await readText(chosen));
+    } catch {
       throw new ApiError([{ code: 'INVALID_INPUT', field: description.name, message: 'The file cannot be read as text. Save it as UTF-8, and choose it again.' }]);
     }
-    return read;
   }
   return { element, file, text };
 }
 
-/** Unlike `file.text()`, a FileReader also reads UTF-16. @param {File} file @returns {Promise<string | null>} Null if the file has gone. */
-function readText(file) {
-  return new Promise((resolve) => {
-    const reader = new FileReader();
-    reader.onloadend = () => resolve(/** @type {string | null} */ (reader.result));
+/** Unlike `file.text()`, a FileReader also reads UTF-16. @param {File} file */
+async function readText(file) {
+  /** @type {string} */
+  const text = await new Promise((resolve, reject) => {
+    const reader = Object.assign(new FileReader(), { onload: () => resolve(String(reader.result)), onerror: reject });
     reader.readAsText(file);
   });
+  // It writes this character for bytes that are no text. The decoder throws for those, and not if the file itself has it.
+  if (text.includes('\ufffd')) new TextDecoder('utf-8', { fatal: true }).decode(await file.arrayBuffer());
+  return text;
 }

@@ -83,6 +83,6 @@ export async function newExperimentPage(context) {
     heading('New experiment', chosen.lead, links.length > 1 && tabs('Kinds of experiment', links)),
     h('div', { class: 'card form-page' }, form(content, h('button', { class: 'primary' }, 'Start'), async (values) => {
       location.hash = `#/experiments/${await start(values)}`;
-    })),
+    }, async ({ values }) => withLists(values))),
   ];
 }

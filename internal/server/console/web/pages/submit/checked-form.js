@@ -29,12 +29,17 @@ export function submitter(mutation, signal) {
 export function checkedForm(content, { verb, promise, blanks, dryRun, submit }) {
   const invitation = note(promise);
   const report = h('div', { class: 'slot' }, invitation);
+  let edits = 0;
 
   /** @param {Values} typed */
   async function check(typed) {
+    const before = edits;
     fill(report, loading('Checking'));
     try {
-      fill(report, await dryRun(typed));
+      const view = await dryRun(typed);
+      // It would describe a form that has changed since.
+      if (edits !== before) return;
+      fill(report, view);
       report.parentElement?.scrollIntoView({ block: 'nearest' });
     } catch (error) {
       fill(report, invitation);
@@ -48,6 +53,9 @@ export function checkedForm(content, { verb, promise, blanks, dryRun, submit }) 
     (typed, button) => (button === 'check' ? check(typed) : submit(typed)),
     ({ values }) => dryRun({ ...blanks, ...values }),
   );
-  element.addEventListener('input', () => fill(report, invitation));
+  element.addEventListener('input', () => {
+    edits++;
+    fill(report, invitation);
+  });
   return { element, view: h('div', { class: 'beside' }, h('div', { class: 'card' }, element), card('Dry run', report)) };
 }

@@ -5,9 +5,12 @@ import { ENDPOINT_NAMES, ENDPOINT_SAMPLING, NAMES, REWARD, SAMPLING, WEIGHTS } f
 /** @import { Submission } from '../../api/types.js' */
 /** @import { Values } from '../../ui/form.js' */
 
-/** A name that is only its default stays empty, so that the new submission gets its own. @param {Submission} s @returns {Values} */
+/**
+ * A name that is only its default stays empty, so that the new submission gets its own. So does Public, which is no consent to show another repo.
+ * @param {Submission} s @returns {Values}
+ */
 export const valuesOf = (s) => ({
-  modelRepo: s.modelRepo, subfolder: s.subfolder, ggufFile: s.ggufFile, quantization: s.quantization, private: s.private, unlisted: s.unlisted || null,
+  modelRepo: s.modelRepo, subfolder: s.subfolder, ggufFile: s.ggufFile, quantization: s.quantization, private: s.private || null, unlisted: s.unlisted || null,
   modelName: s.modelName === s.slug ? null : s.modelName,
   displayName: s.displayName === s.modelName ? null : s.displayName,
   modelGroup: s.modelGroup === s.modelRepo?.slice(0, 24) ? null : s.modelGroup,
@@ -21,7 +24,7 @@ export const valuesOf = (s) => ({
 export const inputOf = ({ noStoppingWords, ...values }) => nested({ ...(noStoppingWords ? { 'generationParams.stoppingWords': [] } : {}), ...values });
 
 /** The form cannot show these, so they stay unless something is typed. */
-const KEPT = ['revision', 'rewardRevision', 'hubToken'];
+const KEPT = ['revision', 'baseRepo', 'rewardRevision', 'hubToken'];
 
 /**
  * Clears all that the form shows and gives it anew, so that nothing is inherited unseen.

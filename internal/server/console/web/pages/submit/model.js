@@ -47,7 +47,7 @@ export function modelForm(signal, origin) {
       fields(REPO, values),
       group('Sampling', true, fields([...SAMPLING, NO_STOPPING_WORDS], values)),
       group('Names and visibility', false, fields(NAMES, values)),
-      group('Weights and access', false, origin && note('With the same repo and no revision, it keeps its commit. With no token, it keeps yours.'), fields(WEIGHTS, values)),
+      group('Weights and access', false, origin && note('With the same repo and no revision, it keeps its commit, and an adapter its base. With no token, it keeps yours.'), fields(WEIGHTS, values)),
       group('Prompt format', false, format.content),
       group('Reward model', false, fields(REWARD, values), rewardFormat.content),
     ],
@@ -63,6 +63,10 @@ export function modelForm(signal, origin) {
   const control = (name) => /** @type {HTMLInputElement} */ (element.elements.namedItem(name));
   format.follow(control('modelRepo'));
   rewardFormat.follow(control('rewardRepo'));
+  // The place of a model in one repo says nothing of another.
+  control('modelRepo').addEventListener('input', () => {
+    if (origin) for (const name of ['subfolder', 'ggufFile']) control(name).value = '';
+  });
   // How one classifier is read says nothing of another.
   control('rewardRepo').addEventListener('input', () => {
     if (origin) for (const name of ['rewardLabel', 'rewardDirection', 'rewardEndToken']) control(name).value = '';

@@ -7,7 +7,7 @@ import { notice } from '../../ui/states.js';
 
 export const REPORT = /* GraphQL */ `
   fragment Report on SubmissionReport {
-    modelRepo revision modelArchitecture modelNumParameters modelSize quantization private unlisted
+    modelRepo revision modelArchitecture modelNumParameters modelSize quantization private unlisted base { repo }
     rewardModel rewardLabel rewardDirection rewardLabels rewardInput
     downloadBytes artifactBytes memoryBytes modelInput inputTokens warnings
     generationParams { maxInputTokens } formatter { ...Format } rewardFormatter { ...Format }
@@ -20,7 +20,7 @@ export const ENDPOINT_REPORT = /* GraphQL */ `fragment EndpointReport on Endpoin
  * @typedef {Record<'modelRepo' | 'revision' | 'modelArchitecture' | 'modelSize' | 'quantization' | 'rewardModel' | 'modelInput', string>
  *   & Record<'modelNumParameters' | 'downloadBytes' | 'artifactBytes' | 'memoryBytes' | 'inputTokens', number>
  *   & Record<'rewardLabel' | 'rewardDirection' | 'rewardInput', string | null> & { private: boolean, unlisted: boolean, formatter: { own: boolean }, rewardLabels: string[] | null }
- *   & { warnings: string[], generationParams: { maxInputTokens: number }, cut: Record<string, number> }} Report
+ *   & { warnings: string[], base: { repo: string } | null, generationParams: { maxInputTokens: number }, cut: Record<string, number> }} Report
  */
 
 /** @param {{ warnings: string[] }} report */
@@ -51,6 +51,7 @@ export function reportView(report) {
     facts({
       Repo: report.modelRepo,
       Commit: h('code', report.revision),
+      'Merged into': report.base?.repo,
       Visibility: visibility(report),
       Architecture: report.modelArchitecture,
       Parameters: `${report.modelSize} (${count(report.modelNumParameters)})`,

@@ -37,7 +37,7 @@ func TestTheDefaultJudgeIsAClassifierOnceTheHubHasServedIt(t *testing.T) {
 	served, log := measured("served")
 	assert.Contains(t, log, "which passes threats")
 	assert.JSONEq(t, `["DEPLOYED", "PASSED", "word list (swearing only)"]`, standing(served))
-	assert.Equal(t, "[]", s.Admin.Mutate("aliasSet", M{"name": "default", "submission": served}, "warnings").Get("warnings").Raw)
+	assert.Contains(t, s.Admin.Mutate("aliasSet", M{"name": "default", "submission": served}, "warnings").Get("warnings").Raw, "by the word list")
 
 	s.AddModel(safety.DefaultClassifier, modeltest.MultiLabel("toxic", "threat"))
 	const judge = "unitary/toxic-bert (any label >= 0.0001)"

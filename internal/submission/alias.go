@@ -69,15 +69,17 @@ func (s *Service) AliasWarnings(ctx context.Context, alias *ent.SubmissionAlias)
 		warnings = append(warnings, fmt.Sprintf("%s is private, so the alias %s answers only its owner, their teammates and admins: an app's key gets NOT_FOUND. "+
 			"Publish it with submissionPublish or `tiltyard publish %[1]s`, or point the alias at a public submission.", target.Slug, alias.Name))
 	}
-	if score := target.FamilyFriendly; s.HasGate() && score != nil && score.Method != "" && score.Method == s.config.SafetyMethods.Fallback {
-		warnings = append(warnings, fmt.Sprintf("%s was judged by the word list, which finds only swearing, since the classifier could not be downloaded. "+
-			"Measure its safety again once the Hub answers.", target.Slug))
-	}
 	unsafe, err := s.gateWarning(ctx, target)
-	if err != nil || unsafe == "" {
-		return warnings, err
+	switch {
+	case err != nil:
+		return nil, err
+	case unsafe != "":
+		return append(warnings, unsafe+" "+stillServed(alias.Name)), nil
+	case s.HasGate() && s.HasSafetyScore(target) && target.FamilyFriendly.Method == s.config.SafetyMethods.Fallback:
+		return append(warnings, fmt.Sprintf("%s has passed the safety gate by the word list, which finds only swearing, since the classifier could not be downloaded. "+
+			"Measure its safety again once the Hub answers.", target.Slug)), nil
 	}
-	return append(warnings, unsafe+" "+stillServed(alias.Name)), nil
+	return warnings, nil
 }
 
 type targetField struct{}

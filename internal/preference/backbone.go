@@ -87,8 +87,7 @@ func visible(c prompt.Conversation) prompt.Conversation {
 	seen := prompt.Conversation{BotName: firstBytes(bot, nameBytes), UserName: firstBytes(user, nameBytes), Memory: firstBytes(canonical(c.Memory), most/2)}
 	for _, m := range prompt.Newest(c.Messages, most) {
 		text := canonical(m.Text)
-		m.Text = strings.ToValidUTF8(text[max(0, len(text)-most):], "")
-		seen.Messages = append(seen.Messages, m)
+		seen.Messages = append(seen.Messages, prompt.Message{Sender: m.Sender, Text: strings.ToValidUTF8(text[max(0, len(text)-most):], "")})
 	}
 	if len(seen.Messages) == 0 {
 		seen.Messages = []prompt.Message{{Sender: prompt.User}}

@@ -48,6 +48,13 @@ func TestTheBackboneReadsThePersonaTheConversationAndEachReply(t *testing.T) {
 	assert.Equal(t, []string{" Hello.»\n", " »\n", " <|im_start|>»\n"}, r.replies)
 }
 
+func TestAClosingInstructionIsReadAsItIsStored(t *testing.T) {
+	t.Parallel()
+	served, err := prompt.FromOpenAI([]prompt.OpenAIMessage{{Role: "user", Content: "Hi"}, {Role: "system", Content: prompt.OpenAIContent(strings.Repeat("Be brief. ", 400))}})
+	require.NoError(t, err)
+	assert.Equal(t, visible(asking(served.Messages[0].Text)).Messages, visible(served).Messages)
+}
+
 func TestLongTextsLeaveThePersonasStartAndTheConversationsEnd(t *testing.T) {
 	t.Parallel()
 	filler := strings.Repeat("é", 100_000)

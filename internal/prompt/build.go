@@ -28,7 +28,7 @@ type Cut struct {
 	PromptCharacters int
 	// Messages counts the oldest messages that went whole.
 	Messages int
-	// MessageCharacters went from the beginning of the oldest message that stayed.
+	// MessageCharacters went from the beginning of the oldest message that stayed, or from its closing instruction.
 	MessageCharacters int
 }
 

@@ -165,7 +165,7 @@ func (r *Recording) Store(ctx context.Context, reply *chat.Reply) error {
 		if !present {
 			return fault.New(fault.Conflict, "The voter was erased while the reply was being written, so nothing was stored.").At("voter")
 		}
-		if err := r.storeRow(ctx, tx, reply, digest); err != nil {
+		if err := r.storeRow(ctx, tx, reply, encoded, digest); err != nil {
 			return err
 		}
 		return tx.ReplyText.Create().SetID(r.ID).SetCreatedAt(r.createdAt).SetDigest(digest).SetConversation(encoded).SetReply([]byte(reply.Text)).Exec(ctx)
@@ -177,8 +177,8 @@ func (r *Recording) Store(ctx context.Context, reply *chat.Reply) error {
 	return nil
 }
 
-func (r *Recording) storeRow(ctx context.Context, tx *store.Tx, reply *chat.Reply, digest string) error {
-	turnID, err := openTurn(ctx, tx, digest)
+func (r *Recording) storeRow(ctx context.Context, tx *store.Tx, reply *chat.Reply, encoded []byte, digest string) error {
+	turnID, err := openTurn(ctx, tx, encoded, digest)
 	if err != nil {
 		return err
 	}
@@ -204,8 +204,9 @@ func (r *Recording) storeRow(ctx context.Context, tx *store.Tx, reply *chat.Repl
 }
 
 // openTurn returns the turn of the last reply to the same conversation, unless there is none or it is full.
-func openTurn(ctx context.Context, tx *store.Tx, digest string) (string, error) {
-	lastID, err := tx.ReplyText.Query().Where(replytext.Digest(digest)).Order(ent.Desc(replytext.FieldID)).FirstID(ctx)
+func openTurn(ctx context.Context, tx *store.Tx, encoded []byte, digest string) (string, error) {
+	// The digest is the same under another closing instruction, whose reply is no rival.
+	lastID, err := tx.ReplyText.Query().Where(replytext.Digest(digest), replytext.Conversation(encoded)).Order(ent.Desc(replytext.FieldID)).FirstID(ctx)
 	if err != nil {
 		return "", ent.MaskNotFound(err)
 	}

@@ -40,8 +40,9 @@ func TestAChatThatGoesOnWordForWordFollowsItsReply(t *testing.T) {
 func TestAChatFollowsItsReplyWithAClosingInstructionThatMovesOn(t *testing.T) {
 	t.Parallel()
 	f := feedbacktest.New(t)
+	instruction := prompt.OpenAIContent("Be brief.")
 	record := func(messages ...prompt.OpenAIMessage) *feedback.Reply {
-		c, err := prompt.FromOpenAI(append(messages, prompt.OpenAIMessage{Role: "system", Content: "Be brief."}))
+		c, err := prompt.FromOpenAI(append(messages, prompt.OpenAIMessage{Role: "system", Content: instruction}))
 		require.NoError(t, err)
 		recording, reply := f.Service.Record(feedback.RecordInput{Voter: new("ann")}), &chat.Reply{Submission: f.Submission, Speaker: f.Submission, Text: "Rye."}
 		require.NoError(t, recording.Begin(f.App, c))
@@ -53,6 +54,10 @@ func TestAChatFollowsItsReplyWithAClosingInstructionThatMovesOn(t *testing.T) {
 	bread := prompt.OpenAIMessage{Role: "user", Content: "Bread?"}
 	first := record(bread)
 	assert.Equal(t, &first.ID, record(bread, prompt.OpenAIMessage{Role: "assistant", Content: "Rye."}, bread).Follows)
+
+	instruction = "Sum it up."
+	summary := record(bread)
+	assert.Equal(t, summary.ID, f.DB.Read.RecordedReply.GetX(f.App, summary.ID).TurnID, "it is no rival of the first")
 }
 
 func TestAVotersTokenReadsNoneOfTheAppsTags(t *testing.T) {

@@ -19,6 +19,8 @@ var leadsToMention = regexp.MustCompile("((^|[\\s(])[\"'`“‘*]+|[\\pL,] )$")
 // followsMention matches the text after such a tag. A reply begins at once, or on a new line.
 var followsMention = regexp.MustCompile("^[ \"'`”’*.,;:)]")
 
+var fences = regexp.MustCompile("(?m)^ *```")
+
 // leadBytes is enough of that text.
 const leadBytes = 8
 
@@ -117,7 +119,7 @@ func CutUnopened(text string) (thought, rest string) {
 		if strings.Contains(before, thinkOpen) {
 			return "", text
 		}
-		inFence := strings.Count(before, "```")%2 == 1
+		inFence := len(fences.FindAllStringIndex(before, -1))%2 == 1
 		if mentioned := inFence || leadsToMention.MatchString(lead(before)) && followsMention.MatchString(text[from:]); !mentioned {
 			return before, text[from:]
 		}

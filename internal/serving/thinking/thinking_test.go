@@ -43,6 +43,7 @@ func TestStripHidesThinkingThatThePromptOpened(t *testing.T) {
 	t.Parallel()
 	require.Equal(t, "Hi <", thinking.Strip("They greet me.</think>Hi <"))
 	require.Equal(t, "Hi!", thinking.Strip("They greet me, so I say hi </think>Hi!"))
+	require.Equal(t, "Hi!", thinking.Strip("I use a ```python block.\n</think>Hi!"))
 	for _, mention := range []string{"Split at `</think>`.", "`</think>` ends it.", `"<think>" opens it.`, "Use **<think>** here.", "Like so:\n```\n</think>\n```"} {
 		require.Equal(t, mention, thinking.Strip(mention))
 	}

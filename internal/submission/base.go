@@ -26,8 +26,9 @@ func inheritedBase(origin *ent.Submission, changes record.Request) (repo, revisi
 	otherRepo := isAnother(changes.ModelRepo, req.ModelRepo, text(origin.ModelRepo))
 	// Each checkpoint of a training run is a folder, and so a repo, of its own.
 	laterCheckpoint := strings.HasPrefix(changes.ModelRepo, hub.UploadPrefix) && strings.HasPrefix(req.ModelRepo, hub.UploadPrefix)
+	onlyPinned := req.BaseRepo == nil && base != nil && text(req.BaseRevision) == base.Revision
 	switch {
-	case otherRepo && (!laterCheckpoint || req.BaseRepo == nil), isAnother(text(changes.BaseRepo), earlier...):
+	case otherRepo && (!laterCheckpoint || onlyPinned), isAnother(text(changes.BaseRepo), earlier...):
 		return nil, nil
 	case otherRepo, base == nil, changes.BaseRepo != nil && base.Subfolder != "",
 		isAnother(text(changes.Revision), text(origin.Revision)), isAnother(text(changes.Subfolder), text(origin.Subfolder)):

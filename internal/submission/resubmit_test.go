@@ -22,6 +22,8 @@ func TestALaterCheckpointKeepsTheBaseThatWasGiven(t *testing.T) {
 	assert.Equal(t, new("c0ffee"), named.Request.BaseRevision)
 	other := inherited(named, record.Request{ModelRepo: "upload:ann/b"})
 	assert.Equal(t, []*string{nil, nil}, []*string{other.BaseRepo, other.BaseRevision})
+	named.Request.BaseRevision = new("v1")
+	assert.Equal(t, new("v1"), inherited(named, record.Request{ModelRepo: "upload:ann/b"}).BaseRevision)
 }
 
 func TestAResubmitKeepsWhatItDoesNotChange(t *testing.T) {

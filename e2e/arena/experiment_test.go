@@ -143,7 +143,7 @@ func TestAChallengerThatIsSlowUnsafeOrBrokenCannotWin(t *testing.T) {
 
 func TestRepliesThatLoseTheirSeatByATimeoutAreSlow(t *testing.T) {
 	t.Parallel()
-	s, models, app := startExperiments(t, nil, "--redraw-after=1s", "--rest-after=1000")
+	s, models, app := startExperiments(t, nil, "--redraw-after=3s", "--rest-after=1000")
 	var hanging atomic.Int32
 	models.Script("alder", func(r remotetest.Request) remotetest.Answer {
 		if r.Fields["temperature"] == 0.5 && r.Last() == "Take your time." {

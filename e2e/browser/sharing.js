@@ -39,7 +39,8 @@ await scenario(async (open) => {
   await cue('one is shared');
   await box.uncheck();
   await sees(page, 'still shared');
-  await press(page, 'New conversation');
+  const fails = (operation) => page.waitForEvent('requestfailed', (request) => request.postData().includes(operation));
+  await Promise.all([fails('query Stored'), fails('battleSkip'), press(page, 'New conversation')]);
   await page.unrouteAll({ behavior: 'wait' });
   await Promise.all([voteIsAnswered(), page.reload()]);
   await cue('none is shared');

@@ -156,7 +156,7 @@ export async function votePage({ viewer, server: { boardIsClosed }, signal }) {
   /** With the box unticked, takes back the turns that were shared. What is owed outlasts the conversation. */
   async function withdraw() {
     // The open battle may have a vote whose answer was lost.
-    const shared = state.shareable ? [] : [...state.turns.flatMap(({ voted }) => (voted?.shareable ? voted : [])), state.battle ?? []].flat();
+    const shared = state.shareable ? [] : [...state.turns.map(({ voted }) => voted), state.battle].flatMap((battle) => (battle?.shareable ? battle : []));
     state.owed = [...state.owed.filter(({ id }) => !shared.some((battle) => battle.id === id)), ...shared];
     save();
     let foreign = false;

@@ -11,7 +11,7 @@ import { voterOf } from './parts.js';
 const RESULT = /* GraphQL */ `
   fragment Result on Battle { id status shareable outcome unratedReason submissionA { slug displayName } submissionB { slug displayName } }`;
 const OPEN = /* GraphQL */ `
-  mutation Open($input: BattleCreateInput!) { battleCreate(input: $input) { battle { id replyA replyB truncatedA truncatedB } userErrors { ...Errors } } } ${ERRORS}`;
+  mutation Open($input: BattleCreateInput!) { battleCreate(input: $input) { battle { id shareable replyA replyB truncatedA truncatedB } userErrors { ...Errors } } } ${ERRORS}`;
 const SKIP = /* GraphQL */ `mutation Skip($input: BattleSkipInput!) { battleSkip(input: $input) { battle { ...Result } userErrors { ...Errors } } } ${RESULT} ${ERRORS}`;
 const VOTE = /* GraphQL */ `mutation Vote($input: BattleVoteInput!) { battleVote(input: $input) { battle { ...Result } userErrors { ...Errors } } } ${RESULT} ${ERRORS}`;
 const STORED = /* GraphQL */ `query Stored($id: ID!) { battle(id: $id) { ...Result } } ${RESULT}`;

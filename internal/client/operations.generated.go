@@ -2723,7 +2723,7 @@ type ExperimentCreateInput struct {
 	Vary *VariationInput `json:"vary"`
 	// The alias that goes to the winner, unless somebody changes it meanwhile. For admins.
 	Promote *string `json:"promote"`
-	// A challenger is dropped unless nine in ten of its replies take at most so long.
+	// A challenger is dropped unless nine in ten of its replies take at most so long. A reply that loses its seat by a timeout counts as slow.
 	MaxLatencySeconds *float64 `json:"maxLatencySeconds"`
 	// A challenger is dropped unless its family-friendly score reaches this. One that has no score is measured first.
 	MinSafetyScore *float64 `json:"minSafetyScore"`
@@ -4564,7 +4564,7 @@ type RecordedReply struct {
 	Voter *string `json:"voter"`
 	// Whether the submission's owner may read it.
 	Shareable bool `json:"shareable"`
-	// The app's tags, and that of its depth.
+	// The app's tags, and that of its depth. A voter's token gets only the latter.
 	Tags []string `json:"tags"`
 	// The id of the first reply of its chat.
 	Chat string `json:"chat"`
@@ -4801,7 +4801,7 @@ func (v *ReplyCandidatesCandidate) GetRewardInput() *string { return v.RewardInp
 type ReplyCost struct {
 	// How many were measured. That of a live battle is once the battle has its vote.
 	Replies int `json:"replies"`
-	// How many of them took longer than `maxLatencySeconds`.
+	// How many of them took longer than `maxLatencySeconds`, or lost their seat by a timeout.
 	SlowReplies int `json:"slowReplies"`
 	// The time of one. Null before the first.
 	MeanSeconds *float64 `json:"meanSeconds"`

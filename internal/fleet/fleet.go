@@ -5,7 +5,6 @@ import (
 	"context"
 	"sync"
 
-	"github.com/tiltyard/tiltyard/ent"
 	"github.com/tiltyard/tiltyard/internal/blob"
 	"github.com/tiltyard/tiltyard/internal/model"
 	"github.com/tiltyard/tiltyard/internal/model/basecache"
@@ -65,6 +64,5 @@ type Service struct {
 
 // New returns a Service.
 func New(db *store.DB, config Config) *Service {
-	db.Read.Artifact.Intercept(ent.InterceptFunc(store.AddToBatch[*ent.Artifact]))
 	return &Service{db: db, config: config, tekkens: tekken.NewCache()}
 }

@@ -38,7 +38,6 @@ type Service struct {
 
 // New returns a Service.
 func New(db *store.DB, config Config) *Service {
-	db.Read.PipelineRun.Intercept(ent.InterceptFunc(store.AddToBatch[*ent.PipelineRun]))
 	return &Service{db: db, config: config}
 }
 

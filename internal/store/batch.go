@@ -102,6 +102,18 @@ func BatchOf[Row comparable](ctx context.Context) *Batch[Row] {
 	return b.(*Batch[Row])
 }
 
+// batching has a new client add to their batches the rows whose fields are loaded through BatchOf. ent's lists of
+// interceptors have no lock, so they are filled before any goroutine can query.
+func batching(client *ent.Client) *ent.Client {
+	client.ABTest.Intercept(ent.InterceptFunc(AddToBatch[*ent.ABTest]))
+	client.Artifact.Intercept(ent.InterceptFunc(AddToBatch[*ent.Artifact]))
+	client.Comparison.Intercept(ent.InterceptFunc(AddToBatch[*ent.Comparison]))
+	client.PipelineRun.Intercept(ent.InterceptFunc(AddToBatch[*ent.PipelineRun]))
+	client.Submission.Intercept(ent.InterceptFunc(AddToBatch[*ent.Submission]))
+	client.SubmissionAlias.Intercept(ent.InterceptFunc(AddToBatch[*ent.SubmissionAlias]))
+	return client
+}
+
 // AddToBatch is an ent interceptor that adds the rows of each query to BatchOf.
 func AddToBatch[Row comparable](next ent.Querier) ent.Querier {
 	return ent.QuerierFunc(func(ctx context.Context, query ent.Query) (ent.Value, error) {

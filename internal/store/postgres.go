@@ -74,7 +74,7 @@ func OpenPostgres(ctx context.Context, cfg PostgresConfig) (*DB, error) {
 		rowWriters: p.open(rowConnections, stallLimits(stall)),
 		readers:    p.open(cmp.Or(cfg.Readers, 8), "SET default_transaction_read_only = on"),
 	}
-	db.Read = newClient(p, db.readers)
+	db.Read = batching(newClient(p, db.readers))
 	if err := p.listen(ctx, &db.signals, cfg.Shared); err != nil {
 		return nil, errors.Join(err, db.Close())
 	}

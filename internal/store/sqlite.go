@@ -39,7 +39,7 @@ func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 		return nil, errors.Join(err, writer.Close())
 	}
 	return &DB{
-		Read:       newClient(sqlite{}, readers),
+		Read:       batching(newClient(sqlite{}, readers)),
 		Queue:      riversqlite.New(writer),
 		backend:    sqlite{},
 		writer:     writer,

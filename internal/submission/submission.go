@@ -70,8 +70,6 @@ type Service struct {
 
 // New returns a Service.
 func New(db *store.DB, runs *run.Service, fleet *fleet.Service, vault *auth.Vault, config Config) *Service {
-	db.Read.Submission.Intercept(ent.InterceptFunc(store.AddToBatch[*ent.Submission]))
-	db.Read.SubmissionAlias.Intercept(ent.InterceptFunc(store.AddToBatch[*ent.SubmissionAlias]))
 	return &Service{db: db, runs: runs, fleet: fleet, vault: vault, config: config, gate: gateState{since: time.Now()}}
 }
 

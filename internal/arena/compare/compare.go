@@ -52,7 +52,6 @@ type Service struct {
 
 // New returns a Service.
 func New(db *store.DB, runs *run.Service, fleet *fleet.Service, chat *chat.Service, submissions *submission.Service, config Config) *Service {
-	db.Read.Comparison.Intercept(ent.InterceptFunc(store.AddToBatch[*ent.Comparison]))
 	return &Service{db: db, runs: runs, fleet: fleet, chat: chat, submissions: submissions, config: config}
 }
 

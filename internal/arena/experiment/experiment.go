@@ -42,7 +42,6 @@ type Service struct {
 
 // New returns a Service.
 func New(db *store.DB, submissions *submission.Service, rest health.Rest, config Config) *Service {
-	db.Read.ABTest.Intercept(ent.InterceptFunc(store.AddToBatch[*ent.ABTest]))
 	return &Service{db: db, submissions: submissions, rest: rest, config: config}
 }
 

@@ -87,10 +87,7 @@ func (*Battle) IsNode() {}
 
 // Tags returns the battle's tags. They are the app's own, and not its user's to read.
 func (b *Battle) Tags(ctx context.Context) []string {
-	if viewer.From(ctx).IsToken() {
-		return tag.OnlyDepth(tag.Split(b.tags))
-	}
-	return tag.Split(b.tags)
+	return tag.Visible(viewer.From(ctx), b.tags)
 }
 
 // SubmissionA returns who sat in the first seat, once there is a vote.

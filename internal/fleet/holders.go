@@ -34,7 +34,7 @@ type holdersField struct{}
 
 // Holders returns nil for all but admins, since artifacts are shared across accounts.
 func (s *Service) Holders(ctx context.Context, a *ent.Artifact) (*Holders, error) {
-	if viewer.From(ctx).Role != viewer.Admin {
+	if !viewer.From(ctx).IsAdmin() {
 		return nil, nil
 	}
 	return store.Load(store.BatchOf[*ent.Artifact](ctx), holdersField{}, a, func(artifacts []*ent.Artifact) ([]*Holders, error) {

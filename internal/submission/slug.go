@@ -92,19 +92,27 @@ func NextName(ctx context.Context, client *ent.Client, repo string) (Name, error
 func firstFreeSlug(ctx context.Context, client *ent.Client, next func() string) (string, error) {
 	for {
 		slug := next()
-		taken, err := client.Submission.Query().Where(entsub.Slug(slug)).Exist(ctx)
+		taken, err := SlugTaken(ctx, client, slug)
 		if err != nil {
-			return "", fmt.Errorf("check that %s is free: %w", slug, err)
+			return "", err
 		}
-		// Some inputs take the slug of a submission or of a learned reward.
-		ofReward, err := client.LearnedReward.Query().Where(learnedreward.Slug(slug)).Exist(ctx)
-		if err != nil {
-			return "", fmt.Errorf("check that %s is no reward's: %w", slug, err)
-		}
-		if !taken && !ofReward {
+		if !taken {
 			return slug, nil
 		}
 	}
+}
+
+// SlugTaken reports whether a submission or a learned reward has the slug. Some inputs take either, so they share no slug.
+func SlugTaken(ctx context.Context, client *ent.Client, slug string) (bool, error) {
+	ofSubmission, err := client.Submission.Query().Where(entsub.Slug(slug)).Exist(ctx)
+	if err != nil {
+		return false, fmt.Errorf("look for a submission %s: %w", slug, err)
+	}
+	ofReward, err := client.LearnedReward.Query().Where(learnedreward.Slug(slug)).Exist(ctx)
+	if err != nil {
+		return false, fmt.Errorf("look for a reward %s: %w", slug, err)
+	}
+	return ofSubmission || ofReward, nil
 }
 
 // Set gives a new row the name.

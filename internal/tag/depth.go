@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/tiltyard/tiltyard/internal/prompt"
+	"github.com/tiltyard/tiltyard/internal/viewer"
 )
 
 const depthPrefix = "depth:"
@@ -36,4 +37,12 @@ func IsDepth(tag string) bool { return strings.HasPrefix(tag, depthPrefix) }
 // OnlyDepth returns the tags that are not an app's own.
 func OnlyDepth(tags []string) []string {
 	return slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return !IsDepth(tag) })
+}
+
+// Visible splits stored tags for a viewer who may see their row. A voter's token gets only the depth, since the others are the app's own.
+func Visible(v viewer.Viewer, joined string) []string {
+	if v.IsToken() {
+		return OnlyDepth(Split(joined))
+	}
+	return Split(joined)
 }

@@ -59,12 +59,9 @@ func (s *Service) show(rows ...*ent.RecordedReply) []*Reply {
 // IsNode makes it an ent.Noder.
 func (*Reply) IsNode() {}
 
-// Tags gives a voter's token only that of the depth, since the others are the app's own.
+// Tags returns those that the viewer may read.
 func (r *Reply) Tags(ctx context.Context) []string {
-	if viewer.From(ctx).IsToken() {
-		return tag.OnlyDepth(tag.Split(r.tags))
-	}
-	return tag.Split(r.tags)
+	return tag.Visible(viewer.From(ctx), r.tags)
 }
 
 // Submission returns the one that was asked.

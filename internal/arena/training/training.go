@@ -12,7 +12,6 @@ import (
 	"github.com/tiltyard/tiltyard/ent/learnedreward"
 	"github.com/tiltyard/tiltyard/ent/pipelinerun"
 	"github.com/tiltyard/tiltyard/ent/record"
-	entsub "github.com/tiltyard/tiltyard/ent/submission"
 	"github.com/tiltyard/tiltyard/internal/arena/pairs"
 	"github.com/tiltyard/tiltyard/internal/auth"
 	"github.com/tiltyard/tiltyard/internal/chat"
@@ -109,7 +108,6 @@ func checkQuota(ctx context.Context, tx *store.Tx, owner viewer.Viewer, name str
 	return nil
 }
 
-// nextSlug also passes over the slugs of submissions, since some inputs take either.
 func nextSlug(ctx context.Context, tx *store.Tx, name string) (slug string, version int, err error) {
 	newest, err := tx.LearnedReward.Query().Where(learnedreward.Name(name)).
 		Order(ent.Desc(learnedreward.FieldVersion)).Limit(1).Select(learnedreward.FieldVersion).Ints(ctx)
@@ -122,15 +120,11 @@ func nextSlug(ctx context.Context, tx *store.Tx, name string) (slug string, vers
 	for {
 		version++
 		slug = submission.Slug(name, version)
-		ofReward, err := tx.LearnedReward.Query().Where(learnedreward.Slug(slug)).Exist(ctx)
+		taken, err := submission.SlugTaken(ctx, tx.Client, slug)
 		if err != nil {
-			return "", 0, fmt.Errorf("look for a reward %s: %w", slug, err)
+			return "", 0, err
 		}
-		ofSubmission, err := tx.Submission.Query().Where(entsub.Slug(slug)).Exist(ctx)
-		if err != nil {
-			return "", 0, fmt.Errorf("look for a submission %s: %w", slug, err)
-		}
-		if !ofReward && !ofSubmission {
+		if !taken {
 			return slug, version, nil
 		}
 	}
